@@ -1,0 +1,128 @@
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+JOBS ?= $(shell nproc)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation -Wstrict-prototypes \
+	-Wmissing-prototypes -Wwrite-strings -Wvla -Wundef -Wpointer-arith $(if $(CI),-Werror)
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I.
+HARDENING := -fPIE -fstack-protector-strong
+# Every program is offered every library and keeps only those that it calls.
+LINKING := -pie -pthread -Wl,--as-needed,--gc-sections,-z,relro,-z,now
+LIBRARIES := -levent_openssl -levent_extra -levent_core -ljansson -lsodium -lsqlite3 -lcurl \
+	-lwslay -lssl -lcrypto -lm
+CHECK_LIBRARIES = $(shell pkg-config --libs check)
+
+# A program is a main.c, linked with the rest of its top-level folder and with libcommon.
+FOLDERS := libcommon broker fleetd jobd mspd rovecommd plugins
+PROGRAMS := brokerd:broker/bus fleetd:fleetd fleetctl:fleetd/ctl jobd:jobd mspd:mspd \
+	mspsim:mspd/sim \
+	$(foreach main,$(wildcard plugins/*/main.c),muster-$(word 2,$(subst /, ,$(main))):$(dir $(main)))
+
+files = $(sort $(shell find $(wildcard $1) -name '$2' -not -path '*/node_modules/*'))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
+archive = $(patsubst %,$(BUILD)/lib/%.a,$1)
+part = $(word $1,$(subst :, ,$(subst /, ,$2)))
+
+C_SOURCES := $(call files,$(FOLDERS) test,*.c)
+C_HEADERS := $(call files,$(FOLDERS) test,*.h)
+TEST_SOURCES := $(call files,test,test_*.c)
+BENCH_SOURCES := $(call files,test,bench_*.c)
+TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(BUILD)/%)
+BENCH_PROGRAMS := $(BENCH_SOURCES:%.c=$(BUILD)/%)
+
+.PHONY: all programs test-programs packages demo test test-sanitized bench lint format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all:
+	@$(MAKE) -j$(JOBS) programs
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC    $<"
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -ffunction-sections $(CPPFLAGS) $(CFLAGS) \
+		$(SANITIZE) $(DEFINES) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/libcommon/daemon/flags.o $(BUILD)/lint/libcommon/daemon/flags.c.tidy: \
+	DEFINES := -DMUSTER_VERSION='"$(VERSION)"'
+
+define link
+@mkdir -p $(@D)
+@echo "  LINK  $@"
+@$(CC) $(CFLAGS) $(SANITIZE) $(LINKING) $(LDFLAGS) $^ $1 $(LIBRARIES) -o $@
+endef
+
+define archive_rule
+$(call archive,$1): $(call objects,$(filter-out %/main.c $(TEST_SOURCES) $(BENCH_SOURCES),\
+		$(filter $1/%,$(C_SOURCES))))
+	@mkdir -p $$(@D)
+	@rm -f $$@ && $(AR) qcs $$@ $$^
+endef
+$(foreach folder,$(FOLDERS) test,$(eval $(call archive_rule,$(folder))))
+
+define program_rule
+programs: $(BUILD)/bin/$1
+$(BUILD)/bin/$1: $(call objects,$2) $(call archive,$(call part,1,$2) libcommon)
+	$$(call link)
+endef
+main_of = $(wildcard $(patsubst %/,%,$(word 2,$(subst :, ,$1)))/main.c)
+$(foreach entry,$(PROGRAMS),$(if $(call main_of,$(entry)),\
+	$(eval $(call program_rule,$(call part,1,$(entry)),$(call main_of,$(entry))))))
+
+# A test or benchmark in test/KIND/FOLDER/ may also call the code of that top-level folder.
+define test_rule
+$(BUILD)/$(1:.c=): $(call objects,$1) \
+		$(call archive,test $(filter-out libcommon,$(filter $(FOLDERS),$(call part,3,$1))) libcommon)
+	$$(call link,$$(CHECK_LIBRARIES))
+endef
+$(foreach source,$(TEST_SOURCES) $(BENCH_SOURCES),$(eval $(call test_rule,$(source))))
+
+# The build folder is laid out like an installation, so programs find their files the same way.
+SHARED_FILES := $(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js etc/*.conf)
+programs: $(SHARED_FILES:%=$(BUILD)/share/muster/%)
+$(BUILD)/share/muster/%: %
+	@install -D -m 644 $< $@
+
+ifneq ($(wildcard etc/muster),)
+programs: $(BUILD)/bin/muster
+endif
+$(BUILD)/bin/muster: etc/muster
+	@mkdir -p $(@D)
+	@sed 's/@VERSION@/$(VERSION)/' $< >$@ && chmod 755 $@
+
+packages:
+	@etc/install-packages build
+
+demo: packages
+	@$(MAKE) all
+	@etc/first-flight $(BUILD)/bin
+
+# ONLY=WORD keeps the tests or benchmarks with WORD in their path.
+chosen = $(if $(ONLY),$(foreach path,$1,$(if $(findstring $(ONLY),$(path)),$(path))),$1)
+
+test-programs: programs $(call chosen,$(TEST_PROGRAMS) $(BENCH_PROGRAMS))
+
+test: packages
+	@$(MAKE) -j$(JOBS) test-programs
+	@test/run $(BUILD) $(call chosen,$(TEST_PROGRAMS))
+
+test-sanitized:
+	@$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g -fno-omit-frame-pointer' \
+		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+
+bench:
+	@etc/install-packages build bench
+	@$(MAKE) -j$(JOBS) test-programs
+	@set -e; for bench in $(call chosen,$(BENCH_PROGRAMS)); do \
+		MUSTER_BUILD=$(abspath $(BUILD)) $$bench; done
+
+include test/lint.mk
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(C_SOURCES:%.c=$(BUILD)/obj/%.d)
