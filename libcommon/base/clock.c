@@ -1,0 +1,55 @@
+#include "libcommon/base/clock.h"
+
+#include <event2/event.h>
+#include <time.h>
+
+static int64_t read_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+int64_t clock_now_ns(void)
+{
+	return read_ns(CLOCK_BOOTTIME);
+}
+
+int64_t clock_now_ms(void)
+{
+	return clock_now_ns() / 1000000;
+}
+
+int64_t clock_wall_ms(void)
+{
+	return read_ns(CLOCK_REALTIME) / 1000000;
+}
+
+void clock_format(int64_t wall_ms, char out[CLOCK_TEXT_SIZE])
+{
+	time_t seconds = wall_ms / 1000;
+	struct tm parts;
+
+	if (!gmtime_r(&seconds, &parts) || !strftime(out, CLOCK_TEXT_SIZE, "%FT%TZ", &parts))
+		out[0] = '\0';
+}
+
+void timer_after(struct event *timer, int64_t delay_ms)
+{
+	struct timeval delay = { 0 };
+
+	if (delay_ms > 0)
+		delay = (struct timeval){ delay_ms / 1000, delay_ms % 1000 * 1000 };
+	/* libevent would count from the start of this loop turn, and so fire early. */
+	event_base_update_cache_time(event_get_base(timer));
+	event_add(timer, &delay);
+}
+
+void timer_at(struct event *timer, int64_t when_ms)
+{
+	if (when_ms == NEVER)
+		event_del(timer);
+	else
+		timer_after(timer, when_ms - clock_now_ms());
+}

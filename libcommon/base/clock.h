@@ -1,0 +1,26 @@
+/* Logic is told the time; only a daemon's shell reads these clocks. */
+#pragma once
+
+#include <stdint.h>
+
+struct event;
+
+/* A deadline that never comes. */
+#define NEVER INT64_MAX
+
+/* The monotonic clock, the same in every process of a machine, and above 0. It runs on during
+ * suspend, so that telemetry is old and requests have expired when a laptop wakes. */
+int64_t clock_now_ms(void);
+int64_t clock_now_ns(void);
+
+/* Unix time, for records only. */
+int64_t clock_wall_ms(void);
+
+/* 2027-01-31T12:00:00Z */
+enum { CLOCK_TEXT_SIZE = 21 };
+void clock_format(int64_t wall_ms, char out[CLOCK_TEXT_SIZE]);
+
+void timer_after(struct event *timer, int64_t delay_ms);
+
+/* Arms a timer for a moment on the monotonic clock; NEVER disarms it. */
+void timer_at(struct event *timer, int64_t when_ms);

@@ -1,0 +1,114 @@
+#include "libcommon/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *file_read_text(const char *path, size_t max_bytes, size_t *length, struct error *error)
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file) {
+		error_set(error, "%s: %m", path);
+		return NULL;
+	}
+
+	/* Pages that the file does not fill are never touched. */
+	char *text = xmalloc(max_bytes + 1);
+	size_t size = fread(text, 1, max_bytes + 1, file);
+	bool ok = true;
+
+	if (ferror(file))
+		ok = FAIL(error, "%s: %m", path);
+	else if (size > max_bytes)
+		ok = FAIL(error, "%s: larger than the limit of %zu bytes", path, max_bytes);
+	else if (memchr(text, '\0', size))
+		ok = FAIL(error, "%s: not UTF-8 text; if it is UTF-16, save it as UTF-8", path);
+	fclose(file);
+	if (!ok) {
+		free(text);
+		return NULL;
+	}
+	if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
+		size -= 3;
+		memmove(text, text + 3, size);
+	}
+	text[size] = '\0';
+	if (length)
+		*length = size;
+	return xreallocarray(text, size + 1, 1);
+}
+
+static bool sync_folder_of(const char *path)
+{
+	char *copy = xstrdup(path);
+	int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	bool ok = folder >= 0 && fsync(folder) == 0;
+
+	if (folder >= 0)
+		close(folder);
+	free(copy);
+	return ok;
+}
+
+bool file_replace(const char *path, const void *data, size_t length, struct error *error)
+{
+	char *draft = xasprintf("%s.XXXXXX", path);
+	int fd = mkostemp(draft, O_CLOEXEC);
+	FILE *file = fd < 0 ? NULL : must(fdopen(fd, "w"));
+	bool ok = file && fwrite(data, 1, length, file) == length && fflush(file) == 0 &&
+		  fsync(fd) == 0 && rename(draft, path) == 0 && sync_folder_of(path);
+
+	if (!ok)
+		error_set(error, "cannot write %s: %m", path);
+	if (file) {
+		fclose(file);
+		if (!ok)
+			unlink(draft);
+	}
+	free(draft);
+	return ok;
+}
+
+bool file_make_folders(const char *path, struct error *error)
+{
+	if (mkdir(path, 0700) == 0 || errno == EEXIST)
+		return true;
+	if (errno != ENOENT || !*path)
+		return FAIL(error, "cannot make the folder %s: %m", path);
+
+	char *copy = xstrdup(path);
+	bool ok = file_make_folders(dirname(copy), error);
+
+	free(copy);
+	if (ok && mkdir(path, 0700) != 0 && errno != EEXIST)
+		return FAIL(error, "cannot make the folder %s: %m", path);
+	return ok;
+}
+
+char *file_default_state_dir(void)
+{
+	const char *chosen = getenv("MUSTER_DIR");
+	const char *state = getenv("XDG_STATE_HOME");
+	const char *home = getenv("HOME");
+
+	if (chosen && *chosen)
+		return xstrdup(chosen);
+	if (state && *state)
+		return xasprintf("%s/muster", state);
+	return xasprintf("%s/.local/state/muster", home ? home : "");
+}
+
+char *file_shared_path(const char *relative)
+{
+	char *program = must(realpath("/proc/self/exe", NULL));
+	char *path = xasprintf("%s/share/muster/%s", dirname(dirname(program)), relative);
+
+	free(program);
+	return path;
+}

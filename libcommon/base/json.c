@@ -1,0 +1,84 @@
+#include "libcommon/base/json.h"
+
+#include "libcommon/base/file.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+char *json_to_text(const json_t *value)
+{
+	return must(json_dumps(value, JSON_WIRE));
+}
+
+json_t *json_parse(const void *bytes, size_t length, struct error *error)
+{
+	json_error_t cause;
+	json_t *value = json_loadb(length ? bytes : "", length,
+				   JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &cause);
+
+	if (!value)
+		error_set(error, "line %d: %s", cause.line, cause.text);
+	return value;
+}
+
+json_t *json_parse_file(const char *path, size_t max_bytes, struct error *error)
+{
+	size_t length;
+	char *text = file_read_text(path, max_bytes, &length, error);
+
+	if (!text)
+		return NULL;
+
+	json_t *value = json_parse(text, length, error);
+
+	if (!value)
+		error_set(error, "%s: %s", path, error->text);
+	free(text);
+	return value;
+}
+
+json_t *json_number_or_null(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *json_foreign_text(const char *text)
+{
+	json_t *string = text ? json_string(text) : json_null();
+
+	if (string || !text)
+		return string;
+
+	char *ascii = xstrdup(text);
+
+	for (char *at = ascii; *at; at++)
+		if (*at & 0x80)
+			*at = '?';
+	string = json_string(ascii);
+	free(ascii);
+	return string;
+}
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+double json_get_number(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+int64_t json_get_integer(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+bool json_get_bool(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
