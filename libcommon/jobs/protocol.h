@@ -1,0 +1,29 @@
+/* The words that jobd and its clients share; see muster-jobs(7). */
+#pragma once
+
+#include "libcommon/base/json.h"
+
+enum { JOB_LEASE_MS = 15000, JOURNAL_ID_SIZE = 17, JOURNAL_READ_MAX = 500 };
+
+/* The operators of entries that no caller caused. */
+#define OPERATOR_SYSTEM "fleet-api"
+#define OPERATOR_VEHICLE "vehicle"
+
+enum caller_role { CALLER_VIEWER, CALLER_PILOT, CALLER_ADMIN, CALLER_PLUGIN, CALLER_SYSTEM };
+extern const char *const caller_role_names[];
+
+enum refusal {
+	REFUSAL_NONE,
+	REFUSAL_FORBIDDEN,
+	REFUSAL_NOT_FOUND,
+	REFUSAL_CONFLICT,
+	REFUSAL_INVALID,
+	REFUSAL_UNAVAILABLE,
+};
+extern const char *const refusal_names[];
+
+enum job_result { RESULT_COMPLETED, RESULT_STOPPED, RESULT_FAILSAFE, RESULT_FAILED };
+extern const char *const job_result_names[];
+
+/* The HTTP status for one of jobd's replies: 200 if it is ok. */
+int jobs_reply_status(const json_t *reply);
