@@ -1,0 +1,43 @@
+/* An SQLite file that never makes the event loop wait. One thread writes: it commits whatever has
+ * queued in one synced transaction. Another reads. Both call back on the loop. */
+#pragma once
+
+#include "libcommon/db/session.h"
+
+struct event_base;
+struct db;
+
+struct db_schema {
+	int32_t application_id; /* tells this kind of file from all others */
+	/* SQL scripts, NULL-terminated. The file's user_version counts those that it has had, so a
+	 * released script never changes. */
+	const char *const *migrations;
+};
+
+/* The most reads, and the most writes, whose callbacks may be outstanding. */
+enum { DB_QUEUE_LIMIT = 4096 };
+
+/* Creates or migrates the file. One that is damaged, of another kind or newer is refused and left
+ * as it is. Blocks, and reads the whole file. */
+struct db *db_open(struct event_base *base, const char *path, const struct db_schema *schema,
+		   struct error *error);
+
+/* Finishes all that is queued, callbacks included. Accepts NULL. Not from a callback. */
+void db_close(struct db *db);
+
+/* Runs on another thread, so it may touch only what `context` owns until `done` is called. */
+typedef void db_work(struct db_session *session, void *context);
+
+/* Runs on the loop, never inside the call that queued the work. `error` is NULL on success. */
+typedef void db_done(void *context, const struct error *error);
+
+/* Writes run and are answered in order. Each is stored whole and synced, or not at all; one that
+ * fails (a full disk, say) does not stop later ones. A full queue returns false, and then neither
+ * function is called. `done` may be NULL. */
+bool db_write(struct db *db, db_work *work, db_done *done, void *context, struct error *error);
+
+/* Sees one moment of the file, which includes every write that has been answered. */
+bool db_read(struct db *db, db_work *work, db_done *done, void *context, struct error *error);
+
+/* Runs one transaction on the caller's thread. For loading at start, while no write is queued. */
+bool db_run_now(struct db *db, db_work *work, void *context, struct error *error);
