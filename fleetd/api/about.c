@@ -1,0 +1,26 @@
+/* What the server says of itself and of the caller. */
+#include "fleetd/api/routes.h"
+
+void api_health(struct http_request *request, void *context UNUSED)
+{
+	http_reply_json(request, 200,
+			json_pack("{sb sb si}", "ok", true, "connected", false, "drones", 0));
+}
+
+void api_me(struct http_request *request, void *context UNUSED)
+{
+	const struct caller *caller = auth_caller(request);
+
+	http_reply_json(request, 200,
+			json_pack("{ss ss ss*}", "operator", caller->name, "role",
+				  caller_role_names[caller->role], "plugin",
+				  *caller->plugin ? caller->plugin : NULL));
+}
+
+/* The area and speed that DroneOS's clients plan within. */
+void api_config(struct http_request *request, void *context UNUSED)
+{
+	http_reply_json(request, 200,
+			json_pack("{s{si si} si}", "geofence", "radius_m", 300, "max_altitude_m",
+				  120, "max_speed_mps", 10));
+}

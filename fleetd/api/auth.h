@@ -1,0 +1,28 @@
+/* Lets a request reach its route only with a token whose role the route admits. */
+#pragma once
+
+#include "fleetd/fleetd.h"
+#include "fleetd/store/tokens.h"
+#include "libcommon/http/server.h"
+
+/* A route's `access`: the roles that pass. A route that names none admits nobody. */
+enum access {
+	ACCESS_ADMIN = 1 << CALLER_ADMIN,
+	ACCESS_PLUGIN = 1 << CALLER_PLUGIN,
+	ACCESS_PILOT = 1 << CALLER_PILOT | ACCESS_ADMIN,
+	ACCESS_PILOT_OR_PLUGIN = ACCESS_PILOT | ACCESS_PLUGIN,
+	ACCESS_VIEWER = 1 << CALLER_VIEWER | ACCESS_PILOT_OR_PLUGIN,
+	ACCESS_PUBLIC = 1 << 16, /* no token, and no caller */
+};
+
+/* Its context is the struct fleetd. */
+http_guard auth_guard;
+
+/* Who sent a request that has passed the guard. Lives as long as the request. */
+const struct caller *auth_caller(struct http_request *request) NEVER_NULL;
+
+/* For a refusal that no arbiter saw: logs it under the caller's name, then answers with the status
+ * and the message. `vehicle` and `args` may be NULL. */
+void auth_refuse(struct fleetd *fleetd, struct http_request *request, int status,
+		 const char *vehicle, const char *command, const json_t *args, const char *format,
+		 ...) PRINTF_LIKE(7, 8);

@@ -1,0 +1,45 @@
+/* Writes the activity log and the ended jobs. Each entry gets the next sequence number, `seq`, of
+ * this fleet.db, whether it comes from an arbiter's journal or from fleetd itself. */
+#pragma once
+
+#include "libcommon/base/json.h"
+#include "libcommon/db/db.h"
+
+struct history;
+
+struct history *history_new(struct db *db) NEVER_NULL;
+
+/* Only after db_close(), which finishes the writes. */
+void history_free(struct history *history);
+
+/* Something that no arbiter saw. Members may be NULL, but for the operator and the command. */
+struct activity {
+	const char *operator_name, *vehicle, *command, *job_id, *message;
+	const json_t *args;
+	bool ok;
+};
+
+/* Copies the entry. `done` may be NULL; else it is called once, after the commit or the failure,
+ * and at once if the queue is full. An entry that cannot be stored goes to stderr. */
+void history_log(struct history *history, const struct activity *activity, db_done *done,
+		 void *context);
+
+/* Told of each entry once it is stored, in order: an entry of muster-jobs(7) with `seq` added. */
+typedef void history_watcher(void *context, const json_t *entry);
+void history_watch(struct history *history, history_watcher *watcher, void *context);
+
+/* fleetd does this before it frees the watchers. */
+void history_unwatch_all(struct history *history);
+
+/* A run of one journal's entries. */
+struct journal_run {
+	const char *journal, *arbiter;
+	int64_t stored; /* where the journal must stand in fleet.db, or nothing is written */
+	int64_t last;	/* where it stands afterwards */
+	json_t *entries;
+};
+
+/* Takes over the entries, which nothing else may touch from now on. One that is there already is
+ * left out. `done` is called as by history_log(). */
+void history_append(struct history *history, const struct journal_run *run, db_done *done,
+		    void *context);

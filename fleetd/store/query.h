@@ -1,0 +1,20 @@
+/* Reads pages of the history, newest first, as the JSON that the API sends. */
+#pragma once
+
+#include "libcommon/db/db.h"
+
+/* A member that is NULL or 0 does not filter. */
+struct query {
+	const char *job_id, *vehicle, *plugin, *operator_name, *result;
+	int64_t from_ms, to_ms; /* Unix time: from is included, to is not */
+	int64_t before;		/* a seq; the last one of a page leads to the next page */
+	int64_t limit;
+};
+
+/* Gets a JSON array in terminated text, which it must free(), or else NULL and the error. Called
+ * exactly once; at once if too many reads are waiting. */
+typedef void query_done(void *context, char *text, size_t length, const struct error *error);
+
+/* Both copy the query. The log has no plugin or result to filter by. */
+void query_jobs(struct db *db, const struct query *query, query_done *done, void *context);
+void query_log(struct db *db, const struct query *query, query_done *done, void *context);

@@ -1,0 +1,27 @@
+/* Calls to an HTTP API from a test, on plain libcurl. Replies live until the test ends. */
+#pragma once
+
+#include "libcommon/base/json.h"
+#include "test/support/test.h"
+
+struct api {
+	const char *url;   /* such as http://127.0.0.1:8090 */
+	const char *token; /* or NULL */
+};
+
+struct api_reply {
+	int status;	  /* 0 if there was no answer, and then `text` says why */
+	const char *text; /* the body */
+	json_t *json;	  /* the same parsed, or NULL */
+};
+
+/* `path` is under /api/v1, such as "/jobs?limit=5". `body` is JSON text, or NULL. */
+struct api_reply api_call(const struct api *api, const char *method, const char *path,
+			  const char *body);
+
+/* The same, failing the test on any other status. Returns the JSON. */
+#define API_EXPECT(api, status, method, path, body) \
+	api_expect(api, status, method, path, body, __FILE__, __LINE__)
+#define API_GET(api, path) API_EXPECT(api, 200, "GET", path, NULL)
+json_t *api_expect(const struct api *api, int status, const char *method, const char *path,
+		   const char *body, const char *file, int line);
