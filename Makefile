@@ -82,7 +82,8 @@ endef
 $(foreach source,$(TEST_SOURCES) $(BENCH_SOURCES),$(eval $(call test_rule,$(source))))
 
 # The build folder is laid out like an installation, so programs find their files the same way.
-SHARED_FILES := $(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js etc/*.conf)
+SHARED_FILES := $(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js etc/*.conf \
+	etc/supervisor/*.sh)
 programs: $(SHARED_FILES:%=$(BUILD)/share/muster/%)
 $(BUILD)/share/muster/%: %
 	@install -D -m 644 $< $@
