@@ -19,6 +19,9 @@ struct activity {
 	bool ok;
 };
 
+/* The activity as an entry made now, for json_decref(). */
+json_t *history_entry(const struct activity *activity) NEVER_NULL;
+
 /* Copies the entry. `done` may be NULL; else it is called once, after the commit or the failure,
  * and at once if the queue is full. An entry that cannot be stored goes to stderr. */
 void history_log(struct history *history, const struct activity *activity, db_done *done,
@@ -31,11 +34,17 @@ void history_watch(struct history *history, history_watcher *watcher, void *cont
 /* fleetd does this before it frees the watchers. */
 void history_unwatch_all(struct history *history);
 
+/* How far a journal is stored. The entry's time, 0 if unknown, tells it from another entry that
+ * has its number after jobd.db was restored from a copy. */
+struct journal_mark {
+	int64_t number, time_ms;
+};
+
 /* A run of one journal's entries. */
 struct journal_run {
 	const char *journal, *arbiter;
 	int64_t stored; /* where the journal must stand in fleet.db, or nothing is written */
-	int64_t last;	/* where it stands afterwards */
+	struct journal_mark last; /* where it stands afterwards */
 	json_t *entries;
 };
 

@@ -5,7 +5,7 @@
 
 /* A member that is NULL or 0 does not filter. */
 struct query {
-	const char *job_id, *vehicle, *plugin, *operator_name, *result;
+	const char *job_id, *vehicle, *plugin, *result;
 	int64_t from_ms, to_ms; /* Unix time: from is included, to is not */
 	int64_t before;		/* a seq; the last one of a page leads to the next page */
 	int64_t limit;

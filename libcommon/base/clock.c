@@ -1,6 +1,7 @@
 #include "libcommon/base/clock.h"
 
 #include <event2/event.h>
+#include <string.h>
 #include <time.h>
 
 static int64_t read_ns(clockid_t clock)
@@ -33,6 +34,20 @@ void clock_format(int64_t wall_ms, char out[CLOCK_TEXT_SIZE])
 
 	if (!gmtime_r(&seconds, &parts) || !strftime(out, CLOCK_TEXT_SIZE, "%FT%TZ", &parts))
 		out[0] = '\0';
+}
+
+bool clock_parse(const char *text, int64_t *wall_ms)
+{
+	struct tm parts = { 0 };
+	char written[CLOCK_TEXT_SIZE];
+	const char *end = strptime(text, strchr(text, 'T') ? "%FT%TZ" : "%F", &parts);
+
+	if (!end || *end)
+		return false;
+	/* strptime() takes 30 February and "27-1-2"; neither comes back as it was written. */
+	*wall_ms = (int64_t)timegm(&parts) * 1000;
+	clock_format(*wall_ms, written);
+	return strncmp(text, written, strlen(text)) == 0 && strlen(text) >= strlen("2027-01-31");
 }
 
 void timer_after(struct event *timer, int64_t delay_ms)

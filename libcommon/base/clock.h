@@ -1,6 +1,7 @@
 /* Logic is told the time; only a daemon's shell reads these clocks. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct event;
@@ -19,6 +20,9 @@ int64_t clock_wall_ms(void);
 /* 2027-01-31T12:00:00Z */
 enum { CLOCK_TEXT_SIZE = 21 };
 void clock_format(int64_t wall_ms, char out[CLOCK_TEXT_SIZE]);
+
+/* Reads that form, or a date alone, which means its midnight in UTC. */
+bool clock_parse(const char *text, int64_t *wall_ms);
 
 void timer_after(struct event *timer, int64_t delay_ms);
 

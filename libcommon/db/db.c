@@ -260,14 +260,19 @@ static void join_worker(struct worker *worker)
 	pthread_cond_destroy(&worker->wake);
 }
 
-void db_close(struct db *db)
+void db_drain(struct db *db)
 {
-	if (!db)
-		return;
 	while (db->writer.outstanding || db->reader.outstanding) {
 		poll(&(struct pollfd){ .fd = db->finished_fd, .events = POLLIN }, 1, -1);
 		deliver(db->finished_fd, EV_READ, db);
 	}
+}
+
+void db_close(struct db *db)
+{
+	if (!db)
+		return;
+	db_drain(db);
 	pthread_mutex_lock(&db->lock);
 	db->closing = true;
 	pthread_mutex_unlock(&db->lock);

@@ -22,7 +22,10 @@ enum { DB_QUEUE_LIMIT = 4096 };
 struct db *db_open(struct event_base *base, const char *path, const struct db_schema *schema,
 		   struct error *error);
 
-/* Finishes all that is queued, callbacks included. Accepts NULL. Not from a callback. */
+/* Blocks until all that is queued has been done and called back. Not from a callback. */
+void db_drain(struct db *db);
+
+/* Drains first. Accepts NULL. */
 void db_close(struct db *db);
 
 /* Runs on another thread, so it may touch only what `context` owns until `done` is called. */

@@ -1,0 +1,123 @@
+/* The ended jobs and the activity log. */
+#include "fleetd/api/routes.h"
+#include "fleetd/store/query.h"
+#include "libcommon/base/clock.h"
+#include "libcommon/base/params.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PAGE_PARAMS                                                      \
+	{ "drone", .type = PARAM_TEXT }, { "from", .type = PARAM_TEXT }, \
+		{ "to", .type = PARAM_TEXT },                            \
+	{                                                                \
+		"before", PARAM_INTEGER, .min = 1, .max = 0x1p53         \
+	}
+
+static const struct param jobs_params[] = {
+	PAGE_PARAMS,
+	{ "plugin", .type = PARAM_TEXT },
+	{ "result", .type = PARAM_TEXT },
+	{ "limit", PARAM_INTEGER, .fallback = "50", .min = 1, .max = 500 },
+	{ 0 },
+};
+
+static const struct param log_params[] = {
+	PAGE_PARAMS,
+	{ "job", .type = PARAM_TEXT },
+	{ "limit", PARAM_INTEGER, .fallback = "100", .min = 1, .max = 1000 },
+	{ 0 },
+};
+
+static const char *text_or_null(const json_t *given, const char *name)
+{
+	return json_string_value(json_object_get(given, name));
+}
+
+static bool read_time(const json_t *given, const char *name, int64_t *out_ms, struct error *error)
+{
+	const char *text = text_or_null(given, name);
+
+	return !text || (clock_parse(text, out_ms) && *out_ms > 0) ||
+	       FAIL(error,
+		    "%s must be a UTC time after 1970, like 2027-01-31 or 2027-01-31T12:00:00Z",
+		    name);
+}
+
+static bool check_result(const char *result, struct error *error)
+{
+	return !result || text_index(job_result_names, result) >= 0 ||
+	       FAIL(error, "result must be completed, stopped, failsafe or failed");
+}
+
+/* False if it has answered the request. */
+static bool read_query(struct http_request *request, const struct param *params,
+		       struct query *query)
+{
+	const json_t *given = http_checked_query(request, params);
+	struct error error;
+
+	if (!given)
+		return false;
+	*query = (struct query){
+		.job_id = text_or_null(given, "job"),
+		.vehicle = text_or_null(given, "drone"),
+		.plugin = text_or_null(given, "plugin"),
+		.result = text_or_null(given, "result"),
+		.before = json_get_integer(given, "before"),
+		.limit = json_get_integer(given, "limit"),
+	};
+	if (read_time(given, "from", &query->from_ms, &error) &&
+	    read_time(given, "to", &query->to_ms, &error) && check_result(query->result, &error))
+		return true;
+	http_reply_error(request, 422, "%s", error.text);
+	return false;
+}
+
+static void reply_page(void *request, char *text, size_t length, const struct error *error)
+{
+	if (error) {
+		http_reply_error(request, 503, "%s", error->text);
+		return;
+	}
+
+	struct http_blob *blob = http_blob_new(text, length);
+
+	http_reply_blob(request, 200, HTTP_JSON, blob);
+	http_blob_release(blob);
+}
+
+void api_jobs(struct http_request *request, void *context)
+{
+	const struct fleetd *fleetd = context;
+	struct query query;
+
+	if (read_query(request, jobs_params, &query))
+		query_jobs(fleetd->db, &query, reply_page, request);
+}
+
+void api_log(struct http_request *request, void *context)
+{
+	const struct fleetd *fleetd = context;
+	struct query query;
+
+	if (read_query(request, log_params, &query))
+		query_log(fleetd->db, &query, reply_page, request);
+}
+
+static void reply_only_job(void *request, char *text, size_t length, const struct error *error)
+{
+	if (error)
+		http_reply_error(request, 503, "%s", error->text);
+	else if (strcmp(text, "[]") == 0)
+		http_reply_error(request, 404, "no job has this id");
+	else
+		http_reply_bytes(request, 200, HTTP_JSON, text + 1, length - 2);
+	free(text);
+}
+
+void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id)
+{
+	query_jobs(fleetd->db, &(struct query){ .job_id = id, .limit = 1 }, reply_only_job,
+		   request);
+}

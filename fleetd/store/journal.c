@@ -1,0 +1,396 @@
+#include "fleetd/store/journal.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/base/table.h"
+#include "libcommon/bus/client.h"
+#include "libcommon/daemon/log.h"
+#include "libcommon/jobs/protocol.h"
+
+#include <event2/event.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#define READER_NAME "fleetd"
+
+enum {
+	TICK_MS = 500,
+	REQUEST_TIMEOUT_MS = 5000,
+	/* Past this many entries on their way to the disk, the rest wait in the arbiter. */
+	BACKLOG_MAX = 2 * JOURNAL_READ_MAX,
+};
+
+struct wait {
+	TAILQ_ENTRY(wait) link;
+	int64_t number, deadline_ms;
+	journal_waiter *waiter;
+	void *context;
+};
+TAILQ_HEAD(waits, wait);
+
+/* One arbiter's journal. acknowledged <= stored <= queued <= head. */
+struct source {
+	struct journal *journal;
+	char id[JOURNAL_ID_SIZE];
+	char arbiter[BUS_NAME_SIZE]; /* empty while it is not on the bus */
+	struct journal_mark stored, queued;
+	int64_t acknowledged, head, head_when_asked;
+	size_t writes;
+	bool verified;	/* since it connected, the arbiter's journal was seen to continue ours */
+	bool verifying; /* the open read will show that */
+	bool reading, acknowledging;
+	bool failing; /* the last write did */
+	struct waits waits;
+};
+
+struct journal {
+	struct history *history;
+	struct bus *bus; /* NULL once stopped */
+	struct event *tick;
+	struct table sources;
+};
+
+/* What one write brings a source up to. */
+struct step {
+	struct source *source;
+	struct journal_mark last;
+};
+
+static void catch_up(struct source *source);
+
+static struct source *source_of(struct journal *journal, const char *id)
+{
+	struct source *source = table_get(&journal->sources, id);
+
+	if (source || strlen(id) != JOURNAL_ID_SIZE - 1)
+		return source;
+	source = NEW(struct source);
+	source->journal = journal;
+	TEXT_SET(source->id, "%s", id);
+	TAILQ_INIT(&source->waits);
+	table_put(&journal->sources, id, source);
+	return source;
+}
+
+/* Ends the waits that are fulfilled, and those with a deadline up to `now_ms`. */
+static void end_waits(struct source *source, int64_t now_ms)
+{
+	struct waits over = TAILQ_HEAD_INITIALIZER(over);
+	struct wait *wait, *next;
+
+	for (wait = TAILQ_FIRST(&source->waits); wait; wait = next) {
+		next = TAILQ_NEXT(wait, link);
+		if (wait->number <= source->stored.number || wait->deadline_ms <= now_ms) {
+			TAILQ_REMOVE(&source->waits, wait, link);
+			TAILQ_INSERT_TAIL(&over, wait, link);
+		}
+	}
+	for (wait = TAILQ_FIRST(&over); wait; wait = next) {
+		next = TAILQ_NEXT(wait, link);
+		wait->waiter(wait->context, wait->number <= source->stored.number);
+		free(wait);
+	}
+}
+
+static void on_written(void *context, const struct error *error)
+{
+	struct step *step = context;
+	struct source *source = step->source;
+
+	if (error && !source->failing)
+		log_error("the history is falling behind, and %s keeps it meanwhile: %s",
+			  source->arbiter, error->text);
+	if (!error && source->failing)
+		log_info("the history is being stored again");
+	if (!error)
+		source->stored = step->last;
+	source->failing = error != NULL;
+	if (--source->writes == 0)
+		source->queued = source->stored;
+	free(step);
+	end_waits(source, error ? NEVER : 0);
+	if (!error)
+		catch_up(source);
+}
+
+static void write_run(struct source *source, json_t *entries, struct journal_mark last)
+{
+	const struct journal_run run = { source->id, source->arbiter, source->queued.number, last,
+					 entries };
+	const struct step step = { source, last };
+
+	source->queued = last;
+	source->writes++;
+	history_append(source->journal->history, &run, on_written, xmemdup(&step, sizeof(step)));
+}
+
+static struct journal_mark mark_of(const json_t *entry)
+{
+	return (struct journal_mark){ json_get_integer(entry, "number"),
+				      json_get_integer(entry, "time_ms") };
+}
+
+static bool has_room(const struct source *source)
+{
+	return source->failing ? !source->writes
+			       : source->queued.number - source->stored.number < BACKLOG_MAX;
+}
+
+/* Stores the entries that continue the journal, and ignores the rest. */
+static void take_entries(struct source *source, const json_t *entries)
+{
+	struct journal_mark last = source->queued;
+	json_t *run = json_array(), *entry;
+	size_t index;
+
+	json_array_foreach(entries, index, entry) {
+		if (mark_of(entry).number == last.number + 1) {
+			last = mark_of(entry);
+			json_array_append(run, entry);
+		}
+	}
+	if (json_array_size(run) && has_room(source))
+		write_run(source, run, last);
+	else
+		json_decref(run);
+}
+
+/* Goes on from the arbiter's oldest entry, and says why in the activity log. */
+static void restart_at(struct source *source, int64_t first, const char *command,
+		       const char *message)
+{
+	const struct activity note = { OPERATOR_SYSTEM, .command = command, .message = message };
+
+	log_warning("%s", message);
+	write_run(source, json_pack("[o]", history_entry(&note)),
+		  (struct journal_mark){ first > 0 ? first - 1 : 0, 0 });
+}
+
+/* Whether the answer to a read that overlapped our last entry shows another journal than ours. */
+static bool diverges(const struct source *source, const json_t *reply)
+{
+	struct journal_mark ours = source->queued;
+	struct journal_mark theirs = mark_of(json_array_get(json_object_get(reply, "entries"), 0));
+
+	return json_get_integer(reply, "number") < ours.number ||
+	       (ours.time_ms && theirs.number == ours.number && theirs.time_ms != ours.time_ms);
+}
+
+static void take_reply(struct source *source, const json_t *reply)
+{
+	int64_t first = json_get_integer(reply, "first");
+	char message[256];
+
+	if (!source->verified && diverges(source, reply)) {
+		TEXT_SET(message, "journal %s went back to an older copy; reading it again",
+			 source->id);
+		source->acknowledged = 0;
+		restart_at(source, first, "history_rewound", message);
+	} else if (first > source->queued.number + 1) {
+		TEXT_SET(message,
+			 "entries %" PRId64 " to %" PRId64 " of journal %s are in neither this "
+			 "fleet.db nor the arbiter",
+			 source->queued.number + 1, first - 1, source->id);
+		restart_at(source, first, "history_gap", message);
+	} else {
+		source->verified = true;
+		take_entries(source, json_object_get(reply, "entries"));
+	}
+}
+
+static void on_read(void *context, const struct bus_reply *reply)
+{
+	struct source *source = context;
+	int64_t number = json_get_integer(reply->json, "number");
+	bool was_verified = source->verified;
+	int64_t queued_before = source->queued.number;
+
+	source->reading = false;
+	if (!json_get_bool(reply->json, "ok") || !(source->verified || source->verifying))
+		return;
+	if (strcmp(json_get_text(reply->json, "journal"), source->id) != 0) {
+		source->arbiter[0] = '\0';
+		return;
+	}
+	if (number > source->head || source->head == source->head_when_asked)
+		source->head = number;
+	take_reply(source, reply->json);
+	/* An answer that brought nothing is retried on the tick, not at once. */
+	if (!source->failing &&
+	    (source->verified != was_verified || source->queued.number != queued_before))
+		catch_up(source);
+}
+
+static void ask(struct source *source, const char *verb, bus_reply_fn *on_reply, json_t *body)
+{
+	const struct bus_request request = { source->arbiter, verb, REQUEST_TIMEOUT_MS,
+					     .on_reply = on_reply, .context = source };
+
+	bus_request_json(source->journal->bus, &request, body);
+}
+
+static bool is_reachable(const struct source *source)
+{
+	return source->journal->bus && *source->arbiter;
+}
+
+static void catch_up(struct source *source)
+{
+	int64_t after = source->queued.number;
+
+	if (!is_reachable(source) || source->reading || !has_room(source))
+		return;
+	if (source->verified ? source->head <= after : source->writes > 0)
+		return;
+	source->verifying = !source->verified;
+	if (source->verifying && after > 0)
+		after--;
+	source->reading = true;
+	source->head_when_asked = source->head;
+	ask(source, "read", on_read, json_pack("{sI}", "after", (json_int_t)after));
+}
+
+static void on_acknowledged(void *context, const struct bus_reply *reply)
+{
+	struct source *source = context;
+
+	source->acknowledging = false;
+	if (!json_get_bool(reply->json, "ok"))
+		source->acknowledged = 0;
+}
+
+/* Each acknowledgement costs the arbiter a commit, so they go out on the tick only. */
+static void acknowledge(struct source *source)
+{
+	if (!is_reachable(source) || !source->verified || source->acknowledging ||
+	    source->acknowledged >= source->stored.number)
+		return;
+	source->acknowledging = true;
+	source->acknowledged = source->stored.number;
+	ask(source, "acknowledge", on_acknowledged,
+	    json_pack("{ss ss sI}", "reader", READER_NAME, "journal", source->id, "number",
+		      (json_int_t)source->stored.number));
+}
+
+static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct journal *journal = context;
+	size_t count = 0;
+	/* A waiter may name a new journal, which must not join the table while it is walked. */
+	struct source **sources = xcalloc(journal->sources.count + 1, sizeof(*sources));
+
+	TABLE_FOREACH(slot, &journal->sources)
+		sources[count++] = slot->value;
+	for (size_t i = 0; i < count; i++) {
+		catch_up(sources[i]);
+		acknowledge(sources[i]);
+		end_waits(sources[i], clock_now_ms());
+	}
+	free(sources);
+	timer_after(journal->tick, TICK_MS);
+}
+
+static void note_head(struct source *source, int64_t number)
+{
+	if (number > source->head)
+		source->head = number;
+}
+
+static void on_message(void *context, const struct bus_message *message)
+{
+	struct error ignored;
+	json_t *body = json_parse(message->payload, message->length, &ignored);
+	const json_t *entries = json_object_get(body, "entries");
+	struct source *source = source_of(context, json_get_text(body, "journal"));
+
+	if (source) {
+		TEXT_SET(source->arbiter, "%s",
+			 message->orphaned ? "" : json_get_text(body, "arbiter"));
+		if (message->retained)
+			source->verified = false;
+		note_head(source, json_get_integer(body, "number"));
+		note_head(source,
+			  mark_of(json_array_get(entries, json_array_size(entries) - 1)).number);
+		if (source->verified && !source->failing)
+			take_entries(source, entries);
+		if (!source->failing)
+			catch_up(source);
+	}
+	json_decref(body);
+}
+
+bool journal_has(const struct journal *journal, const char *id, int64_t number)
+{
+	const struct source *source = table_get(&journal->sources, id);
+
+	return number <= (source ? source->stored.number : 0);
+}
+
+void journal_wait(struct journal *journal, const char *id, int64_t number, journal_waiter *waiter,
+		  void *context)
+{
+	struct source *source = journal->bus ? source_of(journal, id) : NULL;
+	bool stored = journal_has(journal, id, number);
+	struct wait *wait;
+
+	if (stored || !source || source->failing) {
+		waiter(context, stored);
+		return;
+	}
+	wait = NEW(struct wait);
+	*wait = (struct wait){ .number = number,
+			       .deadline_ms = clock_now_ms() + JOURNAL_WAIT_MS,
+			       .waiter = waiter,
+			       .context = context };
+	TAILQ_INSERT_TAIL(&source->waits, wait, link);
+	note_head(source, number);
+}
+
+static void load_sources(struct db_session *session, void *context)
+{
+	sqlite3_stmt *row = db_query(session, "SELECT id, number, time_ms FROM journal", NULL);
+
+	while (db_next(session, row)) {
+		struct source *source = source_of(context, db_column_text(row, 0));
+
+		if (source)
+			source->stored = source->queued =
+				(struct journal_mark){ sqlite3_column_int64(row, 1),
+						       sqlite3_column_int64(row, 2) };
+	}
+}
+
+struct journal *journal_open(struct event_base *base, const char *dir, struct db *db,
+			     struct history *history, struct error *error)
+{
+	const struct bus_options options = { dir, "fleetd.journal", "api", .quiet = true };
+	struct journal *journal = NEW(struct journal);
+
+	if (!db_run_now(db, load_sources, journal, error)) {
+		journal_free(journal);
+		return NULL;
+	}
+	journal->history = history;
+	journal->bus = bus_open(base, &options);
+	bus_subscribe(journal->bus, "jobd.*.head", on_message, journal);
+	bus_subscribe(journal->bus, "jobd.*.entries", on_message, journal);
+	journal->tick = must(evtimer_new(base, on_tick, journal));
+	timer_after(journal->tick, TICK_MS);
+	return journal;
+}
+
+void journal_stop(struct journal *journal)
+{
+	bus_close(journal->bus);
+	journal->bus = NULL;
+	event_free(journal->tick);
+	TABLE_FOREACH(slot, &journal->sources)
+		end_waits(slot->value, NEVER);
+}
+
+void journal_free(struct journal *journal)
+{
+	table_clear(&journal->sources, free);
+	free(journal);
+}

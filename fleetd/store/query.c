@@ -1,0 +1,174 @@
+#include "fleetd/store/query.h"
+
+#include "fleetd/store/schema.h"
+#include "libcommon/jobs/protocol.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { HOUR_MS = 3600000, FILTERS_MAX = 4 };
+
+struct filter {
+	const char *column;
+	const char *index;
+	const char *value; /* NULL if it is not asked for */
+	bool unlisted_too;
+};
+
+struct table_shape {
+	const char *select;  /* one JSON object per row */
+	const char *listed;  /* which rows a plain page has */
+	const char *indexed; /* what finds them */
+};
+
+struct page {
+	const struct table_shape *shape;
+	struct filter filters[FILTERS_MAX]; /* the narrowest first, because its index is used */
+	int64_t from_ms, to_ms, before, limit;
+	char *text;
+	size_t length;
+	query_done *done;
+	void *context;
+};
+
+static const struct table_shape jobs = { "SELECT document FROM job", "true", "NOT INDEXED" };
+
+/* DroneOS's clients know a vehicle's own reports by the operator px4. */
+static const struct table_shape activity = {
+	"SELECT json_object('seq', seq,"
+	" 'time', strftime('%Y-%m-%dT%H:%M:%SZ', time_ms / 1000, 'unixepoch'),"
+	" 'operator', iif(operator = '" OPERATOR_VEHICLE "', 'px4', operator),"
+	" 'drone', vehicle, 'command', command, 'ok', json(iif(ok, 'true', 'false')),"
+	" 'args', json(args), 'message', message, 'job_id', job_id) FROM activity",
+	SCHEMA_LISTED,
+	"INDEXED BY activity_listed",
+};
+
+/* The values start at ?5, in the order of the filters. For free(). */
+static char *page_sql(const struct page *page)
+{
+	const struct filter *leading = NULL;
+	char *sql;
+	size_t length;
+	FILE *out = must(open_memstream(&sql, &length));
+
+	for (size_t i = FILTERS_MAX; i-- > 0;)
+		if (page->filters[i].value)
+			leading = &page->filters[i];
+	fprintf(out, "%s %s WHERE %s AND seq BETWEEN ?1 AND ?2 AND time_ms >= ?3 AND time_ms < ?4",
+		page->shape->select, leading ? leading->index : page->shape->indexed,
+		leading && leading->unlisted_too ? "true" : page->shape->listed);
+	for (size_t i = 0; i < FILTERS_MAX; i++)
+		if (page->filters[i].value)
+			fprintf(out, " AND %s = ?%zu", page->filters[i].column, i + 5);
+	fprintf(out, " ORDER BY seq DESC LIMIT ?%d", FILTERS_MAX + 5);
+	fclose(out);
+	return sql;
+}
+
+/* Narrows a span of seq to the hours that the page's span of time touches. */
+static void narrow_by_time(struct db_session *session, const struct page *page, int64_t *first,
+			   int64_t *last)
+{
+	sqlite3_stmt *row =
+		db_query(session,
+			 "SELECT min(first_seq), max(last_seq) FROM activity_hour WHERE hour "
+			 "BETWEEN ? AND ?",
+			 DB_VALUES(DB_INT(page->from_ms / HOUR_MS), DB_INT(page->to_ms / HOUR_MS)));
+
+	if (!db_next(session, row))
+		return;
+	*first = sqlite3_column_int64(row, 0);
+	if (sqlite3_column_int64(row, 1) < *last)
+		*last = sqlite3_column_int64(row, 1);
+}
+
+static void read_page(struct db_session *session, void *context)
+{
+	struct page *page = context;
+	const struct filter *filters = page->filters;
+	int64_t first = 0, last = page->before - 1;
+	char *sql = page_sql(page);
+	FILE *out = must(open_memstream(&page->text, &page->length));
+	const char *separator = "";
+
+	if (page->from_ms || page->to_ms != INT64_MAX)
+		narrow_by_time(session, page, &first, &last);
+
+	sqlite3_stmt *row = db_query(session, sql,
+				     DB_VALUES(DB_INT(first), DB_INT(last), DB_INT(page->from_ms),
+					       DB_INT(page->to_ms), DB_TEXT(filters[0].value),
+					       DB_TEXT(filters[1].value), DB_TEXT(filters[2].value),
+					       DB_TEXT(filters[3].value), DB_INT(page->limit)));
+
+	fputc('[', out);
+	for (; db_next(session, row); separator = ",") {
+		fputs(separator, out);
+		fputs(db_column_text(row, 0), out);
+	}
+	fputc(']', out);
+	fclose(out);
+	free(sql);
+}
+
+static void finish_page(void *context, const struct error *error)
+{
+	struct page *page = context;
+
+	if (error) {
+		free(page->text);
+		page->done(page->context, NULL, 0, error);
+	} else {
+		page->done(page->context, page->text, page->length, NULL);
+	}
+	for (size_t i = 0; i < FILTERS_MAX; i++)
+		free((char *)page->filters[i].value);
+	free(page);
+}
+
+static void start_page(struct db *db, const struct query *query, const struct page *filled)
+{
+	struct page *page = xmemdup(filled, sizeof(*filled));
+	struct error error;
+
+	for (struct filter *filter = page->filters; filter < page->filters + FILTERS_MAX; filter++)
+		filter->value = filter->value ? xstrdup(filter->value) : NULL;
+	page->from_ms = query->from_ms;
+	page->to_ms = query->to_ms ? query->to_ms : INT64_MAX;
+	page->before = query->before ? query->before : INT64_MAX;
+	page->limit = query->limit ? query->limit : INT64_MAX;
+	if (!db_read(db, read_page, finish_page, page, &error))
+		finish_page(page, &error);
+}
+
+void query_jobs(struct db *db, const struct query *query, query_done *done, void *context)
+{
+	const struct page page = {
+		&jobs,
+		{
+			{ "id", "INDEXED BY job_by_id", .value = query->job_id },
+			{ "vehicle", "INDEXED BY job_by_vehicle", .value = query->vehicle },
+			{ "plugin", "INDEXED BY job_by_plugin", .value = query->plugin },
+			{ "result", "INDEXED BY job_by_result", .value = query->result },
+		},
+		.done = done,
+		.context = context,
+	};
+
+	start_page(db, query, &page);
+}
+
+void query_log(struct db *db, const struct query *query, query_done *done, void *context)
+{
+	const struct page page = {
+		&activity,
+		{
+			{ "job_id", "INDEXED BY activity_by_job", query->job_id, true },
+			{ "vehicle", "INDEXED BY activity_by_vehicle", .value = query->vehicle },
+		},
+		.done = done,
+		.context = context,
+	};
+
+	start_page(db, query, &page);
+}

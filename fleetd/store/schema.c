@@ -1,0 +1,88 @@
+#include "fleetd/store/schema.h"
+
+/* Every index ends in the row's seq, so a page is read in order and never sorted. */
+static const char version_1[] =
+	"CREATE TABLE operator (\n"
+	"  name TEXT PRIMARY KEY NOT NULL,\n"
+	"  role TEXT NOT NULL CHECK (role IN ('viewer', 'pilot', 'admin', 'plugin')),\n"
+	"  plugin TEXT UNIQUE REFERENCES plugin ON DELETE CASCADE,\n"
+	"  token_sha256 TEXT NOT NULL UNIQUE CHECK (length(token_sha256) = 64),\n"
+	"  token_issued TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),\n"
+	"  created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),\n"
+	"  created_by TEXT,\n"
+	"  CHECK ((role = 'plugin') = (plugin IS NOT NULL))\n"
+	");\n"
+
+	"CREATE TABLE plugin (\n"
+	"  id TEXT PRIMARY KEY NOT NULL,\n"
+	"  manifest TEXT NOT NULL\n"
+	");\n"
+
+	"CREATE TABLE journal (\n"
+	"  id TEXT PRIMARY KEY NOT NULL,\n"
+	"  arbiter TEXT NOT NULL,\n"
+	"  number INTEGER NOT NULL,\n"
+	"  time_ms INTEGER NOT NULL\n"
+	") WITHOUT ROWID;\n"
+
+	"CREATE TABLE activity (\n"
+	"  seq INTEGER PRIMARY KEY AUTOINCREMENT,\n"
+	"  time_ms INTEGER NOT NULL,\n"
+	"  site TEXT,\n"
+	"  vehicle TEXT,\n"
+	"  operator TEXT NOT NULL,\n"
+	"  command TEXT NOT NULL,\n"
+	"  ok INTEGER NOT NULL,\n"
+	"  message TEXT NOT NULL,\n"
+	"  args TEXT NOT NULL,\n"
+	"  job_id TEXT,\n"
+	"  journal TEXT,\n"
+	"  number INTEGER\n"
+	");\n"
+	"CREATE UNIQUE INDEX activity_once ON activity (journal, number, time_ms)\n"
+	"  WHERE journal IS NOT NULL;\n"
+	"CREATE INDEX activity_listed ON activity (seq) WHERE " SCHEMA_LISTED ";\n"
+	"CREATE INDEX activity_by_vehicle ON activity (vehicle) WHERE " SCHEMA_LISTED ";\n"
+	"CREATE INDEX activity_by_job ON activity (job_id) WHERE job_id IS NOT NULL;\n"
+
+	/* A clock can be set back, and a site can report late, so time does not rise with seq.
+	 * This turns a span of time into a span of seq all the same. */
+	"CREATE TABLE activity_hour (\n"
+	"  hour INTEGER PRIMARY KEY,\n"
+	"  first_seq INTEGER NOT NULL,\n"
+	"  last_seq INTEGER NOT NULL\n"
+	");\n"
+	"CREATE TRIGGER activity_note_hour AFTER INSERT ON activity BEGIN\n"
+	"  INSERT INTO activity_hour VALUES (new.time_ms / 3600000, new.seq, new.seq)\n"
+	"    ON CONFLICT (hour) DO UPDATE SET last_seq = new.seq;\n"
+	"END;\n"
+
+	"CREATE TABLE job (\n"
+	"  seq INTEGER PRIMARY KEY,\n"
+	"  time_ms INTEGER NOT NULL,\n"
+	"  id TEXT NOT NULL,\n"
+	"  site TEXT,\n"
+	"  vehicle TEXT NOT NULL,\n"
+	"  plugin TEXT NOT NULL,\n"
+	"  operator TEXT NOT NULL,\n"
+	"  started TEXT NOT NULL,\n"
+	"  ended TEXT NOT NULL,\n"
+	"  result TEXT NOT NULL,\n"
+	"  reason TEXT NOT NULL,\n"
+	"  document TEXT NOT NULL\n"
+	");\n"
+	"CREATE INDEX job_by_id ON job (id);\n"
+	"CREATE INDEX job_by_vehicle ON job (vehicle);\n"
+	"CREATE INDEX job_by_plugin ON job (plugin);\n"
+	"CREATE INDEX job_by_result ON job (result);\n"
+
+	"CREATE VIEW job_report AS SELECT id, vehicle, plugin, operator, started, ended,\n"
+	"  CASE WHEN ended >= started THEN strftime('%s', ended) - strftime('%s', started) END\n"
+	"    AS seconds,\n"
+	"  result, reason\n"
+	"FROM job ORDER BY seq;\n";
+
+const struct db_schema fleet_schema = {
+	.application_id = 0x4d53464c, /* "MSFL" */
+	.migrations = (const char *const[]){ version_1, NULL },
+};

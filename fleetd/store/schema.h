@@ -1,0 +1,10 @@
+/* The tables and views of fleet.db(5). */
+#pragma once
+
+#include "libcommon/db/db.h"
+
+extern const struct db_schema fleet_schema;
+
+/* Updates to a job's text can come many times a second, so only that job's own log lists them. A
+ * query must repeat these words to use the indexes that leave them out. */
+#define SCHEMA_LISTED "command <> 'job_update'"
