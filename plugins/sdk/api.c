@@ -1,0 +1,77 @@
+#include "plugins/sdk/api.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+struct pooled {
+	struct fleet_client *client;
+	bool busy;
+	struct pooled *next;
+};
+
+struct plugin_api {
+	const struct fleet_access *access;
+	pthread_mutex_t lock;
+	struct pooled *pool;
+	bool aborted;
+};
+
+static struct pooled *pooled_new(const struct plugin_api *api)
+{
+	struct pooled *pooled = NEW(struct pooled);
+
+	pooled->client = fleet_client_new(api->access);
+	if (api->aborted)
+		fleet_client_abort(pooled->client);
+	return pooled;
+}
+
+struct plugin_api *plugin_api_new(const struct fleet_access *access)
+{
+	struct plugin_api *api = NEW(struct plugin_api);
+
+	api->access = access;
+	api->pool = pooled_new(api);
+	pthread_mutex_init(&api->lock, NULL);
+	return api;
+}
+
+void plugin_api_free(struct plugin_api *api)
+{
+	for (struct pooled *each = api->pool, *next; each; each = next) {
+		next = each->next;
+		fleet_client_free(each->client);
+		free(each);
+	}
+	pthread_mutex_destroy(&api->lock);
+	free(api);
+}
+
+bool plugin_api_call(struct plugin_api *api, const struct fleet_request *request,
+		     struct fleet_reply *reply)
+{
+	struct pooled *pooled;
+
+	pthread_mutex_lock(&api->lock);
+	for (pooled = api->pool; pooled->busy; pooled = pooled->next)
+		if (!pooled->next)
+			pooled->next = pooled_new(api);
+	pooled->busy = true;
+	pthread_mutex_unlock(&api->lock);
+
+	bool ok = fleet_client_call(pooled->client, request, reply);
+
+	pthread_mutex_lock(&api->lock);
+	pooled->busy = false;
+	pthread_mutex_unlock(&api->lock);
+	return ok;
+}
+
+void plugin_api_abort(struct plugin_api *api)
+{
+	pthread_mutex_lock(&api->lock);
+	api->aborted = true;
+	for (struct pooled *each = api->pool; each; each = each->next)
+		fleet_client_abort(each->client);
+	pthread_mutex_unlock(&api->lock);
+}

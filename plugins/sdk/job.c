@@ -1,0 +1,155 @@
+#include "plugins/sdk/job.h"
+
+#include "libcommon/daemon/log.h"
+#include "plugins/sdk/args.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { END_ATTEMPTS = 30, END_RETRY_MS = 500, MAX_ID_LENGTH = 64 };
+
+/* An id goes into paths, headers and file names. */
+static bool id_is_valid(const char *id)
+{
+	size_t length = strspn(id, "0123456789abcdefghijklmnopqrstuvwxyz-_");
+
+	return length && length <= MAX_ID_LENGTH && !id[length];
+}
+
+struct muster_job *job_new(const struct muster_plugin *plugin, const json_t *described,
+			   const json_t *args, struct error *error)
+{
+	const char *id = json_get_text(described, "id");
+	const char *drone = json_get_text(described, "drone");
+
+	if (!id_is_valid(id) || !name_is_valid(drone)) {
+		error_set(error, "job must have a valid id and drone");
+		return NULL;
+	}
+
+	json_t *checked = args_check(plugin->args, args, error);
+
+	if (!checked)
+		return NULL;
+
+	struct muster_job *job = NEW(struct muster_job);
+
+	job->plugin = plugin;
+	job->id = xstrdup(id);
+	job->drone = xstrdup(drone);
+	job->operator_name = xstrdup(json_get_text(described, "operator"));
+	job->args = checked;
+	TEXT_SET(job->text, "%s", json_get_text(described, "text"));
+	sem_init(&job->wake, 0, 0);
+
+	const char *refusal = plugin->check ? plugin->check(job) : NULL;
+
+	if (!refusal)
+		return job;
+	error_set(error, "%s", refusal);
+	job_free(job);
+	return NULL;
+}
+
+static bool call_for_drone(struct muster_job *job, struct fleet_request request,
+			   struct fleet_reply *reply)
+{
+	char path[128];
+
+	TEXT_SET(path, "/drones/%s%s", job->drone, request.path);
+	request.path = path;
+	request.job = job->id;
+	return plugin_api_call(job->api, &request, reply);
+}
+
+/* Only a vehicle that is known to be on the ground is left alone. */
+static void send_home(struct muster_job *job)
+{
+	const struct fleet_request view = { HTTP_GET, "", .timeout_ms = PLUGIN_API_QUICK_MS };
+	const struct fleet_request command = { .method = HTTP_POST, .path = "/return_home" };
+	struct fleet_reply reply;
+
+	call_for_drone(job, view, &reply);
+
+	const char *state = json_get_text(reply.json, "landed_state");
+	bool grounded = strcmp(state, "LANDED") == 0 || strcmp(state, "ON_GROUND") == 0;
+
+	json_decref(reply.json);
+	if (grounded || job->stopped)
+		return;
+	if (!call_for_drone(job, command, &reply))
+		log_warning("job %s: %s was not sent home: %s", job->id, job->drone,
+			    reply.error.text);
+	json_decref(reply.json);
+}
+
+/* Safe to repeat, since it names the job. If it never gets through, the lease ends the job. */
+static void report_end(struct muster_job *job)
+{
+	json_t *body = json_pack("{ss ss so}", "id", job->id, "result",
+				 job->failed ? "failed" : "completed", "reason",
+				 json_foreign_text(job->reason.text));
+	const struct fleet_request request = { HTTP_DELETE, "/job", body,
+					       .timeout_ms = PLUGIN_API_QUICK_MS };
+	struct fleet_reply reply;
+
+	for (int attempt = 0; attempt < END_ATTEMPTS && !job->stopped; attempt++) {
+		if (call_for_drone(job, request, &reply) || reply.status == 404) {
+			json_decref(reply.json);
+			break;
+		}
+		if (attempt == 0)
+			log_warning("job %s: cannot report its end: %s", job->id, reply.error.text);
+		if (reply.status / 100 == 4)
+			break;
+		wake_sleep(&job->wake, END_RETRY_MS);
+	}
+	json_decref(body);
+}
+
+static void *run_job(void *context)
+{
+	struct muster_job *job = context;
+	bool onboard = job->plugin->rejoin;
+
+	if (onboard && job->rejoined)
+		job->plugin->rejoin(job);
+	else
+		job->plugin->run(job);
+	if (job->failed && !onboard && !job->stopped)
+		send_home(job);
+	if (job->failed || !onboard)
+		report_end(job);
+	job->finished = true;
+	doorbell_ring(job->on_finish);
+	return NULL;
+}
+
+bool job_start(struct muster_job *job, struct plugin_api *api, struct doorbell *on_finish)
+{
+	job->api = api;
+	job->on_finish = on_finish;
+	if (pthread_create(&job->thread, NULL, run_job, job) == 0)
+		return true;
+	job->on_finish = NULL;
+	return false;
+}
+
+void job_stop(struct muster_job *job)
+{
+	job->stopped = true;
+	sem_post(&job->wake);
+}
+
+void job_free(struct muster_job *job)
+{
+	if (job->on_finish)
+		pthread_join(job->thread, NULL);
+	sem_destroy(&job->wake);
+	json_decref(job->args);
+	json_decref(job->last_read);
+	free(job->id);
+	free(job->drone);
+	free(job->operator_name);
+	free(job);
+}
