@@ -8,5 +8,9 @@ struct fleetd {
 	struct tokens *tokens;
 	struct history *history;
 	struct journal *journal;
+	struct fleet *fleet;
+	struct plugins *plugins;
+	struct leases *leases;
+	struct notices *notices;
 	struct http_server *server;
 };

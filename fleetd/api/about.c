@@ -1,10 +1,14 @@
 /* What the server says of itself and of the caller. */
 #include "fleetd/api/routes.h"
+#include "fleetd/fleet/fleet.h"
 
-void api_health(struct http_request *request, void *context UNUSED)
+void api_health(struct http_request *request, void *context)
 {
+	const struct fleet *fleet = ((struct fleetd *)context)->fleet;
+
 	http_reply_json(request, 200,
-			json_pack("{sb sb si}", "ok", true, "connected", false, "drones", 0));
+			json_pack("{sb sb sI}", "ok", true, "connected", fleet_is_connected(fleet),
+				  "drones", (json_int_t)fleet_size(fleet)));
 }
 
 void api_me(struct http_request *request, void *context UNUSED)

@@ -1,6 +1,7 @@
 #include "fleetd/api/routes.h"
 
 #define V1 "/api/v1"
+#define DRONE V1 "/drones/{drone}"
 
 /* The first row that matches wins. The guard logs a refusal under {drone} and {command}. */
 const struct http_route api_routes[] = {
@@ -9,5 +10,20 @@ const struct http_route api_routes[] = {
 	{ HTTP_GET, V1 "/config", api_config, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/jobs", api_jobs, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/log", api_log, ACCESS_VIEWER },
+	{ HTTP_GET, V1 "/drones", api_drones, ACCESS_VIEWER },
+	{ HTTP_GET, DRONE, api_drone, ACCESS_VIEWER },
+	{ HTTP_GET, DRONE "/patrol", api_patrol, ACCESS_VIEWER },
+	{ HTTP_GET, DRONE "/job", api_job, ACCESS_VIEWER },
+	{ HTTP_POST, DRONE "/job", api_start_job, ACCESS_PILOT_OR_PLUGIN },
+	{ HTTP_PATCH, DRONE "/job", api_update_job, ACCESS_PLUGIN },
+	{ HTTP_DELETE, DRONE "/job", api_end_job, ACCESS_PILOT_OR_PLUGIN },
+	{ HTTP_POST | HTTP_DELETE, DRONE "/control", api_control, ACCESS_PILOT_OR_PLUGIN },
+	{ HTTP_POST, DRONE "/{command}", api_command, ACCESS_PILOT_OR_PLUGIN },
+	{ HTTP_GET, V1 "/jobs/active", api_active_jobs, ACCESS_VIEWER },
+	{ HTTP_GET, V1 "/jobs/{id}", api_job_by_id, ACCESS_VIEWER },
+	{ HTTP_PUT, V1 "/me/service", api_announce_service, ACCESS_PLUGIN },
+	{ HTTP_GET, V1 "/plugins", api_plugins, ACCESS_VIEWER },
+	{ HTTP_GET, V1 "/plugins/{plugin}/{path...}", api_proxy, ACCESS_VIEWER },
+	{ HTTP_ANY & ~HTTP_GET, V1 "/plugins/{plugin}/{path...}", api_proxy, ACCESS_PILOT },
 	{ 0 },
 };

@@ -13,3 +13,21 @@ http_handler api_jobs, api_log;
 
 /* Answers with the ended job of that id, or 404. */
 void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id);
+
+/* drones.c */
+http_handler api_drones, api_drone, api_patrol;
+
+/* commands.c */
+http_handler api_command, api_control;
+
+/* job_start.c */
+http_handler api_start_job;
+
+/* job.c */
+http_handler api_job, api_active_jobs, api_job_by_id, api_update_job, api_end_job;
+
+/* Answers with the job of that id, active or ended, or 404. */
+void api_reply_any_job(struct fleetd *fleetd, struct http_request *request, const char *id);
+
+/* plugins.c */
+http_handler api_plugins, api_announce_service, api_proxy;

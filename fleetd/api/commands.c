@@ -1,0 +1,109 @@
+/* Commands, and taking and releasing control. */
+#include "fleetd/api/relay.h"
+#include "fleetd/fleet/order.h"
+#include "libcommon/base/clock.h"
+
+/* The arbiter answers for a link that does not, so wait longer than it does. */
+enum { ARBITER_MARGIN_MS = 5000 };
+
+static const struct param force_params[] = {
+	{ .name = "force", .type = PARAM_BOOL, .fallback = "false" },
+	{ 0 },
+};
+
+static void on_commanded(struct relay *relay, json_t *reply)
+{
+	http_reply_json(relay->request, 200,
+			json_pack("{ss ss sb ss}", "drone", relay->vehicle, "command",
+				  relay->action, "ok", true, "message",
+				  json_get_text(reply, "message")));
+	relay_free(relay);
+}
+
+static void send_command(struct relay *relay, const struct command *command)
+{
+	const char *job = http_request_header(relay->request, JOB_HEADER);
+	const struct fleet_question question = {
+		.verb = "command",
+		.body = json_pack("{so ss sO so*}", "command", command_to_json(command), "name",
+				  relay->action, "args", relay->args, "job",
+				  job ? json_foreign_text(job) : NULL),
+		.timeout_ms = command_patience_ms(command->kind) + ARBITER_MARGIN_MS,
+		.urgent = command_is_safety(command->kind),
+	};
+
+	relay_ask(relay, question, on_commanded);
+}
+
+static json_t *read_order(struct http_request *request, const struct order_type *type,
+			  struct drone *drone, struct command *out, struct error *error)
+{
+	/* Nothing in its body can be worth holding up a safety command. */
+	if (command_is_safety(type->kind)) {
+		*out = command_of(type->kind);
+		return json_object();
+	}
+
+	const json_t *given = http_request_json(request, error);
+
+	return given ? order_translate(type, given, drone, clock_now_ms(), out, error) : NULL;
+}
+
+void api_command(struct http_request *request, void *context)
+{
+	const char *name = http_request_param(request, "command");
+	const struct order_type *type = order_type_named(name);
+	struct command command;
+	struct error error;
+
+	if (!type) {
+		http_reply_error(request, 404, "no such command: %.40s", name);
+		return;
+	}
+
+	struct drone *drone = relay_find_drone(context, request, type->name);
+
+	if (!drone)
+		return;
+
+	json_t *args = read_order(request, type, drone, &command, &error);
+
+	if (args) {
+		struct relay *relay = relay_new(context, request, drone, type->name);
+
+		relay->args = args;
+		send_command(relay, &command);
+	} else {
+		auth_refuse(context, request, 422, drone->name, type->name, NULL, "%s", error.text);
+	}
+}
+
+static void on_control(struct relay *relay, json_t *reply)
+{
+	http_reply_json(relay->request, 200,
+			json_pack("{ss sO?}", "drone", relay->vehicle, "controller",
+				  json_object_get(reply, "controller")));
+	relay_free(relay);
+}
+
+void api_control(struct http_request *request, void *context)
+{
+	bool take = http_request_method(request) == HTTP_POST;
+	const char *action = take ? "take_control" : "release_control";
+	struct drone *drone = relay_find_drone(context, request, action);
+	const json_t *query = drone ? http_checked_query(request, force_params) : NULL;
+	json_t *body =
+		query ? relay_checked_body(context, request, drone, action, force_params) : NULL;
+
+	if (!body)
+		return;
+
+	bool force = json_get_bool(query, "force") || json_get_bool(body, "force");
+	const struct fleet_question question = {
+		.verb = take ? "take" : "release",
+		.body = json_pack("{sb}", "force", force),
+	};
+
+	json_decref(body);
+	relay_ask(relay_new(context, request, drone, action), question, on_control);
+}

@@ -1,0 +1,112 @@
+/* Reading, updating and ending active jobs. */
+#include "fleetd/api/relay.h"
+#include "fleetd/fleet/view.h"
+
+#include <string.h>
+
+enum { MAX_TEXT_BYTES = 2000, MAX_LINKS = 32 };
+
+static const struct param update_params[] = {
+	{ .name = "id", .type = PARAM_TEXT },
+	{ .name = "text", .type = PARAM_TEXT, .max = MAX_TEXT_BYTES },
+	{ .name = "links", .type = PARAM_OBJECT, .max = MAX_LINKS },
+	{ 0 },
+};
+
+static const struct param end_params[] = {
+	{ .name = "id", .type = PARAM_TEXT },
+	{ .name = "result", .type = PARAM_TEXT, .max = 40 },
+	{ .name = "reason", .type = PARAM_TEXT, .max = MAX_TEXT_BYTES },
+	{ .name = "links", .type = PARAM_OBJECT, .max = MAX_LINKS },
+	{ 0 },
+};
+
+void api_job(struct http_request *request, void *context)
+{
+	const struct drone *drone = relay_find_drone(context, request, NULL);
+
+	/* A client takes null to mean that its job is over, so it is never a guess. */
+	if (drone && !drone->control)
+		http_reply_error(request, 503, "whether %s has a job is unknown: jobd is away",
+				 drone->name);
+	else if (drone)
+		http_reply_json(request, 200, view_job(drone));
+}
+
+void api_active_jobs(struct http_request *request, void *context)
+{
+	const struct fleetd *fleetd = context;
+	json_t *jobs = json_object();
+
+	for (size_t i = 0; i < fleet_size(fleetd->fleet); i++) {
+		const struct drone *drone = fleet_at(fleetd->fleet, i);
+
+		if (drone_job(drone))
+			json_object_set_new(jobs, drone->name, view_job(drone));
+	}
+	http_reply_json(request, 200, jobs);
+}
+
+void api_reply_any_job(struct fleetd *fleetd, struct http_request *request, const char *id)
+{
+	const struct drone *drone = fleet_find_job(fleetd->fleet, id);
+
+	if (drone)
+		http_reply_json(request, 200, view_job(drone));
+	else
+		api_reply_ended_job(fleetd, request, id);
+}
+
+void api_job_by_id(struct http_request *request, void *context)
+{
+	api_reply_any_job(context, request, http_request_param(request, "id"));
+}
+
+/* Whether the drone has an active job, and it is the one that the request names, if it names one.
+ */
+static bool means_active_job(struct http_request *request, const json_t *body,
+			     const struct drone *drone)
+{
+	const char *active = json_get_text(drone_job(drone), "id");
+	const char *in_body = json_get_text(body, "id");
+	const char *in_header = http_request_header(request, JOB_HEADER);
+
+	return *active && (!*in_body || strcmp(in_body, active) == 0) &&
+	       (!in_header || strcmp(in_header, active) == 0);
+}
+
+static void change_job(struct fleetd *fleetd, struct http_request *request, const char *action,
+		       const char *verb, const struct param *table)
+{
+	const struct drone *drone = relay_find_drone(fleetd, request, action);
+	json_t *body = drone ? relay_checked_body(fleetd, request, drone, action, table) : NULL;
+
+	if (!body)
+		return;
+	if (means_active_job(request, body, drone)) {
+		json_object_set(body, "id", json_object_get(drone_job(drone), "id"));
+		relay_ask(relay_new(fleetd, request, drone, action),
+			  (struct fleet_question){ .verb = verb, .body = body }, relay_reply_job);
+		return;
+	}
+	json_decref(body);
+	if (!drone_has_arbiter(drone))
+		auth_refuse(fleetd, request, 503, drone->name, action, NULL,
+			    "not sent: jobd is away");
+	else if (drone_job(drone))
+		auth_refuse(fleetd, request, 404, drone->name, action, NULL,
+			    "that job is not active: %s has another", drone->name);
+	else
+		auth_refuse(fleetd, request, 404, drone->name, action, NULL, "%s has no job",
+			    drone->name);
+}
+
+void api_update_job(struct http_request *request, void *context)
+{
+	change_job(context, request, "job_update", "update", update_params);
+}
+
+void api_end_job(struct http_request *request, void *context)
+{
+	change_job(context, request, "job_end", "end", end_params);
+}

@@ -1,0 +1,191 @@
+/* Starting a job: the arbiter makes it, the plugin takes it on, and the arbiter hears how that
+ * went. The plugin calls the API meanwhile, and the job may end at any point. */
+#include "fleetd/api/relay.h"
+#include "fleetd/plugins/leases.h"
+#include "fleetd/plugins/notices.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ACTION "job_start"
+
+enum { START_TIMEOUT_MS = 180000 };
+
+static const struct param start_params[] = {
+	{ .name = "plugin", .type = PARAM_TEXT, .required = true },
+	{ .name = "args", .type = PARAM_OBJECT, .fallback = "{}" },
+	{ 0 },
+};
+
+struct refused_start {
+	struct relay *relay;
+	int status;
+	struct error why;
+};
+
+static const char *job_id(const struct relay *relay)
+{
+	return json_get_text(relay->job, "id");
+}
+
+/* Takes over `body`. */
+static void ask_as_system(const struct relay *relay, const char *verb, json_t *body,
+			  fleet_answer_fn *done, void *context)
+{
+	const struct fleet_question question = {
+		.arbiter = relay->arbiter, .vehicle = relay->vehicle, .verb = verb, .body = body
+	};
+
+	json_object_update_new(body, json_pack("{ss ss ss}", "id", job_id(relay), "operator",
+					       OPERATOR_SYSTEM, "role",
+					       caller_role_names[CALLER_SYSTEM]));
+	fleet_ask(relay->fleetd->fleet, &question, done, context);
+}
+
+/* The job has started, whatever became of the update. */
+static void on_updated(void *context, const struct fleet_answer *answer)
+{
+	struct relay *relay = context;
+
+	if (answer->status == 200) {
+		relay_reply_job(relay, answer->reply);
+		return;
+	}
+	/* A notice that came before the plugin had the job may have meant nothing to it. */
+	if (answer->status == 404)
+		notices_send(relay->fleetd->notices, json_get_text(relay->job, "plugin"),
+			     job_id(relay), "the job ended while it was starting");
+	api_reply_any_job(relay->fleetd, relay->request, job_id(relay));
+	relay_free(relay);
+}
+
+static void store_acceptance(struct relay *relay, const json_t *said)
+{
+	json_t *text = json_object_get(said, "text"), *links = json_object_get(said, "links");
+
+	ask_as_system(relay, "update",
+		      json_pack("{sO* sO*}", "text", json_string_length(text) ? text : NULL,
+				"links", json_is_object(links) ? links : NULL),
+		      on_updated, relay);
+}
+
+/* If the arbiter did not hear, the lease ends the job. */
+static void on_refusal_stored(void *context, const struct fleet_answer *answer UNUSED)
+{
+	struct refused_start *refused = context;
+
+	http_reply_error(refused->relay->request, refused->status, "%s", refused->why.text);
+	relay_free(refused->relay);
+	free(refused);
+}
+
+static void store_refusal(struct relay *relay, const struct http_response *response,
+			  const json_t *said)
+{
+	struct refused_start *refused = NEW(struct refused_start);
+	const char *plugin = json_get_text(relay->job, "plugin");
+	const char *detail = json_get_text(said, "detail");
+	int status = response->status;
+
+	refused->relay = relay;
+	refused->status = status == 409 || status == 422 || status == 503 ? status : 502;
+	if (response->outcome == HTTP_NOT_SENT) {
+		refused->status = 503;
+		error_set(&refused->why, "the plugin %s is unreachable: %s", plugin,
+			  response->problem);
+	} else if (response->outcome != HTTP_ANSWERED) {
+		error_set(&refused->why, "the plugin %s gave no usable answer: %s", plugin,
+			  response->problem);
+	} else if (*detail) {
+		error_set(&refused->why, "%s", detail);
+	} else {
+		error_set(&refused->why, "the plugin %s refused the job with HTTP %d", plugin,
+			  status);
+	}
+	ask_as_system(relay, "end",
+		      json_pack("{so}", "reason", json_foreign_text(refused->why.text)),
+		      on_refusal_stored, refused);
+}
+
+static void on_plugin_answer(const struct http_response *response, void *context)
+{
+	struct relay *relay = context;
+	struct error ignored;
+	json_t *said = json_parse(response->body, response->length, &ignored);
+
+	leases_set_starting(relay->fleetd->leases, job_id(relay), false);
+	if (response->outcome == HTTP_ANSWERED && response->status / 100 == 2)
+		store_acceptance(relay, said);
+	else
+		store_refusal(relay, response, said);
+	json_decref(said);
+}
+
+static void on_made(struct relay *relay, json_t *reply)
+{
+	struct fleetd *fleetd = relay->fleetd;
+
+	relay->job = json_incref(json_object_get(reply, "job"));
+
+	json_t *call = json_pack("{sO? sO}", "job", relay->job, "args",
+				 json_object_get(relay->args, "args"));
+	char *body = json_to_text(call);
+	const struct http_call_options options = {
+		.method = HTTP_POST,
+		.target = "/jobs",
+		.body = body,
+		.length = strlen(body),
+		.timeout_ms = START_TIMEOUT_MS,
+	};
+
+	leases_set_starting(fleetd->leases, job_id(relay), true);
+	plugins_call(fleetd->plugins,
+		     plugins_find(fleetd->plugins, json_get_text(relay->args, "plugin")), NULL,
+		     &options, on_plugin_answer, relay);
+	free(body);
+	json_decref(call);
+}
+
+static json_t *kind_of(const struct plugin *plugin)
+{
+	const json_t *manifest = plugin->manifest;
+
+	return json_pack("{ss ss sO* sO*}", "id", plugin->id, "operator",
+			 json_get_text(manifest, "operator"), "onboard_mode",
+			 json_object_get(manifest, "onboard_mode"), "needs",
+			 json_object_get(manifest, "needs"));
+}
+
+void api_start_job(struct http_request *request, void *context)
+{
+	struct fleetd *fleetd = context;
+	const struct drone *drone = relay_find_drone(fleetd, request, ACTION);
+	json_t *body =
+		drone ? relay_checked_body(fleetd, request, drone, ACTION, start_params) : NULL;
+
+	if (!body)
+		return;
+
+	const char *id = json_get_text(body, "plugin");
+	const struct plugin *plugin = plugins_find(fleetd->plugins, id);
+
+	if (!plugin) {
+		auth_refuse(fleetd, request, 404, drone->name, ACTION, NULL, "no such plugin: %s",
+			    name_is_valid(id) ? id : "an id is " NAME_RULE);
+	} else if (!plugin_service(plugin) && !drone_job(drone)) {
+		/* That a vehicle is busy matters more, and is the arbiter's to say. */
+		auth_refuse(fleetd, request, 503, drone->name, ACTION, NULL,
+			    "the plugin %s " PLUGIN_ABSENT, id);
+	} else {
+		struct relay *relay = relay_new(fleetd, request, drone, ACTION);
+		const struct fleet_question question = {
+			.verb = "start",
+			.body = json_pack("{so sO}", "kind", kind_of(plugin), "args",
+					  json_object_get(body, "args")),
+		};
+
+		relay->args = json_incref(body);
+		relay_ask(relay, question, on_made);
+	}
+	json_decref(body);
+}

@@ -1,0 +1,127 @@
+/* The list of plugins, their announcements, and the proxy to their own routes. */
+#include "fleetd/plugins/plugins.h"
+
+#include "fleetd/api/routes.h"
+#include "libcommon/base/params.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { PROXY_TIMEOUT_MS = 30000, PROXY_MAX_BYTES = 8 << 20, PROXY_CALLS_PER_PLUGIN = 64 };
+
+struct proxied {
+	struct http_request *request;
+	struct plugin *plugin;
+	bool by_pilot;
+};
+
+void api_plugins(struct http_request *request, void *context)
+{
+	const struct fleetd *fleetd = context;
+
+	http_reply_json(request, 200, plugins_describe(fleetd->plugins));
+}
+
+void api_announce_service(struct http_request *request, void *context)
+{
+	static const struct param table[] = {
+		{ .name = "url", .type = PARAM_TEXT, .required = true, .min = 1, .max = 250 },
+		{ 0 },
+	};
+	const struct fleetd *fleetd = context;
+	struct plugin *plugin = plugins_find(fleetd->plugins, auth_caller(request)->plugin);
+	const json_t *body = http_checked_body(request, table);
+	struct error error;
+
+	if (!body)
+		return;
+	if (!plugin)
+		http_reply_error(request, 404, "this token's plugin has no manifest");
+	else if (!plugin_announce(plugin, json_get_text(body, "url"), &error))
+		http_reply_error(request, 422, "%s", error.text);
+	else
+		http_reply_json(request, 200,
+				json_pack("{ss ss}", "plugin", plugin->id, "public_key",
+					  plugins_public_key(fleetd->plugins)));
+}
+
+/* Services differ in how they decode and tidy a path, so only those pass that none can read as
+ * /jobs: a first segment of plain letters, and no way back up from it. */
+static bool path_may_pass(const char *path)
+{
+	static const char *const disguises[] = { "%2e", "%2f", "%5c", "%25", "\\", "/.." };
+	size_t first = strcspn(path, "/");
+
+	for (size_t i = 0; i < ARRAY_LEN(disguises); i++)
+		if (strcasestr(path, disguises[i]))
+			return false;
+	if (*path == '/' || *path == '.' || strcspn(path, "%;") < first)
+		return false;
+	return first != strlen("jobs") || strncasecmp(path, "jobs", first) != 0;
+}
+
+static void on_proxied(const struct http_response *response, void *context)
+{
+	struct proxied *proxied = context;
+	struct http_request *request = proxied->request;
+	struct plugin *plugin = proxied->plugin;
+
+	plugin->proxied--;
+	plugin->pilot_requests -= proxied->by_pilot;
+	free(proxied);
+	if (response->outcome != HTTP_ANSWERED) {
+		http_reply_error(request, response->outcome == HTTP_NOT_SENT ? 503 : 502,
+				 "no answer from the plugin %s: %s", plugin->id, response->problem);
+	} else if (response->status == 401) {
+		/* Clients take a 401 to mean that their own token is bad. */
+		http_reply_error(request, 502, "the plugin %s did not accept fleetd's call",
+				 plugin->id);
+	} else {
+		http_reply_header(request, "Content-Security-Policy", "sandbox");
+		http_reply_bytes(request, response->status,
+				 *response->content_type ? response->content_type
+							 : "application/octet-stream",
+				 response->body, response->length);
+	}
+}
+
+static void forward(struct fleetd *fleetd, struct http_request *request, struct plugin *plugin)
+{
+	const char *query = http_request_query_text(request);
+	char *target = xasprintf("/%s%s%s", http_request_param(request, "path"), query ? "?" : "",
+				 query ? query : "");
+	struct proxied *proxied = NEW(struct proxied);
+	struct http_call_options options = {
+		.method = http_request_method(request),
+		.target = target,
+		.content_type = http_request_header(request, "Content-Type"),
+		.timeout_ms = PROXY_TIMEOUT_MS,
+		.max_reply_bytes = PROXY_MAX_BYTES,
+	};
+
+	options.body = http_request_body(request, &options.length);
+	*proxied = (struct proxied){ request, plugin, options.method != HTTP_GET };
+	plugin->proxied++;
+	plugin->pilot_requests += proxied->by_pilot;
+	plugins_call(fleetd->plugins, plugin, auth_caller(request)->name, &options, on_proxied,
+		     proxied);
+	free(target);
+}
+
+void api_proxy(struct http_request *request, void *context)
+{
+	struct fleetd *fleetd = context;
+	const char *id = http_request_param(request, "plugin");
+	struct plugin *plugin = plugins_find(fleetd->plugins, id);
+
+	if (!plugin)
+		http_reply_error(request, 404, "no such plugin: %.40s", id);
+	else if (!path_may_pass(http_request_param(request, "path")))
+		http_reply_error(request, 403,
+				 "that path is not passed on: it could lead to the plugin's /jobs");
+	else if (plugin->proxied >= PROXY_CALLS_PER_PLUGIN)
+		http_reply_error(request, 503, "the plugin %s has too many requests open", id);
+	else
+		forward(fleetd, request, plugin);
+}

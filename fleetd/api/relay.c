@@ -1,0 +1,95 @@
+#include "fleetd/api/relay.h"
+
+#include "fleetd/plugins/plugins.h"
+
+#include <stdlib.h>
+
+struct drone *relay_find_drone(struct fleetd *fleetd, struct http_request *request,
+			       const char *action)
+{
+	const char *name = http_request_param(request, "drone");
+	struct drone *drone = fleet_find(fleetd->fleet, name);
+	bool knows_all = fleet_is_connected(fleetd->fleet);
+
+	if (drone)
+		return drone;
+	if (!name_is_valid(name))
+		http_reply_error(request, 404, "no such drone: a name is " NAME_RULE);
+	else if (action && knows_all)
+		auth_refuse(fleetd, request, 404, name, action, NULL, "no such drone: %s", name);
+	else if (action)
+		auth_refuse(fleetd, request, 503, name, action, NULL, "not sent: brokerd is away");
+	else if (knows_all)
+		http_reply_error(request, 404, "no such drone: %s", name);
+	else
+		http_reply_error(request, 503, "nothing is known of %s: brokerd is away", name);
+	return NULL;
+}
+
+json_t *relay_checked_body(struct fleetd *fleetd, struct http_request *request,
+			   const struct drone *drone, const char *action, const struct param *table)
+{
+	struct error error;
+	const json_t *given = http_request_json(request, &error);
+	json_t *checked = given ? params_check(table, given, PARAMS_IGNORE_UNKNOWN, &error) : NULL;
+
+	if (!checked)
+		auth_refuse(fleetd, request, 422, drone->name, action, NULL, "%s", error.text);
+	return checked;
+}
+
+struct relay *relay_new(struct fleetd *fleetd, struct http_request *request,
+			const struct drone *drone, const char *action)
+{
+	struct relay *relay = NEW(struct relay);
+
+	*relay = (struct relay){ .fleetd = fleetd, .request = request, .action = action };
+	TEXT_SET(relay->vehicle, "%s", drone->name);
+	TEXT_SET(relay->arbiter, "%s", drone_arbiter(drone));
+	return relay;
+}
+
+void relay_free(struct relay *relay)
+{
+	json_decref(relay->args);
+	json_decref(relay->job);
+	free(relay);
+}
+
+static void on_answer(void *context, const struct fleet_answer *answer)
+{
+	struct relay *relay = context;
+
+	if (answer->status == 200) {
+		relay->agreed(relay, answer->reply);
+		return;
+	}
+	if (answer->reply)
+		http_reply_error(relay->request, answer->status, "%s", answer->message);
+	else
+		auth_refuse(relay->fleetd, relay->request, answer->status, relay->vehicle,
+			    relay->action, relay->args, "%s", answer->message);
+	relay_free(relay);
+}
+
+void relay_ask(struct relay *relay, struct fleet_question question, relay_agreed *agreed)
+{
+	const struct caller *caller = auth_caller(relay->request);
+	const struct plugin *plugin = plugins_find(relay->fleetd->plugins, caller->plugin);
+
+	json_object_update_new(question.body,
+			       json_pack("{ss ss ss ss* sb}", "vehicle", relay->vehicle, "operator",
+					 caller->name, "role", caller_role_names[caller->role],
+					 "plugin", *caller->plugin ? caller->plugin : NULL,
+					 "proxied", plugin && plugin->pilot_requests));
+	question.arbiter = relay->arbiter;
+	question.vehicle = relay->vehicle;
+	relay->agreed = agreed;
+	fleet_ask(relay->fleetd->fleet, &question, on_answer, relay);
+}
+
+void relay_reply_job(struct relay *relay, json_t *reply)
+{
+	http_reply_json(relay->request, 200, json_incref(json_object_get(reply, "job")));
+	relay_free(relay);
+}

@@ -1,0 +1,122 @@
+/* The client of the arbiters. */
+#include "fleetd/fleet/internal.h"
+#include "fleetd/store/journal.h"
+#include "libcommon/jobs/protocol.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_TIMEOUT_MS = 10000 };
+
+struct open_question {
+	LIST_ENTRY(open_question) on_bus;
+	struct fleet *fleet;
+	char vehicle[NAME_SIZE];
+	json_t *reply;
+	fleet_answer_fn *done;
+	void *context;
+};
+
+static void finish(struct open_question *open, const struct fleet_answer *answer)
+{
+	if (open->done)
+		open->done(open->context, answer);
+	json_decref(open->reply);
+	free(open);
+}
+
+static void finish_unanswered(struct open_question *open, bool sent, const char *cause)
+{
+	char message[256];
+
+	if (sent)
+		TEXT_SET(message, "no answer from jobd (%s): it may or may not have been done",
+			 cause);
+	else
+		TEXT_SET(message, "not sent: %s", cause);
+	finish(open, &(struct fleet_answer){ .status = 503, .message = message });
+}
+
+/* The arbiter has committed it, so the answer stands even if the history lags. */
+static void on_history(void *context, bool stored UNUSED)
+{
+	struct open_question *open = context;
+	const struct fleet_answer answer = {
+		.status = jobs_reply_status(open->reply),
+		.message = json_get_text(open->reply, "message"),
+		.reply = open->reply,
+	};
+
+	fleet_show_withheld(open->fleet, open->vehicle, json_get_integer(open->reply, "number"));
+	finish(open, &answer);
+}
+
+static const char *cause_of(enum bus_outcome outcome)
+{
+	switch (outcome) {
+	case BUS_ANSWERED:
+		return "its reply is not JSON";
+	case BUS_NO_BUS:
+		return "brokerd is away";
+	case BUS_NO_CLIENT:
+		return "jobd is away";
+	default:
+		return bus_outcome_text(outcome);
+	}
+}
+
+static void on_reply(void *context, const struct bus_reply *reply)
+{
+	struct open_question *open = context;
+
+	LIST_REMOVE(open, on_bus);
+	if (!json_is_object(reply->json)) {
+		finish_unanswered(open, !bus_outcome_not_delivered(reply->outcome),
+				  cause_of(reply->outcome));
+		return;
+	}
+	open->reply = json_incref(reply->json);
+	fleet_hear_replied_control(open->fleet, open->vehicle,
+				   json_object_get(open->reply, "control"));
+	if (open->done)
+		journal_wait(open->fleet->journal, json_get_text(open->reply, "journal"),
+			     json_get_integer(open->reply, "number"), on_history, open);
+	else
+		finish(open, NULL);
+}
+
+void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet_answer_fn *done,
+	       void *context)
+{
+	struct open_question *open = NEW(struct open_question);
+	const struct bus_request request = {
+		.to = question->arbiter,
+		.verb = question->verb,
+		.timeout_ms = question->timeout_ms ? question->timeout_ms : DEFAULT_TIMEOUT_MS,
+		.urgent = question->urgent,
+		.on_reply = on_reply,
+		.context = open,
+	};
+
+	*open = (struct open_question){ .fleet = fleet, .done = done, .context = context };
+	TEXT_SET(open->vehicle, "%s", question->vehicle ? question->vehicle : "");
+	if (fleet->bus) {
+		LIST_INSERT_HEAD(&fleet->questions, open, on_bus);
+		bus_request_json(fleet->bus, &request, question->body);
+	} else {
+		json_decref(question->body);
+		finish_unanswered(open, false, "fleetd is stopping");
+	}
+}
+
+void fleet_abandon_questions(struct fleet *fleet)
+{
+	struct open_question *next = LIST_FIRST(&fleet->questions);
+
+	LIST_INIT(&fleet->questions);
+	while (next) {
+		struct open_question *open = next;
+
+		next = LIST_NEXT(open, on_bus);
+		finish_unanswered(open, true, "fleetd is stopping");
+	}
+}

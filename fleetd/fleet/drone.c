@@ -1,0 +1,153 @@
+#include "fleetd/fleet/drone.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct drone *drone_new(const char *name)
+{
+	struct drone *drone = NEW(struct drone);
+
+	TEXT_SET(drone->name, "%s", name);
+	return drone;
+}
+
+void drone_free(struct drone *drone)
+{
+	free(drone->status_report.bytes);
+	free(drone->telemetry_report.bytes);
+	json_decref(drone->control);
+	json_decref(drone->withheld);
+	free(drone->view.text);
+	free(drone->view.steady);
+	free(drone);
+}
+
+static void outdate_whole_view(struct drone *drone)
+{
+	free(drone->view.steady);
+	drone->view.steady = NULL;
+	drone->view.as_of_ms = 0;
+}
+
+static void keep(struct drone_report *report, const struct bus_message *message)
+{
+	if (message->length > report->capacity) {
+		report->capacity = message->length + message->length / 8;
+		report->bytes = xreallocarray(report->bytes, report->capacity, 1);
+	}
+	if (message->length)
+		memcpy(report->bytes, message->payload, message->length);
+	report->length = message->length;
+	report->stamp_ms = message->stamp_ms;
+	report->present = !message->cleared;
+	report->lost = message->orphaned;
+	report->parsed = false;
+}
+
+void drone_hear_status(struct drone *drone, const struct bus_message *message)
+{
+	keep(&drone->status_report, message);
+	outdate_whole_view(drone);
+}
+
+void drone_hear_telemetry(struct drone *drone, const struct bus_message *message)
+{
+	keep(&drone->telemetry_report, message);
+	drone->view.as_of_ms = 0;
+}
+
+void drone_set_control(struct drone *drone, json_t *control)
+{
+	json_decref(drone->control);
+	drone->control = control;
+	outdate_whole_view(drone);
+}
+
+void drone_set_arbiter_lost(struct drone *drone, bool lost)
+{
+	drone->arbiter_lost = lost;
+	outdate_whole_view(drone);
+}
+
+void drone_lose_bus(struct drone *drone)
+{
+	drone->status_report.lost = true;
+	drone->telemetry_report.lost = true;
+	drone_set_arbiter_lost(drone, true);
+}
+
+/* Bytes that are not JSON give NULL, which reads as a vehicle of which nothing is known. */
+static json_t *parse(struct drone_report *report)
+{
+	struct error ignored;
+
+	report->parsed = true;
+	return json_parse(report->bytes, report->length, &ignored);
+}
+
+const struct vehicle_status *drone_status(struct drone *drone)
+{
+	if (!drone->status_report.parsed) {
+		json_t *json = parse(&drone->status_report);
+
+		vehicle_status_from_json(json, drone->status_report.stamp_ms, &drone->status);
+		json_decref(json);
+	}
+	return &drone->status;
+}
+
+const struct telemetry *drone_telemetry(struct drone *drone)
+{
+	if (!drone->telemetry_report.parsed) {
+		json_t *json = parse(&drone->telemetry_report);
+
+		drone->telemetry = telemetry_from_json(json, drone->telemetry_report.stamp_ms);
+		json_decref(json);
+	}
+	return &drone->telemetry;
+}
+
+bool drone_is_online(struct drone *drone, int64_t now_ms)
+{
+	return !drone->status_report.lost && vehicle_is_online(drone_status(drone), now_ms);
+}
+
+bool drone_has_position(struct drone *drone, int64_t now_ms)
+{
+	const struct telemetry *telemetry = drone_telemetry(drone);
+
+	return drone_is_online(drone, now_ms) && !drone->telemetry_report.lost &&
+	       geo_is_valid(telemetry->position.point) &&
+	       reported_within(telemetry->position.at_ms, now_ms, AGE_STALE_MS);
+}
+
+bool drone_has_arbiter(const struct drone *drone)
+{
+	return drone->control && !drone->arbiter_lost;
+}
+
+const char *drone_arbiter(const struct drone *drone)
+{
+	const char *name = json_get_text(drone->control, "arbiter");
+
+	return *name ? name : "jobd";
+}
+
+json_t *drone_job(const struct drone *drone)
+{
+	json_t *job = json_object_get(drone->control, "job");
+
+	return json_is_object(job) ? job : NULL;
+}
+
+struct geo_point drone_origin(struct drone *drone)
+{
+	const struct telemetry *telemetry = drone_telemetry(drone);
+
+	if (geo_is_valid(telemetry->home.point))
+		return telemetry->home.point;
+	if (drone_status(drone)->armed == TRUTH_NO)
+		return telemetry->position.point;
+	return (struct geo_point){ NAN, NAN };
+}

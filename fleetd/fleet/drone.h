@@ -1,0 +1,70 @@
+/* One vehicle as fleetd last heard of it. Received bytes are kept as they came and parsed only when
+ * somebody asks, so a vehicle that nobody watches costs a copy per message. No socket, no clock. */
+#pragma once
+
+#include "libcommon/bus/client.h"
+#include "libcommon/vehicle/status.h"
+#include "libcommon/vehicle/telemetry.h"
+
+/* A retained topic's last value. */
+struct drone_report {
+	char *bytes;
+	size_t length, capacity;
+	int64_t stamp_ms;
+	bool present, parsed;
+	bool lost; /* its publisher, or the bus, is gone */
+};
+
+struct drone {
+	char name[NAME_SIZE];
+	struct drone_report status_report, telemetry_report;
+
+	/* The arbiter's vehicle.NAME.control, or NULL. A newer one that ends a job is withheld
+	 * until the history has that job. */
+	json_t *control, *withheld;
+	int64_t withheld_until; /* the journal number */
+	bool arbiter_lost;
+
+	/* Read these through the functions below. */
+	struct vehicle_status status;
+	struct telemetry telemetry;
+
+	/* What view.c last rendered. A change to the drone empties whatever it outdates. */
+	struct {
+		char *text;
+		size_t length;
+		int64_t as_of_ms; /* 0 when outdated */
+		char *steady;	  /* the members that telemetry does not touch, or NULL */
+		bool steady_online;
+	} view;
+};
+
+struct drone *drone_new(const char *name) NEVER_NULL;
+void drone_free(struct drone *drone);
+
+void drone_hear_status(struct drone *drone, const struct bus_message *message);
+void drone_hear_telemetry(struct drone *drone, const struct bus_message *message);
+
+/* Takes the reference. NULL means that no arbiter speaks for it. */
+void drone_set_control(struct drone *drone, json_t *control);
+void drone_set_arbiter_lost(struct drone *drone, bool lost);
+
+/* With the bus gone, nothing that was heard is live. */
+void drone_lose_bus(struct drone *drone);
+
+const struct vehicle_status *drone_status(struct drone *drone) NEVER_NULL;
+const struct telemetry *drone_telemetry(struct drone *drone) NEVER_NULL;
+
+bool drone_is_online(struct drone *drone, int64_t now_ms);
+bool drone_has_position(struct drone *drone, int64_t now_ms);
+bool drone_has_arbiter(const struct drone *drone);
+
+/* The bus client that decides for it. */
+const char *drone_arbiter(const struct drone *drone) NEVER_NULL;
+
+/* Its active job, borrowed, or NULL. */
+json_t *drone_job(const struct drone *drone);
+
+/* Where north and east count from: its home, or, while it is disarmed and has none, where it
+ * stands, which becomes its home when it arms. Not valid if neither is known. */
+struct geo_point drone_origin(struct drone *drone);

@@ -1,0 +1,50 @@
+/* The mirror of every vehicle on the bus, and the way to each one's arbiter. */
+#pragma once
+
+#include "fleetd/fleet/drone.h"
+
+struct event_base;
+struct fleet;
+struct http_blob;
+struct journal;
+
+struct fleet *fleet_new(struct event_base *base, const char *dir,
+			struct journal *journal) NEVER_NULL;
+
+/* Leaves the bus. Open questions, and later ones, are answered with 503. Call journal_stop() first.
+ */
+void fleet_stop(struct fleet *fleet);
+void fleet_free(struct fleet *fleet);
+
+bool fleet_is_connected(const struct fleet *fleet);
+
+/* Drones are sorted by name, and borrowed until the loop runs again. The finders may give NULL. */
+size_t fleet_size(const struct fleet *fleet);
+struct drone *fleet_at(const struct fleet *fleet, size_t index) NEVER_NULL;
+struct drone *fleet_find(const struct fleet *fleet, const char *name);
+struct drone *fleet_find_job(const struct fleet *fleet, const char *job_id);
+
+/* The list of all views as JSON, shared by all who ask until something changes. Borrowed. */
+struct http_blob *fleet_views(struct fleet *fleet, int64_t now_ms) NEVER_NULL;
+
+/* A request of muster-jobs(7). */
+struct fleet_question {
+	const char *arbiter, *verb;
+	const char *vehicle; /* the one that it concerns, or NULL */
+	json_t *body;	     /* taken over */
+	int64_t timeout_ms;  /* 0 for a few seconds */
+	bool urgent;
+};
+
+/* Borrowed for the callback. */
+struct fleet_answer {
+	int status; /* for HTTP */
+	const char *message;
+	json_t *reply; /* NULL if the arbiter gave none, and so has logged nothing */
+};
+
+typedef void fleet_answer_fn(void *context, const struct fleet_answer *answer);
+
+/* `done`, which may be NULL, is called once: when the mirror and the history show the effect. */
+void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet_answer_fn *done,
+	       void *context);

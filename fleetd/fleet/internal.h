@@ -1,0 +1,30 @@
+/* Shared by the mirror and the client of the arbiters. */
+#pragma once
+
+#include "fleetd/fleet/fleet.h"
+#include "libcommon/base/table.h"
+
+#include <sys/queue.h>
+
+struct fleet {
+	struct bus *bus; /* NULL once stopped */
+	struct journal *journal;
+
+	struct table by_name;
+	struct drone **sorted;
+	size_t count;
+
+	struct http_blob *views; /* NULL when outdated */
+	int64_t views_as_of_ms;
+
+	LIST_HEAD(, open_question) questions;
+};
+
+/* A copy of the vehicle's control topic that came with a reply, and so may be ahead of the topic.
+ */
+void fleet_hear_replied_control(struct fleet *fleet, const char *vehicle, json_t *control);
+
+/* Shows what was withheld for the sake of entries up to `number`. */
+void fleet_show_withheld(struct fleet *fleet, const char *vehicle, int64_t number);
+
+void fleet_abandon_questions(struct fleet *fleet);

@@ -1,0 +1,21 @@
+/* DroneOS's commands: their arguments, checked and turned into what a link understands. */
+#pragma once
+
+#include "fleetd/fleet/drone.h"
+#include "libcommon/base/params.h"
+
+/* The flat earth of the API drifts with distance, and no vehicle here flies further. */
+#define ORDER_RANGE_M 50000.0
+
+struct order_type {
+	const char *name;
+	enum command_kind kind;
+	const struct param *params;
+};
+
+/* NULL if there is no such command. */
+const struct order_type *order_type_named(const char *name);
+
+/* Fills `out` and returns the checked arguments, for the log. NULL on a refusal. */
+json_t *order_translate(const struct order_type *type, const json_t *given, struct drone *drone,
+			int64_t now_ms, struct command *out, struct error *error);

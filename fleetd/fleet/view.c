@@ -1,0 +1,404 @@
+#include "fleetd/fleet/view.h"
+
+#include "libcommon/base/cursor.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Room for the measured members with every number at its longest. */
+enum { MEASURED_BYTES = 2048 };
+
+static bool is_patrol(const struct task *task)
+{
+	return task->phase != PHASE_NONE &&
+	       (task->kind == COMMAND_PATROL || task->kind == COMMAND_ADOPT);
+}
+
+static const char *mode_word(const struct vehicle_status *status)
+{
+	static const char *const words[] = {
+		[MODE_UNKNOWN] = "UNKNOWN",	 [MODE_MANUAL] = "MANUAL",
+		[MODE_TAKEOFF] = "AUTO_TAKEOFF", [MODE_HOLD] = "AUTO_LOITER",
+		[MODE_ORBIT] = "ORBIT",		 [MODE_MISSION] = "AUTO_MISSION",
+		[MODE_RETURN] = "AUTO_RTL",	 [MODE_LAND] = "AUTO_LAND",
+	};
+
+	if (status->mode == MODE_MISSION && is_patrol(&status->task) &&
+	    status->task.phase != PHASE_ENDED)
+		return "PATROL";
+	return words[status->mode];
+}
+
+static const char *landed_word(enum truth landed)
+{
+	return landed == TRUTH_UNKNOWN ? "UNKNOWN" : landed == TRUTH_YES ? "LANDED" : "AIRBORNE";
+}
+
+static json_t *word_list(const char *words)
+{
+	json_t *list = json_array();
+
+	while (*(words += strspn(words, " "))) {
+		size_t length = strcspn(words, " ");
+
+		json_array_append_new(list, json_stringn(words, length));
+		words += length;
+	}
+	return list;
+}
+
+static json_t *text_or_null(const char *text)
+{
+	return *text ? json_foreign_text(text) : json_null();
+}
+
+/* What stands in the way of every command, or NULL. */
+static const char *obstacle(const struct drone *drone, bool online)
+{
+	if (!drone_has_arbiter(drone))
+		return "jobd is away";
+	if (!drone->status_report.present || drone->status_report.lost)
+		return "its link is down";
+	return online ? NULL : "it is offline";
+}
+
+static json_t *commands_now(struct drone *drone, bool online)
+{
+	const char *common = obstacle(drone, online);
+	json_t *commands = json_object();
+
+	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++) {
+		const char *reason = common ? common : drone_status(drone)->refusals[kind];
+
+		json_object_set_new(commands, command_names[kind],
+				    *reason ? json_foreign_text(reason) : json_true());
+	}
+	return commands;
+}
+
+static json_t *capabilities(const struct vehicle_status *status, bool online)
+{
+	/* PX4 numbers the modes that are added to it from here. */
+	enum { FIRST_NAV_STATE = 23 };
+
+	if (!status->at_ms)
+		return json_null();
+
+	json_t *modes = json_array();
+
+	for (size_t i = 0; i < status->mode_count; i++) {
+		const struct onboard_mode *mode = &status->modes[i];
+
+		json_array_append_new(modes,
+				      json_pack("{ss si sb sb ss}", "name", mode->name, "nav_state",
+						FIRST_NAV_STATE + (int)i, "registered", true,
+						"heartbeat_fresh", online && mode->alive, "version",
+						mode->version));
+	}
+	return json_pack("{so ss sn}", "modes", modes, "drone_core_build", status->model,
+			 "received");
+}
+
+static char *steady_members(struct drone *drone, bool online)
+{
+	const struct vehicle_status *status = drone_status(drone);
+	const struct {
+		const char *key;
+		json_t *value;
+	} members[] = {
+		{ "name", json_string(drone->name) },
+		{ "online", json_boolean(online) },
+		{ "armed", truth_to_json(status->armed) },
+		{ "mode", json_string(mode_word(status)) },
+		{ "landed_state", json_string(landed_word(status->landed)) },
+		{ "failsafe", status->at_ms ? json_boolean(*status->failsafe) : json_null() },
+		{ "failsafe_reasons", word_list(status->failsafe) },
+		{ "controller", text_or_null(json_get_text(drone->control, "controller")) },
+		{ "job", text_or_null(json_get_text(drone_job(drone), "plugin")) },
+		{ "health",
+		  json_pack("{sn so s[] so}", "score", "warnings", word_list(status->warnings),
+			    "failures", "can_arm", truth_to_json(status->can_arm)) },
+		{ "next", json_null() },
+		{ "capabilities", capabilities(status, online) },
+		{ "detections", json_null() },
+		{ "kind", json_string(vehicle_kind_names[status->kind]) },
+		{ "site", text_or_null(json_get_text(drone->control, "site")) },
+		{ "model", text_or_null(status->model) },
+		{ "authority", text_or_null(status->authority) },
+		{ "mode_name", text_or_null(status->mode_name) },
+		{ "arbiter_online", json_boolean(drone_has_arbiter(drone)) },
+		{ "commands", commands_now(drone, online) },
+		{ "task", task_to_json(&status->task) },
+	};
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < ARRAY_LEN(members); i++)
+		json_object_set_new_nocheck(object, members[i].key, members[i].value);
+
+	char *text = must(json_dumps(object, JSON_WIRE | JSON_EMBED));
+
+	json_decref(object);
+	return text;
+}
+
+/* The measured members change with every message and hold only numbers and our own words, so they
+ * are written as text at once. Each put_*() writes `lead` and then its value. */
+
+static void put(struct writer *out, const char *text)
+{
+	write_bytes(out, text, strlen(text));
+}
+
+static void put_bool(struct writer *out, const char *lead, bool value)
+{
+	put(out, lead);
+	put(out, value ? "true" : "false");
+}
+
+static void put_number(struct writer *out, const char *lead, double value, int decimals)
+{
+	static const double scales[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7 };
+	double scaled = round(fabs(value) * scales[decimals]);
+	char digits[24], *end = digits + sizeof(digits), *at = end;
+
+	put(out, lead);
+	if (!(scaled < 0x1p53)) {
+		put(out, "null");
+		return;
+	}
+	for (uint64_t left = (uint64_t)scaled; left || decimals >= 0; left /= 10) {
+		*--at = (char)('0' + left % 10);
+		if (--decimals == 0)
+			*--at = '.';
+	}
+	if (value < 0 && scaled > 0)
+		*--at = '-';
+	write_bytes(out, at, end - at);
+}
+
+static void put_word(struct writer *out, const char *lead, double index, const char *const *words,
+		     int count)
+{
+	put(out, lead);
+	put(out, "\"");
+	put(out, index >= 0 && index < count ? words[(int)index] : "UNKNOWN");
+	put(out, "\"");
+}
+
+static struct geo_offset offset_of(struct drone *drone)
+{
+	struct geo_point origin = drone_origin(drone);
+	struct geo_point point = drone_telemetry(drone)->position.point;
+
+	if (!geo_is_valid(origin) || !geo_is_valid(point))
+		return (struct geo_offset){ NAN, NAN };
+	return geo_offset_from(origin, point);
+}
+
+static void put_position(struct writer *out, struct drone *drone, int64_t now_ms)
+{
+	static const char *const fixes[] = { "NONE", "NONE", "2D", "3D" };
+	const struct telemetry *telemetry = drone_telemetry(drone);
+	struct geo_offset offset = offset_of(drone);
+	bool valid = drone_has_position(drone, now_ms);
+	bool fresh = valid && reported_within(telemetry->position.at_ms, now_ms, AGE_FRESH_MS);
+
+	put_bool(out, ",\"home_valid\":", geo_is_valid(telemetry->home.point));
+	put_number(out, ",\"position\":{\"north\":", offset.north, 2);
+	put_number(out, ",\"east\":", offset.east, 2);
+	put_number(out, ",\"altitude\":", telemetry->height.above_home, 2);
+	put_number(out, ",\"heading\":", telemetry->attitude.heading, 1);
+	put_bool(out, ",\"valid\":", valid && isfinite(offset.north));
+	put_number(out, "},\"gps\":{\"lat\":", telemetry->position.point.lat, 7);
+	put_number(out, ",\"lon\":", telemetry->position.point.lon, 7);
+	put_number(out, ",\"alt_msl\":", telemetry->position.altitude, 2);
+	put_bool(out, ",\"valid\":", valid);
+	put_word(out, ",\"fix\":", telemetry->gps.fix, fixes, ARRAY_LEN(fixes));
+	put_number(out, ",\"satellites\":", telemetry->gps.satellites, 0);
+	put_bool(out, "},\"position_health\":{\"trusted\":", fresh);
+	put(out, ",\"warnings\":[");
+	if (!fresh)
+		put(out, telemetry->position.at_ms ? "\"position_stale\"" : "\"no_position\"");
+	put(out, "]}");
+}
+
+static void put_motion(struct writer *out, const struct telemetry *telemetry)
+{
+	double course = geo_radians(telemetry->motion.course);
+	double speed = telemetry->motion.speed;
+
+	put_number(out, ",\"velocity\":{\"north\":", speed == 0 ? 0 : speed * cos(course), 2);
+	put_number(out, ",\"east\":", speed == 0 ? 0 : speed * sin(course), 2);
+	put_number(out, ",\"down\":", -telemetry->height.climb, 2);
+	put_number(out, "},\"attitude\":{\"roll\":", telemetry->attitude.roll, 1);
+	put_number(out, ",\"pitch\":", telemetry->attitude.pitch, 1);
+	put(out, "}");
+}
+
+static void put_battery(struct writer *out, const struct telemetry *telemetry)
+{
+	static const char *const warnings[] = { "NONE", "LOW", "CRITICAL" };
+
+	put_number(out, ",\"battery\":{\"percent\":", telemetry->battery.percent, 1);
+	put_number(out, ",\"voltage\":", telemetry->battery.voltage, 2);
+	put_word(out, ",\"warning\":", telemetry->battery.warning, warnings, ARRAY_LEN(warnings));
+	put(out, ",\"low_remaining_time\":null}");
+}
+
+static void put_target(struct writer *out, const struct telemetry *telemetry)
+{
+	if (!geo_is_valid(telemetry->target.point)) {
+		put(out, ",\"target\":null");
+		return;
+	}
+	put_number(out, ",\"target\":{\"lat\":", telemetry->target.point.lat, 7);
+	put_number(out, ",\"lon\":", telemetry->target.point.lon, 7);
+	put_number(out, ",\"alt_msl\":", telemetry->home.altitude + telemetry->target.above_home,
+		   2);
+	put(out, ",\"type\":null,\"loiter_radius\":null}");
+}
+
+static void put_ages(struct writer *out, struct drone *drone, int64_t now_ms)
+{
+	const struct telemetry *telemetry = drone_telemetry(drone);
+	const struct {
+		const char *lead;
+		int64_t at_ms;
+	} groups[] = {
+		{ ",\"ages\":{\"status\":", drone_status(drone)->at_ms },
+		{ ",\"position\":", telemetry->position.at_ms },
+		{ ",\"altitude\":", telemetry->height.at_ms },
+		{ ",\"velocity\":", telemetry->motion.at_ms },
+		{ ",\"attitude\":", telemetry->attitude.at_ms },
+		{ ",\"gps\":", telemetry->gps.at_ms },
+		{ ",\"battery\":", telemetry->battery.at_ms },
+		{ ",\"signal\":", telemetry->signal.at_ms },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(groups); i++)
+		put_number(out, groups[i].lead,
+			   groups[i].at_ms ? fmax((double)(now_ms - groups[i].at_ms), 0) / 1000
+					   : NAN,
+			   2);
+	put(out, "}");
+}
+
+static void render(struct drone *drone, int64_t as_of_ms)
+{
+	const struct telemetry *telemetry = drone_telemetry(drone);
+	bool online = drone_is_online(drone, as_of_ms);
+
+	if (!drone->view.steady || drone->view.steady_online != online) {
+		free(drone->view.steady);
+		drone->view.steady = steady_members(drone, online);
+		drone->view.steady_online = online;
+	}
+
+	size_t capacity = strlen(drone->view.steady) + MEASURED_BYTES;
+
+	drone->view.text = xreallocarray(drone->view.text, capacity, 1);
+
+	struct writer out = writer_of(drone->view.text, capacity);
+
+	put(&out, "{");
+	put(&out, drone->view.steady);
+	put_position(&out, drone, as_of_ms);
+	put_motion(&out, telemetry);
+	put_battery(&out, telemetry);
+	put_target(&out, telemetry);
+	put_number(&out, ",\"signal\":", telemetry->signal.percent, 0);
+	put_ages(&out, drone, as_of_ms);
+	put(&out, "}");
+	drone->view.length = out.length;
+	drone->view.as_of_ms = as_of_ms;
+}
+
+int64_t view_moment(int64_t now_ms)
+{
+	return (now_ms / VIEW_STEP_MS + 1) * VIEW_STEP_MS;
+}
+
+const char *view_text(struct drone *drone, int64_t now_ms, size_t *length)
+{
+	if (drone->view.as_of_ms != view_moment(now_ms))
+		render(drone, view_moment(now_ms));
+	*length = drone->view.length;
+	return drone->view.text;
+}
+
+static json_t *raw_message(struct drone *drone)
+{
+	static const char *const arming[] = { "UNKNOWN", "DISARMED", "ARMED" };
+	const struct vehicle_status *status = drone_status(drone);
+	const struct telemetry *telemetry = drone_telemetry(drone);
+	struct geo_offset offset = offset_of(drone);
+
+	return json_pack("{ss ss sb so so so so so so so}", "arming_state", arming[status->armed],
+			 "nav_state", mode_word(status), "failsafe", *status->failsafe != '\0',
+			 "failsafe_reasons", word_list(status->failsafe), "local_x",
+			 json_number_or_null(offset.north), "local_y",
+			 json_number_or_null(offset.east), "local_z",
+			 json_number_or_null(0 - telemetry->height.above_home), "latitude",
+			 json_number_or_null(telemetry->position.point.lat), "longitude",
+			 json_number_or_null(telemetry->position.point.lon), "battery_remaining",
+			 json_number_or_null(telemetry->battery.percent / 100));
+}
+
+json_t *view_with_raw(struct drone *drone, int64_t now_ms)
+{
+	size_t length;
+	const char *text = view_text(drone, now_ms, &length);
+	json_t *view = must(json_loadb(text, length, 0, NULL));
+
+	json_object_set_new(view, "raw", raw_message(drone));
+	json_object_set_new(view, "home_z", json_real(0));
+	return view;
+}
+
+json_t *view_patrol(struct drone *drone, bool raw)
+{
+	static const struct task none;
+	const struct task *latest = &drone_status(drone)->task;
+	const struct task *task = is_patrol(latest) ? latest : &none;
+	bool failed = task->outcome == OUTCOME_FAILED;
+	/* DroneOS's count stays on the trip home through the landing. */
+	int item = task->items && task->item >= task->items ? task->items - 1 : task->item;
+	const struct {
+		const char *plain, *raw;
+		json_t *value;
+	} members[] = {
+		{ "loaded", "mission_valid", json_boolean(task->phase > PHASE_PREPARING) },
+		{ "running", "mission_running", json_boolean(task->phase == PHASE_RUNNING) },
+		{ "finished", "mission_finished", json_boolean(task->phase == PHASE_ENDED) },
+		{ "item", "current_item", json_integer(item) },
+		{ "items", "total_items", json_integer(task->items) },
+		{ "progress", "mission_progress",
+		  json_real(task->items ? (double)task->item / task->items : 0) },
+		{ "failed", "mission_failed", json_boolean(failed) },
+		{ "failure_reason", "failure_reason", json_foreign_text(failed ? task->text : "") },
+		{ "paused", "mission_paused", json_boolean(task->phase == PHASE_PAUSED) },
+		{ "phase", "phase", json_string(task_phase_names[task->phase]) },
+		{ "outcome", "outcome", json_string(task_outcome_names[task->outcome]) },
+		{ "text", "message", json_foreign_text(task->text) },
+		{ "job", "job", text_or_null(task->job) },
+	};
+	json_t *json =
+		raw ? json_pack("{sb sI}", "success", true, "mission_id", (json_int_t)task->id)
+		    : json_pack("{ss}", "drone", drone->name);
+
+	for (size_t i = 0; i < ARRAY_LEN(members); i++)
+		json_object_set_new(json, raw ? members[i].raw : members[i].plain,
+				    members[i].value);
+	return json;
+}
+
+json_t *view_job(const struct drone *drone)
+{
+	if (!drone_job(drone))
+		return json_null();
+
+	json_t *job = json_copy(drone_job(drone));
+
+	json_object_set_new(job, "stale", json_boolean(drone->arbiter_lost));
+	return job;
+}

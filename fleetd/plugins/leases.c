@@ -1,0 +1,151 @@
+#include "fleetd/plugins/leases.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/base/table.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+enum {
+	TICK_MS = 250,
+	PROBE_EVERY_MS = 3000,
+	PROBE_TIMEOUT_MS = 3000,
+	/* Leaves most of a plugin's connections to starts and stop notices. */
+	PROBES_PER_PLUGIN = HTTP_CALLS_PER_SERVICE / 4,
+};
+
+struct lease {
+	struct plugin *probed; /* while a check is under way */
+	int64_t due_ms;
+	int64_t seen_ms; /* when its job was last active */
+	bool starting, earned;
+};
+
+struct leases {
+	struct fleet *fleet;
+	struct plugins *plugins;
+	struct table by_job;
+	struct event *timer;
+};
+
+static struct lease *lease_of(struct leases *leases, const char *job_id)
+{
+	struct lease *lease = table_get(&leases->by_job, job_id);
+
+	if (!lease) {
+		lease = NEW(struct lease);
+		table_put(&leases->by_job, job_id, lease);
+	}
+	return lease;
+}
+
+void leases_set_starting(struct leases *leases, const char *job_id, bool starting)
+{
+	struct lease *lease = lease_of(leases, job_id);
+
+	lease->starting = starting;
+	if (starting)
+		lease->due_ms = clock_now_ms() + PROBE_EVERY_MS;
+}
+
+static void on_probed(const struct http_response *response, void *context)
+{
+	struct lease *lease = context;
+
+	lease->probed->probes--;
+	lease->probed = NULL;
+	lease->earned = response->outcome == HTTP_ANSWERED && response->status != 404 &&
+			response->status < 500;
+}
+
+static void probe(struct leases *leases, struct lease *lease, const json_t *job, int64_t now_ms)
+{
+	struct plugin *plugin = plugins_find(leases->plugins, json_get_text(job, "plugin"));
+	char target[sizeof("/jobs/") + JOB_ID_SIZE];
+	const struct http_call_options options = {
+		.method = HTTP_GET,
+		.target = target,
+		.timeout_ms = PROBE_TIMEOUT_MS,
+	};
+
+	if (!plugin || !plugin_service(plugin) || plugin->probes >= PROBES_PER_PLUGIN)
+		return;
+	TEXT_SET(target, "/jobs/%s", json_get_text(job, "id"));
+	plugin->probes++;
+	lease->probed = plugin;
+	lease->due_ms = now_ms + PROBE_EVERY_MS;
+	plugins_call(leases->plugins, plugin, NULL, &options, on_probed, lease);
+}
+
+/* `renewals` maps an arbiter to a list of job ids. */
+static void tend(struct leases *leases, const struct drone *drone, json_t *renewals, int64_t now_ms)
+{
+	const json_t *job = drone_job(drone);
+	struct lease *lease = lease_of(leases, json_get_text(job, "id"));
+	bool due = now_ms >= lease->due_ms && !lease->probed;
+
+	lease->seen_ms = now_ms;
+	if (due && lease->starting) {
+		lease->due_ms = now_ms + PROBE_EVERY_MS;
+		lease->earned = true;
+	} else if (due) {
+		probe(leases, lease, job, now_ms);
+	}
+	if (!lease->earned)
+		return;
+	lease->earned = false;
+	if (!json_object_get(renewals, drone_arbiter(drone)))
+		json_object_set_new(renewals, drone_arbiter(drone), json_array());
+	json_array_append(json_object_get(renewals, drone_arbiter(drone)),
+			  json_object_get(job, "id"));
+}
+
+static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct leases *leases = context;
+	int64_t now_ms = clock_now_ms();
+	json_t *renewals = json_object(), *ids;
+	const char *arbiter;
+
+	for (size_t i = 0; i < fleet_size(leases->fleet); i++) {
+		const struct drone *drone = fleet_at(leases->fleet, i);
+
+		if (drone_job(drone) && drone_has_arbiter(drone))
+			tend(leases, drone, renewals, now_ms);
+	}
+	json_object_foreach(renewals, arbiter, ids) {
+		const struct fleet_question renew = {
+			.arbiter = arbiter,
+			.verb = "renew",
+			.body = json_pack("{sO}", "ids", ids),
+		};
+
+		fleet_ask(leases->fleet, &renew, NULL, NULL);
+	}
+	json_decref(renewals);
+	TABLE_FOREACH(slot, &leases->by_job) {
+		const struct lease *lease = slot->value;
+
+		if (lease->seen_ms != now_ms && !lease->starting && !lease->probed)
+			free(table_remove(&leases->by_job, slot->key));
+	}
+	timer_after(leases->timer, TICK_MS);
+}
+
+struct leases *leases_new(struct event_base *base, struct fleet *fleet, struct plugins *plugins)
+{
+	struct leases *leases = NEW(struct leases);
+
+	leases->fleet = fleet;
+	leases->plugins = plugins;
+	leases->timer = must(evtimer_new(base, on_tick, leases));
+	timer_after(leases->timer, TICK_MS);
+	return leases;
+}
+
+void leases_free(struct leases *leases)
+{
+	event_free(leases->timer);
+	table_clear(&leases->by_job, free);
+	free(leases);
+}

@@ -1,0 +1,14 @@
+/* droneos-plugin.json: what a plugin says of itself; see muster-api(7). */
+#pragma once
+
+#include "libcommon/base/json.h"
+
+#define MANIFEST_FILE "droneos-plugin.json"
+
+/* A new object with the known members alone, and `name` and `operator` filled in. NULL on a
+ * refusal, which names the member. */
+json_t *manifest_check(const json_t *given, struct error *error);
+
+/* The checked manifests in the subfolders of `folder`, as an object by id. Each that cannot be used
+ * is left out, logged with its cause, and counted in `faults`. */
+json_t *manifest_read_all(const char *folder, size_t *faults) NEVER_NULL;

@@ -1,0 +1,51 @@
+/* The plugins that fleetd knows, where each listens, and signed calls to them. No call blocks. */
+#pragma once
+
+#include "libcommon/base/json.h"
+#include "libcommon/http/client.h"
+
+struct plugins;
+
+/* Lives as long as the registry. */
+struct plugin {
+	char id[NAME_SIZE];
+	json_t *manifest; /* checked */
+	char *announced_url;
+	int64_t announced_ms;
+	size_t probes;	       /* liveness checks under way */
+	size_t proxied;	       /* proxied requests under way */
+	size_t pilot_requests; /* those of them by which a pilot asks for a change */
+};
+
+/* An announcement counts this long, because a dead plugin's port may pass to another program. */
+enum { PLUGIN_ANNOUNCEMENT_MS = 60000 };
+
+struct plugins *plugins_new(struct event_base *base) NEVER_NULL;
+
+/* Open calls, and later ones, end at once without an answer. */
+void plugins_stop(struct plugins *plugins);
+void plugins_free(struct plugins *plugins);
+
+/* Takes a reference of its own to a checked manifest whose id is new. */
+void plugins_add(struct plugins *plugins, json_t *manifest);
+
+/* NULL if there is none. */
+struct plugin *plugins_find(const struct plugins *plugins, const char *id);
+
+/* A new array for GET /plugins, in the order of their ids. */
+json_t *plugins_describe(const struct plugins *plugins);
+
+const char *plugins_public_key(const struct plugins *plugins) NEVER_NULL;
+
+/* Only a loopback address may be announced: any other is an admin's to write in the manifest. */
+bool plugin_announce(struct plugin *plugin, const char *url, struct error *error);
+
+/* The manifest's URL, else the announced one, else NULL. */
+const char *plugin_service(const struct plugin *plugin);
+#define PLUGIN_ABSENT "has not announced itself: is it running?"
+
+/* `options` has no URL and no headers. `operator_name` marks a proxied call, and is NULL for
+ * fleetd's own. `done` is called once, and at once if the plugin has no known address. */
+void plugins_call(struct plugins *plugins, const struct plugin *plugin, const char *operator_name,
+		  const struct http_call_options *options, http_response_handler *done,
+		  void *context);
