@@ -38,7 +38,7 @@ struct bus_options {
 	bool quiet;
 };
 
-/* Copies the options. Nothing is connected until the loop runs. */
+/* Copies the options. Requests made straight away wait for the first attempt to connect. */
 struct bus *bus_open(struct event_base *base, const struct bus_options *options) NEVER_NULL;
 
 /* Writes what the socket takes at once, and frees all, calls not yet answered aside. Pending
@@ -87,13 +87,15 @@ struct bus_subscription;
 typedef void bus_message_fn(void *context, const struct bus_message *message);
 
 /* In a pattern, the word * stands for one word and a last word > for one or more. Matching retained
- * state comes first, and again after each reconnection. NULL for a bad pattern. */
+ * state comes first, and again after each reconnection. It is in force before any later request
+ * arrives. NULL for a bad pattern. */
 struct bus_subscription *bus_subscribe(struct bus *bus, const char *pattern,
 				       bus_message_fn *on_message, void *context);
 void bus_unsubscribe(struct bus_subscription *subscription);
 
 /* Asking */
 
+/* These numbers travel in replies. */
 enum bus_outcome {
 	BUS_ANSWERED,
 	/* Certainly not acted on: */
@@ -134,7 +136,8 @@ struct bus_request {
 };
 
 /* The result is good for bus_cancel() until on_reply is called. Requests to one client arrive in
- * order, except that an urgent one passes ordinary ones, which then still arrive: see `sequence`. */
+ * order, except that an urgent one passes ordinary ones, which then still arrive: see `sequence`.
+ */
 struct bus_pending *bus_request(struct bus *bus, const struct bus_request *request,
 				const void *payload, size_t length) NEVER_NULL;
 struct bus_pending *bus_request_json(struct bus *bus, const struct bus_request *request,
@@ -182,6 +185,9 @@ typedef void bus_peer_fn(void *context, const struct bus_peer *peer);
 /* Tells of each client that is there, this one too, and then of arrivals and losses. A restart is
  * always a loss and an arrival. When the bus is lost, so is every client. One watcher per bus. */
 void bus_watch_peers(struct bus *bus, bus_peer_fn *on_peer, void *context);
+
+/* The same for the names that match a pattern, such as "jobd" or "link.*". */
+void bus_watch_named(struct bus *bus, const char *pattern, bus_peer_fn *on_peer, void *context);
 
 /* brokerd answers under this name. Its verb BUS_VERB_MODULES gives {"modules": [{name, class,
  * version, features, pid, connected_s, subscriptions, retained, received, sent, queued_bytes,

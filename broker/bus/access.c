@@ -1,0 +1,26 @@
+/* Commands flow one way and facts flow back. These rules hold the stack's own programs to that;
+ * other users are kept out by the socket's mode. */
+#include "broker/bus/broker.h"
+#include "libcommon/bus/topic.h"
+
+char *access_sole_publisher(const char *topic)
+{
+	if (topic_matches("bus.>", topic))
+		return xstrdup(BUS_BROKER);
+	if (topic_matches("vehicle.*.telemetry", topic) ||
+	    topic_matches("vehicle.*.status", topic)) {
+		const char *vehicle = strchr(topic, '.') + 1;
+
+		return xasprintf("link.%.*s", (int)strcspn(vehicle, "."), vehicle);
+	}
+	return NULL;
+}
+
+bool access_may_ask(const struct peer *asker, const char *to, const struct peer *server,
+		    const char *verb)
+{
+	bool to_link =
+		topic_matches("link.>", to) || (server && strcmp(server->class_name, "link") == 0);
+
+	return !to_link || strcmp(verb, "command") != 0 || strcmp(asker->name, "jobd") == 0;
+}
