@@ -1,4 +1,5 @@
-/* The journal's reader, on the real bus, against arbiters that lose and repeat what the test says. */
+/* The journal's reader, on the real bus, against arbiters that lose and repeat what the test says.
+ */
 #include "fleetd/store/journal.h"
 #include "fleetd/store/schema.h"
 #include "libcommon/bus/client.h"
@@ -75,13 +76,12 @@ static void publish(const struct arbiter *arbiter, int64_t from, int64_t to)
 static void end_jobs(struct arbiter *arbiter, int count)
 {
 	for (int i = 0; i < count; i++)
-		json_array_append_new(
-			arbiter->entries,
-			json_pack("{sI sI ss ss ss sb s{ss ss}}", "number",
-				  (json_int_t)last_number(arbiter) + 1, "time_ms",
-				  (json_int_t)++arbiter->time_ms, "operator", "ada", "drone", "wing1",
-				  "command", "job_end", "ok", true, "job", "id", "some-job", "result",
-				  "completed"));
+		json_array_append_new(arbiter->entries,
+				      json_pack("{sI sI ss ss ss sb s{ss ss}}", "number",
+						(json_int_t)last_number(arbiter) + 1, "time_ms",
+						(json_int_t)++arbiter->time_ms, "operator", "ada",
+						"drone", "wing1", "command", "job_end", "ok", true,
+						"job", "id", "some-job", "result", "completed"));
 }
 
 static void start_arbiter(struct arbiter *arbiter, const char *name, const char *id, int ended)
@@ -151,8 +151,9 @@ static void await_all(const struct arbiter *arbiter)
 
 static void assert_rows(int entries, int jobs)
 {
-	ck_assert_str_eq(stack_sql(&stack, "SELECT count(*), (SELECT count(*) FROM job) FROM activity"),
-			 test_text("%d|%d", entries, jobs));
+	ck_assert_str_eq(
+		stack_sql(&stack, "SELECT count(*), (SELECT count(*) FROM job) FROM activity"),
+		test_text("%d|%d", entries, jobs));
 	ck_assert_int_eq(watched_seq, entries);
 }
 
@@ -182,7 +183,8 @@ START_TEST(lost_and_repeated_messages_leave_each_entry_once_and_in_order)
 	publish(&arbiter, 2306, 2307);
 	await_all(&arbiter);
 	assert_rows(2310, 2310);
-	ck_assert_str_eq(stack_sql(&stack, "SELECT count(*) FROM activity WHERE seq <> number"), "0");
+	ck_assert_str_eq(stack_sql(&stack, "SELECT count(*) FROM activity WHERE seq <> number"),
+			 "0");
 	finish(&arbiter);
 }
 END_TEST

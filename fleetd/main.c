@@ -1,0 +1,174 @@
+#include "fleetd/api/routes.h"
+#include "fleetd/plugins/leases.h"
+#include "fleetd/plugins/manifest.h"
+#include "fleetd/plugins/notices.h"
+#include "fleetd/store/journal.h"
+#include "fleetd/store/schema.h"
+#include "libcommon/base/file.h"
+#include "libcommon/daemon/daemon.h"
+
+#include <netinet/in.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void open_store(struct fleetd *fleetd)
+{
+	char *path = xasprintf("%s/fleet.db", fleetd->dir);
+	struct error error;
+
+	fleetd->db = db_open(fleetd->base, path, &fleet_schema, &error);
+	free(path);
+	if (!fleetd->db)
+		log_fatal("%s", error.text);
+	fleetd->tokens = tokens_open(fleetd->db, fleetd->dir, &error);
+	if (!fleetd->tokens)
+		log_fatal("%s", error.text);
+	fleetd->history = history_new(fleetd->db);
+	fleetd->journal =
+		journal_open(fleetd->base, fleetd->dir, fleetd->db, fleetd->history, &error);
+	if (!fleetd->journal)
+		log_fatal("%s", error.text);
+}
+
+/* One plugin's bad manifest must not keep the API from a fleet in the air, so only --check fails.
+ */
+static json_t *read_manifests(const char *folder, bool check_only)
+{
+	char *bundled = file_shared_path("plugins");
+	size_t faults = 0;
+	json_t *manifests = folder || access(bundled, F_OK) == 0
+				    ? manifest_read_all(folder ? folder : bundled, &faults)
+				    : json_object();
+
+	free(bundled);
+	if (faults && check_only) {
+		json_decref(manifests);
+		exit(EXIT_FAILURE);
+	}
+	return manifests;
+}
+
+static void open_fleet(struct fleetd *fleetd, json_t *manifests)
+{
+	struct error error;
+	const char *id;
+	json_t *manifest;
+
+	fleetd->fleet = fleet_new(fleetd->base, fleetd->dir, fleetd->journal);
+	fleetd->plugins = plugins_new(fleetd->base);
+	fleetd->leases = leases_new(fleetd->base, fleetd->fleet, fleetd->plugins);
+	fleetd->notices = notices_new(fleetd->base, fleetd->plugins);
+	history_watch(fleetd->history, notices_hear_entry, fleetd->notices);
+	json_object_foreach(manifests, id, manifest) {
+		if (tokens_ensure_plugin(fleetd->tokens, id, json_get_text(manifest, "operator"),
+					 &error))
+			plugins_add(fleetd->plugins, manifest);
+		else
+			log_error("left out the plugin %s: %s", id, error.text);
+	}
+}
+
+static void open_server(struct fleetd *fleetd, const struct address *address)
+{
+	const struct http_server_options options = { .guard = auth_guard, .context = fleetd };
+	struct error error;
+
+	fleetd->server = http_server_new(fleetd->base, address, &options, &error);
+	if (!fleetd->server)
+		log_fatal("%s", error.text);
+	http_server_route(fleetd->server, api_routes, fleetd);
+}
+
+/* A listener on every address is reached over loopback. */
+static struct address local_address(struct address address)
+{
+	struct sockaddr_in *v4 = (struct sockaddr_in *)&address.storage;
+	struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)&address.storage;
+
+	if (address.any.sa_family == AF_INET && v4->sin_addr.s_addr == htonl(INADDR_ANY))
+		v4->sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	if (address.any.sa_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(&v6->sin6_addr))
+		v6->sin6_addr = in6addr_loopback;
+	return address;
+}
+
+/* A file that is right already is left alone, so that a restart needs no room on the disk. */
+static void announce(const struct fleetd *fleetd)
+{
+	struct address address = local_address(*http_server_address(fleetd->server));
+	char text[ADDRESS_TEXT_SIZE];
+	struct error error;
+	char *path = xasprintf("%s/api.url", fleetd->dir);
+	char *line = xasprintf("http://%s\n", address_format(&address, text));
+	char *before = file_read_text(path, strlen(line), NULL, &error);
+
+	if ((!before || strcmp(before, line) != 0) &&
+	    !file_replace(path, line, strlen(line), &error))
+		log_fatal("%s", error.text);
+	daemon_ready("the fleet API is at http://%s", text);
+	free(before);
+	free(line);
+	free(path);
+}
+
+/* Whatever may call back into the parts ends before they are freed. */
+static void close_all(struct fleetd *fleetd)
+{
+	http_server_free(fleetd->server);
+	history_unwatch_all(fleetd->history);
+	journal_stop(fleetd->journal);
+	fleet_stop(fleetd->fleet);
+	plugins_stop(fleetd->plugins);
+	db_drain(fleetd->db);
+
+	notices_free(fleetd->notices);
+	leases_free(fleetd->leases);
+	plugins_free(fleetd->plugins);
+	fleet_free(fleetd->fleet);
+
+	db_close(fleetd->db);
+	journal_free(fleetd->journal);
+	history_free(fleetd->history);
+	tokens_free(fleetd->tokens);
+}
+
+int main(int argc, char **argv)
+{
+	struct address address;
+	const char *plugin_folder = NULL;
+	const struct flag flags[] = {
+		{ "listen", "ADDR:PORT", "where to serve the API", flag_listen, &address,
+		  .fallback = "127.0.0.1:8090" },
+		{ "plugins", "DIR",
+		  "the bundled plugins, a folder for each (default: those installed with fleetd)",
+		  flag_text, .target = &plugin_folder },
+		{ 0 },
+	};
+	struct daemon daemon;
+
+	daemon_parse(&daemon, "fleetd", "Serves the fleet API and keeps the fleet's history.",
+		     flags, argc, argv);
+
+	json_t *manifests = read_manifests(plugin_folder, daemon.check_only);
+
+	if (daemon.check_only)
+		json_decref(manifests);
+	daemon_start(&daemon);
+	daemon_lock(&daemon, "fleetd");
+	if (sodium_init() < 0)
+		log_fatal("libsodium cannot start");
+
+	struct fleetd fleetd = { .base = daemon.base, .dir = daemon.dir };
+
+	open_store(&fleetd);
+	open_fleet(&fleetd, manifests);
+	json_decref(manifests);
+	open_server(&fleetd, &address);
+	announce(&fleetd);
+	daemon_run(&daemon);
+	close_all(&fleetd);
+	daemon_finish(&daemon);
+	return EXIT_SUCCESS;
+}
