@@ -1,0 +1,58 @@
+/* What every verb of fleetctl shares: the common flags, calls to the API, and the ways to fail. */
+#pragma once
+
+#include "libcommon/http/fleet_client.h"
+
+/* Beside EXIT_SUCCESS, EXIT_FAILURE for a refusal, and EXIT_USAGE. Scripts depend on these. */
+enum { EXIT_UNREACHABLE = 3, EXIT_JOB_STOPPED, EXIT_JOB_FAILSAFE, EXIT_JOB_FAILED };
+
+struct ctl;
+
+struct ctl_verb {
+	const char *name;
+	const char *operands; /* for the help; NULL if it takes none */
+	int least, most;      /* operands */
+	const char *summary;
+	int (*run)(struct ctl *ctl); /* returns the exit status */
+};
+
+struct ctl {
+	const struct ctl_verb *verb;
+	char program[48]; /* such as "fleetctl jobs" */
+	int argc;
+	char **argv; /* without the verb */
+
+	/* From ctl_parse() on. */
+	char **operands; /* NULL-terminated */
+	bool json;
+	struct fleet_access access;
+	struct fleet_client *api;
+	char *default_dir;
+};
+
+/* A verb's first step. `flags` is its own table, or NULL. */
+void ctl_parse(struct ctl *ctl, const struct flag *flags);
+void ctl_finish(struct ctl *ctl);
+
+/* Whether a word is a common flag whose value is the next word. */
+bool ctl_flag_takes_next(const char *word);
+
+/* The operand, if it can be a vehicle's name and so is safe in a path. */
+const char *ctl_vehicle(const struct ctl *ctl, const char *operand);
+
+/* Both return the answer, for json_decref(), or else say why not and exit. */
+json_t *ctl_call(struct ctl *ctl, const struct fleet_request *request);
+json_t *ctl_get(struct ctl *ctl, const char *path_format, ...) PRINTF_LIKE(2, 3);
+
+/* For a poll that outlasts a failure: NULL, with the cause. */
+json_t *ctl_try_get(struct ctl *ctl, struct error *error, const char *path_format, ...)
+	PRINTF_LIKE(3, 4);
+
+/* Prints an answer as JSON under --json and else with `print`, and frees it. */
+void ctl_show(const struct ctl *ctl, json_t *answer, void (*print)(const json_t *answer));
+
+/* One line of pure ASCII. */
+void ctl_print_json(const json_t *value);
+
+void ctl_note(const char *format, ...) PRINTF_LIKE(1, 2);
+_Noreturn void ctl_fail(int status, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,219 @@
+#include "fleetd/ctl/follow.h"
+
+#include "fleetd/ctl/words.h"
+#include "libcommon/base/clock.h"
+#include "libcommon/jobs/protocol.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { POLL_MS = 200, PATIENCE_MS = 60000, BAR_WIDTH = 20 };
+
+struct follower {
+	struct ctl *ctl;
+	char *job_path, *vehicle_path;
+	int64_t began_ms;
+	int64_t lost_ms; /* when the API stopped answering, or 0 */
+	char step[512];	 /* the last one printed */
+	bool gauge_shown;
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int number UNUSED)
+{
+	interrupted = 1;
+}
+
+static char *path_of(const char *collection, const json_t *job, const char *key)
+{
+	char *name = http_escape(json_get_text(job, key));
+	char *path = xasprintf("/%s/%s", collection, name);
+
+	free(name);
+	return path;
+}
+
+static bool has_ended(const json_t *job)
+{
+	return strcmp(json_get_text(job, "status"), "ended") == 0;
+}
+
+static struct words percent_of(const json_t *job)
+{
+	return words_number(floor(json_get_number(job, "progress") * 100), 0, "%");
+}
+
+static void erase_gauge(struct follower *follower)
+{
+	if (follower->gauge_shown)
+		fputs("\r\033[K", stdout);
+	follower->gauge_shown = false;
+	fflush(stdout);
+}
+
+/* The line that is redrawn in place. It is drawn with wrapping off, to stay one line. */
+static void draw_gauge(struct follower *follower, const json_t *job, const json_t *view)
+{
+	const json_t *position = json_object_get(view, "position");
+	double filled = json_get_number(job, "progress") * BAR_WIDTH;
+	double age = words_age_of(view, "position");
+
+	fputs("\r\033[?7l[", stdout);
+	for (int i = 1; i <= BAR_WIDTH; i++)
+		putchar(i <= filled ? '#' : '.');
+	printf("] %4s  N %s  E %s  up %s  battery %s  age ", percent_of(job).text,
+	       words_number(json_get_number(position, "north"), 0, "").text,
+	       words_number(json_get_number(position, "east"), 0, "").text,
+	       words_number(json_get_number(position, "altitude"), 0, " m").text,
+	       words_number(json_get_number(json_object_get(view, "battery"), "percent"), 0, "%")
+		       .text);
+	screen_print(words_age_ink(age), "%s", words_age(age).text);
+	fputs("\033[K\033[?7h", stdout);
+	follower->gauge_shown = true;
+}
+
+/* The vehicle's own account if it is about this job, and else the plugin's. */
+static const char *activity_of(const json_t *job, const json_t *view)
+{
+	const json_t *task = json_object_get(view, "task");
+
+	if (strcmp(json_get_text(task, "job"), json_get_text(job, "id")) == 0)
+		return words_member(task, *json_get_text(task, "text") ? "text" : "phase");
+	return *json_get_text(job, "text") ? json_get_text(job, "text") : "starting";
+}
+
+static const char *caveat_of(const json_t *job, const json_t *view)
+{
+	if (json_get_bool(job, "stale"))
+		return "jobd is away; last known: ";
+	if (!json_get_bool(view, "online"))
+		return "the vehicle is offline; last known: ";
+	return json_get_bool(job, "paused") ? "paused: " : "";
+}
+
+static void show_progress(struct follower *follower, const json_t *job)
+{
+	struct error error;
+	json_t *view = ctl_try_get(follower->ctl, &error, "%s", follower->vehicle_path);
+	const char *caveat = caveat_of(job, view);
+	int64_t seconds = (clock_now_ms() - follower->began_ms) / 1000;
+	char step[sizeof(follower->step)];
+
+	TEXT_SET(step, "%4s  %s%s", percent_of(job).text, caveat, activity_of(job, view));
+	if (view && strcmp(step, follower->step) != 0) {
+		erase_gauge(follower);
+		screen_print(INK_DIM, "%3d:%02d  ", (int)(seconds / 60), (int)(seconds % 60));
+		screen_line(*caveat ? INK_AMBER : INK_PLAIN, "%s", step);
+		TEXT_SET(follower->step, "%s", step);
+	}
+	if (screen_is_live())
+		draw_gauge(follower, job, view);
+	fflush(stdout);
+	json_decref(view);
+}
+
+/* The job as it is now, or NULL while the API is away, as during a restart. */
+static json_t *poll_job(struct follower *follower, const char *id)
+{
+	struct error error;
+	json_t *job = ctl_try_get(follower->ctl, &error, "%s", follower->job_path);
+
+	if (job) {
+		if (follower->lost_ms)
+			ctl_note("the API answers again");
+		follower->lost_ms = 0;
+		return job;
+	}
+	erase_gauge(follower);
+	if (!follower->lost_ms) {
+		ctl_note("%s; trying again for %d s", error.text, PATIENCE_MS / 1000);
+		follower->lost_ms = clock_now_ms();
+	} else if (clock_now_ms() - follower->lost_ms > PATIENCE_MS) {
+		ctl_fail(EXIT_UNREACHABLE, "%s; job %s may still be running", error.text, id);
+	}
+	return NULL;
+}
+
+static _Noreturn void leave(struct follower *follower, const char *id)
+{
+	erase_gauge(follower);
+	ctl_note("the job goes on. 'fleetctl job %s' with --wait follows it, with --stop ends it",
+		 id);
+	signal(SIGINT, SIG_DFL);
+	raise(SIGINT);
+	_exit(128 + SIGINT);
+}
+
+void follow_print_end(struct ctl *ctl, const json_t *job)
+{
+	struct error error;
+	char *path = path_of("drones", job, "drone");
+	json_t *view = ctl_try_get(ctl, &error, "%s", path);
+	const char *reason = json_get_text(job, "reason");
+	enum ink ink;
+	const char *state = words_job_state(job, &ink);
+
+	screen_print(ink, "%s", state);
+	screen_line(INK_PLAIN, " after %s%s%s", words_job_duration(job).text, *reason ? ": " : "",
+		    reason);
+	state = words_vehicle_state(view, &ink);
+	if (view && strcmp(state, "disarmed") != 0)
+		screen_line(INK_AMBER, "The job is over, but %s shows %s (mode %s).",
+			    words_member(job, "drone"), state, words_member(view, "mode_name"));
+	json_decref(view);
+	free(path);
+}
+
+static int exit_status_of(const json_t *job)
+{
+	switch (text_index(job_result_names, json_get_text(job, "result"))) {
+	case RESULT_COMPLETED:
+		return EXIT_SUCCESS;
+	case RESULT_STOPPED:
+		return EXIT_JOB_STOPPED;
+	case RESULT_FAILSAFE:
+		return EXIT_JOB_FAILSAFE;
+	default:
+		return EXIT_JOB_FAILED;
+	}
+}
+
+int follow_job(struct ctl *ctl, json_t *job)
+{
+	struct follower follower = { .ctl = ctl,
+				     .job_path = path_of("jobs", job, "id"),
+				     .vehicle_path = path_of("drones", job, "drone"),
+				     .began_ms = clock_now_ms() };
+
+	signal(SIGINT, on_interrupt);
+	while (!has_ended(job)) {
+		if (!ctl->json && !follower.lost_ms)
+			show_progress(&follower, job);
+		usleep(POLL_MS * 1000);
+		if (interrupted)
+			leave(&follower, json_get_text(job, "id"));
+
+		json_t *latest = poll_job(&follower, json_get_text(job, "id"));
+
+		if (latest) {
+			json_decref(job);
+			job = latest;
+		}
+	}
+	erase_gauge(&follower);
+	if (ctl->json)
+		ctl_print_json(job);
+	else
+		follow_print_end(ctl, job);
+
+	int status = exit_status_of(job);
+
+	json_decref(job);
+	free(follower.job_path);
+	free(follower.vehicle_path);
+	return status;
+}

@@ -1,0 +1,11 @@
+/* Follows a job to its end. Only the arbiter's result ends it: nothing is concluded here. */
+#pragma once
+
+#include "fleetd/ctl/ctl.h"
+
+/* Takes over the job, shows its progress, and returns the exit status for its result. Under --json
+ * it prints only the ended job. SIGINT ends the program, and leaves the job running. */
+int follow_job(struct ctl *ctl, json_t *job);
+
+/* How an ended job ended, and a warning unless its vehicle is seen to be disarmed. */
+void follow_print_end(struct ctl *ctl, const json_t *job);

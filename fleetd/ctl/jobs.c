@@ -1,0 +1,252 @@
+/* The verbs for jobs of any plugin, and for the history. */
+#include "fleetd/ctl/follow.h"
+#include "fleetd/ctl/verbs.h"
+#include "fleetd/ctl/words.h"
+#include "libcommon/jobs/protocol.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { QUERY_SIZE = 512 };
+
+static void add_text(struct sheet *sheet, const char *title, const char *text)
+{
+	if (!*text)
+		return;
+	sheet_add(sheet, INK_PLAIN, "%s", title);
+	sheet_add(sheet, INK_PLAIN, "%s", text);
+}
+
+static void add_members(struct sheet *sheet, json_t *object)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(object, key, value) {
+		char *text = json_to_text(value);
+
+		add_text(sheet, key, json_is_string(value) ? json_string_value(value) : text);
+		free(text);
+	}
+}
+
+static void print_job(const json_t *job)
+{
+	static const char *const keys[] = { "reason",	"text",	   "drone", "plugin",
+					    "operator", "started", "ended" };
+
+	if (json_is_null(job)) {
+		puts("No active job. 'fleetctl jobs' lists the ended ones.");
+		return;
+	}
+
+	struct sheet *sheet = sheet_new("ll", NULL);
+	enum ink ink;
+	const char *state = words_job_state(job, &ink);
+
+	add_text(sheet, "job", words_member(job, "id"));
+	sheet_add(sheet, INK_PLAIN, "state");
+	sheet_add(sheet, ink, "%s", state);
+	add_text(sheet, "progress",
+		 words_number(floor(json_get_number(job, "progress") * 100), 0, "%").text);
+	for (size_t i = 0; i < ARRAY_LEN(keys); i++)
+		add_text(sheet, keys[i], json_get_text(job, keys[i]));
+	add_text(sheet, "time", words_job_duration(job).text);
+	add_members(sheet, json_object_get(job, "args"));
+	add_members(sheet, json_object_get(job, "links"));
+	sheet_print(sheet);
+}
+
+/* An id starts with a digit, and a vehicle's name never does. */
+static json_t *find_job(struct ctl *ctl, const char *operand)
+{
+	if (!isdigit((unsigned char)*operand))
+		return ctl_get(ctl, "/drones/%s/job", ctl_vehicle(ctl, operand));
+
+	char *id = http_escape(operand);
+	json_t *job = ctl_get(ctl, "/jobs/%s", id);
+
+	free(id);
+	return job;
+}
+
+/* By its id, so that a newer job on the same vehicle is never the one that ends. */
+static void stop_job(struct ctl *ctl, const json_t *job)
+{
+	json_t *body = json_pack("{ss}", "id", json_get_text(job, "id"));
+	char path[80];
+
+	TEXT_SET(path, "/drones/%s/job", ctl_vehicle(ctl, json_get_text(job, "drone")));
+
+	json_t *ended = ctl_call(ctl, &(struct fleet_request){ HTTP_DELETE, path, .body = body });
+
+	if (ctl->json)
+		ctl_print_json(ended);
+	else
+		follow_print_end(ctl, ended);
+	json_decref(ended);
+	json_decref(body);
+}
+
+int ctl_job(struct ctl *ctl)
+{
+	bool wait = false, stop = false;
+	const struct flag flags[] = {
+		{ "wait", NULL, "follow it; the exit status tells how it ended", .target = &wait },
+		{ "stop", NULL, "end it; this does not bring the vehicle home", .target = &stop },
+		{ 0 },
+	};
+
+	ctl_parse(ctl, flags);
+	if (wait && stop)
+		usage_error(ctl->program, "give --wait or --stop, not both");
+
+	json_t *job = find_job(ctl, ctl->operands[0]);
+
+	if ((wait || stop) && json_is_null(job))
+		ctl_fail(EXIT_FAILURE, "%s has no active job", ctl->operands[0]);
+	if (wait)
+		return follow_job(ctl, job);
+	if (stop) {
+		stop_job(ctl, job);
+		json_decref(job);
+	} else {
+		ctl_show(ctl, job, print_job);
+	}
+	return EXIT_SUCCESS;
+}
+
+static void add_filter(char query[QUERY_SIZE], const char *key, const char *value)
+{
+	if (!value)
+		return;
+
+	char *escaped = http_escape(value);
+	size_t used = strlen(query);
+
+	text_format(query + used, QUERY_SIZE - used, "&%s=%s", key, escaped);
+	free(escaped);
+}
+
+static void print_jobs(const json_t *jobs)
+{
+	if (!json_array_size(jobs)) {
+		puts("No jobs.");
+		return;
+	}
+
+	struct sheet *sheet =
+		sheet_new("llllrll", "ID\tVEHICLE\tPLUGIN\tOPERATOR\tTIME\tRESULT\tDETAIL");
+
+	for (size_t i = 0; i < json_array_size(jobs); i++) {
+		const json_t *job = json_array_get(jobs, i);
+		enum ink ink;
+		const char *state = words_job_state(job, &ink);
+
+		sheet_add(sheet, INK_PLAIN, "%s", words_member(job, "id"));
+		sheet_add(sheet, INK_PLAIN, "%s", words_member(job, "drone"));
+		sheet_add(sheet, INK_PLAIN, "%s", words_member(job, "plugin"));
+		sheet_add(sheet, INK_PLAIN, "%s", words_member(job, "operator"));
+		sheet_add(sheet, INK_PLAIN, "%s", words_job_duration(job).text);
+		sheet_add(sheet, ink, "%s", state);
+		sheet_add(sheet, INK_PLAIN, "%s",
+			  json_get_text(job, *json_get_text(job, "result") ? "reason" : "text"));
+	}
+	sheet_print(sheet);
+}
+
+static bool passes(const json_t *job, const char *key, const char *wanted)
+{
+	return !wanted || strcmp(json_get_text(job, key), wanted) == 0;
+}
+
+static json_t *active_jobs(struct ctl *ctl, const char *vehicle, const char *plugin)
+{
+	json_t *by_vehicle = ctl_get(ctl, "/jobs/active"), *jobs = json_array(), *job;
+	const char *name;
+
+	json_object_foreach(by_vehicle, name, job) {
+		if (passes(job, "drone", vehicle) && passes(job, "plugin", plugin))
+			json_array_append(jobs, job);
+	}
+	json_decref(by_vehicle);
+	return jobs;
+}
+
+int ctl_jobs(struct ctl *ctl)
+{
+	const char *vehicle = NULL, *plugin = NULL;
+	int result = -1;
+	int64_t limit = 0;
+	bool active = false;
+	const struct flag flags[] = {
+		{ "active", NULL, "list the jobs that are running now", .target = &active },
+		{ "drone", "VEHICLE", "only this vehicle's", flag_name, &vehicle },
+		{ "plugin", "ID", "only this plugin's", flag_name, &plugin },
+		{ "result", "RESULT", "only completed, stopped, failsafe or failed", flag_choice,
+		  &result, .choices = job_result_names },
+		{ "limit", "N", "how many ended jobs", flag_integer, &limit, "20", 1, 500,
+		  .letter = 'n' },
+		{ 0 },
+	};
+	char query[QUERY_SIZE] = "";
+
+	ctl_parse(ctl, flags);
+	if (active && result >= 0)
+		usage_error(ctl->program, "an active job has no --result yet");
+	add_filter(query, "drone", vehicle);
+	add_filter(query, "plugin", plugin);
+	add_filter(query, "result", result < 0 ? NULL : job_result_names[result]);
+	ctl_show(ctl,
+		 active ? active_jobs(ctl, vehicle, plugin) :
+			  ctl_get(ctl, "/jobs?limit=%" PRId64 "%s", limit, query),
+		 print_jobs);
+	return EXIT_SUCCESS;
+}
+
+/* Oldest first, so that the newest stands next to the prompt. */
+static void print_log(const json_t *entries)
+{
+	if (!json_array_size(entries)) {
+		puts("No entries.");
+		return;
+	}
+
+	struct sheet *sheet = sheet_new("llllll", "TIME\tOPERATOR\tVEHICLE\tACTION\tOK\tMESSAGE");
+
+	for (size_t i = json_array_size(entries); i--;) {
+		const json_t *entry = json_array_get(entries, i);
+		bool ok = json_get_bool(entry, "ok");
+
+		sheet_add(sheet, INK_DIM, "%s", words_member(entry, "time"));
+		sheet_add(sheet, INK_PLAIN, "%s", words_member(entry, "operator"));
+		sheet_add(sheet, INK_PLAIN, "%s", words_member(entry, "drone"));
+		sheet_add(sheet, INK_PLAIN, "%s", words_member(entry, "command"));
+		sheet_add(sheet, ok ? INK_GREEN : INK_RED, "%s", ok ? "yes" : "no");
+		sheet_add(sheet, INK_PLAIN, "%s", json_get_text(entry, "message"));
+	}
+	sheet_print(sheet);
+}
+
+int ctl_log(struct ctl *ctl)
+{
+	const char *vehicle = NULL, *job = NULL;
+	int64_t limit = 0;
+	const struct flag flags[] = {
+		{ "drone", "VEHICLE", "only this vehicle's", flag_name, &vehicle },
+		{ "job", "ID", "only this job's", flag_text, &job },
+		{ "limit", "N", "how many entries", flag_integer, &limit, "40", 1, 1000,
+		  .letter = 'n' },
+		{ 0 },
+	};
+	char query[QUERY_SIZE] = "";
+
+	ctl_parse(ctl, flags);
+	add_filter(query, "drone", vehicle);
+	add_filter(query, "job", job);
+	ctl_show(ctl, ctl_get(ctl, "/log?limit=%" PRId64 "%s", limit, query), print_log);
+	return EXIT_SUCCESS;
+}

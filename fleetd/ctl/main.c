@@ -1,0 +1,83 @@
+#include "fleetd/ctl/verbs.h"
+
+#include <limits.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct ctl_verb verbs[] = {
+	{ "drones", NULL, 0, 0, "List the vehicles.", ctl_drones },
+	{ "status", "VEHICLE", 1, 1, "Show one vehicle in full.", ctl_status },
+	{ "patrol", "VEHICLE NORTH,EAST...", 1, INT_MAX,
+	  "Fly a route, in metres from home, and follow it.", ctl_patrol },
+	{ "job", "VEHICLE|ID", 1, 1, "Show, follow or stop a job.", ctl_job },
+	{ "jobs", NULL, 0, 0, "List the jobs that have ended, or the active ones.", ctl_jobs },
+	{ "log", NULL, 0, 0, "Show the activity log.", ctl_log },
+	{ "bus", "[modules | watch [TOPIC]]", 0, 2, "List the bus's modules, or watch its topics.",
+	  ctl_bus },
+};
+
+static void print_help(void)
+{
+	puts("Usage: fleetctl VERB [FLAGS] [OPERANDS]\nWatches and commands a Muster fleet.\n");
+	for (size_t i = 0; i < ARRAY_LEN(verbs); i++)
+		printf("  %-6s %-25s  %s\n", verbs[i].name,
+		       verbs[i].operands ? verbs[i].operands : "", verbs[i].summary);
+	puts("\nEvery verb takes --json, --dir DIR, --api URL and --token-file FILE.\n"
+	     "'fleetctl VERB --help' lists its own flags.");
+}
+
+/* Common flags may come before the verb. Returns argc if there is none. */
+static int find_verb(int argc, char **argv)
+{
+	int at = 1;
+
+	while (at < argc && argv[at][0] == '-')
+		at += ctl_flag_takes_next(argv[at]) && at + 1 < argc ? 2 : 1;
+	return at;
+}
+
+static int run_without_verb(int argc, char **argv)
+{
+	const char *last = argv[argc - 1];
+
+	if (strcmp(last, "--version") == 0)
+		printf("fleetctl %s\n", muster_version);
+	else if (strcmp(last, "--help") == 0 || strcmp(last, "-h") == 0)
+		print_help();
+	else
+		usage_error("fleetctl", "give a verb, such as drones");
+	return EXIT_SUCCESS;
+}
+
+static int run_verb(int argc, char **argv, int at)
+{
+	struct ctl ctl = { .argc = argc - 1, .argv = argv };
+
+	for (size_t i = 0; i < ARRAY_LEN(verbs); i++)
+		if (strcmp(verbs[i].name, argv[at]) == 0)
+			ctl.verb = &verbs[i];
+	if (!ctl.verb)
+		usage_error("fleetctl", "unknown verb '%s'", argv[at]);
+	TEXT_SET(ctl.program, "fleetctl %s", ctl.verb->name);
+	memmove(argv + at, argv + at + 1, (size_t)(argc - at) * sizeof(*argv));
+
+	int status = ctl.verb->run(&ctl);
+
+	ctl_finish(&ctl);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	/* The API speaks UTF-8, whatever the user's locale is. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	json_set_alloc_funcs(xmalloc, free);
+
+	int at = find_verb(argc, argv);
+	int status = at < argc ? run_verb(argc, argv, at) : run_without_verb(argc, argv);
+
+	if (fflush(stdout) != 0 || ferror(stdout))
+		ctl_fail(EXIT_FAILURE, "cannot write the output: %m");
+	return status;
+}

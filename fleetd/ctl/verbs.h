@@ -1,0 +1,19 @@
+/* The verbs, by the file that has them. Each has a row in main.c. */
+#pragma once
+
+#include "fleetd/ctl/ctl.h"
+
+/* vehicles.c */
+int ctl_drones(struct ctl *ctl);
+int ctl_status(struct ctl *ctl);
+
+/* patrol.c */
+int ctl_patrol(struct ctl *ctl);
+
+/* jobs.c */
+int ctl_job(struct ctl *ctl);
+int ctl_jobs(struct ctl *ctl);
+int ctl_log(struct ctl *ctl);
+
+/* bus.c */
+int ctl_bus(struct ctl *ctl);

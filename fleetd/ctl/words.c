@@ -1,0 +1,128 @@
+#include "fleetd/ctl/words.h"
+
+#include "libcommon/vehicle/telemetry.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+struct words words_number(double value, int decimals, const char *unit)
+{
+	struct words words = { "-" };
+
+	/* A value that rounds to zero has no sign. */
+	if (fabs(value) * pow(10, decimals) <= 0.5)
+		value = 0;
+	if (isfinite(value))
+		TEXT_SET(words.text, "%.*f%s", decimals, value, unit);
+	return words;
+}
+
+struct words words_duration(double seconds)
+{
+	struct words words;
+
+	if (!(seconds >= 60))
+		return words_number(floor(seconds), 0, " s");
+	if (seconds < 3600)
+		TEXT_SET(words.text, "%.0f min %02.0f s", floor(seconds / 60),
+			 floor(fmod(seconds, 60)));
+	else
+		TEXT_SET(words.text, "%.0f h %02.0f min", floor(seconds / 3600),
+			 floor(fmod(seconds, 3600) / 60));
+	return words;
+}
+
+struct words words_list(const json_t *list)
+{
+	struct words words = { "" };
+
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const char *word = json_string_value(json_array_get(list, i));
+		size_t used = strlen(words.text);
+
+		text_format(words.text + used, sizeof(words.text) - used, "%s%s", i ? ", " : "",
+			    word ? word : "?");
+	}
+	return words;
+}
+
+const char *words_member(const json_t *object, const char *key)
+{
+	const char *text = json_get_text(object, key);
+
+	return *text ? text : "-";
+}
+
+enum ink words_age_ink(double age_s)
+{
+	if (age_s * 1000 < AGE_FRESH_MS)
+		return INK_GREEN;
+	return age_s * 1000 < AGE_STALE_MS ? INK_AMBER : INK_RED;
+}
+
+struct words words_age(double age_s)
+{
+	struct words words = { "never" };
+
+	if (words_age_ink(age_s) != INK_RED)
+		return words_number(floor(age_s * 10) / 10, 1, " s");
+	if (!isnan(age_s))
+		TEXT_SET(words.text, "stale %s", words_duration(age_s).text);
+	return words;
+}
+
+double words_age_of(const json_t *view, const char *group)
+{
+	return json_get_number(json_object_get(view, "ages"), group);
+}
+
+static const char *inked(const char *word, enum ink wanted, enum ink *ink)
+{
+	*ink = wanted;
+	return word;
+}
+
+const char *words_vehicle_state(const json_t *view, enum ink *ink)
+{
+	if (!json_get_bool(view, "online"))
+		return inked("offline", INK_RED, ink);
+	if (json_get_bool(view, "failsafe"))
+		return inked("FAILSAFE", INK_RED, ink);
+	if (json_is_false(json_object_get(view, "armed")))
+		return inked("disarmed", INK_PLAIN, ink);
+	if (strcmp(json_get_text(view, "landed_state"), "AIRBORNE") == 0)
+		return inked("airborne", INK_BOLD, ink);
+	return inked(json_get_bool(view, "armed") ? "armed" : "unknown", INK_AMBER, ink);
+}
+
+const char *words_job_state(const json_t *job, enum ink *ink)
+{
+	const char *result = json_get_text(job, "result");
+
+	if (strcmp(result, "completed") == 0)
+		return inked(result, INK_GREEN, ink);
+	if (*result)
+		return inked(result, strcmp(result, "stopped") == 0 ? INK_AMBER : INK_RED, ink);
+	if (json_get_bool(job, "stale"))
+		return inked("unknown (jobd is away)", INK_RED, ink);
+	if (json_get_bool(job, "paused"))
+		return inked("paused", INK_AMBER, ink);
+	return inked("running", INK_BOLD, ink);
+}
+
+static double unix_time(const char *text)
+{
+	struct tm parts = { 0 };
+
+	return strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) ? (double)timegm(&parts) : NAN;
+}
+
+struct words words_job_duration(const json_t *job)
+{
+	const char *ended = json_get_text(job, "ended");
+	double end = *ended ? unix_time(ended) : (double)time(NULL);
+	double seconds = end - unix_time(json_get_text(job, "started"));
+
+	return words_duration(seconds < 0 ? NAN : seconds);
+}
