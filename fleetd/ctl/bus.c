@@ -101,9 +101,9 @@ static void on_message(void *context, const struct bus_message *message)
 	if (visit->ctl->json) {
 		json_t *line = json_pack("{so sf sb sb sb sI sO?}", "topic",
 					 json_foreign_text(message->topic), "age", age, "retained",
-					 message->retained, "orphaned", message->orphaned, "cleared",
-					 message->cleared, "bytes", (json_int_t)message->length,
-					 "payload", payload);
+					 message->retained, "orphaned", message->orphaned,
+					 "cleared", message->cleared, "bytes",
+					 (json_int_t)message->length, "payload", payload);
 
 		ctl_print_json(line);
 		json_decref(line);

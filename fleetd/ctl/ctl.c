@@ -86,7 +86,8 @@ void ctl_parse(struct ctl *ctl, const struct flag *flags)
 	const struct ctl_verb *verb = ctl->verb;
 	const struct flag common[] = {
 		{ "json", NULL, "print JSON, one value on a line", .target = &ctl->json },
-		{ "dir", "DIR", "the state folder (else MUSTER_DIR)", flag_text, &ctl->access.dir },
+		{ "dir", "DIR", "the state folder (else MUSTER_DIR)", flag_text,
+		  .target = &ctl->access.dir },
 		FLEET_ACCESS_FLAGS(&ctl->access),
 		{ 0 },
 	};
@@ -115,7 +116,8 @@ void ctl_finish(struct ctl *ctl)
 const char *ctl_vehicle(const struct ctl *ctl, const char *operand)
 {
 	if (!name_is_valid(operand))
-		usage_error(ctl->program, "'%s' is no vehicle's name, which is " NAME_RULE, operand);
+		usage_error(ctl->program, "'%s' is no vehicle's name, which is " NAME_RULE,
+			    operand);
 	return operand;
 }
 

@@ -184,8 +184,8 @@ int ctl_jobs(struct ctl *ctl)
 	bool active = false;
 	const struct flag flags[] = {
 		{ "active", NULL, "list the jobs that are running now", .target = &active },
-		{ "drone", "VEHICLE", "only this vehicle's", flag_name, &vehicle },
-		{ "plugin", "ID", "only this plugin's", flag_name, &plugin },
+		{ "drone", "VEHICLE", "only this vehicle's", flag_name, .target = &vehicle },
+		{ "plugin", "ID", "only this plugin's", flag_name, .target = &plugin },
 		{ "result", "RESULT", "only completed, stopped, failsafe or failed", flag_choice,
 		  &result, .choices = job_result_names },
 		{ "limit", "N", "how many ended jobs", flag_integer, &limit, "20", 1, 500,
@@ -201,8 +201,8 @@ int ctl_jobs(struct ctl *ctl)
 	add_filter(query, "plugin", plugin);
 	add_filter(query, "result", result < 0 ? NULL : job_result_names[result]);
 	ctl_show(ctl,
-		 active ? active_jobs(ctl, vehicle, plugin) :
-			  ctl_get(ctl, "/jobs?limit=%" PRId64 "%s", limit, query),
+		 active ? active_jobs(ctl, vehicle, plugin)
+			: ctl_get(ctl, "/jobs?limit=%" PRId64 "%s", limit, query),
 		 print_jobs);
 	return EXIT_SUCCESS;
 }
@@ -236,8 +236,8 @@ int ctl_log(struct ctl *ctl)
 	const char *vehicle = NULL, *job = NULL;
 	int64_t limit = 0;
 	const struct flag flags[] = {
-		{ "drone", "VEHICLE", "only this vehicle's", flag_name, &vehicle },
-		{ "job", "ID", "only this job's", flag_text, &job },
+		{ "drone", "VEHICLE", "only this vehicle's", flag_name, .target = &vehicle },
+		{ "job", "ID", "only this job's", flag_text, .target = &job },
 		{ "limit", "N", "how many entries", flag_integer, &limit, "40", 1, 1000,
 		  .letter = 'n' },
 		{ 0 },

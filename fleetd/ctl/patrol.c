@@ -68,11 +68,11 @@ int ctl_patrol(struct ctl *ctl)
 	json_t *args = json_object();
 	bool no_wait = false;
 	const struct flag flags[] = {
-		{ "alt", "METRES", "height above home", flag_argument, args },
-		{ "speed", "M/S", "speed over the ground", flag_argument, args },
-		{ "loops", "N", "times around the route", flag_argument, args },
-		{ "hold", "SECONDS", "time to wait at each point", flag_argument, args },
-		{ "radius", "METRES", "how near counts as arrived", flag_argument, args },
+		{ "alt", "METRES", "height above home", flag_argument, .target = args },
+		{ "speed", "M/S", "speed over the ground", flag_argument, .target = args },
+		{ "loops", "N", "times around the route", flag_argument, .target = args },
+		{ "hold", "SECONDS", "time to wait at each point", flag_argument, .target = args },
+		{ "radius", "METRES", "how near counts as arrived", flag_argument, .target = args },
 		{ "no-wait", NULL, "return once the job has started", .target = &no_wait },
 		{ 0 },
 	};

@@ -59,7 +59,8 @@ static void print_vehicles(const json_t *views)
 	}
 
 	struct sheet *sheet = sheet_new(
-		"llllrrrrrll", "NAME\tKIND\tSTATE\tMODE\tNORTH\tEAST\tHEIGHT\tBATTERY\tAGE\tJOB\tCONTROL");
+		"llllrrrrrll",
+		"NAME\tKIND\tSTATE\tMODE\tNORTH\tEAST\tHEIGHT\tBATTERY\tAGE\tJOB\tCONTROL");
 
 	for (size_t i = 0; i < json_array_size(views); i++)
 		add_vehicle(sheet, json_array_get(views, i));
@@ -169,8 +170,9 @@ static void print_duties(const json_t *view)
 	add_fact(sheet, "job", INK_PLAIN, words_member(view, "job"));
 	if (json_get_integer(task, "id")) {
 		sheet_add(sheet, INK_PLAIN, "task");
-		sheet_add(sheet, value_ink(view, "status"), "%s, %s: %s", words_member(task, "kind"),
-			  words_member(task, "phase"), words_member(task, "text"));
+		sheet_add(sheet, value_ink(view, "status"), "%s, %s: %s",
+			  words_member(task, "command"), words_member(task, "phase"),
+			  words_member(task, "text"));
 	}
 	add_commands(sheet, view);
 	sheet_print(sheet);

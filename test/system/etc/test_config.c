@@ -21,7 +21,8 @@ static const struct reading {
 	{ "\xef\xbb\xbf# title\r\n\r\n \tdaemon  show\ta b  \r\n", "a.conf:3): <a><b><--check>\n" },
 	{ "# title\rdaemon show a\r", "a.conf:2): <a><--check>\n" },
 	{ "daemon show a#b # it's a comment\n", ": <a#b><--check>" },
-	{ "daemon show 'a  b' \"c ' \\\" #\" d\\ e '' x'y'\"z\"", ": <a  b><c ' \" #><d e><><xyz><" },
+	{ "daemon show 'a  b' \"c ' \\\" #\" d\\ e '' x'y'\"z\"",
+	  ": <a  b><c ' \" #><d e><><xyz><" },
 	{ "daemon show $HOME $(id) `id` * ~ a;b '|'", ": <$HOME><$(id)><`id`><*><~><a;b><|><" },
 	{ "daemon show a \\ \r\n  b \\ # why\r\n  c\r\n", "a.conf:1): <a><b><c><--check>" },
 	{ "daemon show a \\", ": <a><--check>" },
@@ -54,7 +55,8 @@ static const struct reading mistakes[] = {
 	{ "x:\n", "a.conf:1: the line names no program" },
 	{ "daemon false", "a.conf:1: false does not pass --check" },
 	{ "brokerd\nfleetd --lisen :1\n", "a.conf:2: fleetd: unknown flag --lisen" },
-	{ "#\n#\nfleetd --listen 127.0.0.1:70000\n", "a.conf:3: fleetd: --listen '127.0.0.1:70000'" },
+	{ "#\n#\nfleetd --listen 127.0.0.1:70000\n",
+	  "a.conf:3: fleetd: --listen '127.0.0.1:70000'" },
 };
 
 START_TEST(a_mistake_is_named_with_its_line)

@@ -44,7 +44,8 @@ static const char *config(const char *letters, const char *more)
 	dir = test_folder();
 	chmod(test_file(dir, "script", daemon_script), 0700);
 	for (; *letters; letters++)
-		text = test_text("%s%c: daemon %s %c\n", text, *letters, in_dir("script"), *letters);
+		text = test_text("%s%c: daemon %s %c\n", text, *letters, in_dir("script"),
+				 *letters);
 	return test_file(dir, "stack.conf", test_text("%s%s", text, more));
 }
 
@@ -101,7 +102,8 @@ START_TEST(starts_in_order_and_stops_in_reverse)
 	ck_assert_int_eq(status.status, 0);
 	ASSERT_CONTAINS(status.output, "at c:1");
 	ck_assert_int_eq(muster("down").status, 0);
-	ck_assert_str_eq(content_of("order"), "start a\nstart b\nstart c\nstop c\nstop b\nstop a\n");
+	ck_assert_str_eq(content_of("order"),
+			 "start a\nstart b\nstart c\nstop c\nstop b\nstop a\n");
 	ck_assert_int_eq(process_wait(supervisor), 0);
 	ck_assert(!is_alive(pid_of("a-child")));
 	ck_assert_int_eq(muster("status").status, 3);
@@ -158,7 +160,8 @@ START_TEST(restarts_with_backoff)
 
 	kill(pid_of("a"), SIGKILL);
 	WAIT_UNTIL(process_printed(supervisor, "status 7; restarting it in 1000 ms"), 20);
-	ASSERT_CONTAINS(process_output(supervisor), "a was killed by SIGKILL; restarting it in 250");
+	ASSERT_CONTAINS(process_output(supervisor),
+			"a was killed by SIGKILL; restarting it in 250");
 	ck_assert(!is_alive(child));
 	ck_assert_int_eq(muster("status").status, 1);
 	unlink(broken);
@@ -214,7 +217,8 @@ END_TEST
 START_TEST(the_log_is_bounded_and_plain)
 {
 	enum { LIMIT = 2 << 20 };
-	const char *file = config("", "sh -c 'printf \"\\033[2Jred\\r\\n\"; seq 500; exec sleep 600'");
+	const char *file =
+		config("", "sh -c 'printf \"\\033[2Jred\\r\\n\"; seq 500; exec sleep 600'");
 	struct stat old;
 
 	ck_assert_int_eq(truncate(test_file(dir, "muster.log", ""), LIMIT - 4000), 0);
@@ -234,7 +238,8 @@ START_TEST(a_stalled_screen_stalls_nothing)
 {
 	const char *file = config("", "sh -c 'seq -f %0100g 3500; echo done; exec sleep 600'");
 	struct process *pipeline = process_spawn(
-		dir, ARGS("sh", "-c", "exec 3<&0; muster up \"$0\" 2>&1 | read -r line 4<&0 <&3", file));
+		dir,
+		ARGS("sh", "-c", "exec 3<&0; muster up \"$0\" 2>&1 | read -r line 4<&0 <&3", file));
 
 	WAIT_UNTIL_DOING(strstr(content_of("muster.log"), "| done\n"), 40, usleep(200000));
 	ck_assert_int_eq(muster("down").status, 0);

@@ -1,0 +1,65 @@
+/* The demo as a new user meets it. Its ports are fixed, so it gets a network of its own. */
+#include "test/support/process.h"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+
+/* The test support always sets MUSTER_DIR, and a new user has none. */
+#define AS_NEW_USER(...) ARGS("env", "-u", "MUSTER_DIR", __VA_ARGS__)
+
+static bool write_setting(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	bool ok = fd >= 0 && write(fd, text, strlen(text)) > 0;
+
+	if (fd >= 0)
+		close(fd);
+	return ok;
+}
+
+static void enter_private_network(void)
+{
+	const char *user = test_text("%1$u %1$u 1", geteuid());
+	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+
+	if (unshare(CLONE_NEWNET) != 0 && (unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0 ||
+					   !write_setting("/proc/self/uid_map", user)))
+		test_skip("the demo needs a network namespace: %m");
+
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	ck_assert_int_eq(ioctl(fd, SIOCSIFFLAGS, &loopback), 0);
+	close(fd);
+}
+
+START_TEST(the_first_flight_completes_and_stays_out_of_the_real_history)
+{
+	const char *home = test_folder();
+	const char *bin = test_text("%s/bin", getenv("MUSTER_BUILD") ?: "build");
+
+	enter_private_network();
+	setenv("XDG_STATE_HOME", home, 1);
+
+	struct process *demo = process_spawn(home, AS_NEW_USER("etc/first-flight", bin));
+
+	WAIT_UNTIL(process_printed(demo, "Ctrl-C") || process_printed(demo, "did not") ||
+			   process_printed(demo, "error"),
+		   150);
+	ASSERT_CONTAINS(process_output(demo), "\ncompleted after ");
+	ASSERT_CONTAINS(process_output(demo), "The API is at http://127.0.0.1:8090/api/v1");
+	ASSERT_CONTAINS(process_run(home, AS_NEW_USER("fleetctl", "drones")).output, "\nquad2 ");
+	ASSERT_CONTAINS(process_run(home, AS_NEW_USER("fleetctl", "jobs")).output, "completed");
+	ck_assert_int_eq(process_run(home, AS_NEW_USER("muster", "status")).status, 0);
+	ck_assert_int_eq(access(test_text("%s/muster-demo/fleet.db", home), F_OK), 0);
+	ck_assert_int_ne(access(test_text("%s/muster", home), F_OK), 0);
+	process_stop(demo);
+	ck_assert_int_eq(process_run(home, AS_NEW_USER("muster", "status")).status, 3);
+	ck_assert_int_eq(process_run(home, AS_NEW_USER("fleetctl", "drones")).status, 3);
+	ck_assert(!process_printed(demo, "warning"));
+}
+END_TEST
+
+TEST_MAIN(200, ONCE(the_first_flight_completes_and_stays_out_of_the_real_history))
