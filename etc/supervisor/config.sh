@@ -118,6 +118,7 @@ read_file() {
 		die "$file: not UTF-8 text; if it is UTF-16, save it as UTF-8" 2
 	fi
 	text=${text#$'\xef\xbb\xbf'}
+	text=${text//$'\xc2\xa0'/ } # no-break spaces come with lines pasted from a web page
 	[[ $text == *$'\n'* ]] || text=${text//$'\r'/$'\n'}
 	while IFS= read -r line; do
 		number=$((number + 1)) problem=

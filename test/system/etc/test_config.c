@@ -20,6 +20,7 @@ static const struct reading {
 	{ "daemon show a b", "a.conf:1): <a><b><--check>\n" },
 	{ "\xef\xbb\xbf# title\r\n\r\n \tdaemon  show\ta b  \r\n", "a.conf:3): <a><b><--check>\n" },
 	{ "# title\rdaemon show a\r", "a.conf:2): <a><--check>\n" },
+	{ "daemon\xc2\xa0show\xc2\xa0x", ": <x><--check>" },
 	{ "daemon show a#b # it's a comment\n", ": <a#b><--check>" },
 	{ "daemon show 'a  b' \"c ' \\\" #\" d\\ e '' x'y'\"z\"",
 	  ": <a  b><c ' \" #><d e><><xyz><" },
