@@ -1,0 +1,150 @@
+#include "libcommon/link/service.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/bus/client.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct link_service {
+	struct link *link;
+	struct bus *bus;
+	struct event *timer;
+	int64_t (*step)(void *context, int64_t now_ms);
+	char status_topic[BUS_TOPIC_SIZE], telemetry_topic[BUS_TOPIC_SIZE];
+	struct vehicle_status logged;
+	bool logged_online;
+};
+
+static void log_vehicle(struct link_service *service, const struct vehicle_status *status,
+			bool online)
+{
+	const struct vehicle_status *before = &service->logged;
+
+	if (online && !service->logged_online)
+		log_info("online: %s, %s", status->model, vehicle_kind_names[status->kind]);
+	if (!online && service->logged_online)
+		log_warning("offline");
+	if (status->armed != before->armed || strcmp(status->mode_name, before->mode_name) != 0)
+		log_info("%s, %s", status->armed == TRUTH_YES ? "armed" : "disarmed",
+			 status->mode_name);
+	if (status->failsafes != before->failsafes)
+		log_warning("failsafe: %s", status->failsafe);
+}
+
+static void log_task(const struct task *task, const struct task *before)
+{
+	if (task->id == before->id && task->phase == before->phase && task->item == before->item)
+		return;
+	log_info("%s %lld %s: %s", command_names[task->kind], (long long)task->id,
+		 task->phase == PHASE_ENDED ? task_outcome_names[task->outcome]
+					    : task_phase_names[task->phase],
+		 task->text);
+}
+
+static void on_status(void *context, const struct vehicle_status *status, int64_t now_ms)
+{
+	struct link_service *service = context;
+	bool online = vehicle_is_online(status, now_ms);
+
+	bus_retain_json(service->bus, service->status_topic, vehicle_status_to_json(status, now_ms),
+			now_ms);
+	log_vehicle(service, status, online);
+	log_task(&status->task, &service->logged.task);
+	service->logged = *status;
+	service->logged_online = online;
+}
+
+static void on_telemetry(void *context, const struct telemetry *telemetry, int64_t now_ms)
+{
+	struct link_service *service = context;
+
+	bus_retain_json(service->bus, service->telemetry_topic,
+			telemetry_to_json(telemetry, now_ms), now_ms);
+}
+
+static void on_answer(UNUSED void *context, void *ticket, bool ok, const char *message)
+{
+	if (!ok)
+		log_info("refused: %s", message);
+	bus_answer_json(ticket,
+			json_pack("{sb so}", "ok", ok, "message", json_foreign_text(message)));
+}
+
+static void take_turn(struct link_service *service)
+{
+	int64_t now_ms = clock_now_ms();
+	int64_t driver_due_ms = service->step(service->link->driver.context, now_ms);
+	int64_t link_due_ms = link_step(service->link, now_ms);
+
+	timer_at(service->timer, MIN(driver_due_ms, link_due_ms));
+}
+
+static void on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+	take_turn(context);
+}
+
+void link_service_wake(struct link_service *service)
+{
+	event_active(service->timer, EV_TIMEOUT, 0);
+}
+
+static void on_command(void *context, struct bus_call *call)
+{
+	struct link_service *service = context;
+	struct command command;
+	struct link_request request = { &command, call->sequence, call };
+	struct error error;
+
+	if (!command_from_json(bus_call_json(call), &command, &error)) {
+		on_answer(service, call, false, error.text);
+		return;
+	}
+	link_command(service->link, &request, clock_now_ms());
+	take_turn(service);
+}
+
+struct link_service *link_service_open(struct daemon *daemon, struct link *link,
+				       const struct link_service_options *options)
+{
+	struct link_service *service = NEW(struct link_service);
+	const struct link_output output = { on_status, on_telemetry, on_answer, service };
+	uint8_t random[8];
+	char boot[2 * sizeof(random) + 1];
+	char name[BUS_NAME_SIZE];
+
+	TEXT_SET(name, "link.%s", options->name);
+	daemon_lock(daemon, name);
+	if (sodium_init() < 0)
+		log_fatal("cannot start libsodium");
+	randombytes_buf(random, sizeof(random));
+	sodium_bin2hex(boot, sizeof(boot), random, sizeof(random));
+	link_init(link, &(struct link_options){ boot, options->authority, options->pilot_wait_ms },
+		  &options->driver, &output);
+
+	service->link = link;
+	service->step = options->step;
+	TEXT_SET(service->status_topic, "vehicle.%s.status", options->name);
+	TEXT_SET(service->telemetry_topic, "vehicle.%s.telemetry", options->name);
+	service->bus = bus_open(
+		daemon->base,
+		&(struct bus_options){ .dir = daemon->dir, .name = name, .class_name = "link" });
+	bus_serve(service->bus, "command", on_command, service);
+
+	/* So that nobody takes an earlier link's last values for this one's. */
+	on_telemetry(service, &link->telemetry, clock_now_ms());
+	service->timer = must(evtimer_new(daemon->base, on_timer, service));
+	timer_after(service->timer, 0);
+	return service;
+}
+
+void link_service_close(struct link_service *service)
+{
+	link_close(service->link);
+	bus_close(service->bus);
+	event_free(service->timer);
+	free(service);
+}

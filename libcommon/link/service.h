@@ -1,0 +1,26 @@
+/* Puts a link on the bus (muster-link(7)) and on the loop: the one timer, the topics, the request
+ * `command`, and a log line for each thing that an operator would want to find later. */
+#pragma once
+
+#include "libcommon/daemon/daemon.h"
+#include "libcommon/link/link.h"
+
+struct link_service;
+
+struct link_service_options {
+	const char *name; /* the vehicle's */
+	const char *authority;
+	int64_t pilot_wait_ms;
+	struct link_driver driver;
+
+	/* Lets the driver act, with the driver's context; returns when it next needs to. */
+	int64_t (*step)(void *context, int64_t now_ms);
+};
+
+/* Initialises `link`, which must outlive the service. No callback comes before the loop runs. */
+struct link_service *link_service_open(struct daemon *daemon, struct link *link,
+				       const struct link_service_options *options) NEVER_NULL;
+void link_service_close(struct link_service *service);
+
+/* Call after handing the driver anything from the vehicle. It steps later in this loop turn. */
+void link_service_wake(struct link_service *service);

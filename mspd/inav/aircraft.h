@@ -1,0 +1,31 @@
+/* What the aircraft has reported, kept in iNAV's terms and put into the link's. */
+#pragma once
+
+#include "libcommon/link/link.h"
+#include "mspd/inav/identity.h"
+
+struct aircraft {
+	struct link *link;
+	struct identity identity;
+	struct msp_status status;
+	struct msp_nav_status nav;
+	int64_t clock_ms, status_ms, nav_ms; /* when each was reported; 0 for never */
+	int64_t disarmed_ms;
+	bool has_flown; /* since arming */
+	bool has_current_sensor;
+};
+
+/* Both end the link's task if the aircraft has rebooted, and then return false. Any reply will do,
+ * asked for or not. */
+bool aircraft_take_identity(struct aircraft *aircraft, const struct identity *identity,
+			    int64_t now_ms);
+bool aircraft_take_reply(struct aircraft *aircraft, const struct msp_frame *reply, int64_t now_ms);
+
+bool aircraft_is_armed(const struct aircraft *aircraft);
+
+/* Whether it is coming down under its own control, or is down. */
+bool aircraft_is_landing(const struct aircraft *aircraft);
+
+/* By the last reports, whatever their age. */
+bool aircraft_is_low(const struct aircraft *aircraft);
+bool aircraft_is_still(const struct aircraft *aircraft);

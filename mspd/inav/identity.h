@@ -1,0 +1,31 @@
+/* What is asked at each connect, before anything else is believed: a reboot may have changed the
+ * firmware, the settings, and the meaning of every bit of the mode mask. */
+#pragma once
+
+#include "mspd/inav/request.h"
+
+struct identity {
+	struct msp_fc_version version;
+	struct msp_uid uid;
+	enum msp_platform platform;
+	struct msp_box_ids boxes;
+	struct msp_misc2 clock;
+	int capacity;	       /* of a mission, in items */
+	int safe_distance_m;   /* to item 1, for arming; 0 for no limit, or none known */
+	bool restarts_mission; /* at item 1, each time that NAV WP is selected */
+};
+
+/* A zeroed inquiry is at its start. */
+struct inquiry {
+	struct identity identity;
+	size_t step;
+	int misses;
+};
+
+bool inquiry_is_complete(const struct inquiry *inquiry);
+struct request inquiry_request(const struct inquiry *inquiry);
+
+/* False, and back at the start, if this is no aircraft that mspd can work with. */
+bool inquiry_take_reply(struct inquiry *inquiry, const struct msp_frame *reply,
+			struct error *error);
+void inquiry_take_timeout(struct inquiry *inquiry);

@@ -1,0 +1,58 @@
+#include "mspd/inav/landing.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+enum { SETTLE_MS = 10000 };
+#define UPRIGHT_DEGREES 60.0
+#define NEAR_HOME_M 25.0
+#define PLANE_NEAR_HOME_M 200.0 /* it spirals down around home */
+
+void landing_watch(struct landing *landing, const struct aircraft *aircraft)
+{
+	if (!aircraft_is_landing(aircraft))
+		return;
+	landing->began = true;
+	landing->touched_down |= aircraft->nav.state == MSP_NAV_STATE_LANDED;
+	landing->low_ms = aircraft_is_low(aircraft) ? aircraft->link->telemetry.height.at_ms : 0;
+}
+
+static bool is_shown(const struct landing *landing, const struct aircraft *aircraft,
+		     struct error *doubt)
+{
+	const struct telemetry *telemetry = &aircraft->link->telemetry;
+	double from_home = geo_distance(telemetry->home.point, telemetry->position.point);
+	double near = aircraft->link->status.kind == KIND_PLANE ? PLANE_NEAR_HOME_M : NEAR_HOME_M;
+
+	if (!landing->disarmed_itself && !landing->touched_down &&
+	    !reported_within(landing->low_ms, landing->disarmed_ms, AGE_FRESH_MS))
+		return FAIL(doubt, "disarmed on the way home, with no landing shown");
+	if (fabs(telemetry->attitude.roll) > UPRIGHT_DEGREES ||
+	    fabs(telemetry->attitude.pitch) > UPRIGHT_DEGREES)
+		return FAIL(doubt, "came down, but is not upright");
+	if (!landing->began && telemetry->position.at_ms <= landing->disarmed_ms)
+		return FAIL(doubt, "came down at a place unknown");
+	if (!landing->began && !(from_home <= near))
+		return FAIL(doubt, "came down %.0f m from home", from_home);
+	return true;
+}
+
+enum landing_verdict landing_judge(struct landing *landing, const struct aircraft *aircraft,
+				   struct error *doubt)
+{
+	const struct telemetry *telemetry = &aircraft->link->telemetry;
+	int64_t oldest_ms =
+		MIN(telemetry->gps.at_ms, MIN(telemetry->attitude.at_ms, telemetry->height.at_ms));
+
+	if (!landing->disarmed_ms)
+		landing->disarmed_ms = aircraft->status_ms;
+	landing->disarmed_itself |= (aircraft->status.arming_flags & MSP_BLOCKED_LANDED) != 0;
+	if (oldest_ms <= landing->disarmed_ms)
+		return LANDING_UNDECIDED;
+	if (!is_shown(landing, aircraft, doubt))
+		return LANDING_NOT_SHOWN;
+	if (landing->disarmed_itself || aircraft_is_still(aircraft))
+		return LANDING_SHOWN;
+	error_set(doubt, "disarmed, but did not come to rest");
+	return oldest_ms - landing->disarmed_ms < SETTLE_MS ? LANDING_UNDECIDED : LANDING_NOT_SHOWN;
+}

@@ -1,0 +1,23 @@
+/* Decides whether a return ended in a landing at home. Being disarmed proves little: so is an
+ * aircraft that was cut in the air, and iNAV also disarms by itself after a crash. */
+#pragma once
+
+#include "mspd/inav/aircraft.h"
+
+/* Zeroed at the start of the flight. */
+struct landing {
+	bool began;	   /* it reached home and started down */
+	bool touched_down; /* and iNAV found that it had landed */
+	int64_t low_ms;	   /* when it was last seen armed, landing and at the ground */
+	int64_t disarmed_ms;
+	bool disarmed_itself;
+};
+
+enum landing_verdict { LANDING_UNDECIDED, LANDING_SHOWN, LANDING_NOT_SHOWN };
+
+/* Call while the aircraft is armed and on its way home. */
+void landing_watch(struct landing *landing, const struct aircraft *aircraft);
+
+/* Call once it is disarmed, until there is a verdict. `doubt` goes with LANDING_NOT_SHOWN. */
+enum landing_verdict landing_judge(struct landing *landing, const struct aircraft *aircraft,
+				   struct error *doubt);

@@ -1,0 +1,35 @@
+/* Writes a mission to the aircraft, or checks that the aircraft holds it. iNAV acknowledges writes
+ * that it drops, so only reading counts: the number of items, each item, and the number again,
+ * since a late repeat of item 1 erases the rest. A request that times out is simply asked again. */
+#pragma once
+
+#include "mspd/inav/mission.h"
+
+enum transfer_stage {
+	TRANSFER_IDLE,
+	TRANSFER_WRITING,
+	TRANSFER_COUNTING,
+	TRANSFER_READING,
+	TRANSFER_RECOUNTING,
+	TRANSFER_VERIFIED,
+	TRANSFER_DIFFERS, /* see `difference` */
+};
+
+struct transfer {
+	const struct mission *mission;
+	enum transfer_stage stage;
+	int index; /* of the item in hand */
+	int repairs_left;
+	int64_t progress_ms; /* its start, or its last reply */
+	struct error difference;
+};
+
+/* Both borrow the mission. */
+struct transfer transfer_upload(const struct mission *mission, int64_t now_ms);
+struct transfer transfer_check(const struct mission *mission, int64_t now_ms);
+
+bool transfer_is_busy(const struct transfer *transfer);
+
+/* Only while it is busy. */
+struct request transfer_request(const struct transfer *transfer);
+void transfer_take_reply(struct transfer *transfer, const struct msp_frame *reply, int64_t now_ms);
