@@ -1,0 +1,85 @@
+/* The automatic pilot. It knows only what the aircraft does, and works through the same lines as a
+ * script would, between any that it is given. */
+#include "mspd/sim/pilot.h"
+
+enum {
+	QUIET_MS = 2000,   /* after the read-back */
+	LINGER_MS = 10000, /* when a mission ends in the air */
+	LANDED_MS = 3000,  /* for the ground to see the landing before the switches move */
+};
+
+static void say(struct sim_pilot *pilot, const char *line)
+{
+	struct error error;
+
+	sim_pilot_say(pilot, line, &error);
+}
+
+/* A single RTH item is how the ground clears a mission. */
+static bool has_mission_to_fly(const struct sim_aircraft *aircraft)
+{
+	const struct sim_mission *mission = &aircraft->firmware.mission;
+
+	return aircraft->upload_is_new && mission->valid &&
+	       mission->items[0].action != MSP_ACTION_RTH &&
+	       aircraft->items_read == mission->count &&
+	       aircraft->now_ms - aircraft->upload_ms >= QUIET_MS;
+}
+
+/* Yaw to the right is iNAV's way to arm with a distant first waypoint. */
+static void start(struct sim_routine *routine, struct sim_pilot *pilot)
+{
+	pilot->aircraft->upload_is_new = false;
+	pilot->aircraft->transmitter[SIM_YAW] = 2000;
+	say(pilot, "arm");
+	routine->step = SIM_ARMING;
+}
+
+static void take_off(struct sim_routine *routine, struct sim_pilot *pilot)
+{
+	pilot->aircraft->transmitter[SIM_YAW] = 1500;
+	if (sim_aircraft_is_armed(pilot->aircraft)) {
+		say(pilot, "takeoff 15");
+		say(pilot, "ch 8 1500");
+	}
+	routine->step = SIM_FLYING;
+	routine->busy_ms = pilot->aircraft->now_ms;
+}
+
+/* Carries the aircraft back, swaps its battery and resets the switches. */
+static void pack_up(struct sim_routine *routine, struct sim_pilot *pilot)
+{
+	pilot->aircraft->body = sim_body_of(pilot->aircraft->config.airframe);
+	say(pilot, "ch 8 1000");
+	say(pilot, "mode angle");
+	say(pilot, "disarm");
+	routine->step = SIM_WAITING;
+}
+
+static void watch(struct sim_routine *routine, struct sim_pilot *pilot)
+{
+	const struct sim_aircraft *aircraft = pilot->aircraft;
+	enum sim_phase phase = aircraft->firmware.nav.phase;
+	int64_t idle_ms = aircraft->now_ms - routine->busy_ms;
+
+	if (!sim_aircraft_is_armed(aircraft)) {
+		if (idle_ms >= LANDED_MS && sim_body_is_at_rest(&aircraft->body))
+			pack_up(routine, pilot);
+	} else if (phase != SIM_WP_FINISHED && phase != SIM_RTH_ABOVE_HOME) {
+		routine->busy_ms = aircraft->now_ms;
+	} else if (idle_ms >= LINGER_MS && !aircraft->firmware.failsafe) {
+		say(pilot, "land");
+	}
+}
+
+void sim_routine_tick(struct sim_routine *routine, struct sim_pilot *pilot)
+{
+	if (pilot->count)
+		return;
+	if (routine->step == SIM_FLYING)
+		watch(routine, pilot);
+	else if (routine->step == SIM_ARMING)
+		take_off(routine, pilot);
+	else if (!sim_aircraft_is_armed(pilot->aircraft) && has_mission_to_fly(pilot->aircraft))
+		start(routine, pilot);
+}
