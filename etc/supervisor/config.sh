@@ -2,7 +2,7 @@
 # Reads and checks the list of processes. Nothing in it is ever evaluated.
 
 readonly OUR_DAEMONS='^(brokerd|jobd|fleetd|mspd|rovecommd|uplinkd|sitelinkd|camerad|mspsim|rovesim|muster-.+)$'
-readonly CHECK_S=20 MAX_FILE_BYTES=262144
+readonly CHECK_S=20 MAX_FILE_BYTES=262144 MAX_CONFIG_LINE_BYTES=4096 MAX_PROCESSES=500
 
 # One entry per process, from the file. `words` holds all the command lines, end to end.
 declare -a label=() origin=() is_daemon=() first_word=() word_count=() setting_count=() words=()
@@ -122,6 +122,8 @@ read_file() {
 	[[ $text == *$'\n'* ]] || text=${text//$'\r'/$'\n'}
 	while IFS= read -r line; do
 		number=$((number + 1)) problem=
+		((${#line} <= MAX_CONFIG_LINE_BYTES)) ||
+			die "$file:$number: the line is over the limit of $MAX_CONFIG_LINE_BYTES bytes" 2
 		[[ $continued ]] || fields=() start=$number
 		split_line "${line%$'\r'}"
 		if [[ $problem ]]; then
@@ -129,6 +131,8 @@ read_file() {
 		elif [[ ! $continued ]] && ((${#fields[@]})); then
 			add_process "$file" "$start" "${fields[@]}"
 		fi
+		((count + mistakes <= MAX_PROCESSES)) ||
+			die "$file:$number: over the limit of $MAX_PROCESSES processes" 2
 	done <<<"$text"$'\n'
 	((count + mistakes)) || complain "$file" 'it lists no process'
 }
