@@ -1,0 +1,186 @@
+#include "libcommon/net/address.h"
+#include "mspd/transport/transport.h"
+#include "test/support/test.h"
+
+#include <event2/event.h>
+
+static struct event_base *base;
+static struct transport *transport;
+static char received[64];
+static int restarts;
+
+/* Here, a frame is valid if it is in capitals. */
+static bool on_bytes(UNUSED void *context, const uint8_t *bytes, size_t length)
+{
+	TEXT_SET(received, "%.*s", (int)length, bytes);
+	return bytes[0] <= 'Z';
+}
+
+static void on_restart(UNUSED void *context)
+{
+	restarts++;
+}
+
+static const struct transport_events events = { on_bytes, on_restart, NULL };
+
+static void start(struct transport_options options)
+{
+	struct error error;
+
+	base = event_base_new();
+	transport = transport_open(base, &options, &events, &error);
+	ck_assert_msg(transport, "%s", error.text);
+}
+
+static void finish(void)
+{
+	transport_close(transport);
+	event_base_free(base);
+}
+
+static struct address resolve(const char *text)
+{
+	struct endpoint endpoint;
+	struct address address;
+	struct error error;
+
+	ck_assert(endpoint_parse(text, &endpoint, &error));
+	ck_assert(endpoint_resolve(&endpoint, "", &address, &error));
+	return address;
+}
+
+static int listen_at(const char *text, int type)
+{
+	struct address address = resolve(text);
+	struct error error;
+	int fd = address_listen(&address, type, &error);
+
+	ck_assert_msg(fd >= 0, "%s", error.text);
+	return fd;
+}
+
+static const char *name_of(int fd)
+{
+	struct address address = address_of_socket(fd);
+	char text[ADDRESS_TEXT_SIZE];
+
+	return test_text("%s", address_format(&address, text));
+}
+
+static const char *local_end(void)
+{
+	return strrchr(transport->description, ' ') + 1;
+}
+
+static void say(int fd, const char *text)
+{
+	struct address to = resolve(local_end());
+
+	ck_assert_int_gt(sendto(fd, text, strlen(text), 0, &to.any, to.length), 0);
+}
+
+static bool is_asked(int fd)
+{
+	char byte;
+
+	transport_send(transport, (const uint8_t *)"?", 1);
+	return recv(fd, &byte, 1, MSG_DONTWAIT) == 1;
+}
+
+START_TEST(udp_learns_its_peer_from_valid_frames)
+{
+	int named = listen_at("127.0.0.1:0", SOCK_DGRAM);
+	int bridge = listen_at("127.0.0.2:0", SOCK_DGRAM);
+	int moved = listen_at("127.0.0.2:0", SOCK_DGRAM);
+
+	start((struct transport_options){ .udp = name_of(named) });
+	WAIT_UNTIL(is_asked(named), 10);
+	say(moved, "noise");
+	LOOP_UNTIL(base, strcmp(received, "noise") == 0, 10);
+	ck_assert(!is_asked(moved));
+
+	/* All three are queued, and so are read in one turn. */
+	say(bridge, "FRAME");
+	say(bridge, "AGAIN");
+	say(moved, "OTHER");
+	LOOP_UNTIL(base, strcmp(received, "AGAIN") == 0, 10);
+	WAIT_UNTIL(is_asked(bridge), 10);
+	ck_assert(!is_asked(moved));
+
+	LOOP_UNTIL(base, (say(moved, "MOVED"), usleep(50000), is_asked(moved)), 15);
+	ck_assert_int_eq(restarts, 3);
+	finish();
+}
+END_TEST
+
+START_TEST(udp_binds_the_port_that_it_talks_to_unless_taken)
+{
+	int holder = listen_at("127.0.0.1:0", SOCK_DGRAM);
+	const char *wanted = name_of(holder);
+	struct transport_options options = { .udp = test_text("127.0.0.2%s", strchr(wanted, ':')) };
+	struct error error;
+
+	start(options);
+	ck_assert_str_ne(local_end(), wanted);
+	ck_assert(!transport_open(base, &(struct transport_options){ options.udp, wanted, NULL },
+				  &events, &error));
+	ASSERT_CONTAINS(error.text, wanted);
+	finish();
+
+	close(holder);
+	start(options);
+	ck_assert_str_eq(local_end(), wanted);
+	finish();
+}
+END_TEST
+
+static bool accepts(int listener, int *fd)
+{
+	*fd = accept(listener, NULL, NULL);
+	return *fd >= 0;
+}
+
+START_TEST(tcp_connects_again)
+{
+	int listener = listen_at("127.0.0.1:0", SOCK_STREAM);
+	int fd;
+
+	start((struct transport_options){ .tcp = name_of(listener) });
+	for (int round = 1; round <= 2; round++) {
+		LOOP_UNTIL(base, accepts(listener, &fd), 15);
+		LOOP_UNTIL(base, is_asked(fd), 10);
+		ck_assert_int_eq(restarts, round);
+		received[0] = '\0';
+		ck_assert_int_eq(write(fd, "FRAME", 5), 5);
+		LOOP_UNTIL(base, strcmp(received, "FRAME") == 0, 10);
+		close(fd);
+	}
+	finish();
+}
+END_TEST
+
+static const struct {
+	struct transport_options options;
+	const char *complaint;
+} mistakes[] = {
+	{ { 0 }, "one of --udp and --tcp" },
+	{ { .udp = ":1", .tcp = "localhost:1" }, "one of --udp and --tcp" },
+	{ { .udp = "localhost:70000" }, "--udp localhost:70000: the port" },
+	{ { .udp = "localhost:0" }, "1 to 65535" },
+	{ { .udp = ":1", .bind = "14550" }, "--bind 14550" },
+	{ { .tcp = ":5761" }, "HOST:PORT" },
+	{ { .tcp = "localhost:1", .bind = ":1" }, "--bind goes with --udp" },
+};
+
+START_TEST(a_mistake_is_named)
+{
+	struct error error;
+
+	ck_assert(!transport_check(&mistakes[_i].options, &error));
+	ASSERT_CONTAINS(error.text, mistakes[_i].complaint);
+}
+END_TEST
+
+TEST_MAIN(60, ONCE(udp_learns_its_peer_from_valid_frames),
+	  ONCE(udp_binds_the_port_that_it_talks_to_unless_taken), ONCE(tcp_connects_again),
+	  EACH(a_mistake_is_named, mistakes))
