@@ -70,11 +70,11 @@ static char *page_sql(const struct page *page)
 static void narrow_by_time(struct db_session *session, const struct page *page, int64_t *first,
 			   int64_t *last)
 {
-	sqlite3_stmt *row =
-		db_query(session,
-			 "SELECT min(first_seq), max(last_seq) FROM activity_hour WHERE hour "
-			 "BETWEEN ? AND ?",
-			 DB_VALUES(DB_INT(page->from_ms / HOUR_MS), DB_INT(page->to_ms / HOUR_MS)));
+	sqlite3_stmt *row = db_query(
+		session,
+		"SELECT min(first_seq), max(last_seq) FROM activity_hour WHERE hour "
+		"BETWEEN ? AND ?",
+		DB_VALUES(DB_INT(page->from_ms / HOUR_MS), DB_INT((page->to_ms - 1) / HOUR_MS)));
 
 	if (!db_next(session, row))
 		return;

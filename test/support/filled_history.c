@@ -14,9 +14,11 @@ const char *filled_history_sql(int first, int last)
 
 		"INSERT INTO job (seq, time_ms, id, vehicle, plugin, operator, started, ended,"
 		"  result, reason, document) "
-		"SELECT seq, time_ms, job_id, vehicle, iif(seq = 2, 'rare', 'patrol'), operator, '',"
+		"SELECT seq, time_ms, job_id, vehicle, iif(seq = 2, 'rare', 'patrol'), operator, "
+		"'',"
 		"  '', iif(seq = 2, 'failsafe', 'completed'), '',"
-		"  json_object('id', job_id, 'drone', vehicle, 'plugin', 'patrol', 'operator', 'ada',"
+		"  json_object('id', job_id, 'drone', vehicle, 'plugin', 'patrol', 'operator', "
+		"'ada',"
 		"    'args', json(args), 'started', '2026-01-01T00:00:00Z',"
 		"    'ended', '2026-01-01T00:00:00Z', 'status', 'ended', 'result', 'completed',"
 		"    'reason', message, 'text', '', 'links', json('{}'), 'seq', seq) "

@@ -26,7 +26,8 @@ static size_t discard(char *bytes UNUSED, size_t size, size_t count, void *conte
 
 static int by_value(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 static void measure(const struct stack *stack, int entries, const char *path)

@@ -132,14 +132,16 @@ START_TEST(queries_filter_and_page_or_name_their_mistake)
 
 	stack_sql(&stack, filled_history_sql(1, 300));
 	for (size_t i = 0; i < ARRAY_LEN(mistakes); i++)
-		ASSERT_CONTAINS(json_get_text(API_EXPECT(&stack.admin, 422, "GET", mistakes[i][0], NULL),
-					      "detail"),
-				mistakes[i][1]);
+		ASSERT_CONTAINS(
+			json_get_text(API_EXPECT(&stack.admin, 422, "GET", mistakes[i][0], NULL),
+				      "detail"),
+			mistakes[i][1]);
 	for (size_t i = 0; i < ARRAY_LEN(pages); i++) {
 		json_t *page = API_GET(&stack.admin, pages[i].path);
 
 		ck_assert_uint_eq(json_array_size(page), pages[i].count);
-		ck_assert_int_eq(json_get_integer(json_array_get(page, 0), "seq"), pages[i].first_seq);
+		ck_assert_int_eq(json_get_integer(json_array_get(page, 0), "seq"),
+				 pages[i].first_seq);
 	}
 	ck_assert_str_eq(json_get_text(API_GET(&stack.admin, "/jobs/job-8"), "drone"), "v4");
 	API_EXPECT(&stack.admin, 404, "GET", "/jobs/job-7", NULL);

@@ -90,7 +90,8 @@ static void start_counting(struct db_session *session, void *context UNUSED)
 				 count_step, NULL);
 }
 
-/* Reading the whole table would take several of SQLite's steps for each of its 40,000 rows. */
+/* Reading the whole table would take several of SQLite's steps for each of its 40,000 rows. A
+ * filter by time may pass over an hour, which is 3,600 of them. */
 START_TEST(each_filter_finds_its_page_without_reading_the_whole_history)
 {
 	struct error error;
@@ -103,7 +104,7 @@ START_TEST(each_filter_finds_its_page_without_reading_the_whole_history)
 
 		steps = 0;
 		ck_assert_str_eq(ask(pages[i].function, query), pages[i].expected);
-		ck_assert_msg(steps > 0 && steps < (query->to_ms ? 30000 : 2000),
+		ck_assert_msg(steps > 0 && steps < (query->from_ms || query->to_ms ? 60000 : 2000),
 			      "page %zu took %ld steps", i, steps);
 	}
 	db_close(db);
@@ -131,11 +132,13 @@ START_TEST(entries_keep_their_text_and_updates_stay_with_their_job)
 
 	run_sql("");
 	history = history_new(db);
-	history_log(history, &(struct activity){ "vehicle", "wing1", "goto", "j1", message, args, true },
+	history_log(history,
+		    &(struct activity){ "vehicle", "wing1", "goto", "j1", message, args, true },
 		    NULL, NULL);
-	history_log(history, &(struct activity){ "ada", "wing1", "job_update", .job_id = "j1" }, NULL,
+	history_log(history, &(struct activity){ "ada", "wing1", "job_update", .job_id = "j1" },
+		    NULL, NULL);
+	history_log(history, &(struct activity){ "ada", "bad\xff", "goto", .args = large }, NULL,
 		    NULL);
-	history_log(history, &(struct activity){ "ada", "bad\xff", "goto", .args = large }, NULL, NULL);
 	db_drain(db);
 	ck_assert_str_eq(ask(query_log, &(struct query){ .job_id = "j1" }), "2 1");
 	ck_assert_str_eq(ask(query_log, &(struct query){ .vehicle = "wing1" }), "1");
@@ -149,7 +152,8 @@ START_TEST(entries_keep_their_text_and_updates_stay_with_their_job)
 	ck_assert(json_is_true(json_object_get(entry, "ok")));
 	ck_assert(json_is_false(json_object_get(refused, "ok")));
 	ck_assert_str_eq(json_get_text(refused, "drone"), "bad?");
-	ck_assert_int_gt(json_get_integer(json_object_get(refused, "args"), "omitted_bytes"), 20000);
+	ck_assert_int_gt(json_get_integer(json_object_get(refused, "args"), "omitted_bytes"),
+			 20000);
 	json_decref(args);
 	json_decref(large);
 	db_close(db);
