@@ -161,6 +161,7 @@ static void reword_refusal(struct http_connection *connection)
 	else
 		TEXT_SET(detail, "the method or expectation is not supported");
 	evbuffer_drain(output, evbuffer_get_length(output));
+	enter(connection, REPLYING);
 	evbuffer_add_printf(output,
 			    "HTTP/1.1 %d Refused\r\nContent-Type: " HTTP_JSON "\r\n"
 			    "Content-Length: %zu\r\nConnection: close\r\n\r\n{\"detail\":\"%s\"}",
