@@ -1,0 +1,183 @@
+/* Who may command a vehicle, and how its job ended. A pure state machine: each call takes one
+ * vehicle's seat and one input, and fills in a turn with what to do. Vehicles share no state, a
+ * seat holds no pointer, and what is bulky (arguments, texts, routes) stays with the caller. */
+#pragma once
+
+#include "libcommon/jobs/protocol.h"
+#include "libcommon/vehicle/status.h"
+
+enum {
+	CONTROL_LAPSE_MS = 15 * 60000,
+	PATROL_SHOW_MS = 30000,		/* for a patrol that was sent to show in the status */
+	JOB_SILENCE_MS = 30000,		/* without the vehicle, for a job steered from the ground */
+	PATROL_SILENCE_MS = 60 * 60000, /* a mission may leave the radio's range for long */
+	JOB_IDLE_MS = 120000,		/* counted once the job is that old */
+	CANCEL_REPEAT_MS = 2000,
+
+	MESSAGE_SIZE = 512,
+	TURN_MAX_EVENTS = 8,
+};
+
+enum patrol_stage {
+	PATROL_NONE,
+	PATROL_SENT,
+	PATROL_SHOWN, /* preparing, or waiting for the pilot */
+	PATROL_FLYING,
+	PATROL_ORPHANED, /* it was flying when its link restarted */
+	PATROL_ADOPTING,
+};
+
+struct job {
+	char id[JOB_ID_SIZE]; /* "" if there is none */
+	char plugin[NAME_SIZE];
+	bool onboard;
+	bool lost; /* its lease ran out while the vehicle went on by itself */
+
+	bool held;   /* its plugin is cut off */
+	bool paused; /* and the vehicle has shown that it holds */
+	char held_by[NAME_SIZE];
+
+	/* The caller keeps the plugin's last movement, to send it again on resume or adoption. */
+	bool keeps;
+	enum command_kind kept;
+
+	int64_t since; /* tasks up to this one are from before the job */
+	int64_t task;  /* the last one sent for it */
+	enum patrol_stage patrol;
+	int item, items;
+};
+
+/* What must survive a restart. */
+struct seat_record {
+	char controller[NAME_SIZE]; /* "" if free; during a job, its plugin's operator */
+	struct job job;
+	int64_t moving;	   /* the last movement sent, or 0 after a landing or a return */
+	int64_t abandoned; /* no movement up to this task may go on */
+
+	/* What the link's status has already told. */
+	char boot[17];
+	int64_t failsafes, takeovers, completed;
+	bool failsafe;
+};
+
+struct seat {
+	struct seat_record record;
+	int64_t serial; /* the last task given out */
+	bool checked;	/* against the vehicle, since the link was last out of sight */
+
+	int64_t hold, resume; /* tasks whose answers are awaited, or 0 */
+	int64_t settled_ms;   /* a status older than this predates the last such answer */
+
+	int64_t lapse_ms, lease_ms, show_ms, idle_ms, heard_ms, cancel_ms;
+};
+
+struct caller {
+	char name[NAME_SIZE];
+	enum caller_role role;
+	char plugin[NAME_SIZE];
+	bool proxied;
+};
+
+enum request_kind {
+	REQUEST_COMMAND,
+	REQUEST_TAKE,
+	REQUEST_RELEASE,
+	REQUEST_START,
+	REQUEST_UPDATE,
+	REQUEST_END,
+};
+
+/* Texts are borrowed, and never NULL where the kind uses them. */
+struct request {
+	enum request_kind kind;
+	struct caller caller;
+	const char *job; /* the new id for a start; optional ("") for a command */
+	bool overtaken;	 /* by a safety command that was asked later */
+
+	enum command_kind command;
+	bool force;
+
+	const char *plugin, *plugin_operator, *onboard_mode;
+	unsigned needs; /* a bit for each command_kind */
+
+	enum job_result result;
+	const char *reason;
+};
+
+enum order_source {
+	ORDER_NONE,
+	ORDER_REQUESTED, /* the request's command; its answer is the reply */
+	ORDER_KEPT,	 /* the kept movement: for a resume, or as an adoption */
+	ORDER_BARE,	 /* the arbiter's own, with no arguments */
+};
+
+/* A command for the link. Send it before anything else is done about the turn. */
+struct order {
+	enum order_source source;
+	enum command_kind kind;
+	int64_t task;
+	char job[JOB_ID_SIZE];
+	int item;
+	bool replies; /* the request's reply waits for its answer */
+	bool repeat;
+};
+
+enum answer_kind { ANSWER_DONE, ANSWER_REFUSED, ANSWER_NOT_SENT, ANSWER_UNKNOWN };
+
+enum event_kind {
+	EVENT_TAKE_CONTROL,
+	EVENT_RELEASE_CONTROL,
+	EVENT_JOB_START,
+	EVENT_JOB_END,
+	EVENT_JOB_PAUSE,
+	EVENT_JOB_RESUME,
+	EVENT_PLUGIN_LOST,
+	EVENT_FAILSAFE_ON,
+	EVENT_FAILSAFE_OFF,
+	EVENT_MODE_COMPLETED,
+};
+
+struct arbiter_event {
+	enum event_kind kind;
+	char by[NAME_SIZE];
+	char text[MESSAGE_SIZE];
+
+	/* For a job's end. */
+	enum job_result result;
+	bool notify;
+	int item, items;
+};
+
+struct turn {
+	/* In. The status is NULL while no live link publishes one. */
+	int64_t now_ms;
+	const struct vehicle_status *status;
+	int64_t status_ms;
+
+	/* Out, into a zeroed turn. */
+	enum refusal refusal;
+	char message[MESSAGE_SIZE];
+	struct order order;
+	bool keep; /* the request's command becomes the kept movement */
+	size_t event_count;
+	struct arbiter_event events[TURN_MAX_EVENTS];
+};
+
+/* A seat from its record, with every deadline granted afresh. `serial` is above every task of
+ * earlier runs. */
+struct seat arbiter_restore(const struct seat_record *record, int64_t serial, int64_t now_ms);
+
+void arbiter_request(struct seat *seat, struct turn *turn, const struct request *request);
+
+/* False if that job is not active. */
+bool arbiter_renew(struct seat *seat, const char *job, int64_t now_ms);
+
+/* What came of an order. Answers may be late, repeated or never come. */
+void arbiter_answer(struct seat *seat, struct turn *turn, const struct order *order,
+		    enum answer_kind answer, const char *message);
+
+/* The turn's status is new, or has become NULL. */
+void arbiter_observe(struct seat *seat, struct turn *turn);
+
+/* Call it a few times a second. */
+void arbiter_tick(struct seat *seat, struct turn *turn);

@@ -1,0 +1,352 @@
+/* What the arbiter does with a caller's request. */
+#include "jobd/arbiter/moves.h"
+
+#define REFUSE(turn, kind, ...) ((turn)->refusal = (kind), TEXT_SET((turn)->message, __VA_ARGS__))
+
+static bool is_person(const struct caller *caller)
+{
+	return caller->role == CALLER_PILOT || caller->role == CALLER_ADMIN;
+}
+
+static bool is_its_plugin(const struct seat *seat, const struct caller *caller)
+{
+	return caller->role == CALLER_PLUGIN && has_job(seat) &&
+	       same(caller->plugin, seat->record.job.plugin);
+}
+
+/* By role and not only by name, so that no account can pass for a job's plugin. */
+static bool held_by_another(const struct seat *seat, const struct caller *caller)
+{
+	const char *controller = seat->record.controller;
+
+	if (has_job(seat))
+		return !is_its_plugin(seat, caller);
+	return *controller && !(is_person(caller) && same(controller, caller->name));
+}
+
+/* Each refuse_*() returns whether it did. */
+static bool refuse_another(const struct seat *seat, struct turn *turn, const struct caller *caller)
+{
+	const struct seat_record *record = &seat->record;
+
+	if (!held_by_another(seat, caller))
+		return false;
+	if (has_job(seat))
+		REFUSE(turn, REFUSAL_CONFLICT, "busy with the %s job %s, and controlled by %s",
+		       record->job.plugin, record->job.id, record->controller);
+	else
+		REFUSE(turn, REFUSAL_CONFLICT, "controlled by %s", record->controller);
+	return true;
+}
+
+static bool refuse_unreachable(struct turn *turn)
+{
+	if (!turn->status)
+		REFUSE(turn, REFUSAL_UNAVAILABLE, "not sent: the vehicle's link is not running");
+	else if (!vehicle_is_online(turn->status, turn->now_ms))
+		REFUSE(turn, REFUSAL_INVALID, "the vehicle is offline");
+	return turn->refusal != REFUSAL_NONE;
+}
+
+static void give_control(struct seat *seat, const struct turn *turn, const char *name)
+{
+	TEXT_SET(seat->record.controller, "%s", name);
+	seat->lapse_ms = turn->now_ms + CONTROL_LAPSE_MS;
+}
+
+static void pass_on(struct seat *seat, struct turn *turn, enum command_kind kind)
+{
+	move_send(seat, turn, ORDER_REQUESTED, kind);
+	turn->order.replies = true;
+}
+
+static void keep(struct seat *seat, struct turn *turn, enum command_kind kind)
+{
+	seat->record.job.keeps = turn->keep = true;
+	seat->record.job.kept = kind;
+}
+
+static void hold_job(struct seat *seat, struct turn *turn, const struct caller *caller)
+{
+	move_hold(seat, caller->name);
+	pass_on(seat, turn, COMMAND_HOLD);
+	seat->hold = turn->order.task;
+}
+
+static void resume_job(struct seat *seat, struct turn *turn, const struct caller *caller)
+{
+	struct job *job = &seat->record.job;
+
+	if (!job->held) {
+		REFUSE(turn, REFUSAL_INVALID, "the job is not paused");
+		return;
+	}
+	if (seat->hold) {
+		REFUSE(turn, REFUSAL_CONFLICT, "a hold is still under way");
+		return;
+	}
+	if (refuse_unreachable(turn))
+		return;
+	if (job->patrol ? !job->paused : !job->keeps) {
+		move_resume(seat, turn, caller->name);
+		TEXT_SET(turn->message, "the job goes on");
+		return;
+	}
+	if (job->patrol)
+		move_send(seat, turn, ORDER_BARE, COMMAND_RESUME);
+	else
+		move_send(seat, turn, ORDER_KEPT, job->kept);
+	turn->order.replies = true;
+	seat->resume = turn->order.task;
+	job->held = false;
+	TEXT_SET(job->held_by, "%s", caller->name);
+}
+
+/* A refusal would fail a plugin that knows nothing of pausing, and it would send the vehicle home. */
+static void keep_for_resume(struct seat *seat, struct turn *turn, enum command_kind kind)
+{
+	const struct job *job = &seat->record.job;
+
+	if (job->patrol || !(is_movement(kind) || is_homing(kind))) {
+		REFUSE(turn, REFUSAL_CONFLICT, "the job is held by %s", job->held_by);
+		return;
+	}
+	keep(seat, turn, kind);
+	TEXT_SET(turn->message, "not sent: the job is held by %s; kept for when it resumes",
+		 job->held_by);
+}
+
+static void command_from_plugin(struct seat *seat, struct turn *turn, const struct request *request)
+{
+	const struct caller *caller = &request->caller;
+	enum command_kind kind = request->command;
+	struct job *job = &seat->record.job;
+
+	if (!is_its_plugin(seat, caller) || (*request->job && !same(request->job, job->id))) {
+		REFUSE(turn, REFUSAL_FORBIDDEN, "a plugin commands only the vehicle of its own job");
+	} else if (kind == COMMAND_RESUME) {
+		if (caller->proxied)
+			resume_job(seat, turn, caller);
+		else
+			REFUSE(turn, REFUSAL_FORBIDDEN, "only a pilot lifts a hold");
+	} else if (kind == COMMAND_HOLD && job->held) {
+		TEXT_SET(turn->message, "not sent: the job is already held by %s", job->held_by);
+		if (caller->proxied)
+			hold_job(seat, turn, caller);
+	} else if (kind == COMMAND_HOLD && (caller->proxied || job->patrol)) {
+		hold_job(seat, turn, caller);
+	} else if (job->held) {
+		keep_for_resume(seat, turn, kind);
+	} else if (job->patrol && !command_is_safety(kind)) {
+		REFUSE(turn, REFUSAL_INVALID, "a patrol is under way");
+	} else if (command_is_safety(kind) || !refuse_unreachable(turn)) {
+		if (is_movement(kind) || is_homing(kind))
+			keep(seat, turn, kind);
+		else
+			job->keeps = false;
+		pass_on(seat, turn, kind);
+	}
+}
+
+static void command_from_person(struct seat *seat, struct turn *turn, const struct request *request)
+{
+	const struct caller *caller = &request->caller;
+	enum command_kind kind = request->command;
+
+	if (has_job(seat) && kind == COMMAND_HOLD) {
+		hold_job(seat, turn, caller);
+	} else if (has_job(seat) && kind == COMMAND_RESUME) {
+		resume_job(seat, turn, caller);
+	} else if (has_job(seat) && command_is_safety(kind)) {
+		move_end(seat, turn, RESULT_STOPPED, caller->name, "%s: %s", caller->name,
+			 kind == COMMAND_RETURN_HOME ? "return home" : command_names[kind]);
+		pass_on(seat, turn, kind);
+	} else if (command_is_safety(kind) || !refuse_another(seat, turn, caller)) {
+		if (!held_by_another(seat, caller))
+			give_control(seat, turn, caller->name);
+		if (command_is_safety(kind) || !refuse_unreachable(turn))
+			pass_on(seat, turn, kind);
+	}
+}
+
+static void command(struct seat *seat, struct turn *turn, const struct request *request)
+{
+	if ((int)request->command >= COMMAND_PUBLIC_KINDS)
+		REFUSE(turn, REFUSAL_INVALID, "%s is the arbiter's own command",
+		       command_names[request->command]);
+	else if (request->caller.role == CALLER_PLUGIN)
+		command_from_plugin(seat, turn, request);
+	else
+		command_from_person(seat, turn, request);
+}
+
+/* A plugin has control for exactly as long as its job lasts, so it can neither gain nor lose it. */
+static void control_from_plugin(const struct seat *seat, struct turn *turn,
+				const struct request *request)
+{
+	if (request->force)
+		REFUSE(turn, REFUSAL_FORBIDDEN, "a plugin never forces control");
+	else if (!refuse_another(seat, turn, &request->caller) && !has_job(seat) &&
+		 request->kind == REQUEST_TAKE)
+		REFUSE(turn, REFUSAL_FORBIDDEN, "a plugin gets control by starting a job");
+}
+
+static void change_control(struct seat *seat, struct turn *turn, const struct request *request)
+{
+	const struct caller *caller = &request->caller;
+	bool take = request->kind == REQUEST_TAKE;
+	bool seized = held_by_another(seat, caller);
+	char *controller = seat->record.controller;
+
+	if (caller->role == CALLER_PLUGIN) {
+		control_from_plugin(seat, turn, request);
+		return;
+	}
+	if ((!request->force && refuse_another(seat, turn, caller)) || (!take && !*controller))
+		return;
+	move_report(turn, take ? EVENT_TAKE_CONTROL : EVENT_RELEASE_CONTROL, caller->name,
+		    "%s control%s%s", take ? "took" : "released", seized ? " from " : "",
+		    seized ? controller : "");
+	if (seized)
+		move_stop(seat, turn);
+	if (has_job(seat))
+		move_end(seat, turn, RESULT_STOPPED, caller->name, "%s %s control", caller->name,
+			 take ? "took" : "released");
+	give_control(seat, turn, take ? caller->name : "");
+}
+
+static bool mode_is_alive(const struct vehicle_status *status, const char *name)
+{
+	for (size_t i = 0; i < status->mode_count; i++)
+		if (same(status->modes[i].name, name))
+			return status->modes[i].alive;
+	return false;
+}
+
+static bool refuse_unfit(struct turn *turn, const struct request *request)
+{
+	const struct vehicle_status *status = turn->status;
+	const char *mode = request->onboard_mode;
+	bool patrols = same(mode, "PATROL");
+	unsigned needs = request->needs | (patrols ? 1U << COMMAND_PATROL : 0);
+
+	if (*status->failsafe && status->armed != TRUTH_NO)
+		REFUSE(turn, REFUSAL_INVALID, "the vehicle is in failsafe: %s", status->failsafe);
+	else if (*mode && !patrols && !mode_is_alive(status, mode))
+		REFUSE(turn, REFUSAL_INVALID, "the vehicle does not run the onboard mode %s", mode);
+	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS && !turn->refusal; kind++)
+		if (needs & 1U << kind && *status->refusals[kind])
+			REFUSE(turn, REFUSAL_INVALID, "the vehicle cannot %s: %s",
+			       command_names[kind], status->refusals[kind]);
+	return turn->refusal != REFUSAL_NONE;
+}
+
+static void start(struct seat *seat, struct turn *turn, const struct request *request)
+{
+	const struct caller *caller = &request->caller;
+	struct job *job = &seat->record.job;
+
+	if (caller->role == CALLER_PLUGIN && !same(caller->plugin, request->plugin)) {
+		REFUSE(turn, REFUSAL_FORBIDDEN, "a plugin starts only its own kind of job");
+		return;
+	}
+	if (has_job(seat)) {
+		REFUSE(turn, REFUSAL_CONFLICT, "busy with the %s job %s", job->plugin, job->id);
+		return;
+	}
+	if (refuse_another(seat, turn, caller) || refuse_unreachable(turn) ||
+	    refuse_unfit(turn, request))
+		return;
+
+	TEXT_SET(job->id, "%s", request->job);
+	TEXT_SET(job->plugin, "%s", request->plugin);
+	job->onboard = *request->onboard_mode;
+	job->since = seat->serial;
+	give_control(seat, turn, request->plugin_operator);
+	seat->lease_ms = turn->now_ms + JOB_LEASE_MS;
+	seat->idle_ms = turn->now_ms + 2 * JOB_IDLE_MS;
+	move_report(turn, EVENT_JOB_START, caller->name, "started %s", job->plugin);
+}
+
+static void end_from_plugin(struct seat *seat, struct turn *turn, const struct request *request)
+{
+	const struct job *job = &seat->record.job;
+	bool completed = request->result == RESULT_COMPLETED;
+	const char *reason = request->reason;
+
+	if (job->onboard && job->patrol && request->result != RESULT_FAILED) {
+		REFUSE(turn, REFUSAL_CONFLICT,
+		       "the vehicle has not shown the end of its patrol; the job ends when it does");
+		return;
+	}
+	if (job->onboard && completed) {
+		reason = "its plugin said completed, but the vehicle did not show that";
+		completed = false;
+	}
+	if (job->patrol)
+		move_stop(seat, turn);
+	move_end(seat, turn, completed ? RESULT_COMPLETED : RESULT_FAILED, request->caller.name,
+		 "%s", reason)
+		->notify = false;
+}
+
+static void end(struct seat *seat, struct turn *turn, const struct request *request)
+{
+	const struct caller *caller = &request->caller;
+	bool stopped = is_person(caller);
+
+	if (caller->role == CALLER_PLUGIN) {
+		end_from_plugin(seat, turn, request);
+		return;
+	}
+	if (stopped || seat->record.job.task)
+		move_stop(seat, turn);
+	if (stopped && !*request->reason)
+		move_end(seat, turn, RESULT_STOPPED, caller->name, "stopped by %s", caller->name);
+	else
+		move_end(seat, turn, stopped ? RESULT_STOPPED : RESULT_FAILED, caller->name, "%s",
+			 request->reason);
+}
+
+static void change_job(struct seat *seat, struct turn *turn, const struct request *request)
+{
+	const struct caller *caller = &request->caller;
+	bool trusted = is_its_plugin(seat, caller) || caller->role == CALLER_SYSTEM;
+
+	if (!has_job(seat) || !same(request->job, seat->record.job.id))
+		REFUSE(turn, REFUSAL_NOT_FOUND, "the job %s is not active", request->job);
+	else if (request->kind == REQUEST_END && (trusted || is_person(caller)))
+		end(seat, turn, request);
+	else if (!trusted)
+		REFUSE(turn, REFUSAL_FORBIDDEN, "the job belongs to the plugin %s",
+		       seat->record.job.plugin);
+}
+
+void arbiter_request(struct seat *seat, struct turn *turn, const struct request *request)
+{
+	enum request_kind kind = request->kind;
+
+	if (request->caller.role == CALLER_VIEWER)
+		REFUSE(turn, REFUSAL_FORBIDDEN, "a viewer may only read");
+	else if (kind == REQUEST_UPDATE || kind == REQUEST_END)
+		change_job(seat, turn, request);
+	else if (request->caller.role == CALLER_SYSTEM)
+		REFUSE(turn, REFUSAL_FORBIDDEN, "the system may only update and end jobs");
+	else if (kind == REQUEST_TAKE || kind == REQUEST_RELEASE)
+		change_control(seat, turn, request);
+	else if (request->overtaken)
+		REFUSE(turn, REFUSAL_CONFLICT, "not sent: a later safety command came first");
+	else if (kind == REQUEST_START)
+		start(seat, turn, request);
+	else
+		command(seat, turn, request);
+}
+
+bool arbiter_renew(struct seat *seat, const char *job, int64_t now_ms)
+{
+	if (!has_job(seat) || !same(job, seat->record.job.id))
+		return false;
+	seat->lease_ms = now_ms + JOB_LEASE_MS;
+	seat->record.job.lost = false;
+	return true;
+}

@@ -1,0 +1,146 @@
+/* Orders on their way to a link. Each leaves before anything about it is stored, and is journaled
+ * when its answer comes. */
+#include "jobd/service/internal.h"
+#include "libcommon/base/clock.h"
+#include "libcommon/daemon/log.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct errand {
+	LIST_ENTRY(errand) link;
+	int64_t id;
+	struct vehicle *vehicle;
+	struct order order;
+	struct bus_pending *pending;
+	struct bus_call *call; /* or NULL */
+	json_t *entry;	       /* or NULL, for a repeated cancel */
+};
+
+static void errand_free(struct errand *errand)
+{
+	errand->vehicle->order_count--;
+	LIST_REMOVE(errand, link);
+	json_decref(errand->entry);
+	free(errand);
+}
+
+static enum answer_kind read_answer(const struct bus_reply *reply, char message[MESSAGE_SIZE])
+{
+	const char *trouble = bus_outcome_text(reply->outcome);
+
+	if (bus_outcome_not_delivered(reply->outcome)) {
+		text_format(message, MESSAGE_SIZE, "not sent: %s",
+			    reply->outcome == BUS_NO_CLIENT ? "the vehicle's link is not running"
+							    : trouble);
+		return ANSWER_NOT_SENT;
+	}
+	if (!json_is_boolean(json_object_get(reply->json, "ok"))) {
+		text_format(message, MESSAGE_SIZE, "it may or may not have reached the vehicle: %s",
+			    reply->outcome == BUS_ANSWERED ? "the link's answer is malformed"
+							   : trouble);
+		return ANSWER_UNKNOWN;
+	}
+	text_format(message, MESSAGE_SIZE, "%s", json_get_text(reply->json, "message"));
+	return json_get_bool(reply->json, "ok") ? ANSWER_DONE : ANSWER_REFUSED;
+}
+
+static void on_answer(void *context, const struct bus_reply *reply)
+{
+	struct errand *errand = context;
+	struct vehicle *vehicle = errand->vehicle;
+	struct service *service = vehicle->service;
+	struct turn turn = vehicle_turn(vehicle);
+	char message[MESSAGE_SIZE];
+	enum answer_kind answer = read_answer(reply, message);
+
+	if (errand->entry) {
+		outbox_change(service, CHANGE_ANSWERED, errand->id, NULL, NULL);
+		outbox_entry(service, NULL, errand->entry, answer == ANSWER_DONE, message);
+		errand->entry = NULL;
+	}
+	arbiter_answer(&vehicle->seat, &turn, &errand->order, answer, message);
+	vehicle_act(vehicle, &turn);
+	if (errand->call)
+		outbox_reply(service, errand->call,
+			     answer == ANSWER_DONE	? REFUSAL_NONE
+			     : answer == ANSWER_REFUSED ? REFUSAL_INVALID
+							: REFUSAL_UNAVAILABLE,
+			     message, NULL);
+	errand_free(errand);
+}
+
+static json_t *payload_of(const struct vehicle *vehicle, const struct order *order,
+			  const struct command *given)
+{
+	struct command command = order->source == ORDER_REQUESTED ? *given : command_of(order->kind);
+	struct error error;
+
+	/* If it cannot be read, the link refuses what is left of it. */
+	if (order->source == ORDER_KEPT && !command_from_json(vehicle->kept, &command, &error))
+		log_error("%s: the kept command is damaged: %s", vehicle->name, error.text);
+	command.kind = order->kind;
+	command.task = order->task;
+	command.item = order->item;
+	TEXT_SET(command.job, "%s", order->job);
+	return command_to_json(&command);
+}
+
+/* So that the log shows the command even if jobd dies before the answer. */
+static void note_sent(const struct errand *errand)
+{
+	json_t *entry = json_copy(errand->entry);
+
+	json_object_set_new(entry, "time_ms", json_integer(clock_wall_ms()));
+	outbox_change(errand->vehicle->service, CHANGE_SENT, errand->id, NULL, json_to_text(entry));
+	json_decref(entry);
+}
+
+void errand_send(struct vehicle *vehicle, const struct order *order, const struct command *given,
+		 struct bus_call *call, json_t *entry)
+{
+	if (!order->source || (order->repeat && vehicle->order_count >= MAX_ORDERS))
+		return;
+
+	struct service *service = vehicle->service;
+	struct errand *errand = NEW(struct errand);
+	char link[BUS_NAME_SIZE];
+	const struct bus_request request = {
+		.to = link,
+		.verb = "command",
+		.timeout_ms = command_patience_ms(order->kind),
+		.urgent = command_is_safety(order->kind),
+		.on_reply = on_answer,
+		.context = errand,
+	};
+
+	TEXT_SET(link, "link.%s", vehicle->name);
+	errand->pending = bus_request_json(service->bus, &request, payload_of(vehicle, order, given));
+	errand->id = ++service->last_order;
+	errand->vehicle = vehicle;
+	errand->order = *order;
+	if (order->replies) {
+		errand->call = call;
+		errand->entry = entry;
+	} else if (!order->repeat) {
+		errand->entry = entry_new(OPERATOR_SYSTEM, vehicle->name, command_names[order->kind],
+					  json_get_text(vehicle->job, "id"));
+	}
+	LIST_INSERT_HEAD(&service->errands, errand, link);
+	vehicle->order_count++;
+	if (errand->entry)
+		note_sent(errand);
+}
+
+void errands_drop(struct service *service)
+{
+	for (struct errand *errand = LIST_FIRST(&service->errands), *next; errand; errand = next) {
+		next = LIST_NEXT(errand, link);
+		bus_cancel(errand->pending);
+		if (errand->call)
+			outbox_reply_now(service, errand->call, REFUSAL_UNAVAILABLE,
+					 "it may or may not have reached the vehicle: jobd stopped",
+					 NULL);
+		errand_free(errand);
+	}
+}

@@ -1,0 +1,123 @@
+/* What the files of the arbiter's shell share. */
+#pragma once
+
+#include "jobd/arbiter/arbiter.h"
+#include "jobd/service/service.h"
+#include "jobd/store/store.h"
+#include "libcommon/base/table.h"
+#include "libcommon/bus/client.h"
+
+#define SERVICE_NAME "jobd"
+
+enum {
+	MAX_VEHICLES = 10000,
+	MAX_ORDERS = 64,	   /* unanswered, for one vehicle; safety commands aside */
+	MAX_WAITING_REPLIES = 4096, /* for the disk */
+	MAX_UNSTORED_BYTES = 64 << 20,
+	MAX_REQUEST_BYTES = 256 << 10,
+	MAX_TEXT_BYTES = 4096,
+	MAX_LINKS_BYTES = 16384,
+};
+
+struct vehicle {
+	char name[NAME_SIZE];
+	struct service *service;
+	struct seat seat;
+	struct seat_record noted; /* as of the last vehicle_settle() */
+	json_t *job;		  /* as clients see it, or NULL */
+	json_t *kept;		  /* the kept movement, or NULL */
+	int64_t number;		  /* of its last entry */
+
+	bool linked;
+	struct vehicle_status status;
+	int64_t status_ms;
+
+	/* The last safety command, which may have overtaken earlier requests of the same sender. */
+	char safety_sender[BUS_NAME_SIZE];
+	uint64_t safety_sequence;
+
+	size_t order_count;
+	bool dirty;
+	SLIST_ENTRY(vehicle) next_dirty;
+};
+
+struct service {
+	struct event_base *base;
+	struct bus *bus;
+	struct db *db;
+	struct event *tick;
+	int64_t ticks;
+
+	char journal[JOURNAL_ID_SIZE];
+	int64_t first_serial, last_order;
+	uint32_t job_count;
+
+	struct table vehicles; /* by name */
+	struct table jobs;     /* the vehicle of each active job, by id */
+	LIST_HEAD(, errand) errands;
+	struct outbox *outbox;
+};
+
+/* vehicles.c */
+
+struct vehicle *vehicle_add(struct service *service, const char *name);
+bool vehicle_load(struct service *service, const char *name, const char *state,
+		  struct error *error);
+void vehicle_free(void *vehicle);
+
+struct turn vehicle_turn(const struct vehicle *vehicle);
+
+/* Journals the turn's events and notes what changed. `request` is the JSON of the start or end
+ * that caused it, or NULL. Returns the job that the turn ended, for json_decref(), or NULL. */
+json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const json_t *request);
+
+/* Sends the order of a turn that no request caused, and settles it. */
+void vehicle_act(struct vehicle *vehicle, const struct turn *turn);
+
+/* Both for free(). */
+char *vehicle_state_text(const struct vehicle *vehicle);
+char *vehicle_control_text(const struct vehicle *vehicle);
+
+/* errands.c: orders on their way to a link. */
+
+/* Sends the turn's order, if any. `given` is the request's command. If the order replies, it takes
+ * over the call, and `entry` (see entry_new()), which it completes from the answer. */
+void errand_send(struct vehicle *vehicle, const struct order *order, const struct command *given,
+		 struct bus_call *call, json_t *entry);
+void errands_drop(struct service *service);
+
+/* calls.c and readers.c */
+
+void calls_serve(struct service *service);
+void readers_serve(struct service *service);
+
+/* outbox.c: all that may leave only after a commit. */
+
+struct outbox *outbox_new(struct service *service, int64_t last_number);
+void outbox_close(struct service *service);
+
+/* An entry without its outcome. `vehicle` and `job` may be "". */
+json_t *entry_new(const char *by, const char *vehicle, const char *command, const char *job);
+
+/* Both take over the JSON. `vehicle` may be NULL. */
+void outbox_entry(struct service *service, struct vehicle *vehicle, json_t *entry, bool ok,
+		  const char *message);
+void outbox_reply(struct service *service, struct bus_call *call, enum refusal refusal,
+		  const char *message, json_t *members);
+
+/* A reply that needs no commit. */
+void outbox_reply_now(struct service *service, struct bus_call *call, enum refusal refusal,
+		      const char *message, json_t *members);
+
+void outbox_change(struct service *service, enum change_kind kind, int64_t number, const char *name,
+		   char *text);
+
+/* The vehicle's row is to be stored, and its control topic published. */
+void outbox_touch(struct vehicle *vehicle);
+
+/* Why no new work can be stored now, or NULL. */
+const char *outbox_trouble(const struct service *service);
+
+int64_t outbox_last(const struct service *service);
+void outbox_announce(struct service *service);
+void outbox_heartbeat(struct service *service);

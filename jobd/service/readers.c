@@ -1,0 +1,91 @@
+/* The requests of those who read the journal. */
+#include "jobd/service/internal.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct reading {
+	struct service *service;
+	struct bus_call *call;
+	struct page page;
+};
+
+static void read_page(struct db_session *session, void *context)
+{
+	struct reading *reading = context;
+
+	store_read(session, &reading->page);
+}
+
+static void on_page(void *context, const struct error *error)
+{
+	struct reading *reading = context;
+	const struct page *page = &reading->page;
+
+	if (error) {
+		outbox_reply_now(reading->service, reading->call, REFUSAL_UNAVAILABLE, error->text,
+				 NULL);
+	} else {
+		char *text = xasprintf("{\"ok\":true,\"message\":\"\",\"journal\":\"%s\","
+				       "\"number\":%" PRId64 ",\"first\":%" PRId64
+				       ",\"entries\":[%s]}",
+				       reading->service->journal, page->last, page->first,
+				       page->entries);
+
+		bus_answer(reading->call, text, strlen(text));
+		free(text);
+	}
+	free(page->entries);
+	free(reading);
+}
+
+static void on_read(void *context, struct bus_call *call)
+{
+	struct service *service = context;
+	const json_t *json = bus_call_json(call);
+	int64_t limit = json_get_integer(json, "limit");
+	struct error error;
+
+	if (!json_is_integer(json_object_get(json, "after"))) {
+		outbox_reply_now(service, call, REFUSAL_INVALID, "after must be an integer", NULL);
+		return;
+	}
+
+	struct reading *reading = NEW(struct reading);
+
+	reading->service = service;
+	reading->call = call;
+	reading->page.after = json_get_integer(json, "after");
+	reading->page.limit = limit > 0 && limit < JOURNAL_READ_MAX ? limit : JOURNAL_READ_MAX;
+	if (!db_read(service->db, read_page, on_page, reading, &error))
+		on_page(reading, &error);
+}
+
+static void on_acknowledge(void *context, struct bus_call *call)
+{
+	struct service *service = context;
+	const json_t *json = bus_call_json(call);
+	const char *reader = json_get_text(json, "reader");
+	const char *trouble = outbox_trouble(service);
+	int64_t number = json_get_integer(json, "number");
+
+	if (!*reader || strlen(reader) >= BUS_NAME_SIZE) {
+		outbox_reply_now(service, call, REFUSAL_INVALID, "reader must have 1 to 63 bytes",
+				 NULL);
+	} else if (number < 0 || number > outbox_last(service)) {
+		outbox_reply_now(service, call, REFUSAL_INVALID, "the journal has no such number",
+				 NULL);
+	} else if (trouble) {
+		outbox_reply_now(service, call, REFUSAL_UNAVAILABLE, trouble, NULL);
+	} else {
+		outbox_change(service, CHANGE_READER, number, reader, NULL);
+		outbox_reply(service, call, REFUSAL_NONE, "", NULL);
+	}
+}
+
+void readers_serve(struct service *service)
+{
+	bus_serve(service->bus, "read", on_read, service);
+	bus_serve(service->bus, "acknowledge", on_acknowledge, service);
+}

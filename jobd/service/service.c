@@ -1,0 +1,165 @@
+#include "jobd/service/internal.h"
+#include "libcommon/base/clock.h"
+#include "libcommon/daemon/log.h"
+
+#include <event2/event.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TICK_US = 250000, TICKS_PER_HEARTBEAT = 4 };
+
+static void observe(struct vehicle *vehicle)
+{
+	struct turn turn = vehicle_turn(vehicle);
+
+	arbiter_observe(&vehicle->seat, &turn);
+	vehicle_act(vehicle, &turn);
+}
+
+static struct vehicle *vehicle_of_topic(struct service *service, const char *topic, bool add)
+{
+	char name[NAME_SIZE + 1] = "";
+
+	sscanf(topic, "vehicle.%33[^.]", name);
+
+	struct vehicle *vehicle = table_get(&service->vehicles, name);
+
+	if (vehicle || !add || !name_is_valid(name) || service->vehicles.count >= MAX_VEHICLES)
+		return vehicle;
+	return vehicle_add(service, name);
+}
+
+static void on_status(void *context, const struct bus_message *message)
+{
+	struct vehicle *vehicle = vehicle_of_topic(context, message->topic, !message->cleared);
+	struct error error;
+
+	if (!vehicle)
+		return;
+
+	json_t *json = message->cleared ? NULL : json_parse(message->payload, message->length, &error);
+
+	/* A link's last words may hold the end of a job, even if they arrive after its death. */
+	if (*json_get_text(json, "boot")) {
+		vehicle_status_from_json(json, message->stamp_ms, &vehicle->status);
+		vehicle->status_ms = message->stamp_ms;
+		vehicle->linked = true;
+		observe(vehicle);
+	}
+	json_decref(json);
+	if (message->orphaned || message->cleared) {
+		vehicle->linked = false;
+		observe(vehicle);
+	}
+}
+
+static void on_bus_state(void *context, enum bus_state state, const char *reason)
+{
+	struct service *service = context;
+
+	if (state == BUS_CONNECTED) {
+		outbox_announce(service);
+		return;
+	}
+	if (state == BUS_REFUSED)
+		log_warning("the bus refuses the arbiter: %s", reason);
+	TABLE_FOREACH(slot, &service->vehicles) {
+		struct vehicle *vehicle = slot->value;
+
+		vehicle->linked = false;
+		observe(vehicle);
+	}
+}
+
+static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct service *service = context;
+
+	TABLE_FOREACH(slot, &service->vehicles) {
+		struct vehicle *vehicle = slot->value;
+
+		if (!*vehicle->seat.record.controller)
+			continue;
+
+		struct turn turn = vehicle_turn(vehicle);
+
+		arbiter_tick(&vehicle->seat, &turn);
+		vehicle_act(vehicle, &turn);
+	}
+	if (++service->ticks % TICKS_PER_HEARTBEAT == 0)
+		outbox_heartbeat(service);
+}
+
+static void load_rows(struct db_session *session, void *context)
+{
+	store_load(session, context);
+}
+
+static void journal_unanswered(struct service *service, const struct change *row)
+{
+	struct error error;
+	json_t *entry = json_parse(row->text, strlen(row->text), &error);
+
+	outbox_change(service, CHANGE_ANSWERED, row->number, NULL, NULL);
+	if (entry)
+		outbox_entry(service, NULL, entry, false,
+			     "it may or may not have reached the vehicle: jobd stopped");
+}
+
+static bool restore(struct service *service, struct error *error)
+{
+	struct stored stored = { .rows = STAILQ_HEAD_INITIALIZER(stored.rows) };
+	bool ok = db_run_now(service->db, load_rows, &stored, error);
+	const struct change *row;
+
+	TEXT_SET(service->journal, "%s", stored.journal);
+	service->first_serial = service->last_order = stored.run << 32;
+	service->outbox = outbox_new(service, stored.last);
+	STAILQ_FOREACH(row, &stored.rows, link) {
+		if (ok && row->kind == CHANGE_VEHICLE)
+			ok = vehicle_load(service, row->name, row->text, error);
+		else if (ok)
+			journal_unanswered(service, row);
+	}
+	changes_clear(&stored.rows);
+	return ok;
+}
+
+struct service *service_open(struct event_base *base, const char *dir)
+{
+	struct service *service = NEW(struct service);
+	char *path = xasprintf("%s/jobd.db", dir);
+	struct error error;
+
+	service->base = base;
+	service->job_count = randombytes_random();
+	service->db = db_open(base, path, &store_schema, &error);
+	free(path);
+	if (!service->db || !restore(service, &error))
+		log_fatal("%s", error.text);
+
+	service->bus = bus_open(base, &(struct bus_options){ .dir = dir,
+							     .name = SERVICE_NAME,
+							     .class_name = "arbiter",
+							     .on_state = on_bus_state,
+							     .context = service });
+	bus_subscribe(service->bus, "vehicle.*.status", on_status, service);
+	calls_serve(service);
+	readers_serve(service);
+	service->tick = must(event_new(base, -1, EV_PERSIST, on_tick, service));
+	event_add(service->tick, &(struct timeval){ 0, TICK_US });
+	return service;
+}
+
+void service_close(struct service *service)
+{
+	event_free(service->tick);
+	errands_drop(service);
+	outbox_close(service);
+	bus_close(service->bus);
+	table_clear(&service->jobs, NULL);
+	table_clear(&service->vehicles, vehicle_free);
+	free(service);
+}

@@ -1,0 +1,224 @@
+/* A seat together with what is too bulky for it, and the journal entries that its turns make. */
+#include "jobd/service/internal.h"
+#include "jobd/store/record.h"
+#include "libcommon/base/clock.h"
+#include "libcommon/daemon/log.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const event_names[] = {
+	[EVENT_TAKE_CONTROL] = "take_control", [EVENT_RELEASE_CONTROL] = "release_control",
+	[EVENT_JOB_START] = "job_start",       [EVENT_JOB_END] = "job_end",
+	[EVENT_JOB_PAUSE] = "job_pause",       [EVENT_JOB_RESUME] = "job_resume",
+	[EVENT_PLUGIN_LOST] = "plugin_lost",   [EVENT_FAILSAFE_ON] = "failsafe_on",
+	[EVENT_FAILSAFE_OFF] = "failsafe_off", [EVENT_MODE_COMPLETED] = "mode_completed",
+};
+
+struct vehicle *vehicle_add(struct service *service, const char *name)
+{
+	struct vehicle *vehicle = NEW(struct vehicle);
+
+	TEXT_SET(vehicle->name, "%s", name);
+	vehicle->service = service;
+	vehicle->seat = arbiter_restore(&vehicle->noted, service->first_serial, clock_now_ms());
+	table_put(&service->vehicles, name, vehicle);
+	outbox_touch(vehicle);
+	return vehicle;
+}
+
+static json_t *object_or_null(json_t *json, const char *key)
+{
+	json_t *member = json_object_get(json, key);
+
+	return json_is_object(member) ? json_incref(member) : NULL;
+}
+
+bool vehicle_load(struct service *service, const char *name, const char *state, struct error *error)
+{
+	struct vehicle *vehicle = vehicle_add(service, name);
+	const struct job *job = &vehicle->noted.job;
+	json_t *json = json_parse(state, strlen(state), error);
+	bool whole = record_from_json(json_object_get(json, "seat"), &vehicle->noted);
+
+	vehicle->job = object_or_null(json, "job");
+	vehicle->kept = object_or_null(json, "kept");
+	vehicle->number = json_get_integer(json, "number");
+	json_decref(json);
+	if (!whole || strcmp(job->id, json_get_text(vehicle->job, "id")) != 0 ||
+	    (job->keeps && !vehicle->kept))
+		return FAIL(error, "jobd.db: the state of %s is damaged", name);
+	vehicle->seat = arbiter_restore(&vehicle->noted, service->first_serial, clock_now_ms());
+	if (vehicle->job)
+		table_put(&service->jobs, job->id, vehicle);
+	return true;
+}
+
+void vehicle_free(void *pointer)
+{
+	struct vehicle *vehicle = pointer;
+
+	json_decref(vehicle->job);
+	json_decref(vehicle->kept);
+	free(vehicle);
+}
+
+struct turn vehicle_turn(const struct vehicle *vehicle)
+{
+	return (struct turn){
+		.now_ms = clock_now_ms(),
+		.status = vehicle->linked ? &vehicle->status : NULL,
+		.status_ms = vehicle->status_ms,
+	};
+}
+
+static json_t *time_now(void)
+{
+	char text[CLOCK_TEXT_SIZE];
+
+	clock_format(clock_wall_ms(), text);
+	return json_string(text);
+}
+
+static void show_progress(json_t *job, bool paused, int item, int items)
+{
+	json_object_set_new(job, "paused", json_boolean(paused));
+	json_object_set_new(job, "progress",
+			    items > 0 ? json_real((double)item / items) : json_null());
+}
+
+static void open_job(struct vehicle *vehicle, const struct arbiter_event *event,
+		     const json_t *request)
+{
+	const struct job *job = &vehicle->seat.record.job;
+	json_t *args = json_object_get(request, "args");
+
+	vehicle->job = must(json_pack(
+		"{ss ss ss ss so so sn ss sn ss ss s{} sb sn}", "id", job->id, "drone", vehicle->name,
+		"plugin", job->plugin, "operator", event->by, "args",
+		json_is_object(args) ? json_incref(args) : json_object(), "started", time_now(),
+		"ended", "status", "running", "result", "reason", "", "text", "", "links", "paused",
+		false, "progress"));
+	table_put(&vehicle->service->jobs, job->id, vehicle);
+}
+
+static void close_job(struct vehicle *vehicle, const struct arbiter_event *event,
+		      const json_t *request)
+{
+	json_t *job = vehicle->job;
+
+	table_remove(&vehicle->service->jobs, json_get_text(job, "id"));
+	json_object_update(json_object_get(job, "links"), json_object_get(request, "links"));
+	json_object_set_new(job, "ended", time_now());
+	json_object_set_new(job, "status", json_string("ended"));
+	json_object_set_new(job, "result", json_string(job_result_names[event->result]));
+	json_object_set_new(job, "reason", json_foreign_text(event->text));
+	show_progress(job, false, event->item, event->items);
+}
+
+static json_t *event_args(const struct vehicle *vehicle, const struct arbiter_event *event)
+{
+	json_t *args = NULL;
+
+	switch (event->kind) {
+	case EVENT_MODE_COMPLETED:
+		return json_pack("{ss}", "mode", event->text);
+	case EVENT_JOB_START:
+		args = json_copy(json_object_get(vehicle->job, "args"));
+		break;
+	case EVENT_JOB_END:
+	case EVENT_PLUGIN_LOST:
+		args = json_object();
+		break;
+	default:
+		return NULL;
+	}
+	json_object_set(args, "plugin", json_object_get(vehicle->job, "plugin"));
+	return args;
+}
+
+static void journal_event(struct vehicle *vehicle, const struct arbiter_event *event)
+{
+	json_t *entry = entry_new(event->by, vehicle->name, event_names[event->kind],
+				  json_get_text(vehicle->job, "id"));
+	json_t *args = event_args(vehicle, event);
+	bool ok = event->kind != EVENT_PLUGIN_LOST && event->kind != EVENT_FAILSAFE_ON;
+	char message[MESSAGE_SIZE + 64];
+
+	TEXT_SET(message, "%s%s", event->text,
+		 event->kind == EVENT_MODE_COMPLETED ? " completed" : "");
+	if (args)
+		json_object_set_new(entry, "args", args);
+	if (event->kind == EVENT_JOB_START || event->kind == EVENT_JOB_END)
+		json_object_set(entry, "job", vehicle->job);
+	if (event->kind == EVENT_JOB_END) {
+		ok = event->result == RESULT_COMPLETED || event->result == RESULT_STOPPED;
+		json_object_set_new(entry, "notify", json_boolean(event->notify));
+		TEXT_SET(message, "%s %s%s%s", json_get_text(vehicle->job, "plugin"),
+			 job_result_names[event->result], *event->text ? ": " : "", event->text);
+	}
+	log_at(ok ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING, "%s: %s", vehicle->name, message);
+	outbox_entry(vehicle->service, vehicle, entry, ok, message);
+}
+
+json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const json_t *request)
+{
+	const struct seat_record *record = &vehicle->seat.record;
+	json_t *ended = NULL;
+
+	for (size_t i = 0; i < turn->event_count; i++) {
+		const struct arbiter_event *event = &turn->events[i];
+
+		if (event->kind == EVENT_JOB_START)
+			open_job(vehicle, event, request);
+		if (event->kind == EVENT_JOB_END)
+			close_job(vehicle, event, request);
+		journal_event(vehicle, event);
+		if (event->kind == EVENT_JOB_END) {
+			ended = vehicle->job;
+			vehicle->job = NULL;
+		}
+	}
+	if (!turn->keep && record_equals(record, &vehicle->noted))
+		return ended;
+	vehicle->noted = *record;
+	if (vehicle->job)
+		show_progress(vehicle->job, record->job.paused, record->job.item, record->job.items);
+	if (!record->job.keeps) {
+		json_decref(vehicle->kept);
+		vehicle->kept = NULL;
+	}
+	outbox_touch(vehicle);
+	return ended;
+}
+
+void vehicle_act(struct vehicle *vehicle, const struct turn *turn)
+{
+	errand_send(vehicle, &turn->order, NULL, NULL, NULL);
+	json_decref(vehicle_settle(vehicle, turn, NULL));
+}
+
+static char *into_text(json_t *json)
+{
+	char *text = json_to_text(must(json));
+
+	json_decref(json);
+	return text;
+}
+
+char *vehicle_state_text(const struct vehicle *vehicle)
+{
+	return into_text(json_pack("{so sO? sO? sI}", "seat", record_to_json(&vehicle->seat.record),
+				   "job", vehicle->job, "kept", vehicle->kept, "number",
+				   (json_int_t)vehicle->number));
+}
+
+char *vehicle_control_text(const struct vehicle *vehicle)
+{
+	const char *controller = vehicle->seat.record.controller;
+
+	return into_text(json_pack("{ss ss sI ss? sO?}", "arbiter", SERVICE_NAME, "journal",
+				   vehicle->service->journal, "number", (json_int_t)vehicle->number,
+				   "controller", *controller ? controller : NULL, "job",
+				   vehicle->job));
+}

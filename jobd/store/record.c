@@ -1,0 +1,112 @@
+#include "jobd/store/record.h"
+
+#include <string.h>
+
+static const char *const patrol_names[] = {
+	"none", "sent", "shown", "flying", "orphaned", "adopting", NULL,
+};
+
+enum field_type { FIELD_TEXT, FIELD_BOOL, FIELD_INT, FIELD_INT64, FIELD_CHOICE };
+
+#define PLACE(member) offsetof(struct seat_record, member), sizeof((struct seat_record){}.member)
+
+static const struct field {
+	const char *name;
+	enum field_type type;
+	size_t offset, size;
+	const char *const *choices;
+} fields[] = {
+	{ "controller", FIELD_TEXT, PLACE(controller), NULL },
+	{ "moving", FIELD_INT64, PLACE(moving), NULL },
+	{ "abandoned", FIELD_INT64, PLACE(abandoned), NULL },
+	{ "boot", FIELD_TEXT, PLACE(boot), NULL },
+	{ "failsafes", FIELD_INT64, PLACE(failsafes), NULL },
+	{ "takeovers", FIELD_INT64, PLACE(takeovers), NULL },
+	{ "completed", FIELD_INT64, PLACE(completed), NULL },
+	{ "failsafe", FIELD_BOOL, PLACE(failsafe), NULL },
+	{ "job", FIELD_TEXT, PLACE(job.id), NULL },
+	{ "plugin", FIELD_TEXT, PLACE(job.plugin), NULL },
+	{ "onboard", FIELD_BOOL, PLACE(job.onboard), NULL },
+	{ "lost", FIELD_BOOL, PLACE(job.lost), NULL },
+	{ "held", FIELD_BOOL, PLACE(job.held), NULL },
+	{ "paused", FIELD_BOOL, PLACE(job.paused), NULL },
+	{ "held_by", FIELD_TEXT, PLACE(job.held_by), NULL },
+	{ "keeps", FIELD_BOOL, PLACE(job.keeps), NULL },
+	{ "kept", FIELD_CHOICE, PLACE(job.kept), command_names },
+	{ "since", FIELD_INT64, PLACE(job.since), NULL },
+	{ "task", FIELD_INT64, PLACE(job.task), NULL },
+	{ "patrol", FIELD_CHOICE, PLACE(job.patrol), patrol_names },
+	{ "item", FIELD_INT, PLACE(job.item), NULL },
+	{ "items", FIELD_INT, PLACE(job.items), NULL },
+};
+
+static json_t *field_to_json(const struct field *field, const void *value)
+{
+	switch (field->type) {
+	case FIELD_TEXT:
+		return json_string(value);
+	case FIELD_BOOL:
+		return json_boolean(*(const bool *)value);
+	case FIELD_INT:
+		return json_integer(*(const int *)value);
+	case FIELD_INT64:
+		return json_integer(*(const int64_t *)value);
+	default:
+		return json_string(field->choices[*(const unsigned *)value]);
+	}
+}
+
+static bool field_from_json(const struct field *field, const json_t *json, void *value)
+{
+	switch (field->type) {
+	case FIELD_TEXT:
+		text_format(value, field->size, "%s",
+			    json_is_string(json) ? json_string_value(json) : "");
+		return json_is_string(json);
+	case FIELD_BOOL:
+		*(bool *)value = json_is_true(json);
+		return json_is_boolean(json);
+	case FIELD_INT:
+		*(int *)value = (int)json_integer_value(json);
+		return json_is_integer(json);
+	case FIELD_INT64:
+		*(int64_t *)value = json_integer_value(json);
+		return json_is_integer(json);
+	default:
+		*(int *)value = text_index(field->choices, json_string_value(json));
+		return *(int *)value >= 0;
+	}
+}
+
+json_t *record_to_json(const struct seat_record *record)
+{
+	json_t *json = json_object();
+
+	for (const struct field *field = fields; field < fields + ARRAY_LEN(fields); field++)
+		json_object_set_new(json, field->name,
+				    field_to_json(field, (const char *)record + field->offset));
+	return json;
+}
+
+bool record_from_json(const json_t *json, struct seat_record *out)
+{
+	memset(out, 0, sizeof(*out));
+	for (const struct field *field = fields; field < fields + ARRAY_LEN(fields); field++)
+		if (!field_from_json(field, json_object_get(json, field->name),
+				     (char *)out + field->offset))
+			return false;
+	return true;
+}
+
+bool record_equals(const struct seat_record *left, const struct seat_record *right)
+{
+	for (const struct field *field = fields; field < fields + ARRAY_LEN(fields); field++) {
+		const char *first = (const char *)left + field->offset;
+		const char *second = (const char *)right + field->offset;
+
+		if (field->type == FIELD_TEXT ? strcmp(first, second) != 0
+					      : memcmp(first, second, field->size) != 0)
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,125 @@
+#include "jobd/store/store.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *const migrations[] = {
+	"CREATE TABLE arbiter (journal TEXT NOT NULL, runs INTEGER NOT NULL) STRICT;"
+	"INSERT INTO arbiter VALUES (lower(hex(randomblob(8))), 0);"
+	"CREATE TABLE vehicle (name TEXT PRIMARY KEY, state TEXT NOT NULL) STRICT;"
+	"CREATE TABLE journal (number INTEGER PRIMARY KEY, entry TEXT NOT NULL) STRICT;"
+	"CREATE TABLE unanswered (id INTEGER PRIMARY KEY, entry TEXT NOT NULL) STRICT;"
+	"CREATE TABLE reader (name TEXT PRIMARY KEY, number INTEGER NOT NULL) STRICT;",
+	NULL,
+};
+
+const struct db_schema store_schema = { .application_id = 0x4d4a4f42, .migrations = migrations };
+
+void changes_add(struct changes *changes, enum change_kind kind, int64_t number, const char *name,
+		 char *text)
+{
+	struct change *change = NEW(struct change);
+
+	change->kind = kind;
+	change->number = number;
+	change->name = name ? xstrdup(name) : NULL;
+	change->text = text;
+	STAILQ_INSERT_TAIL(changes, change, link);
+}
+
+void changes_clear(struct changes *changes)
+{
+	for (struct change *change = STAILQ_FIRST(changes), *next; change; change = next) {
+		next = STAILQ_NEXT(change, link);
+		free(change->name);
+		free(change->text);
+		free(change);
+	}
+	STAILQ_INIT(changes);
+}
+
+static void acknowledge(struct db_session *session, const char *reader, int64_t number)
+{
+	db_run(session,
+	       "INSERT INTO reader VALUES (?1, ?2) "
+	       "ON CONFLICT (name) DO UPDATE SET number = max(number, ?2)",
+	       DB_VALUES(DB_TEXT(reader), DB_INT(number)));
+	db_run(session, "DELETE FROM journal WHERE number <= (SELECT min(number) - ? FROM reader)",
+	       DB_VALUES(DB_INT(STORE_KEPT_ENTRIES)));
+}
+
+/* Each statement may be repeated: a commit that reported a failure can still have reached the
+ * disk, and is then tried again. */
+static void apply(struct db_session *session, const struct change *change)
+{
+	const struct db_value *numbered = DB_VALUES(DB_INT(change->number), DB_TEXT(change->text));
+
+	switch (change->kind) {
+	case CHANGE_VEHICLE:
+		db_run(session,
+		       "INSERT INTO vehicle VALUES (?1, ?2) "
+		       "ON CONFLICT (name) DO UPDATE SET state = ?2",
+		       DB_VALUES(DB_TEXT(change->name), DB_TEXT(change->text)));
+		break;
+	case CHANGE_ENTRY:
+		db_run(session, "REPLACE INTO journal VALUES (?, ?)", numbered);
+		break;
+	case CHANGE_SENT:
+		db_run(session, "REPLACE INTO unanswered VALUES (?, ?)", numbered);
+		break;
+	case CHANGE_ANSWERED:
+		db_run(session, "DELETE FROM unanswered WHERE id = ?",
+		       DB_VALUES(DB_INT(change->number)));
+		break;
+	case CHANGE_READER:
+		acknowledge(session, change->name, change->number);
+		break;
+	}
+}
+
+void store_apply(struct db_session *session, const struct changes *changes)
+{
+	const struct change *change;
+
+	STAILQ_FOREACH(change, changes, link)
+		apply(session, change);
+}
+
+void store_load(struct db_session *session, struct stored *out)
+{
+	db_run(session, "UPDATE arbiter SET runs = runs + 1", NULL);
+
+	sqlite3_stmt *row = db_query(session, "SELECT journal, runs FROM arbiter", NULL);
+
+	if (!db_next(session, row)) {
+		db_fail(session, "the journal has no id");
+		return;
+	}
+	TEXT_SET(out->journal, "%s", db_column_text(row, 0));
+	out->run = sqlite3_column_int64(row, 1);
+	out->last = db_integer(session, "SELECT max(number) FROM journal", NULL);
+
+	row = db_query(session, "SELECT name, state FROM vehicle", NULL);
+	while (db_next(session, row))
+		changes_add(&out->rows, CHANGE_VEHICLE, 0, db_column_text(row, 0),
+			    xstrdup(db_column_text(row, 1)));
+	row = db_query(session, "SELECT id, entry FROM unanswered ORDER BY id", NULL);
+	while (db_next(session, row))
+		changes_add(&out->rows, CHANGE_SENT, sqlite3_column_int64(row, 0), NULL,
+			    xstrdup(db_column_text(row, 1)));
+}
+
+void store_read(struct db_session *session, struct page *page)
+{
+	size_t length;
+	FILE *out = must(open_memstream(&page->entries, &length));
+	sqlite3_stmt *row =
+		db_query(session, "SELECT entry FROM journal WHERE number > ? ORDER BY number LIMIT ?",
+			 DB_VALUES(DB_INT(page->after), DB_INT(page->limit)));
+
+	while (ftell(out) < STORE_PAGE_BYTES && db_next(session, row))
+		fprintf(out, "%s%s", ftell(out) ? "," : "", db_column_text(row, 0));
+	fclose(out);
+	page->first = db_integer(session, "SELECT coalesce(min(number), 1) FROM journal", NULL);
+	page->last = db_integer(session, "SELECT max(number) FROM journal", NULL);
+}

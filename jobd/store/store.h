@@ -1,0 +1,56 @@
+/* jobd.db: a row for each vehicle, the journal, its readers, and the commands that are under way.
+ * It stores texts and knows nothing of what they say. These functions are pieces of work for
+ * libcommon/db/db.h. */
+#pragma once
+
+#include "libcommon/db/db.h"
+#include "libcommon/jobs/protocol.h"
+
+#include <sys/queue.h>
+
+/* Acknowledged entries that stay, for a reader that has yet to introduce itself. */
+enum { STORE_KEPT_ENTRIES = 10000, STORE_PAGE_BYTES = 256 << 10 };
+
+extern const struct db_schema store_schema;
+
+enum change_kind {
+	CHANGE_VEHICLE,	 /* name, text */
+	CHANGE_ENTRY,	 /* number, text */
+	CHANGE_SENT,	 /* number, text: the entry to write if no answer is ever recorded */
+	CHANGE_ANSWERED, /* number */
+	CHANGE_READER,	 /* name, number */
+};
+
+struct change {
+	STAILQ_ENTRY(change) link;
+	enum change_kind kind;
+	int64_t number;
+	char *name, *text;
+};
+STAILQ_HEAD(changes, change);
+
+/* Copies the name and takes over the text. Either may be NULL. */
+void changes_add(struct changes *changes, enum change_kind kind, int64_t number, const char *name,
+		 char *text);
+void changes_clear(struct changes *changes);
+
+void store_apply(struct db_session *session, const struct changes *changes);
+
+struct stored {
+	char journal[JOURNAL_ID_SIZE];
+	int64_t last; /* the journal's last number */
+	int64_t run;  /* counts jobd's starts, from 1 */
+	struct changes rows; /* each CHANGE_VEHICLE and CHANGE_SENT */
+};
+
+/* Begins a run. `rows` must be initialised. */
+void store_load(struct db_session *session, struct stored *out);
+
+/* The entries after a number, joined by commas, for free(). */
+struct page {
+	int64_t after, limit;
+	int64_t first, last;
+	char *entries;
+};
+
+void store_read(struct db_session *session, struct page *page);
