@@ -10,7 +10,8 @@ struct seat arbiter_restore(const struct seat_record *record, int64_t serial, in
 		.serial = serial,
 		.lapse_ms = now_ms + CONTROL_LAPSE_MS,
 		.lease_ms = now_ms + JOB_LEASE_MS,
-		.show_ms = now_ms + (adopting ? command_patience_ms(COMMAND_ADOPT) : PATROL_SHOW_MS),
+		.show_ms =
+			now_ms + (adopting ? command_patience_ms(COMMAND_ADOPT) : PATROL_SHOW_MS),
 		.idle_ms = now_ms + 2 * JOB_IDLE_MS,
 		.heard_ms = now_ms,
 	};

@@ -66,7 +66,8 @@ static void follow_patrol(struct seat *seat, struct turn *turn, const struct tas
 
 	if (!is_jobs(task, job) || !is_route(task->kind)) {
 		if (task->id > job->task)
-			patrol_fell_through(seat, turn, true, "another command replaced its patrol");
+			patrol_fell_through(seat, turn, true,
+					    "another command replaced its patrol");
 		return;
 	}
 	job->task = seat->record.moving = task->id;
@@ -145,8 +146,7 @@ static bool end_if_overruled(struct seat *seat, struct turn *turn)
 		job->items = task->items;
 	}
 	move_abandon(seat, turn);
-	if (ended && *task->text &&
-	    task->outcome == (failsafe ? OUTCOME_FAILSAFE : OUTCOME_PILOT))
+	if (ended && *task->text && task->outcome == (failsafe ? OUTCOME_FAILSAFE : OUTCOME_PILOT))
 		move_end(seat, turn, failsafe ? RESULT_FAILSAFE : RESULT_STOPPED, OPERATOR_VEHICLE,
 			 "%s", task->text);
 	else if (failsafe)

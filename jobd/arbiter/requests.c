@@ -102,7 +102,8 @@ static void resume_job(struct seat *seat, struct turn *turn, const struct caller
 	TEXT_SET(job->held_by, "%s", caller->name);
 }
 
-/* A refusal would fail a plugin that knows nothing of pausing, and it would send the vehicle home. */
+/* A refusal would fail a plugin that knows nothing of pausing, and it would send the vehicle home.
+ */
 static void keep_for_resume(struct seat *seat, struct turn *turn, enum command_kind kind)
 {
 	const struct job *job = &seat->record.job;
@@ -123,7 +124,8 @@ static void command_from_plugin(struct seat *seat, struct turn *turn, const stru
 	struct job *job = &seat->record.job;
 
 	if (!is_its_plugin(seat, caller) || (*request->job && !same(request->job, job->id))) {
-		REFUSE(turn, REFUSAL_FORBIDDEN, "a plugin commands only the vehicle of its own job");
+		REFUSE(turn, REFUSAL_FORBIDDEN,
+		       "a plugin commands only the vehicle of its own job");
 	} else if (kind == COMMAND_RESUME) {
 		if (caller->proxied)
 			resume_job(seat, turn, caller);
@@ -276,7 +278,8 @@ static void end_from_plugin(struct seat *seat, struct turn *turn, const struct r
 
 	if (job->onboard && job->patrol && request->result != RESULT_FAILED) {
 		REFUSE(turn, REFUSAL_CONFLICT,
-		       "the vehicle has not shown the end of its patrol; the job ends when it does");
+		       "the vehicle has not shown the end of its patrol; the job ends when it "
+		       "does");
 		return;
 	}
 	if (job->onboard && completed) {

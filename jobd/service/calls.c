@@ -7,8 +7,12 @@
 #include <time.h>
 
 static const char *const verbs[] = {
-	[REQUEST_COMMAND] = "command", [REQUEST_TAKE] = "take",	    [REQUEST_RELEASE] = "release",
-	[REQUEST_START] = "start",     [REQUEST_UPDATE] = "update", [REQUEST_END] = "end",
+	[REQUEST_COMMAND] = "command",
+	[REQUEST_TAKE] = "take",
+	[REQUEST_RELEASE] = "release",
+	[REQUEST_START] = "start",
+	[REQUEST_UPDATE] = "update",
+	[REQUEST_END] = "end",
 	NULL,
 };
 
@@ -188,14 +192,14 @@ static json_t *entry_for(const struct visit *visit)
 
 static void refuse(struct visit *visit, enum refusal refusal, const char *message)
 {
-	if (outbox_trouble(visit->service)) {
-		outbox_reply_now(visit->service, visit->call, refusal, message, NULL);
+	if (ledger_trouble(visit->service)) {
+		ledger_reply_now(visit->service, visit->call, refusal, message, NULL);
 		return;
 	}
 	/* The system's end of a job that has just ended by itself is no news. */
 	if (visit->request.caller.role != CALLER_SYSTEM || refusal != REFUSAL_NOT_FOUND)
-		outbox_entry(visit->service, NULL, entry_for(visit), false, message);
-	outbox_reply(visit->service, visit->call, refusal, message, NULL);
+		ledger_entry(visit->service, NULL, entry_for(visit), false, message);
+	ledger_reply(visit->service, visit->call, refusal, message, NULL);
 }
 
 static bool is_safety(const struct request *request)
@@ -207,7 +211,7 @@ static bool is_safety(const struct request *request)
 static bool has_room(const struct visit *visit, struct error *error)
 {
 	const struct request *request = &visit->request;
-	const char *trouble = outbox_trouble(visit->service);
+	const char *trouble = ledger_trouble(visit->service);
 
 	if (is_safety(request) || request->kind == REQUEST_END || request->force)
 		return true;
@@ -229,14 +233,16 @@ static void update_job(struct visit *visit)
 	if (!json_is_string(text))
 		text = json_object_get(vehicle->job, "text");
 	json_object_update(merged, json_object_get(visit->json, "links"));
-	if (!json_equal(text, json_object_get(vehicle->job, "text")) || !json_equal(merged, links)) {
+	if (!json_equal(text, json_object_get(vehicle->job, "text")) ||
+	    !json_equal(merged, links)) {
 		json_t *entry = entry_for(visit);
 
 		json_object_set(vehicle->job, "text", text);
 		json_object_set(vehicle->job, "links", merged);
-		json_object_set_new(entry, "args", json_pack("{sO sO}", "text", text, "links", merged));
-		outbox_entry(visit->service, vehicle, entry, true, json_string_value(text));
-		outbox_touch(vehicle);
+		json_object_set_new(entry, "args",
+				    json_pack("{sO sO}", "text", text, "links", merged));
+		ledger_entry(visit->service, vehicle, entry, true, json_string_value(text));
+		ledger_touch(vehicle);
 	}
 	json_decref(merged);
 }
@@ -274,19 +280,19 @@ static void decide(struct visit *visit)
 		vehicle->kept = command_to_json(&visit->command);
 	}
 	if (request->kind == REQUEST_COMMAND && !turn.refusal && !turn.order.replies)
-		outbox_entry(visit->service, NULL, entry_for(visit), true, turn.message);
+		ledger_entry(visit->service, NULL, entry_for(visit), true, turn.message);
 	if (request->kind == REQUEST_UPDATE && !turn.refusal)
 		update_job(visit);
 
-	json_t *ended = vehicle_settle(vehicle, &turn,
-				       request->kind == REQUEST_START || request->kind == REQUEST_END
-					       ? visit->json
-					       : NULL);
+	json_t *ended = vehicle_settle(
+		vehicle, &turn,
+		request->kind == REQUEST_START || request->kind == REQUEST_END ? visit->json
+									       : NULL);
 
 	if (turn.refusal)
 		refuse(visit, turn.refusal, turn.message);
 	else if (!turn.order.replies)
-		outbox_reply(visit->service, visit->call, REFUSAL_NONE, turn.message,
+		ledger_reply(visit->service, visit->call, REFUSAL_NONE, turn.message,
 			     reply_members(visit, json_incref(ended)));
 	json_decref(ended);
 }
@@ -298,15 +304,16 @@ static void on_request(void *context, struct bus_call *call)
 
 	if (call->length > MAX_REQUEST_BYTES) {
 		error_set(&error, "a request has at most %d bytes", MAX_REQUEST_BYTES);
-		outbox_reply_now(context, call, REFUSAL_INVALID, error.text, NULL);
+		ledger_reply_now(context, call, REFUSAL_INVALID, error.text, NULL);
 		return;
 	}
 	visit.json = bus_call_json(call);
 	visit.request.kind = text_index(verbs, call->verb);
 	if (!json_is_object(visit.json))
-		outbox_reply_now(context, call, REFUSAL_INVALID, "a request is a JSON object", NULL);
+		ledger_reply_now(context, call, REFUSAL_INVALID, "a request is a JSON object",
+				 NULL);
 	else if (!read_caller(visit.json, &visit.request.caller, &error))
-		outbox_reply_now(context, call, REFUSAL_INVALID, error.text, NULL);
+		ledger_reply_now(context, call, REFUSAL_INVALID, error.text, NULL);
 	else if (!find_vehicle(&visit, &error))
 		refuse(&visit, REFUSAL_NOT_FOUND, error.text);
 	else if (!read_details(&visit, &error))
@@ -323,7 +330,7 @@ static void on_renew(void *context, struct bus_call *call)
 	json_t *ids = json_object_get(bus_call_json(call), "ids");
 
 	if (!json_is_array(ids)) {
-		outbox_reply_now(service, call, REFUSAL_INVALID, "ids must be an array", NULL);
+		ledger_reply_now(service, call, REFUSAL_INVALID, "ids must be an array", NULL);
 		return;
 	}
 
@@ -336,7 +343,7 @@ static void on_renew(void *context, struct bus_call *call)
 		if (!vehicle || !arbiter_renew(&vehicle->seat, id, clock_now_ms()))
 			json_array_append(unknown, json_array_get(ids, i));
 	}
-	outbox_reply_now(service, call, REFUSAL_NONE, "", json_pack("{so}", "unknown", unknown));
+	ledger_reply_now(service, call, REFUSAL_NONE, "", json_pack("{so}", "unknown", unknown));
 }
 
 void calls_serve(struct service *service)

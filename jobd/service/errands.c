@@ -55,14 +55,14 @@ static void on_answer(void *context, const struct bus_reply *reply)
 	enum answer_kind answer = read_answer(reply, message);
 
 	if (errand->entry) {
-		outbox_change(service, CHANGE_ANSWERED, errand->id, NULL, NULL);
-		outbox_entry(service, NULL, errand->entry, answer == ANSWER_DONE, message);
+		ledger_change(service, CHANGE_ANSWERED, errand->id, NULL, NULL);
+		ledger_entry(service, NULL, errand->entry, answer == ANSWER_DONE, message);
 		errand->entry = NULL;
 	}
 	arbiter_answer(&vehicle->seat, &turn, &errand->order, answer, message);
 	vehicle_act(vehicle, &turn);
 	if (errand->call)
-		outbox_reply(service, errand->call,
+		ledger_reply(service, errand->call,
 			     answer == ANSWER_DONE	? REFUSAL_NONE
 			     : answer == ANSWER_REFUSED ? REFUSAL_INVALID
 							: REFUSAL_UNAVAILABLE,
@@ -73,7 +73,8 @@ static void on_answer(void *context, const struct bus_reply *reply)
 static json_t *payload_of(const struct vehicle *vehicle, const struct order *order,
 			  const struct command *given)
 {
-	struct command command = order->source == ORDER_REQUESTED ? *given : command_of(order->kind);
+	struct command command =
+		order->source == ORDER_REQUESTED ? *given : command_of(order->kind);
 	struct error error;
 
 	/* If it cannot be read, the link refuses what is left of it. */
@@ -92,7 +93,7 @@ static void note_sent(const struct errand *errand)
 	json_t *entry = json_copy(errand->entry);
 
 	json_object_set_new(entry, "time_ms", json_integer(clock_wall_ms()));
-	outbox_change(errand->vehicle->service, CHANGE_SENT, errand->id, NULL, json_to_text(entry));
+	ledger_change(errand->vehicle->service, CHANGE_SENT, errand->id, NULL, json_to_text(entry));
 	json_decref(entry);
 }
 
@@ -115,7 +116,8 @@ void errand_send(struct vehicle *vehicle, const struct order *order, const struc
 	};
 
 	TEXT_SET(link, "link.%s", vehicle->name);
-	errand->pending = bus_request_json(service->bus, &request, payload_of(vehicle, order, given));
+	errand->pending =
+		bus_request_json(service->bus, &request, payload_of(vehicle, order, given));
 	errand->id = ++service->last_order;
 	errand->vehicle = vehicle;
 	errand->order = *order;
@@ -123,8 +125,9 @@ void errand_send(struct vehicle *vehicle, const struct order *order, const struc
 		errand->call = call;
 		errand->entry = entry;
 	} else if (!order->repeat) {
-		errand->entry = entry_new(OPERATOR_SYSTEM, vehicle->name, command_names[order->kind],
-					  json_get_text(vehicle->job, "id"));
+		errand->entry =
+			entry_new(OPERATOR_SYSTEM, vehicle->name, command_names[order->kind],
+				  json_get_text(vehicle->job, "id"));
 	}
 	LIST_INSERT_HEAD(&service->errands, errand, link);
 	vehicle->order_count++;
@@ -138,7 +141,7 @@ void errands_drop(struct service *service)
 		next = LIST_NEXT(errand, link);
 		bus_cancel(errand->pending);
 		if (errand->call)
-			outbox_reply_now(service, errand->call, REFUSAL_UNAVAILABLE,
+			ledger_reply_now(service, errand->call, REFUSAL_UNAVAILABLE,
 					 "it may or may not have reached the vehicle: jobd stopped",
 					 NULL);
 		errand_free(errand);

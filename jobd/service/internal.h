@@ -11,7 +11,7 @@
 
 enum {
 	MAX_VEHICLES = 10000,
-	MAX_ORDERS = 64,	   /* unanswered, for one vehicle; safety commands aside */
+	MAX_ORDERS = 64,	    /* unanswered, for one vehicle; safety commands aside */
 	MAX_WAITING_REPLIES = 4096, /* for the disk */
 	MAX_UNSTORED_BYTES = 64 << 20,
 	MAX_REQUEST_BYTES = 256 << 10,
@@ -55,7 +55,7 @@ struct service {
 	struct table vehicles; /* by name */
 	struct table jobs;     /* the vehicle of each active job, by id */
 	LIST_HEAD(, errand) errands;
-	struct outbox *outbox;
+	struct ledger *ledger;
 };
 
 /* vehicles.c */
@@ -74,6 +74,9 @@ json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const j
 /* Sends the order of a turn that no request caused, and settles it. */
 void vehicle_act(struct vehicle *vehicle, const struct turn *turn);
 
+/* Ends a job whose start could not be stored, before its lease can send the vehicle home. */
+void vehicle_withdraw_job(struct service *service, const char *id);
+
 /* Both for free(). */
 char *vehicle_state_text(const struct vehicle *vehicle);
 char *vehicle_control_text(const struct vehicle *vehicle);
@@ -91,33 +94,33 @@ void errands_drop(struct service *service);
 void calls_serve(struct service *service);
 void readers_serve(struct service *service);
 
-/* outbox.c: all that may leave only after a commit. */
+/* ledger.c: all that may leave only after a commit. */
 
-struct outbox *outbox_new(struct service *service, int64_t last_number);
-void outbox_close(struct service *service);
+struct ledger *ledger_new(struct service *service, int64_t last_number);
+void ledger_close(struct service *service);
 
 /* An entry without its outcome. `vehicle` and `job` may be "". */
 json_t *entry_new(const char *by, const char *vehicle, const char *command, const char *job);
 
 /* Both take over the JSON. `vehicle` may be NULL. */
-void outbox_entry(struct service *service, struct vehicle *vehicle, json_t *entry, bool ok,
+void ledger_entry(struct service *service, struct vehicle *vehicle, json_t *entry, bool ok,
 		  const char *message);
-void outbox_reply(struct service *service, struct bus_call *call, enum refusal refusal,
+void ledger_reply(struct service *service, struct bus_call *call, enum refusal refusal,
 		  const char *message, json_t *members);
 
 /* A reply that needs no commit. */
-void outbox_reply_now(struct service *service, struct bus_call *call, enum refusal refusal,
+void ledger_reply_now(struct service *service, struct bus_call *call, enum refusal refusal,
 		      const char *message, json_t *members);
 
-void outbox_change(struct service *service, enum change_kind kind, int64_t number, const char *name,
+void ledger_change(struct service *service, enum change_kind kind, int64_t number, const char *name,
 		   char *text);
 
 /* The vehicle's row is to be stored, and its control topic published. */
-void outbox_touch(struct vehicle *vehicle);
+void ledger_touch(struct vehicle *vehicle);
 
 /* Why no new work can be stored now, or NULL. */
-const char *outbox_trouble(const struct service *service);
+const char *ledger_trouble(const struct service *service);
 
-int64_t outbox_last(const struct service *service);
-void outbox_announce(struct service *service);
-void outbox_heartbeat(struct service *service);
+int64_t ledger_last(const struct service *service);
+void ledger_announce(struct service *service);
+void ledger_heartbeat(struct service *service);

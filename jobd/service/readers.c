@@ -24,14 +24,13 @@ static void on_page(void *context, const struct error *error)
 	const struct page *page = &reading->page;
 
 	if (error) {
-		outbox_reply_now(reading->service, reading->call, REFUSAL_UNAVAILABLE, error->text,
+		ledger_reply_now(reading->service, reading->call, REFUSAL_UNAVAILABLE, error->text,
 				 NULL);
 	} else {
-		char *text = xasprintf("{\"ok\":true,\"message\":\"\",\"journal\":\"%s\","
-				       "\"number\":%" PRId64 ",\"first\":%" PRId64
-				       ",\"entries\":[%s]}",
-				       reading->service->journal, page->last, page->first,
-				       page->entries);
+		char *text = xasprintf(
+			"{\"ok\":true,\"message\":\"\",\"journal\":\"%s\","
+			"\"number\":%" PRId64 ",\"first\":%" PRId64 ",\"entries\":[%s]}",
+			reading->service->journal, page->last, page->first, page->entries);
 
 		bus_answer(reading->call, text, strlen(text));
 		free(text);
@@ -48,7 +47,7 @@ static void on_read(void *context, struct bus_call *call)
 	struct error error;
 
 	if (!json_is_integer(json_object_get(json, "after"))) {
-		outbox_reply_now(service, call, REFUSAL_INVALID, "after must be an integer", NULL);
+		ledger_reply_now(service, call, REFUSAL_INVALID, "after must be an integer", NULL);
 		return;
 	}
 
@@ -67,20 +66,20 @@ static void on_acknowledge(void *context, struct bus_call *call)
 	struct service *service = context;
 	const json_t *json = bus_call_json(call);
 	const char *reader = json_get_text(json, "reader");
-	const char *trouble = outbox_trouble(service);
+	const char *trouble = ledger_trouble(service);
 	int64_t number = json_get_integer(json, "number");
 
 	if (!*reader || strlen(reader) >= BUS_NAME_SIZE) {
-		outbox_reply_now(service, call, REFUSAL_INVALID, "reader must have 1 to 63 bytes",
+		ledger_reply_now(service, call, REFUSAL_INVALID, "reader must have 1 to 63 bytes",
 				 NULL);
-	} else if (number < 0 || number > outbox_last(service)) {
-		outbox_reply_now(service, call, REFUSAL_INVALID, "the journal has no such number",
+	} else if (number < 0 || number > ledger_last(service)) {
+		ledger_reply_now(service, call, REFUSAL_INVALID, "the journal has no such number",
 				 NULL);
 	} else if (trouble) {
-		outbox_reply_now(service, call, REFUSAL_UNAVAILABLE, trouble, NULL);
+		ledger_reply_now(service, call, REFUSAL_UNAVAILABLE, trouble, NULL);
 	} else {
-		outbox_change(service, CHANGE_READER, number, reader, NULL);
-		outbox_reply(service, call, REFUSAL_NONE, "", NULL);
+		ledger_change(service, CHANGE_READER, number, reader, NULL);
+		ledger_reply(service, call, REFUSAL_NONE, "", NULL);
 	}
 }
 

@@ -39,7 +39,8 @@ static void on_status(void *context, const struct bus_message *message)
 	if (!vehicle)
 		return;
 
-	json_t *json = message->cleared ? NULL : json_parse(message->payload, message->length, &error);
+	json_t *json =
+		message->cleared ? NULL : json_parse(message->payload, message->length, &error);
 
 	/* A link's last words may hold the end of a job, even if they arrive after its death. */
 	if (*json_get_text(json, "boot")) {
@@ -60,7 +61,7 @@ static void on_bus_state(void *context, enum bus_state state, const char *reason
 	struct service *service = context;
 
 	if (state == BUS_CONNECTED) {
-		outbox_announce(service);
+		ledger_announce(service);
 		return;
 	}
 	if (state == BUS_REFUSED)
@@ -89,7 +90,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 		vehicle_act(vehicle, &turn);
 	}
 	if (++service->ticks % TICKS_PER_HEARTBEAT == 0)
-		outbox_heartbeat(service);
+		ledger_heartbeat(service);
 }
 
 static void load_rows(struct db_session *session, void *context)
@@ -102,9 +103,9 @@ static void journal_unanswered(struct service *service, const struct change *row
 	struct error error;
 	json_t *entry = json_parse(row->text, strlen(row->text), &error);
 
-	outbox_change(service, CHANGE_ANSWERED, row->number, NULL, NULL);
+	ledger_change(service, CHANGE_ANSWERED, row->number, NULL, NULL);
 	if (entry)
-		outbox_entry(service, NULL, entry, false,
+		ledger_entry(service, NULL, entry, false,
 			     "it may or may not have reached the vehicle: jobd stopped");
 }
 
@@ -116,7 +117,7 @@ static bool restore(struct service *service, struct error *error)
 
 	TEXT_SET(service->journal, "%s", stored.journal);
 	service->first_serial = service->last_order = stored.run << 32;
-	service->outbox = outbox_new(service, stored.last);
+	service->ledger = ledger_new(service, stored.last);
 	STAILQ_FOREACH(row, &stored.rows, link) {
 		if (ok && row->kind == CHANGE_VEHICLE)
 			ok = vehicle_load(service, row->name, row->text, error);
@@ -133,6 +134,8 @@ struct service *service_open(struct event_base *base, const char *dir)
 	char *path = xasprintf("%s/jobd.db", dir);
 	struct error error;
 
+	if (sodium_init() < 0)
+		log_fatal("libsodium cannot start");
 	service->base = base;
 	service->job_count = randombytes_random();
 	service->db = db_open(base, path, &store_schema, &error);
@@ -157,7 +160,7 @@ void service_close(struct service *service)
 {
 	event_free(service->tick);
 	errands_drop(service);
-	outbox_close(service);
+	ledger_close(service);
 	bus_close(service->bus);
 	table_clear(&service->jobs, NULL);
 	table_clear(&service->vehicles, vehicle_free);

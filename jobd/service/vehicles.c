@@ -23,7 +23,7 @@ struct vehicle *vehicle_add(struct service *service, const char *name)
 	vehicle->service = service;
 	vehicle->seat = arbiter_restore(&vehicle->noted, service->first_serial, clock_now_ms());
 	table_put(&service->vehicles, name, vehicle);
-	outbox_touch(vehicle);
+	ledger_touch(vehicle);
 	return vehicle;
 }
 
@@ -93,12 +93,12 @@ static void open_job(struct vehicle *vehicle, const struct arbiter_event *event,
 	const struct job *job = &vehicle->seat.record.job;
 	json_t *args = json_object_get(request, "args");
 
-	vehicle->job = must(json_pack(
-		"{ss ss ss ss so so sn ss sn ss ss s{} sb sn}", "id", job->id, "drone", vehicle->name,
-		"plugin", job->plugin, "operator", event->by, "args",
-		json_is_object(args) ? json_incref(args) : json_object(), "started", time_now(),
-		"ended", "status", "running", "result", "reason", "", "text", "", "links", "paused",
-		false, "progress"));
+	vehicle->job =
+		must(json_pack("{ss ss ss ss so so sn ss sn ss ss s{} sb sn}", "id", job->id,
+			       "drone", vehicle->name, "plugin", job->plugin, "operator", event->by,
+			       "args", json_is_object(args) ? json_incref(args) : json_object(),
+			       "started", time_now(), "ended", "status", "running", "result",
+			       "reason", "", "text", "", "links", "paused", false, "progress"));
 	table_put(&vehicle->service->jobs, job->id, vehicle);
 }
 
@@ -158,7 +158,7 @@ static void journal_event(struct vehicle *vehicle, const struct arbiter_event *e
 			 job_result_names[event->result], *event->text ? ": " : "", event->text);
 	}
 	log_at(ok ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING, "%s: %s", vehicle->name, message);
-	outbox_entry(vehicle->service, vehicle, entry, ok, message);
+	ledger_entry(vehicle->service, vehicle, entry, ok, message);
 }
 
 json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const json_t *request)
@@ -183,12 +183,13 @@ json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const j
 		return ended;
 	vehicle->noted = *record;
 	if (vehicle->job)
-		show_progress(vehicle->job, record->job.paused, record->job.item, record->job.items);
+		show_progress(vehicle->job, record->job.paused, record->job.item,
+			      record->job.items);
 	if (!record->job.keeps) {
 		json_decref(vehicle->kept);
 		vehicle->kept = NULL;
 	}
-	outbox_touch(vehicle);
+	ledger_touch(vehicle);
 	return ended;
 }
 
@@ -196,6 +197,25 @@ void vehicle_act(struct vehicle *vehicle, const struct turn *turn)
 {
 	errand_send(vehicle, &turn->order, NULL, NULL, NULL);
 	json_decref(vehicle_settle(vehicle, turn, NULL));
+}
+
+void vehicle_withdraw_job(struct service *service, const char *id)
+{
+	struct vehicle *vehicle = table_get(&service->jobs, id);
+	const struct request request = {
+		.kind = REQUEST_END,
+		.caller = { .name = OPERATOR_SYSTEM, .role = CALLER_SYSTEM },
+		.job = id,
+		.reason = "its start could not be stored",
+	};
+
+	if (!vehicle)
+		return;
+
+	struct turn turn = vehicle_turn(vehicle);
+
+	arbiter_request(&vehicle->seat, &turn, &request);
+	vehicle_act(vehicle, &turn);
 }
 
 static char *into_text(json_t *json)

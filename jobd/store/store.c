@@ -113,9 +113,9 @@ void store_read(struct db_session *session, struct page *page)
 {
 	size_t length;
 	FILE *out = must(open_memstream(&page->entries, &length));
-	sqlite3_stmt *row =
-		db_query(session, "SELECT entry FROM journal WHERE number > ? ORDER BY number LIMIT ?",
-			 DB_VALUES(DB_INT(page->after), DB_INT(page->limit)));
+	sqlite3_stmt *row = db_query(
+		session, "SELECT entry FROM journal WHERE number > ? ORDER BY number LIMIT ?",
+		DB_VALUES(DB_INT(page->after), DB_INT(page->limit)));
 
 	while (ftell(out) < STORE_PAGE_BYTES && db_next(session, row))
 		fprintf(out, "%s%s", ftell(out) ? "," : "", db_column_text(row, 0));

@@ -38,8 +38,8 @@ void store_apply(struct db_session *session, const struct changes *changes);
 
 struct stored {
 	char journal[JOURNAL_ID_SIZE];
-	int64_t last; /* the journal's last number */
-	int64_t run;  /* counts jobd's starts, from 1 */
+	int64_t last;	     /* the journal's last number */
+	int64_t run;	     /* counts jobd's starts, from 1 */
 	struct changes rows; /* each CHANGE_VEHICLE and CHANGE_SENT */
 };
 

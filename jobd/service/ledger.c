@@ -26,7 +26,7 @@ struct batch {
 	size_t bytes;
 };
 
-struct outbox {
+struct ledger {
 	struct service *service;
 	struct event *flush, *retry;
 	struct batch *open, *sealed;
@@ -68,22 +68,27 @@ static json_t *reply_new(const struct service *service, int64_t number, enum ref
 	return json;
 }
 
-void outbox_reply_now(struct service *service, struct bus_call *call, enum refusal refusal,
+void ledger_reply_now(struct service *service, struct bus_call *call, enum refusal refusal,
 		      const char *message, json_t *members)
 {
 	bus_answer_json(call,
-			reply_new(service, service->outbox->committed, refusal, message, members));
+			reply_new(service, service->ledger->committed, refusal, message, members));
 }
 
 /* A refusal stands whether or not it is stored; a success must say that it may not last. */
-static void answer_unstored(struct outbox *outbox, struct bus_call *call, json_t *json)
+static void answer_unstored(struct ledger *ledger, struct bus_call *call, json_t *json)
 {
 	const char *said = json_get_text(json, "message");
 	bool ok = json_get_bool(json, "ok");
-	char *message = xasprintf("%s%s, but not recorded: %s", ok ? "carried out" : "",
-				  ok ? "" : said, outbox->failure.text);
+	bool started = ok && strcmp(call->verb, "start") == 0;
+	char *message = started ? xasprintf("not started: %s", ledger->failure.text)
+				: xasprintf("%s, but not recorded: %s", ok ? "carried out" : said,
+					    ledger->failure.text);
 
-	outbox_reply_now(outbox->service, call,
+	if (started)
+		vehicle_withdraw_job(ledger->service,
+				     json_get_text(json_object_get(json, "job"), "id"));
+	ledger_reply_now(ledger->service, call,
 			 ok ? REFUSAL_UNAVAILABLE
 			    : text_index(refusal_names, json_get_text(json, "refusal")),
 			 message, NULL);
@@ -91,36 +96,38 @@ static void answer_unstored(struct outbox *outbox, struct bus_call *call, json_t
 	json_decref(json);
 }
 
-static void answer_all(struct outbox *outbox, struct batch *batch, bool stored)
+static void answer_all(struct ledger *ledger, struct batch *batch, bool stored)
 {
 	for (struct reply *reply = STAILQ_FIRST(&batch->replies), *next; reply; reply = next) {
 		next = STAILQ_NEXT(reply, link);
 		if (stored)
 			bus_answer_json(reply->call, reply->json);
 		else
-			answer_unstored(outbox, reply->call, reply->json);
+			answer_unstored(ledger, reply->call, reply->json);
 		free(reply);
-		outbox->waiting--;
+		ledger->waiting--;
 	}
 	STAILQ_INIT(&batch->replies);
 }
 
 /* Empties `entries`. */
-static void publish_entries(struct outbox *outbox, struct evbuffer *entries)
+static void publish_entries(struct ledger *ledger, struct evbuffer *entries)
 {
-	const struct service *service = outbox->service;
+	const struct service *service = ledger->service;
 	char topic[BUS_TOPIC_SIZE], head[128];
 
 	TEXT_SET(topic, "jobd.%s.entries", service->journal);
-	TEXT_SET(head, "{\"arbiter\":\"%s\",\"journal\":\"%s\",\"number\":%" PRId64 ",\"entries\":[",
-		 SERVICE_NAME, service->journal, outbox->committed);
+	TEXT_SET(head,
+		 "{\"arbiter\":\"%s\",\"journal\":\"%s\",\"number\":%" PRId64 ",\"entries\":[",
+		 SERVICE_NAME, service->journal, ledger->committed);
 	evbuffer_prepend(entries, head, strlen(head));
 	evbuffer_add(entries, "]}", 2);
-	bus_publish(service->bus, topic, evbuffer_pullup(entries, -1), evbuffer_get_length(entries));
+	bus_publish(service->bus, topic, evbuffer_pullup(entries, -1),
+		    evbuffer_get_length(entries));
 	evbuffer_drain(entries, evbuffer_get_length(entries));
 }
 
-static void publish(struct outbox *outbox, const struct batch *batch)
+static void publish(struct ledger *ledger, const struct batch *batch)
 {
 	struct evbuffer *entries = must(evbuffer_new());
 	const struct change *change;
@@ -132,45 +139,46 @@ static void publish(struct outbox *outbox, const struct batch *batch)
 		if (evbuffer_get_length(entries))
 			evbuffer_add(entries, ",", 1);
 		evbuffer_add(entries, change->text, strlen(change->text));
-		outbox->committed = change->number;
+		ledger->committed = change->number;
 		if (evbuffer_get_length(entries) >= STORE_PAGE_BYTES)
-			publish_entries(outbox, entries);
+			publish_entries(ledger, entries);
 	}
 	if (evbuffer_get_length(entries))
-		publish_entries(outbox, entries);
+		publish_entries(ledger, entries);
 	evbuffer_free(entries);
 	STAILQ_FOREACH(change, &batch->controls, link) {
 		TEXT_SET(topic, "vehicle.%s.control", change->name);
-		bus_retain(outbox->service->bus, topic, change->text, strlen(change->text), 0);
+		bus_retain(ledger->service->bus, topic, change->text, strlen(change->text), 0);
 	}
 }
 
 static void write_sealed(struct db_session *session, void *context)
 {
-	const struct outbox *outbox = context;
+	const struct ledger *ledger = context;
 
-	store_apply(session, &outbox->sealed->changes);
+	store_apply(session, &ledger->sealed->changes);
 }
 
-static void on_failure(struct outbox *outbox, const struct error *error)
+static void on_failure(struct ledger *ledger, const struct error *error)
 {
-	if (!outbox->failing)
+	if (!ledger->failing)
 		log_error("%s; only commands that stop a vehicle are taken until it can be written",
 			  error->text);
-	outbox->failing = true;
-	outbox->failure = *error;
-	answer_all(outbox, outbox->sealed, false);
-	answer_all(outbox, outbox->open, false);
-	timer_after(outbox->retry, RETRY_MS);
+	ledger->failing = true;
+	ledger->failure = *error;
+	answer_all(ledger, ledger->sealed, false);
+	answer_all(ledger, ledger->open, false);
+	timer_after(ledger->retry, RETRY_MS);
 }
 
-static void report_lost(struct outbox *outbox)
+static void report_lost(struct ledger *ledger)
 {
 	char message[MESSAGE_SIZE];
 
-	TEXT_SET(message, "%zu entries were lost while the disk could not be written", outbox->lost);
-	outbox->lost = 0;
-	outbox_entry(outbox->service, NULL, entry_new(OPERATOR_SYSTEM, "", "entries_lost", ""),
+	TEXT_SET(message, "%zu entries were lost while the disk could not be written",
+		 ledger->lost);
+	ledger->lost = 0;
+	ledger_entry(ledger->service, NULL, entry_new(OPERATOR_SYSTEM, "", "entries_lost", ""),
 		     false, message);
 }
 
@@ -178,44 +186,44 @@ static void flush(evutil_socket_t fd, short what, void *context);
 
 static void on_written(void *context, const struct error *error)
 {
-	struct outbox *outbox = context;
+	struct ledger *ledger = context;
 
 	if (error) {
-		on_failure(outbox, error);
+		on_failure(ledger, error);
 		return;
 	}
-	if (outbox->failing)
+	if (ledger->failing)
 		log_info("jobd.db can be written again");
-	outbox->failing = false;
-	publish(outbox, outbox->sealed);
-	answer_all(outbox, outbox->sealed, true);
-	batch_free(outbox->sealed);
-	outbox->sealed = NULL;
-	if (outbox->lost && outbox->open->bytes < MAX_UNSTORED_BYTES)
-		report_lost(outbox);
-	flush(-1, 0, outbox);
+	ledger->failing = false;
+	publish(ledger, ledger->sealed);
+	answer_all(ledger, ledger->sealed, true);
+	batch_free(ledger->sealed);
+	ledger->sealed = NULL;
+	if (ledger->lost && ledger->open->bytes < MAX_UNSTORED_BYTES)
+		report_lost(ledger);
+	flush(-1, 0, ledger);
 }
 
 static void submit(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	struct outbox *outbox = context;
+	struct ledger *ledger = context;
 	struct error error;
 
-	if (!db_write(outbox->service->db, write_sealed, on_written, outbox, &error))
-		on_failure(outbox, &error);
+	if (!db_write(ledger->service->db, write_sealed, on_written, ledger, &error))
+		on_failure(ledger, &error);
 }
 
 static void flush(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	struct outbox *outbox = context;
-	struct batch *batch = outbox->open;
+	struct ledger *ledger = context;
+	struct batch *batch = ledger->open;
 
-	if (outbox->sealed)
+	if (ledger->sealed)
 		return;
-	while (!SLIST_EMPTY(&outbox->dirty)) {
-		struct vehicle *vehicle = SLIST_FIRST(&outbox->dirty);
+	while (!SLIST_EMPTY(&ledger->dirty)) {
+		struct vehicle *vehicle = SLIST_FIRST(&ledger->dirty);
 
-		SLIST_REMOVE_HEAD(&outbox->dirty, next_dirty);
+		SLIST_REMOVE_HEAD(&ledger->dirty, next_dirty);
 		vehicle->dirty = false;
 		changes_add(&batch->changes, CHANGE_VEHICLE, 0, vehicle->name,
 			    vehicle_state_text(vehicle));
@@ -223,65 +231,65 @@ static void flush(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 			    vehicle_control_text(vehicle));
 	}
 	if (STAILQ_EMPTY(&batch->changes)) {
-		answer_all(outbox, batch, true);
+		answer_all(ledger, batch, true);
 		return;
 	}
-	outbox->sealed = batch;
-	outbox->open = batch_new();
-	submit(-1, 0, outbox);
+	ledger->sealed = batch;
+	ledger->open = batch_new();
+	submit(-1, 0, ledger);
 }
 
-struct outbox *outbox_new(struct service *service, int64_t last_number)
+struct ledger *ledger_new(struct service *service, int64_t last_number)
 {
-	struct outbox *outbox = NEW(struct outbox);
+	struct ledger *ledger = NEW(struct ledger);
 
-	outbox->service = service;
-	outbox->last = outbox->committed = last_number;
-	outbox->open = batch_new();
-	outbox->flush = must(event_new(service->base, -1, 0, flush, outbox));
-	outbox->retry = must(evtimer_new(service->base, submit, outbox));
-	return outbox;
+	ledger->service = service;
+	ledger->last = ledger->committed = last_number;
+	ledger->open = batch_new();
+	ledger->flush = must(event_new(service->base, -1, 0, flush, ledger));
+	ledger->retry = must(evtimer_new(service->base, submit, ledger));
+	return ledger;
 }
 
-void outbox_close(struct service *service)
+void ledger_close(struct service *service)
 {
-	struct outbox *outbox = service->outbox;
+	struct ledger *ledger = service->ledger;
 
-	flush(-1, 0, outbox);
+	flush(-1, 0, ledger);
 	db_close(service->db);
-	if (outbox->sealed) {
-		log_error("the last changes were not stored: %s", outbox->failure.text);
-		batch_free(outbox->sealed);
+	if (ledger->sealed) {
+		log_error("the last changes were not stored: %s", ledger->failure.text);
+		batch_free(ledger->sealed);
 	}
-	answer_all(outbox, outbox->open, false);
-	batch_free(outbox->open);
-	event_free(outbox->flush);
-	event_free(outbox->retry);
-	free(outbox);
+	answer_all(ledger, ledger->open, false);
+	batch_free(ledger->open);
+	event_free(ledger->flush);
+	event_free(ledger->retry);
+	free(ledger);
 }
 
-void outbox_change(struct service *service, enum change_kind kind, int64_t number, const char *name,
+void ledger_change(struct service *service, enum change_kind kind, int64_t number, const char *name,
 		   char *text)
 {
-	struct outbox *outbox = service->outbox;
+	struct ledger *ledger = service->ledger;
 
-	if (outbox->open->bytes >= MAX_UNSTORED_BYTES && kind != CHANGE_ENTRY) {
+	if (ledger->open->bytes >= MAX_UNSTORED_BYTES && kind != CHANGE_ENTRY) {
 		free(text);
 		return;
 	}
-	outbox->open->bytes += sizeof(struct change) + (text ? strlen(text) : 0);
-	changes_add(&outbox->open->changes, kind, number, name, text);
-	event_active(outbox->flush, 0, 0);
+	ledger->open->bytes += sizeof(struct change) + (text ? strlen(text) : 0);
+	changes_add(&ledger->open->changes, kind, number, name, text);
+	event_active(ledger->flush, 0, 0);
 }
 
-void outbox_touch(struct vehicle *vehicle)
+void ledger_touch(struct vehicle *vehicle)
 {
-	struct outbox *outbox = vehicle->service->outbox;
+	struct ledger *ledger = vehicle->service->ledger;
 
 	if (!vehicle->dirty)
-		SLIST_INSERT_HEAD(&outbox->dirty, vehicle, next_dirty);
+		SLIST_INSERT_HEAD(&ledger->dirty, vehicle, next_dirty);
 	vehicle->dirty = true;
-	event_active(outbox->flush, 0, 0);
+	event_active(ledger->flush, 0, 0);
 }
 
 json_t *entry_new(const char *by, const char *vehicle, const char *command, const char *job)
@@ -290,16 +298,16 @@ json_t *entry_new(const char *by, const char *vehicle, const char *command, cons
 			      "command", command, "job_id", *job ? job : NULL));
 }
 
-void outbox_entry(struct service *service, struct vehicle *vehicle, json_t *entry, bool ok,
+void ledger_entry(struct service *service, struct vehicle *vehicle, json_t *entry, bool ok,
 		  const char *message)
 {
-	struct outbox *outbox = service->outbox;
+	struct ledger *ledger = service->ledger;
 	int64_t wall_ms = json_get_integer(entry, "time_ms");
 	char time[CLOCK_TEXT_SIZE];
 
 	/* No job starts while the disk fails, so the ends of jobs are few and always kept. */
-	if (outbox->open->bytes >= MAX_UNSTORED_BYTES && !json_object_get(entry, "job")) {
-		outbox->lost++;
+	if (ledger->open->bytes >= MAX_UNSTORED_BYTES && !json_object_get(entry, "job")) {
+		ledger->lost++;
 		json_decref(entry);
 		return;
 	}
@@ -311,21 +319,21 @@ void outbox_entry(struct service *service, struct vehicle *vehicle, json_t *entr
 	json_object_set_new(entry, "time", json_string(time));
 	json_object_set_new(entry, "time_ms", json_integer(wall_ms));
 	json_object_set_new(entry, "journal", json_string(service->journal));
-	json_object_set_new(entry, "number", json_integer(++outbox->last));
-	outbox_change(service, CHANGE_ENTRY, outbox->last, NULL, json_to_text(entry));
+	json_object_set_new(entry, "number", json_integer(++ledger->last));
+	ledger_change(service, CHANGE_ENTRY, ledger->last, NULL, json_to_text(entry));
 	json_decref(entry);
 	if (vehicle)
-		vehicle->number = outbox->last;
+		vehicle->number = ledger->last;
 }
 
-void outbox_reply(struct service *service, struct bus_call *call, enum refusal refusal,
+void ledger_reply(struct service *service, struct bus_call *call, enum refusal refusal,
 		  const char *message, json_t *members)
 {
-	struct outbox *outbox = service->outbox;
-	json_t *json = reply_new(service, outbox->last, refusal, message, members);
+	struct ledger *ledger = service->ledger;
+	json_t *json = reply_new(service, ledger->last, refusal, message, members);
 
-	if (outbox->failing) {
-		answer_unstored(outbox, call, json);
+	if (ledger->failing) {
+		answer_unstored(ledger, call, json);
 		return;
 	}
 
@@ -333,42 +341,43 @@ void outbox_reply(struct service *service, struct bus_call *call, enum refusal r
 
 	reply->call = call;
 	reply->json = json;
-	STAILQ_INSERT_TAIL(&outbox->open->replies, reply, link);
-	outbox->waiting++;
-	event_active(outbox->flush, 0, 0);
+	STAILQ_INSERT_TAIL(&ledger->open->replies, reply, link);
+	ledger->waiting++;
+	event_active(ledger->flush, 0, 0);
 }
 
-const char *outbox_trouble(const struct service *service)
+const char *ledger_trouble(const struct service *service)
 {
-	const struct outbox *outbox = service->outbox;
+	const struct ledger *ledger = service->ledger;
 
-	if (outbox->failing)
-		return outbox->failure.text;
-	if (outbox->waiting >= MAX_WAITING_REPLIES || outbox->open->bytes >= MAX_UNSTORED_BYTES / 2)
+	if (ledger->failing)
+		return ledger->failure.text;
+	if (ledger->waiting >= MAX_WAITING_REPLIES || ledger->open->bytes >= MAX_UNSTORED_BYTES / 2)
 		return "too many changes are waiting for the disk";
 	return NULL;
 }
 
-void outbox_announce(struct service *service)
+void ledger_announce(struct service *service)
 {
 	char topic[BUS_TOPIC_SIZE];
 
 	TEXT_SET(topic, "jobd.%s.head", service->journal);
 	bus_retain_json(service->bus, topic,
-			json_pack("{ss ss sI}", "arbiter", SERVICE_NAME, "journal", service->journal,
-				  "number", (json_int_t)service->outbox->committed),
+			json_pack("{ss ss sI}", "arbiter", SERVICE_NAME, "journal",
+				  service->journal, "number",
+				  (json_int_t)service->ledger->committed),
 			0);
 }
 
-void outbox_heartbeat(struct service *service)
+void ledger_heartbeat(struct service *service)
 {
 	struct evbuffer *entries = must(evbuffer_new());
 
-	publish_entries(service->outbox, entries);
+	publish_entries(service->ledger, entries);
 	evbuffer_free(entries);
 }
 
-int64_t outbox_last(const struct service *service)
+int64_t ledger_last(const struct service *service)
 {
-	return service->outbox->last;
+	return service->ledger->last;
 }
