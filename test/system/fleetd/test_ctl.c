@@ -133,7 +133,7 @@ START_TEST(an_interrupt_leaves_the_job_running)
 	CTL_EXPECT(0, "running", "job", "wing1");
 	CTL_EXPECT(0, "running", "jobs", "--active");
 	CTL_EXPECT(0, "No jobs", "jobs", "--active", "--drone", "quad1");
-	CTL_EXPECT(1, "wing1", "patrol", "wing1", "10,0 10,10");
+	CTL_EXPECT(1, "busy", "patrol", "wing1", "10,0 10,10");
 	CTL_EXPECT(0, "The job is over, but wing1 shows airborne", "job", "wing1", "--stop");
 	CTL_EXPECT(0, "No active job", "job", "wing1");
 	CTL_EXPECT(1, "wing1 has no active job", "job", "wing1", "--wait");
