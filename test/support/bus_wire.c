@@ -33,7 +33,7 @@ void bus_wire_send(int fd, struct frame frame)
 	free(bytes);
 }
 
-static struct frame *read_frame(int fd)
+struct frame *bus_wire_next(int fd)
 {
 	static uint8_t bytes[FRAME_HEADER_SIZE + BUS_TOPIC_SIZE + BUS_MAX_PAYLOAD];
 	struct frame frame = { .topic = "" };
@@ -53,7 +53,7 @@ struct frame *bus_wire_expect(int fd, enum frame_type type)
 {
 	struct frame *frame;
 
-	while ((frame = read_frame(fd))->type == FRAME_BEAT)
+	while ((frame = bus_wire_next(fd))->type == FRAME_BEAT)
 		free(frame);
 	ck_assert_msg(frame->type == type, "expected a frame of type %d, not %d: %.200s", type,
 		      frame->type, (const char *)frame->payload);

@@ -18,5 +18,8 @@ void bus_wire_subscribe(struct bus_wire wire, const char *pattern);
 void bus_wire_write(int fd, const void *bytes, size_t length);
 void bus_wire_send(int fd, struct frame frame);
 
-/* Waits for the next frame other than a heartbeat, which must be of this type. For free(). */
+/* Waits for the next frame. For free(). */
+struct frame *bus_wire_next(int fd);
+
+/* The same, but it skips heartbeats and requires this type. */
 struct frame *bus_wire_expect(int fd, enum frame_type type);
