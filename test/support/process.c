@@ -125,7 +125,7 @@ void process_stop(struct process *process)
 {
 	int status = end_with(process, SIGTERM);
 
-	if (status != 0) {
+	if (status != 0 && !process->foreign) {
 		const char *output = process_output(process);
 		size_t length = strlen(output);
 

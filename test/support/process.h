@@ -15,6 +15,7 @@ struct process {
 	int input;	     /* its standard input */
 	const char *address; /* the last word of its readiness line */
 	const char *log;     /* the file with its output */
+	bool foreign;	     /* not ours, so any exit status will do */
 	const char *dir;
 	const char **argv;
 	struct process *next;

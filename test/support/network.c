@@ -1,0 +1,37 @@
+#include "test/support/network.h"
+
+#include "test/support/test.h"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+static void write_setting(const char *path, const char *value)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	ck_assert_msg(fd >= 0 && write(fd, value, strlen(value)) > 0, "cannot write %s", path);
+	close(fd);
+}
+
+void network_isolate(void)
+{
+	uid_t user = geteuid();
+	gid_t group = getegid();
+
+	if (unshare(CLONE_NEWNET | (user ? CLONE_NEWUSER : 0)) != 0)
+		test_skip("cannot make a network namespace: %m");
+	if (user) {
+		write_setting("/proc/self/uid_map", test_text("0 %u 1", user));
+		write_setting("/proc/self/setgroups", "deny");
+		write_setting("/proc/self/gid_map", test_text("0 %u 1", group));
+	}
+
+	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	ck_assert_int_eq(ioctl(fd, SIOCSIFFLAGS, &loopback), 0);
+	close(fd);
+}
