@@ -1,0 +1,175 @@
+/* muster-patrol under the real daemons, with a scripted vehicle. */
+#include "test/support/scripted_link.h"
+#include "test/support/stack.h"
+
+#define SQUARE "\"route\":\"40,0 40,40 0,40 10,10\""
+
+static struct stack stack;
+static struct process *plugin;
+static struct scripted_link *wing;
+static const char *job_path;
+
+static bool wing_is_online(void)
+{
+	return json_get_bool(api_call(&stack.admin, "GET", "/drones/wing1", NULL).json, "online");
+}
+
+static void start(void)
+{
+	stack = stack_start(NULL);
+	wing = scripted_link_start(stack.dir, "wing1");
+	plugin = process_start(stack.dir, ARGS("muster-patrol"));
+	WAIT_UNTIL(process_printed(plugin, "announced") && wing_is_online(), 20);
+}
+
+static void finish(void)
+{
+	scripted_link_stop(wing);
+	process_stop_all();
+}
+
+static struct api_reply request_patrol(const char *args)
+{
+	return api_call(&stack.admin, "POST", "/drones/wing1/job",
+			test_text("{\"plugin\":\"patrol\",\"args\":{%s}}", args));
+}
+
+static void start_patrol(const char *args)
+{
+	struct api_reply reply = request_patrol(args);
+
+	ck_assert_msg(reply.status == 200, "%s", reply.text);
+	job_path = test_text("/jobs/%s", json_get_text(reply.json, "id"));
+}
+
+static const char *job_member(const char *key)
+{
+	return json_get_text(api_call(&stack.admin, "GET", job_path, NULL).json, key);
+}
+
+#define WAIT_FOR_JOB(key, text) WAIT_UNTIL(strstr(job_member(key), text), 30)
+
+static void fly_to(int item)
+{
+	SCRIPT(wing, vehicle->status.armed = TRUTH_YES; vehicle->status.landed = TRUTH_NO;
+	       vehicle->status.mode = MODE_MISSION; vehicle->status.task.phase = PHASE_RUNNING;
+	       vehicle->status.task.item = item);
+}
+
+static void assert_flown_untouched(void)
+{
+	ck_assert_str_eq(job_member("status"), "running");
+	scripted_link_end_task(wing, OUTCOME_DONE, "landed");
+	WAIT_FOR_JOB("result", "completed");
+	ck_assert_uint_eq(scripted_link_count(wing, COMMAND_PATROL), 1);
+	ck_assert_uint_eq(scripted_link_count(wing, COMMAND_CANCEL), 0);
+	ck_assert_uint_eq(scripted_link_count(wing, COMMAND_RETURN_HOME), 0);
+}
+
+START_TEST(the_text_follows_the_vehicle)
+{
+	start();
+	SCRIPT(wing, vehicle->waits_for_pilot = true);
+	start_patrol(SQUARE ",\"loops\":2,\"speed\":\"7\"");
+	WAIT_FOR_JOB("text", "waiting for the pilot");
+
+	struct command sent = scripted_link_last(wing, COMMAND_PATROL);
+
+	ck_assert_uint_eq(sent.point_count, 4);
+	ck_assert_double_eq_tol(geo_offset_from(SCRIPTED_HOME, sent.points[2]).east, 40, 0.1);
+	ck_assert_double_eq(sent.height, 30);
+	ck_assert_double_eq(sent.speed, 7);
+	fly_to(5);
+	WAIT_FOR_JOB("text", "point 2 of 4, loop 2 of 2");
+	SCRIPT(wing, vehicle->silent = true);
+	WAIT_FOR_JOB("text", "no contact with the vehicle; last known: point 2 of 4");
+	SCRIPT(wing, vehicle->silent = false);
+	fly_to(8);
+	WAIT_FOR_JOB("text", "returning home");
+	assert_flown_untouched();
+	WAIT_UNTIL(process_printed(plugin, "has ended"), 20);
+	finish();
+}
+END_TEST
+
+START_TEST(bad_arguments_reach_no_vehicle)
+{
+	static const char *const cases[][2] = {
+		{ "", "route is required" },
+		{ "\"route\":\"40,0 40\"", "point 2 must be" },
+		{ SQUARE ",\"altitude\":121", "altitude must be 2 to 120" },
+		{ SQUARE ",\"alt\":20", "unknown argument 'alt'" },
+		{ "\"route\":\"1,1 2,2 3,3 4,4 5,5 6,6 7,7 8,8 9,9 1,2 1,3\",\"loops\":50",
+		  "at most 500" },
+	};
+
+	start();
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		struct api_reply reply = request_patrol(cases[i][0]);
+
+		ASSERT_CONTAINS(reply.text, cases[i][1]);
+		ck_assert_int_eq(reply.status, 422);
+	}
+	ck_assert_uint_eq(scripted_link_count(wing, COMMAND_PATROL), 0);
+	finish();
+}
+END_TEST
+
+START_TEST(a_refused_route_fails_with_the_reason)
+{
+	start();
+	SCRIPT(wing, vehicle->manner = SCRIPTED_REFUSES);
+	start_patrol(SQUARE);
+	WAIT_FOR_JOB("result", "failed");
+	ASSERT_CONTAINS(job_member("reason"), "use the radio");
+	ck_assert_uint_eq(scripted_link_count(wing, COMMAND_RETURN_HOME), 0);
+	finish();
+}
+END_TEST
+
+static void (*const endings[])(struct process *) = { process_kill, process_stop };
+
+START_TEST(a_restarted_plugin_rejoins)
+{
+	start();
+	start_patrol(SQUARE);
+	WAIT_FOR_JOB("text", "point 1 of 4");
+	endings[_i](plugin);
+	fly_to(2);
+	process_restart(plugin);
+	WAIT_FOR_JOB("text", "point 3 of 4");
+	assert_flown_untouched();
+	finish();
+}
+END_TEST
+
+START_TEST(a_restarted_fleetd_is_found_again)
+{
+	start();
+	start_patrol(SQUARE);
+	WAIT_FOR_JOB("text", "point 1 of 4");
+	process_kill(stack.fleetd);
+	fly_to(1);
+	stack_start_fleetd(&stack, NULL);
+	WAIT_FOR_JOB("text", "point 2 of 4");
+	assert_flown_untouched();
+	WAIT_UNTIL(request_patrol(SQUARE).status == 200, 20);
+	finish();
+}
+END_TEST
+
+START_TEST(it_may_start_before_fleetd)
+{
+	stack.dir = test_folder();
+	plugin = process_start(stack.dir, ARGS("muster-patrol"));
+	ASSERT_CONTAINS(plugin->address, "http://127.0.0.1:");
+	ck_assert(!process_printed(plugin, "announced"));
+	stack_start_fleetd(&stack, NULL);
+	WAIT_UNTIL(process_printed(plugin, "announced"), 20);
+	process_stop_all();
+}
+END_TEST
+
+TEST_MAIN(90, ONCE(the_text_follows_the_vehicle), ONCE(bad_arguments_reach_no_vehicle),
+	  ONCE(a_refused_route_fails_with_the_reason), EACH(a_restarted_plugin_rejoins, endings),
+	  ONCE(a_restarted_fleetd_is_found_again), ONCE(it_may_start_before_fleetd))
