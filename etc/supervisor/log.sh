@@ -37,7 +37,7 @@ log_line() {
 	TZ=UTC0 printf -v time '%(%FT%TZ)T' -1
 	printf -v name '%-*s' "$label_width" "$1"
 	keep_line "$time $name | $text"
-	[[ $quiet && ($level == info || $level == debug) ]] && return
+	[[ $quiet && $level != warning && $level != error ]] && return
 	if [[ $coloured ]]; then
 		[[ $level ]] && text=$'\e['${shade[$level]}m$level$'\e[0m'${text#"$level"}
 		name=$'\e['$2m$name$'\e[0m'

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { POLL_MS = 200, PATIENCE_MS = 60000, BAR_WIDTH = 20 };
+enum { POLL_MS = 200, PATIENCE_MS = 60000, UPLOAD_STEP_MS = 2000, BAR_WIDTH = 20 };
 
 struct follower {
 	struct ctl *ctl;
@@ -18,6 +18,7 @@ struct follower {
 	int64_t began_ms;
 	int64_t lost_ms; /* when the API stopped answering, or 0 */
 	char step[512];	 /* the last one printed */
+	int64_t step_ms;
 	bool gauge_shown;
 };
 
@@ -95,6 +96,13 @@ static const char *caveat_of(const json_t *job, const json_t *view)
 	return json_get_bool(job, "paused") ? "paused: " : "";
 }
 
+/* An upload's text changes with every point, which is too often for a line each. */
+static bool is_due(const struct follower *follower, const json_t *view)
+{
+	return strcmp(json_get_text(json_object_get(view, "task"), "phase"), "preparing") != 0 ||
+	       clock_now_ms() - follower->step_ms >= UPLOAD_STEP_MS;
+}
+
 static void show_progress(struct follower *follower, const json_t *job)
 {
 	struct error error;
@@ -104,11 +112,12 @@ static void show_progress(struct follower *follower, const json_t *job)
 	char step[sizeof(follower->step)];
 
 	TEXT_SET(step, "%4s  %s%s", percent_of(job).text, caveat, activity_of(job, view));
-	if (view && strcmp(step, follower->step) != 0) {
+	if (view && strcmp(step, follower->step) != 0 && is_due(follower, view)) {
 		erase_gauge(follower);
 		screen_print(INK_DIM, "%3d:%02d  ", (int)(seconds / 60), (int)(seconds % 60));
 		screen_line(*caveat ? INK_AMBER : INK_PLAIN, "%s", step);
 		TEXT_SET(follower->step, "%s", step);
+		follower->step_ms = clock_now_ms();
 	}
 	if (screen_is_live())
 		draw_gauge(follower, job, view);

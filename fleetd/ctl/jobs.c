@@ -207,6 +207,14 @@ int ctl_jobs(struct ctl *ctl)
 	return EXIT_SUCCESS;
 }
 
+/* For DroneOS's sake the API calls every vehicle px4, a name that no account can have. */
+static const char *operator_of(const json_t *entry)
+{
+	const char *name = words_member(entry, "operator");
+
+	return strcmp(name, "px4") == 0 ? OPERATOR_VEHICLE : name;
+}
+
 /* Oldest first, so that the newest stands next to the prompt. */
 static void print_log(const json_t *entries)
 {
@@ -222,7 +230,7 @@ static void print_log(const json_t *entries)
 		bool ok = json_get_bool(entry, "ok");
 
 		sheet_add(sheet, INK_DIM, "%s", words_member(entry, "time"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(entry, "operator"));
+		sheet_add(sheet, INK_PLAIN, "%s", operator_of(entry));
 		sheet_add(sheet, INK_PLAIN, "%s", words_member(entry, "drone"));
 		sheet_add(sheet, INK_PLAIN, "%s", words_member(entry, "command"));
 		sheet_add(sheet, ok ? INK_GREEN : INK_RED, "%s", ok ? "yes" : "no");

@@ -117,9 +117,10 @@ static void print_measurements(const json_t *view)
 		  words_member(json_object_get(view, "gps"), "fix"),
 		  measure(view, "gps", "satellites", 0, "").text);
 	ink = add_group(sheet, view, "battery", "battery");
-	sheet_add(sheet, low ? INK_RED : ink, "%s, %s %s",
+	sheet_add(sheet, low ? INK_RED : ink, "%s, %s%s%s",
 		  measure(view, "battery", "percent", 0, "%").text,
-		  measure(view, "battery", "voltage", 1, " V").text, low ? warning : "");
+		  measure(view, "battery", "voltage", 1, " V").text, low ? ", " : "",
+		  low ? warning : "");
 	sheet_add(sheet, add_group(sheet, view, "signal", "signal"), "%s",
 		  words_number(json_get_number(view, "signal"), 0, "%").text);
 	sheet_print(sheet);
