@@ -5,14 +5,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+static uint64_t mix(uint64_t bits)
+{
+	bits *= 0x9e3779b97f4a7c15U;
+	return bits ^ bits >> 32;
+}
+
 /* A slot with no key but a hash is the mark of a removal, so no hash is 0. */
 static uint32_t hash_of(const uint8_t *key, size_t length)
 {
-	uint32_t hash = 2166136261U;
+	uint64_t hash = length, word = 0;
 
-	for (size_t i = 0; i < length; i++)
-		hash = (hash ^ key[i]) * 16777619U;
-	return (hash ^ hash >> 15) | 0x80000000U;
+	for (; length >= sizeof(word); key += sizeof(word), length -= sizeof(word)) {
+		memcpy(&word, key, sizeof(word));
+		hash = mix(hash ^ word);
+	}
+	for (word = 0; length; length--)
+		word = word << 8 | *key++;
+	return (uint32_t)mix(mix(hash ^ word)) | 0x80000000U;
 }
 
 /* The key's slot, or the unused one that ends its run. */
