@@ -79,7 +79,7 @@ void broker_free(struct broker *broker);
 /* Ends a connection, and with it its peer and the peer's other connection. */
 void broker_disconnect(struct connection *connection);
 
-void peers_register(struct connection *connection, const struct frame *hello);
+void peers_register(struct connection *connection, const struct frame *frame);
 void peers_attach(struct connection *connection, const struct frame *attach);
 void peers_remove(struct peer *peer);
 json_t *peers_list(const struct broker *broker);

@@ -200,7 +200,7 @@ struct broker *broker_new(struct event_base *base, const char *dir, int64_t sile
 
 void broker_free(struct broker *broker)
 {
-	struct connection *connection;
+	struct connection *connection, *next;
 
 	unlink(broker->address.sun_path);
 	evconnlistener_free(broker->listener);
@@ -211,8 +211,12 @@ void broker_free(struct broker *broker)
 		say_goodbye(connection, "brokerd is stopping");
 		connection->channel->ended = true;
 	}
-	while (!LIST_EMPTY(&broker->connections))
-		broker_disconnect(LIST_FIRST(&broker->connections));
+	TABLE_FOREACH(slot, &broker->peers)
+		disconnect_peer(slot->value);
+	for (connection = LIST_FIRST(&broker->connections); connection; connection = next) {
+		next = LIST_NEXT(connection, link);
+		connection_free(connection);
+	}
 	topics_free(broker);
 	table_clear(&broker->peers, NULL);
 	table_clear(&broker->attaching, NULL);

@@ -202,7 +202,7 @@ static double quantile(double *values, size_t count, double share)
 
 static void flood(enum side side, const struct load *load, double *per_second, double *cpu_ns)
 {
-	struct client writer, readers[MAX_READERS];
+	struct client writer, readers[MAX_READERS] = { 0 };
 	size_t weight = load->length + ENVELOPE;
 	uint64_t sent = 0;
 

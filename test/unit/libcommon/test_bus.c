@@ -92,7 +92,7 @@ static void put_request(struct outbox *outbox, const char *letter, bool urgent)
 {
 	struct frame frame = frame_of(FRAME_REQUEST, "a b", letter, 1);
 
-	frame.id = *letter;
+	frame.id = (uint8_t)*letter;
 	outbox_put(outbox, &frame, urgent);
 }
 
