@@ -6,6 +6,9 @@
 #include <string.h>
 #include <time.h>
 
+/* Of the 5 s that a caller allows beyond the link's time, so no command is played over 3 s late. */
+enum { SPARE_MS = 2000 };
+
 static const char *const verbs[] = {
 	[REQUEST_COMMAND] = "command",
 	[REQUEST_TAKE] = "take",
@@ -199,7 +202,9 @@ static void refuse(struct visit *visit, enum refusal refusal, const char *messag
 	/* The system's end of a job that has just ended by itself is no news. */
 	if (visit->request.caller.role != CALLER_SYSTEM || refusal != REFUSAL_NOT_FOUND)
 		ledger_entry(visit->service, NULL, entry_for(visit), false, message);
-	ledger_reply(visit->service, visit->call, refusal, message, NULL);
+	ledger_reply(visit->service, visit->call, refusal, message,
+		     visit->vehicle ? json_pack("{so}", "control", vehicle_control(visit->vehicle))
+				    : NULL);
 }
 
 static bool is_safety(const struct request *request)
@@ -217,7 +222,12 @@ static bool has_room(const struct visit *visit, struct error *error)
 		return true;
 	if (trouble)
 		return FAIL(error, "not sent: %s", trouble);
-	if (request->kind == REQUEST_COMMAND && visit->vehicle->order_count >= MAX_ORDERS)
+	if (request->kind != REQUEST_COMMAND)
+		return true;
+	if (visit->call->deadline_ms - clock_now_ms() <
+	    command_patience_ms(request->command) + SPARE_MS)
+		return FAIL(error, "not sent: the command reached the arbiter too late");
+	if (visit->vehicle->order_count >= MAX_ORDERS)
 		return FAIL(error, "not sent: %d commands are waiting for the vehicle's link",
 			    MAX_ORDERS);
 	return true;
@@ -253,8 +263,9 @@ static json_t *reply_members(const struct visit *visit, json_t *ended)
 	const struct vehicle *vehicle = visit->vehicle;
 	const char *controller = vehicle->seat.record.controller;
 
-	return json_pack("{ss? so?}", "controller", *controller ? controller : NULL, "job",
-			 ended ? ended : json_deep_copy(vehicle->job));
+	return json_pack("{ss? so? so}", "controller", *controller ? controller : NULL, "job",
+			 ended ? ended : json_copy(vehicle->job), "control",
+			 vehicle_control(vehicle));
 }
 
 static void decide(struct visit *visit)

@@ -66,7 +66,7 @@ static void on_answer(void *context, const struct bus_reply *reply)
 			     answer == ANSWER_DONE	? REFUSAL_NONE
 			     : answer == ANSWER_REFUSED ? REFUSAL_INVALID
 							: REFUSAL_UNAVAILABLE,
-			     message, NULL);
+			     message, json_pack("{so}", "control", vehicle_control(vehicle)));
 	errand_free(errand);
 }
 

@@ -24,9 +24,9 @@ struct vehicle {
 	struct service *service;
 	struct seat seat;
 	struct seat_record noted; /* as of the last vehicle_settle() */
-	json_t *job;		  /* as clients see it, or NULL */
-	json_t *kept;		  /* the kept movement, or NULL */
-	int64_t number;		  /* of its last entry */
+	json_t *job;	/* as clients see it, or NULL; members are replaced, never changed */
+	json_t *kept;	/* the kept movement, or NULL */
+	int64_t number; /* of its last entry */
 
 	bool linked;
 	struct vehicle_status status;
@@ -76,6 +76,9 @@ void vehicle_act(struct vehicle *vehicle, const struct turn *turn);
 
 /* Ends a job whose start could not be stored, before its lease can send the vehicle home. */
 void vehicle_withdraw_job(struct service *service, const char *id);
+
+/* Its control topic as of now. */
+json_t *vehicle_control(const struct vehicle *vehicle);
 
 /* Both for free(). */
 char *vehicle_state_text(const struct vehicle *vehicle);

@@ -106,9 +106,11 @@ static void close_job(struct vehicle *vehicle, const struct arbiter_event *event
 		      const json_t *request)
 {
 	json_t *job = vehicle->job;
+	json_t *links = json_copy(json_object_get(job, "links"));
 
 	table_remove(&vehicle->service->jobs, json_get_text(job, "id"));
-	json_object_update(json_object_get(job, "links"), json_object_get(request, "links"));
+	json_object_update(links, json_object_get(request, "links"));
+	json_object_set_new(job, "links", links);
 	json_object_set_new(job, "ended", time_now());
 	json_object_set_new(job, "status", json_string("ended"));
 	json_object_set_new(job, "result", json_string(job_result_names[event->result]));
@@ -233,12 +235,17 @@ char *vehicle_state_text(const struct vehicle *vehicle)
 				   (json_int_t)vehicle->number));
 }
 
-char *vehicle_control_text(const struct vehicle *vehicle)
+json_t *vehicle_control(const struct vehicle *vehicle)
 {
 	const char *controller = vehicle->seat.record.controller;
 
-	return into_text(json_pack("{ss ss sI ss? sO?}", "arbiter", SERVICE_NAME, "journal",
-				   vehicle->service->journal, "number", (json_int_t)vehicle->number,
-				   "controller", *controller ? controller : NULL, "job",
-				   vehicle->job));
+	return json_pack("{ss ss ss sI ss? so?}", "vehicle", vehicle->name, "arbiter", SERVICE_NAME,
+			 "journal", vehicle->service->journal, "number",
+			 (json_int_t)vehicle->number, "controller", *controller ? controller : NULL,
+			 "job", json_copy(vehicle->job));
+}
+
+char *vehicle_control_text(const struct vehicle *vehicle)
+{
+	return into_text(vehicle_control(vehicle));
 }

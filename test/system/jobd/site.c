@@ -42,8 +42,9 @@ void site_open(struct site *site)
 		.controls = json_object(),
 		.live = json_array(),
 		.kept = json_array(),
+		.timeout_ms = 200000,
 	};
-	site->broker = process_start(site->dir, ARGS("brokerd"));
+	site->broker = process_start(site->dir, ARGS("brokerd", "--silence", "600"));
 	site->jobd = process_start(site->dir, ARGS("jobd"));
 	site->bus = bus_open(
 		site->base,
@@ -95,9 +96,10 @@ struct asking {
 static void on_reply(void *context, const struct bus_reply *reply)
 {
 	struct asking *asking = context;
+	struct error error;
 
-	*asking->reply = reply->json
-				 ? json_incref(reply->json)
+	*asking->reply = reply->outcome == BUS_ANSWERED
+				 ? must(json_parse(reply->payload, reply->length, &error))
 				 : json_pack("{ss}", "message", bus_outcome_text(reply->outcome));
 	json_array_append_new(asking->site->kept, *asking->reply);
 	free(asking);
@@ -115,7 +117,8 @@ void site_send(struct site *site, json_t **reply, const char *verb, const char *
 	bus_request(site->bus,
 		    &(struct bus_request){ .to = "jobd",
 					   .verb = verb,
-					   .timeout_ms = PATIENCE_S * 1000,
+					   .timeout_ms = site->timeout_ms,
+					   .urgent = site->urgent,
 					   .on_reply = on_reply,
 					   .context = asking },
 		    text, strlen(text));

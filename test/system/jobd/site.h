@@ -19,6 +19,8 @@ struct site {
 	struct event_base *base;
 	struct bus *bus;
 	bool jobd_present;
+	int64_t timeout_ms; /* of the next requests */
+	bool urgent;
 	json_t *controls; /* by topic */
 	json_t *live;	  /* the entries that were pushed */
 	json_t *kept;

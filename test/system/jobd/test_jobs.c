@@ -85,6 +85,31 @@ START_TEST(a_return_ends_the_job_though_the_vehicle_refuses)
 }
 END_TEST
 
+START_TEST(no_command_is_played_late)
+{
+	site_open(&site);
+
+	struct scripted_link *link = site_add(&site, "quad1");
+	json_t *earlier, *hold;
+
+	site_send(&site, &earlier, "command", site_command_text(AS_ADA, "quad1", "goto"));
+	site.urgent = true;
+	site_send(&site, &hold, "command", site_command_text(AS_ADA, "quad1", "hold"));
+	site.urgent = false;
+	LOOP_UNTIL(site.base, earlier && hold, 20);
+	ASSERT_STATUS(hold, 200);
+	ck_assert_str_eq(json_get_text(json_object_get(hold, "control"), "controller"), "ada");
+	ASSERT_STATUS(earlier, 409);
+
+	site.timeout_ms = command_patience_ms(COMMAND_GOTO) + 1000;
+	ASSERT_STATUS(site_command(&site, AS_ADA, "quad1", "goto"), 503);
+	ASSERT_STATUS(site_command(&site, AS_ADA, "quad1", "land"), 200);
+	ck_assert_uint_eq(scripted_link_count(link, COMMAND_GOTO), 0);
+	scripted_link_stop(link);
+	site_close(&site);
+}
+END_TEST
+
 static const struct {
 	const char *verb, *members;
 	int status;
@@ -162,6 +187,6 @@ START_TEST(the_journal_is_kept_for_the_slowest_reader)
 END_TEST
 
 TEST_MAIN(90, ONCE(a_patrol_is_tracked_to_its_end),
-	  ONCE(a_return_ends_the_job_though_the_vehicle_refuses),
+	  ONCE(a_return_ends_the_job_though_the_vehicle_refuses), ONCE(no_command_is_played_late),
 	  ONCE(mistakes_are_named_and_change_nothing),
 	  ONCE(the_journal_is_kept_for_the_slowest_reader))

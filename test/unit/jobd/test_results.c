@@ -49,7 +49,7 @@ START_TEST(the_vehicle_decides_a_patrol)
 	end_task(endings[_i].outcome);
 	ASSERT_TURN(&desk, endings[_i].result, "");
 	ck_assert_str_eq(desk.seat.record.controller, "");
-	ck_assert_int_eq(desk_wait(&desk, 10000) > 0, false);
+	ck_assert_int_eq(desk_wait(&desk, 10000), -1);
 }
 END_TEST
 
@@ -151,8 +151,9 @@ START_TEST(a_lost_lease)
 
 	desk_fly_goto(&desk);
 	desk.plugin_dead = true;
-	desk.status.mode = MODE_LAND;
 	desk_command(&desk, PLUGIN, COMMAND_LAND);
+	desk.status.mode = MODE_LAND;
+	end_task(OUTCOME_CANCELLED);
 	desk_wait(&desk, JOB_LEASE_MS);
 	ASSERT_TURN(&desk, "failed", "");
 
