@@ -1,0 +1,46 @@
+/* A stack with the scripted vehicles quad1 and quad2, the pilots ada and bob, the viewer vic, and a
+ * plugin `survey` that the test steers. The plugin is served on a thread and checks signatures. */
+#pragma once
+
+#include "test/support/scripted_link.h"
+#include "test/support/stack.h"
+
+#include <stdatomic.h>
+
+/* In place of a status: take the call and never answer. */
+enum { RIG_HANGS = -1 };
+
+struct rig {
+	struct stack stack;
+	struct scripted_link *quad1, *quad2;
+	struct api ada, bob, vic, survey;
+
+	/* What the plugin answers, 200 at first, and how many well-signed calls it has had. */
+	atomic_int start_status, probe_status, stop_status, other_status;
+	atomic_int starts, probes, stops, others;
+};
+
+extern struct rig rig;
+
+/* The plugin listens, but has not announced itself. */
+void rig_start(void);
+void rig_announce(void);
+
+/* After fleetd was stopped or killed. */
+void rig_restart_fleetd(void);
+void rig_stop(void);
+
+/* Has ada start a survey, and returns the job's id. */
+const char *rig_start_job(const char *vehicle);
+
+/* The body of the admin's GET, and whether a text is part of it. */
+const char *rig_get(const char *path);
+bool rig_shows(const char *path, const char *part);
+
+/* Requires the status, and that the body contains `part`. */
+#define RIG_EXPECT(api, code, method, path, body, part)                              \
+	do {                                                                         \
+		struct api_reply got = api_call(api, method, path, body);            \
+		ck_assert_msg(got.status == (code), "%d: %s", got.status, got.text); \
+		ASSERT_CONTAINS(got.text, part);                                     \
+	} while (0)

@@ -1,0 +1,208 @@
+#include "libcommon/net/address.h"
+#include "test/system/fleetd/rig.h"
+
+#include <stdio.h>
+
+#define JOB "/drones/quad1/job"
+#define SURVEY "{\"plugin\":\"survey\"}"
+
+/* Sends a POST and returns the socket without waiting for the answer. */
+static int post(const struct api *api, const char *path, const char *header, const char *body)
+{
+	struct endpoint endpoint;
+	struct address address;
+	struct error error;
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	ck_assert(endpoint_parse(api->url + strlen("http://"), &endpoint, &error));
+	ck_assert(endpoint_resolve(&endpoint, NULL, &address, &error));
+	ck_assert_int_eq(connect(fd, &address.any, address.length), 0);
+	dprintf(fd,
+		"POST /api/v1%s HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer "
+		"%s\r\n%sContent-Length: %zu\r\n\r\n%s",
+		path, api->token, header, strlen(body), body);
+	return fd;
+}
+
+static const char *status_line(int fd)
+{
+	char line[sizeof("HTTP/1.1 200")] = "";
+
+	ck_assert_int_gt(recv(fd, line, sizeof(line) - 1, MSG_WAITALL), 0);
+	close(fd);
+	return test_text("%s", line);
+}
+
+START_TEST(a_job_runs_from_start_to_history)
+{
+	rig_start();
+	RIG_EXPECT(&rig.ada, 503, "POST", JOB, SURVEY, "has not announced itself");
+	RIG_EXPECT(&rig.ada, 404, "POST", JOB, "{\"plugin\":\"nope\"}", "no such plugin: nope");
+	RIG_EXPECT(&rig.ada, 422, "POST", JOB, NULL, "plugin is required");
+	rig_announce();
+
+	const char *id = rig_start_job("quad1");
+	const char *by_id = test_text("/jobs/%s", id);
+
+	ASSERT_CONTAINS(rig_get(JOB), "\"text\":\"warming up\"");
+	ASSERT_CONTAINS(rig_get("/drones/quad1"), "\"controller\":\"surveyor\",\"job\":\"survey\"");
+	ASSERT_CONTAINS(rig_get("/jobs/active"), id);
+	ASSERT_CONTAINS(rig_get(by_id), "\"status\":\"running\"");
+
+	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad1/takeoff", NULL);
+	API_EXPECT(&rig.ada, 403, "PATCH", JOB, "{\"text\":\"mine\"}");
+	API_EXPECT(&rig.survey, 404, "PATCH", JOB, "{\"id\":\"older\",\"text\":\"late\"}");
+	RIG_EXPECT(&rig.survey, 200, "PATCH", JOB, "{\"links\":{\"incident\":\"7\"}}",
+		   "\"report\":\"r1\"");
+	ASSERT_CONTAINS(rig_get(JOB), "\"incident\":\"7\"");
+
+	API_EXPECT(&rig.survey, 404, "DELETE", JOB, "{\"id\":\"older\"}");
+	RIG_EXPECT(&rig.survey, 200, "DELETE", JOB, NULL, "\"result\":\"completed\"");
+	ck_assert_str_eq(rig_get(JOB), "null");
+	ck_assert_str_eq(rig_get("/jobs/active"), "{}");
+	ASSERT_CONTAINS(rig_get("/jobs"), id);
+	ASSERT_CONTAINS(rig_get(by_id), "\"status\":\"ended\"");
+	API_EXPECT(&rig.survey, 404, "DELETE", JOB, NULL);
+	ck_assert_int_eq(rig.stops, 0);
+	rig_stop();
+}
+END_TEST
+
+START_TEST(a_second_job_on_a_busy_vehicle_gets_409)
+{
+	int sockets[8], started = 0;
+
+	rig_start();
+	rig_announce();
+	for (size_t i = 0; i < ARRAY_LEN(sockets); i++)
+		sockets[i] = post(i % 2 ? &rig.ada : &rig.bob, JOB, "", SURVEY);
+	for (size_t i = 0; i < ARRAY_LEN(sockets); i++) {
+		const char *line = status_line(sockets[i]);
+
+		if (strstr(line, " 200"))
+			started++;
+		else
+			ASSERT_CONTAINS(line, " 409");
+	}
+	ck_assert_int_eq(started, 1);
+	ck_assert_int_eq(rig.starts, 1);
+	rig_start_job("quad2");
+	rig_stop();
+}
+END_TEST
+
+START_TEST(a_refused_start_frees_the_vehicle)
+{
+	rig_start();
+	rig_announce();
+	rig.start_status = 422;
+	RIG_EXPECT(&rig.ada, 422, "POST", JOB, SURVEY, "too windy");
+	ASSERT_CONTAINS(rig_get("/jobs"), "\"result\":\"failed\"");
+	ASSERT_CONTAINS(rig_get("/drones/quad1"), "\"controller\":null,\"job\":null");
+	rig.start_status = 401;
+	API_EXPECT(&rig.ada, 502, "POST", JOB, SURVEY);
+
+	SCRIPT(rig.quad2, TEXT_SET(vehicle->status.refusals[COMMAND_GOTO], "it only observes"));
+	WAIT_UNTIL(rig_shows("/drones/quad2", "it only observes"), 20);
+	WAIT_UNTIL(strstr(api_call(&rig.ada, "POST", "/drones/quad2/job", SURVEY).text,
+			  "it only observes"),
+		   20);
+	rig.start_status = 200;
+	rig_start_job("quad1");
+	rig_stop();
+}
+END_TEST
+
+START_TEST(a_stopped_plugin_is_told_and_cut_off)
+{
+	rig_start();
+	rig_announce();
+
+	const char *first = rig_start_job("quad1");
+	const char *header = test_text("X-Muster-Job: %s\r\n", first);
+
+	ASSERT_CONTAINS(status_line(post(&rig.survey, "/drones/quad1/takeoff", header, "")),
+			" 200");
+	rig.stop_status = 500;
+	API_EXPECT(&rig.bob, 200, "POST", "/drones/quad1/return_home", NULL);
+	ck_assert_str_eq(rig_get(JOB), "null");
+	ASSERT_CONTAINS(rig_get("/jobs"), "\"result\":\"stopped\"");
+	WAIT_UNTIL(rig.stops >= 2, 20);
+	rig.stop_status = 200;
+	ck_assert_int_ge(api_call(&rig.survey, "POST", "/drones/quad1/takeoff", NULL).status, 400);
+
+	API_EXPECT(&rig.bob, 200, "DELETE", "/drones/quad1/control", NULL);
+	rig_start_job("quad1");
+	ck_assert_ptr_null(strstr(
+		status_line(post(&rig.survey, "/drones/quad1/takeoff", header, "")), " 200"));
+	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_TAKEOFF), 1);
+	rig_stop();
+}
+END_TEST
+
+START_TEST(a_job_that_the_vehicle_ends_is_in_the_history_once_it_is_gone)
+{
+	rig_start();
+	rig_announce();
+
+	const char *id = rig_start_job("quad1");
+
+	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad1/takeoff", NULL);
+	SCRIPT(rig.quad1, vehicle->status.failsafes++,
+	       TEXT_SET(vehicle->status.failsafe, "rc_lost"));
+	WAIT_UNTIL_DOING(!rig_shows(JOB, id), 20, 0);
+	ASSERT_CONTAINS(rig_get("/jobs"), "\"result\":\"failsafe\"");
+	WAIT_UNTIL(rig.stops, 20);
+	rig_stop();
+}
+END_TEST
+
+START_TEST(a_hung_plugin_holds_up_nothing)
+{
+	rig_start();
+	rig_announce();
+	rig.start_status = rig.stop_status = RIG_HANGS;
+
+	int waiting = post(&rig.ada, JOB, "", SURVEY);
+
+	WAIT_UNTIL(rig.starts, 20);
+	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad1/takeoff", NULL);
+	API_EXPECT(&rig.bob, 200, "POST", "/drones/quad1/land", NULL);
+	WAIT_UNTIL(rig.stops, 20);
+	API_EXPECT(&rig.bob, 200, "POST", "/drones/quad2/kill", NULL);
+	ASSERT_CONTAINS(rig_get("/jobs"), "\"result\":\"stopped\"");
+	rig_stop(); /* with both calls still open */
+	close(waiting);
+}
+END_TEST
+
+START_TEST(plugins_are_listed_announced_and_proxied)
+{
+	static const char *const barred[] = { "jobs",	  "JOBS/1/stopped", "%6aobs",
+					      "%256aobs", "a/%2e%2e/jobs",  "/jobs" };
+
+	rig_start();
+	ASSERT_CONTAINS(rig_get("/plugins"), "\"available\":false");
+	API_EXPECT(&rig.ada, 503, "GET", "/plugins/survey/reports", NULL);
+	API_EXPECT(&rig.ada, 403, "PUT", "/me/service", "{\"url\":\"http://127.0.0.1:1\"}");
+	RIG_EXPECT(&rig.survey, 422, "PUT", "/me/service", "{\"url\":\"nonsense\"}", "url:");
+	rig_announce();
+	ASSERT_CONTAINS(rig_get("/plugins"), "\"source\":\"bundled\",\"available\":true");
+
+	RIG_EXPECT(&rig.ada, 200, "PUT", "/plugins/survey/route?a=b%20c", "{\"x\":1}",
+		   "\"target\":\"/route?a=b%20c\",\"operator\":\"ada\",\"body\":{\"x\":1}");
+	API_EXPECT(&rig.vic, 403, "POST", "/plugins/survey/route", NULL);
+	API_EXPECT(&rig.vic, 404, "GET", "/plugins/nope/route", NULL);
+	for (size_t i = 0; i < ARRAY_LEN(barred); i++)
+		RIG_EXPECT(&rig.ada, 403, "POST", test_text("/plugins/survey/%s", barred[i]), NULL,
+			   "not passed on");
+	rig.other_status = 401;
+	API_EXPECT(&rig.vic, 502, "GET", "/plugins/survey/reports", NULL);
+	rig_stop();
+}
+END_TEST
+
+TEST_MAIN(90, ONCE(a_job_runs_from_start_to_history), ONCE(a_second_job_on_a_busy_vehicle_gets_409),
+	  ONCE(a_refused_start_frees_the_vehicle), ONCE(a_stopped_plugin_is_told_and_cut_off),
+	  ONCE(a_job_that_the_vehicle_ends_is_in_the_history_once_it_is_gone),
+	  ONCE(a_hung_plugin_holds_up_nothing), ONCE(plugins_are_listed_announced_and_proxied))
