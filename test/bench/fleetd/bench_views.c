@@ -8,6 +8,7 @@
 #include <event2/event.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 enum { RUN_MS = 3000, TICK_MS = 10, TICKS_PER_REPORT = 10, MAX_CONNECTIONS = 16 };
 
@@ -22,7 +23,7 @@ static const struct {
 };
 
 static struct {
-	struct bus *bus;
+	struct bus *links[1000];
 	int vehicles;
 	long ticks, replies;
 	const char *request;
@@ -47,10 +48,11 @@ static void report(int index, bool with_status)
 	telemetry.position.point =
 		geo_point_towards(telemetry.home.point, index, (double)run.ticks);
 	TEXT_SET(topic, "vehicle.v%d.telemetry", index);
-	bus_retain_json(run.bus, topic, telemetry_to_json(&telemetry, now_ms), now_ms);
+	bus_retain_json(run.links[index], topic, telemetry_to_json(&telemetry, now_ms), now_ms);
 	TEXT_SET(topic, "vehicle.v%d.status", index);
 	if (with_status)
-		bus_retain_json(run.bus, topic, vehicle_status_to_json(&status, now_ms), now_ms);
+		bus_retain_json(run.links[index], topic, vehicle_status_to_json(&status, now_ms),
+				now_ms);
 }
 
 static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context UNUSED)
@@ -113,15 +115,23 @@ START_TEST(views)
 	struct stack stack = { .dir = test_folder() };
 	struct event_base *base = must(event_base_new());
 	struct event *ticker = must(event_new(base, -1, EV_PERSIST, on_tick, NULL));
+	struct rlimit files;
 
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
 	process_start(stack.dir, ARGS("brokerd"));
 	stack_start_fleetd(&stack, NULL);
 	run.vehicles = cases[_i].vehicles;
 	run.request = test_text(
 		"GET /api/v1%s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer %s\r\n\r\n",
 		cases[_i].path, stack.admin.token);
-	run.bus = bus_open(base, &(struct bus_options){
-					 .dir = stack.dir, .class_name = "link", .quiet = true });
+	for (int i = 0; i < run.vehicles; i++)
+		run.links[i] =
+			bus_open(base, &(struct bus_options){ .dir = stack.dir,
+							      .name = test_text("link.v%d", i),
+							      .class_name = "link",
+							      .quiet = true });
 	event_add(ticker, &(struct timeval){ .tv_usec = TICK_MS * 1000 });
 	LOOP_UNTIL(base,
 		   json_get_integer(API_GET(&stack.admin, "/health"), "drones") == run.vehicles,
@@ -143,7 +153,8 @@ START_TEST(views)
 	for (int i = 0; i < cases[_i].connections; i++)
 		event_free(connections[i].readable);
 	event_free(ticker);
-	bus_close(run.bus);
+	for (int i = 0; i < run.vehicles; i++)
+		bus_close(run.links[i]);
 	event_base_free(base);
 	process_stop_all();
 }
