@@ -116,8 +116,18 @@ static void reply_only_job(void *request, char *text, size_t length, const struc
 	free(text);
 }
 
-void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id)
+static void reply_job_or_doubt(void *request, char *text, size_t length, const struct error *error)
 {
-	query_jobs(fleetd->db, &(struct query){ .job_id = id, .limit = 1 }, reply_only_job,
-		   request);
+	static const struct error doubt = {
+		"no ended job has this id, and the active jobs are unknown: jobd is away"
+	};
+
+	reply_only_job(request, text, length, !error && strcmp(text, "[]") == 0 ? &doubt : error);
+}
+
+void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id,
+			 bool not_active)
+{
+	query_jobs(fleetd->db, &(struct query){ .job_id = id, .limit = 1 },
+		   not_active ? reply_only_job : reply_job_or_doubt, request);
 }

@@ -36,6 +36,12 @@ void api_job(struct http_request *request, void *context)
 void api_active_jobs(struct http_request *request, void *context)
 {
 	const struct fleetd *fleetd = context;
+
+	if (!fleet_knows_jobs(fleetd->fleet)) {
+		http_reply_error(request, 503, "the active jobs are unknown: jobd is away");
+		return;
+	}
+
 	json_t *jobs = json_object();
 
 	for (size_t i = 0; i < fleet_size(fleetd->fleet); i++) {
@@ -54,7 +60,7 @@ void api_reply_any_job(struct fleetd *fleetd, struct http_request *request, cons
 	if (drone)
 		http_reply_json(request, 200, view_job(drone));
 	else
-		api_reply_ended_job(fleetd, request, id);
+		api_reply_ended_job(fleetd, request, id, fleet_knows_jobs(fleetd->fleet));
 }
 
 void api_job_by_id(struct http_request *request, void *context)

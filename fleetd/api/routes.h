@@ -11,8 +11,9 @@ http_handler api_health, api_me, api_config;
 /* history.c */
 http_handler api_jobs, api_log;
 
-/* Answers with the ended job of that id, or 404. */
-void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id);
+/* Answers with the ended job of that id, or 404; but 503 if it may yet be active. */
+void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id,
+			 bool not_active);
 
 /* drones.c */
 http_handler api_drones, api_drone, api_patrol;

@@ -13,6 +13,11 @@ bool fleet_is_connected(const struct fleet *fleet)
 	return fleet->bus && bus_is_connected(fleet->bus);
 }
 
+bool fleet_knows_jobs(const struct fleet *fleet)
+{
+	return fleet->heard_arbiter || (fleet_is_connected(fleet) && fleet->count == 0);
+}
+
 size_t fleet_size(const struct fleet *fleet)
 {
 	return fleet->count;
@@ -90,7 +95,8 @@ static void changed(struct fleet *fleet, struct drone *drone)
 	size_t kept = 0;
 
 	outdate_views(fleet);
-	if (drone->status_report.present || drone->telemetry_report.present || drone->control)
+	if (drone->status_report.present || drone->telemetry_report.present || drone->control ||
+	    drone->withheld)
 		return;
 	for (size_t i = 0; i < fleet->count; i++)
 		if (fleet->sorted[i] != drone)
@@ -165,15 +171,22 @@ static bool same_text(const json_t *a, const json_t *b, const char *key)
 	return strcmp(json_get_text(a, key), json_get_text(b, key)) == 0;
 }
 
+/* With nothing heard before, a job may have ended while fleetd was down. */
+static bool may_end_a_job(const json_t *control, const struct drone *drone)
+{
+	const json_t *before = drone_job(drone), *after = json_object_get(control, "job");
+
+	return drone->control ? before && !same_text(before, after, "id") : !json_is_object(after);
+}
+
 /* Clients look for a job in the history as soon as they see it gone, so its end waits for that. */
 static void accept_control(struct fleet *fleet, struct drone *drone, json_t *control)
 {
-	const json_t *job = drone_job(drone);
-
+	fleet->heard_arbiter = true;
 	if (drone->withheld) {
 		json_decref(drone->withheld);
 		drone->withheld = json_incref(control);
-	} else if (job && !same_text(job, json_object_get(control, "job"), "id")) {
+	} else if (may_end_a_job(control, drone)) {
 		struct history_wait *wait = NEW(struct history_wait);
 
 		wait->fleet = fleet;
@@ -192,7 +205,7 @@ static int64_t lead_of(const json_t *control, const struct drone *drone)
 {
 	const json_t *newest = drone->withheld ? drone->withheld : drone->control;
 
-	if (!drone_has_arbiter(drone) || !same_text(control, newest, "journal"))
+	if (!newest || drone->arbiter_lost || !same_text(control, newest, "journal"))
 		return 1;
 	return json_get_integer(control, "number") - json_get_integer(newest, "number");
 }

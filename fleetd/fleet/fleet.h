@@ -18,6 +18,9 @@ void fleet_free(struct fleet *fleet);
 
 bool fleet_is_connected(const struct fleet *fleet);
 
+/* False until there is ground for saying that a job is not active. */
+bool fleet_knows_jobs(const struct fleet *fleet);
+
 /* Drones are sorted by name, and borrowed until the loop runs again. The finders may give NULL. */
 size_t fleet_size(const struct fleet *fleet);
 struct drone *fleet_at(const struct fleet *fleet, size_t index) NEVER_NULL;

@@ -13,6 +13,7 @@ struct fleet {
 	struct table by_name;
 	struct drone **sorted;
 	size_t count;
+	bool heard_arbiter;
 
 	struct http_blob *views; /* NULL when outdated */
 	int64_t views_as_of_ms;

@@ -157,6 +157,30 @@ START_TEST(a_job_that_the_vehicle_ends_is_in_the_history_once_it_is_gone)
 }
 END_TEST
 
+START_TEST(a_running_job_is_never_said_to_be_gone)
+{
+	rig_start();
+	rig_announce();
+
+	const char *id = rig_start_job("quad1");
+
+	process_kill(rig.stack.jobd);
+	WAIT_UNTIL(rig_shows(JOB, "\"stale\":true"), 20);
+	RIG_EXPECT(&rig.ada, 503, "DELETE", JOB, NULL, "not sent");
+	process_kill(rig.stack.brokerd);
+	process_stop(rig.stack.fleetd);
+	stack_start_fleetd(&rig.stack, NULL);
+	API_EXPECT(&rig.stack.admin, 503, "GET", JOB, NULL);
+	API_EXPECT(&rig.stack.admin, 503, "GET", "/jobs/active", NULL);
+	API_EXPECT(&rig.stack.admin, 503, "GET", test_text("/jobs/%s", id), NULL);
+	process_restart(rig.stack.brokerd);
+	process_restart(rig.stack.jobd);
+	WAIT_UNTIL(rig_shows(JOB, id), 30);
+	API_EXPECT(&rig.stack.admin, 404, "GET", "/jobs/none", NULL);
+	rig_stop();
+}
+END_TEST
+
 START_TEST(a_hung_plugin_holds_up_nothing)
 {
 	rig_start();
@@ -205,4 +229,5 @@ END_TEST
 TEST_MAIN(90, ONCE(a_job_runs_from_start_to_history), ONCE(a_second_job_on_a_busy_vehicle_gets_409),
 	  ONCE(a_refused_start_frees_the_vehicle), ONCE(a_stopped_plugin_is_told_and_cut_off),
 	  ONCE(a_job_that_the_vehicle_ends_is_in_the_history_once_it_is_gone),
-	  ONCE(a_hung_plugin_holds_up_nothing), ONCE(plugins_are_listed_announced_and_proxied))
+	  ONCE(a_running_job_is_never_said_to_be_gone), ONCE(a_hung_plugin_holds_up_nothing),
+	  ONCE(plugins_are_listed_announced_and_proxied))
