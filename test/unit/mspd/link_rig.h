@@ -1,0 +1,58 @@
+/* mspd's logic and a simulated aircraft on a loopback transport, in virtual time. Every test on it
+ * also proves that one request is open at a time, and that nothing but a mission is written. */
+#pragma once
+
+#include "mspd/inav/inav.h"
+#include "mspd/sim/sim.h"
+#include "test/support/test.h"
+
+struct rig {
+	int64_t now_ms, due_ms;
+	struct sim *sim;
+	struct link link;
+	struct inav inav;
+	struct transport *transport;
+	struct msp_decoder from_mspd, from_sim;
+	int64_t open_until_ms;
+	uint64_t sequence;
+
+	struct vehicle_status status; /* as published */
+	struct telemetry telemetry;
+	uint8_t items_seen[ROUTE_MAX_ITEMS + 2];
+	bool answered, ok;
+	char message[256];
+	int writes;
+
+	bool cut;
+	/* Both may be NULL. The first returns false to lose the request. */
+	bool (*on_request)(const struct msp_frame *request);
+	void (*on_reply)(struct msp_frame *reply, uint8_t *payload);
+};
+extern struct rig rig;
+
+/* Returns once the aircraft is online. */
+void rig_start(const struct sim_config *config);
+void rig_stop(void);
+void rig_restart_link(void);
+
+void rig_tick(void);
+void rig_run(double seconds);
+#define RIG_UNTIL(condition, limit_s)                                                           \
+	for (int64_t give_up_ms = rig.now_ms + (int64_t)(limit_s)*1000; !(condition); rig_tick()) \
+		if (rig.now_ms >= give_up_ms)                                                   \
+	ck_abort_msg("never %s; the task says: %s", #condition, rig.status.task.text)
+
+/* Has the pilot carry out a line. */
+void rig_pilot(const char *line);
+
+/* Points on a circle through home, the first 50 m away. */
+struct command rig_patrol(int points, int loops);
+
+/* Waits for the answer, and returns whether it is ok. */
+bool rig_command(const struct command *command);
+
+/* Waits for the task's end. */
+void rig_expect(enum task_outcome outcome, const char *words);
+
+/* As another program would. */
+void rig_write_behind(const struct mission *mission);

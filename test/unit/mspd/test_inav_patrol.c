@@ -1,0 +1,304 @@
+#include "test/unit/mspd/link_rig.h"
+
+static struct command patrol;
+
+static void prepare(struct sim_config config, int points, int loops)
+{
+	rig_start(&config);
+	patrol = rig_patrol(points, loops);
+	ck_assert_msg(rig_command(&patrol), "%s", rig.message);
+	ck_assert_int_eq(rig.status.task.phase, PHASE_WAITING);
+}
+
+static void take_off(void)
+{
+	rig_pilot("arm");
+	rig_pilot("takeoff 15");
+	rig_pilot("ch 8 1500");
+}
+
+/* Of a copter's three points; 3 is the way home. */
+static void fly_to(int item)
+{
+	prepare(sim_config_of(SIM_COPTER), 3, 1);
+	take_off();
+	RIG_UNTIL(rig.items_seen[item], 300);
+}
+
+static void finish(enum task_outcome outcome, const char *words)
+{
+	rig_expect(outcome, words);
+	rig_stop();
+}
+
+/* The same number of items, with one point moved. */
+static void tamper(void)
+{
+	struct mission other = rig.inav.patrol.mission;
+
+	other.items[2].lat_e7 += 1000;
+	rig_write_behind(&other);
+}
+
+static const struct {
+	enum sim_airframe airframe;
+	enum sim_radio_mode radio;
+	int firmware, points, loops;
+	double loss_percent, time_scale;
+} flights[] = {
+	{ SIM_COPTER, SIM_RADIO_NONE, 9, 3, 2, 0, 1 },
+	{ SIM_PLANE, SIM_RADIO_50HZ, 9, 4, 1, 0, 1 },
+	{ SIM_COPTER, SIM_RADIO_19HZ, 8, 1, 1, 10, 1 },
+	{ SIM_PLANE, SIM_RADIO_FLRC, 7, 3, 1, 20, 1 },
+	{ SIM_COPTER, SIM_RADIO_NONE, 9, 3, 41, 0, 10 }, /* needs a JUMP */
+};
+
+START_TEST(a_patrol_is_tracked_point_by_point)
+{
+	struct sim_config config = sim_config_of(flights[_i].airframe);
+
+	config.radio = flights[_i].radio;
+	config.firmware = flights[_i].firmware;
+	config.loss_percent = flights[_i].loss_percent;
+	config.time_scale = flights[_i].time_scale;
+	prepare(config, flights[_i].points, flights[_i].loops);
+	take_off();
+	rig_expect(OUTCOME_DONE, "landed");
+	ck_assert(!sim_truth(rig.sim).armed && sim_truth(rig.sim).height < 0.1);
+	ck_assert_int_eq(rig.status.landed, TRUTH_YES);
+	ck_assert_int_eq(rig.status.task.items, flights[_i].points * flights[_i].loops + 1);
+	for (int item = 1; item < rig.status.task.items; item++)
+		ck_assert_msg(rig.items_seen[item], "item %d was skipped", item);
+	rig_stop();
+}
+END_TEST
+
+static const struct {
+	const char *line, *words;
+	int item;
+	enum task_outcome outcome;
+} interruptions[] = {
+	{ "ch 8 1000", "ANGLE while flying to point 2 of 3", 1, OUTCOME_PILOT },
+	{ "ch 8 1250", "NAV POSHOLD", 1, OUTCOME_PILOT },
+	{ "mode rth", "NAV RTH while flying to point 3", 2, OUTCOME_PILOT },
+	{ "ch 8 1000", "while returning home", 3, OUTCOME_PILOT },
+	{ "radio off", "rc_link_lost", 2, OUTCOME_FAILSAFE },
+	{ "radio off", "rc_link_lost", 3, OUTCOME_FAILSAFE },
+	{ "gps off", "emergency_landing", 1, OUTCOME_FAILSAFE },
+	{ "disarm", "found disarmed", 2, OUTCOME_FAILED },
+	{ "disarm", "no landing shown", 3, OUTCOME_FAILED },
+	{ "reboot", "restarted", 1, OUTCOME_FAILED },
+	{ "reboot", "restarted", 3, OUTCOME_FAILED },
+};
+
+START_TEST(an_interruption_is_told_for_what_it_is)
+{
+	fly_to(interruptions[_i].item);
+	rig_pilot(interruptions[_i].line);
+	rig_expect(interruptions[_i].outcome, interruptions[_i].words);
+	rig_run(120);
+	ck_assert_int_eq(rig.status.takeovers, interruptions[_i].outcome == OUTCOME_PILOT);
+	ck_assert_int_eq(rig.status.failsafes, interruptions[_i].outcome == OUTCOME_FAILSAFE);
+	finish(interruptions[_i].outcome, "");
+}
+END_TEST
+
+static int64_t early_until_ms;
+
+static void return_early(struct msp_frame *reply, uint8_t *payload)
+{
+	if (reply->function == MSP_NAV_STATUS && rig.now_ms < early_until_ms)
+		payload[0] = MSP_NAV_MODE_RTH;
+}
+
+START_TEST(a_brief_disagreement_decides_nothing)
+{
+	fly_to(1);
+	rig.on_reply = return_early;
+	early_until_ms = rig.now_ms + 450;
+	finish(OUTCOME_DONE, "");
+}
+END_TEST
+
+static const struct {
+	double height;
+	enum task_outcome outcome;
+} disarmings[] = { { 8, OUTCOME_FAILED }, { 0.05, OUTCOME_DONE } };
+
+START_TEST(a_pilot_may_disarm_at_the_ground_but_not_above_it)
+{
+	fly_to(3);
+	RIG_UNTIL(sim_truth(rig.sim).height < disarmings[_i].height, 300);
+	rig_pilot("disarm");
+	finish(disarmings[_i].outcome, "");
+}
+END_TEST
+
+static void turn_over(struct msp_frame *reply, uint8_t *payload)
+{
+	struct writer writer = writer_of(payload, reply->length);
+
+	if (reply->function == MSP_ATTITUDE)
+		msp_attitude_encode(&(struct msp_attitude){ .roll_ddeg = 1750 }, &writer);
+}
+
+START_TEST(a_crash_that_disarms_it_is_no_landing)
+{
+	fly_to(3);
+	rig.on_reply = turn_over;
+	finish(OUTCOME_FAILED, "not upright");
+}
+END_TEST
+
+static const struct {
+	const char *line, *words;
+	int item;
+	enum task_outcome outcome;
+} silences[] = {
+	{ "wait 0", "landed", 3, OUTCOME_DONE },
+	{ "disarm", "no landing shown", 3, OUTCOME_FAILED },
+	{ "reboot", "restarted", 3, OUTCOME_FAILED },
+	{ "wait 0", "last seen flying to point 3", 2, OUTCOME_FAILED },
+	{ "mode rth", "last seen flying to point 2", 1, OUTCOME_FAILED },
+};
+
+START_TEST(a_silence_over_the_landing_needs_evidence)
+{
+	fly_to(silences[_i].item);
+	rig.cut = true;
+	rig_pilot(silences[_i].line);
+	rig_run(300);
+	ck_assert_int_eq(rig.status.task.phase, PHASE_RUNNING);
+	rig.cut = false;
+	finish(silences[_i].outcome, silences[_i].words);
+}
+END_TEST
+
+START_TEST(a_silence_over_the_points_loses_nothing)
+{
+	fly_to(0);
+	rig.cut = true;
+	RIG_UNTIL(sim_truth(rig.sim).nav.mode == MSP_NAV_MODE_RTH, 300);
+	rig.cut = false;
+	finish(OUTCOME_DONE, "");
+}
+END_TEST
+
+START_TEST(a_mission_changed_while_waiting_is_noticed)
+{
+	prepare(sim_config_of(SIM_COPTER), 3, 1);
+	tamper();
+	finish(OUTCOME_FAILED, "changed: point 3");
+}
+END_TEST
+
+START_TEST(a_mission_changed_just_before_the_switch_is_noticed)
+{
+	prepare(sim_config_of(SIM_COPTER), 3, 1);
+	rig_pilot("arm");
+	rig_pilot("takeoff 15");
+	tamper();
+	rig_pilot("ch 8 1500");
+	finish(OUTCOME_FAILED, "changed: point 3");
+}
+END_TEST
+
+START_TEST(a_mission_changed_in_a_silence_is_noticed)
+{
+	fly_to(1);
+	rig.cut = true;
+	rig_pilot("ch 8 1250");
+	rig_run(2);
+	tamper();
+	rig_pilot("ch 8 1500");
+	rig_run(2);
+	rig.cut = false;
+	finish(OUTCOME_FAILED, "changed: point 3");
+}
+END_TEST
+
+START_TEST(a_surviving_item_index_refuses_the_next_patrol)
+{
+	fly_to(2);
+	rig_pilot("ch 8 1250");
+	rig_expect(OUTCOME_PILOT, "");
+	ck_assert(!rig_command(&patrol));
+	ASSERT_CONTAINS(rig.message, "would begin at point 3");
+	rig_stop();
+}
+END_TEST
+
+START_TEST(an_aircraft_that_restarts_missions_takes_the_next_patrol)
+{
+	struct sim_config config = sim_config_of(SIM_COPTER);
+
+	rig_start(&config);
+	rig_pilot("set nav_wp_mission_restart START");
+	rig_restart_link();
+	rig_run(2);
+	patrol = rig_patrol(3, 1);
+	ck_assert(rig_command(&patrol));
+	take_off();
+	RIG_UNTIL(rig.items_seen[2], 300);
+	rig_pilot("ch 8 1250");
+	rig_expect(OUTCOME_PILOT, "");
+
+	ck_assert_msg(rig_command(&patrol), "%s", rig.message);
+	rig_run(2);
+	ck_assert_int_eq(rig.status.task.phase, PHASE_WAITING);
+	rig_pilot("ch 8 1500");
+	rig_run(2);
+	ck_assert(rig.status.task.phase == PHASE_RUNNING && rig.status.task.item == 0);
+	finish(OUTCOME_DONE, "");
+}
+END_TEST
+
+static bool adopt(void)
+{
+	patrol.kind = COMMAND_ADOPT;
+	patrol.item = rig.status.task.item;
+	rig_restart_link();
+	rig.writes = 0;
+	return rig_command(&patrol);
+}
+
+static const int adoptions[] = { 1, 3 };
+
+START_TEST(a_restarted_link_adopts_the_patrol)
+{
+	fly_to(adoptions[_i]);
+	ck_assert_msg(adopt(), "%s", rig.message);
+	ck_assert_int_eq(rig.status.task.item, adoptions[_i]);
+	ck_assert_int_eq(rig.writes, 0);
+	finish(OUTCOME_DONE, "");
+}
+END_TEST
+
+START_TEST(only_that_very_mission_in_flight_is_adopted)
+{
+	fly_to(1);
+	patrol.height++;
+	ck_assert(!adopt());
+	ASSERT_CONTAINS(rig.message, "no longer holds");
+	patrol.height--;
+	rig_pilot("mode rth");
+	rig_run(1);
+	ck_assert(!adopt());
+	finish(OUTCOME_FAILED, "no longer flying");
+}
+END_TEST
+
+TEST_MAIN(120, EACH(a_patrol_is_tracked_point_by_point, flights),
+	  EACH(an_interruption_is_told_for_what_it_is, interruptions),
+	  ONCE(a_brief_disagreement_decides_nothing),
+	  EACH(a_pilot_may_disarm_at_the_ground_but_not_above_it, disarmings),
+	  ONCE(a_crash_that_disarms_it_is_no_landing),
+	  EACH(a_silence_over_the_landing_needs_evidence, silences),
+	  ONCE(a_silence_over_the_points_loses_nothing),
+	  ONCE(a_mission_changed_while_waiting_is_noticed),
+	  ONCE(a_mission_changed_just_before_the_switch_is_noticed),
+	  ONCE(a_mission_changed_in_a_silence_is_noticed),
+	  ONCE(a_surviving_item_index_refuses_the_next_patrol),
+	  ONCE(an_aircraft_that_restarts_missions_takes_the_next_patrol),
+	  EACH(a_restarted_link_adopts_the_patrol, adoptions),
+	  ONCE(only_that_very_mission_in_flight_is_adopted))
