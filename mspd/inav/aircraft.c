@@ -312,6 +312,8 @@ static void take_item(struct aircraft *aircraft, const struct msp_frame *reply, 
 
 /* Reboots */
 
+static const char rebooted[] = "the flight controller restarted";
+
 static void start_afresh(struct aircraft *aircraft, const char *cause)
 {
 	struct link *link = aircraft->link;
@@ -319,6 +321,15 @@ static void start_afresh(struct aircraft *aircraft, const char *cause)
 	link_task_end(link, OUTCOME_FAILED, "%s", cause);
 	link->telemetry.home = telemetry_unknown().home;
 	*aircraft = (struct aircraft){ .link = link };
+}
+
+/* Only a reboot clears this flag, and the status comes sooner than the uptime. */
+static bool forgot_arming(const struct aircraft *aircraft, const struct msp_frame *reply)
+{
+	struct msp_status status;
+
+	return reply->function == MSP2_INAV_STATUS && msp_status_decode(reply, &status) &&
+	       (aircraft->status.arming_flags & ~status.arming_flags & MSP_WAS_EVER_ARMED);
 }
 
 static bool take_clock(struct aircraft *aircraft, const struct msp_misc2 *clock, int64_t now_ms)
@@ -329,7 +340,7 @@ static bool take_clock(struct aircraft *aircraft, const struct msp_misc2 *clock,
 			  (now_ms - aircraft->clock_ms) / 2000;
 
 	if (aircraft->clock_ms && clock->uptime_s < least_s) {
-		start_afresh(aircraft, "the flight controller restarted");
+		start_afresh(aircraft, rebooted);
 		return false;
 	}
 	aircraft->identity.clock = *clock;
@@ -380,6 +391,10 @@ bool aircraft_take_reply(struct aircraft *aircraft, const struct msp_frame *repl
 
 	if (reply->direction != MSP_REPLY)
 		return true;
+	if (forgot_arming(aircraft, reply)) {
+		start_afresh(aircraft, rebooted);
+		return false;
+	}
 	if (reply->function == MSP2_INAV_MISC2 && msp_misc2_decode(reply, &clock))
 		return take_clock(aircraft, &clock, now_ms);
 	for (size_t i = 0; i < ARRAY_LEN(handlers); i++)

@@ -2,7 +2,8 @@
 
 #include <sys/param.h>
 
-enum { OPTIONAL_TRIES = 8 };
+/* More timeouts in a row would count as a silence, after which the inquiry starts again. */
+enum { OPTIONAL_TRIES = 5 };
 
 static bool take_variant(UNUSED struct identity *identity, const struct msp_frame *reply)
 {

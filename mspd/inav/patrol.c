@@ -76,7 +76,7 @@ bool patrol_begin(struct patrol *patrol, struct aircraft *aircraft, const struct
 		.aircraft = aircraft,
 		.command = *command,
 		.mission = mission,
-		.at_first_item = aircraft->nav.number == 1,
+		.idle_number = aircraft->nav.number,
 	};
 	if (uploads)
 		patrol->transfer = transfer_upload(&patrol->mission, now_ms);
@@ -152,7 +152,7 @@ static void judge_upload(struct patrol *patrol, int64_t now_ms)
 	bool incomplete = writing && point < count;
 
 	if (incomplete)
-		patrol->at_first_item = nav->number == 1;
+		patrol->idle_number = nav->number;
 	if (incomplete && (nav->mode == MSP_NAV_MODE_MISSION || nav->mode == MSP_NAV_MODE_RTH))
 		link_task_end(link, OUTCOME_FAILED,
 			      "not uploaded: at point %d the pilot selected NAV WP or NAV RTH",
@@ -207,17 +207,19 @@ static void judge_waiting(struct patrol *patrol, int64_t now_ms)
 	const struct msp_nav_status *nav = &aircraft->nav;
 	struct link *link = link_of(patrol);
 	bool armed = aircraft_is_armed(aircraft);
-	bool moved_on = patrol->at_first_item && nav->number > 1;
 
-	if (nav->mode != MSP_NAV_MODE_MISSION && !moved_on)
-		patrol->at_first_item = nav->number == 1;
-	if (!armed || (nav->mode != MSP_NAV_MODE_MISSION && !moved_on)) {
+	/* It may have been flown and left again between two reports. */
+	bool began =
+		nav->mode == MSP_NAV_MODE_MISSION || (patrol->idle_number == 1 && nav->number > 1);
+
+	if (!began)
+		patrol->idle_number = nav->number;
+	if (!armed || !began) {
 		patrol->needs_check = !transfer_is_busy(&patrol->transfer) &&
 				      now_ms - patrol->transfer.progress_ms >= CHECK_PERIOD_MS;
 		link_task_say(link, "waiting for the pilot to %sselect NAV WP",
 			      armed ? "" : "arm and ");
-	} else if (patrol->at_first_item || nav->number == 1 ||
-		   aircraft->identity.restarts_mission) {
+	} else if (patrol->idle_number == 1 || nav->number < patrol->idle_number) {
 		patrol->needs_check = true;
 		patrol->nav_ms = aircraft->nav_ms;
 		report_progress(patrol, 0);

@@ -33,10 +33,9 @@ static void on_reply(UNUSED void *context, const struct bus_reply *reply)
 
 static bool ask(json_t *command)
 {
-	const struct bus_request request = { .to = "link.wing1",
-					     .verb = "command",
-					     .timeout_ms = 60000,
-					     .on_reply = on_reply };
+	const struct bus_request request = {
+		.to = "link.wing1", .verb = "command", .timeout_ms = 60000, .on_reply = on_reply
+	};
 
 	json_decref(answer);
 	answer = NULL;
@@ -59,8 +58,9 @@ static void start(const char *way, const char *time_scale)
 				      "--time-scale", time_scale, "--fragment", "16"));
 	mspd = process_start(dir, ARGS("mspd", "--name", "wing1", way, sim->address));
 	process_start(dir, ARGS("brokerd", "--silence", "600"));
-	bus = bus_open(base, &(struct bus_options){
-				     .dir = dir, .name = "jobd", .class_name = "jobd", .quiet = true });
+	bus = bus_open(base,
+		       &(struct bus_options){
+			       .dir = dir, .name = "jobd", .class_name = "jobd", .quiet = true });
 	bus_subscribe(bus, "vehicle.wing1.*", on_message, NULL);
 	LOOP_UNTIL(base, is_ready(), 30);
 }
@@ -99,7 +99,7 @@ static const char *const ways[] = { "--udp", "--tcp" };
 
 START_TEST(a_patrol_is_flown_to_its_end)
 {
-	start(ways[_i], "25");
+	start(ways[_i], "40");
 	launch(0);
 	LOOP_UNTIL(base, status.task.phase == PHASE_ENDED, 60);
 	ck_assert_msg(status.task.outcome == OUTCOME_DONE, "%s", status.task.text);

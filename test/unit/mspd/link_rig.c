@@ -109,8 +109,8 @@ void rig_start(const struct sim_config *config)
 	memset(&rig, 0, sizeof(rig));
 	rig.now_ms = 1000;
 	rig.sim = sim_new(config, rig.now_ms);
-	rig.transport =
-		loopback_open(to_aircraft, NULL, &(struct transport_events){ .on_bytes = on_bytes });
+	rig.transport = loopback_open(to_aircraft, NULL,
+				      &(struct transport_events){ .on_bytes = on_bytes });
 	rig_restart_link();
 	RIG_UNTIL(rig.status.at_ms && !*rig.status.refusals[COMMAND_PATROL], 60);
 }
@@ -177,7 +177,8 @@ struct command rig_patrol(int points, int loops)
 bool rig_command(const struct command *command)
 {
 	rig.answered = false;
-	link_command(&rig.link, &(struct link_request){ command, ++rig.sequence, &rig }, rig.now_ms);
+	link_command(&rig.link, &(struct link_request){ command, ++rig.sequence, &rig },
+		     rig.now_ms);
 	rig.due_ms = 0;
 	RIG_UNTIL(rig.answered, command_patience_ms(command->kind) / 1000);
 	return rig.ok;

@@ -37,9 +37,9 @@ void rig_restart_link(void);
 
 void rig_tick(void);
 void rig_run(double seconds);
-#define RIG_UNTIL(condition, limit_s)                                                           \
+#define RIG_UNTIL(condition, limit_s)                                                             \
 	for (int64_t give_up_ms = rig.now_ms + (int64_t)(limit_s)*1000; !(condition); rig_tick()) \
-		if (rig.now_ms >= give_up_ms)                                                   \
+		if (rig.now_ms >= give_up_ms)                                                     \
 	ck_abort_msg("never %s; the task says: %s", #condition, rig.status.task.text)
 
 /* Has the pilot carry out a line. */

@@ -44,13 +44,12 @@ static const struct {
 	enum sim_airframe airframe;
 	enum sim_radio_mode radio;
 	int firmware, points, loops;
-	double loss_percent, time_scale;
+	double loss_percent;
 } flights[] = {
-	{ SIM_COPTER, SIM_RADIO_NONE, 9, 3, 2, 0, 1 },
-	{ SIM_PLANE, SIM_RADIO_50HZ, 9, 4, 1, 0, 1 },
-	{ SIM_COPTER, SIM_RADIO_19HZ, 8, 1, 1, 10, 1 },
-	{ SIM_PLANE, SIM_RADIO_FLRC, 7, 3, 1, 20, 1 },
-	{ SIM_COPTER, SIM_RADIO_NONE, 9, 3, 41, 0, 10 }, /* needs a JUMP */
+	{ SIM_COPTER, SIM_RADIO_NONE, 9, 3, 2, 0 },
+	{ SIM_PLANE, SIM_RADIO_50HZ, 9, 4, 1, 0 },
+	{ SIM_COPTER, SIM_RADIO_19HZ, 8, 1, 1, 10 },
+	{ SIM_PLANE, SIM_RADIO_FLRC, 7, 3, 1, 20 },
 };
 
 START_TEST(a_patrol_is_tracked_point_by_point)
@@ -60,7 +59,6 @@ START_TEST(a_patrol_is_tracked_point_by_point)
 	config.radio = flights[_i].radio;
 	config.firmware = flights[_i].firmware;
 	config.loss_percent = flights[_i].loss_percent;
-	config.time_scale = flights[_i].time_scale;
 	prepare(config, flights[_i].points, flights[_i].loops);
 	take_off();
 	rig_expect(OUTCOME_DONE, "landed");
@@ -68,6 +66,34 @@ START_TEST(a_patrol_is_tracked_point_by_point)
 	ck_assert_int_eq(rig.status.landed, TRUTH_YES);
 	ck_assert_int_eq(rig.status.task.items, flights[_i].points * flights[_i].loops + 1);
 	for (int item = 1; item < rig.status.task.items; item++)
+		ck_assert_msg(rig.items_seen[item], "item %d was skipped", item);
+	rig_stop();
+}
+END_TEST
+
+START_TEST(loops_by_jump_are_counted_across_a_silence)
+{
+	struct sim_config config = sim_config_of(SIM_COPTER);
+
+	rig_start(&config);
+	patrol = rig_patrol(2, 60);
+	patrol.points[1] = geo_point_towards(patrol.points[0], 0, 20);
+	ck_assert(rig_command(&patrol));
+	take_off();
+
+	int passed = 0;
+
+	for (int number = 1; passed < 119; rig_tick()) {
+		int now_at = sim_truth(rig.sim).nav.number;
+
+		passed += now_at != number && now_at <= 2;
+		number = now_at;
+		rig.cut = passed >= 10 && passed < 21;
+		if (rig.status.task.item > passed || !sim_truth(rig.sim).armed)
+			ck_abort_msg("item %d after %d points", rig.status.task.item, passed);
+	}
+	rig_expect(OUTCOME_DONE, "");
+	for (int item = 22; item <= 120; item++)
 		ck_assert_msg(rig.items_seen[item], "item %d was skipped", item);
 	rig_stop();
 }
@@ -253,6 +279,26 @@ START_TEST(an_aircraft_that_restarts_missions_takes_the_next_patrol)
 }
 END_TEST
 
+static void claim_restart(struct msp_frame *reply, uint8_t *payload)
+{
+	if (reply->function == MSP2_COMMON_SETTING && reply->length == 1)
+		payload[0] = MSP_RESTART_START;
+}
+
+/* As when the setting was changed in flight, which iNAV obeys one mission late. */
+START_TEST(a_mission_that_begins_in_the_middle_fails)
+{
+	fly_to(1);
+	rig_pilot("ch 8 1250");
+	rig.on_reply = claim_restart;
+	rig_restart_link();
+	rig_run(2);
+	ck_assert_msg(rig_command(&patrol), "%s", rig.message);
+	rig_pilot("ch 8 1500");
+	finish(OUTCOME_FAILED, "began at point 2");
+}
+END_TEST
+
 static bool adopt(void)
 {
 	patrol.kind = COMMAND_ADOPT;
@@ -290,6 +336,8 @@ END_TEST
 
 TEST_MAIN(120, EACH(a_patrol_is_tracked_point_by_point, flights),
 	  EACH(an_interruption_is_told_for_what_it_is, interruptions),
+	  ONCE(loops_by_jump_are_counted_across_a_silence),
+	  ONCE(a_mission_that_begins_in_the_middle_fails),
 	  ONCE(a_brief_disagreement_decides_nothing),
 	  EACH(a_pilot_may_disarm_at_the_ground_but_not_above_it, disarmings),
 	  ONCE(a_crash_that_disarms_it_is_no_landing),

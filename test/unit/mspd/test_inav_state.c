@@ -120,7 +120,9 @@ END_TEST
 static const struct {
 	enum sim_radio_mode radio;
 	int position_ms, status_ms;
-} links[] = { { SIM_RADIO_NONE, 150, 250 }, { SIM_RADIO_50HZ, 500, 700 }, { SIM_RADIO_19HZ, 1500, 1500 } };
+} links[] = { { SIM_RADIO_NONE, 150, 250 },
+	      { SIM_RADIO_50HZ, 500, 700 },
+	      { SIM_RADIO_19HZ, 1500, 1500 } };
 
 START_TEST(a_slow_link_keeps_position_and_status_coming)
 {

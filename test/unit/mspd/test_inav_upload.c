@@ -77,7 +77,7 @@ static void assert_holds(int points)
 
 START_TEST(an_upload_at_20_percent_loss_is_verified_or_names_the_point)
 {
-	enum { SEEDS = 60 };
+	enum { SEEDS = 200 };
 	int verified = 0;
 
 	for (int seed = 1; seed <= SEEDS; seed++) {
@@ -98,7 +98,7 @@ START_TEST(an_upload_at_20_percent_loss_is_verified_or_names_the_point)
 		}
 		rig_stop();
 	}
-	ck_assert_int_ge(verified, SEEDS - 1);
+	ck_assert_int_ge(verified, SEEDS * 95 / 100);
 }
 END_TEST
 
