@@ -78,11 +78,11 @@ static json_t *patrol(enum command_kind kind, double dwell)
 	struct command command = command_of(kind);
 
 	command.task = 7;
-	command.height = 15;
+	command.height = 40;
 	command.dwell = dwell;
 	command.point_count = 2;
 	command.points[0] = geo_point_towards(telemetry.home.point, 0, 60);
-	command.points[1] = geo_point_towards(telemetry.home.point, 90, 200);
+	command.points[1] = geo_point_towards(telemetry.home.point, 90, 80);
 	return command_to_json(&command);
 }
 
@@ -99,7 +99,7 @@ static const char *const ways[] = { "--udp", "--tcp" };
 
 START_TEST(a_patrol_is_flown_to_its_end)
 {
-	start(ways[_i], "40");
+	start(ways[_i], "20");
 	launch(0);
 	LOOP_UNTIL(base, status.task.phase == PHASE_ENDED, 60);
 	ck_assert_msg(status.task.outcome == OUTCOME_DONE, "%s", status.task.text);
