@@ -1,20 +1,20 @@
-#include "test/unit/mspd/link_rig.h"
+#include "test/unit/mspd/airfield.h"
 
 static struct command patrol;
 
 static void prepare(struct sim_config config, int points, int loops)
 {
-	rig_start(&config);
-	patrol = rig_patrol(points, loops);
-	ck_assert_msg(rig_command(&patrol), "%s", rig.message);
-	ck_assert_int_eq(rig.status.task.phase, PHASE_WAITING);
+	airfield_start(&config);
+	patrol = airfield_patrol(points, loops);
+	ck_assert_msg(airfield_command(&patrol), "%s", airfield.message);
+	ck_assert_int_eq(airfield.status.task.phase, PHASE_WAITING);
 }
 
 static void take_off(void)
 {
-	rig_pilot("arm");
-	rig_pilot("takeoff 15");
-	rig_pilot("ch 8 1500");
+	airfield_pilot("arm");
+	airfield_pilot("takeoff 15");
+	airfield_pilot("ch 8 1500");
 }
 
 /* Of a copter's three points; 3 is the way home. */
@@ -22,22 +22,22 @@ static void fly_to(int item)
 {
 	prepare(sim_config_of(SIM_COPTER), 3, 1);
 	take_off();
-	RIG_UNTIL(rig.items_seen[item], 300);
+	AIRFIELD_UNTIL(airfield.items_seen[item], 300);
 }
 
 static void finish(enum task_outcome outcome, const char *words)
 {
-	rig_expect(outcome, words);
-	rig_stop();
+	airfield_expect(outcome, words);
+	airfield_stop();
 }
 
 /* The same number of items, with one point moved. */
 static void tamper(void)
 {
-	struct mission other = rig.inav.patrol.mission;
+	struct mission other = airfield.inav.patrol.mission;
 
 	other.items[2].lat_e7 += 1000;
-	rig_write_behind(&other);
+	airfield_write_behind(&other);
 }
 
 static const struct {
@@ -61,13 +61,13 @@ START_TEST(a_patrol_is_tracked_point_by_point)
 	config.loss_percent = flights[_i].loss_percent;
 	prepare(config, flights[_i].points, flights[_i].loops);
 	take_off();
-	rig_expect(OUTCOME_DONE, "landed");
-	ck_assert(!sim_truth(rig.sim).armed && sim_truth(rig.sim).height < 0.1);
-	ck_assert_int_eq(rig.status.landed, TRUTH_YES);
-	ck_assert_int_eq(rig.status.task.items, flights[_i].points * flights[_i].loops + 1);
-	for (int item = 1; item < rig.status.task.items; item++)
-		ck_assert_msg(rig.items_seen[item], "item %d was skipped", item);
-	rig_stop();
+	airfield_expect(OUTCOME_DONE, "landed");
+	ck_assert(!sim_truth(airfield.sim).armed && sim_truth(airfield.sim).height < 0.1);
+	ck_assert_int_eq(airfield.status.landed, TRUTH_YES);
+	ck_assert_int_eq(airfield.status.task.items, flights[_i].points * flights[_i].loops + 1);
+	for (int item = 1; item < airfield.status.task.items; item++)
+		ck_assert_msg(airfield.items_seen[item], "item %d was skipped", item);
+	airfield_stop();
 }
 END_TEST
 
@@ -75,27 +75,27 @@ START_TEST(loops_by_jump_are_counted_across_a_silence)
 {
 	struct sim_config config = sim_config_of(SIM_COPTER);
 
-	rig_start(&config);
-	patrol = rig_patrol(2, 60);
+	airfield_start(&config);
+	patrol = airfield_patrol(2, 60);
 	patrol.points[1] = geo_point_towards(patrol.points[0], 0, 20);
-	ck_assert(rig_command(&patrol));
+	ck_assert(airfield_command(&patrol));
 	take_off();
 
 	int passed = 0;
 
-	for (int number = 1; passed < 119; rig_tick()) {
-		int now_at = sim_truth(rig.sim).nav.number;
+	for (int number = 1; passed < 119; airfield_tick()) {
+		int now_at = sim_truth(airfield.sim).nav.number;
 
 		passed += now_at != number && now_at <= 2;
 		number = now_at;
-		rig.cut = passed >= 10 && passed < 21;
-		if (rig.status.task.item > passed || !sim_truth(rig.sim).armed)
-			ck_abort_msg("item %d after %d points", rig.status.task.item, passed);
+		airfield.cut = passed >= 10 && passed < 21;
+		if (airfield.status.task.item > passed || !sim_truth(airfield.sim).armed)
+			ck_abort_msg("item %d after %d points", airfield.status.task.item, passed);
 	}
-	rig_expect(OUTCOME_DONE, "");
+	airfield_expect(OUTCOME_DONE, "");
 	for (int item = 22; item <= 120; item++)
-		ck_assert_msg(rig.items_seen[item], "item %d was skipped", item);
-	rig_stop();
+		ck_assert_msg(airfield.items_seen[item], "item %d was skipped", item);
+	airfield_stop();
 }
 END_TEST
 
@@ -120,11 +120,11 @@ static const struct {
 START_TEST(an_interruption_is_told_for_what_it_is)
 {
 	fly_to(interruptions[_i].item);
-	rig_pilot(interruptions[_i].line);
-	rig_expect(interruptions[_i].outcome, interruptions[_i].words);
-	rig_run(120);
-	ck_assert_int_eq(rig.status.takeovers, interruptions[_i].outcome == OUTCOME_PILOT);
-	ck_assert_int_eq(rig.status.failsafes, interruptions[_i].outcome == OUTCOME_FAILSAFE);
+	airfield_pilot(interruptions[_i].line);
+	airfield_expect(interruptions[_i].outcome, interruptions[_i].words);
+	airfield_run(120);
+	ck_assert_int_eq(airfield.status.takeovers, interruptions[_i].outcome == OUTCOME_PILOT);
+	ck_assert_int_eq(airfield.status.failsafes, interruptions[_i].outcome == OUTCOME_FAILSAFE);
 	finish(interruptions[_i].outcome, "");
 }
 END_TEST
@@ -133,15 +133,15 @@ static int64_t early_until_ms;
 
 static void return_early(struct msp_frame *reply, uint8_t *payload)
 {
-	if (reply->function == MSP_NAV_STATUS && rig.now_ms < early_until_ms)
+	if (reply->function == MSP_NAV_STATUS && airfield.now_ms < early_until_ms)
 		payload[0] = MSP_NAV_MODE_RTH;
 }
 
 START_TEST(a_brief_disagreement_decides_nothing)
 {
 	fly_to(1);
-	rig.on_reply = return_early;
-	early_until_ms = rig.now_ms + 450;
+	airfield.on_reply = return_early;
+	early_until_ms = airfield.now_ms + 450;
 	finish(OUTCOME_DONE, "");
 }
 END_TEST
@@ -154,8 +154,8 @@ static const struct {
 START_TEST(a_pilot_may_disarm_at_the_ground_but_not_above_it)
 {
 	fly_to(3);
-	RIG_UNTIL(sim_truth(rig.sim).height < disarmings[_i].height, 300);
-	rig_pilot("disarm");
+	AIRFIELD_UNTIL(sim_truth(airfield.sim).height < disarmings[_i].height, 300);
+	airfield_pilot("disarm");
 	finish(disarmings[_i].outcome, "");
 }
 END_TEST
@@ -171,7 +171,7 @@ static void turn_over(struct msp_frame *reply, uint8_t *payload)
 START_TEST(a_crash_that_disarms_it_is_no_landing)
 {
 	fly_to(3);
-	rig.on_reply = turn_over;
+	airfield.on_reply = turn_over;
 	finish(OUTCOME_FAILED, "not upright");
 }
 END_TEST
@@ -191,11 +191,11 @@ static const struct {
 START_TEST(a_silence_over_the_landing_needs_evidence)
 {
 	fly_to(silences[_i].item);
-	rig.cut = true;
-	rig_pilot(silences[_i].line);
-	rig_run(300);
-	ck_assert_int_eq(rig.status.task.phase, PHASE_RUNNING);
-	rig.cut = false;
+	airfield.cut = true;
+	airfield_pilot(silences[_i].line);
+	airfield_run(300);
+	ck_assert_int_eq(airfield.status.task.phase, PHASE_RUNNING);
+	airfield.cut = false;
 	finish(silences[_i].outcome, silences[_i].words);
 }
 END_TEST
@@ -203,9 +203,9 @@ END_TEST
 START_TEST(a_silence_over_the_points_loses_nothing)
 {
 	fly_to(0);
-	rig.cut = true;
-	RIG_UNTIL(sim_truth(rig.sim).nav.mode == MSP_NAV_MODE_RTH, 300);
-	rig.cut = false;
+	airfield.cut = true;
+	AIRFIELD_UNTIL(sim_truth(airfield.sim).nav.mode == MSP_NAV_MODE_RTH, 300);
+	airfield.cut = false;
 	finish(OUTCOME_DONE, "");
 }
 END_TEST
@@ -221,10 +221,10 @@ END_TEST
 START_TEST(a_mission_changed_just_before_the_switch_is_noticed)
 {
 	prepare(sim_config_of(SIM_COPTER), 3, 1);
-	rig_pilot("arm");
-	rig_pilot("takeoff 15");
+	airfield_pilot("arm");
+	airfield_pilot("takeoff 15");
 	tamper();
-	rig_pilot("ch 8 1500");
+	airfield_pilot("ch 8 1500");
 	finish(OUTCOME_FAILED, "changed: point 3");
 }
 END_TEST
@@ -232,13 +232,13 @@ END_TEST
 START_TEST(a_mission_changed_in_a_silence_is_noticed)
 {
 	fly_to(1);
-	rig.cut = true;
-	rig_pilot("ch 8 1250");
-	rig_run(2);
+	airfield.cut = true;
+	airfield_pilot("ch 8 1250");
+	airfield_run(2);
 	tamper();
-	rig_pilot("ch 8 1500");
-	rig_run(2);
-	rig.cut = false;
+	airfield_pilot("ch 8 1500");
+	airfield_run(2);
+	airfield.cut = false;
 	finish(OUTCOME_FAILED, "changed: point 3");
 }
 END_TEST
@@ -246,11 +246,11 @@ END_TEST
 START_TEST(a_surviving_item_index_refuses_the_next_patrol)
 {
 	fly_to(2);
-	rig_pilot("ch 8 1250");
-	rig_expect(OUTCOME_PILOT, "");
-	ck_assert(!rig_command(&patrol));
-	ASSERT_CONTAINS(rig.message, "would begin at point 3");
-	rig_stop();
+	airfield_pilot("ch 8 1250");
+	airfield_expect(OUTCOME_PILOT, "");
+	ck_assert(!airfield_command(&patrol));
+	ASSERT_CONTAINS(airfield.message, "would begin at point 3");
+	airfield_stop();
 }
 END_TEST
 
@@ -258,23 +258,23 @@ START_TEST(an_aircraft_that_restarts_missions_takes_the_next_patrol)
 {
 	struct sim_config config = sim_config_of(SIM_COPTER);
 
-	rig_start(&config);
-	rig_pilot("set nav_wp_mission_restart START");
-	rig_restart_link();
-	rig_run(2);
-	patrol = rig_patrol(3, 1);
-	ck_assert(rig_command(&patrol));
+	airfield_start(&config);
+	airfield_pilot("set nav_wp_mission_restart START");
+	airfield_restart_link();
+	airfield_run(2);
+	patrol = airfield_patrol(3, 1);
+	ck_assert(airfield_command(&patrol));
 	take_off();
-	RIG_UNTIL(rig.items_seen[2], 300);
-	rig_pilot("ch 8 1250");
-	rig_expect(OUTCOME_PILOT, "");
+	AIRFIELD_UNTIL(airfield.items_seen[2], 300);
+	airfield_pilot("ch 8 1250");
+	airfield_expect(OUTCOME_PILOT, "");
 
-	ck_assert_msg(rig_command(&patrol), "%s", rig.message);
-	rig_run(2);
-	ck_assert_int_eq(rig.status.task.phase, PHASE_WAITING);
-	rig_pilot("ch 8 1500");
-	rig_run(2);
-	ck_assert(rig.status.task.phase == PHASE_RUNNING && rig.status.task.item == 0);
+	ck_assert_msg(airfield_command(&patrol), "%s", airfield.message);
+	airfield_run(2);
+	ck_assert_int_eq(airfield.status.task.phase, PHASE_WAITING);
+	airfield_pilot("ch 8 1500");
+	airfield_run(2);
+	ck_assert(airfield.status.task.phase == PHASE_RUNNING && airfield.status.task.item == 0);
 	finish(OUTCOME_DONE, "");
 }
 END_TEST
@@ -289,12 +289,12 @@ static void claim_restart(struct msp_frame *reply, uint8_t *payload)
 START_TEST(a_mission_that_begins_in_the_middle_fails)
 {
 	fly_to(1);
-	rig_pilot("ch 8 1250");
-	rig.on_reply = claim_restart;
-	rig_restart_link();
-	rig_run(2);
-	ck_assert_msg(rig_command(&patrol), "%s", rig.message);
-	rig_pilot("ch 8 1500");
+	airfield_pilot("ch 8 1250");
+	airfield.on_reply = claim_restart;
+	airfield_restart_link();
+	airfield_run(2);
+	ck_assert_msg(airfield_command(&patrol), "%s", airfield.message);
+	airfield_pilot("ch 8 1500");
 	finish(OUTCOME_FAILED, "began at point 2");
 }
 END_TEST
@@ -302,10 +302,10 @@ END_TEST
 static bool adopt(void)
 {
 	patrol.kind = COMMAND_ADOPT;
-	patrol.item = rig.status.task.item;
-	rig_restart_link();
-	rig.writes = 0;
-	return rig_command(&patrol);
+	patrol.item = airfield.status.task.item;
+	airfield_restart_link();
+	airfield.writes = 0;
+	return airfield_command(&patrol);
 }
 
 static const int adoptions[] = { 1, 3 };
@@ -313,9 +313,9 @@ static const int adoptions[] = { 1, 3 };
 START_TEST(a_restarted_link_adopts_the_patrol)
 {
 	fly_to(adoptions[_i]);
-	ck_assert_msg(adopt(), "%s", rig.message);
-	ck_assert_int_eq(rig.status.task.item, adoptions[_i]);
-	ck_assert_int_eq(rig.writes, 0);
+	ck_assert_msg(adopt(), "%s", airfield.message);
+	ck_assert_int_eq(airfield.status.task.item, adoptions[_i]);
+	ck_assert_int_eq(airfield.writes, 0);
 	finish(OUTCOME_DONE, "");
 }
 END_TEST
@@ -325,10 +325,10 @@ START_TEST(only_that_very_mission_in_flight_is_adopted)
 	fly_to(1);
 	patrol.height++;
 	ck_assert(!adopt());
-	ASSERT_CONTAINS(rig.message, "no longer holds");
+	ASSERT_CONTAINS(airfield.message, "no longer holds");
 	patrol.height--;
-	rig_pilot("mode rth");
-	rig_run(1);
+	airfield_pilot("mode rth");
+	airfield_run(1);
 	ck_assert(!adopt());
 	finish(OUTCOME_FAILED, "no longer flying");
 }

@@ -1,17 +1,17 @@
-#include "test/unit/mspd/link_rig.h"
+#include "test/unit/mspd/airfield.h"
 
 static void start(void)
 {
 	struct sim_config config = sim_config_of(SIM_COPTER);
 
-	rig_start(&config);
+	airfield_start(&config);
 }
 
 static bool upload(int points, int loops)
 {
-	struct command patrol = rig_patrol(points, loops);
+	struct command patrol = airfield_patrol(points, loops);
 
-	return rig_command(&patrol);
+	return airfield_command(&patrol);
 }
 
 static void cancel(void)
@@ -19,7 +19,7 @@ static void cancel(void)
 	struct command command = command_of(COMMAND_CANCEL);
 
 	command.task = 1;
-	rig_command(&command);
+	airfield_command(&command);
 }
 
 /* Asks the aircraft directly, over a link made clean. */
@@ -31,12 +31,12 @@ static struct msp_frame ask(struct request request)
 				   .length = request.length };
 	uint8_t bytes[SIM_MAX_DATAGRAM];
 
-	sim_send(rig.sim, bytes, msp_encode(&frame, bytes, sizeof(bytes)), rig.now_ms);
-	sim_advance(rig.sim, rig.now_ms += 200);
-	for (size_t length; (length = sim_receive(rig.sim, bytes, sizeof(bytes)));) {
+	sim_send(airfield.sim, bytes, msp_encode(&frame, bytes, sizeof(bytes)), airfield.now_ms);
+	sim_advance(airfield.sim, airfield.now_ms += 200);
+	for (size_t length; (length = sim_receive(airfield.sim, bytes, sizeof(bytes)));) {
 		struct reader input = reader_of(bytes, length);
 
-		while (msp_decode(&rig.from_sim, &input, &frame))
+		while (msp_decode(&airfield.from_sim, &input, &frame))
 			if (request_is_answered_by(&request, &frame))
 				return frame;
 	}
@@ -55,12 +55,12 @@ static struct msp_waypoint stored(int number)
 
 static void assert_holds(int points)
 {
-	struct command patrol = rig_patrol(points, 1);
+	struct command patrol = airfield_patrol(points, 1);
 	struct msp_mission_info info;
 
-	rig.cut = true;
-	rig_pilot("loss 0");
-	rig_run(1);
+	airfield.cut = true;
+	airfield_pilot("loss 0");
+	airfield_run(1);
 
 	struct msp_frame frame = ask(request_of(MSP_WP_GETINFO));
 
@@ -86,17 +86,17 @@ START_TEST(an_upload_at_20_percent_loss_is_verified_or_names_the_point)
 		config.seed = seed;
 		config.radio = seed % 2 ? SIM_RADIO_50HZ : SIM_RADIO_NONE;
 		config.fragment = seed % 3 ? 0 : 7;
-		rig_start(&config);
+		airfield_start(&config);
 		ck_assert(upload(60, 1));
 		cancel();
-		rig_pilot("loss 20");
+		airfield_pilot("loss 20");
 		if (upload(40, 1)) {
 			assert_holds(40);
 			verified++;
 		} else {
-			ASSERT_CONTAINS(rig.message, "point ");
+			ASSERT_CONTAINS(airfield.message, "point ");
 		}
-		rig_stop();
+		airfield_stop();
 	}
 	ck_assert_int_ge(verified, SEEDS * 95 / 100);
 }
@@ -104,24 +104,24 @@ END_TEST
 
 static bool cut_at_26(const struct msp_frame *request)
 {
-	rig.cut |= request->function == MSP_SET_WP && request->payload[0] == 26;
+	airfield.cut |= request->function == MSP_SET_WP && request->payload[0] == 26;
 	return true;
 }
 
 START_TEST(a_cut_upload_fails_naming_the_point_and_is_not_taken_up_late)
 {
 	start();
-	rig.on_request = cut_at_26;
+	airfield.on_request = cut_at_26;
 	ck_assert(!upload(40, 1));
-	ck_assert_str_eq(rig.message, "no answer while uploading point 26 of 41");
-	ck_assert_int_eq(rig.status.task.outcome, OUTCOME_FAILED);
+	ck_assert_str_eq(airfield.message, "no answer while uploading point 26 of 41");
+	ck_assert_int_eq(airfield.status.task.outcome, OUTCOME_FAILED);
 
-	rig.cut = false;
-	rig.writes = 0;
-	rig_run(10);
-	ck_assert_int_eq(rig.writes, 0);
-	ck_assert(vehicle_is_online(&rig.status, rig.now_ms));
-	rig_stop();
+	airfield.cut = false;
+	airfield.writes = 0;
+	airfield_run(10);
+	ck_assert_int_eq(airfield.writes, 0);
+	ck_assert(vehicle_is_online(&airfield.status, airfield.now_ms));
+	airfield_stop();
 }
 END_TEST
 
@@ -133,12 +133,12 @@ static const struct moment *moment;
 
 static bool repeat_item_1(const struct msp_frame *request)
 {
-	struct mission first = rig.inav.patrol.mission;
+	struct mission first = airfield.inav.patrol.mission;
 
 	if (moment && request->function == moment->function &&
 	    request->payload[0] == moment->number) {
 		first.count = 1;
-		rig_write_behind(&first);
+		airfield_write_behind(&first);
 		moment = NULL;
 	}
 	return true;
@@ -148,11 +148,11 @@ START_TEST(a_late_repeat_of_point_1_starts_the_upload_over)
 {
 	start();
 	moment = &moments[_i];
-	rig.on_request = repeat_item_1;
-	ck_assert_msg(upload(10, 1), "%s", rig.message);
-	ck_assert_int_eq(rig.writes, 22);
+	airfield.on_request = repeat_item_1;
+	ck_assert_msg(upload(10, 1), "%s", airfield.message);
+	ck_assert_int_eq(airfield.writes, 22);
 	assert_holds(10);
-	rig_stop();
+	airfield_stop();
 }
 END_TEST
 
@@ -165,10 +165,10 @@ static void spoil_item_7(struct msp_frame *reply, uint8_t *payload)
 START_TEST(a_point_that_never_reads_back_is_named)
 {
 	start();
-	rig.on_reply = spoil_item_7;
+	airfield.on_reply = spoil_item_7;
 	ck_assert(!upload(10, 1));
-	ASSERT_CONTAINS(rig.message, "point 7 reads back differently");
-	rig_stop();
+	ASSERT_CONTAINS(airfield.message, "point 7 reads back differently");
+	airfield_stop();
 }
 END_TEST
 
@@ -176,62 +176,63 @@ START_TEST(an_upload_is_refused_in_a_mission_and_taken_in_a_hold)
 {
 	start();
 	ck_assert(upload(3, 1));
-	rig_pilot("arm");
-	rig_pilot("takeoff 15");
-	rig_pilot("ch 8 1500");
-	rig_run(1);
+	airfield_pilot("arm");
+	airfield_pilot("takeoff 15");
+	airfield_pilot("ch 8 1500");
+	airfield_run(1);
 	cancel();
-	ck_assert_str_eq(rig.message, "still flying its mission: use the radio");
+	ck_assert_str_eq(airfield.message, "still flying its mission: use the radio");
 	ck_assert(!upload(5, 1));
-	ASSERT_CONTAINS(rig.message, "NAV WP");
+	ASSERT_CONTAINS(airfield.message, "NAV WP");
 
-	rig_pilot("ch 8 1250");
-	rig_run(1);
-	ck_assert_msg(upload(5, 1), "%s", rig.message);
+	airfield_pilot("ch 8 1250");
+	airfield_run(1);
+	ck_assert_msg(upload(5, 1), "%s", airfield.message);
 	assert_holds(5);
-	rig_stop();
+	airfield_stop();
 }
 END_TEST
 
 START_TEST(a_switch_that_is_already_on_starts_nothing)
 {
 	start();
-	rig_pilot("arm");
-	rig_pilot("takeoff 15");
-	rig_pilot("ch 8 1500");
-	rig_run(1);
+	airfield_pilot("arm");
+	airfield_pilot("takeoff 15");
+	airfield_pilot("ch 8 1500");
+	airfield_run(1);
 	ck_assert(!upload(3, 1));
-	ASSERT_CONTAINS(rig.message, "NAV RTH");
-	ck_assert_int_eq(rig.writes, 0);
-	rig_stop();
+	ASSERT_CONTAINS(airfield.message, "NAV RTH");
+	ck_assert_int_eq(airfield.writes, 0);
+	airfield_stop();
 }
 END_TEST
 
 START_TEST(a_mission_that_would_block_arming_is_not_uploaded)
 {
-	struct command patrol = rig_patrol(3, 1);
+	struct command patrol = airfield_patrol(3, 1);
 
 	start();
 	patrol.points[0] = geo_point_towards((struct geo_point){ 47, 8 }, 90, 150);
-	ck_assert(!rig_command(&patrol));
-	ASSERT_CONTAINS(rig.message, "150 m away, beyond its nav_wp_max_safe_distance of 100 m");
-	ck_assert_int_eq(rig.writes, 0);
+	ck_assert(!airfield_command(&patrol));
+	ASSERT_CONTAINS(airfield.message,
+			"150 m away, beyond its nav_wp_max_safe_distance of 100 m");
+	ck_assert_int_eq(airfield.writes, 0);
 
-	rig_pilot("arm");
-	rig_run(1);
-	ck_assert(rig_command(&patrol));
-	rig_stop();
+	airfield_pilot("arm");
+	airfield_run(1);
+	ck_assert(airfield_command(&patrol));
+	airfield_stop();
 }
 END_TEST
 
 START_TEST(dwell_speed_and_loops_reach_the_aircraft)
 {
-	struct command patrol = rig_patrol(100, 5);
+	struct command patrol = airfield_patrol(100, 5);
 
 	start();
 	patrol.dwell = 2.5;
-	ck_assert(rig_command(&patrol));
-	ck_assert_int_eq(rig.status.task.items, 501);
+	ck_assert(airfield_command(&patrol));
+	ck_assert_int_eq(airfield.status.task.items, 501);
 
 	struct msp_waypoint point = stored(100);
 	struct msp_waypoint jump = stored(101);
@@ -240,8 +241,8 @@ START_TEST(dwell_speed_and_loops_reach_the_aircraft)
 	ck_assert(jump.action == MSP_ACTION_JUMP && jump.p1 == 1 && jump.p2 == 4);
 	cancel();
 	ck_assert(!upload(1, 200));
-	ASSERT_CONTAINS(rig.message, "holds 120 mission items");
-	rig_stop();
+	ASSERT_CONTAINS(airfield.message, "holds 120 mission items");
+	airfield_stop();
 }
 END_TEST
 

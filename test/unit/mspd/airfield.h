@@ -6,7 +6,7 @@
 #include "mspd/sim/sim.h"
 #include "test/support/test.h"
 
-struct rig {
+struct airfield {
 	int64_t now_ms, due_ms;
 	struct sim *sim;
 	struct link link;
@@ -28,31 +28,32 @@ struct rig {
 	bool (*on_request)(const struct msp_frame *request);
 	void (*on_reply)(struct msp_frame *reply, uint8_t *payload);
 };
-extern struct rig rig;
+extern struct airfield airfield;
 
 /* Returns once the aircraft is online. */
-void rig_start(const struct sim_config *config);
-void rig_stop(void);
-void rig_restart_link(void);
+void airfield_start(const struct sim_config *config);
+void airfield_stop(void);
+void airfield_restart_link(void);
 
-void rig_tick(void);
-void rig_run(double seconds);
-#define RIG_UNTIL(condition, limit_s)                                                             \
-	for (int64_t give_up_ms = rig.now_ms + (int64_t)(limit_s)*1000; !(condition); rig_tick()) \
-		if (rig.now_ms >= give_up_ms)                                                     \
-	ck_abort_msg("never %s; the task says: %s", #condition, rig.status.task.text)
+void airfield_tick(void);
+void airfield_run(double seconds);
+#define AIRFIELD_UNTIL(condition, limit_s)                                                 \
+	for (int64_t give_up_ms = airfield.now_ms + (int64_t)(limit_s)*1000; !(condition); \
+	     airfield_tick())                                                              \
+		if (airfield.now_ms >= give_up_ms)                                         \
+	ck_abort_msg("never %s; the task says: %s", #condition, airfield.status.task.text)
 
 /* Has the pilot carry out a line. */
-void rig_pilot(const char *line);
+void airfield_pilot(const char *line);
 
 /* Points on a circle through home, the first 50 m away. */
-struct command rig_patrol(int points, int loops);
+struct command airfield_patrol(int points, int loops);
 
 /* Waits for the answer, and returns whether it is ok. */
-bool rig_command(const struct command *command);
+bool airfield_command(const struct command *command);
 
 /* Waits for the task's end. */
-void rig_expect(enum task_outcome outcome, const char *words);
+void airfield_expect(enum task_outcome outcome, const char *words);
 
 /* As another program would. */
-void rig_write_behind(const struct mission *mission);
+void airfield_write_behind(const struct mission *mission);
