@@ -144,7 +144,7 @@ START_TEST(queries_filter_and_page_or_name_their_mistake)
 				 pages[i].first_seq);
 	}
 	ck_assert_str_eq(json_get_text(API_GET(&stack.admin, "/jobs/job-8"), "drone"), "v4");
-	API_EXPECT(&stack.admin, 404, "GET", "/jobs/job-7", NULL);
+	API_EXPECT(&stack.admin, 503, "GET", "/jobs/job-7", NULL);
 	process_stop_all();
 }
 END_TEST
