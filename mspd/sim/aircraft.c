@@ -11,6 +11,7 @@ enum {
 	GPS_PERIOD_MS = 100,
 	DISARM_DELAY_MS = 250,
 	LANDING_DELAY_MS = 1500, /* not scaled, so that a landing can always be seen */
+	REARM_DELAY_MS = 30000,	 /* of good radio, after a failsafe has disarmed it */
 	FAILSAFE_STICK_US = 50,
 	YAW_HIGH_US = 1900,
 	MOTION_STEP_MS = 50,
@@ -19,6 +20,11 @@ enum {
 bool sim_aircraft_is_armed(const struct sim_aircraft *aircraft)
 {
 	return aircraft->firmware.flags & MSP_ARMED;
+}
+
+bool sim_aircraft_had_fix(const struct sim_aircraft *aircraft, int64_t within_ms)
+{
+	return aircraft->now_ms - aircraft->firmware.fix_ms < within_ms;
 }
 
 static struct geo_point origin(const struct sim_aircraft *aircraft)
@@ -45,6 +51,7 @@ static void boot(struct sim_aircraft *aircraft, int64_t boot_ms)
 
 	*firmware = (struct sim_firmware){
 		.boot_ms = boot_ms,
+		.fix_ms = boot_ms - SIM_COAST_MS,
 		.settings = aircraft->saved_settings,
 		.flags = MSP_SIMULATOR_HITL | MSP_BLOCKED_CALIBRATING,
 		.msp_receiver = values[SIM_RECEIVER_TYPE] == MSP_RECEIVER_MSP,
@@ -73,6 +80,7 @@ static void read_gps(struct sim_aircraft *aircraft)
 		firmware->gps.hdop_e2 = 9999;
 		return;
 	}
+	firmware->fix_ms = aircraft->now_ms;
 	firmware->gps = (struct msp_gps){
 		.fix = MSP_FIX_3D,
 		.satellites = 14,
@@ -111,7 +119,7 @@ static bool navigation_is_unsafe(const struct sim_aircraft *aircraft)
 	const struct sim_rc *rc = &firmware->rc;
 	int64_t safe_m = firmware->settings.values[SIM_MAX_SAFE_DISTANCE];
 
-	if (!aircraft->gps_on || sim_rc_switch(rc, MSP_BOX_NAV_RTH) ||
+	if (!sim_aircraft_had_fix(aircraft, SIM_TRUST_MS) || sim_rc_switch(rc, MSP_BOX_NAV_RTH) ||
 	    sim_rc_switch(rc, MSP_BOX_NAV_WP) || sim_rc_switch(rc, MSP_BOX_NAV_POSHOLD))
 		return true;
 	if (mission->count && safe_m && rc->us[SIM_YAW] <= YAW_HIGH_US &&
@@ -138,7 +146,7 @@ static void try_to_arm(struct sim_aircraft *aircraft)
 	set_flag(firmware, MSP_BLOCKED_NAVIGATION_UNSAFE, navigation_is_unsafe(aircraft));
 	if (!sim_rc_switch(rc, MSP_BOX_ARM)) {
 		set_flag(firmware, MSP_BLOCKED_ARM_SWITCH | MSP_BLOCKED_LANDED, false);
-		if (rc->receiver.up)
+		if (aircraft->now_ms - firmware->radio_down_ms > REARM_DELAY_MS)
 			set_flag(firmware, MSP_BLOCKED_FAILSAFE, false);
 	} else if (firmware->flags & MSP_BLOCKED_ANY) {
 		firmware->flags |= MSP_BLOCKED_ARM_SWITCH;
@@ -160,7 +168,7 @@ static bool mission_outlasts_radio(const struct sim_aircraft *aircraft)
 	int64_t delay_s = firmware->settings.values[SIM_FAILSAFE_MISSION_DELAY];
 
 	return sim_nav_mode(&firmware->nav) == MSP_NAV_MODE_MISSION &&
-	       (delay_s < 0 || aircraft->now_ms - firmware->failsafe_ms < delay_s * 1000);
+	       (delay_s < 0 || aircraft->now_ms - firmware->radio_up_ms < delay_s * 1000);
 }
 
 static void watch_failsafe(struct sim_aircraft *aircraft)
@@ -171,7 +179,6 @@ static void watch_failsafe(struct sim_aircraft *aircraft)
 	int moved = abs(us[SIM_ROLL] - 1500) + abs(us[SIM_PITCH] - 1500) + abs(us[SIM_YAW] - 1500);
 
 	if (firmware->rc.receiver.up) {
-		firmware->failsafe_ms = aircraft->now_ms;
 		if (moved >= FAILSAFE_STICK_US)
 			firmware->failsafe = false;
 	} else if (procedure != MSP_FAILSAFE_NONE && !mission_outlasts_radio(aircraft)) {
@@ -210,6 +217,10 @@ static void run_firmware(struct sim_aircraft *aircraft)
 	if (uptime_ms % GPS_PERIOD_MS < SIM_TICK_MS)
 		read_gps(aircraft);
 	sim_rc_step(rc, &firmware->settings, aircraft->config.firmware >= 9, now_ms);
+	if (rc->receiver.up)
+		firmware->radio_up_ms = now_ms;
+	if (!rc->receiver.up || firmware->failsafe)
+		firmware->radio_down_ms = now_ms;
 	if (sim_rc_switch(rc, MSP_BOX_ARM) || firmware->failsafe)
 		firmware->arm_switch_ms = now_ms;
 	if (!sim_aircraft_is_armed(aircraft)) {
@@ -266,8 +277,9 @@ bool sim_aircraft_shows_box(const struct sim_aircraft *aircraft, enum msp_box bo
 	case MSP_BOX_NAV_WP:
 		return mode == MSP_NAV_MODE_MISSION;
 	case MSP_BOX_FAILSAFE:
-		return sim_aircraft_is_armed(aircraft) ? firmware->failsafe
-						       : !firmware->rc.receiver.up;
+		if (sim_aircraft_is_armed(aircraft))
+			return firmware->failsafe;
+		return !firmware->rc.receiver.up || (firmware->flags & MSP_BLOCKED_FAILSAFE);
 	default:
 		return on;
 	}

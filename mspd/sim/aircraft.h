@@ -6,7 +6,12 @@
 #include "mspd/sim/mission.h"
 #include "mspd/sim/rc.h"
 
-enum { SIM_TICK_MS = 10 };
+enum {
+	SIM_TICK_MS = 10,
+	/* After the last fix, the estimate is trusted for a while, and flown on for longer. */
+	SIM_TRUST_MS = 3800,
+	SIM_COAST_MS = 7900,
+};
 
 enum sim_phase {
 	SIM_IDLE, /* the sticks fly it */
@@ -43,7 +48,7 @@ struct sim_nav {
 
 /* All that a reboot loses. */
 struct sim_firmware {
-	int64_t boot_ms, flight_ms, arm_switch_ms, rest_ms, failsafe_ms;
+	int64_t boot_ms, flight_ms, arm_switch_ms, rest_ms, radio_up_ms, radio_down_ms, fix_ms;
 	struct sim_settings settings;
 	struct sim_rc rc;
 	struct sim_mission mission;
@@ -84,6 +89,7 @@ void sim_aircraft_init(struct sim_aircraft *aircraft, const struct sim_config *c
 void sim_aircraft_tick(struct sim_aircraft *aircraft, int64_t now_ms);
 void sim_aircraft_reboot(struct sim_aircraft *aircraft);
 bool sim_aircraft_is_armed(const struct sim_aircraft *aircraft);
+bool sim_aircraft_had_fix(const struct sim_aircraft *aircraft, int64_t within_ms);
 bool sim_aircraft_shows_box(const struct sim_aircraft *aircraft, enum msp_box box);
 struct geo_point sim_aircraft_point(const struct sim_aircraft *aircraft, struct geo_offset offset);
 struct geo_offset sim_aircraft_offset(const struct sim_aircraft *aircraft,

@@ -114,7 +114,8 @@ static enum result set_waypoint(const struct exchange *exchange)
 {
 	struct sim_aircraft *aircraft = exchange->aircraft;
 	struct sim_nav *nav = &exchange->firmware->nav;
-	bool guided = sim_aircraft_is_armed(aircraft) && aircraft->gps_on &&
+	bool guided = sim_aircraft_is_armed(aircraft) &&
+		      sim_aircraft_had_fix(aircraft, SIM_TRUST_MS) &&
 		      sim_rc_switch(&exchange->firmware->rc, MSP_BOX_GCS_NAV);
 	struct msp_waypoint item;
 

@@ -196,15 +196,15 @@ static enum msp_nav_mode wanted_mode(const struct sim_aircraft *aircraft)
 	bool mission = sim_rc_switch(rc, MSP_BOX_NAV_WP),
 	     manual = sim_rc_switch(rc, MSP_BOX_MANUAL);
 	bool spent = firmware->nav.mission_used && now != MSP_NAV_MODE_MISSION;
+	bool under_way = now == MSP_NAV_MODE_RTH || now == MSP_NAV_MODE_MISSION;
+	bool located = sim_aircraft_had_fix(aircraft, under_way ? SIM_COAST_MS : SIM_TRUST_MS);
+	bool returns = firmware->settings.values[SIM_FAILSAFE_PROCEDURE] == MSP_FAILSAFE_RTH;
 
 	if (firmware->nav.emergency)
 		return MSP_NAV_MODE_EMERGENCY;
 	if (firmware->failsafe)
-		return firmware->settings.values[SIM_FAILSAFE_PROCEDURE] == MSP_FAILSAFE_RTH &&
-				       aircraft->gps_on
-			       ? MSP_NAV_MODE_RTH
-			       : MSP_NAV_MODE_EMERGENCY;
-	if (!aircraft->gps_on && (mission || sim_rc_switch(rc, MSP_BOX_NAV_RTH)))
+		return returns && located ? MSP_NAV_MODE_RTH : MSP_NAV_MODE_EMERGENCY;
+	if (!located && (mission || sim_rc_switch(rc, MSP_BOX_NAV_RTH)))
 		return now > MSP_NAV_MODE_HOLD ? MSP_NAV_MODE_EMERGENCY : now;
 	if (sim_rc_switch(rc, MSP_BOX_NAV_RTH) ||
 	    (mission && !manual && (spent || !firmware->mission.valid)))
@@ -213,8 +213,7 @@ static enum msp_nav_mode wanted_mode(const struct sim_aircraft *aircraft)
 		return MSP_NAV_MODE_NONE;
 	if (mission)
 		return MSP_NAV_MODE_MISSION;
-	if (sim_rc_switch(rc, MSP_BOX_NAV_POSHOLD) &&
-	    (aircraft->gps_on || now == MSP_NAV_MODE_HOLD))
+	if (sim_rc_switch(rc, MSP_BOX_NAV_POSHOLD) && (located || now == MSP_NAV_MODE_HOLD))
 		return MSP_NAV_MODE_HOLD;
 	return MSP_NAV_MODE_NONE;
 }
@@ -308,7 +307,7 @@ void sim_nav_progress(struct sim_aircraft *aircraft, double seconds)
 			finish_item(aircraft);
 		break;
 	case SIM_RTH_CLIMB:
-		if (aircraft->body.height >= nav->target_height - 1)
+		if (aircraft->body.height >= 0.85 * nav->target_height)
 			head_for(aircraft, SIM_RTH_ENROUTE, nav->home, nav->target_height);
 		break;
 	case SIM_RTH_ENROUTE:

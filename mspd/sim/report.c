@@ -110,7 +110,7 @@ static bool report_identity(const struct sim_config *config, uint16_t function, 
 					 .platform = plane,
 					 .preset = -1,
 					 .max_motors = 12,
-					 .max_servos = 18 };
+					 .max_servos = config->firmware < 8 ? 16 : 18 };
 
 	switch (function) {
 	case MSP_API_VERSION:
