@@ -43,9 +43,22 @@ static bool has_ended(const json_t *job)
 	return strcmp(json_get_text(job, "status"), "ended") == 0;
 }
 
-static struct words percent_of(const json_t *job)
+/* The vehicle's own account, if it is about this job. */
+static const json_t *task_of(const json_t *job, const json_t *view)
 {
-	return words_number(floor(json_get_number(job, "progress") * 100), 0, "%");
+	const json_t *task = json_object_get(view, "task");
+
+	return strcmp(json_get_text(task, "job"), json_get_text(job, "id")) == 0 ? task : NULL;
+}
+
+/* From the task where possible, so that the figure and the text are of the same moment. */
+static double percent_of(const json_t *job, const json_t *view)
+{
+	const json_t *task = task_of(job, view);
+	double items = json_get_number(task, "items");
+
+	return floor(items > 0 ? 100 * json_get_number(task, "item") / items
+			       : 100 * json_get_number(job, "progress"));
 }
 
 static void erase_gauge(struct follower *follower)
@@ -60,13 +73,13 @@ static void erase_gauge(struct follower *follower)
 static void draw_gauge(struct follower *follower, const json_t *job, const json_t *view)
 {
 	const json_t *position = json_object_get(view, "position");
-	double filled = json_get_number(job, "progress") * BAR_WIDTH;
+	double percent = percent_of(job, view);
 	double age = words_age_of(view, "position");
 
 	fputs("\r\033[?7l[", stdout);
 	for (int i = 1; i <= BAR_WIDTH; i++)
-		putchar(i <= filled ? '#' : '.');
-	printf("] %4s  N %s  E %s  up %s  battery %s  age ", percent_of(job).text,
+		putchar(i * 100 <= percent * BAR_WIDTH ? '#' : '.');
+	printf("] %4s  N %s  E %s  up %s  battery %s  age ", words_number(percent, 0, "%").text,
 	       words_number(json_get_number(position, "north"), 0, "").text,
 	       words_number(json_get_number(position, "east"), 0, "").text,
 	       words_number(json_get_number(position, "altitude"), 0, " m").text,
@@ -77,12 +90,11 @@ static void draw_gauge(struct follower *follower, const json_t *job, const json_
 	follower->gauge_shown = true;
 }
 
-/* The vehicle's own account if it is about this job, and else the plugin's. */
 static const char *activity_of(const json_t *job, const json_t *view)
 {
-	const json_t *task = json_object_get(view, "task");
+	const json_t *task = task_of(job, view);
 
-	if (strcmp(json_get_text(task, "job"), json_get_text(job, "id")) == 0)
+	if (task)
 		return words_member(task, *json_get_text(task, "text") ? "text" : "phase");
 	return *json_get_text(job, "text") ? json_get_text(job, "text") : "starting";
 }
@@ -111,7 +123,8 @@ static void show_progress(struct follower *follower, const json_t *job)
 	int64_t seconds = (clock_now_ms() - follower->began_ms) / 1000;
 	char step[sizeof(follower->step)];
 
-	TEXT_SET(step, "%4s  %s%s", percent_of(job).text, caveat, activity_of(job, view));
+	TEXT_SET(step, "%4s  %s%s", words_number(percent_of(job, view), 0, "%").text, caveat,
+		 activity_of(job, view));
 	if (view && strcmp(step, follower->step) != 0 && is_due(follower, view)) {
 		erase_gauge(follower);
 		screen_print(INK_DIM, "%3d:%02d  ", (int)(seconds / 60), (int)(seconds % 60));

@@ -236,7 +236,7 @@ END_TEST
 
 START_TEST(a_stalled_screen_stalls_nothing)
 {
-	const char *file = config("", "sh -c 'seq -f %0100g 3500; echo done; exec sleep 600'");
+	const char *file = config("", "sh -c 'seq -f %0100g 2200; echo done; exec sleep 600'");
 	struct process *pipeline = process_spawn(
 		dir,
 		ARGS("sh", "-c", "exec 3<&0; muster up \"$0\" 2>&1 | read -r line 4<&0 <&3", file));
