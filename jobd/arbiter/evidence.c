@@ -65,7 +65,8 @@ static void follow_patrol(struct seat *seat, struct turn *turn, const struct tas
 	struct job *job = &seat->record.job;
 
 	if (!is_jobs(task, job) || !is_route(task->kind)) {
-		if (task->id > job->task)
+		if (task->id > job->task || job->patrol == PATROL_SHOWN ||
+		    job->patrol == PATROL_FLYING)
 			patrol_fell_through(seat, turn, true,
 					    "another command replaced its patrol");
 		return;

@@ -63,7 +63,7 @@ struct service {
 struct vehicle *vehicle_add(struct service *service, const char *name);
 bool vehicle_load(struct service *service, const char *name, const char *state,
 		  struct error *error);
-void vehicle_free(void *vehicle);
+void vehicle_free(void *pointer);
 
 struct turn vehicle_turn(const struct vehicle *vehicle);
 

@@ -259,6 +259,12 @@ START_TEST(a_restart_finds_commands_that_were_sent_but_not_stored)
 	desk_observe(&desk);
 	ASSERT_TURN(&desk, "stopped", "");
 
+	/* A cancel leaves a hold that has no number. */
+	desk_fly_patrol(&desk);
+	desk_restart(&desk, &desk.seat.record);
+	desk_show(&desk, (struct order){ .kind = COMMAND_HOLD }, PHASE_RUNNING);
+	ASSERT_TURN(&desk, "failed", "");
+
 	desk_fly_goto(&desk);
 	desk_restart(&desk, &desk.seat.record);
 	desk.status.mode = MODE_RETURN;
