@@ -110,10 +110,14 @@ START_TEST(a_stalled_reader_loses_events_but_gets_the_newest_state)
 	for (int i = 1; i <= EVENTS; i++) {
 		ck_assert(bus_publish(writer->bus, "load.event", bulk, sizeof(bulk)));
 		bus_retain(writer->bus, "load.state", &i, sizeof(i), 0);
-		RIG_UNTIL(heard == i);
+		RIG_UNTIL(i % 100 || heard == i);
 	}
 	bus_publish(writer->bus, "end", "", 0);
 	bus_rig_expect(reader, "end=;");
+
+	/* The writer's own queue replaces some values too. */
+	int64_t published = bus_rig_counter(reader, "writer", "received") - EVENTS - 1;
+
 	ck_assert_int_eq(bus_rig_counter(writer, "reader", "dropped"), 0);
 	ck_assert_int_lt(bus_rig_counter(writer, "stalled", "queue_peak_bytes"), 9 << 20);
 	ck_assert_int_gt(bus_rig_counter(writer, "stalled", "queue_peak_bytes"), 7 << 20);
@@ -134,8 +138,8 @@ START_TEST(a_stalled_reader_loses_events_but_gets_the_newest_state)
 			memcpy(&value, frame->payload, sizeof(value));
 		free(frame);
 	}
-	ck_assert_int_eq(states + replaced, EVENTS);
-	ck_assert_int_lt(states, 100);
+	ck_assert_int_eq(states + replaced, published);
+	ck_assert_int_lt(states, published / 2);
 	bus_rig_finish();
 }
 
@@ -211,6 +215,78 @@ START_TEST(routing_survives_more_topics_than_are_cached)
 	bus_rig_finish();
 }
 
+START_TEST(open_requests_are_charged_to_the_asker_and_leave_room_for_urgent_ones)
+{
+	bus_rig_start("600");
+
+	struct rig_client *asker = bus_rig_join("asker"), *other = bus_rig_join("other");
+	struct bus_request request = { "mute", "echo", 60000, false, bus_rig_note_reply, asker };
+
+	bus_wire_join(bus_rig.dir, "mute");
+	for (int i = 0; i <= 4096; i++)
+		bus_request(asker->bus, &request, NULL, 0);
+	bus_rig_expect(asker, "not sent: too many requests are waiting;");
+	request.to = "other";
+	request.urgent = true;
+	bus_request(asker->bus, &request, "land", 4);
+	bus_rig_expect(asker, "answer land;");
+	bus_rig_ask(other, "mute", "echo", "", 60000);
+	ck_assert_int_eq(bus_rig_counter(other, "mute", "sent"), 4097);
+	bus_rig_finish();
+}
+
+static void answer_at_length(void *context UNUSED, struct bus_call *call)
+{
+	static char bulk[BUS_MAX_PAYLOAD];
+
+	bus_answer(call, bulk, sizeof(bulk));
+}
+
+START_TEST(an_asker_that_never_reads_its_answers_is_dropped)
+{
+	struct frame request = frame_of(FRAME_REQUEST, "server fetch", NULL, 0);
+
+	bus_rig_start("600");
+
+	struct rig_client *server = bus_rig_join("server");
+	struct bus_wire deaf = bus_wire_join(bus_rig.dir, "deaf");
+
+	bus_serve(server->bus, "fetch", answer_at_length, NULL);
+	request.time_ms = NEVER;
+	for (request.id = 1; bus_rig_counter(server, "deaf", "pid") > 0; request.id++) {
+		ck_assert_uint_lt(request.id, 30);
+		bus_wire_send(deaf.commands, request);
+		RIG_UNTIL(bus_rig_counter(server, "deaf", "sent") == (int64_t)request.id ||
+			  bus_rig_counter(server, "deaf", "sent") < 0);
+	}
+	ASSERT_CONTAINS(process_output(bus_rig.brokerd), "dropped deaf: over 96 MiB lay unread");
+	ck_assert_str_eq(server->notes, "");
+	bus_rig_finish();
+}
+
+START_TEST(out_of_descriptors_it_serves_those_it_has)
+{
+	int crowd[40];
+
+	bus_rig_start("10");
+
+	struct rig_client *early = bus_rig_join("early");
+
+	ck_assert_int_eq(
+		prlimit(bus_rig.brokerd->pid, RLIMIT_NOFILE, &(struct rlimit){ 32, 32 }, NULL), 0);
+	for (size_t i = 0; i < ARRAY_LEN(crowd); i++)
+		crowd[i] = bus_wire_dial(bus_rig.dir);
+	RIG_UNTIL(process_printed(bus_rig.brokerd, "cannot take a new client"));
+	ck_assert_int_eq(bus_rig_counter(early, "early", "pid"), getpid());
+	for (size_t i = 0; i < ARRAY_LEN(crowd); i++)
+		close(crowd[i]);
+
+	struct rig_client *late = bus_rig_open("late");
+
+	RIG_UNTIL(bus_is_connected(late->bus));
+	bus_rig_finish();
+}
+
 static void count_peer(void *context, const struct bus_peer *peer)
 {
 	*(int *)context += peer->present ? 1 : -1;
@@ -248,4 +324,7 @@ TEST_MAIN(60, EACH(a_bad_frame_is_explained_and_ends_only_its_sender, mistakes),
 	  ONCE(a_silent_client_is_dropped_and_one_that_beats_is_not),
 	  ONCE(retained_state_is_bounded_and_orphans_give_way),
 	  ONCE(routing_survives_more_topics_than_are_cached),
+	  ONCE(open_requests_are_charged_to_the_asker_and_leave_room_for_urgent_ones),
+	  ONCE(an_asker_that_never_reads_its_answers_is_dropped),
+	  ONCE(out_of_descriptors_it_serves_those_it_has),
 	  ONCE(a_thousand_links_fit_under_the_usual_descriptor_limit))
