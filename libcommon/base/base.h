@@ -28,6 +28,7 @@ void *xreallocarray(void *memory, size_t count, size_t size) NEVER_NULL;
 void *xmemdup(const void *memory, size_t size) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
+char *xvasprintf(const char *format, va_list args) PRINTF_LIKE(1, 0) NEVER_NULL;
 
 void text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 void text_vformat(char *out, size_t size, const char *format, va_list args) PRINTF_LIKE(3, 0);

@@ -318,8 +318,7 @@ json_t *fleet_call(struct fleet_client *client, enum http_method method, json_t 
 	va_list args;
 
 	va_start(args, path_format);
-	if (vasprintf(&path, path_format, args) < 0)
-		abort();
+	path = xvasprintf(path_format, args);
 	va_end(args);
 
 	const struct fleet_request request = { .method = method, .path = path, .body = body };

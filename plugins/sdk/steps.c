@@ -120,8 +120,7 @@ json_t *muster_get(struct muster_job *job, const char *path_format, ...)
 	va_list args;
 
 	va_start(args, path_format);
-	if (vasprintf(&path, path_format, args) < 0)
-		abort();
+	path = xvasprintf(path_format, args);
 	va_end(args);
 	call(job, (struct fleet_request){ .method = HTTP_GET, .path = path }, &reply);
 	free(path);

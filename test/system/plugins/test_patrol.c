@@ -81,8 +81,12 @@ START_TEST(the_text_follows_the_vehicle)
 	ck_assert_double_eq(sent.speed, 7);
 	fly_to(5);
 	WAIT_FOR_JOB("text", "point 2 of 4, loop 2 of 2");
+	SCRIPT(wing, vehicle->status.task.phase = PHASE_PAUSED);
+	WAIT_FOR_JOB("text", "paused: point 2 of 4");
+	fly_to(6);
+	WAIT_FOR_JOB("text", "point 3 of 4");
 	SCRIPT(wing, vehicle->silent = true);
-	WAIT_FOR_JOB("text", "no contact with the vehicle; last known: point 2 of 4");
+	WAIT_FOR_JOB("text", "no contact with the vehicle; last known: point 3 of 4");
 	SCRIPT(wing, vehicle->silent = false);
 	fly_to(8);
 	WAIT_FOR_JOB("text", "returning home");
