@@ -126,14 +126,14 @@ static void emit_truth(int64_t now_ms)
 static char *next_line(void)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
-	char *line = evbuffer_readln(shell.input, NULL, EVBUFFER_EOL_CRLF);
+	char *line = evbuffer_readln(shell.input, NULL, EVBUFFER_EOL_ANY);
 
 	if (line || shell.input_ended || poll(&input, 1, 0) <= 0)
 		return line;
 	shell.input_ended = evbuffer_read(shell.input, STDIN_FILENO, INPUT_BYTES) <= 0;
 	if (shell.input_ended || evbuffer_get_length(shell.input) > (size_t)2 * INPUT_BYTES)
 		evbuffer_add(shell.input, "\n", 1);
-	return evbuffer_readln(shell.input, NULL, EVBUFFER_EOL_CRLF);
+	return evbuffer_readln(shell.input, NULL, EVBUFFER_EOL_ANY);
 }
 
 static void obey(char *line)

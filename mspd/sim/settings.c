@@ -12,7 +12,7 @@ static const struct definition {
 	const char *const *words;
 } definitions[SIM_SETTING_COUNT] = {
 	[SIM_RECEIVER_TYPE] = { "receiver_type", 1, 0, 2, 1, 1, WORDS("NONE", "SERIAL", "MSP") },
-	[SIM_OVERRIDE_CHANNELS] = { "msp_override_channels", 4, 0, UINT32_MAX, 128, 128, NULL },
+	[SIM_OVERRIDE_CHANNELS] = { "msp_override_channels", 4, 0, UINT16_MAX, 128, 128, NULL },
 	[SIM_FAILSAFE_DELAY] = { "failsafe_delay", 1, 0, 200, 5, 5, NULL },
 	[SIM_FAILSAFE_RECOVERY_DELAY] = { "failsafe_recovery_delay", 1, 0, 200, 5, 5, NULL },
 	[SIM_FAILSAFE_PROCEDURE] = { "failsafe_procedure", 1, 0, 3, 2, 2,
