@@ -15,7 +15,7 @@ bool fleet_is_connected(const struct fleet *fleet)
 
 bool fleet_knows_jobs(const struct fleet *fleet)
 {
-	return fleet->heard_arbiter || (fleet_is_connected(fleet) && fleet->count == 0);
+	return fleet->heard_arbiter;
 }
 
 size_t fleet_size(const struct fleet *fleet)
@@ -182,7 +182,6 @@ static bool may_end_a_job(const json_t *control, const struct drone *drone)
 /* Clients look for a job in the history as soon as they see it gone, so its end waits for that. */
 static void accept_control(struct fleet *fleet, struct drone *drone, json_t *control)
 {
-	fleet->heard_arbiter = true;
 	if (drone->withheld) {
 		json_decref(drone->withheld);
 		drone->withheld = json_incref(control);
@@ -242,6 +241,14 @@ static void on_control(void *context, const struct bus_message *message)
 	changed(context, drone);
 }
 
+/* Subscribed to last, so that it follows the retained state of every vehicle. */
+static void on_journal_head(void *context, const struct bus_message *message UNUSED)
+{
+	struct fleet *fleet = context;
+
+	fleet->heard_arbiter = true;
+}
+
 static void on_bus_state(void *context, enum bus_state state, const char *reason UNUSED)
 {
 	struct fleet *fleet = context;
@@ -267,6 +274,7 @@ struct fleet *fleet_new(struct event_base *base, const char *dir, struct journal
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.control", on_control, fleet);
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.status", on_status, fleet);
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.telemetry", on_telemetry, fleet);
+	bus_subscribe(fleet->bus, "jobd.*.head", on_journal_head, fleet);
 	return fleet;
 }
 
