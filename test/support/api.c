@@ -1,5 +1,7 @@
 #include "test/support/api.h"
 
+#include "libcommon/net/address.h"
+
 #include <curl/curl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,4 +67,17 @@ json_t *api_expect(const struct api *api, int status, const char *method, const 
 	ck_assert_msg(reply.status == status, "%s:%d: %s %s gave %d, not %d: %.1000s", file, line,
 		      method, path, reply.status, status, reply.text);
 	return reply.json;
+}
+
+int api_connect(const struct api *api)
+{
+	struct endpoint endpoint;
+	struct address address;
+	struct error error;
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	ck_assert(endpoint_parse(api->url + strlen("http://"), &endpoint, &error));
+	ck_assert(endpoint_resolve(&endpoint, NULL, &address, &error));
+	ck_assert_int_eq(connect(fd, &address.any, address.length), 0);
+	return fd;
 }

@@ -25,3 +25,6 @@ struct api_reply api_call(const struct api *api, const char *method, const char 
 #define API_GET(api, path) API_EXPECT(api, 200, "GET", path, NULL)
 json_t *api_expect(const struct api *api, int status, const char *method, const char *path,
 		   const char *body, const char *file, int line);
+
+/* A blocking socket to the server, for a test that writes HTTP itself. */
+int api_connect(const struct api *api);

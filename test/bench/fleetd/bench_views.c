@@ -1,6 +1,5 @@
 /* What it costs fleetd to mirror a fleet at 10 Hz, and to serve its views. */
 #include "libcommon/bus/client.h"
-#include "libcommon/net/address.h"
 #include "libcommon/vehicle/status.h"
 #include "libcommon/vehicle/telemetry.h"
 #include "test/support/stack.h"
@@ -93,16 +92,10 @@ static void on_readable(evutil_socket_t fd, short what UNUSED, void *context)
 	}
 }
 
-static void dial(struct event_base *base, const char *url, struct connection *connection)
+static void dial(struct event_base *base, const struct api *api, struct connection *connection)
 {
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct endpoint endpoint;
-	struct address address;
-	struct error error;
+	int fd = api_connect(api);
 
-	ck_assert(endpoint_parse(url + strlen("http://"), &endpoint, &error));
-	ck_assert(endpoint_resolve(&endpoint, NULL, &address, &error));
-	ck_assert_int_eq(connect(fd, &address.any, address.length), 0);
 	connection->readable =
 		must(event_new(base, fd, EV_READ | EV_PERSIST, on_readable, connection));
 	event_add(connection->readable, NULL);
@@ -137,7 +130,7 @@ START_TEST(views)
 		   json_get_integer(API_GET(&stack.admin, "/health"), "drones") == run.vehicles,
 		   30);
 	for (int i = 0; i < cases[_i].connections; i++)
-		dial(base, stack.admin.url, &connections[i]);
+		dial(base, &stack.admin, &connections[i]);
 
 	double cpu_s = process_cpu_s(stack.fleetd);
 	long ticks = run.ticks;

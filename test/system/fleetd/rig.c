@@ -7,6 +7,7 @@
 #include <event2/event.h>
 #include <pthread.h>
 #include <sodium.h>
+#include <stdio.h>
 
 struct rig rig;
 
@@ -198,4 +199,15 @@ const char *rig_start_job(const char *vehicle)
 	return json_get_text(API_EXPECT(&rig.ada, 200, "POST", test_text("/drones/%s/job", vehicle),
 					"{\"plugin\":\"survey\",\"args\":{\"rows\":3}}"),
 			     "id");
+}
+
+int rig_post(const struct api *api, const char *path, const char *header, const char *body)
+{
+	int fd = api_connect(api);
+
+	dprintf(fd,
+		"POST /api/v1%s HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer "
+		"%s\r\n%sContent-Length: %zu\r\n\r\n%s",
+		path, api->token, header, strlen(body), body);
+	return fd;
 }

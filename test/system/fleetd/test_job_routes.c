@@ -1,28 +1,9 @@
-#include "libcommon/net/address.h"
 #include "test/system/fleetd/rig.h"
 
-#include <stdio.h>
+#include <sys/socket.h>
 
 #define JOB "/drones/quad1/job"
 #define SURVEY "{\"plugin\":\"survey\"}"
-
-/* Sends a POST and returns the socket without waiting for the answer. */
-static int post(const struct api *api, const char *path, const char *header, const char *body)
-{
-	struct endpoint endpoint;
-	struct address address;
-	struct error error;
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-	ck_assert(endpoint_parse(api->url + strlen("http://"), &endpoint, &error));
-	ck_assert(endpoint_resolve(&endpoint, NULL, &address, &error));
-	ck_assert_int_eq(connect(fd, &address.any, address.length), 0);
-	dprintf(fd,
-		"POST /api/v1%s HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer "
-		"%s\r\n%sContent-Length: %zu\r\n\r\n%s",
-		path, api->token, header, strlen(body), body);
-	return fd;
-}
 
 static const char *status_line(int fd)
 {
@@ -75,7 +56,7 @@ START_TEST(a_second_job_on_a_busy_vehicle_gets_409)
 	rig_start();
 	rig_announce();
 	for (size_t i = 0; i < ARRAY_LEN(sockets); i++)
-		sockets[i] = post(i % 2 ? &rig.ada : &rig.bob, JOB, "", SURVEY);
+		sockets[i] = rig_post(i % 2 ? &rig.ada : &rig.bob, JOB, "", SURVEY);
 	for (size_t i = 0; i < ARRAY_LEN(sockets); i++) {
 		const char *line = status_line(sockets[i]);
 
@@ -121,7 +102,7 @@ START_TEST(a_stopped_plugin_is_told_and_cut_off)
 	const char *first = rig_start_job("quad1");
 	const char *header = test_text("X-Muster-Job: %s\r\n", first);
 
-	ASSERT_CONTAINS(status_line(post(&rig.survey, "/drones/quad1/takeoff", header, "")),
+	ASSERT_CONTAINS(status_line(rig_post(&rig.survey, "/drones/quad1/takeoff", header, "")),
 			" 200");
 	rig.stop_status = 500;
 	API_EXPECT(&rig.bob, 200, "POST", "/drones/quad1/return_home", NULL);
@@ -134,7 +115,7 @@ START_TEST(a_stopped_plugin_is_told_and_cut_off)
 	API_EXPECT(&rig.bob, 200, "DELETE", "/drones/quad1/control", NULL);
 	rig_start_job("quad1");
 	ck_assert_ptr_null(strstr(
-		status_line(post(&rig.survey, "/drones/quad1/takeoff", header, "")), " 200"));
+		status_line(rig_post(&rig.survey, "/drones/quad1/takeoff", header, "")), " 200"));
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_TAKEOFF), 1);
 	rig_stop();
 }
@@ -187,7 +168,7 @@ START_TEST(a_hung_plugin_holds_up_nothing)
 	rig_announce();
 	rig.start_status = rig.stop_status = RIG_HANGS;
 
-	int waiting = post(&rig.ada, JOB, "", SURVEY);
+	int waiting = rig_post(&rig.ada, JOB, "", SURVEY);
 
 	WAIT_UNTIL(rig.starts, 20);
 	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad1/takeoff", NULL);
