@@ -47,6 +47,7 @@ struct service {
 	struct db *db;
 	struct event *tick;
 	int64_t ticks;
+	bool head_withdrawn;
 
 	char journal[JOURNAL_ID_SIZE];
 	int64_t first_serial, last_order;
@@ -125,5 +126,10 @@ void ledger_touch(struct vehicle *vehicle);
 const char *ledger_trouble(const struct service *service);
 
 int64_t ledger_last(const struct service *service);
-void ledger_announce(struct service *service);
+
+/* For what is already stored. */
+void ledger_show_control(struct service *service, const char *vehicle, const char *text);
+
+/* The head topic. It is withdrawn with the bus, so that it always follows the control topics. */
+void ledger_announce(struct service *service, bool connected);
 void ledger_heartbeat(struct service *service);

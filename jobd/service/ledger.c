@@ -127,11 +127,18 @@ static void publish_entries(struct ledger *ledger, struct evbuffer *entries)
 	evbuffer_drain(entries, evbuffer_get_length(entries));
 }
 
+void ledger_show_control(struct service *service, const char *vehicle, const char *text)
+{
+	char topic[BUS_TOPIC_SIZE];
+
+	TEXT_SET(topic, "vehicle.%s.control", vehicle);
+	bus_retain(service->bus, topic, text, strlen(text), 0);
+}
+
 static void publish(struct ledger *ledger, const struct batch *batch)
 {
 	struct evbuffer *entries = must(evbuffer_new());
 	const struct change *change;
-	char topic[BUS_TOPIC_SIZE];
 
 	STAILQ_FOREACH(change, &batch->changes, link) {
 		if (change->kind != CHANGE_ENTRY)
@@ -146,10 +153,8 @@ static void publish(struct ledger *ledger, const struct batch *batch)
 	if (evbuffer_get_length(entries))
 		publish_entries(ledger, entries);
 	evbuffer_free(entries);
-	STAILQ_FOREACH(change, &batch->controls, link) {
-		TEXT_SET(topic, "vehicle.%s.control", change->name);
-		bus_retain(ledger->service->bus, topic, change->text, strlen(change->text), 0);
-	}
+	STAILQ_FOREACH(change, &batch->controls, link)
+		ledger_show_control(ledger->service, change->name, change->text);
 }
 
 static void write_sealed(struct db_session *session, void *context)
@@ -357,11 +362,15 @@ const char *ledger_trouble(const struct service *service)
 	return NULL;
 }
 
-void ledger_announce(struct service *service)
+void ledger_announce(struct service *service, bool connected)
 {
 	char topic[BUS_TOPIC_SIZE];
 
 	TEXT_SET(topic, "jobd.%s.head", service->journal);
+	if (!connected) {
+		bus_clear(service->bus, topic);
+		return;
+	}
 	bus_retain_json(service->bus, topic,
 			json_pack("{ss ss sI}", "arbiter", SERVICE_NAME, "journal",
 				  service->journal, "number",

@@ -61,9 +61,12 @@ static void on_bus_state(void *context, enum bus_state state, const char *reason
 	struct service *service = context;
 
 	if (state == BUS_CONNECTED) {
-		ledger_announce(service);
+		if (!service->head_withdrawn)
+			ledger_announce(service, true);
 		return;
 	}
+	ledger_announce(service, false);
+	service->head_withdrawn = true;
 	if (state == BUS_REFUSED)
 		log_warning("the bus refuses the arbiter: %s", reason);
 	TABLE_FOREACH(slot, &service->vehicles) {
@@ -88,6 +91,13 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 
 		arbiter_tick(&vehicle->seat, &turn);
 		vehicle_act(vehicle, &turn);
+	}
+	/* Any sooner, it would take its withdrawal's place in the queue, ahead of control topics.
+	 */
+	if (service->head_withdrawn && bus_is_connected(service->bus) &&
+	    !bus_backlog(service->bus)) {
+		ledger_announce(service, true);
+		service->head_withdrawn = false;
 	}
 	if (++service->ticks % TICKS_PER_HEARTBEAT == 0)
 		ledger_heartbeat(service);
@@ -148,6 +158,12 @@ struct service *service_open(struct event_base *base, const char *dir)
 							     .class_name = "arbiter",
 							     .on_state = on_bus_state,
 							     .context = service });
+	TABLE_FOREACH(slot, &service->vehicles) {
+		char *text = vehicle_control_text(slot->value);
+
+		ledger_show_control(service, slot->key, text);
+		free(text);
+	}
 	bus_subscribe(service->bus, "vehicle.*.status", on_status, service);
 	calls_serve(service);
 	readers_serve(service);

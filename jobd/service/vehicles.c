@@ -23,7 +23,6 @@ struct vehicle *vehicle_add(struct service *service, const char *name)
 	vehicle->service = service;
 	vehicle->seat = arbiter_restore(&vehicle->noted, service->first_serial, clock_now_ms());
 	table_put(&service->vehicles, name, vehicle);
-	ledger_touch(vehicle);
 	return vehicle;
 }
 

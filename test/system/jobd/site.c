@@ -12,8 +12,17 @@ static void on_control(void *context, const struct bus_message *message)
 	struct site *site = context;
 	struct error error;
 
-	json_object_set_new(site->controls, message->topic,
-			    json_parse(message->payload, message->length, &error));
+	if (!message->orphaned)
+		json_object_set_new(site->controls, message->topic,
+				    json_parse(message->payload, message->length, &error));
+}
+
+static void on_head(void *context, const struct bus_message *message)
+{
+	struct site *site = context;
+
+	if (!message->orphaned && !message->cleared)
+		site->controls_before_head = json_object_size(site->controls);
 }
 
 static void on_entries(void *context, const struct bus_message *message)
@@ -51,6 +60,7 @@ void site_open(struct site *site)
 		&(struct bus_options){ .dir = site->dir, .class_name = "test", .quiet = true });
 	bus_subscribe(site->bus, "vehicle.*.control", on_control, site);
 	bus_subscribe(site->bus, "jobd.*.entries", on_entries, site);
+	bus_subscribe(site->bus, "jobd.*.head", on_head, site);
 	bus_watch_peers(site->bus, on_peer, site);
 	LOOP_UNTIL(site->base, site->jobd_present, PATIENCE_S);
 }

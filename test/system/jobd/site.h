@@ -22,7 +22,8 @@ struct site {
 	int64_t timeout_ms; /* of the next requests */
 	bool urgent;
 	json_t *controls; /* by topic */
-	json_t *live;	  /* the entries that were pushed */
+	size_t controls_before_head;
+	json_t *live; /* the entries that were pushed */
 	json_t *kept;
 };
 

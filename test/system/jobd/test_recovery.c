@@ -38,8 +38,11 @@ START_TEST(jobs_survive_a_kill)
 	site_start(&site, "quad2", ONBOARD);
 	process_kill(site.jobd);
 	scripted_link_end_task(flying, OUTCOME_FAILSAFE, "the radio was lost");
+	LOOP_UNTIL(site.base, !site.jobd_present, 20);
 	json_object_clear(site.controls);
+	site.controls_before_head = 0;
 	site_restart_jobd(&site);
+	LOOP_UNTIL(site.base, site.controls_before_head == 3, 20);
 
 	ck_assert_str_eq(result_of(flight), "failsafe");
 	ASSERT_STATUS(command_when_linked(AS_PLUGIN, "quad2", "patrol"), 200);
@@ -95,7 +98,9 @@ START_TEST(a_patrol_outlives_its_link_and_the_bus)
 	scripted_link_stop(link);
 	process_kill(site.broker);
 	LOOP_UNTIL(site.base, !site.jobd_present, 20);
+	site.controls_before_head = 0;
 	process_restart(site.broker);
+	LOOP_UNTIL(site.base, site.controls_before_head, 20);
 	link = scripted_link_start(site.dir, "wing1");
 	LOOP_UNTIL(site.base, site.jobd_present && scripted_link_count(link, COMMAND_ADOPT), 20);
 
