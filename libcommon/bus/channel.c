@@ -275,6 +275,12 @@ struct channel *channel_new(struct event_base *base, int fd,
 	return channel;
 }
 
+void channel_flush(struct channel *channel)
+{
+	if (channel)
+		flush(channel);
+}
+
 void channel_free(struct channel *channel)
 {
 	if (!channel)

@@ -46,7 +46,8 @@ bool channel_address(const char *dir, struct sockaddr_un *out, struct error *err
 struct channel *channel_new(struct event_base *base, int fd,
 			    const struct channel_handlers *handlers, void *context) NEVER_NULL;
 
-/* First writes what the socket takes at once. Accepts NULL. */
+/* Both write what the socket takes at once, and accept NULL. */
+void channel_flush(struct channel *channel);
 void channel_free(struct channel *channel);
 
 /* Keeps the kernel's queue short, since an urgent frame cannot pass what is already there. */

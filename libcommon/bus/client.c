@@ -37,6 +37,8 @@ static void report(struct bus *bus, enum bus_state state, const char *reason)
 
 static void close_channels(struct bus *bus)
 {
+	/* brokerd stops reading both as soon as one closes. */
+	channel_flush(bus->telemetry);
 	channel_free(bus->commands);
 	channel_free(bus->telemetry);
 	bus->commands = bus->telemetry = NULL;
