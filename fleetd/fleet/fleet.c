@@ -242,11 +242,11 @@ static void on_control(void *context, const struct bus_message *message)
 }
 
 /* Subscribed to last, so that it follows the retained state of every vehicle. */
-static void on_journal_head(void *context, const struct bus_message *message UNUSED)
+static void on_journal_head(void *context, const struct bus_message *message)
 {
 	struct fleet *fleet = context;
 
-	fleet->heard_arbiter = true;
+	fleet->heard_arbiter |= !message->cleared;
 }
 
 static void on_bus_state(void *context, enum bus_state state, const char *reason UNUSED)
