@@ -16,7 +16,7 @@ static struct mspd {
 
 static bool on_bytes(UNUSED void *context, const uint8_t *bytes, size_t length)
 {
-	bool heard = inav_receive(&mspd.inav, bytes, length, clock_now_ms());
+	bool heard = scheduler_receive(&mspd.inav.scheduler, bytes, length, clock_now_ms());
 
 	if (heard)
 		link_service_wake(mspd.service);
@@ -25,12 +25,12 @@ static bool on_bytes(UNUSED void *context, const uint8_t *bytes, size_t length)
 
 static void on_restart(UNUSED void *context)
 {
-	inav_restart(&mspd.inav);
+	scheduler_restart(&mspd.inav.scheduler, clock_now_ms());
 }
 
-static int64_t step(void *inav, int64_t now_ms)
+static int64_t step(UNUSED void *context, int64_t now_ms)
 {
-	struct inav_step next = inav_step(inav, now_ms);
+	struct scheduler_step next = scheduler_step(&mspd.inav.scheduler, now_ms);
 
 	if (next.length)
 		transport_send(mspd.transport, next.bytes, next.length);

@@ -26,8 +26,8 @@ static const struct poll {
 	{ { .function = MSP_NAV_STATUS }, 200, 600, false },
 	{ { .function = MSP2_INAV_ANALOG }, 1000, 2000, false },
 	{ { .function = MSP2_INAV_MISC2 }, 1000, 3000, false },
-	{ { MSP_WP, { MSP_WP_HOME }, 1 }, 1000, 3000, false },
-	{ { MSP_WP, { MSP_WP_TARGET }, 1 }, 1000, 3000, true },
+	{ { MSP_WP, { MSP_WP_HOME }, 1, 0 }, 1000, 3000, false },
+	{ { MSP_WP, { MSP_WP_TARGET }, 1, 0 }, 1000, 3000, true },
 	{ { .function = MSP2_INAV_STATUS }, 200, 600, false },
 };
 enum { STATUS_POLL = POLLER_KINDS - 1 };

@@ -3,10 +3,13 @@
 
 #include "mspd/msp/payload.h"
 
+enum { REQUEST_MAX_PAYLOAD = 192 }; /* iNAV ignores a longer one */
+
 struct request {
 	enum msp_function function;
-	uint8_t payload[32];
+	uint8_t payload[REQUEST_MAX_PAYLOAD];
 	size_t length;
+	int extra_ms; /* on top of the usual timeout, for a save or a long reply */
 };
 
 static inline struct request request_of(enum msp_function function)
@@ -16,7 +19,7 @@ static inline struct request request_of(enum msp_function function)
 
 static inline struct request request_for_item(int number)
 {
-	return (struct request){ MSP_WP, { (uint8_t)number }, 1 };
+	return (struct request){ .function = MSP_WP, .payload = { (uint8_t)number }, .length = 1 };
 }
 
 static inline bool request_is_answered_by(const struct request *request,

@@ -53,7 +53,7 @@ static void to_aircraft(UNUSED void *context, const uint8_t *bytes, size_t lengt
 
 static bool on_bytes(UNUSED void *context, const uint8_t *bytes, size_t length)
 {
-	if (!inav_receive(&airfield.inav, bytes, length, airfield.now_ms))
+	if (!scheduler_receive(&airfield.inav.scheduler, bytes, length, airfield.now_ms))
 		return false;
 	airfield.open_until_ms = airfield.due_ms = 0;
 	return true;
@@ -138,7 +138,7 @@ void airfield_tick(void)
 	if (airfield.now_ms < airfield.due_ms)
 		return;
 
-	struct inav_step step = inav_step(&airfield.inav, airfield.now_ms);
+	struct scheduler_step step = scheduler_step(&airfield.inav.scheduler, airfield.now_ms);
 
 	if (step.length)
 		transport_send(airfield.transport, step.bytes, step.length);

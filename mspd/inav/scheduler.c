@@ -1,0 +1,282 @@
+#include "mspd/inav/scheduler.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/daemon/log.h"
+
+#include <sys/param.h>
+
+enum {
+	STRANGER_PAUSE_MS = 3000,
+	GROUND_STREAK = 4, /* on the ground, an upload matters more than telemetry */
+};
+
+#define EACH_SOURCE(source, scheduler) \
+	for (struct source *source = (scheduler)->sources; source; source = source->later)
+
+void scheduler_init(struct scheduler *scheduler, struct aircraft *aircraft)
+{
+	memset(scheduler, 0, sizeof(*scheduler));
+	scheduler->aircraft = aircraft;
+}
+
+void scheduler_add(struct scheduler *scheduler, struct source *source)
+{
+	struct source **end = &scheduler->sources;
+
+	while (*end)
+		end = &(*end)->later;
+	source->later = NULL;
+	*end = source;
+}
+
+void scheduler_disown(struct scheduler *scheduler, const struct source *source)
+{
+	if (scheduler->source == source)
+		scheduler->source = NULL;
+}
+
+bool scheduler_is_identified(const struct scheduler *scheduler)
+{
+	return inquiry_is_complete(&scheduler->inquiry);
+}
+
+static void tell_source(struct scheduler *scheduler, const struct msp_frame *reply, int64_t now_ms)
+{
+	const struct source *source = scheduler->source;
+
+	scheduler->source = NULL;
+	if (source && source->take)
+		source->take(source->context, reply, now_ms);
+}
+
+/* Receiving */
+
+static void identify_again(struct scheduler *scheduler, int64_t now_ms)
+{
+	bool was_identified = scheduler_is_identified(scheduler);
+
+	scheduler->inquiry = (struct inquiry){ 0 };
+	scheduler->poller = (struct poller){ 0 };
+	scheduler->asker = ASKER_NOBODY;
+	tell_source(scheduler, NULL, now_ms);
+	EACH_SOURCE(source, scheduler)
+		if (was_identified && source->reset)
+			source->reset(source->context);
+}
+
+void scheduler_restart(struct scheduler *scheduler, int64_t now_ms)
+{
+	msp_decoder_reset(&scheduler->decoder);
+
+	/* Noise from changing senders must not keep the first question from being answered. */
+	if (scheduler->inquiry.step > 0)
+		identify_again(scheduler, now_ms);
+}
+
+static void take_identity(struct scheduler *scheduler, const struct msp_frame *reply,
+			  int64_t now_ms)
+{
+	struct error error = { 0 };
+
+	if (!inquiry_take_reply(&scheduler->inquiry, reply, &error)) {
+		if (strcmp(error.text, scheduler->complaint.text) != 0)
+			log_warning("%s", error.text);
+		scheduler->complaint = error;
+		scheduler->busy_until_ms = now_ms + STRANGER_PAUSE_MS;
+	} else if (scheduler_is_identified(scheduler) &&
+		   !aircraft_take_identity(scheduler->aircraft, &scheduler->inquiry.identity,
+					   now_ms)) {
+		/* It may have rebooted between two of these answers. */
+		identify_again(scheduler, now_ms);
+	}
+}
+
+static void take_reply(struct scheduler *scheduler, const struct msp_frame *reply, int64_t now_ms)
+{
+	int asker = ASKER_NOBODY;
+
+	scheduler->heard_ms = now_ms;
+	if (request_is_answered_by(&scheduler->request, reply)) {
+		asker = scheduler->asker;
+		scheduler->request.function = 0;
+		scheduler->asker = ASKER_NOBODY;
+		scheduler->busy_until_ms = 0;
+	}
+	if (asker == ASKER_INQUIRY)
+		take_identity(scheduler, reply, now_ms);
+	else if (asker == ASKER_SOURCE)
+		tell_source(scheduler, reply, now_ms);
+	else if (asker == ASKER_POLLER)
+		poller_take_result(&scheduler->poller, reply->direction == MSP_REPLY);
+
+	if (asker == ASKER_INQUIRY || !scheduler_is_identified(scheduler))
+		return;
+	if (!aircraft_take_reply(scheduler->aircraft, reply, now_ms)) {
+		identify_again(scheduler, now_ms);
+		return;
+	}
+	EACH_SOURCE(source, scheduler)
+		if (source->overhear)
+			source->overhear(source->context, reply, now_ms);
+}
+
+bool scheduler_receive(struct scheduler *scheduler, const uint8_t *bytes, size_t length,
+		       int64_t now_ms)
+{
+	struct reader input = reader_of(bytes, length);
+	struct msp_frame frame;
+	bool heard = false;
+
+	while (msp_decode(&scheduler->decoder, &input, &frame)) {
+		/* A request is our own echo, or another ground station's. */
+		if (frame.direction == MSP_REQUEST)
+			continue;
+		take_reply(scheduler, &frame, now_ms);
+		heard = true;
+	}
+	return heard;
+}
+
+/* Sending */
+
+static void take_timeout(struct scheduler *scheduler, int64_t now_ms)
+{
+	int asker = scheduler->asker;
+
+	scheduler->asker = ASKER_NOBODY;
+	if (asker == ASKER_INQUIRY)
+		inquiry_take_timeout(&scheduler->inquiry);
+	else if (asker == ASKER_POLLER)
+		poller_take_result(&scheduler->poller, false);
+	else
+		tell_source(scheduler, NULL, now_ms);
+	if (now_ms - scheduler->heard_ms >= VEHICLE_OFFLINE_MS)
+		identify_again(scheduler, now_ms);
+}
+
+/* Of those with something to send, the one that has waited longest. */
+static struct source *find_source(const struct scheduler *scheduler, enum source_rank rank,
+				  int64_t now_ms, struct request *out, int64_t *due_ms)
+{
+	struct source *found = NULL;
+
+	EACH_SOURCE(source, scheduler) {
+		struct request request = { 0 };
+		int64_t its_due_ms = NEVER;
+
+		if (source->rank != rank || (found && found->turn <= source->turn))
+			continue;
+		if (source->next(source->context, now_ms, &request, &its_due_ms)) {
+			found = source;
+			*out = request;
+		} else {
+			*due_ms = MIN(*due_ms, its_due_ms);
+		}
+	}
+	return found;
+}
+
+static void give_turn(struct scheduler *scheduler, struct source *source,
+		      const struct request *request, int64_t now_ms)
+{
+	source->turn = ++scheduler->turns;
+	if (source->sent)
+		source->sent(source->context, request, now_ms);
+}
+
+static bool may_poll_before(const struct scheduler *scheduler, const struct source *source,
+			    int64_t now_ms)
+{
+	bool behind = poller_is_behind(scheduler->aircraft, now_ms);
+
+	if (!source)
+		return true;
+	if (source->rank == SOURCE_SAFETY)
+		return behind && scheduler->after_safety;
+	return behind ||
+	       scheduler->streak >= (aircraft_is_armed(scheduler->aircraft) ? 1 : GROUND_STREAK);
+}
+
+static void choose_request(struct scheduler *scheduler, int64_t now_ms, int64_t *due_ms)
+{
+	struct source *source = NULL;
+	struct request request;
+	int64_t poll_due_ms = NEVER;
+
+	if (!scheduler_is_identified(scheduler)) {
+		scheduler->request = inquiry_request(&scheduler->inquiry);
+		scheduler->asker = ASKER_INQUIRY;
+		return;
+	}
+	for (enum source_rank rank = SOURCE_SAFETY; !source && rank <= SOURCE_GUEST; rank++)
+		source = find_source(scheduler, rank, now_ms, &request, due_ms);
+	if (may_poll_before(scheduler, source, now_ms) &&
+	    poller_next(&scheduler->poller, scheduler->aircraft, now_ms, &scheduler->request,
+			&poll_due_ms)) {
+		scheduler->asker = ASKER_POLLER;
+		scheduler->streak = 0;
+		scheduler->after_safety = false;
+	} else if (source) {
+		scheduler->asker = ASKER_SOURCE;
+		scheduler->source = source;
+		scheduler->request = request;
+		scheduler->streak++;
+		scheduler->after_safety = source->rank == SOURCE_SAFETY;
+		give_turn(scheduler, source, &request, now_ms);
+	}
+	*due_ms = MIN(*due_ms, poll_due_ms);
+}
+
+static void encode(const struct request *request, uint8_t flag, struct scheduler_step *step)
+{
+	const struct msp_frame frame = {
+		.direction = MSP_REQUEST,
+		.flag = flag,
+		.function = request->function,
+		.payload = request->payload,
+		.length = request->length,
+	};
+
+	step->length = msp_encode(&frame, step->bytes, sizeof(step->bytes));
+}
+
+static bool step_streams(struct scheduler *scheduler, int64_t now_ms, struct scheduler_step *step)
+{
+	struct request request;
+	struct source *source = NULL;
+
+	if (scheduler_is_identified(scheduler))
+		source = find_source(scheduler, SOURCE_STREAM, now_ms, &request, &step->due_ms);
+	if (!source)
+		return false;
+	give_turn(scheduler, source, &request, now_ms);
+	encode(&request, MSP_FLAG_NO_REPLY, step);
+	step->due_ms = now_ms;
+	return true;
+}
+
+struct scheduler_step scheduler_step(struct scheduler *scheduler, int64_t now_ms)
+{
+	struct scheduler_step step = { .due_ms = NEVER };
+	int64_t request_due_ms = NEVER;
+	bool idle = now_ms >= scheduler->busy_until_ms;
+
+	if (idle && scheduler->asker != ASKER_NOBODY)
+		take_timeout(scheduler, now_ms);
+	EACH_SOURCE(source, scheduler)
+		if (idle && source->judge)
+			source->judge(source->context, now_ms);
+	if (step_streams(scheduler, now_ms, &step))
+		return step;
+	if (idle)
+		choose_request(scheduler, now_ms, &request_due_ms);
+	if (idle && scheduler->asker != ASKER_NOBODY) {
+		encode(&scheduler->request, 0, &step);
+		scheduler->busy_until_ms =
+			now_ms + SCHEDULER_TIMEOUT_MS + scheduler->request.extra_ms;
+	}
+	if (now_ms < scheduler->busy_until_ms)
+		request_due_ms = scheduler->busy_until_ms;
+	step.due_ms = MIN(step.due_ms, request_due_ms);
+	return step;
+}

@@ -1,0 +1,90 @@
+/* Decides what goes to the aircraft next. Bytes and time go in, and bytes come out: one request at
+ * a time, because a radio link drowns in more. It identifies the aircraft and polls it by itself.
+ * All other requests come from sources, which are asked only while the aircraft is identified. */
+#pragma once
+
+#include "mspd/inav/poller.h"
+
+enum {
+	SCHEDULER_TIMEOUT_MS = 500,
+	SCHEDULER_MAX_FRAME = REQUEST_MAX_PAYLOAD + MSP_OVERHEAD,
+};
+
+enum source_rank {
+	SOURCE_STREAM, /* sent when due, even while a request is open, and flagged "no reply" */
+	SOURCE_SAFETY, /* always next; only an overdue status comes between two of these */
+	SOURCE_WORK,   /* takes turns with the polls, and with other work */
+	SOURCE_GUEST,  /* takes turns with the polls while there is no work */
+};
+
+/* Only `next` is needed. */
+struct source {
+	enum source_rank rank; /* may be changed at any time */
+
+	/* What it would send now. That may not be chosen, so nothing is to be changed here. With
+	 * nothing to send, it may set `due_ms`, which starts as NEVER, to be asked again then. */
+	bool (*next)(void *context, int64_t now_ms, struct request *out, int64_t *due_ms);
+	void (*sent)(void *context, const struct request *request, int64_t now_ms);
+
+	/* Once for each request sent, a stream's aside. The reply may be an error frame. It is NULL
+	 * if none came, and nothing is repeated unless `next` offers it again. */
+	void (*take)(void *context, const struct msp_frame *reply, int64_t now_ms);
+
+	/* Before each choice of a request, with none open; also while nothing answers. */
+	void (*judge)(void *context, int64_t now_ms);
+
+	/* Every reply of the identified aircraft, whoever asked, once `aircraft` has taken it. */
+	void (*overhear)(void *context, const struct msp_frame *reply, int64_t now_ms);
+
+	/* The aircraft is being identified again, after a silence, a reboot or a new connection. */
+	void (*reset)(void *context);
+
+	void *context;
+
+	/* The scheduler's own. */
+	struct source *later;
+	uint64_t turn;
+};
+
+struct scheduler {
+	struct aircraft *aircraft;
+	struct inquiry inquiry;
+	struct poller poller;
+	struct msp_decoder decoder;
+	struct source *sources;
+
+	enum { ASKER_NOBODY, ASKER_INQUIRY, ASKER_POLLER, ASKER_SOURCE } asker;
+	struct source *source; /* that asked */
+	struct request request;
+	int64_t busy_until_ms; /* no request is sent before this, unless the reply comes */
+	int64_t heard_ms;
+	uint64_t turns;
+	int streak; /* the sources' requests since the last poll */
+	bool after_safety;
+	struct error complaint;
+};
+
+struct scheduler_step {
+	uint8_t bytes[SCHEDULER_MAX_FRAME]; /* one frame to send */
+	size_t length;
+	int64_t due_ms; /* of the next step, unless something comes in first; it may be now */
+};
+
+void scheduler_init(struct scheduler *scheduler, struct aircraft *aircraft);
+
+/* Borrows the source for the scheduler's life. */
+void scheduler_add(struct scheduler *scheduler, struct source *source);
+
+/* The source will not be told what became of its open request, if it has one. */
+void scheduler_disown(struct scheduler *scheduler, const struct source *source);
+
+bool scheduler_is_identified(const struct scheduler *scheduler);
+
+/* Returns whether the bytes completed a valid reply. Step afterwards. */
+bool scheduler_receive(struct scheduler *scheduler, const uint8_t *bytes, size_t length,
+		       int64_t now_ms);
+
+/* The bytes that follow are a new stream, perhaps from another aircraft. */
+void scheduler_restart(struct scheduler *scheduler, int64_t now_ms);
+
+struct scheduler_step scheduler_step(struct scheduler *scheduler, int64_t now_ms);
