@@ -84,6 +84,7 @@ $(foreach source,$(TEST_SOURCES) $(BENCH_SOURCES),$(eval $(call test_rule,$(sour
 # The build folder is laid out like an installation, so programs find their files the same way.
 SHARED_FILES := $(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js etc/*.conf \
 	etc/supervisor/*.sh)
+SHARED_FILES += $(wildcard fleetd/api/openapi/*.json etc/completion/*.bash)
 programs: $(SHARED_FILES:%=$(BUILD)/share/muster/%)
 $(BUILD)/share/muster/%: %
 	@install -D -m 644 $< $@

@@ -5,6 +5,7 @@ struct fleetd {
 	struct event_base *base;
 	const char *dir; /* the state folder */
 	struct db *db;
+	struct http_blob *openapi; /* NULL until it is asked for */
 	struct tokens *tokens;
 	struct history *history;
 	struct journal *journal;

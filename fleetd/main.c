@@ -132,6 +132,7 @@ static void close_all(struct fleetd *fleetd)
 	journal_free(fleetd->journal);
 	history_free(fleetd->history);
 	tokens_free(fleetd->tokens);
+	http_blob_release(fleetd->openapi);
 }
 
 int main(int argc, char **argv)

@@ -6,6 +6,7 @@
 /* The first row that matches wins. The guard logs a refusal under {drone} and {command}. */
 const struct http_route api_routes[] = {
 	{ HTTP_GET, V1 "/health", api_health, ACCESS_PUBLIC },
+	{ HTTP_GET, V1 "/openapi.json", api_openapi, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/me", api_me, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/config", api_config, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/jobs", api_jobs, ACCESS_VIEWER },

@@ -8,6 +8,9 @@ extern const struct http_route api_routes[];
 /* about.c */
 http_handler api_health, api_me, api_config;
 
+/* openapi.c */
+http_handler api_openapi;
+
 /* history.c */
 http_handler api_jobs, api_log;
 

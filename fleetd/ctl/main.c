@@ -21,10 +21,9 @@ static void print_help(void)
 {
 	puts("Usage: fleetctl VERB [FLAGS] [OPERANDS]\nWatches and commands a Muster fleet.\n");
 	for (size_t i = 0; i < ARRAY_LEN(verbs); i++)
-		printf("  %-6s %-25s  %s\n", verbs[i].name,
-		       verbs[i].operands ? verbs[i].operands : "", verbs[i].summary);
+		printf("  %-10s  %s\n", verbs[i].name, verbs[i].summary);
 	puts("\nEvery verb takes --json, --dir DIR, --api URL and --token-file FILE.\n"
-	     "'fleetctl VERB --help' lists its own flags.");
+	     "'fleetctl VERB --help' lists its operands and its own flags.");
 }
 
 /* Common flags may come before the verb. Returns argc if there is none. */

@@ -30,6 +30,8 @@ static const char *const reserved_names[] = { ADMIN,	OPERATOR_SYSTEM, OPERATOR_V
 struct tokens {
 	const char *dir;
 	struct table callers; /* by the hash of the token */
+	tokens_watcher *watcher;
+	void *watcher_context;
 };
 
 static const char *hash_token(const char *token, char out[HASH_TEXT_SIZE])
@@ -45,6 +47,12 @@ const struct caller *tokens_find(const struct tokens *tokens, const char *token)
 	char hash[HASH_TEXT_SIZE];
 
 	return table_get(&tokens->callers, hash_token(token, hash));
+}
+
+void tokens_watch(struct tokens *tokens, tokens_watcher *watcher, void *context)
+{
+	tokens->watcher = watcher;
+	tokens->watcher_context = context;
 }
 
 static bool write_new_token(const char *path, const char *prefix, struct error *error)

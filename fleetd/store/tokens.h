@@ -21,6 +21,11 @@ void tokens_free(struct tokens *tokens);
 /* NULL for a token that is nobody's. Borrowed until the tokens change. */
 const struct caller *tokens_find(const struct tokens *tokens, const char *token);
 
+/* Told when an operator's token has stopped working: it was replaced or removed. There is one
+ * watcher, and NULL takes it away. */
+typedef void tokens_watcher(void *context, const char *operator_name);
+void tokens_watch(struct tokens *tokens, tokens_watcher *watcher, void *context);
+
 /* Gives the token in plugin-ID.token the role plugin, in place of any that this plugin had. Blocks
  * on the disk if it has to make the file. Refuses an operator name that is reserved or another's.
  */

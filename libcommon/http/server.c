@@ -61,6 +61,11 @@ static bool path_matches(const char *pattern, const char *path, struct http_requ
 	return !*path;
 }
 
+bool http_route_matches(const struct http_route *route, const char *path)
+{
+	return path_matches(route->path, path, NULL);
+}
+
 static void refuse_method(struct http_request *request, unsigned allowed)
 {
 	char names[48] = "";

@@ -23,6 +23,8 @@ struct http_route {
 	int access; /* the owner's, for its guard */
 };
 
+bool http_route_matches(const struct http_route *route, const char *path);
+
 /* Runs before a route's handler. To refuse, it answers the request and returns false. */
 typedef bool http_guard(struct http_request *request, int access, void *context);
 
