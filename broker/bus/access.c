@@ -2,11 +2,15 @@
  * other users are kept out by the socket's mode. */
 #include "broker/bus/broker.h"
 #include "libcommon/bus/topic.h"
+#include "libcommon/geo/fence.h"
+#include "libcommon/jobs/protocol.h"
 
 char *access_sole_publisher(const char *topic)
 {
 	if (topic_matches("bus.>", topic))
 		return xstrdup(BUS_BROKER);
+	if (topic_matches(FENCE_TOPIC, topic) || topic_matches("vehicle.*.grant", topic))
+		return xstrdup("jobd");
 	if (topic_matches("vehicle.*.telemetry", topic) ||
 	    topic_matches("vehicle.*.status", topic)) {
 		const char *vehicle = strchr(topic, '.') + 1;
@@ -21,6 +25,7 @@ bool access_may_ask(const struct peer *asker, const char *to, const struct peer 
 {
 	bool to_link =
 		topic_matches("link.>", to) || (server && strcmp(server->class_name, "link") == 0);
+	bool reserved = strcmp(verb, "command") == 0 || strcmp(verb, LINK_VERB_DRIVER) == 0;
 
-	return !to_link || strcmp(verb, "command") != 0 || strcmp(asker->name, "jobd") == 0;
+	return !to_link || !reserved || strcmp(asker->name, "jobd") == 0;
 }

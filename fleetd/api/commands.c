@@ -3,22 +3,10 @@
 #include "fleetd/fleet/order.h"
 #include "libcommon/base/clock.h"
 
-/* The arbiter answers for a link that does not, so wait longer than it does. */
-enum { ARBITER_MARGIN_MS = 5000 };
-
 static const struct param force_params[] = {
 	{ .name = "force", .type = PARAM_BOOL, .fallback = "false" },
 	{ 0 },
 };
-
-static void on_commanded(struct relay *relay, json_t *reply)
-{
-	http_reply_json(relay->request, 200,
-			json_pack("{ss ss sb ss}", "drone", relay->vehicle, "command",
-				  relay->action, "ok", true, "message",
-				  json_get_text(reply, "message")));
-	relay_free(relay);
-}
 
 static void send_command(struct relay *relay, const struct command *command)
 {
@@ -32,7 +20,7 @@ static void send_command(struct relay *relay, const struct command *command)
 		.urgent = command_is_safety(command->kind),
 	};
 
-	relay_ask(relay, question, on_commanded);
+	relay_ask(relay, question, relay_reply_done);
 }
 
 static json_t *read_order(struct http_request *request, const struct order_type *type,

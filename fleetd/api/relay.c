@@ -93,3 +93,38 @@ void relay_reply_job(struct relay *relay, json_t *reply)
 	http_reply_json(relay->request, 200, json_incref(json_object_get(reply, "job")));
 	relay_free(relay);
 }
+
+void relay_reply_done(struct relay *relay, json_t *reply)
+{
+	http_reply_json(relay->request, 200,
+			json_pack("{ss ss sb ss}", "drone", relay->vehicle, "command",
+				  relay->action, "ok", true, "message",
+				  json_get_text(reply, "message")));
+	relay_free(relay);
+}
+
+void relay_driver(struct relay *relay, struct driver_request request, relay_agreed *agreed)
+{
+	int64_t timeout_ms = request.timeout_ms ? request.timeout_ms : DRIVER_DEFAULT_MS;
+	const struct fleet_question question = {
+		.verb = "driver",
+		.body = json_pack("{ss sO* so* so* so* sb sI}", "name", relay->action, "args",
+				  relay->args, "payload", request.payload, "points", request.points,
+				  "heights", request.heights, "moves", request.moves, "timeout_ms",
+				  (json_int_t)timeout_ms),
+		.timeout_ms = timeout_ms + ARBITER_MARGIN_MS,
+	};
+
+	relay_ask(relay, question, agreed);
+}
+
+void relay_grant(struct relay *relay, int64_t id, int64_t lasts_ms, relay_agreed *agreed)
+{
+	const struct fleet_question question = {
+		.verb = "grant",
+		.body = json_pack("{ss sI sI}", "name", relay->action, "id", (json_int_t)id,
+				  "lasts_ms", (json_int_t)lasts_ms),
+	};
+
+	relay_ask(relay, question, agreed);
+}

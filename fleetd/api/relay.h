@@ -9,6 +9,9 @@
 /* Names the job that a plugin means, so that a late request cannot land in a newer one. */
 #define JOB_HEADER "X-Muster-Job"
 
+/* The arbiter answers for a link that does not, so wait longer than it does. */
+enum { ARBITER_MARGIN_MS = 5000 };
+
 struct relay;
 
 /* Called if the arbiter agreed. It answers the request, and ends the relay with relay_free(). */
@@ -44,3 +47,24 @@ void relay_ask(struct relay *relay, struct fleet_question question, relay_agreed
 
 /* Answers with the reply's `job`. */
 relay_agreed relay_reply_job;
+
+/* Something particular to a link's driver: the request `driver` of muster-jobs(7). It is logged as
+ * the relay's action, with the relay's args. All JSON here is taken over, and may be NULL. */
+struct driver_request {
+	json_t *payload;    /* for the link; under 256 KiB */
+	json_t *points;	    /* [[lat, lon], ...]: a route, for the fence check */
+	json_t *heights;    /* [m above home, ...], likewise */
+	bool moves;	    /* it may move the vehicle now: with a fence set, it needs a position */
+	int64_t timeout_ms; /* for the link's answer; 0 for DRIVER_DEFAULT_MS */
+};
+
+/* `agreed` finds the link's whole answer in the reply's member `answer`. */
+void relay_driver(struct relay *relay, struct driver_request request, relay_agreed *agreed);
+
+/* Asks for a grant to stream, named by the relay's action, or renews the one with that id if it is
+ * not 0. A `lasts_ms` of 0 gives it back. The reply has `grant`: {id, stream, operator, lasts_ms}.
+ */
+void relay_grant(struct relay *relay, int64_t id, int64_t lasts_ms, relay_agreed *agreed);
+
+/* Answers as a command does: {drone, command, ok, message}. */
+relay_agreed relay_reply_done;

@@ -5,6 +5,11 @@
 
 enum { JOB_LEASE_MS = 15000, JOURNAL_ID_SIZE = 17, JOURNAL_READ_MAX = 500 };
 
+/* What jobd passes to a link for its driver alone: {name, operator, payload}. The link answers
+ * {ok, message}, with any other members that it likes. brokerd lets only jobd send it. */
+#define LINK_VERB_DRIVER "driver"
+enum { DRIVER_DEFAULT_MS = 25000, DRIVER_MAX_MS = 140000 };
+
 /* The operators of entries that no caller caused. */
 #define OPERATOR_SYSTEM "fleet-api"
 #define OPERATOR_VEHICLE "vehicle"

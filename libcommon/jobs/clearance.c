@@ -1,0 +1,152 @@
+#include "libcommon/jobs/clearance.h"
+
+#include <math.h>
+
+/* A vehicle that holds at the ceiling is measured a little above it. */
+#define HEIGHT_NOISE_M 2.0
+
+struct whereabouts whereabouts_of(const struct telemetry *telemetry, bool on_wheels, int64_t now_ms)
+{
+	struct whereabouts vehicle = { { NAN, NAN }, telemetry->home.point, NAN, NAN, on_wheels };
+
+	if (reported_within(telemetry->position.at_ms, now_ms, AGE_STALE_MS))
+		vehicle.position = telemetry->position.point;
+	if (reported_within(telemetry->height.at_ms, now_ms, AGE_STALE_MS))
+		vehicle.height = telemetry->height.above_home;
+	if (reported_within(telemetry->target.at_ms, now_ms, AGE_STALE_MS))
+		vehicle.target_height = telemetry->target.above_home;
+	if (!geo_is_valid(vehicle.home))
+		vehicle.home = vehicle.position;
+	return vehicle;
+}
+
+/* Puts a subject before the predicate that the fence gave. */
+static PRINTF_LIKE(2, 3) bool blame(struct error *error, const char *format, ...)
+{
+	struct error predicate = *error;
+	char subject[64];
+	va_list args;
+
+	va_start(args, format);
+	text_vformat(subject, sizeof(subject), format, args);
+	va_end(args);
+	return FAIL(error, "%s %s", subject, predicate.text);
+}
+
+bool clearance_to_move(const struct fence *fence, const struct whereabouts *vehicle,
+		       struct error *error)
+{
+	return !fence_applies(fence, vehicle->home) || geo_is_valid(vehicle->position) ||
+	       FAIL(error, "the vehicle has no position, and a geofence is set");
+}
+
+bool clearance_for_height(const struct fence *fence, const struct whereabouts *vehicle,
+			  double above_home, struct error *error)
+{
+	return vehicle->on_wheels || !fence_applies(fence, vehicle->home) ||
+	       fence_check_height(fence, above_home, error) || blame(error, "the altitude");
+}
+
+/* With no height given, a link keeps the last one commanded, or else the present one. */
+static bool check_height(const struct fence *fence, const struct whereabouts *vehicle, double given,
+			 struct error *error)
+{
+	if (!isnan(given) || vehicle->on_wheels)
+		return clearance_for_height(fence, vehicle, given, error);
+	if (!(vehicle->height <= fence->ceiling + HEIGHT_NOISE_M) &&
+	    !fence_check_height(fence, vehicle->height, error))
+		return blame(error, "no altitude was given, and the present one");
+	return !(vehicle->target_height > fence->ceiling + HEIGHT_NOISE_M) ||
+	       fence_check_height(fence, vehicle->target_height, error) ||
+	       blame(error, "no altitude was given, and the last one commanded");
+}
+
+static bool check_points(const struct fence *fence, const struct geo_point *points, size_t first,
+			 size_t count, struct error *error)
+{
+	for (size_t i = first; i < count; i++)
+		if (!fence_check_point(fence, points[i], error))
+			return blame(error, "point %zu", i + 1);
+	for (size_t i = first + 1; i < count; i++)
+		if (!fence_check_leg(fence, points[i - 1], points[i], error))
+			return blame(error, "the leg from point %zu to point %zu", i, i + 1);
+	return true;
+}
+
+static bool check_trip_home(const struct fence *fence, const struct whereabouts *vehicle,
+			    struct geo_point from, struct error *error)
+{
+	return fence_check_leg(fence, from, vehicle->home, error) || blame(error, "the trip home");
+}
+
+static bool check_approach(const struct fence *fence, struct geo_point from,
+			   const struct geo_point *points, size_t index, struct error *error)
+{
+	return fence_check_leg(fence, from, points[index], error) ||
+	       blame(error, "the way to point %zu", index + 1);
+}
+
+bool clearance_for_plan(const struct fence *fence, const struct whereabouts *vehicle,
+			const struct geo_point *points, size_t count, struct error *error)
+{
+	if (!count || !fence_applies(fence, vehicle->home))
+		return true;
+	return check_points(fence, points, 0, count, error) &&
+	       (!geo_is_valid(vehicle->home) ||
+		(check_approach(fence, vehicle->home, points, 0, error) &&
+		 check_trip_home(fence, vehicle, points[count - 1], error)));
+}
+
+static bool check_patrol(const struct fence *fence, const struct whereabouts *vehicle,
+			 const struct command *command, struct error *error)
+{
+	const struct geo_point *points = command->points;
+	size_t count = command->point_count, item = command->item > 0 ? command->item : 0;
+
+	if (item >= count * command->loops)
+		return check_trip_home(fence, vehicle, vehicle->position, error);
+
+	bool goes_round = item / count + 1 < (size_t)command->loops;
+
+	if (!check_points(fence, points, goes_round ? 0 : item % count, count, error) ||
+	    !check_approach(fence, vehicle->position, points, item % count, error))
+		return false;
+	if (goes_round && !fence_check_leg(fence, points[count - 1], points[0], error))
+		return blame(error, "the leg from point %zu back to point 1", count);
+	return check_trip_home(fence, vehicle, points[count - 1], error);
+}
+
+static bool check_target(const struct fence *fence, const struct whereabouts *vehicle,
+			 const struct command *command, struct error *error)
+{
+	bool orbit = command->kind == COMMAND_ORBIT;
+	double radius = orbit ? command->radius : 0;
+
+	if (!fence_check_circle(fence, command->target, radius, error))
+		return blame(error, orbit ? "the orbit" : "the target");
+	if (!fence_check_fan(fence, vehicle->position, command->target, radius, error))
+		return blame(error, "the way there");
+	return fence_check_fan(fence, vehicle->home, command->target, radius, error) ||
+	       blame(error, "the trip home");
+}
+
+bool clearance_for_command(const struct fence *fence, const struct whereabouts *vehicle,
+			   const struct command *command, struct error *error)
+{
+	enum command_kind kind = command->kind;
+
+	if (command_is_safety(kind) || kind == COMMAND_DISARM || kind == COMMAND_CANCEL ||
+	    kind == COMMAND_ADOPT || !fence_applies(fence, vehicle->home))
+		return true;
+	if (!clearance_to_move(fence, vehicle, error))
+		return false;
+	if (kind == COMMAND_ARM || kind == COMMAND_RESUME)
+		return true;
+	if (!check_height(fence, vehicle, command->height, error))
+		return false;
+	if (kind == COMMAND_TAKEOFF)
+		return fence_check_leg(fence, vehicle->position, vehicle->position, error) ||
+		       blame(error, "the climb");
+	return kind == COMMAND_PATROL ? check_patrol(fence, vehicle, command, error)
+				      : check_target(fence, vehicle, command, error);
+}
