@@ -2,6 +2,7 @@
  * answer it and its loss can be reported at once. It is charged to the asker. */
 #include "broker/bus/broker.h"
 #include "libcommon/base/clock.h"
+#include "libcommon/bus/metrics.h"
 #include "libcommon/bus/topic.h"
 
 #include <stdlib.h>
@@ -76,10 +77,21 @@ static bool forward(struct peer *asker, struct peer *server, const char *verb,
 	return true;
 }
 
-static void answer_modules(struct peer *asker, uint64_t id)
+static void collect_metrics(void *context, struct metrics *metrics)
 {
-	json_t *modules = peers_list(asker->broker);
-	char *text = json_to_text(modules);
+	const struct broker *broker = context;
+
+	metrics_gauge(metrics, "bus_clients", "Clients on the bus.", (double)broker->peers.count);
+	metrics_gauge(metrics, "bus_retained_topics", "Topics that hold state.",
+		      (double)broker->retained_count);
+	metrics_gauge(metrics, "bus_retained_bytes", "The size of that state.",
+		      (double)broker->retained_bytes);
+}
+
+/* Takes the reference. */
+static void answer(struct peer *asker, uint64_t id, json_t *value)
+{
+	char *text = json_to_text(value);
 	size_t length = strlen(text);
 
 	if (length > BUS_MAX_PAYLOAD)
@@ -87,7 +99,7 @@ static void answer_modules(struct peer *asker, uint64_t id)
 	else
 		reply(asker, id, false, BUS_ANSWERED, text, length);
 	free(text);
-	json_decref(modules);
+	json_decref(value);
 }
 
 /* BUS_ANSWERED if it is answered or on its way, or else why not. */
@@ -103,11 +115,15 @@ static enum bus_outcome route(struct peer *asker, const char *to, const char *ve
 	if (clock_now_ms() >= frame->time_ms)
 		return BUS_EXPIRED;
 	if (strcmp(to, BUS_BROKER) == 0) {
-		if (strcmp(verb, BUS_VERB_MODULES) != 0)
+		bool modules = strcmp(verb, BUS_VERB_MODULES) == 0;
+
+		if (!modules && strcmp(verb, BUS_VERB_METRICS) != 0)
 			return BUS_NO_VERB;
 		if (asker->commands->channel->blocked)
 			return BUS_BUSY;
-		answer_modules(asker, frame->id);
+		answer(asker, frame->id,
+		       modules ? peers_list(asker->broker)
+			       : metrics_report(collect_metrics, asker->broker));
 		return BUS_ANSWERED;
 	}
 	if (!server || !server->telemetry || server->commands->channel->ended)

@@ -3,18 +3,6 @@
 
 #include <malloc.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-
-/* Each client takes two descriptors, and the usual soft limit is 1024. */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
 
 int main(int argc, char **argv)
 {
@@ -34,7 +22,7 @@ int main(int argc, char **argv)
 		usage_error(daemon.program, "%s", error.text);
 	daemon_start(&daemon);
 	daemon_lock(&daemon, "brokerd");
-	raise_descriptor_limit();
+	daemon_raise_descriptor_limit();
 	/* Queues fill and empty in every busy turn; their pages should not go back each time. */
 	mallopt(M_TRIM_THRESHOLD, 4 << 20);
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);

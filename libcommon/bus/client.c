@@ -212,6 +212,7 @@ struct bus *bus_open(struct event_base *base, const struct bus_options *options)
 	TAILQ_INIT(&bus->pending);
 	bus->timer = must(evtimer_new(base, on_timer, bus));
 	timer_after(bus->timer, 0);
+	bus_metrics_serve(bus);
 	return bus;
 }
 
@@ -226,6 +227,7 @@ void bus_close(struct bus *bus)
 	bus_peers_free(bus);
 	table_clear(&bus->handlers, free);
 	event_free(bus->timer);
+	free(bus->collectors);
 	free(bus->hello);
 	free(bus->name);
 	free(bus->dir);

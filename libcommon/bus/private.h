@@ -26,6 +26,8 @@ struct bus {
 	uint64_t last_request_id;
 	LIST_HEAD(, open_call) calls;
 	struct table handlers;
+	struct bus_collector *collectors;
+	size_t collector_count;
 
 	bus_peer_fn *on_peer;
 	void *peer_context;
@@ -43,6 +45,8 @@ void bus_requests_free(struct bus *bus);
 
 void bus_calls_take(struct bus *bus, const struct frame *frame);
 void bus_calls_detach(struct bus *bus);
+
+void bus_metrics_serve(struct bus *bus);
 
 void bus_peers_lose_all(struct bus *bus);
 void bus_peers_free(struct bus *bus);

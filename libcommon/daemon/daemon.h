@@ -37,6 +37,9 @@ void daemon_start(struct daemon *daemon);
 /* Exits if another live process holds this name in the state folder. For a file's one writer. */
 void daemon_lock(struct daemon *daemon, const char *name);
 
+/* For a daemon with many clients, as the usual soft limit is 1024. */
+void daemon_raise_descriptor_limit(void);
+
 /* Logs the detail, and tells the supervisor (a line "ready DETAIL" on the descriptor that
  * MUSTER_READY_FD names) and systemd. A daemon that listens gives its address as the last word. */
 void daemon_ready(const char *format, ...) PRINTF_LIKE(1, 2);
