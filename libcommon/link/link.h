@@ -1,33 +1,67 @@
 /* The half of a link that every kind of vehicle shares: which commands it takes, the life of its
- * one task, the counts that readers rely on, and when to publish. It knows no socket and no clock.
+ * one task, routes and orbits as series of targets, hold and resume, the fence, what to do without
+ * the arbiter, the counts that readers rely on, and when to publish. It knows no socket and no clock.
  *
- * A driver speaks the vehicle's protocol. It writes what the vehicle reports into `telemetry` and
- * the vehicle's part of `status`, and tells how its task goes with link_task_*(). Whoever runs the
- * driver calls link_step() after each event, and again at the time that it returns. */
+ * A driver speaks the vehicle's protocol. It writes what the vehicle reports into `telemetry`,
+ * `handling` and the vehicle's part of `status`, and tells what the vehicle has shown with the
+ * functions at the end. Whoever runs the driver calls link_step() after each event, and again at
+ * the time that it returns. */
 #pragma once
 
+#include "libcommon/link/course.h"
 #include "libcommon/vehicle/status.h"
-#include "libcommon/vehicle/telemetry.h"
 
 enum {
 	LINK_TELEMETRY_PERIOD_MS = 100,
 	LINK_STATUS_PERIOD_MS = 1000,
+	LINK_ALONE_MS = 5000,
+	LINK_MAX_ASKERS = 8, /* of one hold */
 };
 
+enum link_way {
+	LINK_REFUSED,
+	LINK_BY_DRIVER,	 /* it carries the command out, and tells how with link_task_*() */
+	LINK_BY_TARGETS, /* the core does, through go() */
+};
+
+/* None of these may call back into the link. A driver that refuses every command that would need
+ * one of the last four may leave it NULL. */
 struct link_driver {
-	/* Whether the vehicle, which is online, can do this now. */
+	/* Whether the vehicle, which is online, can do this now. Resume is asked only while the
+	 * task is paused. */
 	bool (*can)(void *context, enum command_kind kind, struct error *reason);
 
-	/* Takes on a command, or refuses it and changes nothing. The task is then preparing, and
-	 * its sender is answered when it moves on; no link_task_*() may be called from in here. An
-	 * adopt is given even while the vehicle is offline. */
-	bool (*begin)(void *context, const struct command *command, int64_t now_ms,
-		      struct error *reason);
+	/* Takes on any command but hold and resume, or refuses it and changes nothing. The task is
+	 * then preparing, and its sender is answered when it moves on. An adopt is given even while
+	 * the vehicle is offline. */
+	enum link_way (*begin)(void *context, const struct command *command, int64_t now_ms,
+			       struct error *reason);
 
 	/* The task has ended, for whatever cause. Nothing more of it may reach the vehicle. */
 	void (*forget)(void *context);
 
 	void *context;
+
+	/* Heads for this target in place of any other, or of a halt. Repeat it until the vehicle
+	 * shows it, and then call link_target_shown(). */
+	void (*go)(void *context, const struct link_target *target, int64_t now_ms);
+
+	/* Stops and stays, keeping a task of the driver's own for resume(). Repeat it until the
+	 * vehicle shows it, and then call link_halt_shown(). */
+	void (*halt)(void *context, int64_t now_ms);
+
+	/* Goes on with a paused task of the driver's own, until it can call link_task_run(). */
+	void (*resume)(void *context, int64_t now_ms);
+
+	/* Targets have led a patrol or a return home. The task is now the driver's own, to end once
+	 * the vehicle shows that it is at rest. */
+	void (*finish)(void *context, int64_t now_ms);
+
+	/* For a vehicle that would drive on by itself. It is given halt() even while offline or
+	 * without a task: for each safety command that it cannot obey, each task that fails, and
+	 * when the arbiter is lost. An offline one is also given begin() for a kill. Such a driver
+	 * repeats both until they show, whatever forget() says. */
+	bool must_be_stopped;
 };
 
 struct link_output {
@@ -53,13 +87,20 @@ struct link_request {
 struct link {
 	struct vehicle_status status;
 	struct telemetry telemetry;
+	struct link_handling handling;
 
 	/* The rest is the core's own. */
 	struct link_driver driver;
 	struct link_output output;
 	int64_t pilot_wait_ms;
-	void *ticket;	     /* of the task's command, until it is answered */
-	int64_t task_due_ms; /* when preparing or waiting is given up */
+	void *tickets[LINK_MAX_ASKERS]; /* of the task, or of its change, until answered */
+	size_t ticket_count;
+	enum { LINK_STEADY, LINK_PAUSING, LINK_RESUMING } change;
+	int64_t task_due_ms; /* when preparing, waiting or a change is given up */
+	bool by_targets, owes_halt;
+	struct course course;
+	int64_t alone_ms; /* when it acts without the arbiter */
+	char job[JOB_ID_SIZE];
 	uint64_t last_stop;  /* the sequence of the newest safety command or cancel */
 	bool in_failsafe;
 	struct vehicle_status published_status;
@@ -76,6 +117,10 @@ void link_close(struct link *link);
 void link_command(struct link *link, const struct link_request *request, int64_t now_ms);
 int64_t link_step(struct link *link, int64_t now_ms);
 
+/* What is known of jobd: whether it is on the bus, and the vehicle's active job or "". */
+void link_set_arbiter(struct link *link, bool present, int64_t now_ms);
+void link_set_job(struct link *link, const char *job);
+
 /* For drivers. */
 
 /* Call after each report of the vehicle's state, before judging the task by it: a failsafe ends
@@ -90,3 +135,15 @@ void link_task_wait(struct link *link, int64_t now_ms);
 void link_task_run(struct link *link, int item);
 void link_task_end(struct link *link, enum task_outcome outcome, const char *format, ...)
 	PRINTF_LIKE(3, 4);
+
+/* Hands the rest of a task of the driver's own to the core, to be done by targets. */
+void link_task_follow(struct link *link, const struct command *command, int64_t now_ms);
+
+/* The vehicle has shown that it took the last target; that it is as near to it as it will come,
+ * for one that says so; that it stands or holds after halt(). Each is ignored when not awaited. */
+void link_target_shown(struct link *link);
+void link_target_reached(struct link *link);
+void link_halt_shown(struct link *link);
+
+/* Whether the fence allows a target that does not pass through go(), and the way there. */
+bool link_allows(const struct link *link, const struct link_target *target, struct error *reason);

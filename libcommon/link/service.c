@@ -107,6 +107,28 @@ static void on_command(void *context, struct bus_call *call)
 	take_turn(service);
 }
 
+static void on_arbiter(void *context, const struct bus_peer *peer)
+{
+	struct link_service *service = context;
+
+	link_set_arbiter(service->link, peer->present, clock_now_ms());
+	link_service_wake(service);
+}
+
+static void on_control(void *context, const struct bus_message *message)
+{
+	struct link_service *service = context;
+	json_t *control = json_loadb(message->payload, message->length, 0, NULL);
+
+	link_set_job(service->link, json_get_text(json_object_get(control, "job"), "id"));
+	json_decref(control);
+}
+
+struct bus *link_service_bus(const struct link_service *service)
+{
+	return service->bus;
+}
+
 struct link_service *link_service_open(struct daemon *daemon, struct link *link,
 				       const struct link_service_options *options)
 {
@@ -114,7 +136,7 @@ struct link_service *link_service_open(struct daemon *daemon, struct link *link,
 	const struct link_output output = { on_status, on_telemetry, on_answer, service };
 	uint8_t random[8];
 	char boot[2 * sizeof(random) + 1];
-	char name[BUS_NAME_SIZE];
+	char name[BUS_NAME_SIZE], control_topic[BUS_TOPIC_SIZE];
 
 	TEXT_SET(name, "link.%s", options->name);
 	daemon_lock(daemon, name);
@@ -133,6 +155,9 @@ struct link_service *link_service_open(struct daemon *daemon, struct link *link,
 		daemon->base,
 		&(struct bus_options){ .dir = daemon->dir, .name = name, .class_name = "link" });
 	bus_serve(service->bus, "command", on_command, service);
+	bus_watch_named(service->bus, "jobd", on_arbiter, service);
+	TEXT_SET(control_topic, "vehicle.%s.control", options->name);
+	bus_subscribe(service->bus, control_topic, on_control, service);
 
 	/* So that nobody takes an earlier link's last values for this one's. */
 	on_telemetry(service, &link->telemetry, clock_now_ms());

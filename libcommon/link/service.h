@@ -5,6 +5,7 @@
 #include "libcommon/daemon/daemon.h"
 #include "libcommon/link/link.h"
 
+struct bus;
 struct link_service;
 
 struct link_service_options {
@@ -24,3 +25,6 @@ void link_service_close(struct link_service *service);
 
 /* Call after handing the driver anything from the vehicle. It steps later in this loop turn. */
 void link_service_wake(struct link_service *service);
+
+/* For a driver's own verbs and topics: see bus_serve(). Wake the service after acting on a call. */
+struct bus *link_service_bus(const struct link_service *service);

@@ -23,7 +23,7 @@ static bool can(void *context, enum command_kind kind, struct error *reason)
 	return FAIL(reason, "mspd only observes this aircraft: use the radio");
 }
 
-static bool begin(void *context, const struct command *command, int64_t now_ms,
+static enum link_way begin(void *context, const struct command *command, int64_t now_ms,
 		  struct error *reason)
 {
 	struct inav *inav = context;
@@ -69,5 +69,5 @@ struct link_driver inav_init(struct inav *inav, struct link *link)
 	};
 	scheduler_init(&inav->scheduler, &inav->aircraft);
 	scheduler_add(&inav->scheduler, &inav->patrol_source);
-	return (struct link_driver){ can, begin, forget, inav };
+	return (struct link_driver){ .can = can, .begin = begin, .forget = forget, .context = inav };
 }

@@ -17,7 +17,7 @@ static bool can(UNUSED void *context, enum command_kind kind, struct error *reas
 	return kind == COMMAND_PATROL || FAIL(reason, "use the radio");
 }
 
-static bool begin(UNUSED void *context, const struct command *command, UNUSED int64_t at_ms,
+static enum link_way begin(UNUSED void *context, const struct command *command, UNUSED int64_t at_ms,
 		  struct error *reason)
 {
 	return command->loops < 10 || FAIL(reason, "too long");
@@ -59,7 +59,7 @@ static void report_after(int64_t delay_ms)
 static void start(void)
 {
 	link_init(&subject, &(struct link_options){ "boot", "observe", 120000 },
-		  &(struct link_driver){ can, begin, forget, NULL },
+		  &(struct link_driver){ .can = can, .begin = begin, .forget = forget },
 		  &(struct link_output){ on_status, on_telemetry, on_answer, NULL });
 	subject.status.armed = TRUTH_YES;
 	subject.status.mode = MODE_MANUAL;

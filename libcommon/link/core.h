@@ -1,0 +1,26 @@
+/* Between the files of the link's core. */
+#pragma once
+
+#include "libcommon/link/link.h"
+
+/* link.c */
+
+/* Publishes what changed, and then answers the task's senders if there is something to tell. */
+void link_report(struct link *link, int64_t now_ms);
+void link_answer_task(struct link *link, bool ok, const char *message);
+
+/* orders.c */
+bool link_can(const struct link *link, enum command_kind kind, int64_t now_ms,
+	      struct error *reason);
+void link_act_alone(struct link *link, int64_t now_ms);
+
+/* steering.c */
+
+/* Whether targets can be given now. */
+bool link_can_follow(const struct link *link, const struct command *command, int64_t now_ms,
+		     struct error *reason);
+void link_follow_again(struct link *link, int64_t now_ms);
+void link_halt(struct link *link, int64_t now_ms);
+
+/* Returns when it is next due: at once if the driver has been given something to send. */
+int64_t link_steer(struct link *link, int64_t now_ms);

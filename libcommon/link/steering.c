@@ -1,0 +1,183 @@
+/* Leads the vehicle along the task's course through the driver's go() and halt(). */
+#include "libcommon/base/clock.h"
+#include "libcommon/link/core.h"
+
+#include <math.h>
+
+enum { STEER_PERIOD_MS = 100, TARGET_SHOW_MS = 15000 };
+
+bool link_allows(UNUSED const struct link *link, UNUSED const struct link_target *target,
+		 UNUSED struct error *reason)
+{
+	return true;
+}
+
+static bool is_located(const struct link *link, int64_t now_ms, struct error *reason)
+{
+	const struct telemetry *telemetry = &link->telemetry;
+
+	if (!vehicle_is_online(&link->status, now_ms))
+		return FAIL(reason, "contact with the vehicle was lost");
+	return reported_within(telemetry->position.at_ms, now_ms, VEHICLE_OFFLINE_MS) ||
+	       FAIL(reason, "the vehicle's position is not known");
+}
+
+bool link_can_follow(const struct link *link, const struct command *command, int64_t now_ms,
+		     struct error *reason)
+{
+	bool ends_at_home = command->kind == COMMAND_PATROL || command->kind == COMMAND_RETURN_HOME;
+
+	if (ends_at_home && !geo_is_valid(link->telemetry.home.point))
+		return FAIL(reason, "its home is not known");
+	return is_located(link, now_ms, reason);
+}
+
+void link_halt(struct link *link, int64_t now_ms)
+{
+	link->owes_halt = false;
+	link->driver.halt(link->driver.context, now_ms);
+}
+
+/* The vehicle would otherwise go on to its last target. */
+static void fail(struct link *link, const char *reason, int64_t now_ms)
+{
+	struct error refusal;
+	char doing[REASON_SIZE];
+
+	TEXT_SET(doing, "%s", link->status.task.text);
+	link_task_end(link, OUTCOME_FAILED, "%s, while %s", reason, doing);
+	link->owes_halt |= link_can(link, COMMAND_HOLD, now_ms, &refusal);
+}
+
+static void describe(struct link *link)
+{
+	char text[REASON_SIZE];
+
+	course_describe(&link->course, &link->handling, text, sizeof(text));
+	link_task_say(link, "%s", text);
+}
+
+/* The way home is never barred. */
+static void give_target(struct link *link, int64_t now_ms)
+{
+	const struct course *course = &link->course;
+	struct error reason;
+
+	describe(link);
+	link->owes_halt = false;
+	if (course_is_homing(course) || link_allows(link, &course->target, &reason))
+		link->driver.go(link->driver.context, &course->target, now_ms);
+	else
+		fail(link, reason.text, now_ms);
+}
+
+static struct course_view view_of(const struct link *link, int64_t now_ms)
+{
+	return (struct course_view){ &link->telemetry, &link->handling, now_ms };
+}
+
+void link_task_follow(struct link *link, const struct command *command, int64_t now_ms)
+{
+	const struct course_view view = view_of(link, now_ms);
+
+	if (!link_has_task(link))
+		return;
+	link->by_targets = true;
+	course_start(&link->course, command, &view);
+	give_target(link, now_ms);
+}
+
+void link_follow_again(struct link *link, int64_t now_ms)
+{
+	const struct course_view view = view_of(link, now_ms);
+
+	course_resume(&link->course, &view);
+	give_target(link, now_ms);
+}
+
+static bool is_following(const struct link *link)
+{
+	return link->by_targets && link->change != LINK_PAUSING &&
+	       (link->status.task.phase != PHASE_PAUSED || link->change == LINK_RESUMING);
+}
+
+void link_target_shown(struct link *link)
+{
+	if (!is_following(link))
+		return;
+	link->course.shown = true;
+	link_task_run(link, link->course.item);
+}
+
+void link_target_reached(struct link *link)
+{
+	link_target_shown(link);
+	link->course.reached = is_following(link);
+}
+
+void link_halt_shown(struct link *link)
+{
+	struct task *task = &link->status.task;
+
+	if (task->kind == COMMAND_HOLD) {
+		link_task_end(link, OUTCOME_DONE, "holding");
+	} else if (link->change == LINK_PAUSING) {
+		link->change = LINK_STEADY;
+		link->task_due_ms = NEVER;
+		task->phase = PHASE_PAUSED;
+		link_task_say(link, "holding, with its %s paused", command_names[task->kind]);
+	}
+}
+
+static void arrive(struct link *link, int64_t now_ms)
+{
+	if (course_is_homing(&link->course)) {
+		link->by_targets = false;
+		link->driver.finish(link->driver.context, now_ms);
+	} else {
+		link_task_end(link, OUTCOME_DONE, "reached its %s",
+			      link->status.task.kind == COMMAND_TAKEOFF ? "height" : "target");
+	}
+}
+
+/* Returns whether the driver was given something. */
+static bool follow(struct link *link, int64_t now_ms)
+{
+	const struct course_view view = view_of(link, now_ms);
+	struct course *course = &link->course;
+
+	if (!course->shown && now_ms - course->target_ms >= TARGET_SHOW_MS) {
+		fail(link, "the vehicle did not take its target", now_ms);
+		return false;
+	}
+	switch (course_step(course, &view)) {
+	case COURSE_NEW_TARGET:
+		link_task_run(link, course->item);
+		give_target(link, now_ms);
+		return true;
+	case COURSE_ARRIVED:
+		arrive(link, now_ms);
+		return true;
+	case COURSE_STALLED:
+		fail(link, "the vehicle came no nearer", now_ms);
+		return false;
+	default:
+		describe(link);
+		return false;
+	}
+}
+
+int64_t link_steer(struct link *link, int64_t now_ms)
+{
+	struct error reason;
+
+	if (is_following(link) && !is_located(link, now_ms, &reason))
+		fail(link, reason.text, now_ms);
+	if (is_following(link) && follow(link, now_ms))
+		return now_ms;
+	if (link->owes_halt) {
+		link_halt(link, now_ms);
+		return now_ms;
+	}
+	return is_following(link) ? now_ms + STEER_PERIOD_MS : NEVER;
+}
