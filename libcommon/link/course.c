@@ -3,8 +3,8 @@
 #include <math.h>
 
 enum {
-	PACE_MS = 1000,	    /* between the steps of a moving target */
-	STALL_MS = 120000,  /* without coming a metre nearer */
+	PACE_MS = 1000,	   /* between the steps of a moving target */
+	STALL_MS = 120000, /* without coming a metre nearer */
 	RING_MIN_POINTS = 8,
 };
 #define ORBIT_RADIUS_M 20.0

@@ -116,7 +116,8 @@ static bool differs(const void *now, const void *before, size_t size)
 	return memcmp(now, before, size) != 0;
 }
 
-/* A vehicle that is led by targets, or by a mission made for one command, does not know what for. */
+/* A vehicle that is led by targets, or by a mission made for one command, does not know what for.
+ */
 static enum vehicle_mode mode_of_task(const struct link *link)
 {
 	const struct task *task = &link->status.task;

@@ -1,6 +1,7 @@
 /* The half of a link that every kind of vehicle shares: which commands it takes, the life of its
  * one task, routes and orbits as series of targets, hold and resume, the fence, what to do without
- * the arbiter, the counts that readers rely on, and when to publish. It knows no socket and no clock.
+ * the arbiter, the counts that readers rely on, and when to publish. It knows no socket and no
+ * clock.
  *
  * A driver speaks the vehicle's protocol. It writes what the vehicle reports into `telemetry`,
  * `handling` and the vehicle's part of `status`, and tells what the vehicle has shown with the
@@ -101,7 +102,7 @@ struct link {
 	struct course course;
 	int64_t alone_ms; /* when it acts without the arbiter */
 	char job[JOB_ID_SIZE];
-	uint64_t last_stop;  /* the sequence of the newest safety command or cancel */
+	uint64_t last_stop; /* the sequence of the newest safety command or cancel */
 	bool in_failsafe;
 	struct vehicle_status published_status;
 	struct telemetry published_telemetry;

@@ -247,8 +247,9 @@ static void hold(struct link *link, const struct command *command, void *ticket,
 static void drop_route(struct link *link, const struct command *command, void *ticket,
 		       int64_t now_ms)
 {
-	bool should_halt = command->kind == COMMAND_KILL ? link->status.mode != MODE_LAND
-							 : is_under_way(link) && !is_coming_down(link);
+	bool should_halt = command->kind == COMMAND_KILL
+				   ? link->status.mode != MODE_LAND
+				   : is_under_way(link) && !is_coming_down(link);
 	struct error reason;
 
 	end_for(link, "cancelled", command->kind, now_ms);
@@ -344,9 +345,9 @@ static bool needs_sending_home(const struct link *link)
 	const struct task *task = &link->status.task;
 	bool overruled = strcmp(task->job, link->job) == 0 &&
 			 (task->outcome == OUTCOME_PILOT || task->outcome == OUTCOME_FAILSAFE);
-	bool ends_by_itself = task->phase == PHASE_RUNNING && link->change == LINK_STEADY &&
-			      (task->kind == COMMAND_PATROL ? !link->by_targets
-							    : command_is_safety(task->kind));
+	bool ends_by_itself =
+		task->phase == PHASE_RUNNING && link->change == LINK_STEADY &&
+		(task->kind == COMMAND_PATROL ? !link->by_targets : command_is_safety(task->kind));
 
 	return (*link->job || (link_has_task(link) && *task->job)) && !overruled &&
 	       !ends_by_itself && !is_coming_down(link);

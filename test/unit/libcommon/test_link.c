@@ -17,8 +17,8 @@ static bool can(UNUSED void *context, enum command_kind kind, struct error *reas
 	return kind == COMMAND_PATROL || FAIL(reason, "use the radio");
 }
 
-static enum link_way begin(UNUSED void *context, const struct command *command, UNUSED int64_t at_ms,
-		  struct error *reason)
+static enum link_way begin(UNUSED void *context, const struct command *command,
+			   UNUSED int64_t at_ms, struct error *reason)
 {
 	return command->loops < 10 || FAIL(reason, "too long");
 }
