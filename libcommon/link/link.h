@@ -9,6 +9,7 @@
  * the time that it returns. */
 #pragma once
 
+#include "libcommon/geo/fence.h"
 #include "libcommon/link/course.h"
 #include "libcommon/vehicle/status.h"
 
@@ -102,6 +103,7 @@ struct link {
 	struct course course;
 	int64_t alone_ms; /* when it acts without the arbiter */
 	char job[JOB_ID_SIZE];
+	const struct fence *fence;
 	uint64_t last_stop; /* the sequence of the newest safety command or cancel */
 	bool in_failsafe;
 	struct vehicle_status published_status;
@@ -121,6 +123,9 @@ int64_t link_step(struct link *link, int64_t now_ms);
 /* What is known of jobd: whether it is on the bus, and the vehicle's active job or "". */
 void link_set_arbiter(struct link *link, bool present, int64_t now_ms);
 void link_set_job(struct link *link, const char *job);
+
+/* Borrows the fence. Call again when it has changed: the present target is checked against it. */
+void link_set_fence(struct link *link, const struct fence *fence, int64_t now_ms);
 
 /* For drivers. */
 

@@ -1,12 +1,21 @@
 #include "libcommon/link/service.h"
 
 #include "libcommon/base/clock.h"
-#include "libcommon/bus/client.h"
+#include "libcommon/jobs/protocol.h"
 
+#include <assert.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+enum { MAX_HANDLERS = 16 };
+
+struct handler {
+	const char *name;
+	bus_call_fn *on_call;
+	void *context;
+};
 
 struct link_service {
 	struct link *link;
@@ -16,6 +25,9 @@ struct link_service {
 	char status_topic[BUS_TOPIC_SIZE], telemetry_topic[BUS_TOPIC_SIZE];
 	struct vehicle_status logged;
 	bool logged_online;
+	struct fence fence;
+	struct handler handlers[MAX_HANDLERS];
+	size_t handler_count;
 };
 
 static void log_vehicle(struct link_service *service, const struct vehicle_status *status,
@@ -107,6 +119,30 @@ static void on_command(void *context, struct bus_call *call)
 	take_turn(service);
 }
 
+void link_service_serve(struct link_service *service, const char *name, bus_call_fn *on_call,
+			void *context)
+{
+	assert(service->handler_count < MAX_HANDLERS);
+	service->handlers[service->handler_count++] = (struct handler){ name, on_call, context };
+}
+
+static void on_driver_request(void *context, struct bus_call *call)
+{
+	struct link_service *service = context;
+	const char *name = json_get_text(bus_call_json(call), "name");
+
+	for (size_t i = 0; i < service->handler_count; i++) {
+		const struct handler *handler = &service->handlers[i];
+
+		if (strcmp(handler->name, name) == 0) {
+			handler->on_call(handler->context, call);
+			link_service_wake(service);
+			return;
+		}
+	}
+	on_answer(service, call, false, "this kind of vehicle takes no such request");
+}
+
 static void on_arbiter(void *context, const struct bus_peer *peer)
 {
 	struct link_service *service = context;
@@ -122,6 +158,15 @@ static void on_control(void *context, const struct bus_message *message)
 
 	link_set_job(service->link, json_get_text(json_object_get(control, "job"), "id"));
 	json_decref(control);
+}
+
+static void on_fence(void *context, const struct bus_message *message)
+{
+	struct link_service *service = context;
+
+	fence_hear(&service->fence, message->payload, message->length);
+	link_set_fence(service->link, &service->fence, clock_now_ms());
+	link_service_wake(service);
 }
 
 struct bus *link_service_bus(const struct link_service *service)
@@ -155,9 +200,11 @@ struct link_service *link_service_open(struct daemon *daemon, struct link *link,
 		daemon->base,
 		&(struct bus_options){ .dir = daemon->dir, .name = name, .class_name = "link" });
 	bus_serve(service->bus, "command", on_command, service);
+	bus_serve(service->bus, LINK_VERB_DRIVER, on_driver_request, service);
 	bus_watch_named(service->bus, "jobd", on_arbiter, service);
 	TEXT_SET(control_topic, "vehicle.%s.control", options->name);
 	bus_subscribe(service->bus, control_topic, on_control, service);
+	bus_subscribe(service->bus, FENCE_TOPIC, on_fence, service);
 
 	/* So that nobody takes an earlier link's last values for this one's. */
 	on_telemetry(service, &link->telemetry, clock_now_ms());

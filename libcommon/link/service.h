@@ -2,10 +2,10 @@
  * `command`, and a log line for each thing that an operator would want to find later. */
 #pragma once
 
+#include "libcommon/bus/client.h"
 #include "libcommon/daemon/daemon.h"
 #include "libcommon/link/link.h"
 
-struct bus;
 struct link_service;
 
 struct link_service_options {
@@ -26,5 +26,11 @@ void link_service_close(struct link_service *service);
 /* Call after handing the driver anything from the vehicle. It steps later in this loop turn. */
 void link_service_wake(struct link_service *service);
 
-/* For a driver's own verbs and topics: see bus_serve(). Wake the service after acting on a call. */
+/* Takes the requests that jobd passes on under this name, {name, operator, payload}. The handler
+ * answers {ok, message, ...}, at once or later; the service steps after it. Borrows the name. */
+void link_service_serve(struct link_service *service, const char *name, bus_call_fn *on_call,
+			void *context);
+
+/* For a driver's other verbs and topics: see bus_serve(). Wake the service after acting on a call.
+ */
 struct bus *link_service_bus(const struct link_service *service);

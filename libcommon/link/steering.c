@@ -6,10 +6,27 @@
 
 enum { STEER_PERIOD_MS = 100, TARGET_SHOW_MS = 15000 };
 
-bool link_allows(UNUSED const struct link *link, UNUSED const struct link_target *target,
-		 UNUSED struct error *reason)
+bool link_allows(const struct link *link, const struct link_target *target, struct error *reason)
 {
-	return true;
+	const struct fence *fence = link->fence;
+	struct error why;
+
+	if (!fence || !fence_applies(fence, link->telemetry.home.point))
+		return true;
+	if (!fence_check_point(fence, target->point, &why) ||
+	    (!isnan(target->height) && !fence_check_height(fence, target->height, &why)))
+		return FAIL(reason, "the target %s", why.text);
+	if (link->handling.circles &&
+	    !fence_check_circle(fence, target->point, link->handling.reach, &why))
+		return FAIL(reason, "its circle around the target %s", why.text);
+	return fence_check_leg(fence, link->telemetry.position.point, target->point, &why) ||
+	       FAIL(reason, "the way to the target %s", why.text);
+}
+
+/* A target on the way lies on the leg to its goal. The way home is never barred. */
+static bool is_inside(const struct link *link, struct error *reason)
+{
+	return course_is_homing(&link->course) || link_allows(link, &link->course.goal, reason);
 }
 
 static bool is_located(const struct link *link, int64_t now_ms, struct error *reason)
@@ -57,7 +74,6 @@ static void describe(struct link *link)
 	link_task_say(link, "%s", text);
 }
 
-/* The way home is never barred. */
 static void give_target(struct link *link, int64_t now_ms)
 {
 	const struct course *course = &link->course;
@@ -65,7 +81,7 @@ static void give_target(struct link *link, int64_t now_ms)
 
 	describe(link);
 	link->owes_halt = false;
-	if (course_is_homing(course) || link_allows(link, &course->target, &reason))
+	if (is_inside(link, &reason))
 		link->driver.go(link->driver.context, &course->target, now_ms);
 	else
 		fail(link, reason.text, now_ms);
@@ -99,6 +115,15 @@ static bool is_following(const struct link *link)
 {
 	return link->by_targets && link->change != LINK_PAUSING &&
 	       (link->status.task.phase != PHASE_PAUSED || link->change == LINK_RESUMING);
+}
+
+void link_set_fence(struct link *link, const struct fence *fence, int64_t now_ms)
+{
+	struct error reason;
+
+	link->fence = fence;
+	if (is_following(link) && !is_inside(link, &reason))
+		fail(link, reason.text, now_ms);
 }
 
 void link_target_shown(struct link *link)
