@@ -53,6 +53,8 @@ struct seat_record {
 	struct job job;
 	int64_t moving;	   /* the last movement sent, or 0 after a landing or a return */
 	int64_t abandoned; /* no movement up to this task may go on */
+	bool grounded;	   /* out of service */
+	char grounds[REASON_SIZE];
 
 	/* What the link's status has already told. */
 	char boot[17];
@@ -60,8 +62,16 @@ struct seat_record {
 	bool failsafe;
 };
 
+/* The controller's leave to stream to the link. It does not survive a restart. */
+struct seat_grant {
+	int64_t id; /* 0 if there is none */
+	int64_t until_ms;
+	char stream[NAME_SIZE];
+};
+
 struct seat {
 	struct seat_record record;
+	struct seat_grant grant;
 	int64_t serial; /* the last task given out */
 	bool checked;	/* against the vehicle, since the link was last out of sight */
 
@@ -85,6 +95,9 @@ enum request_kind {
 	REQUEST_START,
 	REQUEST_UPDATE,
 	REQUEST_END,
+	REQUEST_DRIVER,
+	REQUEST_GRANT,
+	REQUEST_SERVICE,
 };
 
 /* Texts are borrowed, and never NULL where the kind uses them. */
@@ -102,6 +115,13 @@ struct request {
 
 	enum job_result result;
 	const char *reason;
+
+	const char *breach; /* why the geofence forbids what it would set moving, or NULL */
+	bool moves;	    /* a driver's request may move the vehicle */
+	bool in_service;    /* with `force`, its job is stopped */
+
+	const char *stream;
+	int64_t grant, lasts_ms;
 };
 
 enum order_source {
@@ -109,6 +129,7 @@ enum order_source {
 	ORDER_REQUESTED, /* the request's command; its answer is the reply */
 	ORDER_KEPT,	 /* the kept movement: for a resume, or as an adoption */
 	ORDER_BARE,	 /* the arbiter's own, with no arguments */
+	ORDER_DRIVER,	 /* the request's payload, for the link's driver; it has no kind */
 };
 
 /* A command for the link. Send it before anything else is done about the turn. */
@@ -135,6 +156,10 @@ enum event_kind {
 	EVENT_FAILSAFE_ON,
 	EVENT_FAILSAFE_OFF,
 	EVENT_MODE_COMPLETED,
+	EVENT_GRANT_START,
+	EVENT_GRANT_END,
+	EVENT_OUT_OF_SERVICE,
+	EVENT_IN_SERVICE,
 };
 
 struct arbiter_event {

@@ -64,6 +64,8 @@ void arbiter_tick(struct seat *seat, struct turn *turn)
 {
 	struct seat_record *record = &seat->record;
 
+	if (turn->now_ms >= seat->grant.until_ms)
+		move_revoke(seat, turn, OPERATOR_SYSTEM, "it expired");
 	if (!has_job(seat)) {
 		if (*record->controller && turn->now_ms >= seat->lapse_ms) {
 			move_report(turn, EVENT_RELEASE_CONTROL, OPERATOR_SYSTEM,

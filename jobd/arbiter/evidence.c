@@ -198,6 +198,7 @@ static void link_restarted(struct seat *seat, struct turn *turn)
 
 	TEXT_SET(record->boot, "%s", turn->status->boot);
 	record->failsafes = record->takeovers = 0;
+	move_revoke(seat, turn, OPERATOR_SYSTEM, "the vehicle's link restarted");
 	if (job->patrol >= PATROL_FLYING && job->keeps)
 		job->patrol = PATROL_ORPHANED;
 	else if (has_job(seat))
@@ -215,7 +216,10 @@ static void report_vehicle(struct seat *seat, struct turn *turn, bool online)
 		move_report(turn, EVENT_FAILSAFE_ON, OPERATOR_VEHICLE, "failsafe%s%s",
 			    *status->failsafe ? ": " : "", status->failsafe);
 		record->failsafe = true;
+		move_revoke(seat, turn, OPERATOR_VEHICLE, "failsafe");
 	}
+	if (status->takeovers > record->takeovers)
+		move_revoke(seat, turn, OPERATOR_VEHICLE, "the pilot took over");
 	if (record->failsafe && !active && online) {
 		move_report(turn, EVENT_FAILSAFE_OFF, OPERATOR_VEHICLE, "failsafe is over");
 		record->failsafe = false;
@@ -246,6 +250,7 @@ void arbiter_observe(struct seat *seat, struct turn *turn)
 
 	if (!status) {
 		seat->checked = false;
+		move_revoke(seat, turn, OPERATOR_SYSTEM, "the vehicle's link was lost");
 		return;
 	}
 

@@ -71,6 +71,13 @@ void move_stop(struct seat *seat, struct turn *turn)
 	move_abandon(seat, turn);
 }
 
+void move_revoke(struct seat *seat, struct turn *turn, const char *by, const char *why)
+{
+	if (seat->grant.id)
+		move_report(turn, EVENT_GRANT_END, by, "%s: %s", seat->grant.stream, why);
+	memset(&seat->grant, 0, sizeof(seat->grant));
+}
+
 void move_hold(struct seat *seat, const char *by)
 {
 	seat->record.job.held = true;

@@ -47,6 +47,9 @@ void move_stop(struct seat *seat, struct turn *turn);
 
 void move_cancel(struct seat *seat, struct turn *turn, int64_t task);
 
+/* Ends the grant, if there is one. */
+void move_revoke(struct seat *seat, struct turn *turn, const char *by, const char *why);
+
 void move_hold(struct seat *seat, const char *by);
 void move_pause(struct seat *seat, struct turn *turn);
 void move_resume(struct seat *seat, struct turn *turn, const char *by);

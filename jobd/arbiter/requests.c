@@ -1,58 +1,5 @@
 /* What the arbiter does with a caller's request. */
-#include "jobd/arbiter/moves.h"
-
-#define REFUSE(turn, kind, ...) ((turn)->refusal = (kind), TEXT_SET((turn)->message, __VA_ARGS__))
-
-static bool is_person(const struct caller *caller)
-{
-	return caller->role == CALLER_PILOT || caller->role == CALLER_ADMIN;
-}
-
-static bool is_its_plugin(const struct seat *seat, const struct caller *caller)
-{
-	return caller->role == CALLER_PLUGIN && has_job(seat) &&
-	       same(caller->plugin, seat->record.job.plugin);
-}
-
-/* By role and not only by name, so that no account can pass for a job's plugin. */
-static bool held_by_another(const struct seat *seat, const struct caller *caller)
-{
-	const char *controller = seat->record.controller;
-
-	if (has_job(seat))
-		return !is_its_plugin(seat, caller);
-	return *controller && !(is_person(caller) && same(controller, caller->name));
-}
-
-/* Each refuse_*() returns whether it did. */
-static bool refuse_another(const struct seat *seat, struct turn *turn, const struct caller *caller)
-{
-	const struct seat_record *record = &seat->record;
-
-	if (!held_by_another(seat, caller))
-		return false;
-	if (has_job(seat))
-		REFUSE(turn, REFUSAL_CONFLICT, "busy with the %s job %s, and controlled by %s",
-		       record->job.plugin, record->job.id, record->controller);
-	else
-		REFUSE(turn, REFUSAL_CONFLICT, "controlled by %s", record->controller);
-	return true;
-}
-
-static bool refuse_unreachable(struct turn *turn)
-{
-	if (!turn->status)
-		REFUSE(turn, REFUSAL_UNAVAILABLE, "not sent: the vehicle's link is not running");
-	else if (!vehicle_is_online(turn->status, turn->now_ms))
-		REFUSE(turn, REFUSAL_INVALID, "the vehicle is offline");
-	return turn->refusal != REFUSAL_NONE;
-}
-
-static void give_control(struct seat *seat, const struct turn *turn, const char *name)
-{
-	TEXT_SET(seat->record.controller, "%s", name);
-	seat->lapse_ms = turn->now_ms + CONTROL_LAPSE_MS;
-}
+#include "jobd/arbiter/guards.h"
 
 static void pass_on(struct seat *seat, struct turn *turn, enum command_kind kind)
 {
@@ -73,8 +20,19 @@ static void hold_job(struct seat *seat, struct turn *turn, const struct caller *
 	seat->hold = turn->order.task;
 }
 
-static void resume_job(struct seat *seat, struct turn *turn, const struct caller *caller)
+/* A status from before the hold's answer may still say that there is nothing to resume; the link
+ * then has the last word. */
+static bool refuse_without_consent(const struct seat *seat, struct turn *turn)
 {
+	const struct job *job = &seat->record.job;
+
+	return turn->status_ms > seat->settled_ms &&
+	       refuse_unable(turn, job->patrol ? COMMAND_RESUME : job->kept);
+}
+
+static void resume_job(struct seat *seat, struct turn *turn, const struct request *request)
+{
+	const struct caller *caller = &request->caller;
 	struct job *job = &seat->record.job;
 
 	if (!job->held) {
@@ -85,13 +43,15 @@ static void resume_job(struct seat *seat, struct turn *turn, const struct caller
 		REFUSE(turn, REFUSAL_CONFLICT, "a hold is still under way");
 		return;
 	}
-	if (refuse_unreachable(turn))
+	if (refuse_unreachable(turn) || refuse_failsafe(turn) || refuse_breach(turn, request))
 		return;
 	if (job->patrol ? !job->paused : !job->keeps) {
 		move_resume(seat, turn, caller->name);
 		TEXT_SET(turn->message, "the job goes on");
 		return;
 	}
+	if (refuse_without_consent(seat, turn))
+		return;
 	if (job->patrol)
 		move_send(seat, turn, ORDER_BARE, COMMAND_RESUME);
 	else
@@ -128,7 +88,7 @@ static void command_from_plugin(struct seat *seat, struct turn *turn, const stru
 		       "a plugin commands only the vehicle of its own job");
 	} else if (kind == COMMAND_RESUME) {
 		if (caller->proxied)
-			resume_job(seat, turn, caller);
+			resume_job(seat, turn, request);
 		else
 			REFUSE(turn, REFUSAL_FORBIDDEN, "only a pilot lifts a hold");
 	} else if (kind == COMMAND_HOLD && job->held) {
@@ -137,6 +97,8 @@ static void command_from_plugin(struct seat *seat, struct turn *turn, const stru
 			hold_job(seat, turn, caller);
 	} else if (kind == COMMAND_HOLD && (caller->proxied || job->patrol)) {
 		hold_job(seat, turn, caller);
+	} else if (!command_is_safety(kind) && refuse_breach(turn, request)) {
+		return;
 	} else if (job->held) {
 		keep_for_resume(seat, turn, kind);
 	} else if (job->patrol && !command_is_safety(kind)) {
@@ -150,6 +112,23 @@ static void command_from_plugin(struct seat *seat, struct turn *turn, const stru
 	}
 }
 
+static void command_outside_job(struct seat *seat, struct turn *turn, const struct request *request)
+{
+	const struct caller *caller = &request->caller;
+	enum command_kind kind = request->command;
+	bool safety = command_is_safety(kind);
+
+	if (!safety && (refuse_breach(turn, request) || refuse_another(seat, turn, caller) ||
+			(kind != COMMAND_DISARM && refuse_grounded(seat, turn))))
+		return;
+	if (!held_by_another(seat, caller))
+		give_control(seat, turn, caller->name);
+	if (!safety && refuse_unreachable(turn))
+		return;
+	move_revoke(seat, turn, caller->name, command_names[kind]);
+	pass_on(seat, turn, kind);
+}
+
 static void command_from_person(struct seat *seat, struct turn *turn, const struct request *request)
 {
 	const struct caller *caller = &request->caller;
@@ -158,16 +137,13 @@ static void command_from_person(struct seat *seat, struct turn *turn, const stru
 	if (has_job(seat) && kind == COMMAND_HOLD) {
 		hold_job(seat, turn, caller);
 	} else if (has_job(seat) && kind == COMMAND_RESUME) {
-		resume_job(seat, turn, caller);
+		resume_job(seat, turn, request);
 	} else if (has_job(seat) && command_is_safety(kind)) {
 		move_end(seat, turn, RESULT_STOPPED, caller->name, "%s: %s", caller->name,
 			 kind == COMMAND_RETURN_HOME ? "return home" : command_names[kind]);
 		pass_on(seat, turn, kind);
-	} else if (command_is_safety(kind) || !refuse_another(seat, turn, caller)) {
-		if (!held_by_another(seat, caller))
-			give_control(seat, turn, caller->name);
-		if (command_is_safety(kind) || !refuse_unreachable(turn))
-			pass_on(seat, turn, kind);
+	} else {
+		command_outside_job(seat, turn, request);
 	}
 }
 
@@ -209,6 +185,8 @@ static void change_control(struct seat *seat, struct turn *turn, const struct re
 	move_report(turn, take ? EVENT_TAKE_CONTROL : EVENT_RELEASE_CONTROL, caller->name,
 		    "%s control%s%s", take ? "took" : "released", seized ? " from " : "",
 		    seized ? controller : "");
+	if (seized || !take)
+		move_revoke(seat, turn, caller->name, "control changed");
 	if (seized)
 		move_stop(seat, turn);
 	if (has_job(seat))
@@ -232,14 +210,11 @@ static bool refuse_unfit(struct turn *turn, const struct request *request)
 	bool patrols = same(mode, "PATROL");
 	unsigned needs = request->needs | (patrols ? 1U << COMMAND_PATROL : 0);
 
-	if (*status->failsafe && status->armed != TRUTH_NO)
-		REFUSE(turn, REFUSAL_INVALID, "the vehicle is in failsafe: %s", status->failsafe);
-	else if (*mode && !patrols && !mode_is_alive(status, mode))
+	if (!refuse_failsafe(turn) && *mode && !patrols && !mode_is_alive(status, mode))
 		REFUSE(turn, REFUSAL_INVALID, "the vehicle does not run the onboard mode %s", mode);
 	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS && !turn->refusal; kind++)
-		if (needs & 1U << kind && *status->refusals[kind])
-			REFUSE(turn, REFUSAL_INVALID, "the vehicle cannot %s: %s",
-			       command_names[kind], status->refusals[kind]);
+		if (needs & 1U << kind)
+			refuse_unable(turn, kind);
 	return turn->refusal != REFUSAL_NONE;
 }
 
@@ -256,10 +231,11 @@ static void start(struct seat *seat, struct turn *turn, const struct request *re
 		REFUSE(turn, REFUSAL_CONFLICT, "busy with the %s job %s", job->plugin, job->id);
 		return;
 	}
-	if (refuse_another(seat, turn, caller) || refuse_unreachable(turn) ||
-	    refuse_unfit(turn, request))
+	if (refuse_grounded(seat, turn) || refuse_another(seat, turn, caller) ||
+	    refuse_unreachable(turn) || refuse_unfit(turn, request))
 		return;
 
+	move_revoke(seat, turn, caller->name, "a job started");
 	TEXT_SET(job->id, "%s", request->job);
 	TEXT_SET(job->plugin, "%s", request->plugin);
 	job->onboard = *request->onboard_mode;
@@ -268,6 +244,15 @@ static void start(struct seat *seat, struct turn *turn, const struct request *re
 	seat->lease_ms = turn->now_ms + JOB_LEASE_MS;
 	seat->idle_ms = turn->now_ms + 2 * JOB_IDLE_MS;
 	move_report(turn, EVENT_JOB_START, caller->name, "started %s", job->plugin);
+}
+
+/* Whether the job's last movement may still be going on, or waiting to begin. */
+static bool leaves_work(const struct seat *seat, const struct vehicle_status *status)
+{
+	const struct job *job = &seat->record.job;
+
+	return job->patrol || (job->task && !(status && status->task.id == seat->record.moving &&
+					      status->task.phase == PHASE_ENDED));
 }
 
 static void end_from_plugin(struct seat *seat, struct turn *turn, const struct request *request)
@@ -286,10 +271,17 @@ static void end_from_plugin(struct seat *seat, struct turn *turn, const struct r
 		reason = "its plugin said completed, but the vehicle did not show that";
 		completed = false;
 	}
-	if (job->patrol)
+	if (leaves_work(seat, turn->status))
 		move_stop(seat, turn);
+
+	/* What its plugin sent while it was held, such as the trip home, was never carried out. */
+	char note[NAME_SIZE + 64] = "";
+
+	if (job->held && !job->patrol)
+		TEXT_SET(note, "%sheld by %s, so the vehicle was not sent on", *reason ? "; " : "",
+			 job->held_by);
 	move_end(seat, turn, completed ? RESULT_COMPLETED : RESULT_FAILED, request->caller.name,
-		 "%s", reason)
+		 "%s%s", reason, note)
 		->notify = false;
 }
 
@@ -337,10 +329,16 @@ void arbiter_request(struct seat *seat, struct turn *turn, const struct request 
 		REFUSE(turn, REFUSAL_FORBIDDEN, "the system may only update and end jobs");
 	else if (kind == REQUEST_TAKE || kind == REQUEST_RELEASE)
 		change_control(seat, turn, request);
+	else if (kind == REQUEST_SERVICE)
+		upkeep_service(seat, turn, request);
 	else if (request->overtaken)
 		REFUSE(turn, REFUSAL_CONFLICT, "not sent: a later safety command came first");
 	else if (kind == REQUEST_START)
 		start(seat, turn, request);
+	else if (kind == REQUEST_DRIVER)
+		upkeep_driver(seat, turn, request);
+	else if (kind == REQUEST_GRANT)
+		upkeep_grant(seat, turn, request);
 	else
 		command(seat, turn, request);
 }

@@ -66,7 +66,9 @@ static void on_answer(void *context, const struct bus_reply *reply)
 			     answer == ANSWER_DONE	? REFUSAL_NONE
 			     : answer == ANSWER_REFUSED ? REFUSAL_INVALID
 							: REFUSAL_UNAVAILABLE,
-			     message, json_pack("{so}", "control", vehicle_control(vehicle)));
+			     message,
+			     json_pack("{so sO*}", "control", vehicle_control(vehicle), "answer",
+				       errand->order.source == ORDER_DRIVER ? reply->json : NULL));
 	errand_free(errand);
 }
 
@@ -97,42 +99,44 @@ static void note_sent(const struct errand *errand)
 	json_decref(entry);
 }
 
-void errand_send(struct vehicle *vehicle, const struct order *order, const struct command *given,
-		 struct bus_call *call, json_t *entry)
+void errand_dispatch(struct vehicle *vehicle, const struct order *order, json_t *payload,
+		     int64_t timeout_ms, struct bus_call *call, json_t *entry)
 {
-	if (!order->source || (order->repeat && vehicle->order_count >= MAX_ORDERS))
-		return;
-
 	struct service *service = vehicle->service;
 	struct errand *errand = NEW(struct errand);
 	char link[BUS_NAME_SIZE];
 	const struct bus_request request = {
 		.to = link,
-		.verb = "command",
-		.timeout_ms = command_patience_ms(order->kind),
+		.verb = order->source == ORDER_DRIVER ? LINK_VERB_DRIVER : "command",
+		.timeout_ms = timeout_ms,
 		.urgent = command_is_safety(order->kind),
 		.on_reply = on_answer,
 		.context = errand,
 	};
 
 	TEXT_SET(link, "link.%s", vehicle->name);
-	errand->pending =
-		bus_request_json(service->bus, &request, payload_of(vehicle, order, given));
+	errand->pending = bus_request_json(service->bus, &request, payload);
 	errand->id = ++service->last_order;
 	errand->vehicle = vehicle;
 	errand->order = *order;
-	if (order->replies) {
-		errand->call = call;
-		errand->entry = entry;
-	} else if (!order->repeat) {
-		errand->entry =
-			entry_new(OPERATOR_SYSTEM, vehicle->name, command_names[order->kind],
-				  json_get_text(vehicle->job, "id"));
-	}
+	errand->call = call;
+	errand->entry = entry;
 	LIST_INSERT_HEAD(&service->errands, errand, link);
 	vehicle->order_count++;
 	if (errand->entry)
 		note_sent(errand);
+}
+
+void errand_send(struct vehicle *vehicle, const struct order *order, const struct command *given,
+		 struct bus_call *call, json_t *entry)
+{
+	if (!order->source || (order->repeat && vehicle->order_count >= MAX_ORDERS))
+		return;
+	if (!order->replies && !order->repeat)
+		entry = entry_new(OPERATOR_SYSTEM, vehicle->name, command_names[order->kind],
+				  json_get_text(vehicle->job, "id"));
+	errand_dispatch(vehicle, order, payload_of(vehicle, order, given),
+			command_patience_ms(order->kind), order->replies ? call : NULL, entry);
 }
 
 void errands_drop(struct service *service)

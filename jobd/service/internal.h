@@ -6,6 +6,7 @@
 #include "jobd/store/store.h"
 #include "libcommon/base/table.h"
 #include "libcommon/bus/client.h"
+#include "libcommon/geo/fence.h"
 
 #define SERVICE_NAME "jobd"
 
@@ -31,6 +32,12 @@ struct vehicle {
 	bool linked;
 	struct vehicle_status status;
 	int64_t status_ms;
+	struct seat_grant shown_grant;
+
+	/* As it came, because only the fence ever needs it. */
+	char *telemetry;
+	size_t telemetry_length;
+	int64_t telemetry_ms;
 
 	/* The last safety command, which may have overtaken earlier requests of the same sender. */
 	char safety_sender[BUS_NAME_SIZE];
@@ -57,6 +64,8 @@ struct service {
 	struct table jobs;     /* the vehicle of each active job, by id */
 	LIST_HEAD(, errand) errands;
 	struct ledger *ledger;
+	struct keys *keys;
+	struct fence fence;
 };
 
 /* vehicles.c */
@@ -81,6 +90,9 @@ void vehicle_withdraw_job(struct service *service, const char *id);
 /* Its control topic as of now. */
 json_t *vehicle_control(const struct vehicle *vehicle);
 
+/* Its grant topic as of now. */
+json_t *vehicle_grant(const struct vehicle *vehicle);
+
 /* Both for free(). */
 char *vehicle_state_text(const struct vehicle *vehicle);
 char *vehicle_control_text(const struct vehicle *vehicle);
@@ -91,7 +103,42 @@ char *vehicle_control_text(const struct vehicle *vehicle);
  * over the call, and `entry` (see entry_new()), which it completes from the answer. */
 void errand_send(struct vehicle *vehicle, const struct order *order, const struct command *given,
 		 struct bus_call *call, json_t *entry);
+
+/* The same with a ready payload, as for an ORDER_DRIVER, which it takes over too. */
+void errand_dispatch(struct vehicle *vehicle, const struct order *order, json_t *payload,
+		     int64_t timeout_ms, struct bus_call *call, json_t *entry);
 void errands_drop(struct service *service);
+
+/* keys.c: the idempotency keys of starts. A key counts only once the job's plugin has taken the job
+ * on, so that a start that came to nothing can be tried again. */
+
+struct start_key {
+	TAILQ_ENTRY(start_key) by_age;
+	char digest[33], print[33]; /* of the caller and its key; of what it asked for */
+	char job[JOB_ID_SIZE];
+	int64_t wall_ms;
+	bool taken;
+};
+
+struct keys *keys_new(void);
+void keys_free(struct keys *keys);
+bool keys_load(struct keys *keys, const struct change *row, struct error *error);
+
+/* Fills in the digest and the print of a start that has a key. */
+void keys_describe(const json_t *request, struct start_key *out);
+const struct start_key *keys_find(struct service *service, const char *digest);
+void keys_add(struct service *service, const struct start_key *described, const char *job);
+
+/* Both do nothing for a job whose start had no key, or that was taken on before. */
+void keys_take(struct service *service, const char *job);
+void keys_forget(struct service *service, const char *job);
+
+/* fencing.c */
+
+bool fencing_load(struct service *service, const char *text, struct error *error);
+
+/* Publishes the stored text of the topic, or that there is no fence if it is NULL. */
+void fencing_show(struct service *service, const char *text);
 
 /* calls.c and readers.c */
 

@@ -278,7 +278,8 @@ void ledger_change(struct service *service, enum change_kind kind, int64_t numbe
 {
 	struct ledger *ledger = service->ledger;
 
-	if (ledger->open->bytes >= MAX_UNSTORED_BYTES && kind != CHANGE_ENTRY) {
+	if (ledger->open->bytes >= MAX_UNSTORED_BYTES &&
+	    (kind == CHANGE_SENT || kind == CHANGE_ANSWERED)) {
 		free(text);
 		return;
 	}

@@ -56,6 +56,20 @@ static void on_status(void *context, const struct bus_message *message)
 	}
 }
 
+static void on_telemetry(void *context, const struct bus_message *message)
+{
+	struct vehicle *vehicle = vehicle_of_topic(context, message->topic, !message->cleared);
+
+	if (!vehicle)
+		return;
+	free(vehicle->telemetry);
+	vehicle->telemetry = message->cleared || message->orphaned
+				     ? NULL
+				     : xmemdup(message->payload, message->length);
+	vehicle->telemetry_length = message->length;
+	vehicle->telemetry_ms = message->stamp_ms;
+}
+
 static void on_bus_state(void *context, enum bus_state state, const char *reason)
 {
 	struct service *service = context;
@@ -119,7 +133,8 @@ static void journal_unanswered(struct service *service, const struct change *row
 			     "it may or may not have reached the vehicle: jobd stopped");
 }
 
-static bool restore(struct service *service, struct error *error)
+/* `fence` gets the stored text of its topic, for free(), if there is one. */
+static bool restore(struct service *service, char **fence, struct error *error)
 {
 	struct stored stored = { .rows = STAILQ_HEAD_INITIALIZER(stored.rows) };
 	bool ok = db_run_now(service->db, load_rows, &stored, error);
@@ -131,6 +146,10 @@ static bool restore(struct service *service, struct error *error)
 	STAILQ_FOREACH(row, &stored.rows, link) {
 		if (ok && row->kind == CHANGE_VEHICLE)
 			ok = vehicle_load(service, row->name, row->text, error);
+		else if (ok && row->kind == CHANGE_KEY)
+			ok = keys_load(service->keys, row, error);
+		else if (ok && row->kind == CHANGE_FENCE)
+			ok = fencing_load(service, *fence = xstrdup(row->text), error);
 		else if (ok)
 			journal_unanswered(service, row);
 	}
@@ -141,16 +160,17 @@ static bool restore(struct service *service, struct error *error)
 struct service *service_open(struct event_base *base, const char *dir)
 {
 	struct service *service = NEW(struct service);
-	char *path = xasprintf("%s/jobd.db", dir);
+	char *path = xasprintf("%s/jobd.db", dir), *fence = NULL;
 	struct error error;
 
 	if (sodium_init() < 0)
 		log_fatal("libsodium cannot start");
 	service->base = base;
+	service->keys = keys_new();
 	service->job_count = randombytes_random();
 	service->db = db_open(base, path, &store_schema, &error);
 	free(path);
-	if (!service->db || !restore(service, &error))
+	if (!service->db || !restore(service, &fence, &error))
 		log_fatal("%s", error.text);
 
 	service->bus = bus_open(base, &(struct bus_options){ .dir = dir,
@@ -158,12 +178,15 @@ struct service *service_open(struct event_base *base, const char *dir)
 							     .class_name = "arbiter",
 							     .on_state = on_bus_state,
 							     .context = service });
+	fencing_show(service, fence);
+	free(fence);
 	TABLE_FOREACH(slot, &service->vehicles) {
 		char *text = vehicle_control_text(slot->value);
 
 		ledger_show_control(service, slot->key, text);
 		free(text);
 	}
+	bus_subscribe(service->bus, "vehicle.*.telemetry", on_telemetry, service);
 	bus_subscribe(service->bus, "vehicle.*.status", on_status, service);
 	calls_serve(service);
 	readers_serve(service);
@@ -180,5 +203,6 @@ void service_close(struct service *service)
 	bus_close(service->bus);
 	table_clear(&service->jobs, NULL);
 	table_clear(&service->vehicles, vehicle_free);
+	keys_free(service->keys);
 	free(service);
 }

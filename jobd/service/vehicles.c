@@ -3,16 +3,19 @@
 #include "jobd/store/record.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/daemon/log.h"
+#include "libcommon/jobs/grant.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static const char *const event_names[] = {
-	[EVENT_TAKE_CONTROL] = "take_control", [EVENT_RELEASE_CONTROL] = "release_control",
-	[EVENT_JOB_START] = "job_start",       [EVENT_JOB_END] = "job_end",
-	[EVENT_JOB_PAUSE] = "job_pause",       [EVENT_JOB_RESUME] = "job_resume",
-	[EVENT_PLUGIN_LOST] = "plugin_lost",   [EVENT_FAILSAFE_ON] = "failsafe_on",
-	[EVENT_FAILSAFE_OFF] = "failsafe_off", [EVENT_MODE_COMPLETED] = "mode_completed",
+	[EVENT_TAKE_CONTROL] = "take_control",	   [EVENT_RELEASE_CONTROL] = "release_control",
+	[EVENT_JOB_START] = "job_start",	   [EVENT_JOB_END] = "job_end",
+	[EVENT_JOB_PAUSE] = "job_pause",	   [EVENT_JOB_RESUME] = "job_resume",
+	[EVENT_PLUGIN_LOST] = "plugin_lost",	   [EVENT_FAILSAFE_ON] = "failsafe_on",
+	[EVENT_FAILSAFE_OFF] = "failsafe_off",	   [EVENT_MODE_COMPLETED] = "mode_completed",
+	[EVENT_GRANT_START] = "grant_start",	   [EVENT_GRANT_END] = "grant_end",
+	[EVENT_OUT_OF_SERVICE] = "out_of_service", [EVENT_IN_SERVICE] = "in_service",
 };
 
 struct vehicle *vehicle_add(struct service *service, const char *name)
@@ -59,6 +62,7 @@ void vehicle_free(void *pointer)
 
 	json_decref(vehicle->job);
 	json_decref(vehicle->kept);
+	free(vehicle->telemetry);
 	free(vehicle);
 }
 
@@ -108,6 +112,8 @@ static void close_job(struct vehicle *vehicle, const struct arbiter_event *event
 	json_t *links = json_copy(json_object_get(job, "links"));
 
 	table_remove(&vehicle->service->jobs, json_get_text(job, "id"));
+	(event->result == RESULT_FAILED ? keys_forget : keys_take)(vehicle->service,
+								   json_get_text(job, "id"));
 	json_object_update(links, json_object_get(request, "links"));
 	json_object_set_new(job, "links", links);
 	json_object_set_new(job, "ended", time_now());
@@ -162,11 +168,37 @@ static void journal_event(struct vehicle *vehicle, const struct arbiter_event *e
 	ledger_entry(vehicle->service, vehicle, entry, ok, message);
 }
 
+json_t *vehicle_grant(const struct vehicle *vehicle)
+{
+	const struct seat_grant *grant = &vehicle->seat.grant;
+
+	if (!grant->id)
+		return json_pack("{si}", "id", 0);
+	return json_pack("{sI ss ss sI}", "id", (json_int_t)grant->id, "stream", grant->stream,
+			 "operator", vehicle->seat.record.controller, "lasts_ms",
+			 (json_int_t)(grant->until_ms - clock_now_ms()));
+}
+
+/* At once, because the end of a grant must not wait for the disk. */
+static void show_grant(struct vehicle *vehicle)
+{
+	const struct seat_grant *grant = &vehicle->seat.grant;
+	char topic[BUS_TOPIC_SIZE];
+
+	if (grant->id == vehicle->shown_grant.id &&
+	    grant->until_ms == vehicle->shown_grant.until_ms)
+		return;
+	vehicle->shown_grant = *grant;
+	TEXT_SET(topic, GRANT_TOPIC_FORMAT, vehicle->name);
+	bus_retain_json(vehicle->service->bus, topic, vehicle_grant(vehicle), 0);
+}
+
 json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const json_t *request)
 {
 	const struct seat_record *record = &vehicle->seat.record;
 	json_t *ended = NULL;
 
+	show_grant(vehicle);
 	for (size_t i = 0; i < turn->event_count; i++) {
 		const struct arbiter_event *event = &turn->events[i];
 
@@ -236,12 +268,14 @@ char *vehicle_state_text(const struct vehicle *vehicle)
 
 json_t *vehicle_control(const struct vehicle *vehicle)
 {
-	const char *controller = vehicle->seat.record.controller;
+	const struct seat_record *record = &vehicle->seat.record;
+	const char *controller = record->controller;
 
-	return json_pack("{ss ss ss sI ss? so?}", "vehicle", vehicle->name, "arbiter", SERVICE_NAME,
-			 "journal", vehicle->service->journal, "number",
+	return json_pack("{ss ss ss sI ss? so? ss?}", "vehicle", vehicle->name, "arbiter",
+			 SERVICE_NAME, "journal", vehicle->service->journal, "number",
 			 (json_int_t)vehicle->number, "controller", *controller ? controller : NULL,
-			 "job", json_copy(vehicle->job));
+			 "job", json_copy(vehicle->job), "out_of_service",
+			 record->grounded ? record->grounds : NULL);
 }
 
 char *vehicle_control_text(const struct vehicle *vehicle)

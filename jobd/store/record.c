@@ -19,6 +19,8 @@ static const struct field {
 	{ "controller", FIELD_TEXT, PLACE(controller), NULL },
 	{ "moving", FIELD_INT64, PLACE(moving), NULL },
 	{ "abandoned", FIELD_INT64, PLACE(abandoned), NULL },
+	{ "grounded", FIELD_BOOL, PLACE(grounded), NULL },
+	{ "grounds", FIELD_TEXT, PLACE(grounds), NULL },
 	{ "boot", FIELD_TEXT, PLACE(boot), NULL },
 	{ "failsafes", FIELD_INT64, PLACE(failsafes), NULL },
 	{ "takeovers", FIELD_INT64, PLACE(takeovers), NULL },

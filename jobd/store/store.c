@@ -10,6 +10,10 @@ static const char *const migrations[] = {
 	"CREATE TABLE journal (number INTEGER PRIMARY KEY, entry TEXT NOT NULL) STRICT;"
 	"CREATE TABLE unanswered (id INTEGER PRIMARY KEY, entry TEXT NOT NULL) STRICT;"
 	"CREATE TABLE reader (name TEXT PRIMARY KEY, number INTEGER NOT NULL) STRICT;",
+
+	"CREATE TABLE setting (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;"
+	"CREATE TABLE start_key (digest TEXT PRIMARY KEY, time_ms INTEGER NOT NULL,"
+	" state TEXT NOT NULL) STRICT;",
 	NULL,
 };
 
@@ -71,6 +75,19 @@ static void apply(struct db_session *session, const struct change *change)
 		db_run(session, "DELETE FROM unanswered WHERE id = ?",
 		       DB_VALUES(DB_INT(change->number)));
 		break;
+	case CHANGE_FENCE:
+		db_run(session, "REPLACE INTO setting VALUES ('fence', ?)",
+		       DB_VALUES(DB_TEXT(change->text)));
+		break;
+	case CHANGE_KEY:
+		db_run(session, "REPLACE INTO start_key VALUES (?, ?, ?)",
+		       DB_VALUES(DB_TEXT(change->name), DB_INT(change->number),
+				 DB_TEXT(change->text)));
+		break;
+	case CHANGE_KEY_GONE:
+		db_run(session, "DELETE FROM start_key WHERE digest = ?",
+		       DB_VALUES(DB_TEXT(change->name)));
+		break;
 	case CHANGE_READER:
 		acknowledge(session, change->name, change->number);
 		break;
@@ -83,6 +100,16 @@ void store_apply(struct db_session *session, const struct changes *changes)
 
 	STAILQ_FOREACH(change, changes, link)
 		apply(session, change);
+}
+
+static void load_rows(struct db_session *session, enum change_kind kind, const char *sql,
+		      struct stored *out)
+{
+	sqlite3_stmt *row = db_query(session, sql, NULL);
+
+	while (db_next(session, row))
+		changes_add(&out->rows, kind, sqlite3_column_int64(row, 0), db_column_text(row, 1),
+			    xstrdup(db_column_text(row, 2)));
 }
 
 void store_load(struct db_session *session, struct stored *out)
@@ -99,14 +126,12 @@ void store_load(struct db_session *session, struct stored *out)
 	out->run = sqlite3_column_int64(row, 1);
 	out->last = db_integer(session, "SELECT max(number) FROM journal", NULL);
 
-	row = db_query(session, "SELECT name, state FROM vehicle", NULL);
-	while (db_next(session, row))
-		changes_add(&out->rows, CHANGE_VEHICLE, 0, db_column_text(row, 0),
-			    xstrdup(db_column_text(row, 1)));
-	row = db_query(session, "SELECT id, entry FROM unanswered ORDER BY id", NULL);
-	while (db_next(session, row))
-		changes_add(&out->rows, CHANGE_SENT, sqlite3_column_int64(row, 0), NULL,
-			    xstrdup(db_column_text(row, 1)));
+	load_rows(session, CHANGE_VEHICLE, "SELECT 0, name, state FROM vehicle", out);
+	load_rows(session, CHANGE_FENCE, "SELECT 0, name, value FROM setting WHERE name = 'fence'",
+		  out);
+	load_rows(session, CHANGE_KEY,
+		  "SELECT time_ms, digest, state FROM start_key ORDER BY time_ms", out);
+	load_rows(session, CHANGE_SENT, "SELECT id, '', entry FROM unanswered ORDER BY id", out);
 }
 
 void store_read(struct db_session *session, struct page *page)

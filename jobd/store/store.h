@@ -1,6 +1,6 @@
-/* jobd.db: a row for each vehicle, the journal, its readers, and the commands that are under way.
- * It stores texts and knows nothing of what they say. These functions are pieces of work for
- * libcommon/db/db.h. */
+/* jobd.db: a row for each vehicle, the fence, the keys of starts, the journal, its readers, and
+ * the commands that are under way. It stores texts and knows nothing of what they say. These
+ * functions are pieces of work for libcommon/db/db.h. */
 #pragma once
 
 #include "libcommon/db/db.h"
@@ -19,6 +19,9 @@ enum change_kind {
 	CHANGE_SENT,	 /* number, text: the entry to write if no answer is ever recorded */
 	CHANGE_ANSWERED, /* number */
 	CHANGE_READER,	 /* name, number */
+	CHANGE_FENCE,	 /* text */
+	CHANGE_KEY,	 /* name, number (when it was first used), text */
+	CHANGE_KEY_GONE, /* name */
 };
 
 struct change {
@@ -40,7 +43,7 @@ struct stored {
 	char journal[JOURNAL_ID_SIZE];
 	int64_t last;	     /* the journal's last number */
 	int64_t run;	     /* counts jobd's starts, from 1 */
-	struct changes rows; /* each CHANGE_VEHICLE and CHANGE_SENT */
+	struct changes rows; /* each CHANGE_VEHICLE, CHANGE_FENCE, CHANGE_KEY and CHANGE_SENT */
 };
 
 /* Begins a run. `rows` must be initialised. */

@@ -97,6 +97,17 @@ bool clearance_for_plan(const struct fence *fence, const struct whereabouts *veh
 		 check_trip_home(fence, vehicle, points[count - 1], error)));
 }
 
+bool clearance_to_follow(const struct fence *fence, const struct whereabouts *vehicle,
+			 const struct geo_point *points, size_t count, struct error *error)
+{
+	if (!clearance_to_move(fence, vehicle, error))
+		return false;
+	return !count || !fence_applies(fence, vehicle->home) ||
+	       (check_points(fence, points, 0, count, error) &&
+		check_approach(fence, vehicle->position, points, 0, error) &&
+		check_trip_home(fence, vehicle, points[count - 1], error));
+}
+
 static bool check_patrol(const struct fence *fence, const struct whereabouts *vehicle,
 			 const struct command *command, struct error *error)
 {

@@ -31,5 +31,9 @@ bool clearance_for_command(const struct fence *fence, const struct whereabouts *
 bool clearance_for_plan(const struct fence *fence, const struct whereabouts *vehicle,
 			const struct geo_point *points, size_t count, struct error *error);
 
+/* A route, which may be empty, that the vehicle is to follow now. */
+bool clearance_to_follow(const struct fence *fence, const struct whereabouts *vehicle,
+			 const struct geo_point *points, size_t count, struct error *error);
+
 bool clearance_for_height(const struct fence *fence, const struct whereabouts *vehicle,
 			  double above_home, struct error *error);

@@ -1,0 +1,24 @@
+/* The checks that requests share. Each refuse_*() returns whether it did. */
+#pragma once
+
+#include "jobd/arbiter/moves.h"
+
+#define REFUSE(turn, kind, ...) ((turn)->refusal = (kind), TEXT_SET((turn)->message, __VA_ARGS__))
+
+bool is_person(const struct caller *caller);
+bool is_its_plugin(const struct seat *seat, const struct caller *caller);
+bool held_by_another(const struct seat *seat, const struct caller *caller);
+void give_control(struct seat *seat, const struct turn *turn, const char *name);
+
+bool refuse_another(const struct seat *seat, struct turn *turn, const struct caller *caller);
+bool refuse_unlinked(struct turn *turn);
+bool refuse_unreachable(struct turn *turn);
+bool refuse_failsafe(struct turn *turn);
+bool refuse_unable(struct turn *turn, enum command_kind kind);
+bool refuse_breach(struct turn *turn, const struct request *request);
+bool refuse_grounded(const struct seat *seat, struct turn *turn);
+
+/* upkeep.c: what only a person may ask, apart from any job. */
+void upkeep_driver(struct seat *seat, struct turn *turn, const struct request *request);
+void upkeep_grant(struct seat *seat, struct turn *turn, const struct request *request);
+void upkeep_service(struct seat *seat, struct turn *turn, const struct request *request);

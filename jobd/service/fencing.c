@@ -1,0 +1,187 @@
+/* Keeps and publishes the geofence, and tells the arbiter which requests would break it. */
+#include "jobd/service/visit.h"
+#include "libcommon/base/clock.h"
+#include "libcommon/jobs/clearance.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool fencing_load(struct service *service, const char *text, struct error *error)
+{
+	struct error cause;
+	json_t *json = json_parse(text, strlen(text), &cause);
+	bool ok = json && fence_from_json(json_object_get(json, "fence"), &service->fence, &cause);
+
+	json_decref(json);
+	return ok || FAIL(error, "jobd.db: the geofence is damaged: %s", cause.text);
+}
+
+void fencing_show(struct service *service, const char *text)
+{
+	if (!text)
+		text = "{\"fence\":null}";
+	bus_retain(service->bus, FENCE_TOPIC, text, strlen(text), 0);
+}
+
+static struct whereabouts locate(const struct vehicle *vehicle)
+{
+	struct error ignored;
+	json_t *json = vehicle->telemetry
+			       ? json_parse(vehicle->telemetry, vehicle->telemetry_length, &ignored)
+			       : NULL;
+	struct telemetry telemetry = telemetry_from_json(json, vehicle->telemetry_ms);
+
+	json_decref(json);
+	return whereabouts_of(&telemetry, vehicle->status.kind == KIND_ROVER, clock_now_ms());
+}
+
+/* What is left of the job's last movement, from where the vehicle is now. */
+static bool clear_rest_of_job(const struct vehicle *vehicle, struct error *error)
+{
+	const struct job *job = &vehicle->seat.record.job;
+	struct whereabouts place = locate(vehicle);
+	struct command command = command_of(COMMAND_RESUME);
+
+	if (job->keeps && !command_from_json(vehicle->kept, &command, error))
+		return false;
+	command.item = job->item;
+	return clearance_for_command(&vehicle->service->fence, &place, &command, error);
+}
+
+static bool clear_driver_request(const struct visit *visit, const struct whereabouts *place,
+				 struct error *error)
+{
+	const struct fence *fence = &visit->service->fence;
+	const json_t *pairs = json_object_get(visit->json, "points");
+	const json_t *heights = json_object_get(visit->json, "heights");
+	struct geo_point points[ROUTE_MAX_ITEMS];
+	size_t count = json_array_size(pairs);
+
+	for (size_t i = 0; i < count; i++)
+		if (json_unpack(json_array_get(pairs, i), "[FF!]", &points[i].lat, &points[i].lon))
+			points[i] = (struct geo_point){ NAN, NAN };
+	for (size_t i = 0; i < json_array_size(heights); i++) {
+		const json_t *height = json_array_get(heights, i);
+
+		if (!clearance_for_height(fence, place,
+					  json_is_number(height) ? json_number_value(height) : NAN,
+					  error))
+			return false;
+	}
+	if (!visit->request.moves)
+		return clearance_for_plan(fence, place, points, count, error);
+	return clearance_to_follow(fence, place, points, count, error);
+}
+
+static bool clear(struct visit *visit, struct error *error)
+{
+	const struct request *request = &visit->request;
+	const struct fence *fence = &visit->service->fence;
+
+	if (request->kind == REQUEST_COMMAND && request->command == COMMAND_RESUME)
+		return clear_rest_of_job(visit->vehicle, error);
+
+	struct whereabouts place = locate(visit->vehicle);
+
+	if (request->kind == REQUEST_GRANT)
+		return clearance_to_move(fence, &place, error);
+	if (request->kind == REQUEST_DRIVER)
+		return clear_driver_request(visit, &place, error);
+	visit->command.item = 0;
+	return clearance_for_command(fence, &place, &visit->command, error);
+}
+
+void fencing_judge(struct visit *visit)
+{
+	struct request *request = &visit->request;
+	bool matters = request->kind == REQUEST_COMMAND
+			       ? !command_is_safety(request->command)
+			       : request->kind == REQUEST_DRIVER || request->kind == REQUEST_GRANT;
+
+	if (visit->service->fence.set && matters && !clear(visit, &visit->breach))
+		request->breach = visit->breach.text;
+}
+
+/* A new fence commands nothing, so whoever sets it must learn which jobs it comes too late for. */
+static json_t *report_conflicts(struct service *service, const char *by)
+{
+	json_t *conflicts = json_object();
+	struct error why;
+
+	TABLE_FOREACH(slot, &service->jobs) {
+		struct vehicle *vehicle = slot->value;
+
+		if (!vehicle->seat.record.job.keeps || clear_rest_of_job(vehicle, &why))
+			continue;
+		json_object_set_new(conflicts, vehicle->name, json_string(why.text));
+		ledger_entry(service, NULL,
+			     entry_new(by, vehicle->name, "geofence_conflict", slot->key), false,
+			     why.text);
+	}
+	return conflicts;
+}
+
+static json_t *topic_of(const struct fence *fence, const char *by)
+{
+	json_t *json = fence_to_json(fence);
+	char now[CLOCK_TEXT_SIZE];
+
+	clock_format(clock_wall_ms(), now);
+	if (fence->set)
+		json_object_update_new(json, json_pack("{ss ss}", "updated", now, "by", by));
+	return json_pack("{so}", "fence", json);
+}
+
+/* Takes over the call and the entry. */
+static void adopt(struct service *service, struct bus_call *call, const char *by, json_t *entry)
+{
+	const struct fence *fence = &service->fence;
+	json_t *topic = topic_of(fence, by);
+	char *text = json_to_text(topic), message[MESSAGE_SIZE] = "the geofence is cleared";
+
+	fencing_show(service, text);
+	ledger_change(service, CHANGE_FENCE, 0, NULL, text);
+	if (fence->set) {
+		TEXT_SET(message, "%zu points, %zu exclusion zones, ceiling %g m",
+			 fence->inclusion.count, fence->exclusion_count, fence->ceiling);
+		json_object_set_new(entry, "args",
+				    json_pack("{si si sf}", "points", (int)fence->inclusion.count,
+					      "exclusions", (int)fence->exclusion_count,
+					      "max_altitude_m", fence->ceiling));
+	}
+	ledger_entry(service, NULL, entry, true, message);
+	json_object_set_new(topic, "conflicts", report_conflicts(service, by));
+	ledger_reply(service, call, REFUSAL_NONE, message, topic);
+}
+
+void fencing_on_request(void *context, struct bus_call *call)
+{
+	struct service *service = context;
+	const json_t *json = bus_call_json(call), *fence = json_object_get(json, "fence");
+	const char *trouble = ledger_trouble(service);
+	struct caller caller;
+	struct error error;
+
+	if (!visit_read_caller(json, &caller, &error)) {
+		ledger_reply_now(service, call, REFUSAL_INVALID, error.text, NULL);
+		return;
+	}
+	if (trouble) {
+		ledger_reply_now(service, call, REFUSAL_UNAVAILABLE, trouble, NULL);
+		return;
+	}
+
+	json_t *entry = entry_new(caller.name, "",
+				  json_is_null(fence) ? "geofence_clear" : "geofence_set", "");
+	bool allowed =
+		caller.role == CALLER_ADMIN || FAIL(&error, "only an admin sets the geofence");
+
+	if (allowed && fence_from_json(fence, &service->fence, &error)) {
+		adopt(service, call, caller.name, entry);
+		return;
+	}
+	ledger_entry(service, NULL, entry, false, error.text);
+	ledger_reply(service, call, allowed ? REFUSAL_INVALID : REFUSAL_FORBIDDEN, error.text,
+		     NULL);
+}
