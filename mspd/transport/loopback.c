@@ -1,7 +1,5 @@
 #include "mspd/transport/loopback.h"
 
-#include <stdlib.h>
-
 struct loopback {
 	struct transport transport;
 	loopback_far_end *far_end;
@@ -15,18 +13,16 @@ static void loopback_send(struct transport *transport, const uint8_t *bytes, siz
 	loopback->far_end(loopback->context, bytes, length);
 }
 
-static void loopback_close(struct transport *transport)
-{
-	free(CONTAINER_OF(transport, struct loopback, transport));
-}
-
 struct transport *loopback_open(loopback_far_end *far_end, void *context,
 				const struct transport_events *events)
 {
-	static const struct transport_methods methods = { loopback_send, loopback_close };
+	static const struct transport_methods methods = { .send = loopback_send };
 	struct loopback *loopback = NEW(struct loopback);
 
-	*loopback = (struct loopback){ { &methods, *events, "loopback" }, far_end, context };
+	loopback->transport.methods = &methods;
+	loopback->transport.events = *events;
+	loopback->far_end = far_end;
+	loopback->context = context;
 	return &loopback->transport;
 }
 

@@ -1,8 +1,9 @@
-/* A TCP client that connects again, with backoff, when its connection fails or falls silent. */
+/* A TCP client, as for the iNAV SITL or a serial server. */
 #pragma once
 
-#include "libcommon/net/address.h"
+#include "mspd/transport/interface.h"
 #include "mspd/transport/transport.h"
 
-struct transport *tcp_open(struct event_base *base, const struct endpoint *remote,
-			   const struct transport_events *events, struct error *error);
+/* `interface` may be NULL. */
+struct transport *tcp_new(const struct endpoint *remote, const char *interface,
+			  struct error *error);

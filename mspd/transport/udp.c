@@ -1,104 +1,203 @@
 #include "mspd/transport/udp.h"
 
 #include "libcommon/base/clock.h"
-#include "libcommon/daemon/log.h"
 
 #include <errno.h>
-#include <event2/event.h>
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-enum { PEER_LIFE_MS = 3000, DATAGRAMS_PER_TURN = 32, DATAGRAM_SIZE = 4096 };
+enum { PEER_LIFE_MS = 3000, SHUN_MS = 6000, DATAGRAMS_PER_TURN = 32, DATAGRAM_SIZE = 4096 };
 
 struct udp {
 	struct transport transport;
-	int fd;
-	struct event *readable;
-	struct address first;  /* the one that the user named */
-	struct address peer;   /* the last to send a valid frame */
-	struct address sender; /* the last whose bytes were passed on */
-	int64_t peer_until_ms;
-	int logged_errno;
+	char interface[INTERFACE_NAME_SIZE];
+	struct address local;
+	struct address bound; /* as the last socket was */
+	bool may_move;	      /* to another local port */
+	uint16_t sought_port; /* of a bridge that is to be found on the interface, or 0 */
+
+	struct address first;	 /* the one that the user named, or the gateway */
+	struct address peer;	 /* the last to send a valid frame */
+	struct address ours;	 /* the last that proved to be our aircraft */
+	struct address stranger; /* the last that did not */
+	struct address sender;	 /* the last whose bytes were passed on */
+	int64_t peer_until_ms, stranger_until_ms;
+
+	uint8_t sent[256]; /* a broadcast comes back to its sender */
+	size_t sent_length;
 };
+
+static struct udp *udp_of(struct transport *transport)
+{
+	return CONTAINER_OF(transport, struct udp, transport);
+}
+
+/* Traffic */
+
+static bool is_ignored(const struct udp *udp, const struct address *from, int64_t now_ms)
+{
+	return (now_ms < udp->peer_until_ms && !address_equal(from, &udp->peer)) ||
+	       (now_ms < udp->stranger_until_ms && address_equal(from, &udp->stranger));
+}
 
 static void receive(struct udp *udp, const struct address *from, const uint8_t *bytes,
 		    size_t length)
 {
-	const struct transport_events *events = &udp->transport.events;
+	struct transport *transport = &udp->transport;
 	int64_t now_ms = clock_now_ms();
-	bool from_peer = address_equal(from, &udp->peer);
-	char text[ADDRESS_TEXT_SIZE];
 
-	if (!from_peer && now_ms < udp->peer_until_ms)
+	if (is_ignored(udp, from, now_ms) ||
+	    (length == udp->sent_length && memcmp(bytes, udp->sent, length) == 0))
 		return;
 	if (!address_equal(from, &udp->sender))
-		events->on_restart(events->context);
+		transport->events.on_restart(transport->events.context);
 	udp->sender = *from;
-	if (!events->on_bytes(events->context, bytes, length))
+	if (!transport_deliver(transport, bytes, length))
 		return;
-	if (!from_peer)
-		log_info("the aircraft answers from %s", address_format(from, text));
+	if (!address_equal(from, &udp->peer))
+		connection_note(&transport->connection, LOG_LEVEL_INFO, now_ms, "learned the peer %s",
+				address_format(from, transport->peer));
 	udp->peer = *from;
 	udp->peer_until_ms = now_ms + PEER_LIFE_MS;
-	udp->logged_errno = 0;
 }
 
-static void on_readable(evutil_socket_t fd, UNUSED short what, void *context)
+static void udp_receive(struct transport *transport)
 {
 	for (int i = 0; i < DATAGRAMS_PER_TURN; i++) {
 		uint8_t bytes[DATAGRAM_SIZE];
 		struct address from = { .length = sizeof(from.storage) };
-		ssize_t length = recvfrom(fd, bytes, sizeof(bytes), 0, &from.any, &from.length);
+		ssize_t length =
+			recvfrom(transport->fd, bytes, sizeof(bytes), 0, &from.any, &from.length);
 
 		if (length < 0)
 			return;
-		receive(context, &from, bytes, length);
+		if (length > 0)
+			receive(udp_of(transport), &from, bytes, length);
 	}
 }
 
-static void send_to(struct udp *udp, const struct address *to, const uint8_t *bytes, size_t length)
+static void send_to(struct transport *transport, const struct address *to, const uint8_t *bytes,
+		    size_t length)
 {
 	char text[ADDRESS_TEXT_SIZE];
 
-	if (!to->length || sendto(udp->fd, bytes, length, 0, &to->any, to->length) >= 0 ||
-	    errno == udp->logged_errno)
+	if (!to->length || sendto(transport->fd, bytes, length, 0, &to->any, to->length) >= 0)
 		return;
-	udp->logged_errno = errno;
-	log_warning("cannot send to %s: %s", address_format(to, text), strerror(udp->logged_errno));
+
+	const char *cause = strerror(errno);
+
+	connection_note(&transport->connection, LOG_LEVEL_WARNING, clock_now_ms(),
+			"cannot send to %s: %s", address_format(to, text), cause);
 }
 
 static void udp_send(struct transport *transport, const uint8_t *bytes, size_t length)
 {
-	struct udp *udp = CONTAINER_OF(transport, struct udp, transport);
+	struct udp *udp = udp_of(transport);
 
-	send_to(udp, &udp->peer, bytes, length);
-	if (clock_now_ms() >= udp->peer_until_ms && !address_equal(&udp->first, &udp->peer))
-		send_to(udp, &udp->first, bytes, length);
+	udp->sent_length = MIN(length, sizeof(udp->sent));
+	memcpy(udp->sent, bytes, udp->sent_length);
+	send_to(transport, &udp->peer, bytes, length);
+
+	/* Only while nobody has answered for a time, when no more than a name is being asked. */
+	if (transport->connection.state != CONNECTION_UP && clock_now_ms() >= udp->peer_until_ms &&
+	    !address_equal(&udp->first, &udp->peer))
+		send_to(transport, &udp->first, bytes, length);
 }
 
-static void udp_close(struct transport *transport)
+static void udp_identified(struct transport *transport, bool ours)
 {
-	struct udp *udp = CONTAINER_OF(transport, struct udp, transport);
+	struct udp *udp = udp_of(transport);
 
-	event_free(udp->readable);
-	close(udp->fd);
-	free(udp);
+	if (ours) {
+		udp->ours = udp->peer;
+		return;
+	}
+	udp->stranger = udp->peer;
+	udp->stranger_until_ms = clock_now_ms() + SHUN_MS;
+	udp->peer = udp->ours;
+	udp->peer_until_ms = 0;
+	transport->peer[0] = '\0';
+	if (udp->peer.length)
+		address_format(&udp->peer, transport->peer);
 }
 
-static int bind_to(const struct endpoint *local, const char *empty_host, struct error *error)
-{
-	struct address address;
+/* Opening */
 
-	if (!endpoint_resolve(local, empty_host, &address, error))
+static in_port_t *port_of(struct address *address)
+{
+	return address->any.sa_family == AF_INET6
+		       ? &((struct sockaddr_in6 *)&address->storage)->sin6_port
+		       : &((struct sockaddr_in *)&address->storage)->sin_port;
+}
+
+static bool bind_to(int fd, const struct address *address)
+{
+	return address->length && bind(fd, &address->any, address->length) == 0;
+}
+
+static bool bind_local(struct udp *udp, int fd, struct error *error)
+{
+	struct address any_port = udp->local;
+	bool is_fixed = *port_of(&udp->local) != 0;
+	char text[ADDRESS_TEXT_SIZE];
+
+	*port_of(&any_port) = 0;
+	if (is_fixed && bind_to(fd, &udp->local))
+		return true;
+	if (is_fixed) {
+		const char *cause = strerror(errno);
+
+		error_set(error, "cannot listen on %s: %s", address_format(&udp->local, text),
+			  cause);
+		if (!udp->may_move)
+			return false;
+		connection_note(&udp->transport.connection, LOG_LEVEL_WARNING, clock_now_ms(),
+				"%s; using a free port, which some bridges do not answer",
+				error->text);
+	}
+	return bind_to(fd, &udp->bound) || bind_to(fd, &any_port) ||
+	       FAIL(error, "cannot listen on %s: %m", address_format(&any_port, text));
+}
+
+static void describe(struct udp *udp, const struct address *local)
+{
+	char text[ADDRESS_TEXT_SIZE];
+
+	TEXT_SET(udp->transport.description, "UDP%s%s on %s", *udp->interface ? " through " : "",
+		 udp->interface, address_format(local, text));
+}
+
+static int udp_open(struct transport *transport, struct error *error)
+{
+	static const int on = 1;
+	struct udp *udp = udp_of(transport);
+	int fd = interface_socket(udp->interface, udp->local.any.sa_family, SOCK_DGRAM, error);
+	char text[ADDRESS_TEXT_SIZE];
+
+	if (fd < 0)
 		return -1;
-	return address_listen(&address, SOCK_DGRAM, error);
+	if (!bind_local(udp, fd, error)) {
+		close(fd);
+		return -1;
+	}
+	setsockopt(fd, SOL_SOCKET, SO_BROADCAST, &on, sizeof(on));
+	udp->bound = address_of_socket(fd);
+	describe(udp, &udp->bound);
+	if (udp->sought_port) {
+		udp->first = interface_first_peer(udp->interface, udp->sought_port);
+		connection_note(&transport->connection, LOG_LEVEL_INFO, clock_now_ms(),
+				"%s is ready; calling %s", udp->interface,
+				address_format(&udp->first, text));
+	}
+	return fd;
 }
 
-static const char *any_host(const struct address *first)
+static bool udp_is_present(struct transport *transport)
 {
-	return first->any.sa_family == AF_INET6 ? "::" : "0.0.0.0";
+	return interface_is_ready(udp_of(transport)->interface);
 }
 
 /* The port that we talk to. A simulator on this machine needs that port itself, and gives no cause
@@ -116,44 +215,38 @@ static struct endpoint default_local(const struct address *first, uint16_t port)
 	return (struct endpoint){ "", port };
 }
 
-static int bind_default(const struct address *first, uint16_t port, struct error *error)
+struct transport *udp_new(const struct endpoint *remote, const struct endpoint *local,
+			  const char *interface, struct error *error)
 {
-	struct endpoint local = default_local(first, port);
-	int fd = bind_to(&local, any_host(first), error);
-
-	/* Without a host to call, nobody would ever find another port. */
-	if (fd >= 0 || !first->length)
-		return fd;
-	log_warning("%s; using a free port, which some bridges do not answer", error->text);
-	local.port = 0;
-	return bind_to(&local, any_host(first), error);
-}
-
-struct transport *udp_open(struct event_base *base, const struct endpoint *remote,
-			   const struct endpoint *local, const struct transport_events *events,
-			   struct error *error)
-{
-	static const struct transport_methods methods = { udp_send, udp_close };
-	static const int on = 1;
+	static const struct transport_methods methods = {
+		.open = udp_open,
+		.receive = udp_receive,
+		.send = udp_send,
+		.is_present = udp_is_present,
+		.identified = udp_identified,
+	};
 	struct address first = { 0 };
+	struct address address;
 
 	if (*remote->host && !endpoint_resolve(remote, "", &first, error))
 		return NULL;
 
-	int fd = local ? bind_to(local, any_host(&first), error)
-		       : bind_default(&first, remote->port, error);
+	struct endpoint wanted = local ? *local : default_local(&first, remote->port);
 
-	if (fd < 0)
+	if (!endpoint_resolve(&wanted, first.any.sa_family == AF_INET6 ? "::" : "0.0.0.0", &address,
+			      error))
 		return NULL;
-	setsockopt(fd, SOL_SOCKET, SO_BROADCAST, &on, sizeof(on));
 
 	struct udp *udp = NEW(struct udp);
-	struct address bound = address_of_socket(fd);
-	char text[ADDRESS_TEXT_SIZE];
 
-	*udp = (struct udp){ .transport = { &methods, *events }, .fd = fd, .first = first };
-	TEXT_SET(udp->transport.description, "UDP on %s", address_format(&bound, text));
-	udp->readable = must(event_new(base, fd, EV_READ | EV_PERSIST, on_readable, udp));
-	event_add(udp->readable, NULL);
+	udp->transport.methods = &methods;
+	udp->first = first;
+	udp->local = address;
+	udp->sought_port = interface && !first.length ? remote->port : 0;
+
+	/* Without somebody to call, nobody would ever find another port. */
+	udp->may_move = !local && (first.length || interface);
+	TEXT_SET(udp->interface, "%s", interface ? interface : "");
+	describe(udp, &address);
 	return &udp->transport;
 }

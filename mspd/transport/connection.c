@@ -1,0 +1,165 @@
+#include "mspd/transport/connection.h"
+
+#include "libcommon/base/clock.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+	BACKOFF_FIRST_MS = 1000,
+	BACKOFF_MAX_MS = 30000,
+	/* A silent socket is kept for this and the backoff, and then replaced without a pause: an
+	 * aircraft that comes back into range must be heard at once. */
+	SILENCE_MS = 5000,
+	NOISE_MS = 2000, /* shorter than the quiet, so that a last half frame is not noise */
+	REFUSAL_MS = 10000,
+};
+
+const char *const connection_state_names[] = {
+	"released", "waiting", "connecting", "no_bytes", "no_frames", "refused", "up", NULL,
+};
+
+static struct connection_entry *find_repeat(struct connection *connection, const char *text)
+{
+	uint64_t count = MIN(connection->entries - connection->episode, CONNECTION_LOG_ENTRIES);
+
+	for (uint64_t n = connection->entries - count; n < connection->entries; n++)
+		if (strcmp(connection->log[n % CONNECTION_LOG_ENTRIES].text, text) == 0)
+			return &connection->log[n % CONNECTION_LOG_ENTRIES];
+	return NULL;
+}
+
+void connection_note(struct connection *connection, enum log_level level, int64_t now_ms,
+		     const char *format, ...)
+{
+	struct connection_entry entry = { .at_ms = now_ms, .count = 1, .level = level };
+	va_list args;
+
+	va_start(args, format);
+	text_vformat(entry.text, sizeof(entry.text), format, args);
+	va_end(args);
+
+	struct connection_entry *earlier = find_repeat(connection, entry.text);
+
+	connection->notes++;
+	if (earlier) {
+		earlier->count++;
+		return;
+	}
+	connection->log[connection->entries++ % CONNECTION_LOG_ENTRIES] = entry;
+	log_at(level, "%s", entry.text);
+}
+
+static void enter(struct connection *connection, enum connection_state state, const char *reason,
+		  int64_t now_ms)
+{
+	bool calm = state == CONNECTION_UP || state == CONNECTION_RELEASED;
+
+	if (state == connection->state && strcmp(reason, connection->reason) == 0)
+		return;
+	if (calm)
+		connection->episode = connection->entries;
+	if (state != CONNECTION_CONNECTING)
+		connection_note(connection, calm ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, now_ms, "%s",
+				reason);
+	if (state != connection->state)
+		connection->since_ms = now_ms;
+	connection->state = state;
+	TEXT_SET(connection->reason, "%s", reason);
+}
+
+static int64_t take_backoff(struct connection *connection)
+{
+	int64_t backoff_ms = connection->backoff_ms;
+
+	connection->backoff_ms = MIN(2 * backoff_ms, BACKOFF_MAX_MS);
+	return backoff_ms;
+}
+
+void connection_want(struct connection *connection, int64_t now_ms)
+{
+	if (connection->state == CONNECTION_UP)
+		return;
+	connection->backoff_ms = BACKOFF_FIRST_MS;
+	connection->due_ms = now_ms;
+	connection->refused_ms = 0;
+	enter(connection, CONNECTION_CONNECTING, "connecting", now_ms);
+}
+
+void connection_release(struct connection *connection, int64_t now_ms)
+{
+	enter(connection, CONNECTION_RELEASED, "released", now_ms);
+}
+
+void connection_opened(struct connection *connection, int64_t now_ms)
+{
+	connection->opens++;
+	connection->due_ms = now_ms + SILENCE_MS + connection->backoff_ms;
+	if (connection->state == CONNECTION_WAITING)
+		enter(connection, CONNECTION_CONNECTING, "connecting", now_ms);
+}
+
+void connection_failed(struct connection *connection, const char *cause, int64_t now_ms)
+{
+	connection->due_ms = now_ms + take_backoff(connection);
+	enter(connection, CONNECTION_WAITING, cause, now_ms);
+}
+
+static bool is_recent(int64_t at_ms, int64_t now_ms, int64_t limit_ms)
+{
+	return at_ms && now_ms - at_ms < limit_ms;
+}
+
+void connection_received(struct connection *connection, size_t length, bool valid, int64_t now_ms)
+{
+	connection->bytes_in += length;
+	connection->packets_in++;
+	connection->bytes_ms = now_ms;
+	if (!valid)
+		return;
+	connection->frame_ms = now_ms;
+	connection->backoff_ms = BACKOFF_FIRST_MS;
+	connection->due_ms = now_ms + SILENCE_MS + BACKOFF_FIRST_MS;
+	if (!is_recent(connection->refused_ms, now_ms, REFUSAL_MS))
+		enter(connection, CONNECTION_UP, "valid frames are arriving", now_ms);
+}
+
+void connection_identified(struct connection *connection, const char *refusal, int64_t now_ms)
+{
+	connection->refused_ms = refusal ? now_ms : 0;
+	if (refusal)
+		enter(connection, CONNECTION_REFUSED, refusal, now_ms);
+}
+
+static void diagnose(struct connection *connection, int64_t now_ms)
+{
+	bool starting = connection->state == CONNECTION_CONNECTING &&
+			now_ms - connection->since_ms < CONNECTION_QUIET_MS;
+
+	if (starting || is_recent(connection->frame_ms, now_ms, CONNECTION_QUIET_MS) ||
+	    is_recent(connection->refused_ms, now_ms, REFUSAL_MS))
+		return;
+	if (is_recent(connection->bytes_ms, now_ms, NOISE_MS))
+		enter(connection, CONNECTION_NO_FRAMES,
+		      "bytes arrive, but no valid frames: check the baud rate, and that the "
+		      "aircraft's port and the radio are set to MSP",
+		      now_ms);
+	else
+		enter(connection, CONNECTION_NO_BYTES,
+		      "no bytes arrive: check the aircraft's power, the radio's range and the way "
+		      "to the bridge",
+		      now_ms);
+}
+
+bool connection_step(struct connection *connection, int64_t now_ms)
+{
+	if (connection->state == CONNECTION_RELEASED)
+		return false;
+	if (connection->state != CONNECTION_WAITING)
+		diagnose(connection, now_ms);
+	if (now_ms < connection->due_ms)
+		return false;
+	if (connection->state > CONNECTION_CONNECTING)
+		take_backoff(connection);
+	return true;
+}
