@@ -82,8 +82,9 @@ static struct client *admit(struct port *port, const struct address *address, in
 		if (client->event)
 			continue;
 		*client = (struct client){ port, NULL, *address, fd >= 0, false };
-		client->event = must(event_new(event_get_base(port->streams), fd,
-					       fd >= 0 ? EV_READ | EV_PERSIST : 0, on_client, client));
+		client->event =
+			must(event_new(event_get_base(port->streams), fd,
+				       fd >= 0 ? EV_READ | EV_PERSIST : 0, on_client, client));
 		log_info("sharing: %s came", text);
 		return client;
 	}

@@ -58,8 +58,8 @@ static void receive(struct udp *udp, const struct address *from, const uint8_t *
 	if (!transport_deliver(transport, bytes, length))
 		return;
 	if (!address_equal(from, &udp->peer))
-		connection_note(&transport->connection, LOG_LEVEL_INFO, now_ms, "learned the peer %s",
-				address_format(from, transport->peer));
+		connection_note(&transport->connection, LOG_LEVEL_INFO, now_ms,
+				"learned the peer %s", address_format(from, transport->peer));
 	udp->peer = *from;
 	udp->peer_until_ms = now_ms + PEER_LIFE_MS;
 }

@@ -122,7 +122,8 @@ START_TEST(udp_binds_the_port_that_it_talks_to_unless_taken)
 
 	start(options);
 	ck_assert_str_ne(local_end(), wanted);
-	ck_assert(!transport_open(base, &(struct transport_options){ options.udp, wanted, NULL },
+	ck_assert(!transport_open(base,
+				  &(struct transport_options){ .udp = options.udp, .bind = wanted },
 				  &events, &error));
 	ASSERT_CONTAINS(error.text, wanted);
 	finish();
@@ -163,8 +164,8 @@ static const struct {
 	struct transport_options options;
 	const char *complaint;
 } mistakes[] = {
-	{ { 0 }, "one of --udp and --tcp" },
-	{ { .udp = ":1", .tcp = "localhost:1" }, "one of --udp and --tcp" },
+	{ { 0 }, "one of --udp, --tcp" },
+	{ { .udp = ":1", .tcp = "localhost:1" }, "one of --udp, --tcp" },
 	{ { .udp = "localhost:70000" }, "--udp localhost:70000: the port" },
 	{ { .udp = "localhost:0" }, "1 to 65535" },
 	{ { .udp = ":1", .bind = "14550" }, "--bind 14550" },
