@@ -13,7 +13,7 @@ HARDENING := -fPIE -fstack-protector-strong
 # Every program is offered every library and keeps only those that it calls.
 LINKING := -pie -pthread -Wl,--as-needed,--gc-sections,-z,relro,-z,now
 LIBRARIES := -levent_openssl -levent_extra -levent_core -ljansson -lsodium -lsqlite3 -lcurl \
-	-lwslay -lssl -lcrypto -lm
+	-lwslay -lexpat -lssl -lcrypto -lm
 CHECK_LIBRARIES = $(shell pkg-config --libs check)
 
 # A program is a main.c, linked with the rest of its top-level folder and with libcommon.

@@ -1,13 +1,8 @@
-/* An iNAV mission, and the one that flies a patrol. */
+/* The mission that flies a patrol. */
 #pragma once
 
 #include "libcommon/vehicle/command.h"
 #include "mspd/inav/identity.h"
-
-struct mission {
-	struct msp_waypoint items[MSP_MAX_WAYPOINTS];
-	int count;
-};
 
 /* The points, then a return that lands. Loops are written out where they fit, because the item
  * number alone then shows the progress; otherwise a JUMP follows the points. The same command and

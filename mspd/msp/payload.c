@@ -246,6 +246,17 @@ static void walk_waypoint(struct walk *walk, struct msp_waypoint *item)
 	FIELD(item->flag);
 }
 
+static void walk_approach(struct walk *walk, struct msp_approach *value)
+{
+	FIELD(value->slot);
+	FIELD(value->approach.approach_cm);
+	FIELD(value->approach.land_cm);
+	FIELD(value->approach.from_right);
+	FIELD(value->approach.headings[0]);
+	FIELD(value->approach.headings[1]);
+	FIELD(value->approach.above_sea);
+}
+
 static void walk_setting(struct walk *walk, struct msp_setting *setting)
 {
 	size_t width = rest(walk, setting->width, 1, sizeof(setting->value));
@@ -329,12 +340,4 @@ enum msp_battery_state msp_battery_state(const struct msp_analog *analog)
 int msp_battery_cells(const struct msp_analog *analog)
 {
 	return analog->flags >> 4;
-}
-
-bool msp_waypoint_equal(const struct msp_waypoint *a, const struct msp_waypoint *b)
-{
-	return a->number == b->number && a->action == b->action && a->lat_e7 == b->lat_e7 &&
-	       a->lon_e7 == b->lon_e7 && a->altitude_cm == b->altitude_cm && a->p1 == b->p1 &&
-	       a->p2 == b->p2 && (a->p3 == b->p3 || a->action == MSP_ACTION_JUMP) &&
-	       a->flag == b->flag;
 }

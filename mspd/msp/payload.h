@@ -158,13 +158,10 @@ struct msp_mission_info {
 	uint8_t reserved, capacity, valid, count;
 };
 
-/* MSP_WP and MSP_SET_WP */
-struct msp_waypoint {
-	uint8_t number;
-	uint8_t action; /* enum msp_action */
-	int32_t lat_e7, lon_e7, altitude_cm;
-	int16_t p1, p2, p3;
-	uint8_t flag;
+/* MSP2_INAV_FW_APPROACH and MSP2_INAV_SET_FW_APPROACH */
+struct msp_approach {
+	uint8_t slot;
+	struct mission_approach approach;
 };
 
 /* A numeric setting, whose width depends on the firmware. */
@@ -212,6 +209,7 @@ struct msp_geozone_vertex {
 	X(rx_map)        \
 	X(mission_info)  \
 	X(waypoint)      \
+	X(approach)      \
 	X(setting)       \
 	X(geozone)       \
 	X(geozone_vertex)
@@ -232,6 +230,3 @@ bool msp_mode_range_covers(const struct msp_mode_range *range, int us);
 
 enum msp_battery_state msp_battery_state(const struct msp_analog *analog);
 int msp_battery_cells(const struct msp_analog *analog);
-
-/* Whether an item reads back as it was written. A JUMP's p3 is a live counter and is ignored. */
-bool msp_waypoint_equal(const struct msp_waypoint *a, const struct msp_waypoint *b);

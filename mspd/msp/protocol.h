@@ -1,6 +1,8 @@
 /* iNAV's numbers, as in its msp_protocol*.h, fc_msp_box.c, runtime_config.h and navigation.h. */
 #pragma once
 
+#include "libcommon/mission/mission.h"
+
 enum msp_function {
 	MSP_API_VERSION = 1,
 	MSP_FC_VARIANT = 2,
@@ -38,6 +40,8 @@ enum msp_function {
 	MSP2_INAV_AIR_SPEED = 0x2009,
 	MSP2_INAV_MIXER = 0x2010,
 	MSP2_INAV_MISC2 = 0x203A,
+	MSP2_INAV_FW_APPROACH = 0x204A,
+	MSP2_INAV_SET_FW_APPROACH = 0x204B,
 	MSP2_INAV_GEOZONE = 0x2210,
 	MSP2_INAV_SET_GEOZONE = 0x2211,
 	MSP2_INAV_GEOZONE_VERTEX = 0x2212,
@@ -47,7 +51,6 @@ enum msp_function {
 enum {
 	MSP_FLAG_NO_REPLY = 1,
 	MSP_MAX_REQUEST = 192, /* a longer payload gets no answer */
-	MSP_MAX_WAYPOINTS = 120,
 	MSP_MODE_SLOTS = 40,
 	MSP_FIRST_AUX_CHANNEL = 5,
 };
@@ -157,26 +160,11 @@ enum msp_nav_error {
 	MSP_NAV_ERROR_LANDING = 11,
 };
 
-enum msp_action {
-	MSP_ACTION_WAYPOINT = 1,
-	MSP_ACTION_POSHOLD_UNLIM = 2, /* acknowledged and dropped */
-	MSP_ACTION_POSHOLD_TIME = 3,
-	MSP_ACTION_RTH = 4,
-	MSP_ACTION_SET_POI = 5,
-	MSP_ACTION_JUMP = 6,
-	MSP_ACTION_SET_HEAD = 7,
-	MSP_ACTION_LAND = 8,
-};
-
 enum {
 	/* Item numbers outside the mission. */
 	MSP_WP_HOME = 0,
 	MSP_WP_TARGET = 254,
 	MSP_WP_POSITION = 255, /* written, it is the target of a hold */
-
-	MSP_WP_FLAG_HOME = 0x48,
-	MSP_WP_FLAG_LAST = 0xA5,
-	MSP_WP_P3_ABOVE_SEA = 1,
 };
 
 /* Values of the settings receiver_type, nav_wp_mission_restart, nav_rth_allow_landing and
