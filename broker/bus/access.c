@@ -2,6 +2,7 @@
  * other users are kept out by the socket's mode. */
 #include "broker/bus/broker.h"
 #include "libcommon/bus/topic.h"
+#include "libcommon/de/protocol.h"
 #include "libcommon/geo/fence.h"
 #include "libcommon/jobs/protocol.h"
 
@@ -23,6 +24,10 @@ char *access_sole_publisher(const char *topic)
 bool access_may_ask(const struct peer *asker, const char *to, const struct peer *server,
 		    const char *verb)
 {
+	/* What comes in on a module port has no authentication. */
+	if (strcmp(asker->class_name, DE_PORT_CLASS) == 0)
+		return false;
+
 	bool to_link =
 		topic_matches("link.>", to) || (server && strcmp(server->class_name, "link") == 0);
 	bool reserved = strcmp(verb, "command") == 0 || strcmp(verb, LINK_VERB_DRIVER) == 0;

@@ -1,0 +1,17 @@
+/* Asks the kernel how full a UDP socket on this machine is. A stock module neither acknowledges
+ * chunks nor notices a missing one, so this is the only way to be fast and still lose nothing. */
+#pragma once
+
+#include "libcommon/net/address.h"
+
+struct gauge_reading {
+	size_t used, capacity; /* in the kernel's accounting */
+	uint32_t drops;	       /* since the socket was made */
+};
+
+/* A descriptor for close(), or -1, with which every reading fails. */
+int gauge_open(void);
+
+/* Of the socket that gets what `from` sends to `to`. False if it is not on this machine. */
+bool gauge_read(int gauge, const struct address *from, const struct address *to,
+		struct gauge_reading *out);
