@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 		settings_print(&settings, stdout);
 	daemon_start(&daemon);
 	daemon_lock(&daemon, "brokerd");
-	raise_descriptor_limit();
+	daemon_raise_descriptor_limit();
 	/* Queues fill and empty in every busy turn; their pages should not go back each time. */
 	mallopt(M_TRIM_THRESHOLD, 4 << 20);
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);
