@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/table.h"
+#include "libcommon/http/tls.h"
 #include "libcommon/net/lookup.h"
 
 #include <event2/buffer.h>
@@ -26,7 +27,9 @@ enum {
 /* One host and port, for as long as it is in use. */
 struct service {
 	struct http_client *client;
-	char authority[272];
+	char authority[HTTP_AUTHORITY_SIZE];
+	char key[HTTP_AUTHORITY_SIZE + 8]; /* with the scheme */
+	bool tls;
 	struct endpoint endpoint;
 	char numeric_host[64]; /* "" until looked up */
 	struct lookup *lookup;
@@ -64,6 +67,7 @@ struct http_call {
 struct http_client {
 	struct event_base *base;
 	struct table services;
+	struct tls *tls; /* NULL until it is needed */
 };
 
 /* The callback comes from the loop, where freeing evhttp's connection is safe. */
@@ -109,9 +113,12 @@ static void on_response(struct evhttp_request *response, void *context)
 	struct http_call *call = context;
 
 	if (!call->connected) {
+		const char *cause =
+			tls_problem(evhttp_connection_get_bufferevent(call->connection));
 		struct error problem;
 
-		error_set(&problem, "could not connect to %s", call->service->authority);
+		error_set(&problem, "could not connect to %s%s%s", call->service->authority,
+			  cause ? ": " : "", cause ?: "");
 		call->service->numeric_host[0] = '\0';
 		settle(call, HTTP_NOT_SENT, problem.text);
 		return;
@@ -136,18 +143,30 @@ static void on_response(struct evhttp_request *response, void *context)
 	settle(call, HTTP_ANSWERED, "");
 }
 
+/* evhttp would connect a closed one again, which a TLS session cannot do. */
+static bool is_usable(const struct spare *spare)
+{
+	return clock_now_ms() - spare->since_ms < KEEP_ALIVE_MS &&
+	       bufferevent_getfd(evhttp_connection_get_bufferevent(spare->connection)) >= 0;
+}
+
 static struct evhttp_connection *take_connection(struct service *service)
 {
+	struct http_client *client = service->client;
+
 	while (service->spare_count) {
 		const struct spare *spare = &service->spares[--service->spare_count];
 
-		if (clock_now_ms() - spare->since_ms < KEEP_ALIVE_MS)
+		if (is_usable(spare))
 			return spare->connection;
 		evhttp_connection_free(spare->connection);
 	}
 
-	struct evhttp_connection *connection = must(evhttp_connection_base_new(
-		service->client->base, NULL, service->numeric_host, service->endpoint.port));
+	struct bufferevent *stream =
+		service->tls ? tls_connect(client->tls, client->base, service->endpoint.host)
+			     : NULL;
+	struct evhttp_connection *connection = must(evhttp_connection_base_bufferevent_new(
+		client->base, NULL, stream, service->numeric_host, service->endpoint.port));
 
 	evhttp_connection_set_max_headers_size(connection, MAX_HEADER_BYTES);
 	/* Puts evhttp's own 45 s out of the way of a call's deadline. */
@@ -292,16 +311,17 @@ static void on_unused(evutil_socket_t fd UNUSED, short what UNUSED, void *contex
 
 	close_spares(service);
 	if (!service->call_count && !service->lookup)
-		service_free(table_remove(&service->client->services, service->authority));
+		service_free(table_remove(&service->client->services, service->key));
 }
 
 static struct service *service_of(struct http_client *client, const struct http_url *url)
 {
-	char authority[sizeof(((struct service *)NULL)->authority)];
+	char authority[HTTP_AUTHORITY_SIZE], key[sizeof(((struct service *)NULL)->key)];
 
-	TEXT_SET(authority, strchr(url->host, ':') ? "[%s]:%u" : "%s:%u", url->host, url->port);
+	http_url_authority(url, authority);
+	TEXT_SET(key, "%s %s", url->tls ? "https" : "http", authority);
 
-	struct service *service = table_get(&client->services, authority);
+	struct service *service = table_get(&client->services, key);
 
 	if (service)
 		return service;
@@ -311,7 +331,9 @@ static struct service *service_of(struct http_client *client, const struct http_
 	service->unused = must(evtimer_new(client->base, on_unused, service));
 	TEXT_SET(service->endpoint.host, "%s", url->host);
 	TEXT_SET(service->authority, "%s", authority);
-	table_put(&client->services, authority, service);
+	TEXT_SET(service->key, "%s", key);
+	service->tls = url->tls;
+	table_put(&client->services, key, service);
 	return service;
 }
 
@@ -343,19 +365,18 @@ static bool build_request(struct http_call *call, const struct http_call_options
 
 	for (const struct http_header *each = options->headers; ok && each && each->name; each++)
 		ok = add_header(request, each->name, each->value);
-	if (!ok)
-		return FAIL(error, "a header holds a line break");
-	for (const char *at = call->target; *at; at++)
-		if ((unsigned char)*at <= ' ')
-			return FAIL(error, "the path holds a space or a control character");
-	return true;
+	return ok ? http_check_call(call->target, NULL, error)
+		  : FAIL(error, "a header holds a line break");
 }
 
 static bool may_send(const struct http_call *call, const struct http_url *url, struct error *error)
 {
-	if (url->tls)
-		return FAIL(error, "https is not supported here; use http, through a tunnel if the "
-				   "network is not trusted");
+	struct http_client *client = call->service->client;
+
+	if (url->tls && !client->tls)
+		client->tls = tls_client_new(&(struct tls_trust){ 0 }, error);
+	if (url->tls && !client->tls)
+		return false;
 	if (call->service->call_count > HTTP_CALLS_PER_SERVICE)
 		return FAIL(error, "%d calls already wait for %s", HTTP_CALLS_PER_SERVICE,
 			    call->service->authority);
@@ -402,5 +423,6 @@ void http_client_free(struct http_client *client)
 	if (!client)
 		return;
 	table_clear(&client->services, service_free);
+	tls_free(client->tls);
 	free(client);
 }

@@ -1,6 +1,6 @@
 /* HTTP calls from the event loop, which nothing here blocks. Connections are kept alive, calls to
- * one service run side by side, and a redirect is an answer like any other. No TLS: an https
- * service is HTTP_NOT_SENT, with that reason. */
+ * one service run side by side, and a redirect is an answer like any other. An https service
+ * must show a certificate for its host from the system's authorities or those in SSL_CERT_FILE. */
 #pragma once
 
 #include "libcommon/http/http.h"

@@ -1,6 +1,7 @@
 #include "libcommon/http/connections.h"
 
 #include "libcommon/base/clock.h"
+#include "libcommon/http/tls.h"
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -14,12 +15,14 @@
 #include <sys/resource.h>
 
 enum {
-	SMALL_INPUT = 64 << 10,	 /* what a connection may always hold */
-	SHARED_INPUT = 32 << 20, /* what all may hold together */
-	GRACE_MS = 250,		 /* before a connection must give way to a newer one */
+	SMALL_INPUT = 64 << 10,	  /* what a connection may always hold */
+	SHARED_INPUT = 32 << 20,  /* what all may hold together */
+	SHARED_OUTPUT = 64 << 20, /* of replies not yet taken */
+	FEWEST_PLACES = 8,	  /* in any share of the connections */
+	GRACE_MS = 100,		  /* before a connection must give way to a newer one */
 };
 
-enum phase { IDLE, RECEIVING, AWAITING_ANSWER, REPLYING, DOOMED };
+enum phase { IDLE, RECEIVING, AWAITING_ANSWER, REPLYING, DOOMED, UPGRADED, LEAVING };
 
 struct http_connection {
 	struct http_connections *all;
@@ -28,7 +31,11 @@ struct http_connection {
 	struct event *attention;       /* for what cannot be done inside evhttp's calls */
 	enum phase phase;
 	int64_t since_ms;
-	size_t held; /* bytes of requests that no handler has yet */
+	size_t held; /* bytes of requests that have no answer yet */
+	size_t unsent;
+	size_t *queue; /* its route's count, while it waits */
+	void (*on_lost)(void *context);
+	void *lost_context;
 	struct evhttp_request *request;
 	struct http_connection **holder;
 	LIST_ENTRY(http_connection) link;
@@ -40,11 +47,20 @@ struct http_connections {
 	struct event *sweep;
 	LIST_HEAD(, http_connection) list;
 	struct http_connection **by_fd;
-	size_t fd_slots, count, held;
+	struct tls *tls;
+	struct http_figures figures;
+	size_t fd_slots, held, unsent;
 };
 
 static void enter(struct http_connection *connection, enum phase phase)
 {
+	struct http_figures *figures = &connection->all->figures;
+
+	figures->waiting += (phase == AWAITING_ANSWER) - (connection->phase == AWAITING_ANSWER);
+	figures->sockets += (phase == UPGRADED) - (connection->phase == UPGRADED);
+	if (connection->queue)
+		--*connection->queue;
+	connection->queue = NULL;
 	connection->phase = phase;
 	connection->since_ms = clock_now_ms();
 }
@@ -83,7 +99,12 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
 static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *change, void *context)
 {
 	struct http_connection *connection = context;
+	struct http_connections *all = connection->all;
 
+	all->unsent += evbuffer_get_length(output) - connection->unsent;
+	connection->unsent = evbuffer_get_length(output);
+	if (change->n_added && all->unsent > SHARED_OUTPUT)
+		event_active(all->sweep, EV_TIMEOUT, 0);
 	if (connection->phase == RECEIVING && change->n_added)
 		event_active(connection->attention, 0, 0);
 	if (connection->phase != REPLYING || !change->n_deleted)
@@ -92,6 +113,15 @@ static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *ch
 		enter(connection, REPLYING);
 	else
 		enter(connection, unread(connection) ? RECEIVING : IDLE);
+}
+
+static void stop_watching(struct http_connection *connection)
+{
+	evbuffer_remove_cb(bufferevent_get_input(connection->stream), on_input, connection);
+	evbuffer_remove_cb(bufferevent_get_output(connection->stream), on_output, connection);
+	hold(connection, 0);
+	connection->all->unsent -= connection->unsent;
+	connection->unsent = 0;
 }
 
 static void on_close(struct evhttp_connection *raw UNUSED, void *context)
@@ -103,11 +133,12 @@ static void on_close(struct evhttp_connection *raw UNUSED, void *context)
 		evhttp_request_own(connection->request);
 		*connection->holder = NULL;
 	}
-	evbuffer_remove_cb(bufferevent_get_input(connection->stream), on_input, connection);
-	evbuffer_remove_cb(bufferevent_get_output(connection->stream), on_output, connection);
-	hold(connection, 0);
+	enter(connection, DOOMED);
+	if (connection->on_lost)
+		connection->on_lost(connection->lost_context);
+	stop_watching(connection);
 	LIST_REMOVE(connection, link);
-	if (--all->count == all->limits.connections)
+	if (--all->figures.connections == all->limits.connections)
 		evconnlistener_enable(all->listener);
 	event_free(connection->attention);
 	free(connection);
@@ -137,6 +168,7 @@ static void adopt(struct http_connection *connection)
 static void drop(struct http_connection *connection)
 {
 	adopt(connection);
+	connection->all->figures.dropped += connection->phase != IDLE;
 	evhttp_connection_free(connection->raw);
 }
 
@@ -162,6 +194,7 @@ static void reword_refusal(struct http_connection *connection)
 		TEXT_SET(detail, "the method or expectation is not supported");
 	evbuffer_drain(output, evbuffer_get_length(output));
 	enter(connection, REPLYING);
+	connection->all->figures.replies[status < 500 ? 4 : 5]++;
 	evbuffer_add_printf(output,
 			    "HTTP/1.1 %d Refused\r\nContent-Type: " HTTP_JSON "\r\n"
 			    "Content-Length: %zu\r\nConnection: close\r\n\r\n{\"detail\":\"%s\"}",
@@ -179,7 +212,8 @@ static void on_attention(evutil_socket_t fd UNUSED, short what UNUSED, void *con
 	} else if (connection->phase == RECEIVING) {
 		evbuffer_unfreeze(output, 1);
 		reword_refusal(connection);
-		evbuffer_freeze(output, 1);
+		if (!connection->all->tls)
+			evbuffer_freeze(output, 1);
 	}
 }
 
@@ -191,22 +225,41 @@ static void make_room(struct http_connections *all)
 	int64_t since_ms = clock_now_ms() - GRACE_MS;
 
 	LIST_FOREACH(each, &all->list, link) {
-		if (each->raw && each->phase != AWAITING_ANSWER && each->since_ms <= since_ms) {
+		if (each->raw && each->phase != AWAITING_ANSWER && each->phase != UPGRADED &&
+		    each->since_ms <= since_ms) {
 			quietest = each;
 			since_ms = each->since_ms;
 		}
 	}
-	if (quietest)
+	if (quietest) {
 		drop(quietest);
-	else
+	} else {
 		evconnlistener_disable(all->listener);
+		timer_after(all->sweep, GRACE_MS / 4);
+	}
+}
+
+/* Drops the clients that have longest taken nothing, but lets one reply be as large as it is. */
+static void shed_replies(struct http_connections *all)
+{
+	while (all->unsent > SHARED_OUTPUT) {
+		struct http_connection *each, *slowest = NULL;
+
+		LIST_FOREACH(each, &all->list, link)
+			if (each->unsent && (!slowest || each->since_ms < slowest->since_ms))
+				slowest = each;
+		if (!slowest || slowest->unsent == all->unsent)
+			return;
+		drop(slowest);
+	}
 }
 
 static struct bufferevent *on_accept(struct event_base *base, void *context)
 {
 	struct http_connections *all = context;
 	struct http_connection *connection = NEW(struct http_connection);
-	struct bufferevent *stream = must(bufferevent_socket_new(base, -1, 0));
+	struct bufferevent *stream =
+		all->tls ? tls_accept(all->tls, base) : must(bufferevent_socket_new(base, -1, 0));
 
 	connection->all = all;
 	connection->stream = stream;
@@ -217,7 +270,7 @@ static struct bufferevent *on_accept(struct event_base *base, void *context)
 	bufferevent_set_max_single_write(stream, 1 << 20);
 	event_active(connection->attention, 0, 0);
 	LIST_INSERT_HEAD(&all->list, connection, link);
-	if (++all->count > all->limits.connections)
+	if (++all->figures.connections > all->limits.connections)
 		make_room(all);
 	return stream;
 }
@@ -254,11 +307,12 @@ static void on_sweep(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 		if (now_ms - each->since_ms > patience_ms(limits, each->phase))
 			drop(each);
 	}
-	if (all->count > limits->connections)
-		make_room(all);
-	if (all->count <= limits->connections)
-		evconnlistener_enable(all->listener);
 	timer_after(all->sweep, MIN(1000, shortest_ms / 4 + 1));
+	shed_replies(all);
+	if (all->figures.connections > limits->connections)
+		make_room(all);
+	if (all->figures.connections <= limits->connections)
+		evconnlistener_enable(all->listener);
 }
 
 static struct http_limits with_defaults(const struct http_limits *given)
@@ -279,11 +333,12 @@ static struct http_limits with_defaults(const struct http_limits *given)
 }
 
 struct http_connections *http_connections_new(struct event_base *base, struct evhttp *evhttp,
-					      int fd, const struct http_limits *limits)
+					      int fd, const struct http_server_options *options)
 {
 	struct http_connections *all = NEW(struct http_connections);
 
-	all->limits = with_defaults(limits);
+	all->limits = with_defaults(&options->limits);
+	all->tls = options->tls;
 	all->listener = must(evconnlistener_new(
 		base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd));
 	all->sweep = must(evtimer_new(base, on_sweep, all));
@@ -319,16 +374,69 @@ void http_connection_await_answer(struct http_connections *all, struct evhttp_re
 	/* evhttp ends the process if input reaches it before the answer. */
 	bufferevent_disable(stream, EV_READ);
 	if (connection->phase != DOOMED)
-		connection->phase = AWAITING_ANSWER;
-	hold(connection, unread(connection));
+		enter(connection, AWAITING_ANSWER);
 	connection->request = raw;
 	connection->holder = holder;
 	*holder = connection;
 }
 
-void http_connection_answered(struct http_connection *connection)
+static size_t share(const struct http_connections *all, size_t quarters)
 {
+	return MAX(all->limits.connections * quarters / 4, FEWEST_PLACES);
+}
+
+bool http_connection_join_queue(struct http_connection *connection, size_t *waiting)
+{
+	const struct http_connections *all = connection->all;
+
+	connection->queue = waiting;
+	return ++*waiting <= share(all, 1) && all->figures.waiting <= share(all, 2);
+}
+
+bool http_connection_answered(struct http_connection *connection, int status)
+{
+	struct http_connections *all = connection->all;
+
 	connection->holder = NULL;
+	hold(connection, unread(connection));
 	if (connection->phase != DOOMED)
 		enter(connection, REPLYING);
+	all->figures.replies[MIN((unsigned)status / 100, 5)]++;
+	/* Busy connections are never the quietest, and would keep new clients out for ever. */
+	return all->figures.connections <= all->limits.connections;
+}
+
+bool http_connection_may_upgrade(const struct http_connection *connection)
+{
+	return connection->phase != DOOMED &&
+	       connection->all->figures.sockets < share(connection->all, 1);
+}
+
+void http_connection_upgrade(struct http_connection *connection, void (*on_lost)(void *context),
+			     void *context)
+{
+	stop_watching(connection);
+	enter(connection, UPGRADED);
+	connection->all->figures.replies[1]++;
+	connection->holder = NULL;
+	connection->on_lost = on_lost;
+	connection->lost_context = context;
+}
+
+void http_connection_give_way(void *context)
+{
+	enter(context, LEAVING);
+}
+
+void http_connection_release(void *context)
+{
+	struct http_connection *connection = context;
+
+	connection->on_lost = NULL;
+	evhttp_connection_free(connection->raw);
+}
+
+const struct http_figures *http_connections_figures(const struct http_connections *all)
+{
+	return &all->figures;
 }

@@ -12,7 +12,9 @@ struct http_connection;
 
 /* Serves the listening socket `fd`, which `evhttp` then owns. */
 struct http_connections *http_connections_new(struct event_base *base, struct evhttp *evhttp,
-					      int fd, const struct http_limits *limits);
+					      int fd, const struct http_server_options *options);
+
+const struct http_figures *http_connections_figures(const struct http_connections *all);
 
 /* Closes them all. Call it before evhttp_free(). */
 void http_connections_free(struct http_connections *all);
@@ -22,4 +24,18 @@ void http_connections_free(struct http_connections *all);
 void http_connection_await_answer(struct http_connections *all, struct evhttp_request *raw,
 				  struct http_connection **holder);
 
-void http_connection_answered(struct http_connection *connection);
+/* Counts the request in its route's `waiting` until the answer. False if too many wait. */
+bool http_connection_join_queue(struct http_connection *connection, size_t *waiting);
+
+/* False if connections are so short that this one should close after the reply. */
+bool http_connection_answered(struct http_connection *connection, int status);
+
+/* In place of an answer: the stream is the caller's until it releases the connection, or is told
+ * that it is lost. */
+bool http_connection_may_upgrade(const struct http_connection *connection);
+void http_connection_upgrade(struct http_connection *connection, void (*on_lost)(void *context),
+			     void *context);
+
+/* Both take an upgraded connection. After the first, it may be dropped for a newer one. */
+void http_connection_give_way(void *context);
+void http_connection_release(void *context);

@@ -17,9 +17,9 @@ enum {
 };
 
 struct fleet_client {
-	char *url, *token, *token_file; /* each NULL unless given */
-	char *url_path, *token_path;	/* in the state folder */
-	CURLM *multi;			/* keeps the connection, and can be woken */
+	char *url, *token, *token_file;		/* each NULL unless given */
+	char *url_path, *pin_path, *token_path; /* in the state folder */
+	CURLM *multi;				/* keeps the connection, and can be woken */
 	CURL *easy;
 	atomic_bool aborted;
 };
@@ -27,8 +27,7 @@ struct fleet_client {
 /* One call. */
 struct exchange {
 	const struct fleet_request *request;
-	char *url, *token;
-	bool local;
+	struct fleet_location to;
 	int sends;
 	struct evbuffer *body;
 	char problem[CURL_ERROR_SIZE];
@@ -56,6 +55,7 @@ struct fleet_client *fleet_client_new(const struct fleet_access *access)
 	client->token = copy_if_set(getenv("MUSTER_TOKEN"));
 	client->token_file = copy_if_set(access->token_file);
 	client->url_path = xasprintf("%s/api.url", dir);
+	client->pin_path = xasprintf("%s/api.pin", dir);
 	client->token_path = xasprintf("%s/%s", dir, access->token_name);
 	free(dir);
 	curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -75,6 +75,7 @@ void fleet_client_free(struct fleet_client *client)
 	free(client->token);
 	free(client->token_file);
 	free(client->url_path);
+	free(client->pin_path);
 	free(client->token_path);
 	free(client);
 }
@@ -114,27 +115,29 @@ static char *read_line(const char *path, struct error *error)
 	return trim(file_read_text(path, MAX_FILE_BYTES, NULL, error));
 }
 
-static bool find_fleetd(const struct fleet_client *client, struct exchange *exchange,
+static bool find_fleetd(const struct fleet_client *client, struct fleet_location *to,
 			struct error *error)
 {
 	struct error cause;
 	struct http_url url;
 
-	exchange->url =
-		client->url ? trim(xstrdup(client->url)) : read_line(client->url_path, &cause);
-	if (!exchange->url)
+	to->url = client->url ? trim(xstrdup(client->url)) : read_line(client->url_path, &cause);
+	if (!to->url)
 		return FAIL(error, "fleetd is not running here (%s); start it, or give --api",
 			    cause.text);
-	if (!http_url_parse(exchange->url, &url, &cause))
+	if (!http_url_parse(to->url, &url, &cause))
 		return FAIL(error, "%s: %s", client->url ? "MUSTER_API" : client->url_path,
 			    cause.text);
-	for (size_t end = strlen(exchange->url); exchange->url[end - 1] == '/'; end--)
-		exchange->url[end - 1] = '\0';
-	exchange->local = !client->url || http_url_is_loopback(&url);
-	return true;
+	for (size_t end = strlen(to->url); to->url[end - 1] == '/'; end--)
+		to->url[end - 1] = '\0';
+	to->local = !client->url || http_url_is_loopback(&url);
+	if (client->url || !url.tls)
+		return true;
+	to->pin = read_line(client->pin_path, error);
+	return to->pin;
 }
 
-static bool find_token(const struct fleet_client *client, struct exchange *exchange,
+static bool find_token(const struct fleet_client *client, struct fleet_location *to,
 		       struct error *error)
 {
 	const char *source = client->token_file ? client->token_file : client->token_path;
@@ -142,17 +145,31 @@ static bool find_token(const struct fleet_client *client, struct exchange *excha
 
 	if (!client->token_file && client->token) {
 		source = "MUSTER_TOKEN";
-		exchange->token = trim(xstrdup(client->token));
-	} else if (client->token_file || exchange->local) {
-		exchange->token = read_line(source, &cause);
+		to->token = trim(xstrdup(client->token));
+	} else if (client->token_file || to->local) {
+		to->token = read_line(source, &cause);
 	} else {
-		error_set(&cause, "this machine's own is not sent to %s", exchange->url);
+		error_set(&cause, "this machine's own is not sent to %s", to->url);
 	}
-	if (!exchange->token)
+	if (!to->token)
 		return FAIL(error, "no token (%s); give --token-file or set MUSTER_TOKEN",
 			    cause.text);
-	return is_one_word(exchange->token) ||
+	return is_one_word(to->token) ||
 	       FAIL(error, "%s must hold one token and nothing else", source);
+}
+
+bool fleet_client_locate(const struct fleet_client *client, struct fleet_location *out,
+			 struct error *error)
+{
+	*out = (struct fleet_location){ 0 };
+	return find_fleetd(client, out, error) && find_token(client, out, error);
+}
+
+void fleet_location_free(struct fleet_location *location)
+{
+	free(location->url);
+	free(location->token);
+	free(location->pin);
 }
 
 static size_t on_data(char *bytes, size_t size UNUSED, size_t count, void *context)
@@ -187,6 +204,19 @@ static struct curl_slist *add_header(struct curl_slist *headers, const char *sta
 	return headers;
 }
 
+/* The folder's fleetd is reached by an address that its certificate need not name. */
+static void set_trust(CURL *easy, const char *pin)
+{
+	const char *authorities = getenv("SSL_CERT_FILE");
+
+	if (pin && curl_easy_setopt(easy, CURLOPT_PINNEDPUBLICKEY, pin) == CURLE_OK) {
+		curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+		curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+	} else if (authorities && *authorities) {
+		curl_easy_setopt(easy, CURLOPT_CAINFO, authorities);
+	}
+}
+
 static CURLcode run_transfer(struct fleet_client *client)
 {
 	CURLcode result = CURLE_ABORTED_BY_CALLBACK;
@@ -210,9 +240,9 @@ static CURLcode transfer(struct fleet_client *client, struct exchange *exchange,
 {
 	const struct fleet_request *request = exchange->request;
 	CURL *easy = client->easy;
-	char *url = xasprintf("%s/api/v1%s", exchange->url, request->path);
+	char *url = xasprintf("%s/api/v1%s", exchange->to.url, request->path);
 	char *body = request->body ? json_to_text(request->body) : NULL;
-	struct curl_slist *headers = add_header(NULL, "Authorization: Bearer ", exchange->token);
+	struct curl_slist *headers = add_header(NULL, "Authorization: Bearer ", exchange->to.token);
 
 	headers = add_header(headers, "Content-Type: ", HTTP_JSON);
 	headers = add_header(headers, "Expect:", "");
@@ -224,8 +254,9 @@ static CURLcode transfer(struct fleet_client *client, struct exchange *exchange,
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
 	if (body || request->method != HTTP_GET)
 		curl_easy_setopt(easy, CURLOPT_POSTFIELDS, body ? body : "");
-	if (exchange->local)
+	if (exchange->to.local)
 		curl_easy_setopt(easy, CURLOPT_PROXY, "");
+	set_trust(easy, exchange->to.pin);
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS,
 			 (long)(request->timeout_ms ?: DEFAULT_TIMEOUT_MS));
@@ -252,14 +283,14 @@ static void explain_failure(const struct exchange *exchange, CURLcode result,
 	const char *cause = *exchange->problem ? exchange->problem : curl_easy_strerror(result);
 
 	if (!exchange->sends) {
-		error_set(&reply->error, "cannot reach fleetd at %s: %s", exchange->url,
+		error_set(&reply->error, "cannot reach fleetd at %s: %s", exchange->to.url,
 			  result == CURLE_COULDNT_CONNECT ? "nothing answers there" : cause);
 	} else if (result == CURLE_WRITE_ERROR) {
 		reply->outcome = HTTP_TOO_LARGE;
 		error_set(&reply->error, "the answer is over %d MiB", MAX_REPLY_BYTES >> 20);
 	} else {
 		reply->outcome = HTTP_NO_ANSWER;
-		error_set(&reply->error, "no answer from fleetd at %s (%s)%s", exchange->url,
+		error_set(&reply->error, "no answer from fleetd at %s (%s)%s", exchange->to.url,
 			  result == CURLE_OPERATION_TIMEDOUT ? "timed out" : "the connection broke",
 			  exchange->request->method == HTTP_GET ? "" : "; it may have acted");
 	}
@@ -281,7 +312,7 @@ static void read_answer(const struct exchange *exchange, int status, struct flee
 	if (*detail)
 		error_set(&reply->error, "%s", detail);
 	else
-		error_set(&reply->error, "%s answered with status %d%s", exchange->url, status,
+		error_set(&reply->error, "%s answered with status %d%s", exchange->to.url, status,
 			  json ? "" : " and no JSON; is that the fleet API?");
 	json_decref(json);
 }
@@ -294,8 +325,7 @@ bool fleet_client_call(struct fleet_client *client, const struct fleet_request *
 	*reply = (struct fleet_reply){ .outcome = HTTP_NOT_SENT };
 	if (request->job && !is_one_word(request->job)) {
 		error_set(&reply->error, "that is no job id");
-	} else if (find_fleetd(client, &exchange, &reply->error) &&
-		   find_token(client, &exchange, &reply->error)) {
+	} else if (fleet_client_locate(client, &exchange.to, &reply->error)) {
 		long status = 0;
 		CURLcode result = transfer(client, &exchange, &status);
 
@@ -305,8 +335,7 @@ bool fleet_client_call(struct fleet_client *client, const struct fleet_request *
 			explain_failure(&exchange, result, reply);
 	}
 	evbuffer_free(exchange.body);
-	free(exchange.url);
-	free(exchange.token);
+	fleet_location_free(&exchange.to);
 	return reply->json;
 }
 

@@ -9,7 +9,8 @@
  * api.url in the state folder (one line, such as http://127.0.0.1:8090). The token is the first
  * of: the content of `token_file`, MUSTER_TOKEN, and the file `token_name` in the state folder,
  * which goes only to that folder's fleetd or to loopback. Files are read at each call, so fleetd
- * may start later or move. */
+ * may start later or move. With https, the folder's fleetd must hold the key in api.pin, and any
+ * other a certificate from the system's authorities or those in SSL_CERT_FILE. */
 struct fleet_access {
 	const char *url;	/* or NULL */
 	const char *token_file; /* or NULL */
@@ -60,6 +61,18 @@ bool fleet_client_call(struct fleet_client *client, const struct fleet_request *
  * `body`, which may be NULL. */
 json_t *fleet_call(struct fleet_client *client, enum http_method method, json_t *body,
 		   struct error *error, const char *path_format, ...) PRINTF_LIKE(5, 6);
+
+/* Where the next call would go, for a client that opens a WebSocket there. */
+struct fleet_location {
+	char *url, *token;
+	char *pin; /* for struct tls_trust; or NULL */
+	bool local;
+};
+
+/* Call fleet_location_free() whatever the result. */
+bool fleet_client_locate(const struct fleet_client *client, struct fleet_location *out,
+			 struct error *error);
+void fleet_location_free(struct fleet_location *location);
 
 /* Ends the call in progress at once and fails all later ones. Safe from any thread. */
 void fleet_client_abort(struct fleet_client *client);

@@ -73,6 +73,23 @@ bool http_url_parse(const char *text, struct http_url *out, struct error *error)
 	return ok;
 }
 
+void http_url_authority(const struct http_url *url, char out[HTTP_AUTHORITY_SIZE])
+{
+	text_format(out, HTTP_AUTHORITY_SIZE, strchr(url->host, ':') ? "[%s]:%u" : "%s:%u",
+		    url->host, url->port);
+}
+
+bool http_check_call(const char *target, const struct http_header *headers, struct error *error)
+{
+	for (const struct http_header *each = headers; each && each->name; each++)
+		if (strpbrk(each->name, "\r\n") || strpbrk(each->value, "\r\n"))
+			return FAIL(error, "a header holds a line break");
+	for (const char *at = target; *at; at++)
+		if ((unsigned char)*at <= ' ')
+			return FAIL(error, "the path holds a space or a control character");
+	return true;
+}
+
 /* Connecting to the unspecified address reaches this machine too. */
 bool http_url_is_loopback(const struct http_url *url)
 {

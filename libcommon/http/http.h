@@ -44,5 +44,12 @@ struct http_url {
 /* Refuses other schemes, a user or password, a query and a fragment. */
 bool http_url_parse(const char *text, struct http_url *out, struct error *error);
 
+/* HOST:PORT, as in a Host header. */
+enum { HTTP_AUTHORITY_SIZE = 272 };
+void http_url_authority(const struct http_url *url, char out[HTTP_AUTHORITY_SIZE]);
+
+/* Refuses what would break out of its place in a request. `headers` may be NULL. */
+bool http_check_call(const char *target, const struct http_header *headers, struct error *error);
+
 /* Whether the host is localhost or a loopback address. Looks nothing up. */
 bool http_url_is_loopback(const struct http_url *url);

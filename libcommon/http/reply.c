@@ -56,21 +56,27 @@ static void add_headers(struct http_request *request, int status, const char *co
 		evbuffer_drain(body, evbuffer_get_length(body));
 }
 
-static void send_and_free(struct http_request *request, int status, const char *content_type)
+void http_request_free(struct http_request *request)
 {
-	if (request->connection) {
-		add_headers(request, status, content_type);
-		http_connection_answered(request->connection);
-		evhttp_send_reply(request->raw, status, NULL, NULL);
-	} else {
-		evhttp_request_free(request->raw);
-	}
 	for (size_t i = 0; i < request->param_count; i++)
 		free(request->params[i].value);
 	json_decref(request->query);
 	json_decref(request->body);
 	json_decref(request->lent);
 	free(request);
+}
+
+static void send_and_free(struct http_request *request, int status, const char *content_type)
+{
+	if (request->connection) {
+		add_headers(request, status, content_type);
+		if (!http_connection_answered(request->connection, status))
+			http_reply_header(request, "Connection", "close");
+		evhttp_send_reply(request->raw, status, NULL, NULL);
+	} else {
+		evhttp_request_free(request->raw);
+	}
+	http_request_free(request);
 }
 
 void http_reply_bytes(struct http_request *request, int status, const char *content_type,
@@ -86,14 +92,18 @@ static void on_blob_sent(const void *bytes UNUSED, size_t length UNUSED, void *b
 	http_blob_release(blob);
 }
 
+void http_blob_lend(struct http_blob *blob, struct evbuffer *buffer)
+{
+	if (!blob->length)
+		return;
+	blob->references++;
+	evbuffer_add_reference(buffer, blob->bytes, blob->length, on_blob_sent, blob);
+}
+
 void http_reply_blob(struct http_request *request, int status, const char *content_type,
 		     struct http_blob *blob)
 {
-	if (blob->length) {
-		blob->references++;
-		evbuffer_add_reference(evhttp_request_get_output_buffer(request->raw), blob->bytes,
-				       blob->length, on_blob_sent, blob);
-	}
+	http_blob_lend(blob, evhttp_request_get_output_buffer(request->raw));
 	send_and_free(request, status, content_type);
 }
 

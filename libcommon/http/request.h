@@ -20,3 +20,10 @@ struct http_request {
 	json_t *lent; /* an array of the checked objects */
 	_Alignas(max_align_t) char note[HTTP_NOTE_SIZE];
 };
+
+/* Frees all but `raw`. */
+void http_request_free(struct http_request *request);
+
+/* Appends the blob, and holds a reference for as long as the buffer has it. */
+struct evbuffer;
+void http_blob_lend(struct http_blob *blob, struct evbuffer *buffer);

@@ -10,6 +10,7 @@
 struct route_table {
 	const struct http_route *routes;
 	void *context;
+	size_t *waiting; /* requests, for each route */
 };
 
 struct http_server {
@@ -81,6 +82,17 @@ static void refuse_method(struct http_request *request, unsigned allowed)
 	http_reply_error(request, 405, "this path takes only %s", names);
 }
 
+static bool admit(const struct http_server *server, struct http_request *request, size_t *waiting)
+{
+	if (http_connection_join_queue(request->connection, waiting) ||
+	    (server->options.is_urgent && server->options.is_urgent(request)))
+		return true;
+	http_reply_header(request, "Retry-After", "1");
+	http_reply_error(request, 503,
+			 "too many requests wait for an answer; this one was not tried");
+	return false;
+}
+
 static void dispatch(struct http_server *server, struct http_request *request, const char *path)
 {
 	const struct http_server_options *options = &server->options;
@@ -97,6 +109,8 @@ static void dispatch(struct http_server *server, struct http_request *request, c
 			if (!(route->methods & method))
 				continue;
 			path_matches(route->path, path, request);
+			if (!admit(server, request, &table->waiting[route - table->routes]))
+				return;
 			if (!options->guard ||
 			    options->guard(request, route->access, options->context))
 				route->handle(request, table->context);
@@ -136,21 +150,30 @@ struct http_server *http_server_new(struct event_base *base, const struct addres
 	server->evhttp = must(evhttp_new(base));
 	evhttp_set_allowed_methods(server->evhttp, HTTP_ANY | EVHTTP_REQ_HEAD | EVHTTP_REQ_OPTIONS);
 	evhttp_set_gencb(server->evhttp, on_request, server);
-	server->connections =
-		http_connections_new(base, server->evhttp, fd, &server->options.limits);
+	server->connections = http_connections_new(base, server->evhttp, fd, &server->options);
 	return server;
 }
 
 void http_server_route(struct http_server *server, const struct http_route *routes, void *context)
 {
+	size_t count = 1;
+
+	while (routes[count - 1].path)
+		count++;
 	server->tables =
 		xreallocarray(server->tables, server->table_count + 1, sizeof(*server->tables));
-	server->tables[server->table_count++] = (struct route_table){ routes, context };
+	server->tables[server->table_count++] =
+		(struct route_table){ routes, context, xcalloc(count, sizeof(size_t)) };
 }
 
 const struct address *http_server_address(const struct http_server *server)
 {
 	return &server->address;
+}
+
+const struct http_figures *http_server_figures(const struct http_server *server)
+{
+	return http_connections_figures(server->connections);
 }
 
 void http_server_free(struct http_server *server)
@@ -159,6 +182,8 @@ void http_server_free(struct http_server *server)
 		return;
 	http_connections_free(server->connections);
 	evhttp_free(server->evhttp);
+	for (size_t i = 0; i < server->table_count; i++)
+		free(server->tables[i].waiting);
 	free(server->tables);
 	free(server);
 }

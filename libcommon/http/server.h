@@ -7,6 +7,7 @@
 
 struct event_base;
 struct http_server;
+struct tls;
 
 /* Lives until it is answered, which must happen exactly once: in its handler or at any later time,
  * also if the client has left. All that is borrowed from it ends with that answer. */
@@ -28,7 +29,9 @@ bool http_route_matches(const struct http_route *route, const char *path);
 /* Runs before a route's handler. To refuse, it answers the request and returns false. */
 typedef bool http_guard(struct http_request *request, int access, void *context);
 
-/* 0 stands for the default. */
+/* 0 stands for the default. Of the connections, a quarter may be WebSockets and half may wait for
+ * answers, a quarter on any one route. Past that a request gets 503 unless it is urgent, so room is
+ * always left for one that is. */
 struct http_limits {
 	size_t header_bytes; /* 16 KiB, with the request line */
 	size_t body_bytes;   /* 1 MiB; more is 413 */
@@ -42,6 +45,14 @@ struct http_server_options {
 	http_guard *guard; /* or NULL */
 	void *context;	   /* the guard's */
 	struct http_limits limits;
+	bool (*is_urgent)(struct http_request *request); /* or NULL; asked before the guard */
+	struct tls *tls; /* NULL for plain text; must outlive the server */
+};
+
+struct http_figures {
+	size_t connections, waiting, sockets;
+	uint64_t replies[6]; /* by the first digit of the status */
+	uint64_t dropped;    /* connections, for a limit */
 };
 
 /* Listens at once. NULL, with the cause, if it cannot. */
@@ -53,6 +64,8 @@ void http_server_route(struct http_server *server, const struct http_route *rout
 
 /* With the port that the kernel picked. */
 const struct address *http_server_address(const struct http_server *server);
+
+const struct http_figures *http_server_figures(const struct http_server *server);
 
 /* Closes every connection. A request that still waits stays valid, and its answer frees it. */
 void http_server_free(struct http_server *server);

@@ -157,7 +157,6 @@ START_TEST(what_was_not_sent_says_why)
 	assert_not_sent(url_that_refuses(), "/", "could not connect to 127.0.0.1:");
 	assert_not_sent("127.0.0.1", "/", "expected a URL");
 	assert_not_sent(test_text("http://me:secret@%s", url + strlen("http://")), "/", "no user");
-	assert_not_sent(test_text("https%s", url + strlen("http")), "/", "https");
 	assert_not_sent(url, "/a HTTP/1.1\r\nB: c", "control character");
 	finish();
 }
