@@ -13,5 +13,8 @@ struct fleetd {
 	struct plugins *plugins;
 	struct leases *leases;
 	struct notices *notices;
+	struct stream *stream;
+	struct scraper *scraper;
+	struct tls *tls; /* NULL for plain HTTP */
 	struct http_server *server;
 };

@@ -1,17 +1,22 @@
 #include "fleetd/api/routes.h"
+#include "fleetd/metrics/scrape.h"
 #include "fleetd/plugins/leases.h"
 #include "fleetd/plugins/manifest.h"
 #include "fleetd/plugins/notices.h"
 #include "fleetd/store/journal.h"
 #include "fleetd/store/schema.h"
+#include "fleetd/stream/stream.h"
 #include "libcommon/base/file.h"
 #include "libcommon/daemon/daemon.h"
+#include "libcommon/http/tls.h"
 
 #include <netinet/in.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { MAX_CONNECTIONS = 1024 };
 
 static void open_store(struct fleetd *fleetd)
 {
@@ -57,6 +62,9 @@ static void open_fleet(struct fleetd *fleetd, json_t *manifests)
 	json_t *manifest;
 
 	fleetd->fleet = fleet_new(fleetd->base, fleetd->dir, fleetd->journal);
+	fleetd->stream = stream_open(fleetd, &error);
+	if (!fleetd->stream)
+		log_fatal("%s", error.text);
 	fleetd->plugins = plugins_new(fleetd->base);
 	fleetd->leases = leases_new(fleetd->base, fleetd->fleet, fleetd->plugins);
 	fleetd->notices = notices_new(fleetd->base, fleetd->plugins);
@@ -70,11 +78,35 @@ static void open_fleet(struct fleetd *fleetd, json_t *manifests)
 	}
 }
 
-static void open_server(struct fleetd *fleetd, const struct address *address)
+static struct tls *read_tls(const char *certificate_file, const char *key_file)
 {
-	const struct http_server_options options = { .guard = auth_guard, .context = fleetd };
 	struct error error;
 
+	if (!certificate_file != !key_file)
+		usage_error("fleetd", "give both --tls-cert and --tls-key, or neither");
+	if (!certificate_file)
+		return NULL;
+
+	struct tls *tls = tls_server_new(certificate_file, key_file, &error);
+
+	if (!tls)
+		log_fatal("%s", error.text);
+	return tls;
+}
+
+static void open_server(struct fleetd *fleetd, const struct address *address)
+{
+	const struct http_server_options options = {
+		.guard = auth_guard,
+		.context = fleetd,
+		.limits.connections = MAX_CONNECTIONS,
+		.is_urgent = api_is_urgent,
+		.tls = fleetd->tls,
+	};
+	struct error error;
+
+	daemon_raise_descriptor_limit();
+	fleetd->scraper = scraper_new(fleetd);
 	fleetd->server = http_server_new(fleetd->base, address, &options, &error);
 	if (!fleetd->server)
 		log_fatal("%s", error.text);
@@ -95,28 +127,39 @@ static struct address local_address(struct address address)
 }
 
 /* A file that is right already is left alone, so that a restart needs no room on the disk. */
-static void announce(const struct fleetd *fleetd)
+static void write_line(const struct fleetd *fleetd, const char *name, const char *text)
 {
-	struct address address = local_address(*http_server_address(fleetd->server));
-	char text[ADDRESS_TEXT_SIZE];
 	struct error error;
-	char *path = xasprintf("%s/api.url", fleetd->dir);
-	char *line = xasprintf("http://%s\n", address_format(&address, text));
+	char *path = xasprintf("%s/%s", fleetd->dir, name);
+	char *line = xasprintf("%s\n", text);
 	char *before = file_read_text(path, strlen(line), NULL, &error);
 
 	if ((!before || strcmp(before, line) != 0) &&
 	    !file_replace(path, line, strlen(line), &error))
 		log_fatal("%s", error.text);
-	daemon_ready("the fleet API is at http://%s", text);
 	free(before);
 	free(line);
 	free(path);
 }
 
+static void announce(const struct fleetd *fleetd)
+{
+	struct address address = local_address(*http_server_address(fleetd->server));
+	char text[ADDRESS_TEXT_SIZE], url[ADDRESS_TEXT_SIZE + 8];
+
+	TEXT_SET(url, "%s://%s", fleetd->tls ? "https" : "http", address_format(&address, text));
+	if (fleetd->tls)
+		write_line(fleetd, "api.pin", tls_pin(fleetd->tls));
+	write_line(fleetd, "api.url", url);
+	daemon_ready("the fleet API is at %s", url);
+}
+
 /* Whatever may call back into the parts ends before they are freed. */
 static void close_all(struct fleetd *fleetd)
 {
+	stream_stop(fleetd->stream);
 	http_server_free(fleetd->server);
+	tls_free(fleetd->tls);
 	history_unwatch_all(fleetd->history);
 	journal_stop(fleetd->journal);
 	fleet_stop(fleetd->fleet);
@@ -126,9 +169,11 @@ static void close_all(struct fleetd *fleetd)
 	notices_free(fleetd->notices);
 	leases_free(fleetd->leases);
 	plugins_free(fleetd->plugins);
+	scraper_free(fleetd->scraper);
 	fleet_free(fleetd->fleet);
 
 	db_close(fleetd->db);
+	stream_free(fleetd->stream);
 	journal_free(fleetd->journal);
 	history_free(fleetd->history);
 	tokens_free(fleetd->tokens);
@@ -139,9 +184,15 @@ int main(int argc, char **argv)
 {
 	struct address address;
 	const char *plugin_folder = NULL;
+	const char *certificate_file = NULL, *key_file = NULL;
 	const struct flag flags[] = {
 		{ "listen", "ADDR:PORT", "where to serve the API", flag_listen, &address,
 		  .fallback = "127.0.0.1:8090" },
+		{ "tls-cert", "FILE",
+		  "serve only HTTPS, with this certificate and its chain, in PEM", flag_text,
+		  .target = &certificate_file },
+		{ "tls-key", "FILE", "the certificate's key, in PEM", flag_text,
+		  .target = &key_file },
 		{ "plugins", "DIR",
 		  "the bundled plugins, a folder for each (default: those installed with fleetd)",
 		  flag_text, .target = &plugin_folder },
@@ -152,6 +203,11 @@ int main(int argc, char **argv)
 	daemon_parse(&daemon, "fleetd", "Serves the fleet API and keeps the fleet's history.",
 		     flags, argc, argv);
 
+	struct tls *tls = read_tls(certificate_file, key_file);
+
+	if (daemon.check_only)
+		tls_free(tls);
+
 	json_t *manifests = read_manifests(plugin_folder, daemon.check_only);
 
 	if (daemon.check_only)
@@ -161,7 +217,7 @@ int main(int argc, char **argv)
 	if (sodium_init() < 0)
 		log_fatal("libsodium cannot start");
 
-	struct fleetd fleetd = { .base = daemon.base, .dir = daemon.dir };
+	struct fleetd fleetd = { .base = daemon.base, .dir = daemon.dir, .tls = tls };
 
 	open_store(&fleetd);
 	open_fleet(&fleetd, manifests);

@@ -1,5 +1,9 @@
 #include "fleetd/api/routes.h"
 
+#include "fleetd/metrics/scrape.h"
+#include "fleetd/stream/stream.h"
+#include "libcommon/vehicle/command.h"
+
 #define V1 "/api/v1"
 #define DRONE V1 "/drones/{drone}"
 
@@ -26,5 +30,15 @@ const struct http_route api_routes[] = {
 	{ HTTP_GET, V1 "/plugins", api_plugins, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/plugins/{plugin}/{path...}", api_proxy, ACCESS_VIEWER },
 	{ HTTP_ANY & ~HTTP_GET, V1 "/plugins/{plugin}/{path...}", api_proxy, ACCESS_PILOT },
+	{ HTTP_GET, V1 "/events", stream_events, ACCESS_PUBLIC },
+	{ HTTP_GET, V1 "/telemetry", stream_telemetry, ACCESS_PUBLIC },
+	{ HTTP_GET, "/metrics", scraper_serve, ACCESS_VIEWER },
 	{ 0 },
 };
+
+bool api_is_urgent(struct http_request *request)
+{
+	int kind = text_index(command_names, http_request_param(request, "command"));
+
+	return kind >= 0 && command_is_safety(kind);
+}

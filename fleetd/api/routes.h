@@ -5,6 +5,9 @@
 
 extern const struct http_route api_routes[];
 
+/* Whether a request is a safety command, for which the server always keeps room. */
+bool api_is_urgent(struct http_request *request);
+
 /* about.c */
 http_handler api_health, api_me, api_config;
 

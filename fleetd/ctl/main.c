@@ -13,6 +13,7 @@ static const struct ctl_verb verbs[] = {
 	{ "job", "VEHICLE|ID", 1, 1, "Show, follow or stop a job.", ctl_job },
 	{ "jobs", NULL, 0, 0, "List the jobs that have ended, or the active ones.", ctl_jobs },
 	{ "log", NULL, 0, 0, "Show the activity log.", ctl_log },
+	{ "events", "[VEHICLE]", 0, 1, "Follow what happens, as it happens.", ctl_events },
 	{ "bus", "[modules | watch [TOPIC]]", 0, 2, "List the bus's modules, or watch its topics.",
 	  ctl_bus },
 };

@@ -15,5 +15,8 @@ int ctl_job(struct ctl *ctl);
 int ctl_jobs(struct ctl *ctl);
 int ctl_log(struct ctl *ctl);
 
+/* events.c */
+int ctl_events(struct ctl *ctl);
+
 /* bus.c */
 int ctl_bus(struct ctl *ctl);

@@ -8,6 +8,11 @@
 
 #define TOPIC_PREFIX "vehicle."
 
+struct bus *fleet_bus(const struct fleet *fleet)
+{
+	return fleet->bus;
+}
+
 bool fleet_is_connected(const struct fleet *fleet)
 {
 	return fleet->bus && bus_is_connected(fleet->bus);

@@ -16,6 +16,9 @@ struct fleet *fleet_new(struct event_base *base, const char *dir,
 void fleet_stop(struct fleet *fleet);
 void fleet_free(struct fleet *fleet);
 
+/* For parts with topics or requests of their own. NULL after fleet_stop(). */
+struct bus *fleet_bus(const struct fleet *fleet);
+
 bool fleet_is_connected(const struct fleet *fleet);
 
 /* False until there is ground for saying that a job is not active. */

@@ -29,8 +29,8 @@ static CURLcode perform(CURL *curl, const struct api *api, const char *body, FIL
 	return code;
 }
 
-struct api_reply api_call(const struct api *api, const char *method, const char *path,
-			  const char *body)
+static struct api_reply call(const struct api *api, const char *method, const char *path,
+			     const char *body)
 {
 	CURL *curl = must(curl_easy_init());
 	char *text;
@@ -39,7 +39,7 @@ struct api_reply api_call(const struct api *api, const char *method, const char 
 	struct api_reply reply = { 0 };
 	long status = 0;
 
-	curl_easy_setopt(curl, CURLOPT_URL, test_text("%s/api/v1%s", api->url, path));
+	curl_easy_setopt(curl, CURLOPT_URL, test_text("%s%s", api->url, path));
 	curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
 
 	CURLcode code = perform(curl, api, body, answer);
@@ -59,6 +59,17 @@ struct api_reply api_call(const struct api *api, const char *method, const char 
 	return reply;
 }
 
+struct api_reply api_call(const struct api *api, const char *method, const char *path,
+			  const char *body)
+{
+	return call(api, method, test_text("/api/v1%s", path), body);
+}
+
+struct api_reply api_metrics(const struct api *api)
+{
+	return call(api, "GET", "/metrics", NULL);
+}
+
 json_t *api_expect(const struct api *api, int status, const char *method, const char *path,
 		   const char *body, const char *file, int line)
 {
@@ -76,7 +87,7 @@ int api_connect(const struct api *api)
 	struct error error;
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-	ck_assert(endpoint_parse(api->url + strlen("http://"), &endpoint, &error));
+	ck_assert(endpoint_parse(strrchr(api->url, '/') + 1, &endpoint, &error));
 	ck_assert(endpoint_resolve(&endpoint, NULL, &address, &error));
 	ck_assert_int_eq(connect(fd, &address.any, address.length), 0);
 	return fd;

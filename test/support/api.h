@@ -19,7 +19,10 @@ struct api_reply {
 struct api_reply api_call(const struct api *api, const char *method, const char *path,
 			  const char *body);
 
-/* The same, failing the test on any other status. Returns the JSON. */
+/* GET /metrics, which is not under /api/v1. */
+struct api_reply api_metrics(const struct api *api);
+
+/* As api_call(), failing the test on any other status. Returns the JSON. */
 #define API_EXPECT(api, status, method, path, body) \
 	api_expect(api, status, method, path, body, __FILE__, __LINE__)
 #define API_GET(api, path) API_EXPECT(api, 200, "GET", path, NULL)

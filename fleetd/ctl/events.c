@@ -1,0 +1,136 @@
+/* The verb that follows /events, and picks up where it was after any break. */
+#include "fleetd/ctl/verbs.h"
+#include "fleetd/ctl/words.h"
+#include "libcommon/base/clock.h"
+#include "libcommon/http/websocket.h"
+
+#include <event2/event.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { RETRY_MS = 500, FIRST_REFUSAL_CODE = 4000 };
+
+struct follower {
+	struct ctl *ctl;
+	struct event_base *base;
+	struct event *retry;
+	struct websocket *socket;
+	const char *vehicle;
+	int64_t since;	     /* -1 until it is known */
+	int64_t limit, seen; /* a limit of 0 is none */
+	bool was_open, lost;
+};
+
+static void print_event(const json_t *event)
+{
+	const char *operator_name = words_member(event, "operator");
+	bool ok = json_get_bool(event, "ok");
+
+	screen_print(INK_DIM, "%6s  %s  ", words_number(json_get_number(event, "seq"), 0, "").text,
+		     words_member(event, "time"));
+	screen_print(INK_PLAIN, "%-10s %-10s ",
+		     strcmp(operator_name, "px4") == 0 ? "vehicle" : operator_name,
+		     words_member(event, "drone"));
+	screen_print(INK_BOLD, "%-15s ", words_member(event, "command"));
+	screen_print(ok ? INK_GREEN : INK_RED, "%-3s ", ok ? "ok" : "no");
+	screen_line(INK_PLAIN, "%s", json_get_text(event, "message"));
+}
+
+static void on_message(void *context, const void *bytes, size_t length, bool binary UNUSED)
+{
+	struct follower *follower = context;
+	struct error error;
+	json_t *event = json_parse(bytes, length, &error);
+
+	if (!event)
+		ctl_fail(EXIT_FAILURE, "an event is not JSON: %s", error.text);
+	if (json_object_get(event, "seq")) {
+		follower->since = json_get_integer(event, "seq");
+	} else if (strcmp(json_get_text(event, "command"), "hello") == 0) {
+		follower->since = json_get_integer(json_object_get(event, "args"), "since");
+		if (follower->lost)
+			ctl_note("fleetd is back");
+		follower->was_open = true;
+		follower->lost = false;
+		json_decref(event);
+		return;
+	}
+	ctl_show(follower->ctl, event, print_event);
+	if (fflush(stdout) != 0 || ++follower->seen == follower->limit)
+		websocket_close(follower->socket, WEBSOCKET_NORMAL, "");
+}
+
+static void try_again(struct follower *follower, const char *reason)
+{
+	if (!follower->was_open)
+		ctl_fail(EXIT_UNREACHABLE, "%s", reason);
+	if (!follower->lost)
+		ctl_note("lost fleetd (%s); the log's entries will follow when it is back", reason);
+	follower->lost = true;
+	timer_after(follower->retry, RETRY_MS);
+}
+
+static void on_end(void *context, const struct websocket_end *end)
+{
+	if (end->code >= FIRST_REFUSAL_CODE || end->http_status / 100 == 4)
+		ctl_fail(EXIT_FAILURE, "%s", end->reason);
+	if (end->code != WEBSOCKET_NORMAL)
+		try_again(context, end->reason);
+}
+
+static void dial(struct follower *follower, const struct fleet_location *to)
+{
+	static const struct websocket_handlers handlers = { .on_message = on_message,
+							    .on_end = on_end };
+	char *authorization = xasprintf("Bearer %s", to->token);
+	const struct http_header headers[] = { { "Authorization", authorization }, { 0 } };
+	char since[32] = "", target[128];
+
+	if (follower->since >= 0)
+		TEXT_SET(since, "&since=%" PRId64, follower->since);
+	TEXT_SET(target, "/api/v1/events?hello=1&drone=%s%s", follower->vehicle, since);
+	follower->socket = websocket_dial(
+		follower->base,
+		&(struct websocket_options){ to->url, target, headers, .trust.pin = to->pin },
+		&handlers, follower);
+	free(authorization);
+}
+
+static void on_retry(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct follower *follower = context;
+	struct fleet_location to;
+	struct error error;
+
+	if (fleet_client_locate(follower->ctl->api, &to, &error))
+		dial(follower, &to);
+	else
+		try_again(follower, error.text);
+	fleet_location_free(&to);
+}
+
+int ctl_events(struct ctl *ctl)
+{
+	struct follower follower = { .ctl = ctl, .since = -1 };
+	const struct flag flags[] = {
+		{ "since", "SEQ", "start after this entry of the log; 0 is its beginning",
+		  flag_integer, &follower.since, .min = 0, .max = 0x1p53 },
+		{ "limit", "N", "stop after so many events", flag_integer, &follower.limit,
+		  .min = 1, .max = 1e12, .letter = 'n' },
+		{ 0 },
+	};
+
+	ctl_parse(ctl, flags);
+	signal(SIGPIPE, SIG_IGN);
+	ctl->api = fleet_client_new(&ctl->access);
+	follower.vehicle = ctl->operands[0] ? ctl_vehicle(ctl, ctl->operands[0]) : "";
+	follower.base = must(event_base_new());
+	follower.retry = must(evtimer_new(follower.base, on_retry, &follower));
+	timer_after(follower.retry, 0);
+	event_base_dispatch(follower.base);
+	event_free(follower.retry);
+	event_base_free(follower.base);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,303 @@
+/* /events. A reader that keeps up gets each entry as it is stored. One that resumes or falls behind
+ * is served from fleet.db until it has caught up, so it loses nothing and holds little memory. */
+#include "fleetd/fleet/fleet.h"
+#include "fleetd/store/history.h"
+#include "fleetd/stream/internal.h"
+#include "libcommon/base/clock.h"
+#include "libcommon/jobs/protocol.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_BACKLOG = 128 << 10, PAGE_ROWS = 500, MAX_UNSTORED_BYTES = 64 << 10 };
+
+/* Entries after a reader's cursor. The reading thread owns all but `reader`. */
+struct page {
+	struct stream_reader *reader; /* NULL once it has left */
+	int64_t cursor, head;
+	size_t count;
+	struct {
+		char vehicle[NAME_SIZE];
+		struct http_blob *frame;
+	} rows[PAGE_ROWS];
+};
+
+static json_t *text_or_null(const json_t *entry, const char *key)
+{
+	return *json_get_text(entry, key) ? json_object_get(entry, key) : NULL;
+}
+
+/* As in /log, where a vehicle's own reports have the operator that DroneOS's clients know. */
+static struct http_blob *frame_of_entry(const json_t *entry)
+{
+	const char *operator_name = json_get_text(entry, "operator");
+	const char *command = json_get_text(entry, "command");
+	json_t *args = json_object_get(entry, "args"), *job = json_object_get(entry, "job");
+	char time[CLOCK_TEXT_SIZE];
+
+	clock_format(json_get_integer(entry, "time_ms"), time);
+
+	json_t *event = json_pack(
+		"{sO ss ss sO? ss sb so ss sO? sO* sO*}", "seq", json_object_get(entry, "seq"),
+		"time", time, "operator",
+		strcmp(operator_name, OPERATOR_VEHICLE) == 0 ? "px4" : operator_name, "drone",
+		text_or_null(entry, "drone"), "command", command, "ok", json_get_bool(entry, "ok"),
+		"args", json_is_object(args) ? json_incref(args) : json_object(), "message",
+		json_get_text(entry, "message"), "job_id", text_or_null(entry, "job_id"), "site",
+		text_or_null(entry, "site"), "job",
+		json_is_object(job) && strcmp(command, "job_end") == 0 ? job : NULL);
+	struct http_blob *frame = http_blob_of_json(must(event));
+
+	json_decref(event);
+	return frame;
+}
+
+/* An event that has no seq, as it is not stored. Takes over `event`, which may lack any member. */
+static struct http_blob *frame_of_unstored(const char *command, json_t *event)
+{
+	char time[CLOCK_TEXT_SIZE];
+
+	clock_format(clock_wall_ms(), time);
+
+	json_t *usual = json_pack("{ss ss sn sb ss}", "time", time, "operator", OPERATOR_SYSTEM,
+				  "drone", "ok", true, "message", "");
+
+	json_object_update_missing_new(event, usual);
+	json_object_set_new(event, "command", json_foreign_text(command));
+	json_object_del(event, "seq");
+
+	struct http_blob *frame = http_blob_of_json(event);
+
+	json_decref(event);
+	return frame;
+}
+
+static void send_frame(struct stream_reader *reader, struct http_blob *frame)
+{
+	websocket_send_shared(reader->socket, "", frame, "");
+}
+
+static void send_notice(struct stream_reader *reader, const char *command, const char *key,
+			int64_t value)
+{
+	struct http_blob *frame =
+		frame_of_unstored(command, json_pack("{s{sI}}", "args", key, (json_int_t)value));
+
+	send_frame(reader, frame);
+	http_blob_release(frame);
+}
+
+static json_t *json_of_column(sqlite3_stmt *row, int column)
+{
+	const char *text = db_column_text(row, column);
+
+	return json_loads(text, 0, NULL);
+}
+
+static json_t *entry_of_row(sqlite3_stmt *row)
+{
+	static const char *const texts[] = { "drone",	"operator", "command",
+					     "message", "job_id",   "site" };
+	enum { SEQ = ARRAY_LEN(texts), TIME, OK, ARGS, JOB };
+	json_t *entry =
+		json_pack("{sI sI sb so* so*}", "seq", sqlite3_column_int64(row, SEQ), "time_ms",
+			  sqlite3_column_int64(row, TIME), "ok", sqlite3_column_int(row, OK),
+			  "args", json_of_column(row, ARGS), "job", json_of_column(row, JOB));
+
+	for (int i = 0; i < SEQ; i++)
+		json_object_set_new(entry, texts[i], json_foreign_text(db_column_text(row, i)));
+	return entry;
+}
+
+static void read_page(struct db_session *session, void *context)
+{
+	struct page *page = context;
+	size_t bytes = 0;
+	sqlite3_stmt *row =
+		db_query(session,
+			 "SELECT a.vehicle, a.operator, a.command, a.message, a.job_id, a.site, "
+			 "seq, a.time_ms,"
+			 " a.ok, a.args, job.document FROM activity AS a LEFT JOIN job USING (seq)"
+			 " WHERE seq > ? ORDER BY seq",
+			 DB_VALUES(DB_INT(page->cursor)));
+
+	for (; page->count < PAGE_ROWS && bytes < MAX_BACKLOG && db_next(session, row);
+	     page->count++) {
+		json_t *entry = entry_of_row(row);
+		const char *vehicle = json_get_text(entry, "drone");
+
+		page->cursor = json_get_integer(entry, "seq");
+		TEXT_SET(page->rows[page->count].vehicle, "%s",
+			 name_is_valid(vehicle) ? vehicle : "");
+		page->rows[page->count].frame = frame_of_entry(entry);
+		bytes += page->rows[page->count].frame->length;
+		json_decref(entry);
+	}
+}
+
+static void catch_up(void *context);
+
+static void on_page(void *context, const struct error *error)
+{
+	struct page *page = context;
+	struct stream_reader *reader = page->reader;
+
+	for (size_t i = 0; i < page->count; i++) {
+		if (reader && !error && reader_wants(reader, page->rows[i].vehicle))
+			send_frame(reader, page->rows[i].frame);
+		http_blob_release(page->rows[i].frame);
+	}
+	if (reader) {
+		reader->events.page = NULL;
+		/* No rows means that the rest was deleted by hand. */
+		reader->events.cursor = page->count ? page->cursor : page->head;
+		if (error)
+			websocket_close(reader->socket, WEBSOCKET_SERVER_ERROR, error->text);
+		else
+			catch_up(reader);
+	}
+	free(page);
+}
+
+static void catch_up(void *context)
+{
+	struct stream_reader *reader = context;
+	struct error error;
+
+	if (reader->events.page || websocket_backlog(reader->socket) ||
+	    !websocket_is_open(reader->socket))
+		return;
+	if (reader->events.missed)
+		send_notice(reader, "events_missed", "count", reader->events.missed);
+	reader->events.missed = 0;
+	reader->events.behind &= reader->events.cursor < reader->stream->head;
+	if (!reader->events.behind)
+		return;
+
+	struct page *page = NEW(struct page);
+
+	page->reader = reader;
+	page->cursor = reader->events.cursor;
+	page->head = reader->stream->head;
+	if (db_read(reader->stream->fleetd->db, read_page, on_page, page, &error)) {
+		reader->events.page = page;
+	} else {
+		websocket_close(reader->socket, WEBSOCKET_SERVER_ERROR, error.text);
+		free(page);
+	}
+}
+
+void events_forget(struct stream_reader *reader)
+{
+	if (reader->events.page)
+		reader->events.page->reader = NULL;
+}
+
+static bool has_room(const struct stream_reader *reader)
+{
+	return websocket_backlog(reader->socket) < MAX_BACKLOG;
+}
+
+static void on_entry(void *context, const json_t *entry)
+{
+	struct stream *stream = context;
+	const char *vehicle = json_get_text(entry, "drone");
+	struct http_blob *frame = NULL;
+	struct stream_reader *reader;
+
+	stream->head = json_get_integer(entry, "seq");
+	LIST_FOREACH(reader, &stream->event_readers, link) {
+		/* A page can show an entry before its commit is announced. */
+		if (reader->events.behind || reader->events.cursor >= stream->head)
+			continue;
+		if (!has_room(reader)) {
+			reader->events.behind = true;
+			stream->fell_behind++;
+			continue;
+		}
+		reader->events.cursor = stream->head;
+		if (!reader_wants(reader, vehicle))
+			continue;
+		if (!frame)
+			frame = frame_of_entry(entry);
+		send_frame(reader, frame);
+	}
+	http_blob_release(frame);
+}
+
+static void on_unstored(void *context, const struct bus_message *message)
+{
+	struct stream *stream = context;
+	struct stream_reader *reader;
+	struct error ignored;
+	json_t *event = message->retained || message->length > MAX_UNSTORED_BYTES
+				? NULL
+				: json_parse(message->payload, message->length, &ignored);
+
+	if (json_is_object(event)) {
+		struct http_blob *frame = frame_of_unstored(
+			message->topic + strlen(STREAM_EVENT_TOPIC), json_incref(event));
+
+		LIST_FOREACH(reader, &stream->event_readers, link) {
+			if (!reader_wants(reader, json_get_text(event, "drone")))
+				continue;
+			if (has_room(reader))
+				send_frame(reader, frame);
+			else
+				reader->events.missed++;
+		}
+		http_blob_release(frame);
+	}
+	json_decref(event);
+}
+
+void stream_events(struct http_request *request, void *context)
+{
+	static const struct websocket_handlers handlers = { .on_drained = catch_up,
+							    .on_end = reader_on_end };
+	static const struct param params[] = {
+		{ "drone", .type = PARAM_TEXT },
+		{ "since", PARAM_INTEGER, .min = 0, .max = 0x1p53 },
+		{ "hello", .type = PARAM_BOOL },
+		{ 0 },
+	};
+	struct stream *stream = ((struct fleetd *)context)->stream;
+	const json_t *query = http_checked_query(request, params);
+
+	if (!query)
+		return;
+
+	bool hello = json_get_bool(query, "hello");
+	int64_t since =
+		json_object_get(query, "since") ? json_get_integer(query, "since") : stream->head;
+	struct stream_reader *reader =
+		reader_admit(stream, request, query, &stream->event_readers, &handlers);
+
+	if (!reader)
+		return;
+	reader->events.cursor = since;
+	reader->events.behind = since < stream->head;
+	if (since > stream->head)
+		websocket_close(reader->socket, CLOSE_CONFLICT,
+				"since is past the end of the log, which may have been replaced");
+	else if (hello)
+		send_notice(reader, "hello", "since", since);
+}
+
+static void read_head(struct db_session *session, void *context)
+{
+	struct stream *stream = context;
+
+	stream->head = db_integer(session, "SELECT max(seq) FROM activity", NULL);
+}
+
+bool events_start(struct stream *stream, struct error *error)
+{
+	const struct fleetd *fleetd = stream->fleetd;
+
+	if (!db_run_now(fleetd->db, read_head, stream, error))
+		return false;
+	history_watch(fleetd->history, on_entry, stream);
+	bus_subscribe(fleet_bus(fleetd->fleet), STREAM_EVENT_TOPIC "*", on_unstored, stream);
+	return true;
+}

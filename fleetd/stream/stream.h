@@ -1,0 +1,23 @@
+/* The API's WebSockets, /events and /telemetry; see muster-api(7). */
+#pragma once
+
+#include "fleetd/fleetd.h"
+#include "libcommon/http/server.h"
+
+/* Whatever is published on this topic plus a word goes to the readers of /events as an event of
+ * that name, and is not stored. */
+#define STREAM_EVENT_TOPIC "event."
+
+struct stream;
+
+/* Needs the store and the fleet, and no write queued yet. */
+struct stream *stream_open(struct fleetd *fleetd, struct error *error);
+
+/* Says goodbye to every reader. Call it before the server is freed. */
+void stream_stop(struct stream *stream);
+
+/* Only after the server and the database. */
+void stream_free(struct stream *stream);
+
+/* Routes, whose context is the struct fleetd. They check the token themselves. */
+http_handler stream_events, stream_telemetry;
