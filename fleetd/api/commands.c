@@ -11,15 +11,11 @@ static const struct param force_params[] = {
 static void send_command(struct relay *relay, const struct command *command)
 {
 	const char *job = http_request_header(relay->request, JOB_HEADER);
-	const struct fleet_question question = {
-		.verb = "command",
-		.body = json_pack("{so ss sO so*}", "command", command_to_json(command), "name",
-				  relay->action, "args", relay->args, "job",
-				  job ? json_foreign_text(job) : NULL),
-		.timeout_ms = command_patience_ms(command->kind) + ARBITER_MARGIN_MS,
-		.urgent = command_is_safety(command->kind),
-	};
+	struct fleet_question question = relay_command_question(command);
 
+	json_object_update_new(question.body,
+			       json_pack("{ss sO so*}", "name", relay->action, "args", relay->args,
+					 "job", job ? json_foreign_text(job) : NULL));
 	relay_ask(relay, question, relay_reply_done);
 }
 

@@ -9,7 +9,9 @@
 
 #define ACTION "job_start"
 
-enum { START_TIMEOUT_MS = 180000 };
+#define KEY_HEADER "Idempotency-Key"
+
+enum { START_TIMEOUT_MS = 180000, MAX_KEY_BYTES = 255 };
 
 static const struct param start_params[] = {
 	{ .name = "plugin", .type = PARAM_TEXT, .required = true },
@@ -146,6 +148,28 @@ static void on_made(struct relay *relay, json_t *reply)
 	json_decref(call);
 }
 
+static void on_started(struct relay *relay, json_t *reply)
+{
+	const char *earlier = json_get_text(reply, "repeats");
+
+	if (!*earlier) {
+		on_made(relay, reply);
+		return;
+	}
+	http_reply_header(relay->request, "Idempotent-Replayed", "true");
+	api_reply_any_job(relay->fleetd, relay->request, earlier);
+	relay_free(relay);
+}
+
+static bool key_is_valid(const char *key)
+{
+	size_t length = 0;
+
+	while (key[length] >= ' ' && key[length] <= '~')
+		length++;
+	return length && length <= MAX_KEY_BYTES && !key[length];
+}
+
 static json_t *kind_of(const struct plugin *plugin)
 {
 	const json_t *manifest = plugin->manifest;
@@ -168,8 +192,12 @@ void api_start_job(struct http_request *request, void *context)
 
 	const char *id = json_get_text(body, "plugin");
 	const struct plugin *plugin = plugins_find(fleetd->plugins, id);
+	const char *key = http_request_header(request, KEY_HEADER);
 
-	if (!plugin) {
+	if (key && !key_is_valid(key)) {
+		auth_refuse(fleetd, request, 422, drone->name, ACTION, NULL,
+			    "an " KEY_HEADER " has 1 to %d printable ASCII characters", MAX_KEY_BYTES);
+	} else if (!plugin) {
 		auth_refuse(fleetd, request, 404, drone->name, ACTION, NULL, "no such plugin: %s",
 			    name_is_valid(id) ? id : "an id is " NAME_RULE);
 	} else if (!plugin_service(plugin) && !drone_job(drone)) {
@@ -180,12 +208,12 @@ void api_start_job(struct http_request *request, void *context)
 		struct relay *relay = relay_new(fleetd, request, drone, ACTION);
 		const struct fleet_question question = {
 			.verb = "start",
-			.body = json_pack("{so sO}", "kind", kind_of(plugin), "args",
+			.body = json_pack("{so ss* sO}", "kind", kind_of(plugin), "key", key, "args",
 					  json_object_get(body, "args")),
 		};
 
 		relay->args = json_incref(body);
-		relay_ask(relay, question, on_made);
+		relay_ask(relay, question, on_started);
 	}
 	json_decref(body);
 }

@@ -44,8 +44,8 @@ struct relay *relay_new(struct fleetd *fleetd, struct http_request *request,
 	struct relay *relay = NEW(struct relay);
 
 	*relay = (struct relay){ .fleetd = fleetd, .request = request, .action = action };
-	TEXT_SET(relay->vehicle, "%s", drone->name);
-	TEXT_SET(relay->arbiter, "%s", drone_arbiter(drone));
+	TEXT_SET(relay->vehicle, "%s", drone ? drone->name : "");
+	TEXT_SET(relay->arbiter, "%s", drone ? drone_arbiter(drone) : JOBS_LOCAL_ARBITER);
 	return relay;
 }
 
@@ -67,21 +67,36 @@ static void on_answer(void *context, const struct fleet_answer *answer)
 	if (answer->reply)
 		http_reply_error(relay->request, answer->status, "%s", answer->message);
 	else
-		auth_refuse(relay->fleetd, relay->request, answer->status, relay->vehicle,
+		auth_refuse(relay->fleetd, relay->request, answer->status, *relay->vehicle ? relay->vehicle : NULL,
 			    relay->action, relay->args, "%s", answer->message);
 	relay_free(relay);
 }
 
-void relay_ask(struct relay *relay, struct fleet_question question, relay_agreed *agreed)
+void relay_sign(const struct fleetd *fleetd, struct http_request *request, const char *vehicle, json_t *body)
 {
-	const struct caller *caller = auth_caller(relay->request);
-	const struct plugin *plugin = plugins_find(relay->fleetd->plugins, caller->plugin);
+	const struct caller *caller = auth_caller(request);
+	const struct plugin *plugin = plugins_find(fleetd->plugins, caller->plugin);
 
-	json_object_update_new(question.body,
-			       json_pack("{ss ss ss ss* sb}", "vehicle", relay->vehicle, "operator",
+	json_object_update_new(body,
+			       json_pack("{ss ss ss ss* sb}", "vehicle", vehicle, "operator",
 					 caller->name, "role", caller_role_names[caller->role],
 					 "plugin", *caller->plugin ? caller->plugin : NULL,
 					 "proxied", plugin && plugin->pilot_requests));
+}
+
+struct fleet_question relay_command_question(const struct command *command)
+{
+	return (struct fleet_question){
+		.verb = "command",
+		.body = json_pack("{so}", "command", command_to_json(command)),
+		.timeout_ms = command_patience_ms(command->kind) + ARBITER_MARGIN_MS,
+		.urgent = command_is_safety(command->kind),
+	};
+}
+
+void relay_ask(struct relay *relay, struct fleet_question question, relay_agreed *agreed)
+{
+	relay_sign(relay->fleetd, relay->request, relay->vehicle, question.body);
 	question.arbiter = relay->arbiter;
 	question.vehicle = relay->vehicle;
 	relay->agreed = agreed;

@@ -37,9 +37,16 @@ json_t *relay_checked_body(struct fleetd *fleetd, struct http_request *request,
 			   const struct drone *drone, const char *action,
 			   const struct param *table);
 
+/* With a NULL drone, it goes to this site's arbiter. */
 struct relay *relay_new(struct fleetd *fleetd, struct http_request *request,
 			const struct drone *drone, const char *action) NEVER_NULL;
 void relay_free(struct relay *relay);
+
+/* Adds the vehicle and the caller to a question's body. */
+void relay_sign(const struct fleetd *fleetd, struct http_request *request, const char *vehicle,
+		json_t *body);
+
+struct fleet_question relay_command_question(const struct command *command);
 
 /* Adds the arbiter, the vehicle and the caller to the question. A refusal answers the request and
  * ends the relay. */

@@ -27,6 +27,12 @@ http_handler api_drones, api_drone, api_patrol;
 /* commands.c */
 http_handler api_command, api_control;
 
+/* geofence.c */
+http_handler api_geofence, api_set_geofence;
+
+/* group.c */
+http_handler api_hold_all, api_return_all, api_service;
+
 /* job_start.c */
 http_handler api_start_job;
 

@@ -47,7 +47,10 @@ static void add_vehicle(struct sheet *sheet, const json_t *view)
 		  measure(view, "battery", "percent", 0, "%").text);
 	add_age(sheet, fmax(fmax(words_age_of(view, "status"), words_age_of(view, "position")),
 			    words_age_of(view, "altitude")));
-	sheet_add(sheet, INK_PLAIN, "%s", words_member(view, "job"));
+	if (*json_get_text(view, "out_of_service") && !*json_get_text(view, "job"))
+		sheet_add(sheet, INK_AMBER, "out of service");
+	else
+		sheet_add(sheet, INK_PLAIN, "%s", words_member(view, "job"));
 	sheet_add(sheet, INK_PLAIN, "%s", words_member(view, "controller"));
 }
 
@@ -167,6 +170,7 @@ static void print_duties(const json_t *view)
 	add_fact(sheet, "warnings", INK_AMBER,
 		 words_list(json_object_get(json_object_get(view, "health"), "warnings")).text);
 	add_fact(sheet, "authority", INK_PLAIN, json_get_text(view, "authority"));
+	add_fact(sheet, "grounded", INK_AMBER, json_get_text(view, "out_of_service"));
 	add_fact(sheet, "control", INK_PLAIN, words_member(view, "controller"));
 	add_fact(sheet, "job", INK_PLAIN, words_member(view, "job"));
 	if (json_get_integer(task, "id")) {

@@ -7,6 +7,13 @@
 int ctl_drones(struct ctl *ctl);
 int ctl_status(struct ctl *ctl);
 
+/* fence.c */
+int ctl_fence(struct ctl *ctl);
+
+/* group.c */
+int ctl_all(struct ctl *ctl);
+int ctl_service(struct ctl *ctl);
+
 /* patrol.c */
 int ctl_patrol(struct ctl *ctl);
 

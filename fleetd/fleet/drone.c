@@ -1,5 +1,7 @@
 #include "fleetd/fleet/drone.h"
 
+#include "libcommon/jobs/protocol.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -131,7 +133,7 @@ const char *drone_arbiter(const struct drone *drone)
 {
 	const char *name = json_get_text(drone->control, "arbiter");
 
-	return *name ? name : "jobd";
+	return *name ? name : JOBS_LOCAL_ARBITER;
 }
 
 json_t *drone_job(const struct drone *drone)

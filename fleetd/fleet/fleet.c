@@ -2,6 +2,7 @@
 #include "fleetd/fleet/view.h"
 #include "fleetd/store/journal.h"
 #include "libcommon/base/cursor.h"
+#include "libcommon/geo/fence.h"
 #include "libcommon/http/server.h"
 
 #include <stdlib.h>
@@ -246,6 +247,26 @@ static void on_control(void *context, const struct bus_message *message)
 	changed(context, drone);
 }
 
+json_t *fleet_fence(const struct fleet *fleet)
+{
+	return fleet->fence;
+}
+
+void fleet_hear_fence(struct fleet *fleet, const json_t *holder)
+{
+	json_decref(fleet->fence);
+	fleet->fence = json_incref(json_object_get(holder, "fence"));
+}
+
+static void on_fence(void *context, const struct bus_message *message)
+{
+	struct error ignored;
+	json_t *json = json_parse(message->payload, message->length, &ignored);
+
+	fleet_hear_fence(context, json);
+	json_decref(json);
+}
+
 /* Subscribed to last, so that it follows the retained state of every vehicle. */
 static void on_journal_head(void *context, const struct bus_message *message)
 {
@@ -279,6 +300,7 @@ struct fleet *fleet_new(struct event_base *base, const char *dir, struct journal
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.control", on_control, fleet);
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.status", on_status, fleet);
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.telemetry", on_telemetry, fleet);
+	bus_subscribe(fleet->bus, FENCE_TOPIC, on_fence, fleet);
 	bus_subscribe(fleet->bus, "jobd.*.head", on_journal_head, fleet);
 	return fleet;
 }
@@ -296,6 +318,7 @@ void fleet_free(struct fleet *fleet)
 		drone_free(fleet->sorted[i]);
 	table_clear(&fleet->by_name, NULL);
 	outdate_views(fleet);
+	json_decref(fleet->fence);
 	free(fleet->sorted);
 	free(fleet);
 }

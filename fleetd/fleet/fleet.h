@@ -30,6 +30,11 @@ struct drone *fleet_at(const struct fleet *fleet, size_t index) NEVER_NULL;
 struct drone *fleet_find(const struct fleet *fleet, const char *name);
 struct drone *fleet_find_job(const struct fleet *fleet, const char *job_id);
 
+/* The site's fence as its topic has it, borrowed: JSON's null if none is set, and NULL if unknown.
+ * A reply that has a `fence` may be ahead of the topic, so tell the mirror of it. */
+json_t *fleet_fence(const struct fleet *fleet);
+void fleet_hear_fence(struct fleet *fleet, const json_t *holder);
+
 /* The list of all views as JSON, shared by all who ask until something changes. Borrowed. */
 struct http_blob *fleet_views(struct fleet *fleet, int64_t now_ms) NEVER_NULL;
 

@@ -14,6 +14,7 @@ struct fleet {
 	struct drone **sorted;
 	size_t count;
 	bool heard_arbiter;
+	json_t *fence;
 
 	struct http_blob *views; /* NULL when outdated */
 	int64_t views_as_of_ms;

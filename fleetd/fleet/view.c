@@ -65,11 +65,14 @@ static const char *obstacle(const struct drone *drone, bool online)
 static json_t *commands_now(struct drone *drone, bool online)
 {
 	const char *common = obstacle(drone, online);
+	bool grounded = *json_get_text(drone->control, "out_of_service");
 	json_t *commands = json_object();
 
 	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++) {
 		const char *reason = common ? common : drone_status(drone)->refusals[kind];
 
+		if (grounded && !drone_job(drone) && !command_is_safety(kind) && kind != COMMAND_DISARM)
+			reason = "it is out of service";
 		json_object_set_new(commands, command_names[kind],
 				    *reason ? json_foreign_text(reason) : json_true());
 	}
@@ -126,6 +129,7 @@ static char *steady_members(struct drone *drone, bool online)
 		{ "model", text_or_null(status->model) },
 		{ "authority", text_or_null(status->authority) },
 		{ "mode_name", text_or_null(status->mode_name) },
+		{ "out_of_service", text_or_null(json_get_text(drone->control, "out_of_service")) },
 		{ "arbiter_online", json_boolean(drone_has_arbiter(drone)) },
 		{ "commands", commands_now(drone, online) },
 		{ "task", task_to_json(&status->task) },
@@ -357,9 +361,8 @@ json_t *view_with_raw(struct drone *drone, int64_t now_ms)
 
 json_t *view_patrol(struct drone *drone, bool raw)
 {
-	static const struct task none;
-	const struct task *latest = &drone_status(drone)->task;
-	const struct task *task = is_patrol(latest) ? latest : &none;
+	const struct vehicle_status *status = drone_status(drone);
+	const struct task *task = is_patrol(&status->task) ? &status->task : &status->last_patrol;
 	bool failed = task->outcome == OUTCOME_FAILED;
 	/* DroneOS's count stays on the trip home through the landing. */
 	int item = task->items && task->item >= task->items ? task->items - 1 : task->item;

@@ -8,7 +8,7 @@
 #include "libcommon/bus/client.h"
 #include "libcommon/geo/fence.h"
 
-#define SERVICE_NAME "jobd"
+#define SERVICE_NAME JOBS_LOCAL_ARBITER
 
 enum {
 	MAX_VEHICLES = 10000,

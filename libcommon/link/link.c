@@ -75,6 +75,8 @@ void link_task_end(struct link *link, enum task_outcome outcome, const char *for
 	task->outcome = outcome;
 	if (outcome == OUTCOME_DONE)
 		task->item = task->items;
+	if (task->kind == COMMAND_PATROL)
+		link->status.last_patrol = *task;
 	if (outcome == OUTCOME_PILOT)
 		link->status.takeovers++;
 	link->task_due_ms = NEVER;

@@ -141,6 +141,8 @@ json_t *vehicle_status_to_json(const struct vehicle_status *status, int64_t stam
 	json_object_set_new(json, "takeovers", json_integer(status->takeovers));
 	json_object_set_new(json, "warnings", json_string(status->warnings));
 	json_object_set_new(json, "task", task_to_json(&status->task));
+	if (status->last_patrol.phase != PHASE_NONE && status->task.kind != COMMAND_PATROL)
+		json_object_set_new(json, "last_patrol", task_to_json(&status->last_patrol));
 	json_object_set_new(json, "commands", commands_to_json(status));
 	json_object_set_new(json, "modes", modes_to_json(status));
 	return json;
@@ -166,6 +168,7 @@ void vehicle_status_from_json(const json_t *json, int64_t stamp_ms, struct vehic
 	COPY_TEXT(out->failsafe, json, "failsafe");
 	COPY_TEXT(out->warnings, json, "warnings");
 	task_from_json(json_object_get(json, "task"), &out->task);
+	task_from_json(json_object_get(json, "last_patrol"), &out->last_patrol);
 	commands_from_json(json_object_get(json, "commands"), out);
 	modes_from_json(json_object_get(json, "modes"), out);
 }

@@ -75,6 +75,7 @@ struct vehicle_status {
 	int64_t failsafes; /* times that failsafe began while armed */
 	int64_t takeovers; /* times that the pilot took the vehicle from the link */
 	struct task task;
+	struct task last_patrol; /* the last that ended */
 	char refusals[COMMAND_PUBLIC_KINDS][REASON_SIZE]; /* "" for what it can do now */
 	size_t mode_count;
 	struct onboard_mode modes[VEHICLE_MAX_MODES];

@@ -73,6 +73,9 @@ static void begin_task(struct scripted_vehicle *vehicle, const struct command *c
 	struct vehicle_status *status = &vehicle->status;
 	bool route = command->point_count > 0;
 
+	cancel_task(&status->task);
+	if (status->task.kind == COMMAND_PATROL)
+		status->last_patrol = status->task;
 	status->task = (struct task){
 		.id = command->task,
 		.kind = route ? COMMAND_PATROL : command->kind,

@@ -1,0 +1,84 @@
+#include "fleetd/ctl/screen.h"
+#include "fleetd/ctl/verbs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_FILE_BYTES = 256 << 10 };
+
+static void print_vehicles(const json_t *answer)
+{
+	struct sheet *sheet = sheet_new("ll", "VEHICLE\tFENCE");
+	const char *name;
+	json_t *drone;
+
+	json_object_foreach(json_object_get(answer, "drones"), name, drone) {
+		const char *conflict = json_get_text(json_object_get(answer, "conflicts"), name);
+
+		sheet_add(sheet, INK_PLAIN, "%s", name);
+		if (*conflict)
+			sheet_add(sheet, INK_RED, "applies, but in its job under way %s", conflict);
+		else if (json_get_bool(drone, "applies"))
+			sheet_add(sheet, INK_GREEN, "applies");
+		else
+			sheet_add(sheet, INK_AMBER, "does not apply: its home is outside");
+	}
+	sheet_print(sheet);
+}
+
+static void print_fence(const json_t *answer)
+{
+	const json_t *fence = json_object_get(answer, "fence");
+
+	if (!json_is_object(fence)) {
+		puts("No geofence is set.");
+		return;
+	}
+	screen_line(INK_PLAIN, "%zu points, %zu exclusion zones, ceiling %g m; set by %s at %s",
+		    json_array_size(json_object_get(fence, "inclusion")),
+		    json_array_size(json_object_get(fence, "exclusions")),
+		    json_get_number(fence, "max_altitude_m"), json_get_text(fence, "by"),
+		    json_get_text(fence, "updated"));
+	print_vehicles(answer);
+}
+
+/* The file may also be what --json printed. */
+static json_t *put_file(struct ctl *ctl, const char *path)
+{
+	struct error error;
+	json_t *file = json_parse_file(path, MAX_FILE_BYTES, &error);
+
+	if (!file)
+		ctl_fail(EXIT_FAILURE, "%s", error.text);
+
+	const json_t *inner = json_object_get(file, "fence"), *fence = inner ? inner : file;
+
+	if (!json_object_get(fence, "inclusion"))
+		ctl_fail(EXIT_FAILURE,
+			 "%s has no fence, such as {\"inclusion\": [[lat, lon], ...]}", path);
+
+	json_t *answer = ctl_call(ctl, &(struct fleet_request){ HTTP_PUT, "/geofence", .body = fence });
+
+	json_decref(file);
+	return answer;
+}
+
+int ctl_fence(struct ctl *ctl)
+{
+	ctl_parse(ctl, NULL);
+
+	const char *action = ctl->operands[0] ? ctl->operands[0] : "show";
+	const char *path = ctl->operands[0] ? ctl->operands[1] : NULL;
+	json_t *answer;
+
+	if (strcmp(action, "show") == 0 && !path)
+		answer = ctl_get(ctl, "/geofence");
+	else if (strcmp(action, "set") == 0 && path)
+		answer = put_file(ctl, path);
+	else if (strcmp(action, "clear") == 0 && !path)
+		answer = ctl_call(ctl, &(struct fleet_request){ HTTP_DELETE, .path = "/geofence" });
+	else
+		usage_error(ctl->program, "expected %s", ctl->verb->operands);
+	ctl_show(ctl, answer, print_fence);
+	return EXIT_SUCCESS;
+}
