@@ -27,7 +27,7 @@ START_TEST(it_is_set_kept_and_cleared)
 	WAIT_UNTIL(rig_shows("/geofence", "\"fence\":null"), 20);
 	API_EXPECT(&rig.ada, 403, "PUT", "/geofence", FENCE);
 	RIG_EXPECT(&rig.stack.admin, 422, "PUT", "/geofence", "{}", "inclusion is required");
-	RIG_EXPECT(&rig.stack.admin, 422, "PUT", "/geofence", "null", "object");
+	RIG_EXPECT(&rig.stack.admin, 422, "PUT", "/geofence", "[]", "object");
 	SCRIPT(rig.quad2, vehicle->telemetry.home.point.lat = 48);
 	set_fence(FENCE);
 	ASSERT_CONTAINS(rig_get("/geofence"), "\"by\":\"admin\"");
