@@ -4,6 +4,7 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/bus/metrics.h"
 #include "libcommon/bus/topic.h"
+#include "libcommon/de/protocol.h"
 
 #include <stdlib.h>
 
@@ -109,7 +110,10 @@ static enum bus_outcome route(struct peer *asker, const char *to, const char *ve
 	struct peer *server = table_get(&asker->broker->peers, to);
 
 	if (!access_may_ask(asker, to, server, verb)) {
-		peers_refuse(asker, "only jobd may send %s to %s", verb, to);
+		peers_refuse(asker, "%s may send %s to %s",
+			     strcmp(asker->class_name, DE_PORT_CLASS) != 0 ? "only jobd"
+									   : "no module port",
+			     verb, to);
 		return BUS_FORBIDDEN;
 	}
 	if (clock_now_ms() >= frame->time_ms)

@@ -13,6 +13,7 @@ const struct http_route api_routes[] = {
 	{ HTTP_GET, V1 "/openapi.json", api_openapi, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/me", api_me, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/config", api_config, ACCESS_VIEWER },
+	{ HTTP_GET, V1 "/modules", api_modules, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/jobs", api_jobs, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/log", api_log, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/drones", api_drones, ACCESS_VIEWER },

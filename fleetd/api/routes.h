@@ -14,6 +14,9 @@ http_handler api_health, api_me, api_config;
 /* openapi.c */
 http_handler api_openapi;
 
+/* modules.c */
+http_handler api_modules;
+
 /* history.c */
 http_handler api_jobs, api_log;
 

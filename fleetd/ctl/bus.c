@@ -1,14 +1,13 @@
 /* The verb that looks at the bus itself. It needs the state folder, and no fleetd. */
+#include "fleetd/ctl/modules.h"
 #include "fleetd/ctl/verbs.h"
 #include "fleetd/ctl/words.h"
 #include "libcommon/base/clock.h"
-#include "libcommon/bus/client.h"
+#include "libcommon/de/registry.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { REPLY_TIMEOUT_MS = 5000 };
 
 struct visit {
 	struct ctl *ctl;
@@ -18,48 +17,16 @@ struct visit {
 	int64_t limit, seen; /* messages; a limit of 0 is none */
 };
 
-static void print_modules(const json_t *modules)
-{
-	static const char *const counts[] = { "received", "sent", "queued_bytes" };
-	static const char *const troubles[] = { "dropped", "refused" };
-	struct sheet *sheet = sheet_new(
-		"lllrrrrrrrl",
-		"NAME\tCLASS\tVERSION\tPID\tUP\tIN\tOUT\tQUEUED\tDROPPED\tREFUSED\tFEATURES");
-
-	for (size_t i = 0; i < json_array_size(modules); i++) {
-		const json_t *module = json_array_get(modules, i);
-
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(module, "name"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(module, "class"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(module, "version"));
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_number(json_get_number(module, "pid"), 0, "").text);
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_duration(json_get_number(module, "connected_s")).text);
-		for (size_t k = 0; k < ARRAY_LEN(counts); k++)
-			sheet_add(sheet, INK_PLAIN, "%s",
-				  words_number(json_get_number(module, counts[k]), 0, "").text);
-		for (size_t k = 0; k < ARRAY_LEN(troubles); k++) {
-			double count = json_get_number(module, troubles[k]);
-
-			sheet_add(sheet, count > 0 ? INK_AMBER : INK_PLAIN, "%s",
-				  words_number(count, 0, "").text);
-		}
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_list(json_object_get(module, "features")).text);
-	}
-	sheet_print(sheet);
-}
-
-static void on_modules(void *context, const struct bus_reply *reply)
+static void on_registry(void *context, json_t *registry, enum bus_outcome outcome)
 {
 	struct visit *visit = context;
-	json_t *modules = json_object_get(reply->json, "modules");
 
-	if (!modules)
-		ctl_fail(EXIT_UNREACHABLE, "no list of modules: %s",
-			 bus_outcome_text(reply->outcome));
-	ctl_show(visit->ctl, json_incref(modules), print_modules);
+	if (!registry)
+		ctl_fail(EXIT_UNREACHABLE, "no list of modules: %s", bus_outcome_text(outcome));
+	if (visit->ctl->json)
+		ctl_print_json(json_object_get(registry, "modules"));
+	else
+		modules_print(registry);
 	event_base_loopbreak(visit->base);
 }
 
@@ -118,8 +85,6 @@ static void on_message(void *context, const struct bus_message *message)
 static void on_state(void *context, enum bus_state state, const char *reason)
 {
 	struct visit *visit = context;
-	const struct bus_request request = { BUS_BROKER, BUS_VERB_MODULES, REPLY_TIMEOUT_MS,
-					     .on_reply = on_modules, .context = visit };
 
 	if (state != BUS_CONNECTED && !visit->was_connected)
 		ctl_fail(EXIT_UNREACHABLE, "no bus in %s: %s", visit->ctl->access.dir, reason);
@@ -128,7 +93,7 @@ static void on_state(void *context, enum bus_state state, const char *reason)
 	else if (visit->was_connected)
 		ctl_note("the bus is back");
 	else if (!visit->watching)
-		bus_request_json(visit->bus, &request, NULL);
+		de_registry_ask(visit->bus, on_registry, visit);
 	visit->was_connected = true;
 }
 

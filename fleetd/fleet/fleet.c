@@ -307,6 +307,7 @@ struct fleet *fleet_new(struct event_base *base, const char *dir, struct journal
 
 void fleet_stop(struct fleet *fleet)
 {
+	fleet_abandon_listings(fleet);
 	bus_close(fleet->bus);
 	fleet->bus = NULL;
 	fleet_abandon_questions(fleet);

@@ -59,3 +59,6 @@ typedef void fleet_answer_fn(void *context, const struct fleet_answer *answer);
 /* `done`, which may be NULL, is called once: when the mirror and the history show the effect. */
 void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet_answer_fn *done,
 	       void *context);
+
+/* Asks for the clients of the bus and the DroneEngage modules. `done` is called once. */
+void fleet_list_modules(struct fleet *fleet, fleet_answer_fn *done, void *context);

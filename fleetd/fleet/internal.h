@@ -20,6 +20,7 @@ struct fleet {
 	int64_t views_as_of_ms;
 
 	LIST_HEAD(, open_question) questions;
+	LIST_HEAD(, open_listing) listings;
 };
 
 /* A copy of the vehicle's control topic that came with a reply, and so may be ahead of the topic.
@@ -30,3 +31,6 @@ void fleet_hear_replied_control(struct fleet *fleet, const char *vehicle, json_t
 void fleet_show_withheld(struct fleet *fleet, const char *vehicle, int64_t number);
 
 void fleet_abandon_questions(struct fleet *fleet);
+
+/* Before the bus is closed. */
+void fleet_abandon_listings(struct fleet *fleet);
