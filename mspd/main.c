@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-static const char *const authority_names[] = { "observe", NULL };
-
 static struct mspd {
 	struct link link;
 	struct inav inav;
@@ -53,7 +51,7 @@ int main(int argc, char **argv)
 		{ "tcp", "HOST:PORT", "reach it over TCP", flag_text, &way.tcp, .required = false },
 		{ "authority", "LEVEL", "what mspd may do", flag_choice, &authority,
 		  .fallback = "observe", .choices = authority_names },
-		{ "pilot-wait", "SECONDS", "how long a patrol waits for the pilot", flag_number,
+		{ "pilot-wait", "SECONDS", "how long a start waits for the pilot", flag_number,
 		  &pilot_wait_s, .fallback = "120", .min = 1, .max = 3600 },
 		{ 0 },
 	};

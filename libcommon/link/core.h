@@ -3,6 +3,9 @@
 
 #include "libcommon/link/link.h"
 
+/* An answer must be on its way before its sender gives up. */
+enum { ANSWER_MARGIN_MS = 5000 };
+
 /* link.c */
 
 /* Publishes what changed, and then answers the task's senders if there is something to tell. */

@@ -9,7 +9,6 @@ enum {
 };
 #define ORBIT_RADIUS_M 20.0
 #define ORBIT_SPEED_M_S 3.0
-#define TAKEOFF_HEIGHT_M 10.0
 
 static int visits(const struct command *route)
 {

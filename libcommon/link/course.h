@@ -5,6 +5,8 @@
 #include "libcommon/vehicle/command.h"
 #include "libcommon/vehicle/telemetry.h"
 
+#define TAKEOFF_HEIGHT_M 10.0 /* unless the command names one */
+
 /* All but the point may be NAN, which keeps what the vehicle has. */
 struct link_target {
 	struct geo_point point;

@@ -45,6 +45,16 @@ void link_task_wait(struct link *link, int64_t now_ms)
 	link->task_due_ms = now_ms + link->pilot_wait_ms;
 }
 
+void link_task_proceed(struct link *link, int64_t now_ms)
+{
+	struct task *task = &link->status.task;
+
+	if (task->phase != PHASE_WAITING)
+		return;
+	task->phase = PHASE_PREPARING;
+	link->task_due_ms = now_ms + command_patience_ms(task->kind) - ANSWER_MARGIN_MS;
+}
+
 void link_task_run(struct link *link, int item)
 {
 	struct task *task = &link->status.task;
@@ -85,6 +95,14 @@ void link_task_end(struct link *link, enum task_outcome outcome, const char *for
 	link->owes_halt = link->driver.must_be_stopped &&
 			  (outcome == OUTCOME_FAILED || outcome == OUTCOME_FAILSAFE);
 	link->driver.forget(link->driver.context);
+}
+
+void link_taken_over(struct link *link, const char *how)
+{
+	if (link_has_task(link))
+		link_task_end(link, OUTCOME_PILOT, "%s", how);
+	else
+		link->status.takeovers++;
 }
 
 void link_state_reported(struct link *link, int64_t now_ms)

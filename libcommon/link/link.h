@@ -138,9 +138,13 @@ bool link_has_task(const struct link *link);
 /* All of these do nothing once the task has ended. A task's item never goes back. */
 void link_task_say(struct link *link, const char *format, ...) PRINTF_LIKE(2, 3);
 void link_task_wait(struct link *link, int64_t now_ms);
+void link_task_proceed(struct link *link, int64_t now_ms); /* from waiting to preparing */
 void link_task_run(struct link *link, int item);
 void link_task_end(struct link *link, enum task_outcome outcome, const char *format, ...)
 	PRINTF_LIKE(3, 4);
+
+/* The pilot has taken the vehicle from the link. That counts between two tasks of a job too. */
+void link_taken_over(struct link *link, const char *how);
 
 /* Hands the rest of a task of the driver's own to the core, to be done by targets. */
 void link_task_follow(struct link *link, const struct command *command, int64_t now_ms);

@@ -5,9 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* An answer must be on its way before its sender gives up. */
-enum { ANSWER_MARGIN_MS = 5000 };
-
 /* What can be done */
 
 static bool is_reachable(const struct link *link, int64_t now_ms, struct error *reason)

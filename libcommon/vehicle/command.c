@@ -48,8 +48,9 @@ static bool has_route(enum command_kind kind)
 
 int64_t command_patience_ms(enum command_kind kind)
 {
-	/* Under the 150 s and 30 s after which DroneOS's clients give up. */
-	return has_route(kind) ? 140000 : 25000;
+	/* Under the 150 s and 30 s after which DroneOS's clients give up. A resume may have to upload
+	 * the rest of a route. */
+	return has_route(kind) || kind == COMMAND_RESUME ? 140000 : 25000;
 }
 
 json_t *command_to_json(const struct command *command)

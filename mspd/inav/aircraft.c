@@ -9,6 +9,7 @@ enum {
 	PLATFORM_TRICOPTER = 3, /* the last that flies */
 };
 #define LOW_M 2.0
+#define LIFTED_M 1.5
 #define STILL_M_S 1.0
 
 static const struct {
@@ -76,9 +77,24 @@ bool aircraft_is_still(const struct aircraft *aircraft)
 	return fabs(telemetry->height.climb) < STILL_M_S && !(telemetry->motion.speed >= STILL_M_S);
 }
 
-static bool is_active(const struct aircraft *aircraft, enum msp_box box)
+bool aircraft_shows(const struct aircraft *aircraft, enum msp_box box)
 {
 	return msp_box_is_active(&aircraft->identity.boxes, &aircraft->status.boxes, box);
+}
+
+bool aircraft_is_guided(const struct aircraft *aircraft)
+{
+	return aircraft_shows(aircraft, MSP_BOX_NAV_POSHOLD) &&
+	       aircraft_shows(aircraft, MSP_BOX_GCS_NAV);
+}
+
+/* A multirotor that is low and still may be hovering. */
+bool aircraft_is_grounded(const struct aircraft *aircraft)
+{
+	const struct vehicle_status *status = &aircraft->link->status;
+
+	return !aircraft_is_armed(aircraft) || status->landed == TRUTH_YES ||
+	       (status->landed == TRUTH_UNKNOWN && !status->hovers);
 }
 
 /* The status */
@@ -111,7 +127,7 @@ static void describe_mode(const struct aircraft *aircraft, struct vehicle_status
 
 	status->mode = MODE_MANUAL;
 	for (size_t i = 0; i < ARRAY_LEN(modes); i++) {
-		if (is_active(aircraft, modes[i].box)) {
+		if (aircraft_shows(aircraft, modes[i].box)) {
 			status->mode = modes[i].mode;
 			name = modes[i].name;
 			break;
@@ -121,7 +137,7 @@ static void describe_mode(const struct aircraft *aircraft, struct vehicle_status
 		status->mode = MODE_LAND;
 		name = emergency ? "EMERGENCY LANDING" : "LANDING";
 	}
-	if (armed && is_active(aircraft, MSP_BOX_FAILSAFE))
+	if (armed && aircraft_shows(aircraft, MSP_BOX_FAILSAFE))
 		failsafe = "rc_link_lost";
 	TEXT_SET(status->mode_name, "%s", name);
 	TEXT_SET(status->failsafe, "%s", failsafe);
@@ -168,7 +184,7 @@ static void take_status(struct aircraft *aircraft, const struct msp_frame *reply
 	bool armed = aircraft_is_armed(aircraft);
 
 	aircraft->has_flown = armed && (aircraft->has_flown ||
-					aircraft->link->telemetry.height.above_home >= LOW_M);
+					aircraft->link->telemetry.height.above_home >= LIFTED_M);
 	status->armed = truth_of(armed);
 	status->can_arm = truth_of(!armed && !(reported.arming_flags & MSP_BLOCKED_ANY));
 	status->landed = judge_landed(aircraft, now_ms);

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "libcommon/link/link.h"
-#include "mspd/inav/identity.h"
+#include "mspd/inav/setup.h"
 
 struct aircraft {
 	struct link *link;
 	struct identity identity;
+	struct setup setup; /* read only above observe, or when asked for */
 	struct msp_status status;
 	struct msp_nav_status nav;
 	int64_t clock_ms, status_ms, nav_ms; /* when each was reported; 0 for never */
@@ -22,6 +23,15 @@ bool aircraft_take_identity(struct aircraft *aircraft, const struct identity *id
 bool aircraft_take_reply(struct aircraft *aircraft, const struct msp_frame *reply, int64_t now_ms);
 
 bool aircraft_is_armed(const struct aircraft *aircraft);
+
+/* Flight modes show while they are in force; GCS NAV and MSP RC OVERRIDE show only their switch. */
+bool aircraft_shows(const struct aircraft *aircraft, enum msp_box box);
+
+/* Whether it takes targets: NAV POSHOLD and GCS NAV. */
+bool aircraft_is_guided(const struct aircraft *aircraft);
+
+/* Whether it would have to take off. */
+bool aircraft_is_grounded(const struct aircraft *aircraft);
 
 /* Whether it is coming down under its own control, or is down. */
 bool aircraft_is_landing(const struct aircraft *aircraft);

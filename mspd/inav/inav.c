@@ -1,9 +1,96 @@
 #include "mspd/inav/inav.h"
 
-static bool refuse_safety(const struct vehicle_status *status, struct error *reason)
+/* What it can do */
+
+static bool has_modes(const struct inav *inav)
 {
-	if (status->mode == MODE_MISSION)
+	struct error reason;
+
+	return helm_has_modes(&inav->helm, &reason);
+}
+
+static bool is_commanded(const struct inav *inav)
+{
+	return override_is_commanding(&inav->helm.override);
+}
+
+static bool is_flying(const struct inav *inav, struct error *reason)
+{
+	return !aircraft_is_grounded(&inav->aircraft) || FAIL(reason, "it is on the ground");
+}
+
+static bool can_lead(const struct inav *inav, struct error *reason)
+{
+	return is_flying(inav, reason) && helm_may_lead(&inav->helm, reason);
+}
+
+static bool can_select(const struct inav *inav, enum ground_mode mode, struct error *reason)
+{
+	return helm_has_modes(&inav->helm, reason) && is_flying(inav, reason) &&
+	       helm_may_select(&inav->helm, mode, reason);
+}
+
+static bool can_start(const struct inav *inav, struct error *reason)
+{
+	return helm_has_modes(&inav->helm, reason) &&
+	       (inav->aircraft.link->telemetry.gps.fix == 3 ||
+		FAIL(reason, "it has no 3D GPS fix"));
+}
+
+enum patrol_way { PATROL_BY_PILOT, PATROL_BY_TARGETS, PATROL_BY_MODES };
+
+static enum patrol_way way_of_patrol(const struct inav *inav)
+{
+	const struct helm *helm = &inav->helm;
+	struct error reason;
+
+	if (helm_authority(helm) == AUTHORITY_OBSERVE)
+		return PATROL_BY_PILOT;
+	if (can_lead(inav, &reason) && !can_select(inav, GROUND_MISSION, &reason))
+		return PATROL_BY_TARGETS;
+	if (helm_authority(helm) == AUTHORITY_MODES && !inav->aircraft.setup.known)
+		return PATROL_BY_MODES;
+	return has_modes(inav) ? PATROL_BY_MODES : PATROL_BY_PILOT;
+}
+
+static bool can_patrol(const struct inav *inav, struct error *reason)
+{
+	enum patrol_way way = way_of_patrol(inav);
+
+	if (way == PATROL_BY_PILOT)
+		return patrol_is_possible(&inav->aircraft, reason);
+	return way == PATROL_BY_TARGETS || can_start(inav, reason);
+}
+
+static bool can_obey(const struct inav *inav, enum command_kind kind, struct error *reason)
+{
+	const struct helm *helm = &inav->helm;
+
+	if (kind == COMMAND_KILL)
+		return FAIL(reason, "iNAV has no command to stop its motors");
+	if (inav->patrol.aircraft && inav->aircraft.link->status.task.phase == PHASE_RUNNING)
+		return FAIL(reason, "the pilot flies this patrol");
+	if (kind == COMMAND_HOLD)
+		return is_commanded(inav) ? helm_may_lead(helm, reason) : can_lead(inav, reason);
+	if (kind == COMMAND_LAND)
+		return is_commanded(inav) ? helm_may_select(helm, GROUND_MISSION, reason)
+					  : can_select(inav, GROUND_MISSION, reason);
+	return can_select(inav, GROUND_RETURN, reason) || can_lead(inav, reason);
+}
+
+/* The refusal of a safety command says what the aircraft is doing instead. */
+static bool can_be_safe(const struct inav *inav, enum command_kind kind, struct error *reason)
+{
+	const struct vehicle_status *status = &inav->aircraft.link->status;
+	bool observes = helm_authority(&inav->helm) == AUTHORITY_OBSERVE;
+	struct error why;
+
+	if (!observes && can_obey(inav, kind, &why))
+		return true;
+	if (status->mode == MODE_MISSION && !is_commanded(inav))
 		return FAIL(reason, "still flying its mission: use the radio");
+	if (!observes)
+		return FAIL(reason, "%s: use the radio", why.text);
 	if (status->armed == TRUTH_YES)
 		return FAIL(reason, "still in %s, and mspd only observes: use the radio",
 			    status->mode_name);
@@ -14,21 +101,58 @@ static bool can(void *context, enum command_kind kind, struct error *reason)
 {
 	const struct inav *inav = context;
 
-	if (kind == COMMAND_PATROL)
-		return patrol_is_possible(&inav->aircraft, reason);
 	if (kind == COMMAND_ARM || kind == COMMAND_DISARM)
 		return FAIL(reason, "only the pilot arms and disarms an iNAV aircraft");
+	if (inav->aircraft.link->status.kind == KIND_ROVER && kind != COMMAND_PATROL)
+		return FAIL(reason, "mspd commands only aircraft: use the radio");
+	if (kind == COMMAND_PATROL)
+		return inav->aircraft.link->status.kind == KIND_ROVER
+			       ? patrol_is_possible(&inav->aircraft, reason)
+			       : can_patrol(inav, reason);
 	if (command_is_safety(kind))
-		return refuse_safety(&inav->aircraft.link->status, reason);
-	return FAIL(reason, "mspd only observes this aircraft: use the radio");
+		return can_be_safe(inav, kind, reason);
+	if (helm_authority(&inav->helm) == AUTHORITY_OBSERVE)
+		return FAIL(reason, "mspd only observes this aircraft: use the radio");
+	if (kind == COMMAND_TAKEOFF && aircraft_is_grounded(&inav->aircraft))
+		return can_start(inav, reason);
+	if (kind == COMMAND_RESUME)
+		return helm_may_lead(&inav->helm, reason);
+	return can_lead(inav, reason);
+}
+
+/* Who does it */
+
+static bool is_for_sortie(const struct inav *inav, enum command_kind kind)
+{
+	struct error reason;
+
+	switch (kind) {
+	case COMMAND_TAKEOFF:
+		return aircraft_is_grounded(&inav->aircraft);
+	case COMMAND_PATROL:
+		return way_of_patrol(inav) == PATROL_BY_MODES;
+	case COMMAND_RETURN_HOME:
+		return can_select(inav, GROUND_RETURN, &reason);
+	default:
+		return kind == COMMAND_LAND;
+	}
 }
 
 static enum link_way begin(void *context, const struct command *command, int64_t now_ms,
-		  struct error *reason)
+			   struct error *reason)
 {
 	struct inav *inav = context;
+	enum command_kind kind = command->kind;
+	bool begun;
 
-	return patrol_begin(&inav->patrol, &inav->aircraft, command, now_ms, reason);
+	if (is_for_sortie(inav, kind))
+		begun = sortie_begin(&inav->sortie, command, now_ms, reason);
+	else if (kind == COMMAND_ADOPT ||
+		 (kind == COMMAND_PATROL && way_of_patrol(inav) == PATROL_BY_PILOT))
+		begun = patrol_begin(&inav->patrol, &inav->aircraft, command, now_ms, reason);
+	else
+		return LINK_BY_TARGETS;
+	return begun ? LINK_BY_DRIVER : LINK_REFUSED;
 }
 
 static void forget(void *context)
@@ -37,23 +161,78 @@ static void forget(void *context)
 
 	patrol_forget(&inav->patrol);
 	scheduler_disown(&inav->scheduler, &inav->patrol_source);
+	sortie_forget(&inav->sortie);
+	helm_forget(&inav->helm);
 }
 
-static bool next_for_patrol(void *patrol, int64_t now_ms, struct request *out,
+static void go(void *context, const struct link_target *target, UNUSED int64_t now_ms)
+{
+	struct inav *inav = context;
+
+	helm_go(&inav->helm, target);
+}
+
+static void halt(void *context, UNUSED int64_t now_ms)
+{
+	struct inav *inav = context;
+
+	sortie_pause(&inav->sortie);
+	helm_halt(&inav->helm);
+}
+
+static void resume(void *context, int64_t now_ms)
+{
+	struct inav *inav = context;
+
+	sortie_resume(&inav->sortie, now_ms);
+}
+
+static void finish(void *context, int64_t now_ms)
+{
+	struct inav *inav = context;
+
+	sortie_await_landing(&inav->sortie, now_ms);
+}
+
+/* Its turn with the scheduler */
+
+static bool next_for_patrol(void *context, int64_t now_ms, struct request *out,
 			    UNUSED int64_t *due_ms)
 {
-	return patrol_request(patrol, now_ms, out);
+	const struct inav *inav = context;
+
+	return patrol_request(&inav->patrol, now_ms, out);
 }
 
-static void take_for_patrol(void *patrol, const struct msp_frame *reply, int64_t now_ms)
+static void take_for_patrol(void *context, const struct msp_frame *reply, int64_t now_ms)
 {
+	struct inav *inav = context;
+
 	if (reply)
-		patrol_take_reply(patrol, reply, now_ms);
+		patrol_take_reply(&inav->patrol, reply, now_ms);
 }
 
-static void judge_patrol(void *patrol, int64_t now_ms)
+/* For a moment after a restart, the old override may still hold the aircraft in its mission. */
+static bool may_adopt(struct inav *inav)
 {
-	patrol_judge(patrol, now_ms);
+	struct link *link = inav->aircraft.link;
+
+	if (has_modes(inav))
+		link_task_end(
+			link, OUTCOME_FAILED,
+			"mspd restarted, so the aircraft fell back to the pilot's own switch");
+	return helm_authority(&inav->helm) < AUTHORITY_MODES || inav->aircraft.setup.known;
+}
+
+static void judge(void *context, int64_t now_ms)
+{
+	struct inav *inav = context;
+	bool adopts = inav->patrol.aircraft && inav->patrol.command.kind == COMMAND_ADOPT;
+
+	helm_judge(&inav->helm, now_ms);
+	sortie_judge(&inav->sortie, now_ms);
+	if (!adopts || may_adopt(inav))
+		patrol_judge(&inav->patrol, now_ms);
 }
 
 struct link_driver inav_init(struct inav *inav, struct link *link)
@@ -64,10 +243,19 @@ struct link_driver inav_init(struct inav *inav, struct link *link)
 		.rank = SOURCE_WORK,
 		.next = next_for_patrol,
 		.take = take_for_patrol,
-		.judge = judge_patrol,
-		.context = &inav->patrol,
+		.judge = judge,
+		.context = inav,
 	};
 	scheduler_init(&inav->scheduler, &inav->aircraft);
 	scheduler_add(&inav->scheduler, &inav->patrol_source);
-	return (struct link_driver){ .can = can, .begin = begin, .forget = forget, .context = inav };
+	helm_init(&inav->helm, &inav->aircraft, &inav->scheduler);
+	sortie_init(&inav->sortie, &inav->helm, &inav->scheduler);
+	return (struct link_driver){ .can = can,
+				     .begin = begin,
+				     .forget = forget,
+				     .context = inav,
+				     .go = go,
+				     .halt = halt,
+				     .resume = resume,
+				     .finish = finish };
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "mspd/inav/patrol.h"
-#include "mspd/inav/scheduler.h"
+#include "mspd/inav/sortie.h"
 
 struct inav {
 	struct aircraft aircraft;
 	struct scheduler scheduler; /* takes the bytes and the time */
-	struct patrol patrol;
+	struct helm helm;
+	struct sortie sortie;
+	struct patrol patrol; /* one that the pilot starts */
 	struct source patrol_source;
 };
 

@@ -10,9 +10,9 @@ enum { SETTLE_MS = 10000 };
 
 void landing_watch(struct landing *landing, const struct aircraft *aircraft)
 {
-	if (!aircraft_is_landing(aircraft))
+	if (!aircraft_is_landing(aircraft) && !landing->by_hand)
 		return;
-	landing->began = true;
+	landing->began = !landing->by_hand;
 	landing->touched_down |= aircraft->nav.state == MSP_NAV_STATE_LANDED;
 	landing->low_ms = aircraft_is_low(aircraft) ? aircraft->link->telemetry.height.at_ms : 0;
 }
@@ -21,19 +21,22 @@ static bool is_shown(const struct landing *landing, const struct aircraft *aircr
 		     struct error *doubt)
 {
 	const struct telemetry *telemetry = &aircraft->link->telemetry;
-	double from_home = geo_distance(telemetry->home.point, telemetry->position.point);
+	double from_home = geo_distance(landing->elsewhere ? landing->site : telemetry->home.point,
+					telemetry->position.point);
 	double near = aircraft->link->status.kind == KIND_PLANE ? PLANE_NEAR_HOME_M : NEAR_HOME_M;
 
 	if (!landing->disarmed_itself && !landing->touched_down &&
 	    !reported_within(landing->low_ms, landing->disarmed_ms, AGE_FRESH_MS))
-		return FAIL(doubt, "disarmed on the way home, with no landing shown");
+		return FAIL(doubt, "disarmed %s, with no landing shown",
+			    landing->elsewhere ? "on the way down" : "on the way home");
 	if (fabs(telemetry->attitude.roll) > UPRIGHT_DEGREES ||
 	    fabs(telemetry->attitude.pitch) > UPRIGHT_DEGREES)
 		return FAIL(doubt, "came down, but is not upright");
 	if (!landing->began && telemetry->position.at_ms <= landing->disarmed_ms)
 		return FAIL(doubt, "came down at a place unknown");
 	if (!landing->began && !(from_home <= near))
-		return FAIL(doubt, "came down %.0f m from home", from_home);
+		return FAIL(doubt, "came down %.0f m from %s", from_home,
+			    landing->elsewhere ? "its place" : "home");
 	return true;
 }
 

@@ -6,6 +6,10 @@
 
 /* Zeroed at the start of the flight. */
 struct landing {
+	bool by_hand;	/* the pilot lands it, so iNAV shows no landing */
+	bool elsewhere; /* at `site` instead of home */
+	struct geo_point site;
+
 	bool began;	   /* it reached home and started down */
 	bool touched_down; /* and iNAV found that it had landed */
 	int64_t low_ms;	   /* when it was last seen armed, landing and at the ground */

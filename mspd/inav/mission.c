@@ -1,8 +1,9 @@
 #include "mspd/inav/mission.h"
 
 #include <math.h>
+#include <sys/param.h>
 
-#define DEFAULT_HEIGHT_M 30.0
+#define CLIMB_OUT_M 250.0
 #define MAX_HEIGHT_M 10000.0
 #define MIN_SPEED_M_S 0.5 /* iNAV takes less to mean its default */
 
@@ -12,19 +13,39 @@ static bool check_range(const char *name, double value, double min, double max, 
 	       FAIL(error, "%s must be %g to %g", name, min, max);
 }
 
-static struct msp_waypoint item_for_point(const struct command *patrol, struct geo_point point,
-					  bool takes_speed)
+bool mission_check_patrol(const struct command *patrol, struct error *error)
 {
-	int16_t speed_cms = takes_speed && !isnan(patrol->speed) ? lround(patrol->speed * 100) : 0;
-	struct msp_waypoint item = {
-		.action = MSP_ACTION_WAYPOINT,
-		.lat_e7 = lround(point.lat * 1e7),
-		.lon_e7 = lround(point.lon * 1e7),
-		.altitude_cm =
-			lround((isnan(patrol->height) ? DEFAULT_HEIGHT_M : patrol->height) * 100),
-		.p1 = speed_cms,
-	};
+	for (size_t i = 0; i < patrol->point_count; i++)
+		if (!lround(patrol->points[i].lat * 1e7) && !lround(patrol->points[i].lon * 1e7))
+			return FAIL(error, "point %zu is at 0, 0, which iNAV takes for home",
+				    i + 1);
+	return check_range("the height", patrol->height, 1, MAX_HEIGHT_M, error) &&
+	       check_range("the speed", patrol->speed, MIN_SPEED_M_S, INT16_MAX / 100.0, error) &&
+	       check_range("the time at each point", patrol->dwell, 0, INT16_MAX, error);
+}
 
+static const struct msp_waypoint return_and_land = { .action = MSP_ACTION_RTH,
+						     .p1 = 1,
+						     .flag = MSP_WP_FLAG_LAST };
+
+static struct msp_waypoint item_at(enum msp_action action, struct geo_point point, double height)
+{
+	return (struct msp_waypoint){ .action = action,
+				      .lat_e7 = lround(point.lat * 1e7),
+				      .lon_e7 = lround(point.lon * 1e7),
+				      .altitude_cm = lround(height * 100) };
+}
+
+static struct msp_waypoint item_for_point(const struct command *patrol, struct geo_point point,
+					  const struct identity *identity)
+{
+	bool takes_speed = identity->platform != MSP_PLATFORM_AIRPLANE && !isnan(patrol->speed);
+	int16_t speed_cms = takes_speed ? lround(patrol->speed * 100) : 0;
+	struct msp_waypoint item =
+		item_at(MSP_ACTION_WAYPOINT, point,
+			isnan(patrol->height) ? MISSION_HEIGHT_M : patrol->height);
+
+	item.p1 = speed_cms;
 	if (patrol->dwell > 0) {
 		item.action = MSP_ACTION_POSHOLD_TIME;
 		item.p1 = (int16_t)ceil(patrol->dwell);
@@ -50,18 +71,12 @@ bool mission_for_patrol(const struct command *patrol, const struct identity *ide
 	if (jumps && (points + 2 > identity->capacity || points < 2))
 		return FAIL(error, "the patrol does not fit: the aircraft holds %d mission items",
 			    identity->capacity);
-	if (!check_range("the height", patrol->height, 1, MAX_HEIGHT_M, error) ||
-	    !check_range("the speed", patrol->speed, MIN_SPEED_M_S, INT16_MAX / 100.0, error) ||
-	    !check_range("the time at each point", patrol->dwell, 0, INT16_MAX, error))
+	if (!mission_check_patrol(patrol, error))
 		return false;
 
 	out->count = 0;
-	for (int i = 0; i < written; i++) {
-		append(out, item_for_point(patrol, patrol->points[i % points],
-					   identity->platform != MSP_PLATFORM_AIRPLANE));
-		if (!out->items[i].lat_e7 && !out->items[i].lon_e7)
-			return FAIL(error, "point %d is at 0, 0, which iNAV takes for home", i + 1);
-	}
+	for (int i = 0; i < written; i++)
+		append(out, item_for_point(patrol, patrol->points[i % points], identity));
 
 	/* p3 is the live counter, which must read as the first loop until the mission starts. */
 	int16_t repeats = patrol->loops - 1;
@@ -70,8 +85,7 @@ bool mission_for_patrol(const struct command *patrol, const struct identity *ide
 		append(out,
 		       (struct msp_waypoint){
 			       .action = MSP_ACTION_JUMP, .p1 = 1, .p2 = repeats, .p3 = repeats });
-	append(out, (struct msp_waypoint){
-			    .action = MSP_ACTION_RTH, .p1 = 1, .flag = MSP_WP_FLAG_LAST });
+	append(out, return_and_land);
 	return true;
 }
 
@@ -80,4 +94,44 @@ const struct msp_waypoint *mission_patrol_jump(const struct mission *mission)
 	const struct msp_waypoint *item = &mission->items[mission->count - 2];
 
 	return item->action == MSP_ACTION_JUMP ? item : NULL;
+}
+
+void mission_for_stretch(const struct command *patrol, const struct identity *identity, int first,
+			 struct mission *out)
+{
+	int points = (int)patrol->point_count;
+	int item = first;
+
+	for (out->count = 0;
+	     item < points * patrol->loops && out->count < MAX(identity->capacity - 1, 1);)
+		append(out, item_for_point(patrol, patrol->points[item++ % points], identity));
+	if (item >= points * patrol->loops)
+		append(out, return_and_land);
+	out->items[out->count - 1].flag = MSP_WP_FLAG_LAST;
+}
+
+static void set_single(struct mission *mission, struct msp_waypoint item)
+{
+	item.flag = MSP_WP_FLAG_LAST;
+	mission->count = 0;
+	append(mission, item);
+}
+
+void mission_for_landing(struct geo_point site, double height, struct mission *out)
+{
+	set_single(out, item_at(MSP_ACTION_LAND, site, height));
+}
+
+struct geo_point mission_for_climb_out(struct geo_point start, double heading, double height,
+				       struct mission *out)
+{
+	struct geo_point end = geo_point_towards(start, heading, CLIMB_OUT_M);
+
+	set_single(out, item_at(MSP_ACTION_WAYPOINT, end, height));
+	return end;
+}
+
+void mission_for_nothing(struct mission *out)
+{
+	set_single(out, (struct msp_waypoint){ .action = MSP_ACTION_RTH });
 }

@@ -120,20 +120,25 @@ static bool is_on_route(const struct patrol *patrol, int item)
 		(mission_patrol_jump(&patrol->mission) && item < visits(patrol)));
 }
 
+void patrol_say_progress(struct link *link, const struct command *route,
+			 const struct landing *landing)
+{
+	const struct task *task = &link->status.task;
+	char name[64];
+
+	course_name_item(route, task->item, name, sizeof(name));
+	if (task->item >= task->items - 1)
+		link_task_say(link, landing->began ? "landing" : "returning home");
+	else
+		link_task_say(link, "flying to %s", name);
+}
+
 static void report_progress(struct patrol *patrol, int item)
 {
 	struct link *link = link_of(patrol);
-	int points = (int)patrol->command.point_count;
 
 	link_task_run(link, item);
-	item = link->status.task.item;
-	if (item >= visits(patrol))
-		link_task_say(link, patrol->landing.began ? "landing" : "returning home");
-	else if (patrol->command.loops == 1)
-		link_task_say(link, "flying to point %d of %d", item + 1, points);
-	else
-		link_task_say(link, "flying to point %d of %d, loop %d of %d", item % points + 1,
-			      points, item / points + 1, patrol->command.loops);
+	patrol_say_progress(link, &patrol->command, &patrol->landing);
 }
 
 /* Preparing */

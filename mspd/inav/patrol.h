@@ -39,3 +39,7 @@ void patrol_judge(struct patrol *patrol, int64_t now_ms);
 /* What it needs to ask, if anything, and the reply to that. */
 bool patrol_request(const struct patrol *patrol, int64_t now_ms, struct request *out);
 void patrol_take_reply(struct patrol *patrol, const struct msp_frame *reply, int64_t now_ms);
+
+/* Puts the task's item into words. */
+void patrol_say_progress(struct link *link, const struct command *route,
+			 const struct landing *landing);

@@ -29,9 +29,11 @@ void sim_pilot_tick(struct sim_pilot *pilot);
 bool sim_pilot_set(struct sim_aircraft *aircraft, const char *name, const char *value,
 		   struct error *error);
 
-/* A pilot who needs no lines, and flies each new mission once. Zeroed, it waits for one. */
+/* A pilot who needs no lines, flies each new mission once, and arms and consents when the ground
+ * streams its override. Zeroed, it waits for either. */
 struct sim_routine {
-	enum { SIM_WAITING, SIM_ARMING, SIM_FLYING } step;
+	enum { SIM_WAITING, SIM_ARMING, SIM_CONSENTING, SIM_FLYING } step;
+	bool consented;
 	int64_t busy_ms; /* when the aircraft was last on its way somewhere */
 };
 

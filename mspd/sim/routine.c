@@ -3,6 +3,7 @@
 #include "mspd/sim/pilot.h"
 
 enum {
+	ASKING_MS = 500,   /* since the override's last frame */
 	QUIET_MS = 2000,   /* after the read-back */
 	LINGER_MS = 10000, /* when a mission ends in the air */
 	LANDED_MS = 3000,  /* for the ground to see the landing before the switches move */
@@ -46,29 +47,70 @@ static void take_off(struct sim_routine *routine, struct sim_pilot *pilot)
 	routine->busy_ms = pilot->aircraft->now_ms;
 }
 
+static void agree(struct sim_routine *routine, struct sim_pilot *pilot)
+{
+	start(routine, pilot);
+	routine->step = SIM_CONSENTING;
+	routine->consented = true;
+}
+
+/* iNAV will not arm in a hold, and a multirotor's hold needs the throttle in the middle. */
+static void hand_over(struct sim_routine *routine, struct sim_pilot *pilot)
+{
+	pilot->aircraft->transmitter[SIM_YAW] = 1500;
+	if (sim_aircraft_is_armed(pilot->aircraft)) {
+		say(pilot, "consent on");
+		say(pilot, "wait 0.5");
+		say(pilot, "mode hold");
+		say(pilot, "wait 0.3");
+		say(pilot, "ch 3 1500");
+	}
+	routine->step = SIM_FLYING;
+	routine->busy_ms = pilot->aircraft->now_ms;
+}
+
 /* Carries the aircraft back, swaps its battery and resets the switches. */
 static void pack_up(struct sim_routine *routine, struct sim_pilot *pilot)
 {
 	pilot->aircraft->body = sim_body_of(pilot->aircraft->config.airframe);
+	pilot->aircraft->upload_is_new &= !routine->consented;
+	routine->consented = false;
+	say(pilot, "consent off");
 	say(pilot, "ch 8 1000");
 	say(pilot, "mode angle");
 	say(pilot, "disarm");
 	routine->step = SIM_WAITING;
 }
 
+static bool is_asked(const struct sim_aircraft *aircraft)
+{
+	const struct sim_rc_source *override = &aircraft->firmware.rc.override;
+
+	return override->up && aircraft->now_ms - override->frame_ms < ASKING_MS;
+}
+
+static bool is_stranded(const struct sim_routine *routine, const struct sim_aircraft *aircraft)
+{
+	enum sim_phase phase = aircraft->firmware.nav.phase;
+
+	if (routine->consented && sim_body_is_at_rest(&aircraft->body))
+		return true;
+	return phase == SIM_WP_FINISHED || phase == SIM_RTH_ABOVE_HOME;
+}
+
 static void watch(struct sim_routine *routine, struct sim_pilot *pilot)
 {
 	const struct sim_aircraft *aircraft = pilot->aircraft;
-	enum sim_phase phase = aircraft->firmware.nav.phase;
 	int64_t idle_ms = aircraft->now_ms - routine->busy_ms;
 
 	if (!sim_aircraft_is_armed(aircraft)) {
 		if (idle_ms >= LANDED_MS && sim_body_is_at_rest(&aircraft->body))
 			pack_up(routine, pilot);
-	} else if (phase != SIM_WP_FINISHED && phase != SIM_RTH_ABOVE_HOME) {
+	} else if (!is_stranded(routine, aircraft)) {
 		routine->busy_ms = aircraft->now_ms;
 	} else if (idle_ms >= LINGER_MS && !aircraft->firmware.failsafe) {
 		say(pilot, "land");
+		say(pilot, "disarm");
 	}
 }
 
@@ -80,6 +122,10 @@ void sim_routine_tick(struct sim_routine *routine, struct sim_pilot *pilot)
 		watch(routine, pilot);
 	else if (routine->step == SIM_ARMING)
 		take_off(routine, pilot);
+	else if (routine->step == SIM_CONSENTING)
+		hand_over(routine, pilot);
+	else if (!sim_aircraft_is_armed(pilot->aircraft) && is_asked(pilot->aircraft))
+		agree(routine, pilot);
 	else if (!sim_aircraft_is_armed(pilot->aircraft) && has_mission_to_fly(pilot->aircraft))
 		start(routine, pilot);
 }

@@ -1,0 +1,37 @@
+/* Sets the target of NAV POSHOLD by writing item 255. iNAV acknowledges a write that it drops, and
+ * item 255 reads as the position, so only item 254 shows that a target was taken. It is read on,
+ * because no other message tells that the pilot's sticks have moved it. */
+#pragma once
+
+#include "mspd/inav/scheduler.h"
+
+enum guide_stage {
+	GUIDE_IDLE,
+	GUIDE_WRITING,
+	GUIDE_READING,
+	GUIDE_SHOWN,
+	GUIDE_MOVED, /* by the pilot */
+};
+
+struct guide {
+	struct aircraft *aircraft;
+	struct scheduler *scheduler;
+	struct source source;
+	enum guide_stage stage;
+	bool halts, has_target;
+	struct link_target target;
+	int reads, strays;
+	struct msp_waypoint shown;
+	int64_t asked_ms, shown_ms;
+};
+
+void guide_init(struct guide *guide, struct aircraft *aircraft, struct scheduler *scheduler);
+
+/* Nothing is written unless the aircraft shows NAV POSHOLD and GCS NAV. A halt takes its place from
+ * where the aircraft is by then. */
+void guide_go(struct guide *guide, const struct link_target *target);
+void guide_halt(struct guide *guide);
+void guide_drop(struct guide *guide);
+
+/* Whether it took the halt, and has come to rest unless it is a plane. */
+bool guide_is_holding(const struct guide *guide);

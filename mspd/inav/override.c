@@ -1,0 +1,204 @@
+#include "mspd/inav/override.h"
+
+#include "libcommon/base/clock.h"
+
+enum {
+	/* iNAV takes the stream up after 0.7 s without a gap of 200 ms, which must survive a lost
+	 * frame. It then keeps it through far longer gaps. */
+	EAGER_PERIOD_MS = 66,
+	EAGER_MS = 3000,
+	PERIOD_MS = 100,
+	NEUTRAL_FRAMES = 6,
+
+	CHANGE_GAP_MS = 1000,
+	HOLD_GAP_MS = 2000, /* five entries into NAV POSHOLD in 4 s start an emergency landing */
+
+	READ_PERIOD_MS = 400,
+	LAPSE_MARGIN_MS = 700, /* on top of failsafe_delay, until a silent override has lapsed */
+	RC_THROTTLE = 3,       /* in MSP_RC */
+	STICKS = MSP_FIRST_AUX_CHANNEL - 1,
+};
+
+static const struct setup *setup_of(const struct override *override)
+{
+	return &override->aircraft->setup;
+}
+
+void override_select(struct override *override, enum ground_mode mode)
+{
+	override->streams = true;
+	override->wish = mode;
+}
+
+/* iNAV keeps the last frame for a while, and consent given again would bring it back. */
+void override_release(struct override *override)
+{
+	if (override->streams)
+		override->neutral_frames = NEUTRAL_FRAMES;
+	override->streams = false;
+	override->wish = GROUND_NEUTRAL;
+}
+
+bool override_is_commanding(const struct override *override)
+{
+	return override->wish != GROUND_NEUTRAL;
+}
+
+bool override_has_sent(const struct override *override, enum ground_mode mode, int64_t report_ms)
+{
+	return override->wish == mode && override->sent == mode && report_ms > override->changed_ms;
+}
+
+/* The stream */
+
+static enum ground_mode mode_to_send(const struct override *override, int64_t now_ms)
+{
+	enum ground_mode wish = override->wish;
+	bool too_soon = (override->sent != GROUND_NEUTRAL &&
+			 now_ms - override->changed_ms < CHANGE_GAP_MS) ||
+			(wish == GROUND_HOLD && now_ms - override->hold_ms < HOLD_GAP_MS);
+
+	return too_soon && (wish == GROUND_HOLD || wish == GROUND_MISSION) ? override->sent : wish;
+}
+
+static bool next_frame(void *context, int64_t now_ms, struct request *out, int64_t *due_ms)
+{
+	const struct override *override = context;
+	const struct setup *setup = setup_of(override);
+	enum ground_mode mode = mode_to_send(override, now_ms);
+	int64_t period_ms = now_ms - override->changed_ms < EAGER_MS ? EAGER_PERIOD_MS : PERIOD_MS;
+
+	if ((!override->streams && !override->neutral_frames) || !override->knows_own ||
+	    setup_obstacle(setup, AUTHORITY_MODES))
+		return false;
+	if (mode == override->sent && now_ms < override->frame_ms + period_ms) {
+		*due_ms = override->frame_ms + period_ms;
+		return false;
+	}
+
+	/* The sticks are not overridden, but a frame counts only if they are valid pulses. */
+	struct msp_channels frame = override->channels;
+	struct writer writer = writer_of(out->payload, sizeof(out->payload));
+
+	for (int i = 0; i < STICKS; i++)
+		frame.us[i] = 1500;
+	if (mode != GROUND_NEUTRAL)
+		frame.us[setup->channel] = setup->pulses_us[mode];
+	frame.count = setup->channel + 1;
+	msp_channels_encode(&frame, &writer);
+	out->function = MSP_SET_RAW_RC;
+	out->length = writer.length;
+	return true;
+}
+
+static void frame_sent(void *context, UNUSED const struct request *request, int64_t now_ms)
+{
+	struct override *override = context;
+	enum ground_mode mode = mode_to_send(override, now_ms);
+
+	if (mode != override->sent)
+		override->changed_ms = now_ms;
+	if (mode != override->sent && mode == GROUND_HOLD)
+		override->hold_ms = now_ms;
+	override->sent = mode;
+	override->frame_ms = now_ms;
+	if (override->neutral_frames)
+		override->neutral_frames--;
+}
+
+/* The pilot's channels */
+
+static bool next_read(void *context, int64_t now_ms, struct request *out, int64_t *due_ms)
+{
+	const struct override *override = context;
+
+	*due_ms = override->reads ? override->asked_ms + READ_PERIOD_MS : NEVER;
+	*out = request_of(MSP_RC);
+	return now_ms >= *due_ms;
+}
+
+static void read_sent(void *context, UNUSED const struct request *request, int64_t now_ms)
+{
+	struct override *override = context;
+
+	override->asked_ms = now_ms;
+}
+
+/* MSP_RC shows the channels after the override, an earlier mspd's too. */
+static bool shows_own(const struct override *override, int64_t now_ms)
+{
+	int64_t delay = setup_of(override)->configuration.settings[SETTING_FAILSAFE_DELAY];
+
+	return now_ms - override->frame_ms > LAPSE_MARGIN_MS + 100 * (delay < 0 ? 200 : delay);
+}
+
+static void overhear(void *context, const struct msp_frame *reply, int64_t now_ms)
+{
+	struct override *override = context;
+	const struct setup *setup = setup_of(override);
+	struct msp_channels channels;
+
+	if (!override->frame_ms)
+		override->frame_ms = now_ms;
+	if (reply->function != MSP_RC || !msp_channels_decode(reply, &channels) ||
+	    setup_obstacle(setup, AUTHORITY_MODES) || channels.count <= (size_t)setup->channel)
+		return;
+
+	/* A neutral stream hides nothing while the consent is off, and after that only repeats. */
+	bool stale = now_ms - override->channels_ms > AGE_STALE_MS && !override->streams;
+
+	if (shows_own(override, now_ms) ||
+	    (override->sent == GROUND_NEUTRAL && !override->neutral_frames && override->streams &&
+	     override->knows_own))
+		override->knows_own = true;
+	else if (stale)
+		override->knows_own = false;
+	else
+		channels.us[setup->channel] = override->channels.us[setup->channel];
+	override->channels = channels;
+	override->channels_ms = now_ms;
+}
+
+bool override_fallback(const struct override *override, enum ground_mode *out)
+{
+	const struct setup *setup = setup_of(override);
+	const struct msp_channels *channels = &override->channels;
+
+	if (setup_selects(setup, channels, MSP_BOX_NAV_RTH))
+		*out = GROUND_RETURN;
+	else if (setup_selects(setup, channels, MSP_BOX_MANUAL))
+		*out = GROUND_NEUTRAL;
+	else if (setup_selects(setup, channels, MSP_BOX_NAV_WP))
+		*out = GROUND_MISSION;
+	else
+		*out = setup_selects(setup, channels, MSP_BOX_NAV_POSHOLD) ? GROUND_HOLD
+									   : GROUND_NEUTRAL;
+	return override->knows_own &&
+	       override->aircraft->status_ms - override->channels_ms < AGE_STALE_MS;
+}
+
+int override_throttle_us(const struct override *override)
+{
+	return override->channels.us[RC_THROTTLE];
+}
+
+void override_init(struct override *override, struct aircraft *aircraft,
+		   struct scheduler *scheduler)
+{
+	*override = (struct override){
+		.aircraft = aircraft,
+		.stream = { .rank = SOURCE_STREAM,
+			    .next = next_frame,
+			    .sent = frame_sent,
+			    .context = override },
+		.reader = { .rank = SOURCE_WORK,
+			    .next = next_read,
+			    .sent = read_sent,
+			    .overhear = overhear,
+			    .context = override },
+		.wish = GROUND_NEUTRAL,
+		.sent = GROUND_NEUTRAL,
+	};
+	scheduler_add(scheduler, &override->stream);
+	scheduler_add(scheduler, &override->reader);
+}

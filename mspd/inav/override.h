@@ -1,0 +1,40 @@
+/* Selects a mode by streaming one RC channel, which iNAV takes in place of the pilot's while the
+ * consent switch is on. When the stream stops the channel is the pilot's again, so this also keeps
+ * track of what the pilot's own switches would select. */
+#pragma once
+
+#include "mspd/inav/scheduler.h"
+
+struct override {
+	struct aircraft *aircraft;
+	struct source stream, reader;
+	bool reads; /* the channels; set by the owner */
+
+	bool streams;
+	enum ground_mode wish, sent;
+	int64_t changed_ms, hold_ms; /* when `sent` last changed, and last became a hold */
+	int64_t frame_ms;	     /* or when another program may last have sent one */
+	int neutral_frames;	     /* still owed after a release */
+
+	struct msp_channels channels; /* with the pilot's value on the ground's channel */
+	int64_t asked_ms, channels_ms;
+	bool knows_own; /* that value */
+};
+
+void override_init(struct override *override, struct aircraft *aircraft,
+		   struct scheduler *scheduler);
+
+/* GROUND_NEUTRAL repeats the pilot's own value, so that a later mode takes effect at once. */
+void override_select(struct override *override, enum ground_mode mode);
+void override_release(struct override *override);
+
+bool override_is_commanding(const struct override *override);
+
+/* Whether the mode has been sent, and was so before a report of this moment. */
+bool override_has_sent(const struct override *override, enum ground_mode mode, int64_t report_ms);
+
+/* What the aircraft would do without the stream: GROUND_NEUTRAL if a person would have to fly it.
+ * False while that is not known. */
+bool override_fallback(const struct override *override, enum ground_mode *out);
+
+int override_throttle_us(const struct override *override);

@@ -1,0 +1,393 @@
+#include "mspd/inav/sortie.h"
+
+#include "mspd/inav/patrol.h"
+
+#include <math.h>
+
+enum {
+	CLIMB_LIMIT_MS = 120000,
+	LIFT_LIMIT_MS = 30000,
+	/* NAV_STATUS can run 0.2 s ahead of the status that explains it, plus the radio's delay. */
+	CONFIRM_MS = 700,
+	/* A landing or a return is taken up again when an interrupted override is back. */
+	COMEBACK_MS = 5000,
+};
+#define NEARLY_THERE_M 1.5
+#define TURNING_HEIGHT_M 15.0 /* a plane climbs straight ahead to this */
+
+static const struct aircraft *aircraft_of(const struct sortie *sortie)
+{
+	return sortie->helm->aircraft;
+}
+
+static struct link *link_of(const struct sortie *sortie)
+{
+	return aircraft_of(sortie)->link;
+}
+
+static void enter(struct sortie *sortie, enum sortie_stage stage, int64_t now_ms)
+{
+	sortie->stage = stage;
+	sortie->stage_ms = now_ms;
+	sortie->shown = false;
+	sortie->away_ms = 0;
+}
+
+void sortie_init(struct sortie *sortie, struct helm *helm, struct scheduler *scheduler)
+{
+	sortie->helm = helm;
+	launch_init(&sortie->launch, helm, scheduler);
+}
+
+void sortie_forget(struct sortie *sortie)
+{
+	sortie->stage = SORTIE_IDLE;
+	launch_drop(&sortie->launch);
+}
+
+/* Beginning */
+
+static void start_patrol(struct sortie *sortie, int64_t now_ms)
+{
+	const struct task *task = &link_of(sortie)->status.task;
+
+	enter(sortie, SORTIE_PATROLLING, now_ms);
+	sortie->first = task->item;
+	sortie->number = 1;
+	sortie->landing = (struct landing){ 0 };
+	mission_for_stretch(&sortie->command, &aircraft_of(sortie)->identity, sortie->first,
+			    &sortie->launch.mission);
+	launch_prepare(&sortie->launch, SOURCE_WORK, now_ms);
+	launch_fly(&sortie->launch);
+}
+
+/* NAV WP would count a point as reached whatever the height, and set off along the ground. */
+static void start_climb(struct sortie *sortie, int64_t now_ms)
+{
+	struct link *link = link_of(sortie);
+
+	enter(sortie, SORTIE_CLIMBING, now_ms);
+	if (link->status.hovers)
+		helm_go(sortie->helm, &(struct link_target){ link->telemetry.position.point,
+							     sortie->command.height, NAN, NAN });
+	else
+		launch_fly(&sortie->launch);
+}
+
+static void start_landing(struct sortie *sortie, int64_t now_ms)
+{
+	const struct telemetry *telemetry = &link_of(sortie)->telemetry;
+	struct override *override = &sortie->helm->override;
+
+	enter(sortie, SORTIE_LANDING, now_ms);
+	sortie->landing.elsewhere = true;
+	sortie->landing.site = telemetry->position.point;
+	if (aircraft_is_landing(aircraft_of(sortie)) && override->wish != GROUND_HOLD &&
+	    override_is_commanding(override))
+		return;
+	mission_for_landing(telemetry->position.point, telemetry->height.above_home,
+			    &sortie->launch.mission);
+	launch_prepare(&sortie->launch, SOURCE_SAFETY, now_ms);
+	launch_fly(&sortie->launch);
+}
+
+bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t now_ms,
+		  struct error *reason)
+{
+	if (command->kind == COMMAND_PATROL && !mission_check_patrol(command, reason))
+		return false;
+	sortie->command = *command;
+	sortie->landing = (struct landing){ 0 };
+	sortie->by_targets = false;
+	if (isnan(command->height))
+		sortie->command.height =
+			command->kind == COMMAND_PATROL ? MISSION_HEIGHT_M : TAKEOFF_HEIGHT_M;
+	if (command->kind == COMMAND_LAND) {
+		start_landing(sortie, now_ms);
+	} else if (command->kind == COMMAND_RETURN_HOME) {
+		enter(sortie, SORTIE_RETURNING, now_ms);
+		helm_select(sortie->helm, GROUND_RETURN);
+	} else {
+		enter(sortie, SORTIE_WAITING, now_ms);
+		sortie->from_ground = aircraft_is_grounded(aircraft_of(sortie));
+		helm_await_pilot(sortie->helm);
+	}
+	return true;
+}
+
+void sortie_await_landing(struct sortie *sortie, int64_t now_ms)
+{
+	enter(sortie, SORTIE_ABOVE_HOME, now_ms);
+	helm_let_go(sortie->helm);
+	sortie->by_targets = true;
+	sortie->landing = (struct landing){ .by_hand = true };
+}
+
+void sortie_pause(struct sortie *sortie)
+{
+	launch_drop(&sortie->launch);
+	if (sortie->stage != SORTIE_IDLE)
+		sortie->stage = SORTIE_PAUSED;
+}
+
+void sortie_resume(struct sortie *sortie, int64_t now_ms)
+{
+	if (sortie->by_targets) {
+		sortie_await_landing(sortie, now_ms);
+	} else if (sortie->from_ground) {
+		enter(sortie, SORTIE_WAITING, now_ms);
+		sortie->from_ground =
+			link_of(sortie)->status.hovers || aircraft_is_grounded(aircraft_of(sortie));
+	} else {
+		start_patrol(sortie, now_ms);
+	}
+}
+
+/* From the ground */
+
+/* Made once it is armed, because until then the pilot may turn it round. */
+static void prepare_climb_out(struct sortie *sortie, int64_t now_ms)
+{
+	struct link *link = link_of(sortie);
+	struct link_target end = { .height = sortie->command.height };
+	struct error reason;
+
+	end.point = mission_for_climb_out(link->telemetry.position.point,
+					  link->telemetry.attitude.heading, end.height,
+					  &sortie->launch.mission);
+	if (link_allows(link, &end, &reason))
+		launch_prepare(&sortie->launch, SOURCE_SAFETY, now_ms);
+	else
+		link_task_end(link, OUTCOME_FAILED, "no room to climb out: %s", reason.text);
+}
+
+static void judge_waiting(struct sortie *sortie, int64_t now_ms)
+{
+	const struct aircraft *aircraft = aircraft_of(sortie);
+	struct link *link = link_of(sortie);
+	bool fresh = reported_within(aircraft->status_ms, now_ms, AGE_FRESH_MS);
+	bool may_climb_out = !link->status.hovers && aircraft_is_armed(aircraft) &&
+			     aircraft_is_grounded(aircraft) && link->telemetry.gps.fix == 3;
+	struct error wanted = { "waiting for the aircraft to answer" };
+
+	/* The pilot may take off by hand, or land, before giving consent. */
+	if (link->status.task.phase != PHASE_PAUSED)
+		sortie->from_ground = aircraft_is_grounded(aircraft);
+	if (!may_climb_out && sortie->launch.stage != LAUNCH_IDLE)
+		launch_drop(&sortie->launch);
+	if (may_climb_out && sortie->launch.stage == LAUNCH_IDLE)
+		prepare_climb_out(sortie, now_ms);
+	if (sortie->stage != SORTIE_WAITING)
+		return;
+	if (!fresh || !helm_may_start(sortie->helm, aircraft_is_grounded(aircraft), &wanted)) {
+		link_task_wait(link, now_ms);
+		link_task_say(link, "%s", wanted.text);
+	} else if (sortie->from_ground) {
+		start_climb(sortie, now_ms);
+	} else if (sortie->command.kind == COMMAND_PATROL) {
+		link_task_proceed(link, now_ms);
+		start_patrol(sortie, now_ms);
+	} else {
+		sortie_forget(sortie);
+		link_task_proceed(link, now_ms);
+		link_task_follow(link, &sortie->command, now_ms);
+	}
+}
+
+static void judge_climbing(struct sortie *sortie, int64_t now_ms)
+{
+	const struct aircraft *aircraft = aircraft_of(sortie);
+	struct link *link = link_of(sortie);
+	double wanted = sortie->command.height, height = link->telemetry.height.above_home;
+	bool shown = link->status.hovers ? sortie->helm->guide.stage == GUIDE_SHOWN
+					 : sortie->launch.stage == LAUNCH_FLYING;
+	bool grounded = aircraft_is_grounded(aircraft);
+
+	link_task_say(link, "climbing to %g m", wanted);
+	if (shown)
+		link_task_run(link, 0);
+	else
+		link_task_proceed(link, now_ms);
+	if (now_ms - sortie->stage_ms >= (grounded ? LIFT_LIMIT_MS : CLIMB_LIMIT_MS)) {
+		link_task_end(link, OUTCOME_FAILED, "%s",
+			      grounded ? "it did not leave the ground" : "it did not climb");
+		if (link->status.hovers)
+			helm_halt(sortie->helm);
+		return;
+	}
+	if (!shown || grounded ||
+	    height < (link->status.hovers ? wanted : fmin(wanted, TURNING_HEIGHT_M)) -
+			     NEARLY_THERE_M)
+		return;
+	sortie->from_ground = false;
+	if (sortie->command.kind == COMMAND_PATROL) {
+		start_patrol(sortie, now_ms);
+	} else {
+		sortie_forget(sortie);
+		link_task_follow(link, &sortie->command, now_ms);
+	}
+}
+
+/* In the air */
+
+/* Failsafe, disarming and the pilot all look like this at first, and the status tells them apart.
+ */
+static void judge_away(struct sortie *sortie, int64_t patience_ms)
+{
+	const struct aircraft *aircraft = aircraft_of(sortie);
+	struct link *link = link_of(sortie);
+
+	if (!sortie->away_ms)
+		sortie->away_ms = aircraft->nav_ms;
+	if (aircraft->status_ms >= sortie->away_ms + patience_ms &&
+	    sortie->helm->override.channels_ms > sortie->away_ms)
+		link_task_end(link, OUTCOME_FAILED, "the aircraft went into %s by itself while %s",
+			      link->status.mode_name, link->status.task.text);
+}
+
+static bool ends_at_home(const struct sortie *sortie)
+{
+	const struct mission *mission = &sortie->launch.mission;
+
+	return mission->items[mission->count - 1].action == MSP_ACTION_RTH;
+}
+
+static void judge_patrolling(struct sortie *sortie, int64_t now_ms)
+{
+	const struct aircraft *aircraft = aircraft_of(sortie);
+	const struct msp_nav_status *nav = &aircraft->nav;
+	int count = sortie->launch.mission.count;
+	bool on_route = nav->mode == MSP_NAV_MODE_MISSION && nav->number >= sortie->number &&
+			nav->number <= count;
+	bool homing = ends_at_home(sortie) && nav->number == count &&
+		      (nav->mode == MSP_NAV_MODE_RTH || aircraft_is_landing(aircraft));
+
+	if (sortie->launch.stage != LAUNCH_FLYING) {
+		link_task_say(link_of(sortie), "uploading its route");
+	} else if (sortie->away_ms || !(on_route || homing)) {
+		if (sortie->landing.touched_down && aircraft_is_still(aircraft))
+			return;
+
+		/* An override that came back would start the mission again at its first item. */
+		helm_select(sortie->helm, GROUND_HOLD);
+		judge_away(sortie, CONFIRM_MS);
+	} else if (!ends_at_home(sortie) && nav->error == MSP_NAV_ERROR_FINISH &&
+		   nav->number == count && launch_is_confirmed(&sortie->launch)) {
+		link_task_run(link_of(sortie), sortie->first + count);
+		start_patrol(sortie, now_ms);
+	} else {
+		sortie->number = nav->number;
+		sortie->shown = homing;
+		if (homing)
+			landing_watch(&sortie->landing, aircraft);
+		link_task_run(link_of(sortie), sortie->first + sortie->number - 1);
+		patrol_say_progress(link_of(sortie), &sortie->command, &sortie->landing);
+	}
+}
+
+static void follow_descent(struct sortie *sortie, bool in_mode, const char *before)
+{
+	struct link *link = link_of(sortie);
+
+	if (in_mode) {
+		sortie->shown = true;
+		sortie->away_ms = 0;
+		landing_watch(&sortie->landing, aircraft_of(sortie));
+		link_task_run(link, 0);
+		link_task_say(link, "%s", sortie->landing.began ? "landing" : before);
+	} else if (sortie->shown) {
+		judge_away(sortie, COMEBACK_MS);
+	}
+}
+
+static void judge_landing(struct sortie *sortie)
+{
+	const struct aircraft *aircraft = aircraft_of(sortie);
+	enum launch_stage stage = sortie->launch.stage;
+	bool launched = stage == LAUNCH_IDLE || stage == LAUNCH_FLYING;
+
+	if (!launched)
+		link_task_say(link_of(sortie), "preparing to land");
+	follow_descent(sortie,
+		       launched && (aircraft->nav.mode == MSP_NAV_MODE_MISSION ||
+				    aircraft_is_landing(aircraft)),
+		       "landing");
+}
+
+static void judge_returning(struct sortie *sortie)
+{
+	const struct aircraft *aircraft = aircraft_of(sortie);
+	bool lands =
+		aircraft->setup.configuration.settings[SETTING_RTH_LANDING] == MSP_RTH_LAND_ALWAYS;
+	bool returns = aircraft->nav.mode == MSP_NAV_MODE_RTH &&
+		       override_has_sent(&sortie->helm->override, GROUND_RETURN, aircraft->nav_ms);
+
+	if (!sortie->shown)
+		link_task_say(link_of(sortie), "selecting NAV RTH");
+	follow_descent(sortie, returns || (sortie->shown && aircraft_is_landing(aircraft)),
+		       "returning home");
+	if (returns && !lands && aircraft->nav.state == MSP_NAV_STATE_ABOVE_HOME)
+		link_task_end(link_of(sortie), OUTCOME_DONE,
+			      "above home, where nav_rth_allow_landing keeps it in the air");
+}
+
+static void judge_above_home(struct sortie *sortie)
+{
+	struct link *link = link_of(sortie);
+
+	if (link->status.task.kind == COMMAND_RETURN_HOME) {
+		link_task_end(link, OUTCOME_DONE, "holding above home, for the pilot to land");
+		return;
+	}
+	sortie->shown = true;
+	landing_watch(&sortie->landing, aircraft_of(sortie));
+	link_task_run(link, link->status.task.item);
+	link_task_say(link, "above home, waiting for the pilot to land and disarm");
+}
+
+/* On the ground again */
+
+static void judge_disarmed(struct sortie *sortie)
+{
+	struct link *link = link_of(sortie);
+	bool patrols = link->status.task.kind == COMMAND_PATROL;
+	struct error doubt;
+
+	if (!sortie->shown || sortie->stage == SORTIE_PAUSED) {
+		link_task_end(link, OUTCOME_FAILED, "disarmed while %s", link->status.task.text);
+		return;
+	}
+
+	enum landing_verdict verdict = landing_judge(&sortie->landing, aircraft_of(sortie), &doubt);
+
+	if (verdict == LANDING_NOT_SHOWN)
+		link_task_end(link, OUTCOME_FAILED, "%s", doubt.text);
+	else if (verdict == LANDING_SHOWN &&
+		 (sortie->stage != SORTIE_PATROLLING || launch_is_confirmed(&sortie->launch)))
+		link_task_end(link, OUTCOME_DONE, "%slanded and disarmed",
+			      patrols ? "passed every point, " : "");
+}
+
+void sortie_judge(struct sortie *sortie, int64_t now_ms)
+{
+	launch_judge(&sortie->launch, now_ms);
+	if (sortie->stage == SORTIE_WAITING)
+		judge_waiting(sortie, now_ms);
+	if (sortie->stage <= SORTIE_WAITING)
+		return;
+	if (!aircraft_is_armed(aircraft_of(sortie)))
+		judge_disarmed(sortie);
+	else if (sortie->landing.disarmed_ms)
+		link_task_end(link_of(sortie), OUTCOME_PILOT,
+			      "armed again before the landing was confirmed");
+	else if (sortie->stage == SORTIE_CLIMBING)
+		judge_climbing(sortie, now_ms);
+	else if (sortie->stage == SORTIE_PATROLLING)
+		judge_patrolling(sortie, now_ms);
+	else if (sortie->stage == SORTIE_LANDING)
+		judge_landing(sortie);
+	else if (sortie->stage == SORTIE_RETURNING)
+		judge_returning(sortie);
+	else if (sortie->stage == SORTIE_ABOVE_HOME)
+		judge_above_home(sortie);
+}
