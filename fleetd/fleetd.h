@@ -1,6 +1,8 @@
 /* The parts of a running fleetd. main.c owns them, and every route gets this as its context. */
 #pragma once
 
+#include <stdbool.h>
+
 struct fleetd {
 	struct event_base *base;
 	const char *dir; /* the state folder */
@@ -11,6 +13,8 @@ struct fleetd {
 	struct journal *journal;
 	struct fleet *fleet;
 	struct plugins *plugins;
+	struct bundled *bundled;
+	bool changing; /* an admin's change to operators or plugins is on its way to the disk */
 	struct leases *leases;
 	struct notices *notices;
 	struct stream *stream;

@@ -1,5 +1,6 @@
 #include "fleetd/api/routes.h"
 #include "fleetd/metrics/scrape.h"
+#include "fleetd/plugins/bundled.h"
 #include "fleetd/plugins/leases.h"
 #include "fleetd/plugins/manifest.h"
 #include "fleetd/plugins/notices.h"
@@ -10,6 +11,7 @@
 #include "libcommon/daemon/daemon.h"
 #include "libcommon/http/tls.h"
 
+#include <limits.h>
 #include <netinet/in.h>
 #include <sodium.h>
 #include <stdlib.h>
@@ -37,17 +39,23 @@ static void open_store(struct fleetd *fleetd)
 		log_fatal("%s", error.text);
 }
 
+/* NULL if none were installed with fleetd. */
+static const char *shared_plugins(char out[PATH_MAX])
+{
+	char *folder = file_shared_path("plugins");
+
+	text_format(out, PATH_MAX, "%s", folder);
+	free(folder);
+	return access(out, F_OK) == 0 ? out : NULL;
+}
+
 /* One plugin's bad manifest must not keep the API from a fleet in the air, so only --check fails.
  */
 static json_t *read_manifests(const char *folder, bool check_only)
 {
-	char *bundled = file_shared_path("plugins");
 	size_t faults = 0;
-	json_t *manifests = folder || access(bundled, F_OK) == 0
-				    ? manifest_read_all(folder ? folder : bundled, &faults)
-				    : json_object();
+	json_t *manifests = folder ? manifest_read_all(folder, &faults) : json_object();
 
-	free(bundled);
 	if (faults && check_only) {
 		json_decref(manifests);
 		exit(EXIT_FAILURE);
@@ -55,11 +63,9 @@ static json_t *read_manifests(const char *folder, bool check_only)
 	return manifests;
 }
 
-static void open_fleet(struct fleetd *fleetd, json_t *manifests)
+static void open_fleet(struct fleetd *fleetd, const char *plugin_folder, json_t *manifests)
 {
 	struct error error;
-	const char *id;
-	json_t *manifest;
 
 	fleetd->fleet = fleet_new(fleetd->base, fleetd->dir, fleetd->journal);
 	fleetd->stream = stream_open(fleetd, &error);
@@ -67,15 +73,11 @@ static void open_fleet(struct fleetd *fleetd, json_t *manifests)
 		log_fatal("%s", error.text);
 	fleetd->plugins = plugins_new(fleetd->base);
 	fleetd->leases = leases_new(fleetd->base, fleetd->fleet, fleetd->plugins);
-	fleetd->notices = notices_new(fleetd->base, fleetd->plugins);
+	fleetd->notices = notices_open(fleetd->base, fleetd->plugins, fleetd->db, &error);
+	if (!fleetd->notices || !plugins_load_installed(fleetd->plugins, fleetd->db, &error))
+		log_fatal("%s", error.text);
 	history_watch(fleetd->history, notices_hear_entry, fleetd->notices);
-	json_object_foreach(manifests, id, manifest) {
-		if (tokens_ensure_plugin(fleetd->tokens, id, json_get_text(manifest, "operator"),
-					 &error))
-			plugins_add(fleetd->plugins, manifest);
-		else
-			log_error("left out the plugin %s: %s", id, error.text);
-	}
+	fleetd->bundled = bundled_new(fleetd, plugin_folder, manifests);
 }
 
 static struct tls *read_tls(const char *certificate_file, const char *key_file)
@@ -166,6 +168,7 @@ static void close_all(struct fleetd *fleetd)
 	plugins_stop(fleetd->plugins);
 	db_drain(fleetd->db);
 
+	bundled_free(fleetd->bundled);
 	notices_free(fleetd->notices);
 	leases_free(fleetd->leases);
 	plugins_free(fleetd->plugins);
@@ -207,6 +210,10 @@ int main(int argc, char **argv)
 
 	if (daemon.check_only)
 		tls_free(tls);
+	char shared[PATH_MAX];
+
+	if (!plugin_folder)
+		plugin_folder = shared_plugins(shared);
 
 	json_t *manifests = read_manifests(plugin_folder, daemon.check_only);
 
@@ -220,7 +227,7 @@ int main(int argc, char **argv)
 	struct fleetd fleetd = { .base = daemon.base, .dir = daemon.dir, .tls = tls };
 
 	open_store(&fleetd);
-	open_fleet(&fleetd, manifests);
+	open_fleet(&fleetd, plugin_folder, manifests);
 	json_decref(manifests);
 	open_server(&fleetd, &address);
 	announce(&fleetd);

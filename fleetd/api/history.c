@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { DAY_MS = 86400000 };
+
 #define PAGE_PARAMS                                                      \
 	{ "drone", .type = PARAM_TEXT }, { "from", .type = PARAM_TEXT }, \
 		{ "to", .type = PARAM_TEXT },                            \
@@ -103,6 +105,29 @@ void api_log(struct http_request *request, void *context)
 
 	if (read_query(request, log_params, &query))
 		query_log(fleetd->db, &query, reply_page, request);
+}
+
+void api_report(struct http_request *request, void *context)
+{
+	static const struct param params[] = {
+		{ "drone", .type = PARAM_TEXT }, { "plugin", .type = PARAM_TEXT },
+		{ "from", .type = PARAM_TEXT },	 { "to", .type = PARAM_TEXT },
+		{ 0 },
+	};
+	const struct fleetd *fleetd = context;
+	int group = text_index(report_group_names, http_request_param(request, "by"));
+	struct query query;
+
+	if (group < 0) {
+		http_reply_error(request, 404, "a report is by vehicle, plugin or day");
+		return;
+	}
+	if (!read_query(request, params, &query))
+		return;
+	if (query.from_ms % DAY_MS || query.to_ms % DAY_MS)
+		http_reply_error(request, 422, "a report counts whole days: from and to are dates");
+	else
+		query_report(fleetd->db, group, &query, reply_page, request);
 }
 
 static void reply_only_job(void *request, char *text, size_t length, const struct error *error)

@@ -109,6 +109,23 @@ static void forward(struct fleetd *fleetd, struct http_request *request, struct 
 	free(target);
 }
 
+/* Reading is no action, so only other methods are logged. */
+PRINTF_LIKE(4, 5)
+static void refuse(struct fleetd *fleetd, struct http_request *request, int status,
+		   const char *format, ...)
+{
+	struct error why;
+	va_list values;
+
+	va_start(values, format);
+	text_vformat(why.text, sizeof(why.text), format, values);
+	va_end(values);
+	if (http_request_method(request) == HTTP_GET)
+		http_reply_error(request, status, "%s", why.text);
+	else
+		auth_refuse(fleetd, request, status, NULL, "plugin_request", NULL, "%s", why.text);
+}
+
 void api_proxy(struct http_request *request, void *context)
 {
 	struct fleetd *fleetd = context;
@@ -116,12 +133,12 @@ void api_proxy(struct http_request *request, void *context)
 	struct plugin *plugin = plugins_find(fleetd->plugins, id);
 
 	if (!plugin)
-		http_reply_error(request, 404, "no such plugin: %.40s", id);
+		refuse(fleetd, request, 404, "no such plugin: %.40s", id);
 	else if (!path_may_pass(http_request_param(request, "path")))
-		http_reply_error(request, 403,
-				 "that path is not passed on: it could lead to the plugin's /jobs");
+		refuse(fleetd, request, 403,
+		       "that path is not passed on: it could lead to the /jobs of %s", id);
 	else if (plugin->proxied >= PROXY_CALLS_PER_PLUGIN)
-		http_reply_error(request, 503, "the plugin %s has too many requests open", id);
+		refuse(fleetd, request, 503, "the plugin %s has too many requests open", id);
 	else
 		forward(fleetd, request, plugin);
 }

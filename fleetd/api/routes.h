@@ -18,7 +18,7 @@ http_handler api_openapi;
 http_handler api_modules;
 
 /* history.c */
-http_handler api_jobs, api_log;
+http_handler api_jobs, api_log, api_report;
 
 /* Answers with the ended job of that id, or 404; but 503 if it may yet be active. */
 void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id,
@@ -44,6 +44,13 @@ http_handler api_job, api_active_jobs, api_job_by_id, api_update_job, api_end_jo
 
 /* Answers with the job of that id, active or ended, or 404. */
 void api_reply_any_job(struct fleetd *fleetd, struct http_request *request, const char *id);
+
+/* operators.c */
+http_handler api_operators, api_add_operator, api_operator_role, api_operator_token,
+	api_remove_operator;
+
+/* install.c */
+http_handler api_install_plugin, api_remove_plugin;
 
 /* plugins.c */
 http_handler api_plugins, api_announce_service, api_proxy;

@@ -1,15 +1,16 @@
 #include "fleetd/plugins/manifest.h"
 
+#include "fleetd/store/tokens.h"
 #include "libcommon/base/params.h"
 #include "libcommon/daemon/log.h"
 #include "libcommon/http/http.h"
-#include "libcommon/jobs/protocol.h"
 #include "libcommon/vehicle/command.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MANIFEST_MAX_BYTES = 64 << 10 };
@@ -25,11 +26,6 @@ static const struct param members[] = {
 	{ .name = "service_url", .type = PARAM_TEXT, .max = 250 },
 	{ .name = "needs", .type = PARAM_ARRAY, .max = COMMAND_PUBLIC_KINDS },
 	{ 0 },
-};
-
-/* The log's own voices, and the first admin. */
-static const char *const reserved_operators[] = {
-	OPERATOR_SYSTEM, OPERATOR_VEHICLE, "px4", "detector", "admin", "system", NULL,
 };
 
 static bool check_needs(const json_t *needs, struct error *error)
@@ -57,7 +53,7 @@ static bool check_values(const json_t *manifest, struct error *error)
 		return FAIL(error, "id must be " NAME_RULE);
 	if (!name_is_valid(operator_name))
 		return FAIL(error, "operator must be " NAME_RULE);
-	if (text_index(reserved_operators, operator_name) >= 0)
+	if (operator_name_is_reserved(operator_name))
 		return FAIL(error, "the operator name '%s' is reserved", operator_name);
 	if (*ui && *ui != '/' && strncmp(ui, "builtin:", 8) != 0)
 		return FAIL(error, "ui must start with / or builtin:");
@@ -143,4 +139,26 @@ json_t *manifest_read_all(const char *folder, size_t *faults)
 	}
 	free(entries);
 	return known;
+}
+
+json_t *manifest_stamps(const char *folder)
+{
+	json_t *stamps = must(json_array());
+	struct dirent **entries = NULL;
+	int count = scandir(folder, &entries, NULL, alphasort);
+
+	for (int i = 0; i < count; i++) {
+		char *path = xasprintf("%s/%s/" MANIFEST_FILE, folder, entries[i]->d_name);
+		struct stat file;
+
+		if (stat(path, &file) == 0)
+			json_array_append_new(stamps, json_pack("[IIII]", (json_int_t)file.st_ino,
+								(json_int_t)file.st_size,
+								(json_int_t)file.st_ctim.tv_sec,
+								(json_int_t)file.st_ctim.tv_nsec));
+		free(path);
+		free(entries[i]);
+	}
+	free(entries);
+	return stamps;
 }

@@ -12,3 +12,6 @@ json_t *manifest_check(const json_t *given, struct error *error);
 /* The checked manifests in the subfolders of `folder`, as an object by id. Each that cannot be used
  * is left out, logged with its cause, and counted in `faults`. */
 json_t *manifest_read_all(const char *folder, size_t *faults) NEVER_NULL;
+
+/* A new value that is equal to an earlier one only if no manifest in `folder` has changed. */
+json_t *manifest_stamps(const char *folder) NEVER_NULL;

@@ -8,27 +8,32 @@
 #include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
 	NOTICE_TIMEOUT_MS = 10000,
 	FIRST_PAUSE_MS = 500, /* doubled after each try */
-	MAX_TRIES = 7,
+	LONGEST_PAUSE_MS = 30000,
+	GIVE_UP_MS = 600000,
+	OVERDUE_MS = 1000,
 	MAX_NOTICES = 4096,
 };
 
 struct notices {
 	struct event_base *base;
 	struct plugins *plugins;
+	struct db *db;
 	struct table by_job;
 };
 
 struct notice {
 	struct notices *notices;
-	const struct plugin *plugin;
-	char job_id[JOB_ID_SIZE];
+	char plugin[NAME_SIZE], job_id[JOB_ID_SIZE];
+	char vehicle[NAME_SIZE]; /* or "" */
 	char *body;
 	struct event *timer;
-	int tries;
+	int64_t began_ms, pause_ms;
+	bool failed;
 	bool repeat; /* asked for again since this try began */
 };
 
@@ -41,6 +46,27 @@ static void free_notice(void *value)
 	free(notice);
 }
 
+static void delete_row(struct db_session *session, void *job_id)
+{
+	db_run(session, "DELETE FROM notice WHERE job_id = ?", DB_VALUES(DB_TEXT(job_id)));
+}
+
+/* A row that stays only makes the next start repeat the notice. */
+static void on_deleted(void *job_id, const struct error *error UNUSED)
+{
+	free(job_id);
+}
+
+static void finish(struct notice *notice)
+{
+	char *job_id = xstrdup(notice->job_id);
+	struct error error;
+
+	if (!db_write(notice->notices->db, delete_row, on_deleted, job_id, &error))
+		free(job_id);
+	free_notice(table_remove(&notice->notices->by_job, notice->job_id));
+}
+
 static void on_response(const struct http_response *response, void *context)
 {
 	struct notice *notice = context;
@@ -48,19 +74,22 @@ static void on_response(const struct http_response *response, void *context)
 	bool heard = response->outcome == HTTP_ANSWERED && response->status < 500 &&
 		     response->status != 401 && response->status != 403;
 
-	if (notice->repeat || (!heard && notice->tries < MAX_TRIES)) {
-		timer_after(notice->timer, heard ? 0 : FIRST_PAUSE_MS << (notice->tries - 1));
+	notice->failed = !heard;
+	if (notice->repeat || (!heard && clock_now_ms() - notice->began_ms < GIVE_UP_MS)) {
+		timer_after(notice->timer, heard ? 0 : notice->pause_ms);
+		notice->pause_ms = MIN(2 * notice->pause_ms, LONGEST_PAUSE_MS);
 		return;
 	}
 	if (!heard)
-		log_warning("could not tell the plugin %s that job %s has ended",
-			    notice->plugin->id, notice->job_id);
-	free_notice(table_remove(&notice->notices->by_job, notice->job_id));
+		log_warning("could not tell the plugin %s that job %s has ended", notice->plugin,
+			    notice->job_id);
+	finish(notice);
 }
 
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct notice *notice = context;
+	const struct plugin *plugin = plugins_find(notice->notices->plugins, notice->plugin);
 	char target[sizeof("/jobs//stopped") + JOB_ID_SIZE];
 	const struct http_call_options options = {
 		.method = HTTP_POST,
@@ -71,20 +100,21 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	};
 
 	TEXT_SET(target, "/jobs/%s/stopped", notice->job_id);
-	notice->tries++;
 	notice->repeat = false;
-	plugins_call(notice->notices->plugins, notice->plugin, NULL, &options, on_response, notice);
+	if (plugin)
+		plugins_call(notice->notices->plugins, plugin, NULL, &options, on_response, notice);
+	else
+		finish(notice);
 }
 
-void notices_send(struct notices *notices, const char *plugin_id, const char *job_id,
-		  const char *reason)
+static void add(struct notices *notices, const char *plugin_id, const char *vehicle,
+		const char *job_id, const char *reason)
 {
-	const struct plugin *plugin = plugins_find(notices->plugins, plugin_id);
 	struct notice *notice = table_get(&notices->by_job, job_id);
 
 	if (notice)
 		notice->repeat = true;
-	if (notice || !plugin || strlen(job_id) >= JOB_ID_SIZE)
+	if (notice || strlen(job_id) >= JOB_ID_SIZE)
 		return;
 	if (notices->by_job.count >= MAX_NOTICES) {
 		log_warning("too many stop notices wait: dropped that of job %s", job_id);
@@ -95,7 +125,10 @@ void notices_send(struct notices *notices, const char *plugin_id, const char *jo
 
 	notice = NEW(struct notice);
 	notice->notices = notices;
-	notice->plugin = plugin;
+	notice->began_ms = clock_now_ms();
+	notice->pause_ms = FIRST_PAUSE_MS;
+	TEXT_SET(notice->plugin, "%s", plugin_id);
+	TEXT_SET(notice->vehicle, "%s", vehicle);
 	notice->body = json_to_text(body);
 	notice->timer = must(evtimer_new(notices->base, on_timer, notice));
 	TEXT_SET(notice->job_id, "%s", job_id);
@@ -104,22 +137,58 @@ void notices_send(struct notices *notices, const char *plugin_id, const char *jo
 	json_decref(body);
 }
 
+void notices_send(struct notices *notices, const char *plugin_id, const char *job_id,
+		  const char *reason)
+{
+	add(notices, plugin_id, "", job_id, reason);
+}
+
 void notices_hear_entry(void *context, const json_t *entry)
 {
 	const json_t *job = json_object_get(entry, "job");
 
 	if (json_get_bool(entry, "notify"))
-		notices_send(context, json_get_text(job, "plugin"), json_get_text(job, "id"),
-			     json_get_text(job, "reason"));
+		add(context, json_get_text(job, "plugin"), json_get_text(job, "drone"),
+		    json_get_text(job, "id"), json_get_text(job, "reason"));
 }
 
-struct notices *notices_new(struct event_base *base, struct plugins *plugins)
+bool notices_are_overdue(struct notices *notices, const char *plugin_id, const char *vehicle)
+{
+	bool overdue = false;
+
+	TABLE_FOREACH(slot, &notices->by_job) {
+		const struct notice *notice = slot->value;
+
+		if (strcmp(notice->plugin, plugin_id) != 0 || strcmp(notice->vehicle, vehicle) != 0 ||
+		    (!notice->failed && clock_now_ms() - notice->began_ms < OVERDUE_MS))
+			continue;
+		overdue = true;
+		if (evtimer_pending(notice->timer, NULL))
+			timer_after(notice->timer, 0);
+	}
+	return overdue;
+}
+
+static void load(struct db_session *session, void *notices)
+{
+	sqlite3_stmt *row =
+		db_query(session, "SELECT plugin, vehicle, job_id, reason FROM notice", NULL);
+
+	while (db_next(session, row))
+		add(notices, db_column_text(row, 0), db_column_text(row, 1), db_column_text(row, 2),
+		    db_column_text(row, 3));
+}
+
+struct notices *notices_open(struct event_base *base, struct plugins *plugins, struct db *db,
+			     struct error *error)
 {
 	struct notices *notices = NEW(struct notices);
 
-	notices->base = base;
-	notices->plugins = plugins;
-	return notices;
+	*notices = (struct notices){ .base = base, .plugins = plugins, .db = db };
+	if (db_run_now(db, load, notices, error))
+		return notices;
+	notices_free(notices);
+	return NULL;
 }
 
 void notices_free(struct notices *notices)

@@ -1,5 +1,5 @@
-/* Tells a plugin that its job was ended for it, and tries again if it does not hear. This is a
- * courtesy: the arbiter has cut the plugin off already. */
+/* Tells a plugin that its job was ended for it, and tries again if it does not hear, also
+ * after a restart. The arbiter has cut the plugin off already. */
 #pragma once
 
 #include "fleetd/plugins/plugins.h"
@@ -7,13 +7,19 @@
 
 struct notices;
 
-struct notices *notices_new(struct event_base *base, struct plugins *plugins) NEVER_NULL;
+/* Takes up those that fleet.db still has. */
+struct notices *notices_open(struct event_base *base, struct plugins *plugins, struct db *db,
+			     struct error *error);
 
 /* Only after plugins_stop(). */
 void notices_free(struct notices *notices);
 
 void notices_send(struct notices *notices, const char *plugin_id, const char *job_id,
 		  const char *reason);
+
+/* Whether the plugin may still think that an ended job on that vehicle runs. A plugin that does not
+ * name its job in commands must get no new job there meanwhile. Tries again at once if so. */
+bool notices_are_overdue(struct notices *notices, const char *plugin_id, const char *vehicle);
 
 /* Sends one for each job_end that asks for it. Its context is the struct notices. */
 history_watcher notices_hear_entry;

@@ -1,8 +1,10 @@
 #include "fleetd/plugins/plugins.h"
 
+#include "fleetd/plugins/manifest.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/base/table.h"
 #include "libcommon/daemon/log.h"
+#include "libcommon/db/db.h"
 #include "libcommon/http/signature.h"
 #include "libcommon/jobs/protocol.h"
 
@@ -62,7 +64,8 @@ static void free_plugin(void *value)
 {
 	struct plugin *plugin = value;
 
-	json_decref(plugin->manifest);
+	json_decref(plugin->manifests[PLUGIN_BUNDLED]);
+	json_decref(plugin->manifests[PLUGIN_INSTALLED]);
 	free(plugin->announced_url);
 	free(plugin);
 }
@@ -73,28 +76,68 @@ void plugins_free(struct plugins *plugins)
 	free(plugins);
 }
 
-void plugins_add(struct plugins *plugins, json_t *manifest)
+void plugins_set(struct plugins *plugins, const char *id, enum plugin_source source,
+		 json_t *manifest)
 {
-	struct plugin *plugin = NEW(struct plugin);
+	struct plugin *plugin = table_get(&plugins->by_id, id);
 
-	TEXT_SET(plugin->id, "%s", json_get_text(manifest, "id"));
-	plugin->manifest = json_incref(manifest);
-	table_put(&plugins->by_id, plugin->id, plugin);
+	if (!plugin) {
+		plugin = NEW(struct plugin);
+		TEXT_SET(plugin->id, "%s", id);
+		table_put(&plugins->by_id, id, plugin);
+	}
+	/* Whoever announced was another program, or is gone. */
+	if (!manifest || !plugin->manifests[source]) {
+		free(plugin->announced_url);
+		plugin->announced_url = NULL;
+	}
+	json_incref(manifest);
+	json_decref(plugin->manifests[source]);
+	plugin->manifests[source] = manifest;
+	plugin->manifest = plugin->manifests[plugin->manifests[PLUGIN_BUNDLED] ? PLUGIN_BUNDLED
+									       : PLUGIN_INSTALLED];
+}
+
+static void load_installed(struct db_session *session, void *plugins)
+{
+	sqlite3_stmt *row = db_query(session, "SELECT id, manifest FROM plugin", NULL);
+
+	while (db_next(session, row)) {
+		const char *id = db_column_text(row, 0), *text = db_column_text(row, 1);
+		struct error error;
+		json_t *given = json_parse(text, strlen(text), &error);
+		json_t *manifest = given ? manifest_check(given, &error) : NULL;
+
+		if (manifest)
+			plugins_set(plugins, id, PLUGIN_INSTALLED, manifest);
+		else
+			db_fail(session, "fleet.db: the plugin '%s': %s", id, error.text);
+		json_decref(manifest);
+		json_decref(given);
+	}
+}
+
+bool plugins_load_installed(struct plugins *plugins, struct db *db, struct error *error)
+{
+	return db_run_now(db, load_installed, plugins, error);
 }
 
 struct plugin *plugins_find(const struct plugins *plugins, const char *id)
 {
-	return table_get(&plugins->by_id, id);
+	struct plugin *plugin = table_get(&plugins->by_id, id);
+
+	return plugin && plugin->manifest ? plugin : NULL;
 }
 
-static json_t *describe(const struct plugin *plugin)
+json_t *plugin_describe(const struct plugin *plugin)
 {
+	const char *source = plugin->manifests[PLUGIN_BUNDLED] ? "bundled" : "installed";
 	json_t *json = json_copy(plugin->manifest);
 
 	json_object_del(json, "service_url");
 	json_object_update_missing_new(json, json_pack("{sn sn sn sn s[] ss sb}", "version",
 						       "description", "onboard_mode", "ui", "needs",
-						       "source", "bundled", "available",
+						       "source", source, "available",
 						       plugin_service(plugin) != NULL));
 	return json;
 }
@@ -103,14 +146,10 @@ json_t *plugins_describe(const struct plugins *plugins)
 {
 	json_t *list = json_array();
 
-	TABLE_FOREACH(slot, &plugins->by_id) {
-		size_t at = json_array_size(list);
-
-		while (at &&
-		       strcmp(json_get_text(json_array_get(list, at - 1), "id"), slot->key) > 0)
-			at--;
-		json_array_insert_new(list, at, describe(slot->value));
-	}
+	TABLE_FOREACH(slot, &plugins->by_id)
+		if (plugins_find(plugins, slot->key))
+			json_array_append_new(list, plugin_describe(slot->value));
+	json_sort_by_text(list, "id");
 	return list;
 }
 
@@ -165,7 +204,7 @@ void plugins_call(struct plugins *plugins, const struct plugin *plugin, const ch
 	const struct signed_call signed_part = {
 		.method = options->method,
 		.target = options->target,
-		.plugin = plugin->id,
+		.plugin = plugin ? plugin->id : "",
 		.operator_name = operator_name,
 		.body = options->body,
 		.length = options->length,
@@ -178,7 +217,7 @@ void plugins_call(struct plugins *plugins, const struct plugin *plugin, const ch
 	};
 	struct http_call_options whole = *options;
 
-	whole.url = plugin_service(plugin);
+	whole.url = plugin && plugin->manifest ? plugin_service(plugin) : NULL;
 	whole.headers = headers;
 	if (!plugins->client || !whole.url) {
 		give_up(done, context, HTTP_NOT_SENT,

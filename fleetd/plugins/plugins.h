@@ -6,10 +6,13 @@
 
 struct plugins;
 
-/* Lives as long as the registry. */
+enum plugin_source { PLUGIN_BUNDLED, PLUGIN_INSTALLED, PLUGIN_SOURCES };
+
+/* Lives as long as the registry, also once it is removed. */
 struct plugin {
 	char id[NAME_SIZE];
-	json_t *manifest; /* checked */
+	json_t *manifests[PLUGIN_SOURCES]; /* checked, or NULL */
+	json_t *manifest; /* the one in force: a bundled one wins */
 	char *announced_url;
 	int64_t announced_ms;
 	size_t probes;	       /* liveness checks under way */
@@ -26,14 +29,21 @@ struct plugins *plugins_new(struct event_base *base) NEVER_NULL;
 void plugins_stop(struct plugins *plugins);
 void plugins_free(struct plugins *plugins);
 
-/* Takes a reference of its own to a checked manifest whose id is new. */
-void plugins_add(struct plugins *plugins, json_t *manifest);
+/* Takes a reference of its own to a checked manifest. NULL removes that source's. */
+void plugins_set(struct plugins *plugins, const char *id, enum plugin_source source,
+		 json_t *manifest);
+
+/* Sets those that fleet.db has. */
+struct db;
+bool plugins_load_installed(struct plugins *plugins, struct db *db, struct error *error);
 
 /* NULL if there is none. */
 struct plugin *plugins_find(const struct plugins *plugins, const char *id);
 
 /* A new array for GET /plugins, in the order of their ids. */
 json_t *plugins_describe(const struct plugins *plugins);
+
+json_t *plugin_describe(const struct plugin *plugin);
 
 const char *plugins_public_key(const struct plugins *plugins) NEVER_NULL;
 
@@ -45,7 +55,7 @@ const char *plugin_service(const struct plugin *plugin);
 #define PLUGIN_ABSENT "has not announced itself: is it running?"
 
 /* `options` has no URL and no headers. `operator_name` marks a proxied call, and is NULL for
- * fleetd's own. `done` is called once, and at once if the plugin has no known address. */
+ * fleetd's own. `done` is called once, and at once if the plugin is NULL or has no known address. */
 void plugins_call(struct plugins *plugins, const struct plugin *plugin, const char *operator_name,
 		  const struct http_call_options *options, http_response_handler *done,
 		  void *context);

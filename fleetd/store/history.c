@@ -28,6 +28,7 @@ struct batch {
 	struct journal_mark last;
 	db_done *done;
 	void *context;
+	db_work *work; /* or NULL */
 };
 
 struct history *history_new(struct db *db)
@@ -88,6 +89,10 @@ static void insert_job(struct db_session *session, const json_t *entry, json_t *
 			 text_of(job, "ended"), text_of(job, "result"), text_of(job, "reason"),
 			 DB_TEXT(document)));
 	free(document);
+	if (json_get_bool(entry, "notify"))
+		db_run(session, "REPLACE INTO notice (job_id, plugin, vehicle, reason) VALUES (?, ?, ?, ?)",
+		       DB_VALUES(text_of(job, "id"), text_of(job, "plugin"), text_of(job, "drone"),
+				 text_of(job, "reason")));
 }
 
 static bool is_stored(struct db_session *session, const json_t *entry, const char *journal)
@@ -137,6 +142,8 @@ static void write_batch(struct db_session *session, void *context)
 	size_t index;
 	json_t *entry;
 
+	if (batch->work)
+		batch->work(session, batch->context);
 	if (batch->journal)
 		advance_journal(session, batch);
 	json_array_foreach(batch->entries, index, entry) {
@@ -173,7 +180,7 @@ static void finish_batch(void *context, const struct error *error)
 		batch->done(batch->context, error);
 	if (!error)
 		tell_watchers(batch->history, batch->entries);
-	else if (!batch->journal)
+	else if (!batch->journal && !batch->work)
 		report_unstored(json_array_get(batch->entries, 0), error);
 	json_decref(batch->entries);
 	free(batch->journal);
@@ -194,7 +201,7 @@ void history_append(struct history *history, const struct journal_run *run, db_d
 		    void *context)
 {
 	submit(&(struct batch){ history, run->entries, xstrdup(run->journal), xstrdup(run->arbiter),
-				run->stored, run->last, done, context });
+				run->stored, run->last, done, context, NULL });
 }
 
 static json_t *bounded_text(const char *text, size_t size)
@@ -234,8 +241,15 @@ json_t *history_entry(const struct activity *activity)
 void history_log(struct history *history, const struct activity *activity, db_done *done,
 		 void *context)
 {
+	history_log_change(history, activity, NULL, done, context);
+}
+
+void history_log_change(struct history *history, const struct activity *activity, db_work *work,
+			db_done *done, void *context)
+{
 	submit(&(struct batch){ .history = history,
 				.entries = json_pack("[o]", history_entry(activity)),
+				.work = work,
 				.done = done,
 				.context = context });
 }

@@ -27,6 +27,10 @@ json_t *history_entry(const struct activity *activity) NEVER_NULL;
 void history_log(struct history *history, const struct activity *activity, db_done *done,
 		 void *context);
 
+/* The same, with `work` in the entry's transaction: a change and its record are stored together. */
+void history_log_change(struct history *history, const struct activity *activity, db_work *work,
+			db_done *done, void *context);
+
 /* Told of each entry once it is stored, in order: an entry of muster-jobs(7) with `seq` added. */
 typedef void history_watcher(void *context, const json_t *entry);
 void history_watch(struct history *history, history_watcher *watcher, void *context);

@@ -10,20 +10,21 @@ enum { HOUR_MS = 3600000, FILTERS_MAX = 4 };
 
 struct filter {
 	const char *column;
-	const char *index;
+	const char *index; /* its part in an index's name */
 	const char *value; /* NULL if it is not asked for */
-	bool unlisted_too;
+	bool one_job; /* so it needs no other index, and unlisted rows show too */
 };
 
 struct table_shape {
-	const char *select;  /* one JSON object per row */
+	const char *table;
+	const char *object; /* a row as JSON */
 	const char *listed;  /* which rows a plain page has */
 	const char *indexed; /* what finds them */
 };
 
 struct page {
 	const struct table_shape *shape;
-	struct filter filters[FILTERS_MAX]; /* the narrowest first, because its index is used */
+	struct filter filters[FILTERS_MAX]; /* the job's id first */
 	int64_t from_ms, to_ms, before, limit;
 	char *text;
 	size_t length;
@@ -31,33 +32,50 @@ struct page {
 	void *context;
 };
 
-static const struct table_shape jobs = { "SELECT document FROM job", "true", "NOT INDEXED" };
+static const struct table_shape jobs = { "job", "document", "true", "NOT INDEXED" };
 
 /* DroneOS's clients know a vehicle's own reports by the operator px4. */
 static const struct table_shape activity = {
-	"SELECT json_object('seq', seq,"
+	"activity",
+	"json_object('seq', seq,"
 	" 'time', strftime('%Y-%m-%dT%H:%M:%SZ', time_ms / 1000, 'unixepoch'),"
 	" 'operator', iif(operator = '" OPERATOR_VEHICLE "', 'px4', operator),"
 	" 'drone', vehicle, 'command', command, 'ok', json(iif(ok, 'true', 'false')),"
-	" 'args', json(args), 'message', message, 'job_id', job_id) FROM activity",
+	" 'args', json(args), 'message', message, 'job_id', job_id)",
 	SCHEMA_LISTED,
 	"INDEXED BY activity_listed",
 };
 
+/* Each set of filters has an index that is named after it. */
+static void name_index(FILE *out, const struct page *page)
+{
+	bool any = false;
+
+	for (const struct filter *f = page->filters; f < page->filters + FILTERS_MAX; f++) {
+		if (!f->value)
+			continue;
+		if (!any)
+			fprintf(out, "INDEXED BY %s_by", page->shape->table);
+		fprintf(out, "_%s", f->index);
+		any = true;
+		if (f->one_job)
+			break;
+	}
+	if (!any)
+		fputs(page->shape->indexed, out);
+}
+
 /* The values start at ?5, in the order of the filters. For free(). */
 static char *page_sql(const struct page *page)
 {
-	const struct filter *leading = NULL;
 	char *sql;
 	size_t length;
 	FILE *out = must(open_memstream(&sql, &length));
 
-	for (size_t i = FILTERS_MAX; i-- > 0;)
-		if (page->filters[i].value)
-			leading = &page->filters[i];
-	fprintf(out, "%s %s WHERE %s AND seq BETWEEN ?1 AND ?2 AND time_ms >= ?3 AND time_ms < ?4",
-		page->shape->select, leading ? leading->index : page->shape->indexed,
-		leading && leading->unlisted_too ? "true" : page->shape->listed);
+	fprintf(out, "SELECT %s FROM %s ", page->shape->object, page->shape->table);
+	name_index(out, page);
+	fprintf(out, " WHERE %s AND seq BETWEEN ?1 AND ?2 AND time_ms >= ?3 AND time_ms < ?4",
+		page->filters[0].value ? "true" : page->shape->listed);
 	for (size_t i = 0; i < FILTERS_MAX; i++)
 		if (page->filters[i].value)
 			fprintf(out, " AND %s = ?%zu", page->filters[i].column, i + 5);
@@ -146,10 +164,10 @@ void query_jobs(struct db *db, const struct query *query, query_done *done, void
 	const struct page page = {
 		&jobs,
 		{
-			{ "id", "INDEXED BY job_by_id", .value = query->job_id },
-			{ "vehicle", "INDEXED BY job_by_vehicle", .value = query->vehicle },
-			{ "plugin", "INDEXED BY job_by_plugin", .value = query->plugin },
-			{ "result", "INDEXED BY job_by_result", .value = query->result },
+			{ "id", "id", query->job_id, true },
+			{ "vehicle", "vehicle", .value = query->vehicle },
+			{ "plugin", "plugin", .value = query->plugin },
+			{ "result", "result", .value = query->result },
 		},
 		.done = done,
 		.context = context,
@@ -163,8 +181,8 @@ void query_log(struct db *db, const struct query *query, query_done *done, void 
 	const struct page page = {
 		&activity,
 		{
-			{ "job_id", "INDEXED BY activity_by_job", query->job_id, true },
-			{ "vehicle", "INDEXED BY activity_by_vehicle", .value = query->vehicle },
+			{ "job_id", "job", query->job_id, true },
+			{ "vehicle", "vehicle", .value = query->vehicle },
 		},
 		.done = done,
 		.context = context,

@@ -18,3 +18,10 @@ typedef void query_done(void *context, char *text, size_t length, const struct e
 /* Both copy the query. The log has no plugin or result to filter by. */
 void query_jobs(struct db *db, const struct query *query, query_done *done, void *context);
 void query_log(struct db *db, const struct query *query, query_done *done, void *context);
+
+enum report_group { REPORT_VEHICLE, REPORT_PLUGIN, REPORT_DAY };
+extern const char *const report_group_names[];
+
+/* The rows of a report view, from the jobs of the query's vehicle, plugin and whole days. */
+void query_report(struct db *db, enum report_group group, const struct query *query,
+		  query_done *done, void *context);

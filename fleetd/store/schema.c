@@ -1,5 +1,18 @@
 #include "fleetd/store/schema.h"
 
+/* clang-format off */
+#define COUNT_JOB(row, sign) \
+	"  INSERT INTO job_day VALUES (substr(" row ".ended, 1, 10), ifnull(" row ".site, ''),\n" \
+	"    " row ".vehicle, " row ".plugin, " row ".result, " sign "1,\n" \
+	"    " sign "ifnull(max(0, strftime('%s', " row ".ended)" \
+	" - strftime('%s', " row ".started)), 0))\n" \
+	"  ON CONFLICT DO UPDATE\n" \
+	"    SET jobs = jobs + excluded.jobs, seconds = seconds + excluded.seconds;\n"
+
+#define REPORT_VIEW(column) \
+	"CREATE VIEW " column "_report AS SELECT " column ", " SCHEMA_SUMS "\n" \
+	"FROM job_day WHERE jobs GROUP BY 1 ORDER BY 1;\n"
+
 /* Every index ends in the row's seq, so a page is read in order and never sorted. */
 static const char version_1[] =
 	"CREATE TABLE operator (\n"
@@ -17,6 +30,13 @@ static const char version_1[] =
 	"  id TEXT PRIMARY KEY NOT NULL,\n"
 	"  manifest TEXT NOT NULL\n"
 	");\n"
+
+	"CREATE TABLE notice (\n"
+	"  job_id TEXT PRIMARY KEY NOT NULL,\n"
+	"  plugin TEXT NOT NULL,\n"
+	"  vehicle TEXT NOT NULL,\n"
+	"  reason TEXT NOT NULL\n"
+	") WITHOUT ROWID;\n"
 
 	"CREATE TABLE journal (\n"
 	"  id TEXT PRIMARY KEY NOT NULL,\n"
@@ -75,12 +95,31 @@ static const char version_1[] =
 	"CREATE INDEX job_by_vehicle ON job (vehicle);\n"
 	"CREATE INDEX job_by_plugin ON job (plugin);\n"
 	"CREATE INDEX job_by_result ON job (result);\n"
+	"CREATE INDEX job_by_vehicle_plugin ON job (vehicle, plugin);\n"
+	"CREATE INDEX job_by_vehicle_result ON job (vehicle, result);\n"
+	"CREATE INDEX job_by_plugin_result ON job (plugin, result);\n"
+	"CREATE INDEX job_by_vehicle_plugin_result ON job (vehicle, plugin, result);\n"
 
 	"CREATE VIEW job_report AS SELECT id, vehicle, plugin, operator, started, ended,\n"
 	"  CASE WHEN ended >= started THEN strftime('%s', ended) - strftime('%s', started) END\n"
 	"    AS seconds,\n"
 	"  result, reason\n"
-	"FROM job ORDER BY seq;\n";
+	"FROM job ORDER BY seq;\n"
+
+	/* Running sums, so that a report does not read every job. */
+	"CREATE TABLE job_day (\n"
+	"  day TEXT, site TEXT, vehicle TEXT, plugin TEXT, result TEXT,\n"
+	"  jobs INTEGER NOT NULL,\n"
+	"  seconds INTEGER NOT NULL,\n"
+	"  PRIMARY KEY (day, site, vehicle, plugin, result)\n"
+	") WITHOUT ROWID;\n"
+	"CREATE TRIGGER job_count AFTER INSERT ON job BEGIN\n" COUNT_JOB("new", "+") "END;\n"
+	"CREATE TRIGGER job_uncount AFTER DELETE ON job BEGIN\n" COUNT_JOB("old", "-") "END;\n"
+	"CREATE TRIGGER job_recount AFTER UPDATE ON job BEGIN\n" COUNT_JOB("old", "-")
+	COUNT_JOB("new", "+") "END;\n"
+
+	REPORT_VIEW("vehicle") REPORT_VIEW("plugin") REPORT_VIEW("day");
+/* clang-format on */
 
 const struct db_schema fleet_schema = {
 	.application_id = 0x4d53464c, /* "MSFL" */

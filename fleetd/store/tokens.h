@@ -26,8 +26,36 @@ const struct caller *tokens_find(const struct tokens *tokens, const char *token)
 typedef void tokens_watcher(void *context, const char *operator_name);
 void tokens_watch(struct tokens *tokens, tokens_watcher *watcher, void *context);
 
-/* Gives the token in plugin-ID.token the role plugin, in place of any that this plugin had. Blocks
- * on the disk if it has to make the file. Refuses an operator name that is reserved or another's.
- */
+/* Gives the token in plugin-ID.token the role plugin, in place of any that this plugin had. An
+ * installed plugin's token of that id is set aside until tokens_drop_bundled(). Blocks on the disk
+ * if it has to make the file. Refuses an operator name that is reserved or another's. */
 bool tokens_ensure_plugin(struct tokens *tokens, const char *id, const char *operator_name,
 			  struct error *error);
+void tokens_drop_bundled(struct tokens *tokens, const char *id);
+
+/* Makes plugin-ID.token if there is none. For any thread. */
+bool tokens_make_plugin_file(const char *dir, const char *id, struct error *error);
+
+/* `plugin` is the id of the plugin that wants the name, or "" for an account. */
+bool tokens_name_is_free(const struct tokens *tokens, const char *name, const char *plugin,
+			 struct error *error);
+
+/* The operator of that name if it is in fleet.db, else NULL. Borrowed until the tokens change. */
+const struct caller *tokens_find_stored(const struct tokens *tokens, const char *name);
+
+/* Appends {name, role, source, plugin?} for each operator whose token is in a file. */
+void tokens_describe_files(const struct tokens *tokens, json_t *list);
+
+enum { TOKEN_TEXT_SIZE = 48, TOKEN_HASH_SIZE = 65 };
+struct token {
+	char text[TOKEN_TEXT_SIZE], hash[TOKEN_HASH_SIZE];
+};
+struct token token_new(enum caller_role role);
+
+/* These follow a commit to fleet.db. */
+void tokens_admit(struct tokens *tokens, const struct caller *caller, const char *hash);
+void tokens_set_role(struct tokens *tokens, const char *name, enum caller_role role);
+void tokens_revoke(struct tokens *tokens, const char *name);
+
+/* Whether the log uses a name for itself, or it is the first admin's. */
+bool operator_name_is_reserved(const char *name);

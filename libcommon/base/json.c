@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 char *json_to_text(const json_t *value)
 {
@@ -81,4 +82,23 @@ int64_t json_get_integer(const json_t *object, const char *key)
 bool json_get_bool(const json_t *object, const char *key)
 {
 	return json_is_true(json_object_get(object, key));
+}
+
+static int compare_by_text(const void *left, const void *right, void *key)
+{
+	return strcmp(json_get_text(*(json_t *const *)left, key),
+		      json_get_text(*(json_t *const *)right, key));
+}
+
+void json_sort_by_text(json_t *array, const char *key)
+{
+	size_t count = json_array_size(array);
+	json_t **items = xcalloc(count + 1, sizeof(json_t *));
+
+	for (size_t i = 0; i < count; i++)
+		items[i] = json_incref(json_array_get(array, i));
+	qsort_r(items, count, sizeof(json_t *), compare_by_text, (char *)key);
+	for (size_t i = 0; i < count; i++)
+		json_array_set_new(array, i, items[i]);
+	free(items);
 }

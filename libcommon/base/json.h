@@ -23,6 +23,9 @@ json_t *json_number_or_null(double value);
 /* A string from outside, where bytes that are not UTF-8 become '?'. NULL becomes null. */
 json_t *json_foreign_text(const char *text);
 
+/* Sorts an array of objects by a member that is text. */
+void json_sort_by_text(json_t *array, const char *key);
+
 /* Members of messages between our own programs. An absent or mistyped one reads as "", NAN, 0 or
  * false. What users send is checked with libcommon/base/params.h instead. */
 const char *json_get_text(const json_t *object, const char *key) NEVER_NULL;

@@ -1,0 +1,73 @@
+/* Sums of the ended jobs. */
+#include "fleetd/store/query.h"
+#include "fleetd/store/schema.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const report_group_names[] = { "vehicle", "plugin", "day", NULL };
+
+struct report {
+	const char *group;
+	char *vehicle, *plugin;
+	int64_t from_ms, to_ms;
+	char *text;
+	query_done *done;
+	void *context;
+};
+
+static void read_report(struct db_session *session, void *context)
+{
+	struct report *report = context;
+	char *sql = xasprintf(
+		"SELECT json_group_array(json_object('%s', name, 'jobs', jobs,"
+		" 'completed', completed, 'stopped', stopped, 'failsafe', failsafe,"
+		" 'failed', failed, 'seconds', seconds))"
+		" FROM (SELECT %s AS name, " SCHEMA_SUMS " FROM job_day WHERE jobs"
+		" AND day >= iif(?1, date(?1 / 1000, 'unixepoch'), '')"
+		" AND day < iif(?2, date(?2 / 1000, 'unixepoch'), 'z')"
+		" AND vehicle = ifnull(?3, vehicle) AND plugin = ifnull(?4, plugin)"
+		" GROUP BY 1 ORDER BY 1)",
+		report->group, report->group);
+	sqlite3_stmt *row = db_query(session, sql,
+				     DB_VALUES(DB_INT(report->from_ms), DB_INT(report->to_ms),
+					       DB_TEXT(report->vehicle), DB_TEXT(report->plugin)));
+
+	if (db_next(session, row))
+		report->text = xstrdup(db_column_text(row, 0));
+	free(sql);
+}
+
+static void finish_report(void *context, const struct error *error)
+{
+	struct report *report = context;
+
+	if (error) {
+		free(report->text);
+		report->done(report->context, NULL, 0, error);
+	} else {
+		report->done(report->context, report->text, strlen(report->text), NULL);
+	}
+	free(report->vehicle);
+	free(report->plugin);
+	free(report);
+}
+
+void query_report(struct db *db, enum report_group group, const struct query *query,
+		  query_done *done, void *context)
+{
+	struct report *report = NEW(struct report);
+	struct error error;
+
+	*report = (struct report){
+		.group = report_group_names[group],
+		.vehicle = query->vehicle ? xstrdup(query->vehicle) : NULL,
+		.plugin = query->plugin ? xstrdup(query->plugin) : NULL,
+		.from_ms = query->from_ms,
+		.to_ms = query->to_ms,
+		.done = done,
+		.context = context,
+	};
+	if (!db_read(db, read_report, finish_report, report, &error))
+		finish_report(report, &error);
+}
