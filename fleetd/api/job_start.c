@@ -180,6 +180,14 @@ static json_t *kind_of(const struct plugin *plugin)
 			 json_object_get(manifest, "needs"));
 }
 
+/* DroneOS's plugins, which have a fixed address, do not name the job that a command is for. */
+static bool may_mistake_jobs(struct fleetd *fleetd, const struct plugin *plugin,
+			     const struct drone *drone)
+{
+	return json_object_get(plugin->manifest, "service_url") &&
+	       notices_are_overdue(fleetd->notices, plugin->id, drone->name);
+}
+
 void api_start_job(struct http_request *request, void *context)
 {
 	struct fleetd *fleetd = context;
@@ -204,6 +212,9 @@ void api_start_job(struct http_request *request, void *context)
 		/* That a vehicle is busy matters more, and is the arbiter's to say. */
 		auth_refuse(fleetd, request, 503, drone->name, ACTION, NULL,
 			    "the plugin %s " PLUGIN_ABSENT, id);
+	} else if (may_mistake_jobs(fleetd, plugin, drone)) {
+		auth_refuse(fleetd, request, 503, drone->name, ACTION, NULL,
+			    "the plugin %s has not yet heard that its last job on %s was stopped", id, drone->name);
 	} else {
 		struct relay *relay = relay_new(fleetd, request, drone, ACTION);
 		const struct fleet_question question = {

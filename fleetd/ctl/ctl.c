@@ -113,12 +113,27 @@ void ctl_finish(struct ctl *ctl)
 	free(ctl->default_dir);
 }
 
-const char *ctl_vehicle(const struct ctl *ctl, const char *operand)
+const char *ctl_name(const struct ctl *ctl, const char *kind, const char *operand)
 {
 	if (!name_is_valid(operand))
-		usage_error(ctl->program, "'%s' is no vehicle's name, which is " NAME_RULE,
-			    operand);
+		usage_error(ctl->program, "'%s' is no %s's name, which is " NAME_RULE, operand, kind);
 	return operand;
+}
+
+const char *ctl_vehicle(const struct ctl *ctl, const char *operand)
+{
+	return ctl_name(ctl, "vehicle", operand);
+}
+
+bool ctl_flag_argument(const struct flag *flag, const char *text, struct error *error)
+{
+	double value;
+
+	if (!text_to_number(text, &value))
+		return FAIL(error, "expected a number");
+	json_object_set_new(flag->target, strcmp(flag->name, "alt") == 0 ? "altitude" : flag->name,
+			    json_real(value));
+	return true;
 }
 
 static struct fleet_client *api_of(struct ctl *ctl)
@@ -151,6 +166,22 @@ json_t *ctl_get(struct ctl *ctl, const char *path_format, ...)
 	text_vformat(path, sizeof(path), path_format, args);
 	va_end(args);
 	return ctl_call(ctl, &(struct fleet_request){ .method = HTTP_GET, .path = path });
+}
+
+json_t *ctl_send(struct ctl *ctl, enum http_method method, json_t *taken_body,
+		 const char *path_format, ...)
+{
+	char path[PATH_SIZE];
+	va_list args;
+
+	va_start(args, path_format);
+	text_vformat(path, sizeof(path), path_format, args);
+	va_end(args);
+
+	json_t *answer = ctl_call(ctl, &(struct fleet_request){ method, path, .body = taken_body });
+
+	json_decref(taken_body);
+	return answer;
 }
 
 json_t *ctl_try_get(struct ctl *ctl, struct error *error, const char *path_format, ...)

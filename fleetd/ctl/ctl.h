@@ -4,7 +4,7 @@
 #include "libcommon/http/fleet_client.h"
 
 /* Beside EXIT_SUCCESS, EXIT_FAILURE for a refusal, and EXIT_USAGE. Scripts depend on these. */
-enum { EXIT_UNREACHABLE = 3, EXIT_JOB_STOPPED, EXIT_JOB_FAILSAFE, EXIT_JOB_FAILED };
+enum { EXIT_UNREACHABLE = 3, EXIT_JOB_STOPPED, EXIT_JOB_FAILSAFE, EXIT_JOB_FAILED, EXIT_NOT_SEEN };
 
 struct ctl;
 
@@ -39,10 +39,17 @@ bool ctl_flag_takes_next(const char *word);
 
 /* The operand, if it can be a vehicle's name and so is safe in a path. */
 const char *ctl_vehicle(const struct ctl *ctl, const char *operand);
+const char *ctl_name(const struct ctl *ctl, const char *kind, const char *operand);
 
-/* Both return the answer, for json_decref(), or else say why not and exit. */
+/* Sets the number that is named like the flag (--alt: altitude) in the JSON object `target`. */
+flag_parser ctl_flag_argument;
+
+/* These return the answer, for json_decref(), or else say why not and exit. */
 json_t *ctl_call(struct ctl *ctl, const struct fleet_request *request);
 json_t *ctl_get(struct ctl *ctl, const char *path_format, ...) PRINTF_LIKE(2, 3);
+
+json_t *ctl_send(struct ctl *ctl, enum http_method method, json_t *taken_body,
+		 const char *path_format, ...) PRINTF_LIKE(4, 5);
 
 /* For a poll that outlasts a failure: NULL, with the cause. */
 json_t *ctl_try_get(struct ctl *ctl, struct error *error, const char *path_format, ...)

@@ -12,6 +12,9 @@
 
 enum { POLL_MS = 200, PATIENCE_MS = 60000, UPLOAD_STEP_MS = 2000, BAR_WIDTH = 20 };
 
+/* fleetd waits 180 s for a plugin to start a job. */
+enum { START_TIMEOUT_MS = 200000 };
+
 struct follower {
 	struct ctl *ctl;
 	char *job_path, *vehicle_path;
@@ -238,4 +241,27 @@ int follow_job(struct ctl *ctl, json_t *job)
 	free(follower.job_path);
 	free(follower.vehicle_path);
 	return status;
+}
+
+int follow_new_job(struct ctl *ctl, const char *vehicle, const char *plugin, json_t *args,
+		   bool wait)
+{
+	char path[80];
+
+	TEXT_SET(path, "/drones/%s/job", ctl_vehicle(ctl, vehicle));
+
+	json_t *body = json_pack("{ss so}", "plugin", plugin, "args", args);
+	json_t *job = ctl_call(ctl, &(struct fleet_request){ HTTP_POST, path, body,
+							     .timeout_ms = START_TIMEOUT_MS });
+
+	json_decref(body);
+	if (!ctl->json)
+		screen_line(INK_PLAIN, "Job %s: %s on %s.", words_member(job, "id"), plugin,
+			    words_member(job, "drone"));
+	if (wait)
+		return follow_job(ctl, job);
+	if (ctl->json)
+		ctl_print_json(job);
+	json_decref(job);
+	return EXIT_SUCCESS;
 }

@@ -1,26 +1,10 @@
 /* The verb that starts a patrol. The limits are the plugin's and the vehicle's to judge. */
 #include "fleetd/ctl/follow.h"
 #include "fleetd/ctl/verbs.h"
-#include "fleetd/ctl/words.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* fleetd waits 180 s for a plugin to start a job. */
-enum { START_TIMEOUT_MS = 200000 };
-
-/* Sets the member that is named like the flag, in the JSON object that is the target. */
-static bool flag_argument(const struct flag *flag, const char *text, struct error *error)
-{
-	double value;
-
-	if (!text_to_number(text, &value))
-		return FAIL(error, "expected a number");
-	json_object_set_new(flag->target, strcmp(flag->name, "alt") == 0 ? "altitude" : flag->name,
-			    json_real(value));
-	return true;
-}
 
 /* Reads NORTH,EAST and returns what follows it, or NULL. */
 static const char *read_point(const char *text, double *north, double *east)
@@ -68,32 +52,19 @@ int ctl_patrol(struct ctl *ctl)
 	json_t *args = json_object();
 	bool no_wait = false;
 	const struct flag flags[] = {
-		{ "alt", "METRES", "height above home", flag_argument, .target = args },
-		{ "speed", "M/S", "speed over the ground", flag_argument, .target = args },
-		{ "loops", "N", "times around the route", flag_argument, .target = args },
-		{ "hold", "SECONDS", "time to wait at each point", flag_argument, .target = args },
-		{ "radius", "METRES", "how near counts as arrived", flag_argument, .target = args },
+		{ "alt", "METRES", "height above home", ctl_flag_argument, .target = args },
+		{ "speed", "M/S", "speed over the ground", ctl_flag_argument, .target = args },
+		{ "loops", "N", "times around the route", ctl_flag_argument, .target = args },
+		{ "hold", "SECONDS", "time to wait at each point", ctl_flag_argument, .target = args },
+		{ "radius", "METRES", "how near counts as arrived", ctl_flag_argument, .target = args },
 		{ "no-wait", NULL, "return once the job has started", .target = &no_wait },
 		{ 0 },
 	};
-	char path[80];
 
 	ctl_parse(ctl, flags);
-	TEXT_SET(path, "/drones/%s/job", ctl_vehicle(ctl, ctl->operands[0]));
+
+	const char *vehicle = ctl_vehicle(ctl, ctl->operands[0]);
+
 	json_object_set_new(args, "route", read_route(ctl, ctl->operands + 1));
-
-	json_t *body = json_pack("{ss so}", "plugin", "patrol", "args", args);
-	json_t *job = ctl_call(ctl, &(struct fleet_request){ HTTP_POST, path, body,
-							     .timeout_ms = START_TIMEOUT_MS });
-
-	json_decref(body);
-	if (!ctl->json)
-		screen_line(INK_PLAIN, "Job %s: patrol on %s.", words_member(job, "id"),
-			    words_member(job, "drone"));
-	if (!no_wait)
-		return follow_job(ctl, job);
-	if (ctl->json)
-		ctl_print_json(job);
-	json_decref(job);
-	return EXIT_SUCCESS;
+	return follow_new_job(ctl, vehicle, "patrol", args, !no_wait);
 }

@@ -14,6 +14,27 @@ int ctl_fence(struct ctl *ctl);
 int ctl_all(struct ctl *ctl);
 int ctl_service(struct ctl *ctl);
 
+/* commands.c */
+int ctl_takeoff(struct ctl *ctl);
+int ctl_goto(struct ctl *ctl);
+int ctl_orbit(struct ctl *ctl);
+int ctl_land(struct ctl *ctl);
+int ctl_home(struct ctl *ctl);
+int ctl_kill(struct ctl *ctl);
+int ctl_control(struct ctl *ctl);
+int ctl_plain_command(struct ctl *ctl); /* the one that is named like the verb */
+
+/* start.c */
+int ctl_start(struct ctl *ctl);
+
+/* access.c */
+int ctl_me(struct ctl *ctl);
+int ctl_operators(struct ctl *ctl);
+int ctl_plugins(struct ctl *ctl);
+
+/* backup.c */
+int ctl_backup(struct ctl *ctl);
+
 /* patrol.c */
 int ctl_patrol(struct ctl *ctl);
 
@@ -21,6 +42,7 @@ int ctl_patrol(struct ctl *ctl);
 int ctl_job(struct ctl *ctl);
 int ctl_jobs(struct ctl *ctl);
 int ctl_log(struct ctl *ctl);
+int ctl_report(struct ctl *ctl);
 
 /* events.c */
 int ctl_events(struct ctl *ctl);

@@ -157,7 +157,7 @@ static void await_fleet(void)
 
 void rig_start(void)
 {
-	const char *folder = test_folder();
+	const char *folder = rig.plugin_folder = test_folder();
 	struct error error;
 
 	ck_assert(file_make_folders(test_text("%s/survey", folder), &error));

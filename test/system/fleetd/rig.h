@@ -12,6 +12,7 @@ enum { RIG_HANGS = -1 };
 
 struct rig {
 	struct stack stack;
+	const char *plugin_folder;
 	struct scripted_link *quad1, *quad2;
 	struct api ada, bob, vic, survey;
 

@@ -74,6 +74,9 @@ static const struct {
 	{ query_jobs, { .plugin = "rare", .limit = 9 }, "2" },
 	{ query_jobs, { .result = "failsafe", .limit = 9 }, "2" },
 	{ query_jobs, { .vehicle = "v7", .result = "failed", .limit = 9 }, "" },
+	{ query_jobs, { .plugin = "patrol", .result = "failsafe", .limit = 9 }, "" },
+	{ query_jobs, { .vehicle = "v7", .plugin = "patrol", .result = "failed", .limit = 9 }, "" },
+	{ query_log, { .job_id = "job-10", .vehicle = "v5", .limit = 9 }, "10" },
 	{ query_jobs, { .vehicle = "v7", .plugin = "patrol", .limit = 2 }, "39814 39614" },
 	{ query_jobs, { .vehicle = "v7", .to_ms = SECOND(300), .before = 214, .limit = 9 }, "14" },
 };

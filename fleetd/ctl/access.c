@@ -1,0 +1,194 @@
+/* The verbs for operators and plugins. */
+#include "fleetd/ctl/verbs.h"
+#include "fleetd/ctl/words.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MANIFEST_MAX_BYTES = 64 << 10 };
+
+struct action {
+	const char *name; /* NULL ends a table */
+	const char *operands;
+	size_t count;
+};
+
+/* The index of the action that the first operand names; with none, the first. */
+static int action_of(const struct ctl *ctl, const struct action *actions)
+{
+	size_t count = 0;
+
+	if (!ctl->operands[0])
+		return 0;
+	while (ctl->operands[count + 1])
+		count++;
+	for (int i = 0; actions[i].name; i++) {
+		if (strcmp(actions[i].name, ctl->operands[0]) != 0)
+			continue;
+		if (count != actions[i].count)
+			usage_error(ctl->program, "%s takes %s", actions[i].name, actions[i].operands);
+		return i;
+	}
+	usage_error(ctl->program, "expected %s", ctl->verb->operands);
+}
+
+static void print_me(const json_t *me)
+{
+	screen_line(INK_PLAIN, "%s (%s)", words_member(me, "operator"), words_member(me, "role"));
+}
+
+int ctl_me(struct ctl *ctl)
+{
+	ctl_parse(ctl, NULL);
+	ctl_show(ctl, ctl_get(ctl, "/me"), print_me);
+	return EXIT_SUCCESS;
+}
+
+static void print_members(const json_t *list, const char *headings, const char *const *keys)
+{
+	struct sheet *sheet = sheet_new("llllll", headings);
+
+	for (size_t i = 0; i < json_array_size(list); i++)
+		for (const char *const *key = keys; *key; key++)
+			sheet_add(sheet, INK_PLAIN, "%s",
+				  words_member(json_array_get(list, i), *key));
+	sheet_print(sheet);
+}
+
+static void print_operators(const json_t *list)
+{
+	static const char *const keys[] = { "name", "role",	    "source", "plugin",
+					    "by",   "token_issued", NULL };
+
+	print_members(list, "NAME\tROLE\tSOURCE\tPLUGIN\tADDED BY\tTOKEN ISSUED", keys);
+}
+
+/* Alone on standard output, so that it can go straight into a file. */
+static void print_token(const json_t *answer, const char *name)
+{
+	if (!*json_get_text(answer, "token"))
+		return;
+	ctl_note("the token of %s is shown only this once", name);
+	screen_line(INK_PLAIN, "%s", json_get_text(answer, "token"));
+}
+
+static void print_account(const json_t *account)
+{
+	const char *name = words_member(account, "name");
+
+	ctl_note("%s has the role %s", name, words_member(account, "role"));
+	print_token(account, name);
+}
+
+static void print_removed(const json_t *answer)
+{
+	screen_line(INK_PLAIN, "Removed %s.", words_member(answer, "removed"));
+}
+
+int ctl_operators(struct ctl *ctl)
+{
+	enum { LIST, ADD, ROLE, TOKEN, REMOVE };
+	static const struct action actions[] = {
+		{ "list", "nothing", 0 }, { "add", "NAME", 1 },	   { "role", "NAME ROLE", 2 },
+		{ "token", "NAME", 1 },	  { "remove", "NAME", 1 }, { 0 },
+	};
+	static const char *const roles[] = { "viewer", "pilot", "admin", NULL };
+	int role = -1;
+	const struct flag flags[] = {
+		{ "role", "ROLE", "with add: viewer, pilot (the default) or admin", flag_choice,
+		  &role, .choices = roles },
+		{ 0 },
+	};
+
+	ctl_parse(ctl, flags);
+
+	int action = action_of(ctl, actions);
+	const char *name = action == LIST ? NULL : ctl_name(ctl, "operator", ctl->operands[1]);
+	json_t *answer;
+
+	if (role >= 0 && action != ADD)
+		usage_error(ctl->program, "--role goes with add");
+	if (action == LIST)
+		answer = ctl_get(ctl, "/operators");
+	else if (action == ADD)
+		answer = ctl_send(
+			ctl, HTTP_POST,
+			json_pack("{ss ss*}", "name", name, "role", role < 0 ? NULL : roles[role]),
+			"/operators");
+	else if (action == ROLE)
+		answer = ctl_send(ctl, HTTP_PATCH,
+				  json_pack("{so}", "role", json_foreign_text(ctl->operands[2])),
+				  "/operators/%s", name);
+	else if (action == TOKEN)
+		answer = ctl_send(ctl, HTTP_POST, NULL, "/operators/%s/token", name);
+	else
+		answer = ctl_send(ctl, HTTP_DELETE, NULL, "/operators/%s", name);
+	ctl_show(ctl, answer,
+		 action == LIST	    ? print_operators
+		 : action == REMOVE ? print_removed
+				    : print_account);
+	return EXIT_SUCCESS;
+}
+
+static void print_plugins(const json_t *list)
+{
+	static const char *const keys[] = { "id",      "version",     "source", "operator",
+					    "address", "description", NULL };
+	json_t *plugin;
+	size_t i;
+
+	json_array_foreach(list, i, plugin)
+		json_object_set_new(
+			plugin, "address",
+			json_string(json_get_bool(plugin, "available") ? "known" : "unknown"));
+	print_members(list, "ID\tVERSION\tSOURCE\tOPERATOR\tADDRESS\tDESCRIPTION", keys);
+}
+
+static void print_installed(const json_t *answer)
+{
+	const char *id = words_member(json_object_get(answer, "plugin"), "id");
+
+	ctl_note("%s %s%s", json_get_bool(answer, "created") ? "installed" : "updated", id,
+		 json_get_bool(answer, "reachable") ? "" : "; its service does not answer yet");
+	print_token(answer, id);
+}
+
+static json_t *install(struct ctl *ctl, const char *path, bool rotate)
+{
+	struct error error;
+	json_t *manifest = json_parse_file(path, MANIFEST_MAX_BYTES, &error);
+
+	if (!manifest)
+		ctl_fail(EXIT_FAILURE, "%s", error.text);
+	return ctl_send(ctl, HTTP_POST, manifest, "/plugins?rotate_token=%d", rotate);
+}
+
+int ctl_plugins(struct ctl *ctl)
+{
+	enum { LIST, INSTALL, REMOVE };
+	static const struct action actions[] = {
+		{ "list", "nothing", 0 }, { "install", "FILE", 1 }, { "remove", "ID", 1 }, { 0 }
+	};
+	bool rotate = false;
+	const struct flag flags[] = {
+		{ "rotate-token", NULL, "with install: replace its token", .target = &rotate },
+		{ 0 },
+	};
+
+	ctl_parse(ctl, flags);
+
+	int action = action_of(ctl, actions);
+
+	if (rotate && action != INSTALL)
+		usage_error(ctl->program, "--rotate-token goes with install");
+	if (action == LIST)
+		ctl_show(ctl, ctl_get(ctl, "/plugins"), print_plugins);
+	else if (action == INSTALL)
+		ctl_show(ctl, install(ctl, ctl->operands[1], rotate), print_installed);
+	else
+		ctl_show(ctl,
+			 ctl_send(ctl, HTTP_DELETE, NULL, "/plugins/%s",
+				  ctl_name(ctl, "plugin", ctl->operands[1])),
+			 print_removed);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,39 @@
+/* The verb that copies the databases. */
+#include "fleetd/store/backup.h"
+
+#include "fleetd/ctl/verbs.h"
+#include "fleetd/ctl/words.h"
+
+#include <stdlib.h>
+
+static void print_backup(const json_t *backup)
+{
+	const char *name;
+	json_t *size;
+
+	json_object_foreach(json_object_get(backup, "bytes"), name, size)
+		screen_line(INK_PLAIN, "%s/%s  %.0f KiB", words_member(backup, "folder"), name,
+			    json_number_value(size) / 1024);
+}
+
+int ctl_backup(struct ctl *ctl)
+{
+	const char *api = getenv("MUSTER_API");
+	struct error error;
+
+	ctl_parse(ctl, NULL);
+	/* A copy of this machine's files must never pass for one of another's. */
+	if (ctl->access.url || (api && *api && ctl->default_dir))
+		usage_error(ctl->program,
+			    "a backup is made on the stack's own machine, not through its API: "
+			    "name the state folder with --dir");
+
+	json_t *sizes = backup_make(ctl->access.dir, ctl->operands[0], &error);
+
+	if (!sizes)
+		ctl_fail(EXIT_FAILURE, "%s", error.text);
+	ctl_show(ctl,
+		 json_pack("{so so}", "folder", json_foreign_text(ctl->operands[0]), "bytes", sizes),
+		 print_backup);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,208 @@
+/* The verbs that command one vehicle. The limits are the API's to judge. */
+#include "fleetd/ctl/await.h"
+#include "fleetd/ctl/verbs.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Longer than the API takes to say that a vehicle did not answer. */
+enum { COMMAND_TIMEOUT_MS = 40000 };
+
+struct waiting {
+	bool no_wait;
+	double timeout_s, within;
+};
+
+#define WAIT_FLAGS(waiting)                                                                       \
+	{ "no-wait", NULL, "return once the vehicle has taken the command",                       \
+	  .target = &(waiting).no_wait },                                                         \
+	{                                                                                         \
+		"timeout", "SECONDS", "how long to wait", flag_number, &(waiting).timeout_s, "600", \
+			.min = 0.1, .max = 86400                                                  \
+	}
+#define WITHIN_FLAG(waiting, metres)                                                             \
+	{                                                                                        \
+		"within", "METRES", "how near counts as there", flag_number, &(waiting).within, \
+			metres, .min = 0.1, .max = 1000                                          \
+	}
+
+/* Takes over `args`. */
+static json_t *send_command(struct ctl *ctl, const char *name, json_t *args)
+{
+	char path[96];
+
+	TEXT_SET(path, "/drones/%s/%s", ctl_vehicle(ctl, ctl->operands[0]), name);
+
+	json_t *answer = ctl_call(ctl, &(struct fleet_request){ HTTP_POST, path, args,
+								.timeout_ms = COMMAND_TIMEOUT_MS });
+
+	json_decref(args);
+	return answer;
+}
+
+static void print_answer(const json_t *answer)
+{
+	screen_line(INK_PLAIN, "%s: %s", words_member(answer, "drone"),
+		    words_member(answer, "message"));
+	fflush(stdout);
+}
+
+static int command(struct ctl *ctl, const char *name, json_t *args)
+{
+	ctl_show(ctl, send_command(ctl, name, args), print_answer);
+	return EXIT_SUCCESS;
+}
+
+static int command_and_wait(struct ctl *ctl, enum command_kind kind, json_t *args,
+			    const struct waiting *waiting)
+{
+	bool home = kind == COMMAND_RETURN_HOME;
+	struct goal goal = {
+		.kind = kind,
+		.north = home ? 0 : json_get_number(args, "north"),
+		.east = home ? 0 : json_get_number(args, "east"),
+		.altitude = json_get_number(args, "altitude"),
+		.within = waiting->within,
+	};
+
+	if (waiting->no_wait)
+		return command(ctl, command_names[kind], args);
+
+	json_t *answer = send_command(ctl, command_names[kind], args);
+
+	if (!ctl->json)
+		print_answer(answer);
+	json_decref(answer);
+	return goal_await(ctl, ctl->operands[0], &goal, waiting->timeout_s);
+}
+
+static void read_place(const struct ctl *ctl, json_t *args)
+{
+	static const char *const keys[] = { "north", "east" };
+
+	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
+		double metres;
+
+		if (!text_to_number(ctl->operands[i + 1], &metres))
+			usage_error(ctl->program, "%s must be metres from home, not '%s'", keys[i],
+				    ctl->operands[i + 1]);
+		json_object_set_new(args, keys[i], json_real(metres));
+	}
+}
+
+int ctl_takeoff(struct ctl *ctl)
+{
+	json_t *args = json_object();
+	struct waiting waiting = { 0 };
+	const struct flag flags[] = {
+		{ "alt", "METRES", "height above home", ctl_flag_argument, args, .fallback = "10" },
+		WITHIN_FLAG(waiting, "1"),
+		WAIT_FLAGS(waiting),
+		{ 0 },
+	};
+
+	ctl_parse(ctl, flags);
+	return command_and_wait(ctl, COMMAND_TAKEOFF, args, &waiting);
+}
+
+int ctl_goto(struct ctl *ctl)
+{
+	json_t *args = json_object();
+	struct waiting waiting = { 0 };
+	const struct flag flags[] = {
+		{ "alt", "METRES", "height above home", ctl_flag_argument, .target = args },
+		{ "heading", "DEGREES", "where to face", ctl_flag_argument, .target = args },
+		{ "speed", "M/S", "speed over the ground", ctl_flag_argument, .target = args },
+		WITHIN_FLAG(waiting, "1"),
+		WAIT_FLAGS(waiting),
+		{ 0 },
+	};
+
+	ctl_parse(ctl, flags);
+	read_place(ctl, args);
+	return command_and_wait(ctl, COMMAND_GOTO, args, &waiting);
+}
+
+int ctl_orbit(struct ctl *ctl)
+{
+	json_t *args = json_object();
+	bool anticlockwise = false;
+	const struct flag flags[] = {
+		{ "radius", "METRES", "of the circle", ctl_flag_argument, .target = args },
+		{ "speed", "M/S", "speed over the ground", ctl_flag_argument, .target = args },
+		{ "alt", "METRES", "height above home", ctl_flag_argument, .target = args },
+		{ "ccw", NULL, "circle anticlockwise", .target = &anticlockwise },
+		{ 0 },
+	};
+
+	ctl_parse(ctl, flags);
+	read_place(ctl, args);
+	json_object_set_new(args, "clockwise", json_boolean(!anticlockwise));
+	return command(ctl, "orbit", args);
+}
+
+int ctl_land(struct ctl *ctl)
+{
+	struct waiting waiting = { 0 };
+	const struct flag flags[] = { WAIT_FLAGS(waiting), { 0 } };
+
+	ctl_parse(ctl, flags);
+	return command_and_wait(ctl, COMMAND_LAND, NULL, &waiting);
+}
+
+int ctl_home(struct ctl *ctl)
+{
+	struct waiting waiting = { 0 };
+	const struct flag flags[] = { WITHIN_FLAG(waiting, "25"), WAIT_FLAGS(waiting), { 0 } };
+
+	ctl_parse(ctl, flags);
+	return command_and_wait(ctl, COMMAND_RETURN_HOME, NULL, &waiting);
+}
+
+int ctl_plain_command(struct ctl *ctl)
+{
+	ctl_parse(ctl, NULL);
+	return command(ctl, ctl->verb->name, NULL);
+}
+
+int ctl_kill(struct ctl *ctl)
+{
+	bool confirmed = false;
+	const struct flag flags[] = { { "yes", NULL, "really do it", .target = &confirmed }, { 0 } };
+
+	ctl_parse(ctl, flags);
+	if (!confirmed)
+		usage_error(ctl->program, "this cuts the motors, and an aircraft falls: add --yes");
+	return command(ctl, "kill", NULL);
+}
+
+static void print_control(const json_t *answer)
+{
+	const char *controller = json_get_text(answer, "controller");
+
+	screen_line(INK_PLAIN, "%s is held by %s.", words_member(answer, "drone"),
+		    *controller ? controller : "nobody");
+}
+
+int ctl_control(struct ctl *ctl)
+{
+	static const char *const actions[] = { "take", "release", NULL };
+	bool force = false;
+	const struct flag flags[] = {
+		{ "force", NULL, "also from another holder, whose job then ends", .target = &force },
+		{ 0 },
+	};
+
+	ctl_parse(ctl, flags);
+
+	int action = text_index(actions, ctl->operands[1]);
+
+	if (action < 0)
+		usage_error(ctl->program, "expected take or release, not '%s'", ctl->operands[1]);
+	ctl_show(ctl,
+		 ctl_send(ctl, action ? HTTP_DELETE : HTTP_POST, json_pack("{sb}", "force", force),
+			  "/drones/%s/control", ctl_vehicle(ctl, ctl->operands[0])),
+		 print_control);
+	return EXIT_SUCCESS;
+}

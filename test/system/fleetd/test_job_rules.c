@@ -1,0 +1,143 @@
+/* The rules of jobs, as a client of the API meets them. */
+#include "test/system/fleetd/rig.h"
+
+#define QUAD "/drones/quad1"
+#define JOB QUAD "/job"
+#define ROUTE "{\"route\":[[20,0],[20,20],[0,20]]}"
+
+static const char *fly_a_survey(void)
+{
+	rig_start();
+	rig_announce();
+
+	const char *id = rig_start_job("quad1");
+
+	API_EXPECT(&rig.survey, 200, "POST", QUAD "/takeoff", NULL);
+	return id;
+}
+
+START_TEST(a_plugin_cannot_invent_a_result)
+{
+	fly_a_survey();
+	RIG_EXPECT(&rig.survey, 200, "DELETE", JOB, "{\"result\":\"splendid\"}",
+		   "\"result\":\"failed\"");
+	rig_stop();
+}
+
+START_TEST(progress_comes_from_the_vehicle)
+{
+	fly_a_survey();
+	API_EXPECT(&rig.survey, 200, "POST", QUAD "/patrol", ROUTE);
+	API_EXPECT(&rig.survey, 200, "PATCH", JOB, "{\"text\":\"on\",\"progress\":0.9}");
+	ck_assert(!rig_shows(JOB, "0.9"));
+	SCRIPT(rig.quad1, vehicle->status.task.item = 2);
+	WAIT_UNTIL(rig_shows(JOB, "\"progress\":0.5"), 20);
+	rig_stop();
+}
+
+START_TEST(a_hold_pauses_and_the_plugins_next_move_waits_for_the_resume)
+{
+	fly_a_survey();
+	API_EXPECT(&rig.bob, 200, "POST", QUAD "/hold", NULL);
+	WAIT_UNTIL(rig_shows(JOB, "\"paused\":true"), 20);
+	API_EXPECT(&rig.survey, 200, "POST", QUAD "/goto", "{\"north\":30,\"east\":0}");
+	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_GOTO), 0);
+	API_EXPECT(&rig.bob, 200, "POST", QUAD "/resume", NULL);
+	WAIT_UNTIL(scripted_link_count(rig.quad1, COMMAND_GOTO) == 1, 20);
+	WAIT_UNTIL(rig_shows(JOB, "\"paused\":false"), 20);
+	rig_stop();
+}
+
+START_TEST(updates_and_failsafes_are_logged_with_their_job)
+{
+	const char *log = test_text("/log?job=%s", fly_a_survey());
+
+	API_EXPECT(&rig.survey, 200, "PATCH", JOB, "{\"text\":\"row 2\"}");
+	ASSERT_CONTAINS(rig_get(log), "\"job_update\"");
+	SCRIPT(rig.quad1, vehicle->status.failsafes++, TEXT_SET(vehicle->status.failsafe, "rc_lost"));
+	WAIT_UNTIL(rig_shows(log, "\"failsafe_on\"") && rig_shows(log, "\"job_end\""), 20);
+	SCRIPT(rig.quad1, vehicle->status.failsafe[0] = '\0');
+	WAIT_UNTIL(rig_shows("/log", "\"failsafe_off\""), 20);
+	rig_stop();
+}
+
+static const char *const endings[] = { "land", "return_home", "kill" };
+
+START_TEST(a_safety_command_ends_the_job_though_the_vehicle_refuses)
+{
+	fly_a_survey();
+	SCRIPT(rig.quad1, vehicle->manner = SCRIPTED_REFUSES);
+	RIG_EXPECT(&rig.bob, 422, "POST", test_text(QUAD "/%s", endings[_i]), NULL, "use the radio");
+	ASSERT_CONTAINS(rig_get("/jobs"), "\"result\":\"stopped\"");
+	rig_stop();
+}
+
+static const struct {
+	const char *method, *path;
+} interventions[] = {
+	{ "POST", QUAD "/control?force=1" },
+	{ "DELETE", QUAD "/control?force=1" },
+	{ "DELETE", JOB },
+};
+
+START_TEST(a_takeover_or_stop_ends_the_job_and_leaves_the_vehicle_holding)
+{
+	fly_a_survey();
+	API_EXPECT(&rig.survey, 200, "POST", QUAD "/orbit", "{\"north\":30,\"east\":0}");
+	WAIT_UNTIL(rig_shows(QUAD, "\"ORBIT\""), 20);
+	API_EXPECT(&rig.bob, 200, interventions[_i].method, interventions[_i].path, NULL);
+	ASSERT_CONTAINS(rig_get("/jobs"), "\"result\":\"stopped\"");
+	WAIT_UNTIL(rig_shows(QUAD, "\"AUTO_LOITER\"") && rig.stops, 20);
+	rig_stop();
+}
+
+START_TEST(a_job_starts_only_on_a_vehicle_that_can_do_it)
+{
+	rig_start();
+	rig_announce();
+	SCRIPT(rig.quad1, TEXT_SET(vehicle->status.refusals[COMMAND_GOTO], "it only observes"));
+	SCRIPT(rig.quad2, vehicle->silent = true);
+	WAIT_UNTIL(rig_shows("/drones/quad2", "\"online\":false"), 20);
+	RIG_EXPECT(&rig.ada, 422, "POST", JOB, "{\"plugin\":\"survey\"}", "it only observes");
+	RIG_EXPECT(&rig.ada, 422, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}", "offline");
+	ck_assert_int_eq(rig.starts, 0);
+	rig_stop();
+}
+
+START_TEST(a_plugins_token_is_no_pilots)
+{
+	fly_a_survey();
+	API_EXPECT(&rig.bob, 200, "POST", "/drones/quad2/control", NULL);
+	API_EXPECT(&rig.survey, 403, "POST", "/drones/quad2/control", "{\"force\":true}");
+	API_EXPECT(&rig.bob, 200, "DELETE", "/drones/quad2/control", NULL);
+	API_EXPECT(&rig.survey, 403, "POST", "/drones/quad2/takeoff", NULL);
+	API_EXPECT(&rig.survey, 403, "POST", "/drones/quad2/kill", NULL);
+	ck_assert_uint_eq(scripted_link_count(rig.quad2, COMMAND_TAKEOFF) +
+				  scripted_link_count(rig.quad2, COMMAND_KILL),
+			  0);
+	rig_stop();
+}
+
+START_TEST(what_is_no_number_is_refused_and_leaves_the_log_readable)
+{
+	static const char *const bodies[] = {
+		"{\"north\":0,\"east\":0,\"altitude\":\"abc\"}", "{\"north\":\"nan\",\"east\":0}",
+		"{\"north\":NaN,\"east\":0}", "{\"north\":1e999,\"east\":0}",
+		"{\"north\":2000000,\"east\":0}", "{\"north\":\"\xff",
+	};
+
+	rig_start();
+	for (size_t i = 0; i < ARRAY_LEN(bodies); i++)
+		API_EXPECT(&rig.ada, 422, "POST", QUAD "/goto", bodies[i]);
+	ck_assert_uint_eq(json_array_size(API_GET(&rig.vic, "/log")), ARRAY_LEN(bodies));
+	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_GOTO), 0);
+	rig_stop();
+}
+
+TEST_MAIN(90, ONCE(a_plugin_cannot_invent_a_result), ONCE(progress_comes_from_the_vehicle),
+	  ONCE(a_hold_pauses_and_the_plugins_next_move_waits_for_the_resume),
+	  ONCE(updates_and_failsafes_are_logged_with_their_job),
+	  EACH(a_safety_command_ends_the_job_though_the_vehicle_refuses, endings),
+	  EACH(a_takeover_or_stop_ends_the_job_and_leaves_the_vehicle_holding, interventions),
+	  ONCE(a_job_starts_only_on_a_vehicle_that_can_do_it), ONCE(a_plugins_token_is_no_pilots),
+	  ONCE(what_is_no_number_is_refused_and_leaves_the_log_readable))

@@ -1,0 +1,75 @@
+#include "fleetd/ctl/await.h"
+#include "test/support/test.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Airborne at the goal of a goto, which is 100 m from home, and heard 0.1 s ago. */
+#define VIEW \
+	"{'online': true, 'armed': true, 'landed_state': 'AIRBORNE', 'mode': 'AUTO_LOITER'," \
+	" 'position': {'north': 100, 'east': 0, 'altitude': 20}," \
+	" 'ages': {'status': 0.1, 'position': 0.1, 'altitude': 0.1}," \
+	" 'task': {'id': 5, 'command': 'goto', 'phase': 'running'}}"
+#define FAR "'position': {'north': 50}"
+
+static const struct {
+	enum command_kind kind;
+	int status;
+	const char *change;
+} cases[] = {
+	{ COMMAND_GOTO, EXIT_SUCCESS, "{}" },
+	{ COMMAND_GOTO, GOAL_PENDING, "{" FAR "}" },
+	{ COMMAND_GOTO, GOAL_PENDING, "{'position': {'altitude': 18}}" },
+	{ COMMAND_GOTO, GOAL_PENDING, "{'position': {'north': null}}" },
+	{ COMMAND_GOTO, GOAL_PENDING, "{'online': false}" },
+	{ COMMAND_GOTO, GOAL_PENDING, "{'ages': {'position': 1.5}}" },
+	{ COMMAND_GOTO, GOAL_PENDING, "{'ages': {'status': 1.5}, 'task': {'outcome': 'done'}}" },
+	{ COMMAND_GOTO, EXIT_SUCCESS, "{" FAR ", 'task': {'phase': 'ended', 'outcome': 'done'}}" },
+	{ COMMAND_GOTO, EXIT_JOB_STOPPED, "{" FAR ", 'task': {'id': 6, 'outcome': 'done'}}" },
+	{ COMMAND_GOTO, EXIT_JOB_STOPPED, "{" FAR ", 'task': {'phase': 'paused'}}" },
+	{ COMMAND_GOTO, EXIT_JOB_STOPPED, "{" FAR ", 'task': {'phase': 'ended', 'outcome': 'pilot'}}" },
+	{ COMMAND_GOTO, EXIT_JOB_FAILED, "{" FAR ", 'task': {'phase': 'ended', 'outcome': 'failed'}}" },
+	{ COMMAND_GOTO, EXIT_JOB_FAILSAFE, "{'failsafe': true}" },
+	{ COMMAND_LAND, GOAL_PENDING, "{'mode': 'AUTO_LAND'}" },
+	{ COMMAND_LAND, GOAL_PENDING, "{'mode': 'AUTO_LAND', 'armed': null}" },
+	{ COMMAND_LAND, GOAL_PENDING, "{'mode': 'MANUAL', 'landed_state': 'LANDED'}" },
+	{ COMMAND_LAND, GOAL_PENDING, "{'armed': false, 'ages': {'status': 1.5}}" },
+	{ COMMAND_LAND, EXIT_JOB_STOPPED, "{'mode': 'MANUAL'}" },
+	{ COMMAND_LAND, EXIT_SUCCESS, "{'armed': false, 'landed_state': 'LANDED'}" },
+	{ COMMAND_LAND, GOAL_PENDING, "{'armed': false}" },
+	{ COMMAND_RETURN_HOME, EXIT_JOB_FAILED, "{'armed': false, 'landed_state': 'LANDED'}" },
+	{ COMMAND_RETURN_HOME, EXIT_SUCCESS,
+	  "{'armed': false, 'landed_state': 'LANDED', 'position': {'north': 0.5}}" },
+};
+
+static json_t *json_of(const char *quoted)
+{
+	char *text = xstrdup(quoted);
+
+	for (char *quote = text; (quote = strchr(quote, '\''));)
+		*quote = '"';
+
+	json_t *json = must(json_loads(text, 0, NULL));
+
+	free(text);
+	return json;
+}
+
+START_TEST(only_what_the_vehicle_shows_after_the_command_ends_a_wait)
+{
+	const struct goal goals[] = {
+		[COMMAND_GOTO] = { COMMAND_GOTO, 100, 0, 20, 1, 5 },
+		[COMMAND_LAND] = { COMMAND_LAND, NAN, NAN, NAN, 1, 0 },
+		[COMMAND_RETURN_HOME] = { COMMAND_RETURN_HOME, 0, 0, NAN, 1, 0 },
+	};
+	struct goal goal = goals[cases[_i].kind];
+	json_t *view = json_of(VIEW), *change = json_of(cases[_i].change);
+	struct words words;
+
+	json_object_update_recursive(view, change);
+	ck_assert_int_eq(goal_judge(&goal, view, 1, &words), cases[_i].status);
+	json_decref(change);
+	json_decref(view);
+}
+
+TEST_MAIN(30, EACH(only_what_the_vehicle_shows_after_the_command_ends_a_wait, cases))
