@@ -31,6 +31,7 @@ C_SOURCES := $(call files,$(FOLDERS) test,*.c)
 C_HEADERS := $(call files,$(FOLDERS) test,*.h)
 TEST_SOURCES := $(call files,test,test_*.c)
 BENCH_SOURCES := $(call files,test,bench_*.c)
+PRELOAD_SOURCES := $(wildcard test/preload/*.c)
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(BUILD)/%)
 BENCH_PROGRAMS := $(BENCH_SOURCES:%.c=$(BUILD)/%)
 
@@ -57,8 +58,8 @@ define link
 endef
 
 define archive_rule
-$(call archive,$1): $(call objects,$(filter-out %/main.c $(TEST_SOURCES) $(BENCH_SOURCES),\
-		$(filter $1/%,$(C_SOURCES))))
+$(call archive,$1): $(call objects,$(filter-out %/main.c $(TEST_SOURCES) $(BENCH_SOURCES) \
+		$(PRELOAD_SOURCES),$(filter $1/%,$(C_SOURCES))))
 	@mkdir -p $$(@D)
 	@rm -f $$@ && $(AR) qcs $$@ $$^
 endef
@@ -80,6 +81,13 @@ $(BUILD)/$(1:.c=): $(call objects,$1) \
 	$$(call link,$$(CHECK_LIBRARIES))
 endef
 $(foreach source,$(TEST_SOURCES) $(BENCH_SOURCES),$(eval $(call test_rule,$(source))))
+
+# Faults that tests put under a real program with LD_PRELOAD.
+test-programs: $(PRELOAD_SOURCES:%.c=$(BUILD)/%.so)
+$(BUILD)/test/preload/%.so: test/preload/%.c
+	@mkdir -p $(@D)
+	@echo "  CC    $<"
+	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIC -shared $< -o $@
 
 # The build folder is laid out like an installation, so programs find their files the same way.
 SHARED_FILES := $(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js etc/*.conf \

@@ -53,7 +53,9 @@ const struct http_route api_routes[] = {
 
 bool api_is_urgent(struct http_request *request)
 {
+	static const char *const fleet_wide[] = { V1 "/fleet/hold", V1 "/fleet/return_home", NULL };
 	int kind = text_index(command_names, http_request_param(request, "command"));
 
-	return kind >= 0 && command_is_safety(kind);
+	return kind >= 0 ? command_is_safety(kind)
+			 : text_index(fleet_wide, http_request_target(request)) >= 0;
 }

@@ -3,6 +3,7 @@
 #include "libcommon/net/address.h"
 
 #include <curl/curl.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -68,6 +69,14 @@ struct api_reply api_call(const struct api *api, const char *method, const char 
 struct api_reply api_metrics(const struct api *api)
 {
 	return call(api, "GET", "/metrics", NULL);
+}
+
+double api_metric(const struct api *api, const char *start)
+{
+	const char *line = strstr(api_metrics(api).text, test_text("\nmuster_%s", start));
+	const char *value = line ? strstr(line, "} ") : NULL;
+
+	return value ? strtod(value + 1, NULL) : NAN;
 }
 
 json_t *api_expect(const struct api *api, int status, const char *method, const char *path,

@@ -22,6 +22,9 @@ struct api_reply api_call(const struct api *api, const char *method, const char 
 /* GET /metrics, which is not under /api/v1. */
 struct api_reply api_metrics(const struct api *api);
 
+/* The value of the first sample there that starts with muster_ and `start`, or NAN. */
+double api_metric(const struct api *api, const char *start);
+
 /* As api_call(), failing the test on any other status. Returns the JSON. */
 #define API_EXPECT(api, status, method, path, body) \
 	api_expect(api, status, method, path, body, __FILE__, __LINE__)

@@ -91,3 +91,14 @@ void socket_reader_close(struct socket_reader *reader)
 	json_decref(reader->messages);
 	free(reader);
 }
+
+int socket_reader_raw(const struct api *api, const char *path)
+{
+	int fd = api_connect(api);
+
+	dprintf(fd,
+		"GET /api/v1%s HTTP/1.1\r\nAuthorization: Bearer %s\r\n" SOCKET_READER_HANDSHAKE
+		"\r\n",
+		path, api->token);
+	return fd;
+}

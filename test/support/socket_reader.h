@@ -30,3 +30,9 @@ json_t *socket_reader_await(struct socket_reader *reader, const char *command);
 int socket_reader_end(struct socket_reader *reader);
 
 void socket_reader_close(struct socket_reader *reader);
+
+/* A blocking socket that has sent the handshake and read nothing, for tests of bytes. */
+#define SOCKET_READER_HANDSHAKE                                                      \
+	"Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n" \
+	"Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n"
+int socket_reader_raw(const struct api *api, const char *path);

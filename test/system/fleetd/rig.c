@@ -17,7 +17,7 @@ static struct {
 	pthread_t thread;
 	pthread_mutex_t lock; /* of the checker */
 	struct signature_checker *checker;
-	struct http_request *held[64];
+	struct http_request *held[512];
 	size_t held_count;
 	atomic_bool stopping;
 } plugin = { .lock = PTHREAD_MUTEX_INITIALIZER };

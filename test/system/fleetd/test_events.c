@@ -38,6 +38,8 @@ START_TEST(events_are_the_logs_entries_live_and_resumed)
 	       TEXT_SET(vehicle->status.failsafe, "rc_lost"));
 	ck_assert_str_eq(json_get_text(socket_reader_await(live, "failsafe_on"), "operator"),
 			 "px4");
+	SCRIPT(rig.quad2, vehicle->status.failsafe[0] = '\0');
+	socket_reader_await(live, "failsafe_off");
 
 	process_stop(rig.stack.fleetd);
 	ck_assert_int_eq(socket_reader_end(live), WEBSOCKET_GOING_AWAY);
@@ -76,13 +78,15 @@ static int64_t newest_seq(const struct api *api)
 START_TEST(a_stalled_reader_loses_no_entry_and_hears_what_else_it_missed)
 {
 	rig_start();
+	rig_announce();
+	rig.start_status = 422;
 
 	struct event_base *base = must(event_base_new());
 	struct socket_reader *stalled = socket_reader_open(&rig.vic, "/events?since=0");
 	struct socket_reader *witness;
 
-	WAIT_UNTIL_DOING(!strstr(api_metrics(&rig.vic).text, "behind_total{client=\"fleetd\"} 0"),
-			 30, log_bulky_refusals(20));
+	WAIT_UNTIL_DOING(api_metric(&rig.vic, "stream_readers_behind_total{") > 0, 30,
+			 log_bulky_refusals(20));
 	log_bulky_refusals(20);
 	witness = socket_reader_open(&rig.vic, "/events?drone=quad1");
 

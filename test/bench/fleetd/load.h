@@ -1,0 +1,37 @@
+/* Load for fleetd: a synthetic fleet on the real bus, and clients that cost little. Any reply but
+ * 200 fails the run. */
+#pragma once
+
+#include "test/support/stack.h"
+
+#include <event2/event.h>
+
+/* Up to 1,000 vehicles, v0 and on, which move at 10 Hz while the returned loop runs. */
+struct event_base *load_start_fleet(const struct stack *stack, int vehicles);
+void load_stop_fleet(void);
+
+struct load_result {
+	double per_s;
+	double cpu_us, core_share; /* the server's */
+	double fleet_hz;	   /* the rate that the vehicles really kept */
+};
+
+/* Runs the fleet's loop for a few seconds, with up to 16 connections that ask without pause. */
+struct load_result load_get(const struct api *api, const struct process *server, const char *path,
+			    int connections);
+
+/* One call at a time, on a socket from api_connect(). */
+const char *load_request(const struct api *api, const char *method, const char *path,
+			 const char *body);
+void load_send(int fd, const char *request);
+void load_await_reply(int fd);
+
+struct load_times {
+	double p50_ms, p99_ms;
+};
+
+/* Sorts `ms`. */
+struct load_times load_times_of(double *ms, size_t count);
+
+enum { LOAD_CALLS = 300 };
+struct load_times load_time_get(const struct api *api, const char *path);
