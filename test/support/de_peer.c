@@ -29,7 +29,9 @@ struct de_peer *de_peer_open(const char *broker, const char *own)
 {
 	struct de_peer *peer = NEW(struct de_peer);
 	struct address bound =
-		address_of(own ?: *broker == '/' ? test_text("%s/m", test_folder()) : ":0");
+		address_of(own
+				   ?: *broker == '/' ? test_text("%s/m", test_folder())
+						     : ":0");
 
 	peer->broker = address_of(broker);
 	peer->fd = socket(bound.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -47,9 +49,10 @@ void de_peer_close(struct de_peer *peer)
 void de_peer_introduce(struct de_peer *peer, const char *id, const char *class_name,
 		       const char *types)
 {
-	de_peer_send(peer, test_text("{\"ty\":\"uv\",\"mt\":9100,\"ms\":{\"a\":\"%s\",\"b\":\"%s\","
-				     "\"c\":%s,\"d\":[],\"e\":\"%s\",\"v\":\"1\",\"u\":1,\"z\":true}}",
-				     id, class_name, types, id));
+	de_peer_send(peer,
+		     test_text("{\"ty\":\"uv\",\"mt\":9100,\"ms\":{\"a\":\"%s\",\"b\":\"%s\","
+			       "\"c\":%s,\"d\":[],\"e\":\"%s\",\"v\":\"1\",\"u\":1,\"z\":true}}",
+			       id, class_name, types, id));
 }
 
 struct de_peer *de_peer_join(const char *broker, const char *id, const char *class_name,
