@@ -1,5 +1,6 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/link/service.h"
+#include "mspd/doctor.h"
 #include "mspd/inav/inav.h"
 #include "mspd/transport/transport.h"
 
@@ -9,6 +10,7 @@ static struct mspd {
 	struct link link;
 	struct inav inav;
 	struct link_service *service;
+	struct doctor *doctor;
 	struct transport *transport;
 } mspd;
 
@@ -68,6 +70,7 @@ int main(int argc, char **argv)
 	options.pilot_wait_ms = llround(pilot_wait_s * 1000);
 	options.driver = inav_init(&mspd.inav, &mspd.link);
 	mspd.service = link_service_open(&daemon, &mspd.link, &options);
+	mspd.doctor = doctor_open(daemon.base, mspd.service, &mspd.inav.helm.survey);
 	mspd.transport = transport_open(daemon.base, &way, &events, &error);
 	if (!mspd.transport)
 		log_fatal("%s", error.text);
@@ -75,6 +78,7 @@ int main(int argc, char **argv)
 	daemon_run(&daemon);
 
 	transport_close(mspd.transport);
+	doctor_close(mspd.doctor);
 	link_service_close(mspd.service);
 	daemon_finish(&daemon);
 	return 0;

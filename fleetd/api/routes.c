@@ -19,6 +19,7 @@ const struct http_route api_routes[] = {
 	{ HTTP_GET, V1 "/drones", api_drones, ACCESS_VIEWER },
 	{ HTTP_GET, DRONE, api_drone, ACCESS_VIEWER },
 	{ HTTP_GET, DRONE "/patrol", api_patrol, ACCESS_VIEWER },
+	{ HTTP_GET, DRONE "/doctor", api_doctor, ACCESS_VIEWER },
 	{ HTTP_GET, DRONE "/job", api_job, ACCESS_VIEWER },
 	{ HTTP_POST, DRONE "/job", api_start_job, ACCESS_PILOT_OR_PLUGIN },
 	{ HTTP_PATCH, DRONE "/job", api_update_job, ACCESS_PLUGIN },

@@ -27,6 +27,9 @@ void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, co
 /* drones.c */
 http_handler api_drones, api_drone, api_patrol;
 
+/* doctor.c */
+http_handler api_doctor;
+
 /* commands.c */
 http_handler api_command, api_control;
 

@@ -20,6 +20,8 @@ static const struct ctl_verb verbs[] = {
 	{ "kill", "VEHICLE", 1, 1, "Cut the motors at once.", ctl_kill },
 	{ "control", "VEHICLE take|release", 2, 2, "Take or release control.", ctl_control },
 	{ "start", "VEHICLE PLUGIN [KEY=VALUE...]", 2, INT_MAX, "Start a job of any plugin.", ctl_start },
+	{ "doctor", "VEHICLE", 1, 1, "Print the iNAV settings that an aircraft still needs.",
+	  ctl_doctor },
 	{ "patrol", "VEHICLE NORTH,EAST...", 1, INT_MAX,
 	  "Fly a route, in metres from home, and follow it.", ctl_patrol },
 	{ "all", "hold|home [VEHICLE...]", 1, INT_MAX, "Hold every vehicle, or send all home.", ctl_all },

@@ -84,16 +84,32 @@ static void on_reply(void *context, const struct bus_reply *reply)
 		finish(open, NULL);
 }
 
-void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet_answer_fn *done,
-	       void *context)
+static void on_link_reply(void *context, const struct bus_reply *reply)
+{
+	struct open_question *open = context;
+	struct fleet_answer answer = { .status = 503, .message = bus_outcome_text(reply->outcome) };
+
+	if (json_is_object(reply->json))
+		answer = (struct fleet_answer){ 200, json_get_text(reply->json, "message"),
+						reply->json };
+	else if (reply->outcome == BUS_NO_VERB)
+		answer = (struct fleet_answer){ 422, "this kind of vehicle has none", NULL };
+	else if (reply->outcome == BUS_NO_CLIENT)
+		answer.message = "its link is not running";
+	LIST_REMOVE(open, on_bus);
+	finish(open, &answer);
+}
+
+static void ask(struct fleet *fleet, const struct fleet_question *question, const char *to,
+		bus_reply_fn *take_reply, fleet_answer_fn *done, void *context)
 {
 	struct open_question *open = NEW(struct open_question);
 	const struct bus_request request = {
-		.to = question->arbiter,
+		.to = to,
 		.verb = question->verb,
 		.timeout_ms = question->timeout_ms ? question->timeout_ms : DEFAULT_TIMEOUT_MS,
 		.urgent = question->urgent,
-		.on_reply = on_reply,
+		.on_reply = take_reply,
 		.context = open,
 	};
 
@@ -106,6 +122,21 @@ void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet
 		json_decref(question->body);
 		finish_unanswered(open, false, "fleetd is stopping");
 	}
+}
+
+void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet_answer_fn *done,
+	       void *context)
+{
+	ask(fleet, question, question->arbiter, on_reply, done, context);
+}
+
+void fleet_ask_link(struct fleet *fleet, const struct fleet_question *question,
+		    fleet_answer_fn *done, void *context)
+{
+	char link[BUS_NAME_SIZE];
+
+	TEXT_SET(link, "link.%s", question->vehicle);
+	ask(fleet, question, link, on_link_reply, done, context);
 }
 
 void fleet_abandon_questions(struct fleet *fleet)

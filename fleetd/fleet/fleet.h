@@ -60,5 +60,10 @@ typedef void fleet_answer_fn(void *context, const struct fleet_answer *answer);
 void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet_answer_fn *done,
 	       void *context);
 
+/* The same for a verb of the vehicle's link that only reads, so that no arbiter is needed. A link
+ * without that verb gives 422. */
+void fleet_ask_link(struct fleet *fleet, const struct fleet_question *question,
+		    fleet_answer_fn *done, void *context);
+
 /* Asks for the clients of the bus and the DroneEngage modules. `done` is called once. */
 void fleet_list_modules(struct fleet *fleet, fleet_answer_fn *done, void *context);
