@@ -35,6 +35,7 @@ struct job {
 
 	bool held;   /* its plugin is cut off */
 	bool paused; /* and the vehicle has shown that it holds */
+	bool held_by_person;
 	char held_by[NAME_SIZE];
 
 	/* The caller keeps the plugin's last movement, to send it again on resume or adoption. */

@@ -35,12 +35,13 @@ static void lose_plugin(struct seat *seat, struct turn *turn)
 			    "the plugin %s is lost; the vehicle goes on by itself", job->plugin);
 		return;
 	}
-	if (!home)
+	/* In the job's name, so that after a restart it is not taken for an operator's. */
+	if (home)
+		move_send(seat, turn, ORDER_BARE, COMMAND_RETURN_HOME);
+	else
 		move_stop(seat, turn);
 	move_end(seat, turn, RESULT_FAILED, OPERATOR_SYSTEM, "the plugin %s was lost for %d s",
 		 job->plugin, JOB_LEASE_MS / 1000);
-	if (home)
-		move_send(seat, turn, ORDER_BARE, COMMAND_RETURN_HOME);
 }
 
 static const char *overdue(const struct seat *seat, int64_t now_ms)

@@ -18,7 +18,8 @@ static void fail(struct seat *seat, struct turn *turn, const char *reason)
 	move_end(seat, turn, RESULT_FAILED, OPERATOR_SYSTEM, "%s", reason);
 }
 
-/* A hold cancels a patrol that has not begun. A job that is not onboard outlives its patrol. */
+/* A hold cancels a patrol that has not begun, or that cannot be paused. A job that is not onboard
+ * outlives its patrol. */
 static void patrol_fell_through(struct seat *seat, struct turn *turn, bool cancelled,
 				const char *reason)
 {
@@ -30,7 +31,7 @@ static void patrol_fell_through(struct seat *seat, struct turn *turn, bool cance
 		return;
 	}
 	move_abandon(seat, turn);
-	if (cancelled && job->held && job->patrol < PATROL_FLYING)
+	if (cancelled && job->held && job->held_by_person)
 		move_end(seat, turn, RESULT_STOPPED, job->held_by, "%s: hold", job->held_by);
 	else
 		move_end(seat, turn, RESULT_FAILED, OPERATOR_VEHICLE, "%s",
@@ -48,6 +49,16 @@ static void patrol_done(struct seat *seat, struct turn *turn, const struct task 
 		move_end(seat, turn, RESULT_COMPLETED, OPERATOR_VEHICLE, "%s", task->text);
 }
 
+/* The vehicle may be obeying a resume from before a person's latest hold, so that one stands. */
+static void moves_again(struct seat *seat, struct turn *turn, const char *by)
+{
+	struct job *job = &seat->record.job;
+	bool stays_held = job->held && job->held_by_person;
+
+	move_resume(seat, turn, by);
+	job->held = job->held_by_person = stays_held;
+}
+
 static void follow_pause(struct seat *seat, struct turn *turn, const struct task *task)
 {
 	const struct job *job = &seat->record.job;
@@ -57,7 +68,7 @@ static void follow_pause(struct seat *seat, struct turn *turn, const struct task
 	if (task->phase == PHASE_PAUSED)
 		move_pause(seat, turn);
 	else if (task->phase == PHASE_RUNNING && job->paused && !seat->hold)
-		move_resume(seat, turn, OPERATOR_VEHICLE);
+		moves_again(seat, turn, OPERATOR_VEHICLE);
 }
 
 static void follow_patrol(struct seat *seat, struct turn *turn, const struct task *task)
@@ -67,7 +78,7 @@ static void follow_patrol(struct seat *seat, struct turn *turn, const struct tas
 	if (!is_jobs(task, job) || !is_route(task->kind)) {
 		if (task->id > job->task || job->patrol == PATROL_SHOWN ||
 		    job->patrol == PATROL_FLYING)
-			patrol_fell_through(seat, turn, true,
+			patrol_fell_through(seat, turn, job->patrol < PATROL_FLYING,
 					    "another command replaced its patrol");
 		return;
 	}
@@ -115,7 +126,7 @@ static void check_job(struct seat *seat, struct turn *turn)
 		if (task->phase == PHASE_PAUSED)
 			move_pause(seat, turn);
 		else if (job->paused && task->phase == PHASE_RUNNING)
-			move_resume(seat, turn, OPERATOR_SYSTEM);
+			moves_again(seat, turn, OPERATOR_SYSTEM);
 	} else if (is_jobs(task, job) && job->keeps &&
 		   (task->phase == PHASE_PAUSED || task->kind == COMMAND_HOLD) && !seat->resume) {
 		if (status->mode == MODE_HOLD)
@@ -232,12 +243,15 @@ static void report_vehicle(struct seat *seat, struct turn *turn, bool online)
 	}
 }
 
-/* The first cancel may have been lost, or have named a later task that the link then refused. */
+/* The first cancel may have been lost, or have named a later task that the link then refused.
+ * And a job may have ended with a movement that a restart kept out of the record. */
 static void cancel_abandoned(struct seat *seat, struct turn *turn)
 {
 	const struct task *task = &turn->status->task;
+	bool unwanted = task->id <= seat->record.abandoned ||
+			(*task->job && !same(task->job, seat->record.job.id));
 
-	if (is_open(task) && is_movement(task->kind) && task->id <= seat->record.abandoned &&
+	if (is_open(task) && is_movement(task->kind) && unwanted &&
 	    turn->now_ms >= seat->cancel_ms && !turn->order.source) {
 		move_cancel(seat, turn, task->id);
 		turn->order.repeat = true;

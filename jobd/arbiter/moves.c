@@ -102,7 +102,7 @@ void move_resume(struct seat *seat, struct turn *turn, const char *by)
 
 	if (job->paused)
 		move_report(turn, EVENT_JOB_RESUME, by, "resumed");
-	job->held = job->paused = false;
+	job->held = job->paused = job->held_by_person = false;
 	seat->resume = 0;
 }
 

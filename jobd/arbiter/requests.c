@@ -16,6 +16,7 @@ static void keep(struct seat *seat, struct turn *turn, enum command_kind kind)
 static void hold_job(struct seat *seat, struct turn *turn, const struct caller *caller)
 {
 	move_hold(seat, caller->name);
+	seat->record.job.held_by_person |= is_person(caller) || caller->proxied;
 	pass_on(seat, turn, COMMAND_HOLD);
 	seat->hold = turn->order.task;
 }

@@ -32,6 +32,7 @@ static const struct field {
 	{ "lost", FIELD_BOOL, PLACE(job.lost), NULL },
 	{ "held", FIELD_BOOL, PLACE(job.held), NULL },
 	{ "paused", FIELD_BOOL, PLACE(job.paused), NULL },
+	{ "held_by_person", FIELD_BOOL, PLACE(job.held_by_person), NULL },
 	{ "held_by", FIELD_TEXT, PLACE(job.held_by), NULL },
 	{ "keeps", FIELD_BOOL, PLACE(job.keeps), NULL },
 	{ "kept", FIELD_CHOICE, PLACE(job.kept), command_names },

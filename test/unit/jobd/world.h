@@ -1,0 +1,90 @@
+/* The real arbiter among a model of all that it talks to: two vehicles with their links, the bus
+ * between, two operators and two plugins. A world is a plain value, so a search can copy and compare
+ * it. Time stands still, and a deadline passes by being moved to now. */
+#pragma once
+
+#include "jobd/arbiter/arbiter.h"
+
+enum { WORLD_VEHICLES = 2, WORLD_SLOTS = 6, WORLD_NOW_MS = 1000000 };
+
+/* What a link shows. Jobs are numbered from 1, and 0 is none. */
+struct sight {
+	int32_t task, stamp_ms;
+	uint8_t job, kind, phase, outcome, mode, boot, failsafes, takeovers;
+	bool armed, offline;
+};
+
+struct letter {
+	int32_t task, sequence;
+	uint8_t source, kind, job, answer;
+};
+
+struct mailbag {
+	uint8_t count;
+	struct letter letters[WORLD_SLOTS];
+};
+
+/* What really happened, kept apart from what the arbiter believes. */
+struct truth_of_job {
+	uint8_t job;
+	bool stepped_in, failsafe, flown, held, cut_off;
+};
+
+struct craft {
+	struct seat seat;
+	struct seat_record stored; /* before the last change, which a restart may lose */
+	struct truth_of_job truth, stored_truth;
+	struct sight real, sent, seen;
+	bool sight_on_its_way, seen_by_arbiter;
+	struct mailbag orders, answers;
+	struct letter last_answer;
+	int32_t sequence, last_stop;
+};
+
+struct world {
+	struct craft crafts[WORLD_VEHICLES];
+	uint8_t jobs;
+};
+
+/* Runs after the arbiter has taken a request, to plant a fault in it. */
+typedef void world_fault(const struct seat *before, struct seat *seat, struct turn *turn,
+			 const struct request *request);
+
+/* The first promise that a step broke, or NULL. The caller clears it. */
+extern const char *world_breach;
+extern world_fault *world_planted;
+extern long world_results[RESULT_FAILED + 1];
+
+void world_open(struct world *world);
+
+/* What people, plugins and bad luck do is a deed; the bus and the link then take their own steps in
+ * any order. Both return false if that is not possible now, and may leave the world changed. */
+size_t world_deed_count(void);
+const char *world_deed_name(size_t deed);
+bool world_do(struct world *world, int vehicle, size_t deed);
+
+enum { WORLD_STEPS = WORLD_SLOTS + 4 };
+const char *world_step_name(size_t step);
+bool world_can_step(const struct world *world, int vehicle, size_t step);
+void world_step(struct world *world, int vehicle, size_t step);
+
+/* Between the files of the model. */
+
+#define PROMISE(condition, text) ((condition) || world_breach ? (void)0 : (void)(world_breach = (text)))
+
+void mailbag_add(struct mailbag *bag, struct letter letter);
+struct letter mailbag_take(struct mailbag *bag, size_t index);
+
+bool model_is_open(const struct sight *sight);
+void model_publish(struct craft *craft);
+void model_end_task(struct craft *craft, enum task_outcome outcome);
+void model_obey(struct craft *craft, struct letter order);
+
+uint8_t promises_job_number(const char *id);
+
+/* `request` is NULL for a turn that none caused. */
+void promises_check_turn(struct craft *craft, const struct seat *before, const struct turn *turn,
+			 const struct request *request);
+
+/* For when nothing is on its way. */
+void promises_check_rest(const struct craft *craft);
