@@ -34,7 +34,7 @@ START_TEST(events_are_the_logs_entries_live_and_resumed)
 
 	ck_assert(json_equal(taken, socket_reader_next(other)));
 	ck_assert(json_equal(taken, json_array_get(API_GET(&rig.vic, "/log?drone=quad2"), 0)));
-	SCRIPT(rig.quad2, vehicle->status.armed = TRUTH_YES;
+	SCRIPT(rig.quad2, vehicle->status.armed = TRUTH_YES; vehicle->status.failsafes = 1;
 	       TEXT_SET(vehicle->status.failsafe, "rc_lost"));
 	ck_assert_str_eq(json_get_text(socket_reader_await(live, "failsafe_on"), "operator"),
 			 "px4");

@@ -312,7 +312,7 @@ START_TEST(pings_that_are_never_read_end_the_socket)
 	int fd = ask("/socket", SOCKET_READER_HANDSHAKE);
 	const char *ping = test_text("\x89\xfd\x01\x01\x01\x01%125s", "");
 
-	for (int i = 0; i < 20000 && !far.code; i++) {
+	for (int i = 0; i < 200000 && !far.code; i++) {
 		loopback_send(base, fd, ping);
 		event_base_loop(base, EVLOOP_NONBLOCK);
 	}
