@@ -78,9 +78,9 @@ START_TEST(a_backup_made_under_load_starts_a_stack_that_lacks_nothing)
 
 	back_up_under_load(target);
 	ck_assert(stat(target, &file) == 0 && (file.st_mode & 0777) == 0700);
-	ck_assert_str_eq(process_run(target, ARGS("ls", target)).output, "fleet.db\njobd.db\n");
+	ck_assert_str_eq(process_run(rig.stack.dir, ARGS("ls", target)).output, "fleet.db\njobd.db\n");
 	ASSERT_CONTAINS(CTL("backup", target).output, "is there already");
-	ck_assert_str_eq(process_run(target, ARGS("ls", test_text("%s/..", target))).output,
+	ck_assert_str_eq(process_run(rig.stack.dir, ARGS("ls", test_text("%s/..", target))).output,
 			 "monday\n");
 
 	const char *entries = stack_sql(

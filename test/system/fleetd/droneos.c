@@ -1,0 +1,42 @@
+#include "test/system/fleetd/droneos.h"
+
+#include "test/support/network.h"
+
+#include <stdlib.h>
+
+const char *droneos_start(struct stack *stack)
+{
+	const char *sdk = test_need_env("DRONEOS_SDK");
+
+	network_isolate();
+	*stack = stack_start(NULL);
+	setenv("PYTHONPATH", sdk, 1);
+	setenv("PYTHONDONTWRITEBYTECODE", "1", 1);
+	setenv("HOME", test_folder(), 1);
+	setenv("no_proxy", "127.0.0.1", 1);
+	setenv("DRONEOS_API", stack->admin.url, 1);
+	setenv("DRONEOS_TOKEN", stack->admin.token, 1);
+	return sdk;
+}
+
+const char *droneos_expect(struct outcome run, int status, const char *part)
+{
+	ASSERT_CONTAINS(run.output, part);
+	ck_assert_msg(run.status == status, "status %d: %s", run.status, run.output);
+	return run.output;
+}
+
+void droneos_start_inspect(const struct stack *stack, const char *sdk)
+{
+	const char *folder = test_text("%s/plugins/inspect", sdk);
+	const char *said = DRONEOS_EXPECT(stack, 0, "dpl_", "plugins", "install",
+					  test_text("%s/droneos-plugin.json", folder));
+	const char *config = test_text("{\"api\": \"%s\", \"token\": \"%.47s\"}", stack->admin.url,
+				       strstr(said, "dpl_"));
+
+	setenv("INSPECT_CONFIG", test_file(test_folder(), "inspect.json", config), 1);
+	process_spawn(stack->dir, ARGS(DRONEOS_PYTHON, "-m", "uvicorn", "--app-dir", folder,
+				       "service:app", "--host", "127.0.0.1", "--port", "8092"))
+		->foreign = true;
+	WAIT_UNTIL(api_call(&stack->admin, "GET", "/plugins/inspect/health", NULL).status == 200, 60);
+}
