@@ -24,6 +24,9 @@ http_handler api_jobs, api_log, api_report;
 void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id,
 			 bool not_active);
 
+/* link.c */
+http_handler api_link, api_link_up, api_link_down;
+
 /* drones.c */
 http_handler api_drones, api_drone, api_patrol;
 

@@ -38,6 +38,8 @@ static const struct ctl_verb verbs[] = {
 	  "List the operators, or change an account.", ctl_operators },
 	{ "plugins", "[list | install FILE | remove ID]", 0, 2, "List, install or remove plugins.", ctl_plugins },
 	{ "backup", "FOLDER", 1, 1, "Copy the databases, also while the stack runs.", ctl_backup },
+	{ "link", "[up | down] VEHICLE", 1, 2, "Show, connect or release a vehicle's link.",
+	  ctl_link },
 	{ "bus", "[modules | watch [TOPIC]]", 0, 2, "List the bus's modules, or watch its topics.",
 	  ctl_bus },
 };

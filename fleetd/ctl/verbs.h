@@ -49,5 +49,8 @@ int ctl_report(struct ctl *ctl);
 /* events.c */
 int ctl_events(struct ctl *ctl);
 
+/* link.c */
+int ctl_link(struct ctl *ctl);
+
 /* bus.c */
 int ctl_bus(struct ctl *ctl);

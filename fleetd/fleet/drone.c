@@ -18,6 +18,8 @@ void drone_free(struct drone *drone)
 {
 	free(drone->status_report.bytes);
 	free(drone->telemetry_report.bytes);
+	free(drone->link_report.bytes);
+	free(drone->link_log_report.bytes);
 	json_decref(drone->control);
 	json_decref(drone->withheld);
 	free(drone->view.text);
@@ -53,6 +55,13 @@ void drone_hear_status(struct drone *drone, const struct bus_message *message)
 	outdate_whole_view(drone);
 }
 
+void drone_hear_link(struct drone *drone, const struct bus_message *message)
+{
+	bool is_log = strcmp(strrchr(message->topic, '.'), ".link_log") == 0;
+
+	keep(is_log ? &drone->link_log_report : &drone->link_report, message);
+}
+
 void drone_hear_telemetry(struct drone *drone, const struct bus_message *message)
 {
 	keep(&drone->telemetry_report, message);
@@ -76,6 +85,7 @@ void drone_lose_bus(struct drone *drone)
 {
 	drone->status_report.lost = true;
 	drone->telemetry_report.lost = true;
+	drone->link_report.lost = true;
 	drone_set_arbiter_lost(drone, true);
 }
 

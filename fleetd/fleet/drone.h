@@ -17,7 +17,7 @@ struct drone_report {
 
 struct drone {
 	char name[NAME_SIZE];
-	struct drone_report status_report, telemetry_report;
+	struct drone_report status_report, telemetry_report, link_report, link_log_report;
 
 	/* The arbiter's vehicle.NAME.control, or NULL. A newer one that ends a job is withheld
 	 * until the history has that job. */
@@ -43,6 +43,7 @@ struct drone *drone_new(const char *name) NEVER_NULL;
 void drone_free(struct drone *drone);
 
 void drone_hear_status(struct drone *drone, const struct bus_message *message);
+void drone_hear_link(struct drone *drone, const struct bus_message *message);
 void drone_hear_telemetry(struct drone *drone, const struct bus_message *message);
 
 /* Takes the reference. NULL means that no arbiter speaks for it. */

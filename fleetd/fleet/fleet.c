@@ -136,6 +136,17 @@ static void on_status(void *context, const struct bus_message *message)
 	}
 }
 
+/* This is no part of the view, and alone it makes no vehicle. */
+static void on_link(void *context, const struct bus_message *message)
+{
+	const struct fleet *fleet = context;
+	const char *name = message->topic + strlen(TOPIC_PREFIX);
+	struct drone *drone = table_get_bytes(&fleet->by_name, name, strcspn(name, "."));
+
+	if (drone)
+		drone_hear_link(drone, message);
+}
+
 static void on_telemetry(void *context, const struct bus_message *message)
 {
 	struct drone *drone = subject_of(context, message);
@@ -300,6 +311,8 @@ struct fleet *fleet_new(struct event_base *base, const char *dir, struct journal
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.control", on_control, fleet);
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.status", on_status, fleet);
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.telemetry", on_telemetry, fleet);
+	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.link", on_link, fleet);
+	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.link_log", on_link, fleet);
 	bus_subscribe(fleet->bus, FENCE_TOPIC, on_fence, fleet);
 	bus_subscribe(fleet->bus, "jobd.*.head", on_journal_head, fleet);
 	return fleet;

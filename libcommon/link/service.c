@@ -1,6 +1,7 @@
 #include "libcommon/link/service.h"
 
 #include "libcommon/base/clock.h"
+#include "libcommon/daemon/awake.h"
 #include "libcommon/jobs/protocol.h"
 
 #include <assert.h>
@@ -25,6 +26,7 @@ struct link_service {
 	char status_topic[BUS_TOPIC_SIZE], telemetry_topic[BUS_TOPIC_SIZE];
 	struct vehicle_status logged;
 	bool logged_online;
+	struct awake awake;
 	struct fence fence;
 	struct handler handlers[MAX_HANDLERS];
 	size_t handler_count;
@@ -56,6 +58,16 @@ static void log_task(const struct task *task, const struct task *before)
 		 task->text);
 }
 
+/* A vehicle that is lost while armed may still come back. */
+static void keep_awake(struct link_service *service, const struct vehicle_status *status,
+		       int64_t now_ms)
+{
+	enum { LOST_MS = 60 * 60 * 1000 };
+	bool armed = status->armed == TRUTH_YES && reported_within(status->at_ms, now_ms, LOST_MS);
+
+	awake_set(&service->awake, armed && awake_is_possible() ? "A vehicle is armed" : NULL);
+}
+
 static void on_status(void *context, const struct vehicle_status *status, int64_t now_ms)
 {
 	struct link_service *service = context;
@@ -65,6 +77,7 @@ static void on_status(void *context, const struct vehicle_status *status, int64_
 			now_ms);
 	log_vehicle(service, status, online);
 	log_task(&status->task, &service->logged.task);
+	keep_awake(service, status, now_ms);
 	service->logged = *status;
 	service->logged_online = online;
 }

@@ -9,51 +9,100 @@ enum {
 	QUICK_RETRIES = 2,
 	STATUS_LIMIT_MS = 1000,
 	/* A message that is never answered must not spend the link's time on timeouts. */
-	MISSES_WHEN_UNSUPPORTED = 8,
+	DOUBTS_WHEN_UNSUPPORTED = 4,
 	UNSUPPORTED_PERIOD_MS = 5000,
 };
 
-/* The status is last, so that the rest is known when the aircraft first shows as online. */
 static const struct poll {
-	struct request request;
-	int period_ms;
-	int patience_ms; /* on a full link, intervals are in proportion to this */
-	bool only_navigating;
-} polls[POLLER_KINDS] = {
-	{ { .function = MSP_RAW_GPS }, 100, 400, false },
-	{ { .function = MSP_ALTITUDE }, 100, 700, false },
-	{ { .function = MSP_ATTITUDE }, 100, 700, false },
-	{ { .function = MSP_NAV_STATUS }, 200, 600, false },
-	{ { .function = MSP2_INAV_ANALOG }, 1000, 2000, false },
-	{ { .function = MSP2_INAV_MISC2 }, 1000, 3000, false },
-	{ { MSP_WP, { MSP_WP_HOME }, 1, 0 }, 1000, 3000, false },
-	{ { MSP_WP, { MSP_WP_TARGET }, 1, 0 }, 1000, 3000, true },
-	{ { .function = MSP2_INAV_STATUS }, 200, 600, false },
+	const char *name;
+	enum msp_function function;
+	int item;      /* of MSP_WP */
+	int period_ms; /* at the least */
+	int turns;     /* on a full link it wants one in this many */
+	int limit_ms;  /* but one sooner, if it would get older than this */
+	double edge;   /* over the others, once its turn has come */
+} polls[POLL_KINDS] = {
+	[POLL_POSITION] = { "position", MSP_RAW_GPS, 0, 100, 3, 700, 1 },
+	[POLL_HEIGHT] = { "height", MSP_ALTITUDE, 0, 100, 5, 900, 0 },
+	[POLL_ATTITUDE] = { "attitude", MSP_ATTITUDE, 0, 100, 5, 1000, 0 },
+	[POLL_NAVIGATION] = { "navigation", MSP_NAV_STATUS, 0, 200, 7, 600, 0.1 },
+	[POLL_POWER] = { "power", MSP2_INAV_ANALOG, 0, 900, 14, 2000, 0.5 },
+	[POLL_UPTIME] = { "uptime", MSP2_INAV_MISC2, 0, 1000, 60, 3000, 0 },
+	[POLL_HOME] = { "home", MSP_WP, MSP_WP_HOME, 1000, 60, 3000, 0 },
+	[POLL_TARGET] = { "target", MSP_WP, MSP_WP_TARGET, 1000, 40, 3000, 0 },
+	[POLL_IDENTITY] = { "identity", MSP_UID, 0, 2000, 100, 8000, 0 },
+	[POLL_STATUS] = { "status", MSP2_INAV_STATUS, 0, 200, 6, 900, 2 },
 };
-enum { STATUS_POLL = POLLER_KINDS - 1 };
+
+const char *poller_name(enum poll_kind kind)
+{
+	return polls[kind].name;
+}
+
+static bool is_wanted(enum poll_kind kind, const struct aircraft *aircraft)
+{
+	return kind != POLL_TARGET || aircraft->nav.mode != MSP_NAV_MODE_NONE;
+}
+
+double poller_wanted_rate(enum poll_kind kind, const struct aircraft *aircraft)
+{
+	return is_wanted(kind, aircraft) ? 1000.0 / polls[kind].period_ms : 0;
+}
 
 bool poller_is_behind(const struct aircraft *aircraft, int64_t now_ms)
 {
 	return aircraft->status_ms && now_ms - aircraft->status_ms >= STATUS_LIMIT_MS;
 }
 
-static int64_t due_at(const struct poller *poller, size_t i)
+static bool is_unsupported(const struct poller *poller, enum poll_kind kind)
 {
-	bool unsupported = poller->polls[i].misses >= MISSES_WHEN_UNSUPPORTED;
-
-	if (!poller->polls[i].asked_ms)
-		return 0;
-	return poller->polls[i].asked_ms +
-	       (unsupported ? UNSUPPORTED_PERIOD_MS : polls[i].period_ms);
+	return kind != POLL_STATUS && poller->polls[kind].doubts >= DOUBTS_WHEN_UNSUPPORTED;
 }
 
-static double urgency(const struct poller *poller, size_t i, int64_t now_ms)
+static bool wants_retry(const struct poller *poller, enum poll_kind kind)
 {
-	int misses = poller->polls[i].misses;
+	return poller->polls[kind].misses > 0 && !is_unsupported(poller, kind);
+}
 
-	if (!poller->polls[i].asked_ms || (misses > 0 && misses <= QUICK_RETRIES))
+static int64_t due_at(const struct poller *poller, enum poll_kind kind)
+{
+	if (!poller->polls[kind].asked_ms || wants_retry(poller, kind))
+		return 0;
+	return poller->polls[kind].asked_ms +
+	       (is_unsupported(poller, kind) ? UNSUPPORTED_PERIOD_MS : polls[kind].period_ms);
+}
+
+/* A task is judged by the navigation reports, and a landing by the height too. While they are
+ * evidence, they take turns from the attitude, and in a landing from the position. */
+static struct poll share_of(enum poll_kind kind, const struct aircraft *aircraft)
+{
+	bool judged = link_has_task(aircraft->link) && aircraft_is_armed(aircraft);
+	bool landing = judged && aircraft_is_landing(aircraft);
+	struct poll poll = polls[kind];
+
+	if ((kind == POLL_NAVIGATION && judged) || (kind == POLL_HEIGHT && landing)) {
+		poll.turns = 5;
+		poll.edge = 0.8;
+	} else if (kind == POLL_POSITION && landing) {
+		poll.turns = 5;
+		poll.edge = 0;
+	}
+	return poll;
+}
+
+/* It grows without bound while a message waits, so none starves. */
+static double urgency(const struct poller *poller, enum poll_kind kind,
+		      const struct aircraft *aircraft, int64_t now_ms)
+{
+	const struct poll poll = share_of(kind, aircraft);
+
+	if (!poller->polls[kind].asked_ms || wants_retry(poller, kind))
 		return INFINITY;
-	return (double)(now_ms - poller->polls[i].asked_ms) / polls[i].patience_ms;
+
+	double waited = fmax((double)(poller->turns + 1 - poller->polls[kind].turn) / poll.turns,
+			     (double)(now_ms - poller->polls[kind].asked_ms) / poll.limit_ms);
+
+	return waited >= 1 ? waited + poll.edge : waited;
 }
 
 bool poller_next(struct poller *poller, const struct aircraft *aircraft, int64_t now_ms,
@@ -61,29 +110,43 @@ bool poller_next(struct poller *poller, const struct aircraft *aircraft, int64_t
 {
 	double greatest = -1;
 
+	/* Arming sets home. */
+	if (aircraft_is_armed(aircraft) != poller->was_armed)
+		poller->polls[POLL_HOME].asked_ms = 0;
+	poller->was_armed = aircraft_is_armed(aircraft);
+
 	*due_ms = NEVER;
-	for (size_t i = 0; i < POLLER_KINDS; i++) {
-		if (polls[i].only_navigating && aircraft->nav.mode == MSP_NAV_MODE_NONE)
+	for (enum poll_kind kind = 0; kind < POLL_KINDS; kind++) {
+		if (!is_wanted(kind, aircraft))
 			continue;
-		*due_ms = MIN(*due_ms, due_at(poller, i));
-		if (now_ms < due_at(poller, i))
+		*due_ms = MIN(*due_ms, due_at(poller, kind));
+		if (now_ms < due_at(poller, kind))
 			continue;
-		if (urgency(poller, i, now_ms) > greatest ||
-		    (i == STATUS_POLL && poller_is_behind(aircraft, now_ms))) {
-			greatest = urgency(poller, i, now_ms);
-			poller->last = i;
+
+		double its = urgency(poller, kind, aircraft, now_ms);
+
+		if (its > greatest || (kind == POLL_STATUS && poller_is_behind(aircraft, now_ms))) {
+			greatest = its;
+			poller->last = kind;
 		}
 	}
 	if (greatest < 0)
 		return false;
+
+	const struct poll *poll = &polls[poller->last];
+
 	poller->polls[poller->last].asked_ms = now_ms;
-	*out = polls[poller->last].request;
+	poller->polls[poller->last].turn = ++poller->turns;
+	*out = poll->function == MSP_WP ? request_for_item(poll->item) : request_of(poll->function);
 	return true;
 }
 
 void poller_take_result(struct poller *poller, bool answered)
 {
 	int *misses = &poller->polls[poller->last].misses;
+	int *doubts = &poller->polls[poller->last].doubts;
 
-	*misses = answered ? 0 : MIN(*misses + 1, MISSES_WHEN_UNSUPPORTED);
+	*misses = answered ? 0 : (*misses + 1) % (QUICK_RETRIES + 1);
+	*doubts = answered ? 0 : MIN(*doubts + !poller->last_missed, DOUBTS_WHEN_UNSUPPORTED);
+	poller->last_missed = !answered;
 }

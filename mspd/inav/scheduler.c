@@ -1,13 +1,14 @@
 #include "mspd/inav/scheduler.h"
 
 #include "libcommon/base/clock.h"
-#include "libcommon/daemon/log.h"
 
 #include <sys/param.h>
 
 enum {
 	STRANGER_PAUSE_MS = 3000,
 	GROUND_STREAK = 4, /* on the ground, an upload matters more than telemetry */
+	POLLS_PER_GUEST = 3,
+	WRITES_SETTLE_MS = 1000,
 };
 
 #define EACH_SOURCE(source, scheduler) \
@@ -40,6 +41,12 @@ bool scheduler_is_identified(const struct scheduler *scheduler)
 	return inquiry_is_complete(&scheduler->inquiry);
 }
 
+void scheduler_note_foreign_write(struct scheduler *scheduler, int64_t now_ms)
+{
+	scheduler->foreign_writes++;
+	scheduler->reread_ms = now_ms + WRITES_SETTLE_MS;
+}
+
 static void tell_source(struct scheduler *scheduler, const struct msp_frame *reply, int64_t now_ms)
 {
 	const struct source *source = scheduler->source;
@@ -57,6 +64,7 @@ static void identify_again(struct scheduler *scheduler, int64_t now_ms)
 
 	scheduler->inquiry = (struct inquiry){ 0 };
 	scheduler->poller = (struct poller){ 0 };
+	scheduler->reread_ms = 0;
 	scheduler->asker = ASKER_NOBODY;
 	tell_source(scheduler, NULL, now_ms);
 	EACH_SOURCE(source, scheduler)
@@ -73,29 +81,74 @@ void scheduler_restart(struct scheduler *scheduler, int64_t now_ms)
 		identify_again(scheduler, now_ms);
 }
 
+static void tell_who(const struct scheduler *scheduler, const char *refusal)
+{
+	if (scheduler->on_identified)
+		scheduler->on_identified(scheduler->context, refusal);
+}
+
+static void refuse(struct scheduler *scheduler, const char *reason, int64_t now_ms)
+{
+	identify_again(scheduler, now_ms);
+	scheduler->request.function = 0;
+	scheduler->busy_until_ms = now_ms + STRANGER_PAUSE_MS;
+	tell_who(scheduler, reason);
+}
+
+static bool refuses_stranger(struct scheduler *scheduler, const struct msp_frame *reply,
+			     int64_t now_ms)
+{
+	struct msp_uid uid;
+
+	if (!scheduler->pinned || reply->function != MSP_UID || !msp_uid_decode(reply, &uid) ||
+	    memcmp(&uid, &scheduler->uid, sizeof(uid)) == 0)
+		return false;
+
+	/* It took the place of ours without a pause, so its reports may have been believed. */
+	if (scheduler_is_identified(scheduler))
+		link_task_end(scheduler->aircraft->link, OUTCOME_FAILED,
+			      "another aircraft answered on this link");
+	refuse(scheduler,
+	       "another aircraft answers, and is ignored; if it is meant to replace the first, "
+	       "use fleetctl link up --new-aircraft",
+	       now_ms);
+	return true;
+}
+
 static void take_identity(struct scheduler *scheduler, const struct msp_frame *reply,
 			  int64_t now_ms)
 {
+	const struct identity *identity = &scheduler->inquiry.identity;
 	struct error error = { 0 };
 
 	if (!inquiry_take_reply(&scheduler->inquiry, reply, &error)) {
-		if (strcmp(error.text, scheduler->complaint.text) != 0)
-			log_warning("%s", error.text);
-		scheduler->complaint = error;
-		scheduler->busy_until_ms = now_ms + STRANGER_PAUSE_MS;
-	} else if (scheduler_is_identified(scheduler) &&
-		   !aircraft_take_identity(scheduler->aircraft, &scheduler->inquiry.identity,
-					   now_ms)) {
+		refuse(scheduler, error.text, now_ms);
+	} else if (!scheduler_is_identified(scheduler)) {
+		return;
+	} else if (aircraft_take_identity(scheduler->aircraft, identity, now_ms)) {
+		scheduler->pinned = true;
+		scheduler->uid = identity->uid;
+		tell_who(scheduler, NULL);
+	} else {
 		/* It may have rebooted between two of these answers. */
 		identify_again(scheduler, now_ms);
 	}
+}
+
+static void take_poll(struct scheduler *scheduler, const struct msp_frame *reply)
+{
+	poller_take_result(&scheduler->poller, reply->direction == MSP_REPLY);
+	scheduler->answered_polls[scheduler->poller.last] += reply->direction == MSP_REPLY;
 }
 
 static void take_reply(struct scheduler *scheduler, const struct msp_frame *reply, int64_t now_ms)
 {
 	int asker = ASKER_NOBODY;
 
+	if (refuses_stranger(scheduler, reply, now_ms))
+		return;
 	scheduler->heard_ms = now_ms;
+	pace_heard(&scheduler->pace, reply->function, now_ms);
 	if (request_is_answered_by(&scheduler->request, reply)) {
 		asker = scheduler->asker;
 		scheduler->request.function = 0;
@@ -107,7 +160,7 @@ static void take_reply(struct scheduler *scheduler, const struct msp_frame *repl
 	else if (asker == ASKER_SOURCE)
 		tell_source(scheduler, reply, now_ms);
 	else if (asker == ASKER_POLLER)
-		poller_take_result(&scheduler->poller, reply->direction == MSP_REPLY);
+		take_poll(scheduler, reply);
 
 	if (asker == ASKER_INQUIRY || !scheduler_is_identified(scheduler))
 		return;
@@ -144,6 +197,7 @@ static void take_timeout(struct scheduler *scheduler, int64_t now_ms)
 	int asker = scheduler->asker;
 
 	scheduler->asker = ASKER_NOBODY;
+	scheduler->timeouts++;
 	if (asker == ASKER_INQUIRY)
 		inquiry_take_timeout(&scheduler->inquiry);
 	else if (asker == ASKER_POLLER)
@@ -193,8 +247,10 @@ static bool may_poll_before(const struct scheduler *scheduler, const struct sour
 		return true;
 	if (source->rank == SOURCE_SAFETY)
 		return behind && scheduler->after_safety;
+	if (!aircraft_is_armed(scheduler->aircraft))
+		return behind || scheduler->streak >= GROUND_STREAK;
 	return behind ||
-	       scheduler->streak >= (aircraft_is_armed(scheduler->aircraft) ? 1 : GROUND_STREAK);
+	       scheduler->poll_streak < (source->rank == SOURCE_GUEST ? POLLS_PER_GUEST : 1);
 }
 
 static void choose_request(struct scheduler *scheduler, int64_t now_ms, int64_t *due_ms)
@@ -203,6 +259,8 @@ static void choose_request(struct scheduler *scheduler, int64_t now_ms, int64_t 
 	struct request request;
 	int64_t poll_due_ms = NEVER;
 
+	if (scheduler->reread_ms && now_ms >= scheduler->reread_ms)
+		identify_again(scheduler, now_ms);
 	if (!scheduler_is_identified(scheduler)) {
 		scheduler->request = inquiry_request(&scheduler->inquiry);
 		scheduler->asker = ASKER_INQUIRY;
@@ -215,12 +273,14 @@ static void choose_request(struct scheduler *scheduler, int64_t now_ms, int64_t 
 			&poll_due_ms)) {
 		scheduler->asker = ASKER_POLLER;
 		scheduler->streak = 0;
+		scheduler->poll_streak++;
 		scheduler->after_safety = false;
 	} else if (source) {
 		scheduler->asker = ASKER_SOURCE;
 		scheduler->source = source;
 		scheduler->request = request;
 		scheduler->streak++;
+		scheduler->poll_streak = 0;
 		scheduler->after_safety = source->rank == SOURCE_SAFETY;
 		give_turn(scheduler, source, &request, now_ms);
 	}
@@ -240,12 +300,22 @@ static void encode(const struct request *request, uint8_t flag, struct scheduler
 	step->length = msp_encode(&frame, step->bytes, sizeof(step->bytes));
 }
 
+static void open_request(struct scheduler *scheduler, int64_t now_ms, struct scheduler_step *step)
+{
+	encode(&scheduler->request, 0, step);
+	scheduler->requests++;
+	scheduler->busy_until_ms =
+		now_ms + scheduler->request.extra_ms +
+		pace_timeout_ms(&scheduler->pace, scheduler->asker == ASKER_POLLER);
+	pace_sent(&scheduler->pace, scheduler->request.function, now_ms);
+}
+
 static bool step_streams(struct scheduler *scheduler, int64_t now_ms, struct scheduler_step *step)
 {
 	struct request request;
 	struct source *source = NULL;
 
-	if (scheduler_is_identified(scheduler))
+	if (scheduler_is_identified(scheduler) && now_ms - scheduler->heard_ms < VEHICLE_OFFLINE_MS)
 		source = find_source(scheduler, SOURCE_STREAM, now_ms, &request, &step->due_ms);
 	if (!source)
 		return false;
@@ -270,11 +340,8 @@ struct scheduler_step scheduler_step(struct scheduler *scheduler, int64_t now_ms
 		return step;
 	if (idle)
 		choose_request(scheduler, now_ms, &request_due_ms);
-	if (idle && scheduler->asker != ASKER_NOBODY) {
-		encode(&scheduler->request, 0, &step);
-		scheduler->busy_until_ms =
-			now_ms + SCHEDULER_TIMEOUT_MS + scheduler->request.extra_ms;
-	}
+	if (idle && scheduler->asker != ASKER_NOBODY)
+		open_request(scheduler, now_ms, &step);
 	if (now_ms < scheduler->busy_until_ms)
 		request_due_ms = scheduler->busy_until_ms;
 	step.due_ms = MIN(step.due_ms, request_due_ms);

@@ -3,18 +3,16 @@
  * All other requests come from sources, which are asked only while the aircraft is identified. */
 #pragma once
 
+#include "mspd/inav/pace.h"
 #include "mspd/inav/poller.h"
 
-enum {
-	SCHEDULER_TIMEOUT_MS = 500,
-	SCHEDULER_MAX_FRAME = REQUEST_MAX_PAYLOAD + MSP_OVERHEAD,
-};
+enum { SCHEDULER_MAX_FRAME = REQUEST_MAX_PAYLOAD + MSP_OVERHEAD };
 
 enum source_rank {
 	SOURCE_STREAM, /* sent when due, even while a request is open, and flagged "no reply" */
 	SOURCE_SAFETY, /* always next; only an overdue status comes between two of these */
 	SOURCE_WORK,   /* takes turns with the polls, and with other work */
-	SOURCE_GUEST,  /* takes turns with the polls while there is no work */
+	SOURCE_GUEST,  /* while there is no work; in flight, one turn in four at most */
 };
 
 /* Only `next` is needed. */
@@ -47,7 +45,19 @@ struct source {
 };
 
 struct scheduler {
+	/* The first aircraft to be identified is pinned, and no other is believed after it. */
+	bool pinned;
+	struct msp_uid uid;
+
+	/* Told who answers: `refusal` is NULL if it is our aircraft. May be NULL. */
+	void (*on_identified)(void *context, const char *refusal);
+	void *context;
+
+	uint64_t requests, timeouts, answered_polls[POLL_KINDS];
+	uint64_t foreign_writes; /* after one, what was read from the aircraft may be out of date */
+
 	struct aircraft *aircraft;
+	struct pace pace;
 	struct inquiry inquiry;
 	struct poller poller;
 	struct msp_decoder decoder;
@@ -59,9 +69,9 @@ struct scheduler {
 	int64_t busy_until_ms; /* no request is sent before this, unless the reply comes */
 	int64_t heard_ms;
 	uint64_t turns;
-	int streak; /* the sources' requests since the last poll */
+	int64_t streak, poll_streak; /* the sources' requests in a row, and the polls' */
 	bool after_safety;
-	struct error complaint;
+	int64_t reread_ms; /* when the identity is read again after foreign writes, or 0 */
 };
 
 struct scheduler_step {
@@ -79,6 +89,9 @@ void scheduler_add(struct scheduler *scheduler, struct source *source);
 void scheduler_disown(struct scheduler *scheduler, const struct source *source);
 
 bool scheduler_is_identified(const struct scheduler *scheduler);
+
+/* Another program's write is on its way to the aircraft. */
+void scheduler_note_foreign_write(struct scheduler *scheduler, int64_t now_ms);
 
 /* Returns whether the bytes completed a valid reply. Step afterwards. */
 bool scheduler_receive(struct scheduler *scheduler, const uint8_t *bytes, size_t length,

@@ -168,10 +168,6 @@ struct transport *transport_open(struct event_base *base, const struct transport
 	transport->events = *events;
 	transport->timer = must(evtimer_new(base, on_timer, transport));
 	transport->was_present = is_present(transport);
-	if (options->released) {
-		connection_release(&transport->connection, clock_now_ms());
-		return transport;
-	}
 	connection_want(&transport->connection, clock_now_ms());
 	timer_after(transport->timer, 0);
 

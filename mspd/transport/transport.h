@@ -49,7 +49,6 @@ struct transport {
 /* As the user wrote them; NULL if absent. */
 struct transport_options {
 	const char *udp, *bind, *tcp, *serial, *interface;
-	bool released; /* at first */
 };
 
 /* Touches no network. */

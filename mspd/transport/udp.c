@@ -55,7 +55,7 @@ static void receive(struct udp *udp, const struct address *from, const uint8_t *
 	if (!address_equal(from, &udp->sender))
 		transport->events.on_restart(transport->events.context);
 	udp->sender = *from;
-	if (!transport_deliver(transport, bytes, length))
+	if (!transport_deliver(transport, bytes, length) || is_ignored(udp, from, now_ms))
 		return;
 	if (!address_equal(from, &udp->peer))
 		connection_note(&transport->connection, LOG_LEVEL_INFO, now_ms,
@@ -112,10 +112,10 @@ static void udp_identified(struct transport *transport, bool ours)
 	struct udp *udp = udp_of(transport);
 
 	if (ours) {
-		udp->ours = udp->peer;
+		udp->ours = udp->sender;
 		return;
 	}
-	udp->stranger = udp->peer;
+	udp->stranger = udp->sender;
 	udp->stranger_until_ms = clock_now_ms() + SHUN_MS;
 	udp->peer = udp->ours;
 	udp->peer_until_ms = 0;

@@ -45,7 +45,8 @@ static void to_aircraft(UNUSED void *context, const uint8_t *bytes, size_t lengt
 	INSIST(msp_decode(&airfield.from_mspd, &input, &request) && input.left == 0);
 	INSIST(is_allowed(&request) && request.flag == 0);
 	INSIST(airfield.now_ms >= airfield.open_until_ms);
-	airfield.open_until_ms = airfield.now_ms + 500;
+	airfield.open_until_ms =
+		airfield.now_ms + (request.function == MSP_SET_WP ? PACE_USUAL_MS : PACE_LEAST_MS);
 	airfield.writes += request.function == MSP_SET_WP;
 	if ((!airfield.on_request || airfield.on_request(&request)) && !airfield.cut)
 		sim_send(airfield.sim, bytes, length, airfield.now_ms);

@@ -1,0 +1,174 @@
+/* The verb that shows, connects and releases a vehicle's link. */
+#include "fleetd/ctl/verbs.h"
+#include "fleetd/ctl/words.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A rate below this part of the wanted one is said to be reduced. */
+#define FULL_RATE 0.7
+
+static bool is(const json_t *object, const char *key, const char *text)
+{
+	return strcmp(json_get_text(object, key), text) == 0;
+}
+
+static long long count_of(const json_t *object, const char *key)
+{
+	return json_get_integer(object, key);
+}
+
+static double age_of(const json_t *link, const char *key)
+{
+	return json_get_number(link, key) + json_get_number(link, "age_s");
+}
+
+static struct sheet *row(struct sheet *sheet, const char *label)
+{
+	sheet_add(sheet, INK_DIM, "%s", label);
+	return sheet;
+}
+
+static void add_age(struct sheet *sheet, const char *label, double age_s)
+{
+	sheet_add(row(sheet, label), words_age_ink(age_s), "%s",
+		  isnan(age_s) ? "never" : words_age(age_s).text);
+}
+
+static void add_traffic(struct sheet *sheet, const json_t *link)
+{
+	const json_t *counts = json_object_get(link, "counts");
+	const json_t *share = json_object_get(link, "share");
+
+	sheet_add(row(sheet, "received"), INK_PLAIN,
+		  "%lld bytes in %lld packets: %lld frames, %lld bad checksums",
+		  count_of(counts, "bytes_in"), count_of(counts, "packets_in"),
+		  count_of(counts, "frames"), count_of(counts, "bad_checksums"));
+	sheet_add(row(sheet, "sent"), INK_PLAIN, "%lld bytes in %lld packets; %lld timeouts",
+		  count_of(counts, "bytes_out"), count_of(counts, "packets_out"),
+		  count_of(counts, "timeouts"));
+	if (json_is_object(share))
+		sheet_add(row(sheet, "shared"), INK_PLAIN,
+			  "%s, %s, clients %lld: %lld from cache, %lld by radio, %lld refused, "
+			  "%lld dropped",
+			  words_member(share, "address"),
+			  json_get_bool(share, "writes") ? "with writes" : "reads only",
+			  count_of(share, "clients"), count_of(share, "cached"),
+			  count_of(share, "forwarded"), count_of(share, "refused"),
+			  count_of(share, "dropped"));
+}
+
+static void print_state(const json_t *link)
+{
+	struct sheet *sheet = sheet_new("ll", NULL);
+	bool calm = is(link, "state", "released") || is(link, "state", "connecting");
+	enum ink ink = calm ? INK_AMBER : INK_RED;
+	double retry_s = json_get_number(link, "retry_in_s");
+
+	sheet_add(row(sheet, "state"), is(link, "state", "up") ? INK_GREEN : ink, "%s for %s: %s",
+		  words_member(link, "state"), words_duration(age_of(link, "state_age_s")).text,
+		  words_member(link, "reason"));
+	if (!isnan(retry_s))
+		sheet_add(row(sheet, "next try"), INK_PLAIN, "in %s", words_duration(retry_s).text);
+	sheet_add(row(sheet, "transport"), INK_PLAIN, "%s", words_member(link, "transport"));
+	sheet_add(row(sheet, "peer"), INK_PLAIN, "%s", words_member(link, "peer"));
+	sheet_add(row(sheet, "aircraft"), INK_PLAIN, "%s", words_member(link, "uid"));
+	add_age(sheet, "last bytes", age_of(link, "bytes_age_s"));
+	add_age(sheet, "last frame", age_of(link, "frame_age_s"));
+	sheet_add(row(sheet, "round trip"), INK_PLAIN, "%s",
+		  words_number(json_get_number(link, "round_trip_ms"), 0, " ms").text);
+	add_traffic(sheet, link);
+	sheet_print(sheet);
+}
+
+static void print_rates(json_t *rates)
+{
+	struct sheet *sheet = sheet_new("lrrl", "POLL\tRATE\tWANTED\t");
+	const char *name;
+	json_t *rate;
+
+	json_object_foreach(rates, name, rate) {
+		double hz = json_get_number(rate, "hz");
+		double wanted = json_get_number(rate, "wanted_hz");
+
+		sheet_add(sheet, INK_PLAIN, "%s", name);
+		sheet_add(sheet, INK_PLAIN, "%s", words_number(hz, 1, " Hz").text);
+		sheet_add(sheet, INK_PLAIN, "%s", words_number(wanted, 1, " Hz").text);
+		sheet_add(sheet, INK_AMBER, "%s", hz < FULL_RATE * wanted ? "reduced" : "");
+	}
+	sheet_print(sheet);
+}
+
+static void print_log(const json_t *log)
+{
+	for (size_t i = 0; i < json_array_size(log); i++) {
+		const json_t *entry = json_array_get(log, i);
+
+		screen_print(INK_DIM, "%s  ", words_member(entry, "time"));
+		screen_print(is(entry, "level", "info") ? INK_PLAIN : INK_AMBER, "%s",
+			     words_member(entry, "text"));
+		if (count_of(entry, "count") > 1)
+			screen_print(INK_DIM, " (%lld times)", count_of(entry, "count"));
+		putchar('\n');
+	}
+}
+
+static void print_link(const json_t *link)
+{
+	print_state(link);
+	if (is(link, "state", "up")) {
+		putchar('\n');
+		print_rates(json_object_get(link, "rates"));
+	}
+	putchar('\n');
+	print_log(json_object_get(link, "log"));
+}
+
+static void print_change(const json_t *answer)
+{
+	screen_line(INK_PLAIN, "%s: %s", words_member(answer, "drone"),
+		    words_member(answer, "message"));
+}
+
+static void change(struct ctl *ctl, const char *vehicle, const char *action, json_t *body)
+{
+	char path[NAME_SIZE + 32];
+
+	TEXT_SET(path, "/drones/%s/link/%s", vehicle, action);
+	ctl_show(ctl,
+		 ctl_call(ctl, &(struct fleet_request){ .method = HTTP_POST,
+							.path = path,
+							.body = body }),
+		 print_change);
+	json_decref(body);
+}
+
+int ctl_link(struct ctl *ctl)
+{
+	bool new_aircraft = false;
+	const struct flag flags[] = {
+		{ "new-aircraft", NULL, "up: accept the next aircraft that answers",
+		  .target = &new_aircraft },
+		{ 0 },
+	};
+
+	ctl_parse(ctl, flags);
+
+	const char *action = ctl->operands[1] ? ctl->operands[0] : NULL;
+	bool up = action && strcmp(action, "up") == 0;
+
+	if (action && !up && strcmp(action, "down") != 0)
+		usage_error(ctl->program, "expected %s", ctl->verb->operands);
+	if (new_aircraft && !up)
+		usage_error(ctl->program, "--new-aircraft goes with up");
+
+	const char *vehicle = ctl_vehicle(ctl, ctl->operands[action ? 1 : 0]);
+
+	if (action)
+		change(ctl, vehicle, action,
+		       up ? json_pack("{sb}", "new_aircraft", new_aircraft) : NULL);
+	else
+		ctl_show(ctl, ctl_get(ctl, "/drones/%s/link", vehicle), print_link);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,20 @@
+/* Keeps the machine from sleeping, through logind. The lock is held by a child, systemd-inhibit,
+ * so that no daemon needs a D-Bus library; the child ends with this process, however that ends. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* A zeroed one holds nothing. */
+struct awake {
+	pid_t child;
+	int lifeline; /* closing it ends the child */
+	bool held, tried;
+};
+
+/* Whether this machine was started by systemd. */
+bool awake_is_possible(void);
+
+/* Call it every second or so. A failure is logged, and not tried again until `why` has been NULL,
+ * which lets the machine sleep. */
+void awake_set(struct awake *awake, const char *why);
