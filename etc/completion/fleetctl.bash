@@ -26,7 +26,8 @@ _fleetctl() {
 	done
 	COMPREPLY=()
 	help=$("$program" ${verb:+"$verb"} --help 2>/dev/null)
-	if ((i > COMP_CWORD)) || [[ $previous == -* && $help =~ \ "$previous"(,\ --[a-z-]+)?\ [A-Z] ]]; then
+	[[ $previous == -? && $help =~ \ "$previous",\ (--[a-z-]+) ]] && previous=${BASH_REMATCH[1]}
+	if [[ $previous == --* && $help =~ \ "$previous"\ [A-Z] ]]; then
 		compopt -o default 2>/dev/null
 		return 0
 	elif [[ $current == -* ]]; then

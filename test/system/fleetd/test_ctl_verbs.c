@@ -90,6 +90,8 @@ START_TEST(bash_completes_verbs_flags_keywords_and_vehicles)
 		{ "goto quad1 --he", "--heading --help" },
 		{ "goto qu", "quad1 quad2" },
 		{ "goto --speed qu", "" },
+		{ "events -n qu", "" },
+		{ "--dir x takeo", "takeoff" },
 		{ "control quad1 r", "release" },
 		{ "operators r", "role remove" },
 	};

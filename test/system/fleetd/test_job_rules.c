@@ -19,8 +19,8 @@ static const char *fly_a_survey(void)
 START_TEST(a_plugin_cannot_invent_a_result)
 {
 	fly_a_survey();
-	RIG_EXPECT(&rig.survey, 200, "DELETE", JOB, "{\"result\":\"splendid\"}",
-		   "\"result\":\"failed\"");
+	API_EXPECT(&rig.survey, 422, "DELETE", JOB, "{\"result\":\"splendid\"}");
+	RIG_EXPECT(&rig.survey, 200, "DELETE", JOB, "{\"result\":\"stopped\"}", "\"result\":\"failed\"");
 	rig_stop();
 }
 
@@ -97,7 +97,7 @@ START_TEST(a_job_starts_only_on_a_vehicle_that_can_do_it)
 	rig_announce();
 	SCRIPT(rig.quad1, TEXT_SET(vehicle->status.refusals[COMMAND_GOTO], "it only observes"));
 	SCRIPT(rig.quad2, vehicle->silent = true);
-	WAIT_UNTIL(rig_shows("/drones/quad2", "\"online\":false"), 20);
+	WAIT_UNTIL(json_get_number(json_object_get(API_GET(&rig.vic, "/drones/quad2"), "ages"), "status") > 3.2, 20);
 	RIG_EXPECT(&rig.ada, 422, "POST", JOB, "{\"plugin\":\"survey\"}", "it only observes");
 	RIG_EXPECT(&rig.ada, 422, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}", "offline");
 	ck_assert_int_eq(rig.starts, 0);
