@@ -11,9 +11,9 @@ enum { MAX_NAMES = 10000 };
 enum job_policy { JOBS_FINISH, JOBS_STOP, JOBS_RETURN };
 static const char *const policy_names[] = { "finish", "stop", "return", NULL };
 
-#define SELECTION                                                                   \
-	{ .name = "drones", .type = PARAM_ARRAY, .min = 1, .max = MAX_NAMES },      \
-	{                                                                           \
+#define SELECTION                                                                  \
+	{ .name = "drones", .type = PARAM_ARRAY, .min = 1, .max = MAX_NAMES },     \
+	{                                                                          \
 		.name = "site", .type = PARAM_TEXT, .min = 1, .max = NAME_SIZE - 1 \
 	}
 
@@ -77,8 +77,8 @@ static void log_refusal(const struct group *group, const char *vehicle, const ch
 
 static void note(json_t *result, int status, const char *message)
 {
-	json_object_update_new(result, json_pack("{sb si so}", "ok", status == 200, "status", status,
-						 "message", json_foreign_text(message)));
+	json_object_update_new(result, json_pack("{sb si so}", "ok", status == 200, "status",
+						 status, "message", json_foreign_text(message)));
 }
 
 static void note_answer(struct member *member, const char *action,
@@ -88,16 +88,16 @@ static void note_answer(struct member *member, const char *action,
 
 	note(member->result, answer->status, answer->message);
 	if (!answer->reply)
-		log_refusal(group, member->name, action,
-				 answer->message);
+		log_refusal(group, member->name, action, answer->message);
 }
 
 static void note_job(struct member *member, const json_t *job, const char *fate)
 {
 	if (json_is_object(job))
 		json_object_set_new(member->result, "job",
-				    json_pack("{ss ss ss}", "id", json_get_text(job, "id"), "plugin",
-					      json_get_text(job, "plugin"), "fate", fate));
+				    json_pack("{ss ss ss}", "id", json_get_text(job, "id"),
+					      "plugin", json_get_text(job, "plugin"), "fate",
+					      fate));
 }
 
 static void finish(struct member *member)
@@ -192,9 +192,9 @@ static void add(struct group *group, const char *name)
 	if (!drone) {
 		bool known = fleet_is_connected(group->fleetd->fleet);
 
-		note(result, known ? 404 : 503, known ? "no such drone" : "not sent: brokerd is away");
-		log_refusal(group, name, group->action,
-				 json_get_text(result, "message"));
+		note(result, known ? 404 : 503,
+		     known ? "no such drone" : "not sent: brokerd is away");
+		log_refusal(group, name, group->action, json_get_text(result, "message"));
 		return;
 	}
 

@@ -204,7 +204,8 @@ void api_start_job(struct http_request *request, void *context)
 
 	if (key && !key_is_valid(key)) {
 		auth_refuse(fleetd, request, 422, drone->name, ACTION, NULL,
-			    "an " KEY_HEADER " has 1 to %d printable ASCII characters", MAX_KEY_BYTES);
+			    "an " KEY_HEADER " has 1 to %d printable ASCII characters",
+			    MAX_KEY_BYTES);
 	} else if (!plugin) {
 		auth_refuse(fleetd, request, 404, drone->name, ACTION, NULL, "no such plugin: %s",
 			    name_is_valid(id) ? id : "an id is " NAME_RULE);
@@ -214,13 +215,14 @@ void api_start_job(struct http_request *request, void *context)
 			    "the plugin %s " PLUGIN_ABSENT, id);
 	} else if (may_mistake_jobs(fleetd, plugin, drone)) {
 		auth_refuse(fleetd, request, 503, drone->name, ACTION, NULL,
-			    "the plugin %s has not yet heard that its last job on %s was stopped", id, drone->name);
+			    "the plugin %s has not yet heard that its last job on %s was stopped",
+			    id, drone->name);
 	} else {
 		struct relay *relay = relay_new(fleetd, request, drone, ACTION);
 		const struct fleet_question question = {
 			.verb = "start",
-			.body = json_pack("{so ss* sO}", "kind", kind_of(plugin), "key", key, "args",
-					  json_object_get(body, "args")),
+			.body = json_pack("{so ss* sO}", "kind", kind_of(plugin), "key", key,
+					  "args", json_object_get(body, "args")),
 		};
 
 		relay->args = json_incref(body);

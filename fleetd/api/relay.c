@@ -67,12 +67,14 @@ static void on_answer(void *context, const struct fleet_answer *answer)
 	if (answer->reply)
 		http_reply_error(relay->request, answer->status, "%s", answer->message);
 	else
-		auth_refuse(relay->fleetd, relay->request, answer->status, *relay->vehicle ? relay->vehicle : NULL,
-			    relay->action, relay->args, "%s", answer->message);
+		auth_refuse(relay->fleetd, relay->request, answer->status,
+			    *relay->vehicle ? relay->vehicle : NULL, relay->action, relay->args,
+			    "%s", answer->message);
 	relay_free(relay);
 }
 
-void relay_sign(const struct fleetd *fleetd, struct http_request *request, const char *vehicle, json_t *body)
+void relay_sign(const struct fleetd *fleetd, struct http_request *request, const char *vehicle,
+		json_t *body)
 {
 	const struct caller *caller = auth_caller(request);
 	const struct plugin *plugin = plugins_find(fleetd->plugins, caller->plugin);

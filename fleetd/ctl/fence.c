@@ -57,7 +57,8 @@ static json_t *put_file(struct ctl *ctl, const char *path)
 		ctl_fail(EXIT_FAILURE,
 			 "%s has no fence, such as {\"inclusion\": [[lat, lon], ...]}", path);
 
-	json_t *answer = ctl_call(ctl, &(struct fleet_request){ HTTP_PUT, "/geofence", .body = fence });
+	json_t *answer =
+		ctl_call(ctl, &(struct fleet_request){ HTTP_PUT, "/geofence", .body = fence });
 
 	json_decref(file);
 	return answer;

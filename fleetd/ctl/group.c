@@ -45,8 +45,8 @@ static int call_group(struct ctl *ctl, enum http_method method, const char *path
 		json_array_append_new(json_object_get(body, "drones"),
 				      json_string(ctl_vehicle(ctl, *name)));
 
-	json_t *answer = ctl_call(ctl, &(struct fleet_request){ method, path, body,
-								.timeout_ms = GROUP_TIMEOUT_MS });
+	json_t *answer = ctl_call(
+		ctl, &(struct fleet_request){ method, path, body, .timeout_ms = GROUP_TIMEOUT_MS });
 	bool ok = json_get_bool(answer, "ok");
 
 	json_decref(body);

@@ -71,7 +71,8 @@ static json_t *commands_now(struct drone *drone, bool online)
 	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++) {
 		const char *reason = common ? common : drone_status(drone)->refusals[kind];
 
-		if (grounded && !drone_job(drone) && !command_is_safety(kind) && kind != COMMAND_DISARM)
+		if (grounded && !drone_job(drone) && !command_is_safety(kind) &&
+		    kind != COMMAND_DISARM)
 			reason = "it is out of service";
 		json_object_set_new(commands, command_names[kind],
 				    *reason ? json_foreign_text(reason) : json_true());

@@ -70,8 +70,8 @@ static bool read_corners(const json_t *json, const char *name, struct fence_poly
 			return FAIL(error, "%s has more than %d points", name, FENCE_MAX_CORNERS);
 		out->corners[out->count++] = corner;
 	}
-	return out->count >= 3 ||
-	       FAIL(error, "%s must be a list of 3 to %d different points", name, FENCE_MAX_CORNERS);
+	return out->count >= 3 || FAIL(error, "%s must be a list of 3 to %d different points", name,
+				       FENCE_MAX_CORNERS);
 }
 
 static bool check_shape(const struct ring *ring, const char *name, struct error *error)

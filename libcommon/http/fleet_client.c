@@ -248,6 +248,8 @@ static CURLcode transfer(struct fleet_client *client, struct exchange *exchange,
 	headers = add_header(headers, "Expect:", "");
 	if (request->job)
 		headers = add_header(headers, "X-Muster-Job: ", request->job);
+	if (request->key)
+		headers = add_header(headers, "Idempotency-Key: ", request->key);
 	curl_easy_setopt(easy, CURLOPT_URL, url);
 	curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
 	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, http_method_name(request->method));
@@ -325,6 +327,8 @@ bool fleet_client_call(struct fleet_client *client, const struct fleet_request *
 	*reply = (struct fleet_reply){ .outcome = HTTP_NOT_SENT };
 	if (request->job && !is_one_word(request->job)) {
 		error_set(&reply->error, "that is no job id");
+	} else if (request->key && !is_one_word(request->key)) {
+		error_set(&reply->error, "an idempotency key is one word");
 	} else if (fleet_client_locate(client, &exchange.to, &reply->error)) {
 		long status = 0;
 		CURLcode result = transfer(client, &exchange, &status);

@@ -40,6 +40,7 @@ struct fleet_request {
 	const json_t *body; /* or NULL */
 	const char *job;    /* sent as X-Muster-Job; or NULL */
 	int64_t timeout_ms; /* 0 for 30 s */
+	const char *key;    /* one word, sent as Idempotency-Key; or NULL */
 };
 
 struct fleet_reply {

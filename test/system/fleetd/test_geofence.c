@@ -46,7 +46,8 @@ START_TEST(it_is_set_kept_and_cleared)
 
 	RIG_EXPECT(&rig.stack.admin, 200, "DELETE", "/geofence", NULL, "\"fence\":null");
 	ASSERT_CONTAINS(rig_get("/log?limit=1"), "geofence_clear");
-	WAIT_UNTIL(api_call(&rig.ada, "POST", GOTO, "{\"north\":300,\"east\":0}").status == 200, 20);
+	WAIT_UNTIL(api_call(&rig.ada, "POST", GOTO, "{\"north\":300,\"east\":0}").status == 200,
+		   20);
 	rig_stop();
 }
 END_TEST

@@ -86,10 +86,10 @@ START_TEST(twelve_vehicles_are_grounded_in_one_call)
 	fly_job("quad1");
 	rig_start_job("quad2");
 
-	json_t *answer = API_EXPECT(
-		&rig.bob, 200, "PUT", "/fleet/service",
-		test_text("{\"in_service\":false,\"reason\":\"hail\",\"jobs\":\"%s\"}",
-			  policies[_i].jobs));
+	json_t *answer =
+		API_EXPECT(&rig.bob, 200, "PUT", "/fleet/service",
+			   test_text("{\"in_service\":false,\"reason\":\"hail\",\"jobs\":\"%s\"}",
+				     policies[_i].jobs));
 
 	ck_assert(json_get_bool(answer, "ok"));
 	ck_assert_uint_eq(json_array_size(json_object_get(answer, "results")), 12);
@@ -97,7 +97,8 @@ START_TEST(twelve_vehicles_are_grounded_in_one_call)
 	ck_assert_str_eq(result_of(answer, "quad2"), "200 stopped");
 	ck_assert_str_eq(result_of(answer, "wing0"), "200 ");
 	WAIT_UNTIL(scripted_link_count(rig.quad1, COMMAND_CANCEL) >= policies[_i].cancels, 20);
-	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_RETURN_HOME), policies[_i].returns);
+	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_RETURN_HOME),
+			  policies[_i].returns);
 	API_EXPECT(&rig.survey, _i ? 403 : 200, "POST", "/drones/quad1/takeoff", NULL);
 
 	process_kill(rig.stack.jobd);
@@ -108,8 +109,9 @@ START_TEST(twelve_vehicles_are_grounded_in_one_call)
 	ASSERT_CONTAINS(rig_get("/drones/wing2"), "\"out_of_service\":\"hail\"");
 	API_EXPECT(&rig.survey, 403, "PUT", "/drones/wing2/service", "{\"in_service\":true}");
 	API_EXPECT(&rig.ada, 404, "PUT", "/drones/ghost/service", "{\"in_service\":true}");
-	ASSERT_CONTAINS(process_run(rig.stack.dir, ARGS("fleetctl", "service", "in", "wing2")).output,
-			"back in service");
+	ASSERT_CONTAINS(
+		process_run(rig.stack.dir, ARGS("fleetctl", "service", "in", "wing2")).output,
+		"back in service");
 	WAIT_UNTIL(api_call(&rig.survey, "POST", "/drones/wing2/job", SURVEY).status == 200, 20);
 	for (size_t i = 1; i < ARRAY_LEN(others); i++)
 		scripted_link_stop(others[i]);

@@ -30,12 +30,14 @@ static void check_one_holder(const struct seat_record *before, const struct seat
 		"1: a job's vehicle has another controller");
 	PROMISE(!*before->job.id || !*after->job.id || same(before->job.id, after->job.id),
 		"1: one job replaced another");
-	PROMISE(!seat->grant.id || (!*after->job.id && same(before->controller, after->controller)) ||
+	PROMISE(!seat->grant.id ||
+			(!*after->job.id && same(before->controller, after->controller)) ||
 			(request && request->kind == REQUEST_GRANT && !*after->job.id),
 		"1: a grant outlived its holder's control");
 	if (!request)
 		return;
-	PROMISE(request->kind != REQUEST_START || turn->refusal || (!*before->job.id && !before->grounded),
+	PROMISE(request->kind != REQUEST_START || turn->refusal ||
+			(!*before->job.id && !before->grounded),
 		"1: a job started on a vehicle that is busy or out of service");
 	PROMISE(*before->job.id || !*before->controller || request->force ||
 			same(before->controller, after->controller) ||
@@ -94,9 +96,11 @@ static void check_result(const struct truth_of_job *truth, const struct job *job
 	PROMISE(result != RESULT_COMPLETED || job->onboard ||
 			(plugin_said && request->result == RESULT_COMPLETED),
 		"5: completed, though its plugin did not say so");
-	PROMISE(result != RESULT_STOPPED || truth->stepped_in, "5: stopped, though nobody stepped in");
+	PROMISE(result != RESULT_STOPPED || truth->stepped_in,
+		"5: stopped, though nobody stepped in");
 	PROMISE(result != RESULT_FAILSAFE || truth->failsafe, "5: failsafe, though there was none");
-	PROMISE(!by_person(request) || result == RESULT_STOPPED, "5: an operator's end is not stopped");
+	PROMISE(!by_person(request) || result == RESULT_STOPPED,
+		"5: an operator's end is not stopped");
 }
 
 void promises_check_turn(struct craft *craft, const struct seat *before, const struct turn *turn,

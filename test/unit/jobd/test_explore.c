@@ -194,11 +194,11 @@ static void plugin_completes_a_patrol(const struct seat *before UNUSED, struct s
 		turn->events[0].result = request->result;
 }
 
-static void a_late_command_is_obeyed(const struct seat *before, struct seat *seat, struct turn *turn,
-				     const struct request *request)
+static void a_late_command_is_obeyed(const struct seat *before, struct seat *seat,
+				     struct turn *turn, const struct request *request)
 {
-	if (request->kind == REQUEST_COMMAND && turn->refusal == REFUSAL_FORBIDDEN && *request->job &&
-	    !has_job(before))
+	if (request->kind == REQUEST_COMMAND && turn->refusal == REFUSAL_FORBIDDEN &&
+	    *request->job && !has_job(before))
 		move_send(seat, turn, ORDER_BARE, request->command);
 }
 
@@ -231,4 +231,5 @@ START_TEST(a_planted_fault_is_caught)
 END_TEST
 
 TEST_MAIN(1800, EACH(the_promises_hold_for_one_vehicle_beside_another, openings),
-	  EACH(the_promises_hold_for_two_vehicles, openings), EACH(a_planted_fault_is_caught, faults))
+	  EACH(the_promises_hold_for_two_vehicles, openings),
+	  EACH(a_planted_fault_is_caught, faults))

@@ -191,8 +191,9 @@ static bool link_restarts(struct craft *craft)
 		continue;
 	craft->seen_by_arbiter = false;
 	run(craft, arbiter_observe);
-	craft->real = (struct sight){ .boot = old.boot + 1, .mode = old.mode, .armed = old.armed,
-				      .offline = old.offline };
+	craft->real = (struct sight){
+		.boot = old.boot + 1, .mode = old.mode, .armed = old.armed, .offline = old.offline
+	};
 	model_publish(craft);
 	return true;
 }
@@ -246,14 +247,30 @@ static bool arbiter_dies_before_storing(struct craft *craft)
 
 /* Deeds */
 
-#define ADA { "ada", CALLER_PILOT, "", false }
-#define BOB { "bob", CALLER_ADMIN, "", false }
-#define PATROL { "patrol", CALLER_PLUGIN, "patrol", false }
-#define PROXIED { "patrol", CALLER_PLUGIN, "patrol", true }
-#define SURVEY { "survey", CALLER_PLUGIN, "survey", false }
+#define ADA                                    \
+	{                                      \
+		"ada", CALLER_PILOT, "", false \
+	}
+#define BOB                                    \
+	{                                      \
+		"bob", CALLER_ADMIN, "", false \
+	}
+#define PATROL                                           \
+	{                                                \
+		"patrol", CALLER_PLUGIN, "patrol", false \
+	}
+#define PROXIED                                         \
+	{                                               \
+		"patrol", CALLER_PLUGIN, "patrol", true \
+	}
+#define SURVEY                                           \
+	{                                                \
+		"survey", CALLER_PLUGIN, "survey", false \
+	}
 #define ORDER(who, what) .request = { REQUEST_COMMAND, who, .command = (what) }
-#define START(who, id, mode) \
-	.request = { REQUEST_START, who, .plugin = (id), .plugin_operator = (id), .onboard_mode = (mode) }
+#define START(who, id, mode)                                                      \
+	.request = { REQUEST_START, who, .plugin = (id), .plugin_operator = (id), \
+		     .onboard_mode = (mode) }
 
 static const struct deed {
 	const char *name;
@@ -276,7 +293,8 @@ static const struct deed {
 	{ "bob forces control", .request = { REQUEST_TAKE, BOB, .force = true } },
 	{ "ada forces a release", .request = { REQUEST_RELEASE, ADA, .force = true } },
 	{ "ada ends the job", .request = { REQUEST_END, ADA } },
-	{ "ada asks for a grant", .request = { REQUEST_GRANT, ADA, .stream = "drive", .lasts_ms = 9 } },
+	{ "ada asks for a grant",
+	  .request = { REQUEST_GRANT, ADA, .stream = "drive", .lasts_ms = 9 } },
 	{ "bob grounds it", .request = { REQUEST_SERVICE, BOB } },
 	{ "patrol: patrol", ORDER(PATROL, COMMAND_PATROL) },
 	{ "patrol: hold", ORDER(PATROL, COMMAND_HOLD) },
@@ -405,8 +423,9 @@ void world_step(struct world *world, int vehicle, size_t step)
 	struct craft *craft = &world->crafts[vehicle];
 
 	if (step == STEP_ORDER || step == STEP_URGENT)
-		model_obey(craft, mailbag_take(&craft->orders,
-					       step == STEP_ORDER ? 0 : first_urgent(&craft->orders)));
+		model_obey(craft,
+			   mailbag_take(&craft->orders,
+					step == STEP_ORDER ? 0 : first_urgent(&craft->orders)));
 	else if (step == STEP_STATUS)
 		hear_status(craft);
 	else if (step == STEP_REST)

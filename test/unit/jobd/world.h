@@ -1,6 +1,6 @@
 /* The real arbiter among a model of all that it talks to: two vehicles with their links, the bus
- * between, two operators and two plugins. A world is a plain value, so a search can copy and compare
- * it. Time stands still, and a deadline passes by being moved to now. */
+ * between, two operators and two plugins. A world is a plain value, so a search can copy and
+ * compare it. Time stands still, and a deadline passes by being moved to now. */
 #pragma once
 
 #include "jobd/arbiter/arbiter.h"
@@ -70,7 +70,8 @@ void world_step(struct world *world, int vehicle, size_t step);
 
 /* Between the files of the model. */
 
-#define PROMISE(condition, text) ((condition) || world_breach ? (void)0 : (void)(world_breach = (text)))
+#define PROMISE(condition, text) \
+	((condition) || world_breach ? (void)0 : (void)(world_breach = (text)))
 
 void mailbag_add(struct mailbag *bag, struct letter letter);
 struct letter mailbag_take(struct mailbag *bag, size_t index);

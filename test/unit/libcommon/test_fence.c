@@ -174,7 +174,8 @@ START_TEST(legs_agree_with_fine_sampling)
 			forbidden |= is_forbidden(ends[0] + (ends[2] - ends[0]) * step / 10000,
 						  ends[1] + (ends[3] - ends[1]) * step / 10000);
 
-		bool ok = fence_check_leg(&fence, at(ends[0], ends[1]), at(ends[2], ends[3]), &error);
+		bool ok =
+			fence_check_leg(&fence, at(ends[0], ends[1]), at(ends[2], ends[3]), &error);
 
 		ck_assert(!(ok && forbidden));
 		refused += !ok;
@@ -216,5 +217,6 @@ START_TEST(a_mistake_is_named_and_changes_nothing)
 END_TEST
 
 TEST_MAIN(60, EACH(targets_are_checked_exactly, targets),
-	  ONCE(a_height_that_is_not_given_is_checked_too), ONCE(a_patrol_is_checked_from_its_item_on),
-	  ONCE(legs_agree_with_fine_sampling), EACH(a_mistake_is_named_and_changes_nothing, files))
+	  ONCE(a_height_that_is_not_given_is_checked_too),
+	  ONCE(a_patrol_is_checked_from_its_item_on), ONCE(legs_agree_with_fine_sampling),
+	  EACH(a_mistake_is_named_and_changes_nothing, files))

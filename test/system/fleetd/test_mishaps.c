@@ -1,0 +1,143 @@
+/* What a client of the API sees when a command is lost, the pilot steps in, or jobd or the disk is
+ * gone. */
+#include "test/system/fleetd/rig.h"
+
+#include <sys/resource.h>
+
+#define GOTO "/drones/quad1/goto"
+#define NORTH "{\"north\":50,\"east\":0}"
+
+static void await_result(const char *id, const char *result)
+{
+	WAIT_UNTIL(rig_shows(test_text("/jobs/%s", id), "\"status\":\"ended\""), 30);
+	ASSERT_CONTAINS(rig_get(test_text("/jobs/%s", id)), result);
+}
+
+START_TEST(a_job_whose_command_was_lost_can_be_cancelled)
+{
+	rig_start();
+	rig_announce();
+
+	const char *id = rig_start_job("quad1");
+	const char *which = test_text("{\"id\":\"%s\"}", id);
+
+	SCRIPT(rig.quad1, vehicle->manner = SCRIPTED_IGNORES);
+
+	int lost = rig_post(&rig.survey, "/drones/quad1/patrol", "", "{\"route\":[[50,0]]}");
+
+	WAIT_UNTIL(scripted_link_count(rig.quad1, COMMAND_PATROL), 20);
+	RIG_EXPECT(&rig.ada, 200, "DELETE", "/drones/quad1/job", which, "\"stopped\"");
+	WAIT_UNTIL(scripted_link_count(rig.quad1, COMMAND_CANCEL), 20);
+	SCRIPT(rig.quad1, vehicle->manner = SCRIPTED_OBEYS);
+
+	const char *next = rig_start_job("quad1");
+
+	API_EXPECT(&rig.ada, 404, "DELETE", "/drones/quad1/job", which);
+	ASSERT_CONTAINS(rig_get("/drones/quad1/job"), next);
+	close(lost);
+	rig_stop();
+}
+END_TEST
+
+START_TEST(the_pilots_radio_beats_a_plugin_that_keeps_sending)
+{
+	rig_start();
+	rig_announce();
+
+	const char *id = rig_start_job("quad1");
+
+	API_EXPECT(&rig.survey, 200, "POST", GOTO, NORTH);
+	scripted_link_end_task(rig.quad1, OUTCOME_PILOT, "the pilot switched to ANGLE");
+	await_result(id, "\"result\":\"stopped\",\"reason\":\"the pilot switched to ANGLE\"");
+	WAIT_UNTIL(rig.stops == 1, 20);
+	API_EXPECT(&rig.survey, 403, "POST", GOTO, NORTH);
+	API_EXPECT(&rig.survey, 403, "POST", "/drones/quad1/return_home", NULL);
+	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_GOTO), 1);
+	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_RETURN_HOME), 0);
+	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_CANCEL), 0);
+	rig_stop();
+}
+END_TEST
+
+START_TEST(a_plugins_end_leaves_nothing_moving)
+{
+	rig_start();
+	rig_announce();
+	rig_start_job("quad1");
+	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad1/orbit", NORTH);
+	API_EXPECT(&rig.survey, 200, "DELETE", "/drones/quad1/job", NULL);
+	WAIT_UNTIL(rig_shows("/drones/quad1", "\"outcome\":\"cancelled\""), 20);
+
+	rig_start_job("quad2");
+	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad2/takeoff", NULL);
+	API_EXPECT(&rig.ada, 200, "POST", "/drones/quad2/hold", NULL);
+	RIG_EXPECT(&rig.survey, 200, "POST", "/drones/quad2/return_home", NULL, "not sent");
+	RIG_EXPECT(&rig.survey, 200, "DELETE", "/drones/quad2/job", NULL,
+		   "held by ada, so the vehicle was not sent on");
+	rig_stop();
+}
+END_TEST
+
+static const char *const absent[] = { "jobd", "brokerd" };
+
+START_TEST(commands_are_not_sent_and_never_played_late)
+{
+	rig_start();
+
+	struct process *process = _i ? rig.stack.brokerd : rig.stack.jobd;
+
+	process_kill(process);
+	WAIT_UNTIL(rig_shows("/drones/quad1", "\"arbiter_online\":false"), 20);
+	RIG_EXPECT(&rig.ada, 503, "POST", "/drones/quad1/land", NULL,
+		   test_text("not sent: %s is away", absent[_i]));
+	RIG_EXPECT(&rig.ada, 200, "POST", "/fleet/return_home", NULL,
+		   "\"ok\":false,\"status\":503");
+	process_restart(process);
+	WAIT_UNTIL(api_call(&rig.ada, "POST", "/drones/quad1/hold", NULL).status == 200, 20);
+	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_LAND), 0);
+	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_RETURN_HOME), 0);
+	rig_stop();
+}
+END_TEST
+
+static void limit_files(const struct process *process, rlim_t bytes)
+{
+	struct rlimit limit;
+
+	ck_assert_int_eq(prlimit(process->pid, RLIMIT_FSIZE, NULL, &limit), 0);
+	limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
+	ck_assert_int_eq(prlimit(process->pid, RLIMIT_FSIZE, &limit, NULL), 0);
+}
+
+START_TEST(safety_commands_go_out_when_neither_file_can_grow)
+{
+	rig_start();
+	rig_announce();
+
+	const char *id = rig_start_job("quad1");
+
+	API_EXPECT(&rig.survey, 200, "POST", GOTO, NORTH);
+	limit_files(rig.stack.jobd, 4096);
+	limit_files(rig.stack.fleetd, 4096);
+	RIG_EXPECT(&rig.ada, 503, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}",
+		   "not started: ");
+	RIG_EXPECT(&rig.survey, 503, "POST", GOTO, NORTH, "jobd.db");
+	RIG_EXPECT(&rig.ada, 503, "POST", "/drones/quad1/land", NULL,
+		   "carried out, but not recorded");
+	RIG_EXPECT(&rig.ada, 200, "POST", "/fleet/hold", NULL, "carried out, but not recorded");
+	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_LAND), 1);
+	ck_assert_uint_eq(scripted_link_count(rig.quad2, COMMAND_HOLD), 1);
+	limit_files(rig.stack.jobd, RLIM_INFINITY);
+	limit_files(rig.stack.fleetd, RLIM_INFINITY);
+	await_result(id, "ada: land");
+	WAIT_UNTIL(rig_shows("/log", "\"command\":\"land\""), 30);
+	ck_assert_int_eq(rig.starts, 1);
+	rig_stop();
+}
+END_TEST
+
+TEST_MAIN(90, ONCE(a_job_whose_command_was_lost_can_be_cancelled),
+	  ONCE(the_pilots_radio_beats_a_plugin_that_keeps_sending),
+	  ONCE(a_plugins_end_leaves_nothing_moving),
+	  EACH(commands_are_not_sent_and_never_played_late, absent),
+	  ONCE(safety_commands_go_out_when_neither_file_can_grow))
