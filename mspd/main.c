@@ -1,5 +1,7 @@
+#include "libcommon/flightlog/keeper.h"
 #include "mspd/doctor.h"
 #include "mspd/inav/inav.h"
+#include "mspd/inav/stored_service.h"
 #include "mspd/station/station.h"
 
 #include <math.h>
@@ -8,6 +10,7 @@ static struct mspd {
 	struct link link;
 	struct inav inav;
 	struct link_service *service;
+	struct stored_service *missions;
 	struct doctor *doctor;
 	struct station *station;
 } mspd;
@@ -42,6 +45,7 @@ int main(int argc, char **argv)
 		  .target = &station.share_writes },
 		{ "authority", "LEVEL", "what mspd may do", flag_choice, &authority,
 		  .fallback = "observe", .choices = authority_names },
+		FLIGHTS_BUDGET_FLAG(&options.log_budget_mib),
 		{ "pilot-wait", "SECONDS", "how long a start waits for the pilot", flag_number,
 		  &pilot_wait_s, .fallback = "120", .min = 1, .max = 3600 },
 		{ 0 },
@@ -58,6 +62,7 @@ int main(int argc, char **argv)
 	options.pilot_wait_ms = llround(pilot_wait_s * 1000);
 	options.driver = inav_init(&mspd.inav, &mspd.link);
 	mspd.service = link_service_open(&daemon, &mspd.link, &options);
+	mspd.missions = stored_service_open(mspd.service, &mspd.inav.scheduler);
 	mspd.doctor = doctor_open(daemon.base, mspd.service, &mspd.inav.helm.survey);
 	station.name = options.name;
 	mspd.station = station_open(&daemon, mspd.service, &mspd.inav.scheduler, &station);
@@ -66,6 +71,7 @@ int main(int argc, char **argv)
 
 	station_close(mspd.station);
 	doctor_close(mspd.doctor);
+	stored_service_close(mspd.missions);
 	link_service_close(mspd.service);
 	daemon_finish(&daemon);
 	return 0;

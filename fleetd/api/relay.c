@@ -53,6 +53,7 @@ void relay_free(struct relay *relay)
 {
 	json_decref(relay->args);
 	json_decref(relay->job);
+	json_decref(relay->kept);
 	free(relay);
 }
 

@@ -24,6 +24,7 @@ struct relay {
 	char vehicle[NAME_SIZE], arbiter[BUS_NAME_SIZE];
 	json_t *args; /* for the log, or NULL */
 	json_t *job;  /* of a start, once the arbiter has made it */
+	json_t *kept; /* for the answer, or NULL */
 	relay_agreed *agreed;
 };
 

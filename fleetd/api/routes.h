@@ -42,6 +42,12 @@ http_handler api_geofence, api_set_geofence;
 /* group.c */
 http_handler api_hold_all, api_return_all, api_service;
 
+/* mission.c */
+http_handler api_mission, api_upload_mission, api_save_mission, api_parse_mission;
+
+/* flights.c */
+http_handler api_flights, api_flight, api_job_flights;
+
 /* job_start.c */
 http_handler api_start_job;
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PATH_SIZE = 1024, POLL_TIMEOUT_MS = 3000 };
@@ -116,7 +117,8 @@ void ctl_finish(struct ctl *ctl)
 const char *ctl_name(const struct ctl *ctl, const char *kind, const char *operand)
 {
 	if (!name_is_valid(operand))
-		usage_error(ctl->program, "'%s' is no %s's name, which is " NAME_RULE, operand, kind);
+		usage_error(ctl->program, "'%s' is no %s's name, which is " NAME_RULE, operand,
+			    kind);
 	return operand;
 }
 
@@ -198,6 +200,34 @@ json_t *ctl_try_get(struct ctl *ctl, struct error *error, const char *path_forma
 		return reply.json;
 	*error = reply.error;
 	return NULL;
+}
+
+bool ctl_write_output(const char *path, const void *bytes, size_t length)
+{
+	struct stat old;
+	struct error error;
+	mode_t mask = umask(0);
+
+	umask(mask);
+	if (strcmp(path, "-") == 0) {
+		fwrite(bytes, 1, length, stdout);
+		return false;
+	}
+
+	bool exists = lstat(path, &old) == 0;
+
+	/* A device, a pipe or a link is written through, not replaced. */
+	if (exists && !S_ISREG(old.st_mode)) {
+		FILE *file = fopen(path, "we");
+
+		if (!file || fwrite(bytes, 1, length, file) != length || fclose(file) != 0)
+			ctl_fail(EXIT_FAILURE, "cannot write %s: %m", path);
+		return true;
+	}
+	if (!file_replace(path, bytes, length, &error))
+		ctl_fail(EXIT_FAILURE, "%s", error.text);
+	chmod(path, exists ? old.st_mode & 0777 : 0666 & ~mask);
+	return true;
 }
 
 void ctl_print_json(const json_t *value)

@@ -58,6 +58,9 @@ json_t *ctl_try_get(struct ctl *ctl, struct error *error, const char *path_forma
 /* Prints an answer as JSON under --json and else with `print`, and frees it. */
 void ctl_show(const struct ctl *ctl, json_t *answer, void (*print)(const json_t *answer));
 
+/* Writes a file whole or not at all, or else exits. "-" is standard output, and gives false. */
+bool ctl_write_output(const char *path, const void *bytes, size_t length);
+
 /* One line of pure ASCII. */
 void ctl_print_json(const json_t *value);
 

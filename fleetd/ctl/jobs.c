@@ -58,7 +58,22 @@ static void print_job(const json_t *job)
 	add_text(sheet, "time", words_job_duration(job).text);
 	add_members(sheet, json_object_get(job, "args"));
 	add_members(sheet, json_object_get(job, "links"));
+	if (json_array_size(json_object_get(job, "flights")))
+		add_text(sheet, "flight logs", words_list(json_object_get(job, "flights")).text);
 	sheet_print(sheet);
+}
+
+/* The job is shown without them if its vehicle's link is away. */
+static void add_flights(struct ctl *ctl, json_t *job)
+{
+	struct error ignored;
+	json_t *flights = ctl_try_get(ctl, &ignored, "/jobs/%s/flights", json_get_text(job, "id"));
+	json_t *ids = json_array();
+
+	for (size_t i = 0; i < json_array_size(flights); i++)
+		json_array_append(ids, json_object_get(json_array_get(flights, i), "id"));
+	json_object_set_new(job, "flights", ids);
+	json_decref(flights);
 }
 
 /* An id starts with a digit, and a vehicle's name never does. */
@@ -107,6 +122,8 @@ int ctl_job(struct ctl *ctl)
 
 	json_t *job = find_job(ctl, ctl->operands[0]);
 
+	if (!wait && !stop && !ctl->json && json_is_object(job))
+		add_flights(ctl, job);
 	if ((wait || stop) && json_is_null(job))
 		ctl_fail(EXIT_FAILURE, "%s has no active job", ctl->operands[0]);
 	if (wait)
@@ -137,11 +154,16 @@ struct span {
 	int64_t before;
 };
 
-#define SPAN_FLAGS(span) \
+#define SPAN_FLAGS(span)                                                                        \
 	{ "from", "TIME", "from this UTC date or time on", flag_text, .target = &(span).from }, \
-	{ "to", "TIME", "before this UTC date or time", flag_text, .target = &(span).to }
-#define BEFORE_FLAG(span) \
-	{ "before", "SEQ", "the page that follows this row", flag_integer, &(span).before, .min = 1, .max = 0x1p53 }
+	{                                                                                       \
+		"to", "TIME", "before this UTC date or time", flag_text, .target = &(span).to   \
+	}
+#define BEFORE_FLAG(span)                                                                        \
+	{                                                                                        \
+		"before", "SEQ", "the page that follows this row", flag_integer, &(span).before, \
+			.min = 1, .max = 0x1p53                                                  \
+	}
 
 static void add_span(char query[QUERY_SIZE], const struct span *span)
 {
@@ -313,7 +335,8 @@ static void print_report(const json_t *rows)
 	int group = 0;
 	char headings[80];
 
-	while (group < REPORT_DAY && !json_object_get(json_array_get(rows, 0), report_group_names[group]))
+	while (group < REPORT_DAY &&
+	       !json_object_get(json_array_get(rows, 0), report_group_names[group]))
 		group++;
 	TEXT_SET(headings, "%s\tJOBS\tCOMPLETED\tSTOPPED\tFAILSAFE\tFAILED\tTIME", groups[group]);
 
@@ -326,7 +349,8 @@ static void print_report(const json_t *rows)
 		sheet_add(sheet, INK_PLAIN, "%" PRId64, json_get_integer(row, "jobs"));
 		for (const char *const *result = job_result_names; *result; result++)
 			sheet_add(sheet, INK_PLAIN, "%" PRId64, json_get_integer(row, *result));
-		sheet_add(sheet, INK_PLAIN, "%s", words_duration(json_get_number(row, "seconds")).text);
+		sheet_add(sheet, INK_PLAIN, "%s",
+			  words_duration(json_get_number(row, "seconds")).text);
 	}
 	sheet_print(sheet);
 }

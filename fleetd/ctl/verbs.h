@@ -40,6 +40,13 @@ int ctl_doctor(struct ctl *ctl);
 /* patrol.c */
 int ctl_patrol(struct ctl *ctl);
 
+/* mission.c */
+int ctl_mission(struct ctl *ctl);
+
+/* flights.c */
+int ctl_flights(struct ctl *ctl);
+int ctl_export(struct ctl *ctl);
+
 /* jobs.c */
 int ctl_job(struct ctl *ctl);
 int ctl_jobs(struct ctl *ctl);

@@ -90,12 +90,16 @@ static void on_link_reply(void *context, const struct bus_reply *reply)
 	struct fleet_answer answer = { .status = 503, .message = bus_outcome_text(reply->outcome) };
 
 	if (json_is_object(reply->json))
-		answer = (struct fleet_answer){ 200, json_get_text(reply->json, "message"),
-						reply->json };
+		answer = (struct fleet_answer){ .status = 200,
+						.message = json_get_text(reply->json, "message"),
+						.reply = reply->json };
 	else if (reply->outcome == BUS_NO_VERB)
-		answer = (struct fleet_answer){ 422, "this kind of vehicle has none", NULL };
+		answer = (struct fleet_answer){ .status = 422,
+						.message = "this kind of vehicle has none" };
 	else if (reply->outcome == BUS_NO_CLIENT)
 		answer.message = "its link is not running";
+	answer.bytes = reply->payload;
+	answer.length = reply->length;
 	LIST_REMOVE(open, on_bus);
 	finish(open, &answer);
 }

@@ -159,7 +159,9 @@ struct geo_point drone_origin(struct drone *drone)
 
 	if (geo_is_valid(telemetry->home.point))
 		return telemetry->home.point;
-	if (drone_status(drone)->armed == TRUTH_NO)
+	/* A position from before its last report may be from another day and field. */
+	if (drone_status(drone)->armed == TRUTH_NO &&
+	    drone_status(drone)->at_ms - telemetry->position.at_ms < AGE_STALE_MS)
 		return telemetry->position.point;
 	return (struct geo_point){ NAN, NAN };
 }

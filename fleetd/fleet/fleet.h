@@ -52,6 +52,10 @@ struct fleet_answer {
 	int status; /* for HTTP */
 	const char *message;
 	json_t *reply; /* NULL if the arbiter gave none, and so has logged nothing */
+
+	/* A link's answer as it came, for one that is not JSON. */
+	const void *bytes;
+	size_t length;
 };
 
 typedef void fleet_answer_fn(void *context, const struct fleet_answer *answer);

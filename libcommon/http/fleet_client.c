@@ -301,8 +301,11 @@ static void explain_failure(const struct exchange *exchange, CURLcode result,
 static void read_answer(const struct exchange *exchange, int status, struct fleet_reply *reply)
 {
 	struct error ignored;
-	json_t *json = json_parse(evbuffer_pullup(exchange->body, -1),
-				  evbuffer_get_length(exchange->body), &ignored);
+	const char *text = (const char *)evbuffer_pullup(exchange->body, -1) ?: "";
+	size_t length = evbuffer_get_length(exchange->body);
+	json_t *json = exchange->request->as_text && status / 100 == 2
+			       ? json_stringn_nocheck(text, length)
+			       : json_parse(text, length, &ignored);
 	const char *detail = json_get_text(json, "detail");
 
 	reply->outcome = HTTP_ANSWERED;

@@ -41,6 +41,7 @@ struct fleet_request {
 	const char *job;    /* sent as X-Muster-Job; or NULL */
 	int64_t timeout_ms; /* 0 for 30 s */
 	const char *key;    /* one word, sent as Idempotency-Key; or NULL */
+	bool as_text;	    /* a good answer comes unparsed, as a JSON string */
 };
 
 struct fleet_reply {

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/daemon/awake.h"
+#include "libcommon/flightlog/keeper.h"
 #include "libcommon/jobs/protocol.h"
 
 #include <assert.h>
@@ -22,6 +23,7 @@ struct link_service {
 	struct link *link;
 	struct bus *bus;
 	struct event *timer;
+	struct flight_keeper *flights;
 	int64_t (*step)(void *context, int64_t now_ms);
 	char status_topic[BUS_TOPIC_SIZE], telemetry_topic[BUS_TOPIC_SIZE];
 	struct vehicle_status logged;
@@ -85,9 +87,11 @@ static void on_status(void *context, const struct vehicle_status *status, int64_
 static void on_telemetry(void *context, const struct telemetry *telemetry, int64_t now_ms)
 {
 	struct link_service *service = context;
+	struct telemetry shown = *telemetry;
 
-	bus_retain_json(service->bus, service->telemetry_topic,
-			telemetry_to_json(telemetry, now_ms), now_ms);
+	flight_keeper_recall(service->flights, &shown);
+	bus_retain_json(service->bus, service->telemetry_topic, telemetry_to_json(&shown, now_ms),
+			now_ms);
 }
 
 static void on_answer(UNUSED void *context, void *ticket, bool ok, const char *message)
@@ -104,6 +108,8 @@ static void take_turn(struct link_service *service)
 	int64_t driver_due_ms = service->step(service->link->driver.context, now_ms);
 	int64_t link_due_ms = link_step(service->link, now_ms);
 
+	flight_keeper_note(service->flights, &service->link->status, &service->link->telemetry,
+			   now_ms);
 	timer_at(service->timer, MIN(driver_due_ms, link_due_ms));
 }
 
@@ -212,6 +218,8 @@ struct link_service *link_service_open(struct daemon *daemon, struct link *link,
 	service->bus = bus_open(
 		daemon->base,
 		&(struct bus_options){ .dir = daemon->dir, .name = name, .class_name = "link" });
+	service->flights = flight_keeper_open(daemon->base, service->bus, daemon->dir,
+					      options->name, options->log_budget_mib);
 	bus_serve(service->bus, "command", on_command, service);
 	bus_serve(service->bus, LINK_VERB_DRIVER, on_driver_request, service);
 	bus_watch_named(service->bus, "jobd", on_arbiter, service);
@@ -229,6 +237,7 @@ struct link_service *link_service_open(struct daemon *daemon, struct link *link,
 void link_service_close(struct link_service *service)
 {
 	link_close(service->link);
+	flight_keeper_close(service->flights);
 	bus_close(service->bus);
 	event_free(service->timer);
 	free(service);

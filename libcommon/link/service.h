@@ -12,6 +12,7 @@ struct link_service_options {
 	const char *name; /* the vehicle's */
 	const char *authority;
 	int64_t pilot_wait_ms;
+	int64_t log_budget_mib; /* for its flight logs; 0 for the default */
 	struct link_driver driver;
 
 	/* Lets the driver act, with the driver's context; returns when it next needs to. */

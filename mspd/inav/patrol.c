@@ -6,17 +6,9 @@ enum {
 	LOOP_PERIOD_MS = 500,
 	/* NAV_STATUS can run 0.2 s ahead of the status that explains it, plus the radio's delay. */
 	CONFIRM_MS = 700,
-	FIRST_VERSION_TO_UPLOAD_ARMED = 8,
 };
 
 /* Starting */
-
-static bool may_resume_midway(const struct aircraft *aircraft)
-{
-	/* A mission that reached its RTH item starts afresh whatever the setting. */
-	return aircraft->nav.number > 1 && !aircraft->identity.restarts_mission &&
-	       aircraft->nav.action != MSP_ACTION_RTH;
-}
 
 bool patrol_is_possible(const struct aircraft *aircraft, struct error *reason)
 {
@@ -30,22 +22,7 @@ bool patrol_is_possible(const struct aircraft *aircraft, struct error *reason)
 		return FAIL(reason, "it has no 3D GPS fix");
 	if (msp_box_index(&aircraft->identity.boxes, MSP_BOX_NAV_WP) < 0)
 		return FAIL(reason, "it has no NAV WP mode");
-	if (!aircraft_is_armed(aircraft))
-		return true;
-	if (status->mode == MODE_MISSION)
-		return FAIL(reason, "it is flying a mission, and iNAV takes no other in NAV WP");
-	/* NAV WP without a mission shows as a return, and would start ours with no switch moved. */
-	if (status->mode == MODE_RETURN || status->mode == MODE_LAND)
-		return FAIL(reason, "it is in %s: the pilot must first select another mode",
-			    status->mode_name);
-	if (aircraft->identity.version.major < FIRST_VERSION_TO_UPLOAD_ARMED)
-		return FAIL(reason, "%s takes a mission only while disarmed", status->model);
-	if (may_resume_midway(aircraft))
-		return FAIL(reason,
-			    "iNAV would begin at point %d, where its last mission stopped: "
-			    "land and disarm, or set nav_wp_mission_restart = START",
-			    aircraft->nav.number);
-	return true;
+	return transfer_is_allowed(aircraft, reason);
 }
 
 /* Uploading such a mission would keep the aircraft from arming for any other flight too. */

@@ -234,6 +234,9 @@ static void give_turn(struct scheduler *scheduler, struct source *source,
 		      const struct request *request, int64_t now_ms)
 {
 	source->turn = ++scheduler->turns;
+	if (request->function == MSP_SET_WP && request->payload[0] >= 1 &&
+	    request->payload[0] <= MSP_MAX_WAYPOINTS)
+		scheduler->item_writes++;
 	if (source->sent)
 		source->sent(source->context, request, now_ms);
 }

@@ -70,6 +70,7 @@ struct scheduler {
 	int64_t heard_ms;
 	uint64_t turns;
 	int64_t streak, poll_streak; /* the sources' requests in a row, and the polls' */
+	uint64_t item_writes;	     /* of mission items, by any source */
 	bool after_safety;
 	int64_t reread_ms; /* when the identity is read again after foreign writes, or 0 */
 };

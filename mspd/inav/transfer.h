@@ -1,8 +1,9 @@
-/* Writes a mission to the aircraft, or checks that the aircraft holds it. iNAV acknowledges writes
+/* Writes a mission to the aircraft, checks that it holds one, or reads it. iNAV acknowledges writes
  * that it drops, so only reading counts: the number of items, each item, and the number again,
  * since a late repeat of item 1 erases the rest. A request that times out is simply asked again. */
 #pragma once
 
+#include "mspd/inav/aircraft.h"
 #include "mspd/inav/mission.h"
 
 enum transfer_stage {
@@ -17,6 +18,8 @@ enum transfer_stage {
 
 struct transfer {
 	const struct mission *mission;
+	struct mission *download; /* the same, if it is being filled; or NULL */
+	bool incomplete;	  /* what was downloaded lacks its last item */
 	enum transfer_stage stage;
 	int index; /* of the item in hand */
 	int repairs_left;
@@ -24,9 +27,13 @@ struct transfer {
 	struct error difference;
 };
 
-/* Both borrow the mission. */
+/* Whether an upload would now be taken, be flown from its start, and set nothing going. */
+bool transfer_is_allowed(const struct aircraft *aircraft, struct error *reason);
+
+/* All borrow the mission. */
 struct transfer transfer_upload(const struct mission *mission, int64_t now_ms);
 struct transfer transfer_check(const struct mission *mission, int64_t now_ms);
+struct transfer transfer_download(struct mission *out, int64_t now_ms);
 
 bool transfer_is_busy(const struct transfer *transfer);
 

@@ -57,6 +57,7 @@ static void boot(struct sim_aircraft *aircraft, int64_t boot_ms)
 		.msp_receiver = values[SIM_RECEIVER_TYPE] == MSP_RECEIVER_MSP,
 	};
 	sim_rc_init(&firmware->rc, boot_ms);
+	firmware->approaches = aircraft->saved_approaches;
 	if (values[SIM_LOAD_ON_BOOT])
 		sim_mission_load(&firmware->mission, &aircraft->saved_mission);
 }

@@ -46,12 +46,17 @@ struct sim_nav {
 	bool hold_switch, emergency;
 };
 
+struct sim_approaches {
+	struct mission_approach slots[MISSION_FIRST_APPROACH + MISSION_MAX_PARTS];
+};
+
 /* All that a reboot loses. */
 struct sim_firmware {
 	int64_t boot_ms, flight_ms, arm_switch_ms, rest_ms, radio_up_ms, radio_down_ms, fix_ms;
 	struct sim_settings settings;
 	struct sim_rc rc;
 	struct sim_mission mission;
+	struct sim_approaches approaches; /* kept and read back, but not flown */
 	struct sim_nav nav;
 	uint32_t flags; /* enum msp_arming_flag */
 	bool failsafe, has_flown, msp_receiver;
@@ -72,6 +77,7 @@ struct sim_aircraft {
 	struct sim_firmware firmware;
 	struct sim_settings saved_settings;
 	struct sim_mission saved_mission;
+	struct sim_approaches saved_approaches;
 
 	/* The world, which the pilot changes. */
 	uint16_t transmitter[SIM_CHANNELS];

@@ -80,7 +80,8 @@ static enum result get_waypoint(const struct exchange *exchange)
 	const struct sim_mission *mission = &exchange->firmware->mission;
 	const struct sim_nav *nav = &exchange->firmware->nav;
 	uint8_t number = exchange->request->length ? exchange->request->payload[0] : 0;
-	struct msp_waypoint item = sim_mission_read(mission, number);
+	struct msp_waypoint item =
+		sim_mission_read(mission, number, sim_aircraft_is_armed(aircraft));
 
 	if (number == MSP_WP_HOME && nav->home_known)
 		locate(aircraft, nav->home, 0, &item);
@@ -140,6 +141,7 @@ static enum result save_settings(const struct exchange *exchange)
 	if (sim_aircraft_is_armed(exchange->aircraft))
 		return RESULT_ERROR;
 	exchange->aircraft->saved_settings = exchange->firmware->settings;
+	exchange->aircraft->saved_approaches = exchange->firmware->approaches;
 	return RESULT_ACK;
 }
 
@@ -158,6 +160,30 @@ static enum result load_mission(const struct exchange *exchange)
 		return RESULT_ERROR;
 	sim_mission_load(&exchange->firmware->mission, &exchange->aircraft->saved_mission);
 	return exchange->firmware->mission.valid ? RESULT_ACK : RESULT_ERROR;
+}
+
+static enum result get_approach(const struct exchange *exchange)
+{
+	struct msp_approach value = { .slot = exchange->request->length
+						      ? exchange->request->payload[0]
+						      : 0 };
+
+	if (value.slot >= ARRAY_LEN(exchange->firmware->approaches.slots))
+		return RESULT_ERROR;
+	value.approach = exchange->firmware->approaches.slots[value.slot];
+	msp_approach_encode(&value, exchange->out);
+	return RESULT_ACK;
+}
+
+static enum result set_approach(const struct exchange *exchange)
+{
+	struct msp_approach value;
+
+	if (!msp_approach_decode(exchange->request, &value) ||
+	    value.slot >= ARRAY_LEN(exchange->firmware->approaches.slots))
+		return RESULT_ERROR;
+	exchange->firmware->approaches.slots[value.slot] = value.approach;
+	return RESULT_ACK;
 }
 
 static enum result reboot(const struct exchange *exchange)
@@ -303,6 +329,8 @@ static const struct {
 	{ MSP_SET_WP, 7, set_waypoint },
 	{ MSP_WP_MISSION_SAVE, 7, save_mission },
 	{ MSP_WP_MISSION_LOAD, 7, load_mission },
+	{ MSP2_INAV_FW_APPROACH, 7, get_approach },
+	{ MSP2_INAV_SET_FW_APPROACH, 7, set_approach },
 	{ MSP_EEPROM_WRITE, 7, save_settings },
 	{ MSP_REBOOT, 7, reboot },
 	{ MSP_SET_RAW_RC, 7, set_channels },

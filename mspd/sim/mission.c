@@ -12,6 +12,7 @@ bool sim_mission_write(struct sim_mission *mission, const struct msp_waypoint *i
 		return false;
 	mission->items[item->number - 1] = *item;
 	mission->count = item->number;
+	mission->loaded = 0;
 	mission->valid = item->flag == MSP_WP_FLAG_LAST;
 	/* iNAV compares an index with a count here, so one past the end survives. */
 	if (mission->valid && mission->index > mission->count)
@@ -19,9 +20,14 @@ bool sim_mission_write(struct sim_mission *mission, const struct msp_waypoint *i
 	return true;
 }
 
-struct msp_waypoint sim_mission_read(const struct sim_mission *mission, uint8_t number)
+int sim_mission_shown(const struct sim_mission *mission, bool armed)
 {
-	if (number >= 1 && number <= mission->count)
+	return mission->loaded && !armed ? mission->loaded : mission->count;
+}
+
+struct msp_waypoint sim_mission_read(const struct sim_mission *mission, uint8_t number, bool armed)
+{
+	if (number >= 1 && number <= sim_mission_shown(mission, armed))
 		return mission->items[number - 1];
 	return (struct msp_waypoint){ .number = number,
 				      .action = MSP_ACTION_RTH,
@@ -34,6 +40,8 @@ void sim_mission_load(struct sim_mission *mission, const struct sim_mission *sto
 	mission->valid = false;
 	for (int i = 0; i < stored->count && !mission->valid; i++)
 		sim_mission_write(mission, &stored->items[i]);
+	mission->loaded = sim_mission_shown(stored, false);
+	memcpy(mission->items, stored->items, mission->loaded * sizeof(*mission->items));
 }
 
 void sim_mission_rewind(struct sim_mission *mission)

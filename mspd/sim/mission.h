@@ -7,16 +7,20 @@
 struct sim_mission {
 	struct msp_waypoint items[MSP_MAX_WAYPOINTS];
 	int count, index;
+	int loaded; /* the items of all missions, if the list came from storage; else 0 */
 	bool valid;
 };
 
 /* False if the item was dropped, which the ground is never told. */
 bool sim_mission_write(struct sim_mission *mission, const struct msp_waypoint *item);
 
-/* Past the end comes an RTH item that is marked last. */
-struct msp_waypoint sim_mission_read(const struct sim_mission *mission, uint8_t number);
+/* How many items can be read: while armed, only those of the mission that would be flown. */
+int sim_mission_shown(const struct sim_mission *mission, bool armed);
 
-/* Takes over the first mission of a stored list. */
+/* Past the end comes an RTH item that is marked last. */
+struct msp_waypoint sim_mission_read(const struct sim_mission *mission, uint8_t number, bool armed);
+
+/* Takes over a stored list, and selects its first mission. */
 void sim_mission_load(struct sim_mission *mission, const struct sim_mission *stored);
 
 void sim_mission_rewind(struct sim_mission *mission);

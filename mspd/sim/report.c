@@ -155,7 +155,8 @@ bool sim_report(const struct sim_aircraft *aircraft, uint16_t function, struct w
 {
 	const struct sim_firmware *firmware = &aircraft->firmware;
 	struct msp_mission_info info = { 0, MSP_MAX_WAYPOINTS, firmware->mission.valid,
-					 firmware->mission.count };
+					 sim_mission_shown(&firmware->mission,
+							   sim_aircraft_is_armed(aircraft)) };
 	struct msp_nav_status nav = sim_nav_status(aircraft);
 	struct msp_box_mask boxes;
 

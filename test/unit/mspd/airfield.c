@@ -22,6 +22,8 @@ static bool is_allowed(const struct msp_frame *request)
 	case MSP_BOXIDS:
 	case MSP_WP:
 	case MSP_WP_GETINFO:
+	case MSP_WP_MISSION_SAVE:
+	case MSP_WP_MISSION_LOAD:
 	case MSP_RAW_GPS:
 	case MSP_ATTITUDE:
 	case MSP_ALTITUDE:

@@ -1,0 +1,296 @@
+/* The verb for mission files and the mission on an aircraft. */
+#include "fleetd/ctl/verbs.h"
+#include "fleetd/ctl/words.h"
+#include "libcommon/base/file.h"
+#include "libcommon/jobs/protocol.h"
+#include "libcommon/mission/file.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { TRANSFER_TIMEOUT_MS = DRIVER_MAX_MS + 15000, LIVE_PERIOD_MS = 250, LOG_PERIOD_MS = 2000 };
+
+struct options {
+	bool save, partial;
+	const char *format;
+};
+
+/* Progress */
+
+struct progress {
+	struct fleet_client *client;
+	char path[80];
+	atomic_bool over;
+};
+
+static void *show_progress(void *context)
+{
+	struct progress *progress = context;
+	bool live = isatty(STDERR_FILENO);
+	struct error ignored;
+
+	for (int waited_ms = 10; usleep(10000), !progress->over; waited_ms += 10) {
+		if (waited_ms % (live ? LIVE_PERIOD_MS : LOG_PERIOD_MS))
+			continue;
+
+		json_t *state = fleet_call(progress->client, HTTP_GET, NULL, &ignored, "%s",
+					   progress->path);
+		const json_t *step = json_object_get(state, "progress");
+		char line[80];
+
+		TEXT_SET(line, "%s %lld of %lld", json_get_text(step, "doing"),
+			 (long long)json_get_integer(step, "item"),
+			 (long long)json_get_integer(step, "items"));
+		screen_make_safe(line);
+		if (json_is_object(step))
+			fprintf(stderr, live ? "\033[K%s\r" : "%s\n", line);
+		json_decref(state);
+	}
+	if (live)
+		fputs("\033[K", stderr);
+	return NULL;
+}
+
+static json_t *transfer(struct ctl *ctl, enum http_method method, const char *suffix,
+			const json_t *body)
+{
+	const char *vehicle = ctl_vehicle(ctl, ctl->operands[1]);
+	struct progress progress = { .client = fleet_client_new(&ctl->access) };
+	char path[96];
+	pthread_t thread;
+
+	TEXT_SET(path, "/drones/%s/mission%s", vehicle, suffix);
+	TEXT_SET(progress.path, "/drones/%s/mission?cached=true", vehicle);
+
+	bool shown = !ctl->json && pthread_create(&thread, NULL, show_progress, &progress) == 0;
+	json_t *answer =
+		ctl_call(ctl, &(struct fleet_request){ method, path, body,
+						       .timeout_ms = TRANSFER_TIMEOUT_MS });
+
+	progress.over = true;
+	fleet_client_abort(progress.client);
+	if (shown)
+		pthread_join(thread, NULL);
+	fleet_client_free(progress.client);
+	return answer;
+}
+
+/* Files */
+
+static void print_remarks(const char *opening, const json_t *list)
+{
+	for (size_t i = 0; i < json_array_size(list); i++)
+		ctl_note("%s: %s", opening, json_string_value(json_array_get(list, i)) ?: "");
+}
+
+static struct mission_file read_file(const char *path)
+{
+	struct mission_file file;
+	struct error error;
+	size_t length;
+	char *text = file_read_text(strcmp(path, "-") == 0 ? "/dev/stdin" : path,
+				    MISSION_FILE_MAX_BYTES, &length, &error);
+
+	if (!text)
+		ctl_fail(EXIT_FAILURE, "%s", error.text);
+	if (!mission_file_parse(text, length, &file, &error))
+		ctl_fail(EXIT_FAILURE, "%s: %s", path, error.text);
+	free(text);
+	print_remarks("left out", file.omitted);
+	return file;
+}
+
+static enum mission_format format_for(const struct ctl *ctl, const struct options *options,
+				      const char *path)
+{
+	const char *dot = strrchr(path, '.');
+	const char *name = options->format ?: dot ? dot + 1 : "";
+
+	if (!options->format && strcmp(path, "-") == 0)
+		return ctl->json ? MISSION_JSON : MISSION_XML;
+	if (strcasecmp(name, "mission") == 0 || strcasecmp(name, "xml") == 0)
+		return MISSION_XML;
+	if (strcasecmp(name, "json") == 0)
+		return MISSION_JSON;
+	usage_error(ctl->program, "missions are written as .mission or .json: name the file so, "
+				  "or give --format mission or json");
+}
+
+static void write_file(const struct ctl *ctl, const struct mission_file *file,
+		       enum mission_format format, const char *path)
+{
+	char *text = mission_file_write(file, format);
+	json_t *report =
+		json_pack("{so si si sO* sO*}", "file", json_foreign_text(path), "missions",
+			  mission_part_count(&file->mission), "items", file->mission.count,
+			  "omitted", file->omitted, "notes", file->notes);
+
+	if (ctl_write_output(path, text, strlen(text)) && ctl->json)
+		ctl_print_json(report);
+	else if (strcmp(path, "-") != 0)
+		screen_line(INK_PLAIN, "Wrote %d items to %s.", file->mission.count, path);
+	json_decref(report);
+	free(text);
+}
+
+/* Actions */
+
+static void print_state(const json_t *state)
+{
+	const char *storage = json_get_text(state, "storage");
+
+	print_remarks("note", json_object_get(state, "notes"));
+	screen_line(INK_PLAIN, "%s: %s; %s.", words_member(state, "drone"),
+		    words_member(state, "message"),
+		    strcmp(json_get_text(state, "state"), "ready") != 0
+			    ? "it holds no whole mission"
+		    : strcmp(storage, "saved") == 0  ? "saved"
+		    : strcmp(storage, "memory") == 0 ? "in memory only, until it is saved"
+						     : "in memory, and not known to be saved");
+}
+
+static void print_items(const json_t *state)
+{
+	struct mission mission = { 0 };
+	struct error error;
+
+	print_state(state);
+	if (!mission_from_json(state, &mission, &error) || !mission.count)
+		return;
+
+	struct sheet *sheet =
+		sheet_new("rlrrrlrrr", "ITEM\tACTION\tLAT\tLON\tALT\tABOVE\tP1\tP2\tP3");
+
+	MISSION_FOREACH_PART(part, &mission) {
+		for (int i = 0; i < part.count; i++) {
+			const struct msp_waypoint *item = &mission.items[part.first + i];
+			const char *datum = item->p3 & MSP_WP_P3_ABOVE_SEA ? "sea" : "home";
+
+			if (part.count == mission.count)
+				sheet_add(sheet, INK_PLAIN, "%d", i + 1);
+			else
+				sheet_add(sheet, INK_PLAIN, "%d.%d", part.index + 1, i + 1);
+			sheet_add(sheet, INK_PLAIN, "%s", mission_action_name(item->action));
+			sheet_add(sheet, INK_PLAIN, "%.7f", mission_item_point(item).lat);
+			sheet_add(sheet, INK_PLAIN, "%.7f", mission_item_point(item).lon);
+			sheet_add(sheet, INK_PLAIN, "%g m", item->altitude_cm / 100.0);
+			sheet_add(sheet, INK_PLAIN, "%s",
+				  mission_item_is_place(item) ? datum : "-");
+			sheet_add(sheet, INK_PLAIN, "%d", item->p1);
+			sheet_add(sheet, INK_PLAIN, "%d", item->p2);
+			sheet_add(sheet, INK_PLAIN, "%d", item->p3);
+		}
+	}
+	sheet_print(sheet);
+}
+
+static void convert(struct ctl *ctl, const struct options *options)
+{
+	enum mission_format format = format_for(ctl, options, ctl->operands[2]);
+	struct mission_file file = read_file(ctl->operands[1]);
+	struct error problem;
+
+	print_remarks("note", file.notes);
+	if (!mission_is_flyable(&file.mission, &problem))
+		ctl_note("it cannot be uploaded as it is: %s", problem.text);
+	write_file(ctl, &file, format, ctl->operands[2]);
+	mission_file_clear(&file);
+}
+
+static void upload(struct ctl *ctl, const struct options *options)
+{
+	struct mission_file file = read_file(ctl->operands[2]);
+
+	if (file.omitted && !options->partial)
+		ctl_fail(EXIT_FAILURE, "not uploaded; with --partial the rest of the file is");
+
+	json_t *body = mission_file_to_json(&file);
+	json_t *state = transfer(ctl, HTTP_PUT, options->save ? "?save=true" : "", body);
+
+	json_array_extend(json_object_get(state, "omitted"), file.omitted);
+	for (size_t i = 0; i < json_array_size(file.notes); i++) {
+		json_t *note = json_array_get(file.notes, i), *known;
+		size_t at;
+		bool is_new = true;
+
+		json_array_foreach(json_object_get(state, "notes"), at, known)
+			is_new &= !json_equal(known, note);
+		if (is_new)
+			json_array_append(json_object_get(state, "notes"), note);
+	}
+	ctl_show(ctl, state, print_state);
+	json_decref(body);
+	mission_file_clear(&file);
+}
+
+static void download(struct ctl *ctl, const struct options *options)
+{
+	const char *path = ctl->operands[2] ?: "-";
+	enum mission_format format = format_for(ctl, options, path);
+	json_t *state = transfer(ctl, HTTP_GET, "", NULL);
+	struct mission_file file = { 0 };
+	struct error error;
+
+	if (strcmp(json_get_text(state, "state"), "ready") != 0)
+		ctl_fail(EXIT_FAILURE, "nothing written: the aircraft's mission is %s",
+			 json_get_text(state, "state"));
+	if (!mission_from_json(state, &file.mission, &error))
+		ctl_fail(EXIT_FAILURE, "the aircraft's mission: %s", error.text);
+	write_file(ctl, &file, format, path);
+	json_decref(state);
+}
+
+static void show(struct ctl *ctl, UNUSED const struct options *options)
+{
+	ctl_show(ctl, transfer(ctl, HTTP_GET, "", NULL), print_items);
+}
+
+static void save(struct ctl *ctl, UNUSED const struct options *options)
+{
+	ctl_show(ctl, transfer(ctl, HTTP_POST, "/save", NULL), print_state);
+}
+
+static const struct {
+	const char *name, *operands;
+	int least, most;
+	void (*run)(struct ctl *ctl, const struct options *options);
+} actions[] = {
+	{ "upload", "VEHICLE FILE", 2, 2, upload }, { "download", "VEHICLE [OUT]", 1, 2, download },
+	{ "show", "VEHICLE", 1, 1, show },	    { "save", "VEHICLE", 1, 1, save },
+	{ "convert", "IN OUT", 2, 2, convert },
+};
+
+int ctl_mission(struct ctl *ctl)
+{
+	struct options options = { 0 };
+	const struct flag flags[] = {
+		{ "save", NULL, "upload: keep it over a reboot", .target = &options.save },
+		{ "partial", NULL, "upload: leave out what iNAV cannot fly",
+		  .target = &options.partial },
+		{ "format", "FORMAT", "mission or json (else by the name of OUT)", flag_text,
+		  .target = &options.format },
+		{ 0 },
+	};
+
+	ctl_parse(ctl, flags);
+
+	int count = !ctl->operands[1] ? 0 : !ctl->operands[2] ? 1 : 2;
+
+	for (size_t i = 0; i < ARRAY_LEN(actions); i++) {
+		if (strcmp(actions[i].name, ctl->operands[0]) != 0)
+			continue;
+		if (count < actions[i].least || count > actions[i].most)
+			usage_error(ctl->program, "expected %s %s", actions[i].name,
+				    actions[i].operands);
+		if ((options.save || options.partial) && actions[i].run != upload)
+			usage_error(ctl->program, "--save and --partial go with upload");
+		actions[i].run(ctl, &options);
+		return EXIT_SUCCESS;
+	}
+	usage_error(ctl->program, "expected upload, download, show, save or convert, not '%s'",
+		    ctl->operands[0]);
+}

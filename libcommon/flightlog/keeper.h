@@ -1,0 +1,36 @@
+/* A link's flight logs: records its vehicle, writes on a thread of its own, and answers the
+ * requests `flights` and `flight` of muster-link(7). */
+#pragma once
+
+#include "libcommon/bus/client.h"
+#include "libcommon/vehicle/status.h"
+#include "libcommon/vehicle/telemetry.h"
+
+#define FLIGHTS_VERB_LIST "flights"
+#define FLIGHTS_VERB_READ "flight"
+enum { FLIGHTS_DEFAULT_BUDGET_MIB = 256, FLIGHTS_MAX_LISTED = 1000 };
+
+/* A row for a link's table of flags, given an int64_t *. */
+#define FLIGHTS_BUDGET_FLAG(mib)                                                            \
+	{                                                                                   \
+		.name = "log-budget", .value = "MIB", .help = "disk space for flight logs", \
+		.parse = flag_integer, .target = (mib), .fallback = "256", .min = 1,        \
+		.max = 1 << 20                                                              \
+	}
+
+struct flight_keeper;
+
+/* Reads the newest log before it returns. A budget of 0 is the default. */
+struct flight_keeper *flight_keeper_open(struct event_base *base, struct bus *bus, const char *dir,
+					 const char *vehicle, int64_t budget_mib) NEVER_NULL;
+
+/* Waits until all is written. */
+void flight_keeper_close(struct flight_keeper *keeper);
+
+/* Call at each change, and at least once a second. It never waits for the disk. */
+void flight_keeper_note(struct flight_keeper *keeper, const struct vehicle_status *status,
+			const struct telemetry *telemetry, int64_t now_ms);
+
+/* Where the telemetry has no position yet, puts in the last that an earlier run knew, as old as
+ * it truly is. */
+void flight_keeper_recall(const struct flight_keeper *keeper, struct telemetry *telemetry);
