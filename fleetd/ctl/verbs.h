@@ -34,6 +34,7 @@ int ctl_plugins(struct ctl *ctl);
 
 /* backup.c */
 int ctl_backup(struct ctl *ctl);
+
 /* doctor.c */
 int ctl_doctor(struct ctl *ctl);
 

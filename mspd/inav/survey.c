@@ -43,12 +43,19 @@ static void take(void *context, const struct msp_frame *reply, UNUSED int64_t no
 	}
 }
 
-static void rewind_survey(void *context)
+static void rewind_survey(struct survey *survey)
+{
+	survey->step = 0;
+	survey->in_doubt = true;
+}
+
+/* Another program may have changed anything meanwhile. */
+static void reset(void *context)
 {
 	struct survey *survey = context;
 
-	survey->step = 0;
-	survey->in_doubt = true;
+	survey->busy |= survey->aircraft->setup.known;
+	rewind_survey(survey);
 }
 
 void survey_start(struct survey *survey)
@@ -65,7 +72,7 @@ void survey_init(struct survey *survey, struct aircraft *aircraft, struct schedu
 		.source = { .rank = SOURCE_WORK,
 			    .next = next,
 			    .take = take,
-			    .reset = rewind_survey,
+			    .reset = reset,
 			    .context = survey },
 	};
 	scheduler_add(scheduler, &survey->source);

@@ -15,7 +15,13 @@ static bool is_allowed(const struct msp_frame *request)
 {
 	switch (request->function) {
 	case MSP_SET_WP:
+		if (request->payload[0] == MSP_WP_POSITION)
+			return airfield.authority >= AUTHORITY_GUIDED;
 		return request->payload[0] >= 1 && request->payload[0] <= MSP_MAX_WAYPOINTS;
+	case MSP_SET_RAW_RC:
+		return airfield.authority == AUTHORITY_MODES;
+	case MSP_RC:
+	case MSP_MODE_RANGES:
 	case MSP_FC_VARIANT:
 	case MSP_FC_VERSION:
 	case MSP_UID:
@@ -39,19 +45,32 @@ static bool is_allowed(const struct msp_frame *request)
 	}
 }
 
+static void pass_on(const struct msp_frame *request, const uint8_t *bytes, size_t length)
+{
+	if ((!airfield.on_request || airfield.on_request(request)) && !airfield.cut)
+		sim_send(airfield.sim, bytes, length, airfield.now_ms);
+}
+
 static void to_aircraft(UNUSED void *context, const uint8_t *bytes, size_t length)
 {
 	struct reader input = reader_of(bytes, length);
 	struct msp_frame request;
 
 	INSIST(msp_decode(&airfield.from_mspd, &input, &request) && input.left == 0);
-	INSIST(is_allowed(&request) && request.flag == 0);
+	INSIST(is_allowed(&request));
+	if (request.function == MSP_SET_RAW_RC) {
+		INSIST(request.flag == MSP_FLAG_NO_REPLY);
+		INSIST(msp_channels_decode(&request, &airfield.frame));
+		airfield.frames++;
+		pass_on(&request, bytes, length);
+		return;
+	}
+	INSIST(request.flag == 0);
 	INSIST(airfield.now_ms >= airfield.open_until_ms);
 	airfield.open_until_ms =
 		airfield.now_ms + (request.function == MSP_SET_WP ? PACE_USUAL_MS : PACE_LEAST_MS);
 	airfield.writes += request.function == MSP_SET_WP;
-	if ((!airfield.on_request || airfield.on_request(&request)) && !airfield.cut)
-		sim_send(airfield.sim, bytes, length, airfield.now_ms);
+	pass_on(&request, bytes, length);
 }
 
 static bool on_bytes(UNUSED void *context, const uint8_t *bytes, size_t length)
@@ -103,20 +122,29 @@ void airfield_restart_link(void)
 {
 	struct link_driver driver = inav_init(&airfield.inav, &airfield.link);
 
-	link_init(&airfield.link, &(struct link_options){ "boot", "observe", 120000 }, &driver,
+	link_init(&airfield.link, &(struct link_options){ "boot", authority_names[airfield.authority], 120000 }, &driver,
 		  &(struct link_output){ on_status, on_telemetry, on_answer, NULL });
 	airfield.open_until_ms = airfield.due_ms = 0;
 }
 
 void airfield_start(const struct sim_config *config)
 {
+	airfield_start_at(config, AUTHORITY_OBSERVE);
+}
+
+void airfield_start_at(const struct sim_config *config, enum authority authority)
+{
 	memset(&airfield, 0, sizeof(airfield));
 	airfield.now_ms = 1000;
 	airfield.sim = sim_new(config, airfield.now_ms);
+	airfield.authority = authority;
+	if (authority > AUTHORITY_OBSERVE)
+		INSIST(sim_set(airfield.sim, "nav_wp_mission_restart", "START", &(struct error){ 0 }));
 	airfield.transport = loopback_open(to_aircraft, NULL,
 					   &(struct transport_events){ .on_bytes = on_bytes });
 	airfield_restart_link();
 	AIRFIELD_UNTIL(airfield.status.at_ms && !*airfield.status.refusals[COMMAND_PATROL], 60);
+	AIRFIELD_UNTIL(authority == AUTHORITY_OBSERVE || airfield.inav.aircraft.setup.known, 60);
 }
 
 void airfield_stop(void)
@@ -178,13 +206,50 @@ struct command airfield_patrol(int points, int loops)
 	return command;
 }
 
-bool airfield_command(const struct command *command)
+struct command airfield_order(enum command_kind kind, double north, double east, double height)
+{
+	struct command command = command_of(kind);
+
+	command.task = (int64_t)airfield.sequence + 2;
+	command.target = geo_point_at((struct geo_point){ 47, 8 }, (struct geo_offset){ north, east });
+	command.height = height;
+	return command;
+}
+
+struct geo_point airfield_position(void)
+{
+	struct sim_truth truth = sim_truth(airfield.sim);
+
+	return (struct geo_point){ truth.lat, truth.lon };
+}
+
+double airfield_distance(struct geo_point point)
+{
+	return geo_distance(airfield_position(), point);
+}
+
+void airfield_hand_over(void)
+{
+	airfield_pilot("arm");
+	airfield_pilot("takeoff 20");
+	airfield_pilot("mode hold");
+	if (airfield.authority == AUTHORITY_MODES)
+		airfield_pilot("consent on");
+	airfield_run(3);
+}
+
+void airfield_send(const struct command *command)
 {
 	airfield.answered = false;
 	link_command(&airfield.link,
 		     &(struct link_request){ command, ++airfield.sequence, &airfield },
 		     airfield.now_ms);
 	airfield.due_ms = 0;
+}
+
+bool airfield_command(const struct command *command)
+{
+	airfield_send(command);
 	AIRFIELD_UNTIL(airfield.answered, command_patience_ms(command->kind) / 1000);
 	return airfield.ok;
 }

@@ -1,5 +1,5 @@
 /* mspd's logic and a simulated aircraft on a loopback transport, in virtual time. Every test on it
- * also proves that one request is open at a time, and that nothing but a mission is written. */
+ * also proves that one request is open at a time, and that nothing is written beyond the authority. */
 #pragma once
 
 #include "mspd/inav/inav.h"
@@ -21,7 +21,9 @@ struct airfield {
 	uint8_t items_seen[ROUTE_MAX_ITEMS + 2];
 	bool answered, ok;
 	char message[256];
-	int writes;
+	enum authority authority;
+	int writes, frames; /* items and targets; RC frames */
+	struct msp_channels frame;
 
 	bool cut;
 	/* Both may be NULL. The first returns false to lose the request. */
@@ -32,6 +34,9 @@ extern struct airfield airfield;
 
 /* Returns once the aircraft is online. */
 void airfield_start(const struct sim_config *config);
+
+/* The same above observe, with nav_wp_mission_restart = START. */
+void airfield_start_at(const struct sim_config *config, enum authority authority);
 void airfield_stop(void);
 void airfield_restart_link(void);
 
@@ -49,8 +54,20 @@ void airfield_pilot(const char *line);
 /* Points on a circle through home, the first 50 m away. */
 struct command airfield_patrol(int points, int loops);
 
+void airfield_send(const struct command *command);
+
 /* Waits for the answer, and returns whether it is ok. */
 bool airfield_command(const struct command *command);
+
+/* A command of that kind with a place, in metres from home, and a height. */
+struct command airfield_order(enum command_kind kind, double north, double east, double height);
+
+/* The true distance from a place, and the true place. */
+double airfield_distance(struct geo_point point);
+struct geo_point airfield_position(void);
+
+/* The pilot takes off by hand and selects NAV POSHOLD with GCS NAV; at modes, also consents. */
+void airfield_hand_over(void);
 
 /* Waits for the task's end. */
 void airfield_expect(enum task_outcome outcome, const char *words);

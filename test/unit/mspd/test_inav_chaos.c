@@ -1,6 +1,7 @@
 /* Random mishaps on a bad link, judged against what the simulated aircraft really did. */
 #include "test/unit/mspd/airfield.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { POINTS = 3, RUNS = 120 };
@@ -87,4 +88,158 @@ START_TEST(loss_alone_fails_no_patrol)
 }
 END_TEST
 
-TEST_MAIN(300, ONCE(done_is_never_false), ONCE(loss_alone_fails_no_patrol))
+/* With the ground in command */
+
+static const char *const hazards[] = {
+	"consent off", "consent on", "mode rth",  "mode angle", "mode hold", "radio off",
+	"radio on",    "disarm",     "reboot",	  "link off",	"link on",   "link on",
+	"gps off",     "gps on",     "ch 3 1000", "ch 3 1500",	"ch 1 1700", "ch 1 1500",
+};
+
+static const enum command_kind errands[] = {
+	COMMAND_PATROL, COMMAND_GOTO, COMMAND_LAND,	   COMMAND_PATROL,
+	COMMAND_HOLD,	COMMAND_TAKEOFF, COMMAND_RETURN_HOME,
+};
+
+struct trial {
+	int seed;
+	bool plane;
+	unsigned short random[3];
+	struct command command;
+	struct facts facts;
+	double nearest, nearest_height; /* to its target, lately */
+};
+
+static void observe(struct trial *trial)
+{
+	struct sim_truth truth = sim_truth(airfield.sim);
+	const struct command *command = &trial->command;
+	struct facts *facts = &trial->facts;
+
+	if (command->kind == COMMAND_PATROL && facts->passed < POINTS &&
+	    airfield_distance(command->points[facts->passed]) < (trial->plane ? 90 : 10))
+		facts->passed++;
+	facts->fell |= !truth.armed && truth.height > 3;
+	trial->nearest = fmin(trial->nearest, airfield_distance(command->target));
+	trial->nearest_height = fmin(trial->nearest_height, fabs(truth.height - command->height));
+}
+
+static bool is_true(const struct trial *trial)
+{
+	struct sim_truth truth = sim_truth(airfield.sim);
+	bool down = !truth.armed && truth.height < 0.1 && !trial->facts.fell;
+	bool home = airfield_distance((struct geo_point){ 47, 8 }) < (trial->plane ? 220 : 25);
+	bool at_height = trial->nearest_height < (trial->plane ? 5.5 : 1.5);
+
+	switch (trial->command.kind) {
+	case COMMAND_PATROL:
+		return trial->facts.passed == POINTS && down && home;
+	case COMMAND_GOTO:
+		return trial->nearest < (trial->plane ? 80 : 2) && at_height;
+	case COMMAND_TAKEOFF:
+		return at_height;
+	case COMMAND_LAND:
+		return down;
+	case COMMAND_RETURN_HOME:
+		return home && (down || strstr(airfield.status.task.text, "above home"));
+	default:
+		return trial->plane || truth.speed < 1.5 || truth.nav.mode != MSP_NAV_MODE_HOLD;
+	}
+}
+
+static void insist(const struct command *command)
+{
+	AIRFIELD_UNTIL(airfield_command(command) || (airfield_run(1), false), 120);
+}
+
+static void set_out(struct trial *trial, enum authority authority, enum command_kind kind)
+{
+	struct sim_config config = sim_config_of(trial->plane ? SIM_PLANE : SIM_COPTER);
+	double scale = trial->plane ? 5 : 1;
+
+	config.seed = trial->seed;
+	config.radio = trial->seed % 5;
+	config.loss_percent = 5 * (trial->seed % 3);
+	airfield_start_at(&config, authority);
+	airfield_hand_over();
+
+	struct command out = airfield_order(COMMAND_GOTO, -100 * scale, 0, 20);
+
+	insist(&out);
+	airfield_run(6);
+	trial->command = kind == COMMAND_PATROL ? airfield_patrol(POINTS, 1)
+						: airfield_order(kind, 60 * scale, 40 * scale, 35);
+	for (size_t i = 0; trial->plane && i < trial->command.point_count; i++)
+		trial->command.points[i] =
+			geo_point_towards((struct geo_point){ 47, 8 }, 120.0 * (double)i, 400);
+	trial->nearest = trial->nearest_height = INFINITY;
+}
+
+static void interfere(struct trial *trial)
+{
+	struct command pause = command_of(airfield.status.task.phase == PHASE_PAUSED ? COMMAND_RESUME
+										     : COMMAND_HOLD);
+	bool pauses = trial->command.kind == COMMAND_PATROL || trial->command.kind == COMMAND_GOTO;
+
+	if (pauses && erand48(trial->random) < 0.3)
+		airfield_send(&pause);
+	else
+		say(hazards[nrand48(trial->random) % ARRAY_LEN(hazards)]);
+}
+
+static enum task_outcome command(int seed, enum authority authority, int hazard_count)
+{
+	struct trial trial = { .seed = seed, .plane = seed % 4 == 0, .random = { 3, 4, seed } };
+	enum command_kind kind = errands[seed % ARRAY_LEN(errands)];
+	const struct command resume = command_of(COMMAND_RESUME);
+	const struct task *task = &airfield.status.task;
+	bool landing = false;
+
+	set_out(&trial, authority, kind == COMMAND_LAND && authority < AUTHORITY_MODES ? COMMAND_GOTO : kind);
+	airfield_send(&trial.command);
+	for (int step = 0; step < 6000 && task->phase != PHASE_ENDED; step++) {
+		if (hazard_count > 0 && erand48(trial.random) < 0.01) {
+			interfere(&trial);
+			hazard_count--;
+		}
+		if (task->phase == PHASE_PAUSED && step % 50 == 0)
+			airfield_send(&resume);
+		if (!landing && strstr(task->text, "pilot to land") && !trial.plane) {
+			say("land");
+			landing = true;
+		}
+		airfield_run(0.05);
+		observe(&trial);
+	}
+
+	enum task_outcome outcome = task->id == trial.command.task ? task->outcome : OUTCOME_NONE;
+
+	ck_assert_msg(outcome != OUTCOME_DONE || is_true(&trial), "seed %d: %s is not so: %s", seed,
+		      command_names[task->kind], task->text);
+	airfield_stop();
+	return outcome;
+}
+
+static const enum authority levels[] = { AUTHORITY_GUIDED, AUTHORITY_MODES };
+
+START_TEST(no_command_is_falsely_done)
+{
+	int outcomes[OUTCOME_FAILED + 1] = { 0 };
+
+	for (int seed = 1; seed <= 2 * RUNS; seed++)
+		outcomes[command(seed, levels[_i], 1 + seed % 5)]++;
+	ck_assert(outcomes[OUTCOME_DONE] && outcomes[OUTCOME_PILOT] && outcomes[OUTCOME_FAILSAFE] &&
+		  outcomes[OUTCOME_FAILED]);
+}
+END_TEST
+
+START_TEST(loss_alone_fails_no_command)
+{
+	for (int seed = 1; seed <= RUNS / 2; seed++)
+		ck_assert_msg(command(seed, AUTHORITY_MODES, 0) == OUTCOME_DONE, "seed %d: %s: %s",
+			      seed, airfield.message, airfield.status.task.text);
+}
+END_TEST
+
+TEST_MAIN(300, ONCE(done_is_never_false), ONCE(loss_alone_fails_no_patrol),
+	  EACH(no_command_is_falsely_done, levels), ONCE(loss_alone_fails_no_command))

@@ -1,0 +1,365 @@
+/* Selecting modes from the ground: consent, the fallback, waiting, and what ends it all. */
+#include "test/unit/mspd/airfield.h"
+
+#include <math.h>
+
+enum { GROUND_CHANNEL = 7, PILOTS_US = 1000 };
+
+static const struct geo_point home = { 47, 8 };
+
+static void start(enum sim_airframe airframe)
+{
+	struct sim_config config = sim_config_of(airframe);
+
+	config.radio = SIM_RADIO_50HZ;
+	airfield_start_at(&config, AUTHORITY_MODES);
+}
+
+static void hover(void)
+{
+	start(SIM_COPTER);
+	airfield_hand_over();
+}
+
+static bool ask(enum command_kind kind)
+{
+	struct command command = airfield_order(kind, 0, 0, 15);
+
+	TEXT_SET(command.job, "job");
+	return airfield_command(&command);
+}
+
+static struct sim_truth truth(void)
+{
+	return sim_truth(airfield.sim);
+}
+
+static struct command patrol_under_way(void)
+{
+	struct command patrol = airfield_patrol(3, 1);
+
+	TEXT_SET(patrol.job, "job");
+	ck_assert_msg(airfield_command(&patrol), "%s", airfield.message);
+	AIRFIELD_UNTIL(airfield.status.task.item == 1, 60);
+	airfield_run(3);
+	return patrol;
+}
+
+static void expect_to_stay(void)
+{
+	airfield_run(10);
+
+	struct geo_point place = airfield_position();
+
+	airfield_run(30);
+	ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_HOLD);
+	ck_assert_double_lt(airfield_distance(place), 0.5);
+}
+
+static void expect_wait(const char *line, const char *words)
+{
+	airfield_pilot(line);
+	airfield_run(4);
+	ASSERT_CONTAINS(airfield.status.task.text, words);
+	ck_assert_int_eq(airfield.status.task.phase, PHASE_WAITING);
+	ck_assert_double_lt(truth().height, 0.1);
+}
+
+START_TEST(a_start_needs_consent_after_arming_and_a_safe_fallback)
+{
+	start(SIM_COPTER);
+	ck_assert(ask(COMMAND_TAKEOFF));
+	expect_wait("consent on", "to arm");
+	expect_wait("arm", "consent off and on");
+	expect_wait("consent off", "give consent");
+	expect_wait("consent on", "select NAV POSHOLD");
+	expect_wait("mode hold", "throttle to the middle");
+	airfield_pilot("ch 3 1500");
+	airfield_expect(OUTCOME_DONE, "reached its height");
+	airfield_pilot("link off");
+	expect_to_stay();
+	ck_assert_double_eq_tol(truth().height, 15, 1);
+	airfield_stop();
+}
+END_TEST
+
+static const enum command_kind stops[] = { COMMAND_HOLD, COMMAND_LAND, COMMAND_RETURN_HOME,
+					   COMMAND_KILL, COMMAND_ARM /* stands for none */ };
+
+START_TEST(a_start_that_was_cancelled_or_has_lapsed_never_happens)
+{
+	start(SIM_COPTER);
+	ck_assert(ask(COMMAND_TAKEOFF));
+	if (command_is_safety(stops[_i]))
+		ask(stops[_i]);
+	else
+		airfield_expect(OUTCOME_FAILED, "within 120 s");
+	airfield_pilot("arm");
+	airfield_run(1);
+	airfield.frames = 0;
+	airfield_pilot("consent on");
+	airfield_pilot("mode hold");
+	airfield_pilot("wait 1");
+	airfield_pilot("ch 3 1500");
+	airfield_run(20);
+	ck_assert_double_lt(truth().height, 0.1);
+	ck_assert_int_eq(airfield.frames, 0);
+	airfield_stop();
+}
+END_TEST
+
+static const struct {
+	const char *line, *words;
+	enum command_kind kind;
+} obstacles[] = {
+	{ "consent off", "consent switch", COMMAND_LAND },
+	{ "mode angle", "must rest on NAV POSHOLD", COMMAND_RETURN_HOME },
+	{ "mode rth", "must rest on NAV POSHOLD", COMMAND_GOTO },
+	{ "ch 3 1000", "throttle is at idle", COMMAND_GOTO },
+	{ "gps off", "no 3D GPS fix", COMMAND_RETURN_HOME },
+};
+
+START_TEST(it_takes_command_only_with_consent_and_a_safe_fallback)
+{
+	hover();
+	airfield_pilot(obstacles[_i].line);
+	airfield_run(1.5);
+	ck_assert(!ask(obstacles[_i].kind));
+	ASSERT_CONTAINS(airfield.message, obstacles[_i].words);
+	ck_assert_int_eq(airfield.frames, 0);
+	airfield_stop();
+}
+END_TEST
+
+static const struct {
+	const char *line, *undo;
+	enum task_outcome outcome;
+	const char *words;
+} interruptions[] = {
+	{ "consent off", "consent on", OUTCOME_PILOT, "withdrew consent" },
+	{ "mode angle", "mode hold", OUTCOME_PILOT, "left NAV POSHOLD" },
+	{ "mode rth", "mode hold", OUTCOME_PILOT, "left NAV POSHOLD" },
+	{ "link off", "link on", OUTCOME_FAILED, "falls back" },
+	{ "radio off", "radio on", OUTCOME_FAILSAFE, "rc_link_lost" },
+};
+
+START_TEST(what_was_asked_is_forgotten)
+{
+	hover();
+	patrol_under_way();
+	airfield_pilot(interruptions[_i].line);
+
+	int64_t since_ms = airfield.now_ms;
+
+	airfield_expect(interruptions[_i].outcome, interruptions[_i].words);
+	ck_assert_int_lt(airfield.now_ms - since_ms, _i < 3 ? 1000 : 4000);
+	airfield_run(0.1);
+	airfield_pilot(interruptions[_i].undo);
+	airfield_run(1);
+
+	/* A stick ends the failsafe. */
+	airfield_pilot("ch 1 1600");
+	airfield_pilot("wait 0.2");
+	airfield_pilot("ch 1 1500");
+	expect_to_stay();
+	ck_assert_int_eq(airfield.frame.us[GROUND_CHANNEL], PILOTS_US);
+	airfield_stop();
+}
+END_TEST
+
+START_TEST(withdrawn_consent_stops_a_goto_and_rules_out_the_next)
+{
+	struct command go = airfield_order(COMMAND_GOTO, 300, 0, 20);
+
+	hover();
+	ck_assert(airfield_command(&go));
+	airfield_run(5);
+	airfield_pilot("consent off");
+	airfield_expect(OUTCOME_PILOT, "withdrew consent");
+	expect_to_stay();
+	ck_assert_double_gt(airfield_distance(go.target), 200);
+	ck_assert(!airfield_command(&go));
+	ASSERT_CONTAINS(airfield.message, "consent");
+	airfield_stop();
+}
+END_TEST
+
+static bool lose_frames(const struct msp_frame *request)
+{
+	return request->function != MSP_SET_RAW_RC;
+}
+
+START_TEST(an_interrupted_override_does_not_start_the_mission_again)
+{
+	hover();
+	patrol_under_way();
+	airfield.on_request = lose_frames;
+	airfield_run(1.3);
+	airfield.on_request = NULL;
+	airfield_expect(OUTCOME_FAILED, "by itself");
+	expect_to_stay();
+	ck_assert_int_eq(truth().nav.number, 2);
+	airfield_stop();
+}
+END_TEST
+
+START_TEST(a_restarted_link_is_neutral_and_adopts_nothing)
+{
+	hover();
+
+	struct command patrol = patrol_under_way();
+
+	airfield_restart_link();
+	airfield.frames = 0;
+	patrol.kind = COMMAND_ADOPT;
+	patrol.item = 1;
+	ck_assert(!airfield_command(&patrol));
+	ASSERT_CONTAINS(airfield.message, "fell back");
+	expect_to_stay();
+	ck_assert_int_eq(airfield.frames, 0);
+	airfield_stop();
+}
+END_TEST
+
+START_TEST(a_resume_uploads_only_what_remains)
+{
+	hover();
+
+	struct command patrol = patrol_under_way();
+
+	ck_assert(ask(COMMAND_HOLD));
+	ck_assert_int_eq(airfield.status.task.phase, PHASE_PAUSED);
+	expect_to_stay();
+	airfield.writes = 0;
+	ck_assert(ask(COMMAND_RESUME));
+	ck_assert_int_eq(airfield.writes, 3);
+	AIRFIELD_UNTIL(airfield.status.task.item == 2, 60);
+	ck_assert_double_lt(airfield_distance(patrol.points[1]), 6);
+	airfield_expect(OUTCOME_DONE, "passed every point");
+	airfield_stop();
+}
+END_TEST
+
+START_TEST(a_patrol_longer_than_a_mission_is_flown_in_stretches)
+{
+	struct command patrol = airfield_patrol(50, 3);
+
+	hover();
+	ck_assert(airfield_command(&patrol));
+	airfield_expect(OUTCOME_DONE, "passed every point");
+	for (int item = 0; item <= 150; item++)
+		ck_assert_msg(airfield.items_seen[item], "item %d", item);
+	airfield_stop();
+}
+END_TEST
+
+START_TEST(quick_holds_and_resumes_start_no_emergency_landing)
+{
+	struct command patrol = airfield_patrol(3, 9);
+
+	start(SIM_COPTER);
+	airfield_pilot("arm");
+	airfield_pilot("takeoff 20");
+	airfield_pilot("ch 8 1250");
+	airfield_pilot("consent on");
+	airfield_run(3);
+	ck_assert(airfield_command(&patrol));
+	for (int i = 0; i < 100; i++) {
+		struct command order = command_of(i % 2 ? COMMAND_HOLD : COMMAND_RETURN_HOME);
+
+		airfield_send(&order);
+		airfield_run(0.3);
+		ck_assert_int_ne(truth().nav.mode, MSP_NAV_MODE_EMERGENCY);
+	}
+	airfield_stop();
+}
+END_TEST
+
+START_TEST(a_landing_far_away_leaves_no_mission_that_blocks_arming)
+{
+	struct command go = airfield_order(COMMAND_GOTO, 300, 0, 20);
+	struct sim_config config = sim_config_of(SIM_COPTER);
+
+	config.auto_pilot = true;
+	airfield_start_at(&config, AUTHORITY_MODES);
+	for (int flight = 0; flight < 2; flight++) {
+		ck_assert(ask(COMMAND_TAKEOFF));
+		airfield_expect(OUTCOME_DONE, "reached its height");
+		ck_assert(airfield_command(&go));
+		airfield_expect(OUTCOME_DONE, "reached its target");
+		ck_assert(ask(COMMAND_LAND));
+		airfield_expect(OUTCOME_DONE, "landed and disarmed");
+		ck_assert_double_lt(airfield_distance(go.target), 3);
+
+		/* The pilot carries it back. */
+		airfield_run(10);
+		ck_assert_double_lt(airfield_distance(home), 1);
+		ck_assert_int_eq(airfield.status.can_arm, TRUTH_YES);
+	}
+	airfield_stop();
+}
+END_TEST
+
+static const bool pauses[] = { false, true };
+
+START_TEST(without_the_arbiter_a_mission_finishes_and_a_paused_one_comes_home)
+{
+	hover();
+	patrol_under_way();
+	if (pauses[_i])
+		ck_assert(ask(COMMAND_HOLD));
+	link_set_arbiter(&airfield.link, false, airfield.now_ms);
+	airfield_run(8);
+	ck_assert_int_eq(airfield.status.task.kind,
+			 pauses[_i] ? COMMAND_RETURN_HOME : COMMAND_PATROL);
+	airfield_expect(OUTCOME_DONE, "landed and disarmed");
+	ck_assert_double_lt(airfield_distance(home), 3);
+	airfield_stop();
+}
+END_TEST
+
+static const struct {
+	enum sim_receiver receiver;
+	int firmware;
+	const char *line, *words;
+} setups[] = {
+	{ SIM_RECEIVER_MSP, 9, "wait 0", "receiver_type is MSP" },
+	{ SIM_RECEIVER_CRSF, 8, "wait 0", "built with MSP RC OVERRIDE" },
+	{ SIM_RECEIVER_CRSF, 9, "set msp_override_channels 144", "arm channel" },
+	{ SIM_RECEIVER_CRSF, 9, "set msp_override_channels 136", "a stick" },
+	{ SIM_RECEIVER_CRSF, 9, "set nav_wp_mission_restart RESUME", "is not START" },
+};
+
+START_TEST(an_unfit_aircraft_stops_at_guided_and_gets_no_frame)
+{
+	struct sim_config config = sim_config_of(SIM_COPTER);
+	struct command go = airfield_order(COMMAND_GOTO, 30, 0, 20);
+
+	config.receiver = setups[_i].receiver;
+	config.firmware = setups[_i].firmware;
+	airfield_start_at(&config, AUTHORITY_MODES);
+	airfield_pilot(setups[_i].line);
+	airfield_hand_over();
+	ck_assert(!ask(COMMAND_LAND));
+	ASSERT_CONTAINS(airfield.message, "stops at guided");
+	ASSERT_CONTAINS(airfield.message, setups[_i].words);
+	ck_assert(airfield_command(&go));
+	airfield_expect(OUTCOME_DONE, "reached");
+	ck_assert_int_eq(airfield.frames, 0);
+	airfield_stop();
+}
+END_TEST
+
+TEST_MAIN(60, ONCE(a_start_needs_consent_after_arming_and_a_safe_fallback),
+	  EACH(a_start_that_was_cancelled_or_has_lapsed_never_happens, stops),
+	  EACH(it_takes_command_only_with_consent_and_a_safe_fallback, obstacles),
+	  EACH(what_was_asked_is_forgotten, interruptions),
+	  ONCE(withdrawn_consent_stops_a_goto_and_rules_out_the_next),
+	  ONCE(an_interrupted_override_does_not_start_the_mission_again),
+	  ONCE(a_restarted_link_is_neutral_and_adopts_nothing),
+	  ONCE(a_resume_uploads_only_what_remains),
+	  ONCE(a_patrol_longer_than_a_mission_is_flown_in_stretches),
+	  ONCE(quick_holds_and_resumes_start_no_emergency_landing),
+	  ONCE(a_landing_far_away_leaves_no_mission_that_blocks_arming),
+	  EACH(without_the_arbiter_a_mission_finishes_and_a_paused_one_comes_home, pauses),
+	  EACH(an_unfit_aircraft_stops_at_guided_and_gets_no_frame, setups))
