@@ -35,7 +35,12 @@ static void ask_as_system(const struct relay *relay, const char *verb, json_t *b
 			  fleet_answer_fn *done, void *context)
 {
 	const struct fleet_question question = {
-		.arbiter = relay->arbiter, .vehicle = relay->vehicle, .verb = verb, .body = body
+		.arbiter = relay->arbiter,
+		.vehicle = relay->vehicle,
+		.verb = verb,
+		.body = body,
+		.early = strcmp(verb, "update") == 0,
+		.stored_to = relay->start_number,
 	};
 
 	json_object_update_new(body, json_pack("{ss ss ss}", "id", job_id(relay), "operator",
@@ -128,6 +133,7 @@ static void on_made(struct relay *relay, json_t *reply)
 	struct fleetd *fleetd = relay->fleetd;
 
 	relay->job = json_incref(json_object_get(reply, "job"));
+	relay->start_number = json_get_integer(reply, "number");
 
 	json_t *call = json_pack("{sO? sO}", "job", relay->job, "args",
 				 json_object_get(relay->args, "args"));
@@ -221,6 +227,7 @@ void api_start_job(struct http_request *request, void *context)
 		struct relay *relay = relay_new(fleetd, request, drone, ACTION);
 		const struct fleet_question question = {
 			.verb = "start",
+			.early = true,
 			.body = json_pack("{so ss* sO}", "kind", kind_of(plugin), "key", key,
 					  "args", json_object_get(body, "args")),
 		};

@@ -12,6 +12,8 @@ struct open_question {
 	struct fleet *fleet;
 	char vehicle[NAME_SIZE];
 	json_t *reply;
+	bool early;
+	int64_t stored_to;
 	fleet_answer_fn *done;
 	void *context;
 };
@@ -46,7 +48,7 @@ static void on_history(void *context, bool stored UNUSED)
 		.reply = open->reply,
 	};
 
-	fleet_show_withheld(open->fleet, open->vehicle, json_get_integer(open->reply, "number"));
+	fleet_show_withheld(open->fleet, open->vehicle, open->stored_to);
 	finish(open, &answer);
 }
 
@@ -77,9 +79,14 @@ static void on_reply(void *context, const struct bus_reply *reply)
 	open->reply = json_incref(reply->json);
 	fleet_hear_replied_control(open->fleet, open->vehicle,
 				   json_object_get(open->reply, "control"));
+
+	const struct drone *drone = fleet_find(open->fleet, open->vehicle);
+
+	if (!open->early || !json_get_bool(open->reply, "ok") || (drone && drone->withheld))
+		open->stored_to = json_get_integer(open->reply, "number");
 	if (open->done)
 		journal_wait(open->fleet->journal, json_get_text(open->reply, "journal"),
-			     json_get_integer(open->reply, "number"), on_history, open);
+			     open->stored_to, on_history, open);
 	else
 		finish(open, NULL);
 }
@@ -117,7 +124,11 @@ static void ask(struct fleet *fleet, const struct fleet_question *question, cons
 		.context = open,
 	};
 
-	*open = (struct open_question){ .fleet = fleet, .done = done, .context = context };
+	*open = (struct open_question){ .fleet = fleet,
+					.early = question->early,
+					.stored_to = question->stored_to,
+					.done = done,
+					.context = context };
 	TEXT_SET(open->vehicle, "%s", question->vehicle ? question->vehicle : "");
 	if (fleet->bus) {
 		LIST_INSERT_HEAD(&fleet->questions, open, on_bus);

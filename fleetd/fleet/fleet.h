@@ -45,6 +45,10 @@ struct fleet_question {
 	json_t *body;	     /* taken over */
 	int64_t timeout_ms;  /* 0 for a few seconds */
 	bool urgent;
+
+	/* For a step within a longer request: a yes waits for the history only to `stored_to`. */
+	bool early;
+	int64_t stored_to;
 };
 
 /* Borrowed for the callback. */
