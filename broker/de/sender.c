@@ -7,6 +7,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <event2/event.h>
+#include <netinet/udp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -14,7 +15,9 @@
 #include <unistd.h>
 
 enum {
-	BATCH = 256,
+	BATCH = 256,		   /* short messages in one system call */
+	LETTERS = 32,		   /* of them for one outlet */
+	MAX_SEGMENT = 1200,	   /* fits any path, as a datagram in a train must */
 	BURST = 16,		   /* datagrams for one outlet in one turn */
 	BLIND_BYTES_PER_MS = 4200, /* where the receiver's room is not known */
 	MAX_WAIT_MS = 16,
@@ -38,11 +41,19 @@ struct outlet {
 	size_t chunks_sent; /* of the first parcel */
 	bool left_stump;    /* the receiver holds the start of a message that will not end */
 	uint64_t sent, dropped;
+
+	/* Short messages for the next flush: a chunk number and the borrowed bytes. */
+	struct iovec letters[LETTERS][2];
+	size_t letter_count;
+	bool trains; /* whether the way to it takes them */
+	SLIST_ENTRY(outlet) link;
 };
 
-struct letter {
+/* Letters of one length in a row. The kernel routes them once, and then cuts them apart. */
+struct train {
 	struct outlet *outlet;
-	struct iovec pieces[2];
+	size_t first, count;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(uint16_t))];
 };
 
 struct sender {
@@ -50,9 +61,11 @@ struct sender {
 	int fd, gauge;
 	struct address own;
 	size_t chunk_size, queued;
+	bool has_trains;
 
-	size_t count;
-	struct letter letters[BATCH];
+	SLIST_HEAD(, outlet) due;
+	size_t letter_count;
+	struct train trains[BATCH];
 	struct mmsghdr headers[BATCH];
 };
 
@@ -65,6 +78,8 @@ struct sender *sender_new(struct event_base *base, int fd, size_t chunk_size)
 	sender->own = address_of_socket(fd);
 	sender->gauge = sender->own.any.sa_family == AF_UNIX ? -1 : gauge_open();
 	sender->chunk_size = chunk_size;
+	/* A Unix socket, or Linux before 4.18, would send a train as one datagram. */
+	sender->has_trains = setsockopt(fd, SOL_UDP, UDP_SEGMENT, &(int){ 0 }, sizeof(int)) == 0;
 	return sender;
 }
 
@@ -195,42 +210,83 @@ static void enqueue(struct outlet *outlet, const void *bytes, size_t length)
 	outlet->peak = MAX(outlet->peak, outlet->queued);
 }
 
-/* Moves an outlet's letters to its queue, so that none overtakes the one that found no room. */
-static void hold_back(struct sender *sender, size_t first)
+static void couple(struct train *train, struct msghdr *header)
 {
-	struct outlet *outlet = sender->letters[first].outlet;
-	size_t kept = first;
+	struct outlet *outlet = train->outlet;
+	size_t length = outlet->letters[train->first][1].iov_len;
+	uint16_t segment = length + CHUNK_HEADER_SIZE;
 
-	for (size_t i = first; i < sender->count; i++) {
-		const struct letter *letter = &sender->letters[i];
+	while (outlet->trains && length <= MAX_SEGMENT &&
+	       train->first + train->count < outlet->letter_count &&
+	       outlet->letters[train->first + train->count][1].iov_len == length)
+		train->count++;
+	*header = header_for(outlet, outlet->letters[train->first]);
+	if (train->count == 1)
+		return;
+	header->msg_iovlen *= train->count;
+	header->msg_control = train->control;
+	header->msg_controllen = sizeof(train->control);
 
-		if (letter->outlet == outlet)
-			enqueue(outlet, letter->pieces[1].iov_base, letter->pieces[1].iov_len);
-		else
-			sender->letters[kept++] = *letter;
+	struct cmsghdr *control = CMSG_FIRSTHDR(header);
+
+	*control = (struct cmsghdr){ CMSG_LEN(sizeof(segment)), SOL_UDP, UDP_SEGMENT };
+	memcpy(CMSG_DATA(control), &segment, sizeof(segment));
+}
+
+static size_t form_trains(struct sender *sender)
+{
+	struct outlet *outlet;
+	size_t count = 0;
+
+	SLIST_FOREACH(outlet, &sender->due, link)
+	{
+		for (size_t first = 0; first < outlet->letter_count; count++) {
+			sender->trains[count] =
+				(struct train){ .outlet = outlet, .first = first, .count = 1 };
+			couple(&sender->trains[count], &sender->headers[count].msg_hdr);
+			first += sender->trains[count].count;
+		}
+		outlet->letter_count = 0;
 	}
-	sender->count = kept;
+	SLIST_INIT(&sender->due);
+	sender->letter_count = 0;
+	return count;
+}
+
+/* Queues a train that did not leave, and its outlet's later ones, so that none overtakes it.
+ * Returns the next train. */
+static size_t hold_back(struct sender *sender, size_t at, size_t count, int cause)
+{
+	struct outlet *outlet = sender->trains[at].outlet;
+
+	if (!is_busy(cause) && sender->trains[at].count == 1) {
+		outlet->dropped++;
+		return at + 1;
+	}
+	outlet->trains &= is_busy(cause);
+	for (; at < count && sender->trains[at].outlet == outlet; at++) {
+		for (size_t i = 0; i < sender->trains[at].count; i++) {
+			const struct iovec *bytes =
+				&outlet->letters[sender->trains[at].first + i][1];
+
+			enqueue(outlet, bytes->iov_base, bytes->iov_len);
+		}
+	}
+	return at;
 }
 
 void sender_flush(struct sender *sender)
 {
-	if (!sender)
-		return;
-	for (size_t at = 0; at < sender->count;) {
-		for (size_t i = at; i < sender->count; i++)
-			sender->headers[i].msg_hdr =
-				header_for(sender->letters[i].outlet, sender->letters[i].pieces);
+	size_t count = sender ? form_trains(sender) : 0;
 
-		int sent = sendmmsg(sender->fd, sender->headers + at, sender->count - at, 0);
+	for (size_t at = 0; at < count;) {
+		int sent = sendmmsg(sender->fd, sender->headers + at, count - at, 0);
 
-		if (sent < 0 && is_busy(errno))
-			hold_back(sender, at);
-		else if (sent < 0)
-			sender->letters[at++].outlet->dropped++;
-		for (; sent > 0; sent--)
-			sender->letters[at++].outlet->sent++;
+		if (sent < 0)
+			at = hold_back(sender, at, count, errno);
+		for (; sent > 0; sent--, at++)
+			sender->trains[at].outlet->sent += sender->trains[at].count;
 	}
-	sender->count = 0;
 }
 
 struct outlet *outlet_new(void)
@@ -250,16 +306,23 @@ void outlet_send(struct outlet *outlet, struct sender *sender, const struct addr
 	if (!outlet->sender) {
 		outlet->sender = sender;
 		outlet->to = *to;
+		outlet->trains = sender->has_trains;
 	}
-	if (sender->count == BATCH || (must_queue && !outlet->queued))
+	if (sender->letter_count == BATCH || outlet->letter_count == LETTERS ||
+	    (must_queue && outlet->letter_count))
 		sender_flush(sender);
-	if (must_queue || outlet->queued)
+	if (must_queue || outlet->queued) {
 		enqueue(outlet, bytes, length);
-	else
-		sender->letters[sender->count++] =
-			(struct letter){ outlet,
-					 { { (void *)&only_chunk, sizeof(only_chunk) },
-					   { (void *)bytes, length } } };
+		return;
+	}
+
+	struct iovec *letter = outlet->letters[outlet->letter_count];
+
+	if (!outlet->letter_count++)
+		SLIST_INSERT_HEAD(&sender->due, outlet, link);
+	sender->letter_count++;
+	letter[0] = (struct iovec){ (void *)&only_chunk, sizeof(only_chunk) };
+	letter[1] = (struct iovec){ (void *)bytes, length };
 }
 
 void outlet_discard(struct outlet *outlet)

@@ -84,7 +84,7 @@ static bool blank_comments(char *text, struct error *error)
 	return true;
 }
 
-/* de_comm leaves a new state file empty or null, and takes the last of a repeated key. */
+/* de_comm writes null into a new state file, and takes the last of a repeated key. */
 static json_t *parse(const char *path, char *text, size_t length, struct error *error)
 {
 	json_error_t cause;
@@ -95,8 +95,10 @@ static json_t *parse(const char *path, char *text, size_t length, struct error *
 	}
 	if (!blank_comments(text, error))
 		return NULL;
-	if (!text[strspn(text, " \t\r\n")])
-		return json_object();
+	if (!text[strspn(text, " \t\r\n")]) {
+		error_set(error, "it is empty; restore it, or write {} to start afresh");
+		return NULL;
+	}
 
 	json_t *value = json_loads(text, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &cause);
 

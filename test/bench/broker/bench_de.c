@@ -20,7 +20,7 @@
 	"\"p\":\"gps\",\"s\":4.75,\"b\":271.5,\"c\":0.8,\"t\":1798777403123,\"note\":"    \
 	"\"over the north farm\"}}"
 
-enum { WINDOW = 32, MAX_FAN = 8, ROUNDS = 5, RUN_MS = 500, SLOT = 256, LONG = 1 << 20 };
+enum { WINDOW = 32, MAX_FAN = 8, ROUNDS = 5, RUN_MS = 300, SLOT = 256, LONG = 1 << 20 };
 enum who { OURS, DE_COMM, RELAY, CONTENDERS };
 static const char *const names[] = { "brokerd", "de_comm", "bare relay" };
 
@@ -134,18 +134,19 @@ static double resident_mb(const struct process *process)
 }
 
 /* Returns the deliveries. A lost one would stall the window, which fails the run. */
-static int64_t pump(struct de_peer *sender, struct de_peer **receivers, int fan)
+static int64_t pump(struct de_peer *sender, struct de_peer **receivers, int fan, int lengths)
 {
-	static char datagram[] = "\xff\xff" SAMPLE;
+	static char datagram[] = "\xff\xff" SAMPLE "   ";
 	struct batch *in = inbox_new(), *out = NEW(struct batch);
 	int64_t sent = 0, got[MAX_FAN] = { 0 }, end_ms = clock_now_ms() + RUN_MS;
 	int slowest = 0;
 
 	_Static_assert(sizeof(SAMPLE) - 1 == 200, "the sample is 200 bytes long");
-	for (int i = 0; i < WINDOW; i++)
-		point(out, i, datagram, sizeof(datagram) - 1, &sender->broker);
+	for (int i = 0; i < WINDOW + lengths; i++)
+		point(out, i, datagram, sizeof(SAMPLE) + 1 + i % lengths, &sender->broker);
 	while (clock_now_ms() < end_ms) {
-		sent += sendmmsg(sender->fd, out->headers, WINDOW - (sent - got[slowest]), 0);
+		sent += sendmmsg(sender->fd, out->headers + sent % lengths,
+				 WINDOW - (sent - got[slowest]), 0);
 		if (poll(&(struct pollfd){ receivers[slowest]->fd, POLLIN, 0 }, 1, 5000) != 1)
 			ck_abort_msg("a message was lost");
 		for (int k = 0; k < fan; k++) {
@@ -153,7 +154,7 @@ static int64_t pump(struct de_peer *sender, struct de_peer **receivers, int fan)
 				recvmmsg(receivers[k]->fd, in->headers, WINDOW, MSG_DONTWAIT, NULL);
 
 			for (int i = 0; i < count; i++)
-				got[k] += memcmp(in->slots[i], datagram, sizeof(datagram) - 1) == 0;
+				got[k] += memcmp(in->slots[i], datagram, sizeof(SAMPLE) + 1) == 0;
 		}
 		for (int k = 0; k < fan; k++)
 			slowest = got[k] < got[slowest] ? k : slowest;
@@ -180,7 +181,16 @@ static bool takes_part(enum who who)
 	return who != DE_COMM || getenv("DE_COMM");
 }
 
-static const int fans[] = { 1, MAX_FAN };
+/* Messages of one length in a row can leave as one, so there are also cases where none can. */
+static const struct shape {
+	const char *name;
+	int fan, lengths;
+} shapes[] = {
+	{ "200 B, 1 to 1", 1, 1 },
+	{ "200 B, 1 to 8", MAX_FAN, 1 },
+	{ "200-203 B, 1 to 1", 1, 4 },
+	{ "200-203 B, 1 to 8", MAX_FAN, 4 },
+};
 
 START_TEST(short_messages)
 {
@@ -194,27 +204,28 @@ START_TEST(short_messages)
 		if (!takes_part(who))
 			continue;
 
-		struct process *broker = start(who, receivers, fans[_i]);
+		struct process *broker = start(who, receivers, shapes[_i].fan);
 		struct de_peer *sender = de_peer_open(ADDRESS, NULL);
 		double cpu_s = process_cpu_s(broker);
 		int64_t began_ns = clock_now_ns();
-		double deliveries = (double)pump(sender, receivers, fans[_i]);
+		double deliveries =
+			(double)pump(sender, receivers, shapes[_i].fan, shapes[_i].lengths);
 
 		rates[who][run / CONTENDERS] =
 			deliveries * 1e9 / (double)(clock_now_ns() - began_ns);
 		costs[who][run / CONTENDERS] = (process_cpu_s(broker) - cpu_s) * 1e6 / deliveries;
 		memory[who] = resident_mb(broker);
 		de_peer_close(sender);
-		stop(who, broker, receivers, fans[_i]);
+		stop(who, broker, receivers, shapes[_i].fan);
 	}
-	printf("\n200 B, 1 to %-3d %14s %12s %12s\n", fans[_i], "deliveries/s", "CPU us each",
+	printf("\n%-17s %14s %12s %12s\n", shapes[_i].name, "deliveries/s", "CPU us each",
 	       "resident MB");
 	for (enum who who = OURS; who < CONTENDERS; who++)
 		if (takes_part(who))
-			printf("%-15s %14.0f %12.2f %12.1f\n", names[who], median(rates[who]),
+			printf("%-17s %14.0f %12.2f %12.1f\n", names[who], median(rates[who]),
 			       median(costs[who]), memory[who]);
 		else
-			printf("%-15s set DE_COMM to its binary\n", names[who]);
+			printf("%-17s set DE_COMM to its binary\n", names[who]);
 	fflush(stdout);
 }
 END_TEST
@@ -246,7 +257,8 @@ START_TEST(long_messages)
 	for (size_t i = 0; i < LONG; i++)
 		message[i] = (char)(i % 251);
 	TEXT_SET(message, HEAD(7001) "{}}");
-	printf("\n1 MiB, 1 to 1   %14s %12s %24s\n", "messages/s", "intact", "another's delay, ms");
+	printf("\n1 MiB, 1 to 1     %14s %12s %24s\n", "messages/s", "intact",
+	       "another's delay, ms");
 	for (enum who who = OURS; who < RELAY && takes_part(who); who++) {
 		struct de_peer *peers[3];
 		struct process *broker = start(who, peers, 1);
@@ -267,7 +279,7 @@ START_TEST(long_messages)
 			intact += peers[0]->length == LONG &&
 				  !memcmp(peers[0]->message, message, LONG);
 		}
-		printf("%-15s %14.2f %7d of %d %24.2f\n", names[who], median(rates), intact, ROUNDS,
+		printf("%-17s %14.2f %7d of %d %24.2f\n", names[who], median(rates), intact, ROUNDS,
 		       median(delays));
 		stop(who, broker, peers, 3);
 	}
@@ -275,4 +287,4 @@ START_TEST(long_messages)
 }
 END_TEST
 
-TEST_MAIN(300, EACH(short_messages, fans), ONCE(long_messages))
+TEST_MAIN(300, EACH(short_messages, shapes), ONCE(long_messages))

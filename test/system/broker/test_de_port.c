@@ -1,6 +1,7 @@
 /* Modules on the sockets of a real brokerd. */
 #include "test/system/broker/de_rig.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 #define SHORT(type) "{\"GU\":\"x\",\"ty\":\"uv\",\"mt\":" #type ",\"ms\":{}}"
@@ -51,6 +52,34 @@ START_TEST(each_transport_carries_the_same_bytes)
 	}
 	free(message);
 	de_peer_close(receiver);
+	de_rig_finish();
+}
+END_TEST
+
+/* brokerd is stopped meanwhile, so that it finds them all waiting. */
+START_TEST(a_burst_arrives_apart_and_in_order)
+{
+	const char *messages[120];
+
+	de_rig_start(NULL);
+
+	struct de_peer *peers[] = { de_peer_join(*transports[_i], "first", "gen", "[7]"),
+				    de_peer_join(de_rig.udp, "second", "gen", "[7]") };
+
+	kill(de_rig.brokerd->pid, SIGSTOP);
+	for (size_t i = 0; i < ARRAY_LEN(messages); i++) {
+		messages[i] = test_text("{\"GU\":\"x\",\"ty\":\"uv\",\"mt\":7,\"ms\":%zu%s}", i,
+					i % 47 == 0 ? " " : "");
+		de_peer_send(peers[1], messages[i]);
+	}
+	kill(de_rig.brokerd->pid, SIGCONT);
+	for (size_t k = 0; k < ARRAY_LEN(peers); k++) {
+		for (size_t i = 0; i < ARRAY_LEN(messages); i++)
+			ck_assert_str_eq(de_peer_receive(peers[k]), messages[i]);
+		de_peer_close(peers[k]);
+	}
+	ck_assert_int_eq(json_get_integer(de_rig_module("second"), "sent"),
+			 1 + ARRAY_LEN(messages));
 	de_rig_finish();
 }
 END_TEST
@@ -205,6 +234,7 @@ START_TEST(only_an_abandoned_socket_is_replaced)
 END_TEST
 
 TEST_MAIN(90, EACH(each_transport_carries_the_same_bytes, transports),
+	  EACH(a_burst_arrives_apart_and_in_order, transports),
 	  ONCE(a_long_message_to_eight_holds_up_nobody),
 	  EACH(a_module_that_stops_reading_harms_only_itself, transports),
 	  ONCE(a_module_that_died_inside_a_message_gets_the_next_one_clean),

@@ -72,6 +72,7 @@ static const struct file_case {
 	{ "{\n/*\n*/\"s2s_udp_listening_port\":\"70000\"}",
 	  "c.json: line 3: s2s_udp_listening_port", 2 },
 	{ "{\n\"s2s_udp_packet_size\":\"big\"}", "line 2: s2s_udp_packet_size", 2 },
+	{ " ", "c.json: it is empty", 2 },
 	{ "{\n/* open", "line 2: this comment is never closed", 2 },
 	{ "{\"groupID\":\"1\",\n}", "c.json: line 2", 2 },
 	{ "{\"accessCode\" \"secret\"}", "c.json: line 1", 2 },
@@ -113,7 +114,7 @@ START_TEST(a_bad_flag_stops_the_start)
 }
 END_TEST
 
-static const char *const new_states[] = { "", "null", "{\"later\":[1]}" };
+static const char *const new_states[] = { "{}", "null", "{\"later\":[1]}" };
 
 START_TEST(the_state_beats_the_settings_and_keeps_what_it_does_not_know)
 {
