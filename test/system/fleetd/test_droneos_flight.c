@@ -1,0 +1,50 @@
+/* DroneOS's SDK and example plugin, unchanged, fly a simulated iNAV copter through mspd. */
+#include "test/system/fleetd/droneos.h"
+
+static struct stack stack;
+
+static bool shows(const char *path, const char *part)
+{
+	return strstr(api_call(&stack.admin, "GET", path, NULL).text, part);
+}
+
+static const char *start(void)
+{
+	const char *sdk = droneos_start(&stack);
+	const struct process *sim = process_start(
+		stack.dir, ARGS("mspsim", "--udp", "127.0.0.1:0", "--time-scale", "8", "--pilot",
+				"auto", "--set", "nav_wp_mission_restart=START"));
+
+	process_start(stack.dir, ARGS("mspd", "--name", "drone1", "--udp", sim->address, "--bind",
+				      "127.0.0.1:0", "--authority", "modes"));
+	WAIT_UNTIL(shows("/drones/drone1", "\"takeoff\":true"), 60);
+	return sdk;
+}
+
+START_TEST(its_square_is_flown)
+{
+	const char *sdk = start();
+
+	droneos_expect(
+		process_run(stack.dir, ARGS(DRONEOS_PYTHON, test_text("%s/examples/square.py", sdk))),
+		0, "");
+	ck_assert_str_eq(stack_sql(&stack, "SELECT count(*) FROM activity WHERE command = 'goto' AND ok"),
+			 "4");
+	ck_assert(shows("/drones/drone1", "\"armed\":false"));
+	process_stop_all();
+}
+
+START_TEST(its_inspection_is_completed_and_the_copter_comes_home)
+{
+	droneos_start_inspect(&stack, start());
+	DRONEOS_EXPECT(&stack, 0, "started", "start", "drone1", "inspect", "north=20", "east=30",
+		       "minutes=0.2", "photo_every=7");
+	WAIT_UNTIL_DOING(shows("/drones/drone1", "\"ORBIT\""), 120, usleep(100000));
+	WAIT_UNTIL_DOING(shows("/jobs", "\"ended\""), 120, usleep(100000));
+	DRONEOS_EXPECT(&stack, 0, "inspect   completed", "jobs");
+	ck_assert(shows("/plugins/inspect/reports", "\"status\":\"completed\""));
+	WAIT_UNTIL_DOING(shows("/drones/drone1", "\"armed\":false"), 120, usleep(100000));
+	process_stop_all();
+}
+
+TEST_MAIN(400, ONCE(its_square_is_flown), ONCE(its_inspection_is_completed_and_the_copter_comes_home))
