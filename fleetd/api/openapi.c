@@ -50,7 +50,6 @@ static json_t *schema_of_text(struct source *source, const char *text)
 	return schema;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as our own files nest */
 static json_t *schema_of(struct source *source, json_t *given)
 {
 	static const char *const single[] = { "items", "additionalProperties", NULL };
