@@ -110,8 +110,10 @@ void api_log(struct http_request *request, void *context)
 void api_report(struct http_request *request, void *context)
 {
 	static const struct param params[] = {
-		{ "drone", .type = PARAM_TEXT }, { "plugin", .type = PARAM_TEXT },
-		{ "from", .type = PARAM_TEXT },	 { "to", .type = PARAM_TEXT },
+		{ "drone", .type = PARAM_TEXT },
+		{ "plugin", .type = PARAM_TEXT },
+		{ "from", .type = PARAM_TEXT },
+		{ "to", .type = PARAM_TEXT },
 		{ 0 },
 	};
 	const struct fleetd *fleetd = context;

@@ -12,12 +12,13 @@ struct listing {
 static void read_stored(struct db_session *session, void *context)
 {
 	const struct listing *listing = context;
-	sqlite3_stmt *row = db_query(
-		session,
-		"SELECT json_patch('{}', json_object('name', name, 'role', role,"
-		" 'source', iif(plugin IS NULL, 'account', 'plugin'), 'plugin', plugin,"
-		" 'created', created, 'by', created_by, 'token_issued', token_issued)) FROM operator",
-		NULL);
+	sqlite3_stmt *row =
+		db_query(session,
+			 "SELECT json_patch('{}', json_object('name', name, 'role', role,"
+			 " 'source', iif(plugin IS NULL, 'account', 'plugin'), 'plugin', plugin,"
+			 " 'created', created, 'by', created_by, 'token_issued', token_issued)) "
+			 "FROM operator",
+			 NULL);
 
 	while (db_next(session, row))
 		json_array_append_new(listing->list, json_loads(db_column_text(row, 0), 0, NULL));
@@ -72,7 +73,8 @@ static bool find_account(struct change *change, struct error *error)
 
 static json_t *name_and_role(const struct caller *account)
 {
-	return json_pack("{ss ss}", "name", account->name, "role", caller_role_names[account->role]);
+	return json_pack("{ss ss}", "name", account->name, "role",
+			 caller_role_names[account->role]);
 }
 
 static void admit(struct change *change)

@@ -26,7 +26,8 @@ static int action_of(const struct ctl *ctl, const struct action *actions)
 		if (strcmp(actions[i].name, ctl->operands[0]) != 0)
 			continue;
 		if (count != actions[i].count)
-			usage_error(ctl->program, "%s takes %s", actions[i].name, actions[i].operands);
+			usage_error(ctl->program, "%s takes %s", actions[i].name,
+				    actions[i].operands);
 		return i;
 	}
 	usage_error(ctl->program, "expected %s", ctl->verb->operands);

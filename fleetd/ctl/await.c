@@ -29,8 +29,8 @@ static double distance_to(const struct goal *goal, const json_t *view)
 
 static bool is_there(const struct goal *goal, const json_t *view, double waited_s)
 {
-	if (!isnan(goal->north) &&
-	    !(words_age_of(view, "position") <= waited_s && distance_to(goal, view) <= goal->within))
+	if (!isnan(goal->north) && !(words_age_of(view, "position") <= waited_s &&
+				     distance_to(goal, view) <= goal->within))
 		return false;
 	return isnan(goal->altitude) || member_is(view, "kind", "rover") ||
 	       (words_age_of(view, "altitude") <= waited_s &&
@@ -82,7 +82,8 @@ static int judge_move(const struct goal *goal, const json_t *view, const json_t 
 	    (json_get_bool(view, "armed") && is_there(goal, view, waited_s)))
 		return SAY(EXIT_SUCCESS, "reached");
 	if (member_is(task, "phase", "ended"))
-		return SAY(member_is(task, "outcome", "failed") ? EXIT_JOB_FAILED : EXIT_JOB_STOPPED,
+		return SAY(member_is(task, "outcome", "failed") ? EXIT_JOB_FAILED
+								: EXIT_JOB_STOPPED,
 			   "not reached: %s", words_member(task, "text"));
 	if (member_is(task, "phase", "paused"))
 		return SAY(EXIT_JOB_STOPPED, "not reached: it was told to hold");

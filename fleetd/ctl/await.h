@@ -6,10 +6,10 @@
 #include "libcommon/vehicle/command.h"
 
 struct goal {
-	enum command_kind kind;		  /* takeoff, goto, land or return_home */
+	enum command_kind kind;	      /* takeoff, goto, land or return_home */
 	double north, east, altitude; /* NAN where any will do */
-	double within;			  /* metres */
-	int64_t task;			  /* the link's, once it has been seen; else 0 */
+	double within;		      /* metres */
+	int64_t task;		      /* the link's, once it has been seen; else 0 */
 };
 
 enum { GOAL_PENDING = -1 };

@@ -32,8 +32,9 @@ int ctl_backup(struct ctl *ctl)
 
 	if (!sizes)
 		ctl_fail(EXIT_FAILURE, "%s", error.text);
-	ctl_show(ctl,
-		 json_pack("{so so}", "folder", json_foreign_text(ctl->operands[0]), "bytes", sizes),
-		 print_backup);
+	ctl_show(
+		ctl,
+		json_pack("{so so}", "folder", json_foreign_text(ctl->operands[0]), "bytes", sizes),
+		print_backup);
 	return EXIT_SUCCESS;
 }

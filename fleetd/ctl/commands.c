@@ -14,17 +14,17 @@ struct waiting {
 	double timeout_s, within;
 };
 
-#define WAIT_FLAGS(waiting)                                                                       \
-	{ "no-wait", NULL, "return once the vehicle has taken the command",                       \
-	  .target = &(waiting).no_wait },                                                         \
-	{                                                                                         \
-		"timeout", "SECONDS", "how long to wait", flag_number, &(waiting).timeout_s, "600", \
-			.min = 0.1, .max = 86400                                                  \
+#define WAIT_FLAGS(waiting)                                                                  \
+	{ "no-wait", NULL, "return once the vehicle has taken the command",                  \
+	  .target = &(waiting).no_wait },                                                    \
+	{                                                                                    \
+		"timeout", "SECONDS", "how long to wait", flag_number, &(waiting).timeout_s, \
+			"600", .min = 0.1, .max = 86400                                      \
 	}
-#define WITHIN_FLAG(waiting, metres)                                                             \
-	{                                                                                        \
+#define WITHIN_FLAG(waiting, metres)                                                            \
+	{                                                                                       \
 		"within", "METRES", "how near counts as there", flag_number, &(waiting).within, \
-			metres, .min = 0.1, .max = 1000                                          \
+			metres, .min = 0.1, .max = 1000                                         \
 	}
 
 /* Takes over `args`. */
@@ -169,7 +169,8 @@ int ctl_plain_command(struct ctl *ctl)
 int ctl_kill(struct ctl *ctl)
 {
 	bool confirmed = false;
-	const struct flag flags[] = { { "yes", NULL, "really do it", .target = &confirmed }, { 0 } };
+	const struct flag flags[] = { { "yes", NULL, "really do it", .target = &confirmed },
+				      { 0 } };
 
 	ctl_parse(ctl, flags);
 	if (!confirmed)
@@ -190,7 +191,8 @@ int ctl_control(struct ctl *ctl)
 	static const char *const actions[] = { "take", "release", NULL };
 	bool force = false;
 	const struct flag flags[] = {
-		{ "force", NULL, "also from another holder, whose job then ends", .target = &force },
+		{ "force", NULL, "also from another holder, whose job then ends",
+		  .target = &force },
 		{ 0 },
 	};
 

@@ -55,8 +55,10 @@ int ctl_patrol(struct ctl *ctl)
 		{ "alt", "METRES", "height above home", ctl_flag_argument, .target = args },
 		{ "speed", "M/S", "speed over the ground", ctl_flag_argument, .target = args },
 		{ "loops", "N", "times around the route", ctl_flag_argument, .target = args },
-		{ "hold", "SECONDS", "time to wait at each point", ctl_flag_argument, .target = args },
-		{ "radius", "METRES", "how near counts as arrived", ctl_flag_argument, .target = args },
+		{ "hold", "SECONDS", "time to wait at each point", ctl_flag_argument,
+		  .target = args },
+		{ "radius", "METRES", "how near counts as arrived", ctl_flag_argument,
+		  .target = args },
 		{ "no-wait", NULL, "return once the job has started", .target = &no_wait },
 		{ 0 },
 	};

@@ -37,6 +37,6 @@ int ctl_start(struct ctl *ctl)
 
 	for (char **operand = ctl->operands + 2; *operand; operand++)
 		read_argument(ctl, *operand, args);
-	return follow_new_job(ctl, ctl->operands[0], ctl_name(ctl, "plugin", ctl->operands[1]), args,
-			      wait);
+	return follow_new_job(ctl, ctl->operands[0], ctl_name(ctl, "plugin", ctl->operands[1]),
+			      args, wait);
 }

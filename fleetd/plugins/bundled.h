@@ -6,7 +6,8 @@
 
 /* Registers the manifests, which were read from `folder`, and then looks there twice a second.
  * `folder` may be NULL. */
-struct bundled *bundled_new(struct fleetd *fleetd, const char *folder, json_t *manifests) NEVER_NULL;
+struct bundled *bundled_new(struct fleetd *fleetd, const char *folder,
+			    json_t *manifests) NEVER_NULL;
 
 /* Only after db_drain(). */
 void bundled_free(struct bundled *bundled);

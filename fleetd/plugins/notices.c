@@ -159,7 +159,8 @@ bool notices_are_overdue(struct notices *notices, const char *plugin_id, const c
 	TABLE_FOREACH(slot, &notices->by_job) {
 		const struct notice *notice = slot->value;
 
-		if (strcmp(notice->plugin, plugin_id) != 0 || strcmp(notice->vehicle, vehicle) != 0 ||
+		if (strcmp(notice->plugin, plugin_id) != 0 ||
+		    strcmp(notice->vehicle, vehicle) != 0 ||
 		    (!notice->failed && clock_now_ms() - notice->began_ms < OVERDUE_MS))
 			continue;
 		overdue = true;

@@ -12,7 +12,7 @@ enum plugin_source { PLUGIN_BUNDLED, PLUGIN_INSTALLED, PLUGIN_SOURCES };
 struct plugin {
 	char id[NAME_SIZE];
 	json_t *manifests[PLUGIN_SOURCES]; /* checked, or NULL */
-	json_t *manifest; /* the one in force: a bundled one wins */
+	json_t *manifest;		   /* the one in force: a bundled one wins */
 	char *announced_url;
 	int64_t announced_ms;
 	size_t probes;	       /* liveness checks under way */
@@ -55,7 +55,8 @@ const char *plugin_service(const struct plugin *plugin);
 #define PLUGIN_ABSENT "has not announced itself: is it running?"
 
 /* `options` has no URL and no headers. `operator_name` marks a proxied call, and is NULL for
- * fleetd's own. `done` is called once, and at once if the plugin is NULL or has no known address. */
+ * fleetd's own. `done` is called once, and at once if the plugin is NULL or has no known address.
+ */
 void plugins_call(struct plugins *plugins, const struct plugin *plugin, const char *operator_name,
 		  const struct http_call_options *options, http_response_handler *done,
 		  void *context);

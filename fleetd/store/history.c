@@ -90,7 +90,8 @@ static void insert_job(struct db_session *session, const json_t *entry, json_t *
 			 DB_TEXT(document)));
 	free(document);
 	if (json_get_bool(entry, "notify"))
-		db_run(session, "REPLACE INTO notice (job_id, plugin, vehicle, reason) VALUES (?, ?, ?, ?)",
+		db_run(session,
+		       "REPLACE INTO notice (job_id, plugin, vehicle, reason) VALUES (?, ?, ?, ?)",
 		       DB_VALUES(text_of(job, "id"), text_of(job, "plugin"), text_of(job, "drone"),
 				 text_of(job, "reason")));
 }

@@ -12,12 +12,12 @@ struct filter {
 	const char *column;
 	const char *index; /* its part in an index's name */
 	const char *value; /* NULL if it is not asked for */
-	bool one_job; /* so it needs no other index, and unlisted rows show too */
+	bool one_job;	   /* so it needs no other index, and unlisted rows show too */
 };
 
 struct table_shape {
 	const char *table;
-	const char *object; /* a row as JSON */
+	const char *object;  /* a row as JSON */
 	const char *listed;  /* which rows a plain page has */
 	const char *indexed; /* what finds them */
 };

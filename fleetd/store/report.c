@@ -19,16 +19,15 @@ struct report {
 static void read_report(struct db_session *session, void *context)
 {
 	struct report *report = context;
-	char *sql = xasprintf(
-		"SELECT json_group_array(json_object('%s', name, 'jobs', jobs,"
-		" 'completed', completed, 'stopped', stopped, 'failsafe', failsafe,"
-		" 'failed', failed, 'seconds', seconds))"
-		" FROM (SELECT %s AS name, " SCHEMA_SUMS " FROM job_day WHERE jobs"
-		" AND day >= iif(?1, date(?1 / 1000, 'unixepoch'), '')"
-		" AND day < iif(?2, date(?2 / 1000, 'unixepoch'), 'z')"
-		" AND vehicle = ifnull(?3, vehicle) AND plugin = ifnull(?4, plugin)"
-		" GROUP BY 1 ORDER BY 1)",
-		report->group, report->group);
+	char *sql = xasprintf("SELECT json_group_array(json_object('%s', name, 'jobs', jobs,"
+			      " 'completed', completed, 'stopped', stopped, 'failsafe', failsafe,"
+			      " 'failed', failed, 'seconds', seconds))"
+			      " FROM (SELECT %s AS name, " SCHEMA_SUMS " FROM job_day WHERE jobs"
+			      " AND day >= iif(?1, date(?1 / 1000, 'unixepoch'), '')"
+			      " AND day < iif(?2, date(?2 / 1000, 'unixepoch'), 'z')"
+			      " AND vehicle = ifnull(?3, vehicle) AND plugin = ifnull(?4, plugin)"
+			      " GROUP BY 1 ORDER BY 1)",
+			      report->group, report->group);
 	sqlite3_stmt *row = db_query(session, sql,
 				     DB_VALUES(DB_INT(report->from_ms), DB_INT(report->to_ms),
 					       DB_TEXT(report->vehicle), DB_TEXT(report->plugin)));

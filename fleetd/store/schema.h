@@ -10,10 +10,10 @@ extern const struct db_schema fleet_schema;
 #define SCHEMA_LISTED "command <> 'job_update'"
 
 /* The columns of a report, from a group of job_day's rows. */
-#define SCHEMA_SUMS \
-	"sum(jobs) AS jobs,\n" \
+#define SCHEMA_SUMS                                            \
+	"sum(jobs) AS jobs,\n"                                 \
 	"  sum(jobs * (result = 'completed')) AS completed,\n" \
-	"  sum(jobs * (result = 'stopped')) AS stopped,\n" \
-	"  sum(jobs * (result = 'failsafe')) AS failsafe,\n" \
-	"  sum(jobs * (result = 'failed')) AS failed,\n" \
+	"  sum(jobs * (result = 'stopped')) AS stopped,\n"     \
+	"  sum(jobs * (result = 'failsafe')) AS failsafe,\n"   \
+	"  sum(jobs * (result = 'failed')) AS failed,\n"       \
 	"  sum(seconds) AS seconds"

@@ -278,11 +278,10 @@ void tokens_describe_files(const struct tokens *tokens, json_t *list)
 		const struct caller *caller = &holder->caller;
 
 		if (holder->from_file)
-			json_array_append_new(list,
-					      json_pack("{ss ss ss ss*}", "name", caller->name, "role",
-							caller_role_names[caller->role], "source",
-							"file", "plugin",
-							*caller->plugin ? caller->plugin : NULL));
+			json_array_append_new(
+				list, json_pack("{ss ss ss ss*}", "name", caller->name, "role",
+						caller_role_names[caller->role], "source", "file",
+						"plugin", *caller->plugin ? caller->plugin : NULL));
 	}
 }
 

@@ -38,5 +38,6 @@ void droneos_start_inspect(const struct stack *stack, const char *sdk)
 	process_spawn(stack->dir, ARGS(DRONEOS_PYTHON, "-m", "uvicorn", "--app-dir", folder,
 				       "service:app", "--host", "127.0.0.1", "--port", "8092"))
 		->foreign = true;
-	WAIT_UNTIL(api_call(&stack->admin, "GET", "/plugins/inspect/health", NULL).status == 200, 60);
+	WAIT_UNTIL(api_call(&stack->admin, "GET", "/plugins/inspect/health", NULL).status == 200,
+		   60);
 }

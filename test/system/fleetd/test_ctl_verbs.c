@@ -26,7 +26,7 @@ START_TEST(a_flight_by_hand)
 
 	WAIT_UNTIL(scripted_link_count(rig.quad1, COMMAND_LAND), 20);
 	SCRIPT(rig.quad1, vehicle->status.armed = truth_of(false),
- vehicle->status.landed = truth_of(true));
+	       vehicle->status.landed = truth_of(true));
 	ck_assert_int_eq(process_wait(land), 0);
 	ASSERT_CONTAINS(process_output(land), "landed and disarmed");
 	CTL_EXPECT(0, "quad1:", "arm", "quad1");
@@ -64,8 +64,8 @@ START_TEST(a_new_token_can_go_straight_into_a_file)
 	const char *program = test_text("%s/bin/fleetctl", test_need_env("MUSTER_BUILD"));
 
 	expect(process_run(rig.stack.dir,
-			   ARGS("sh", "-c", "\"$0\" operators add cy --role viewer >\"$1\"", program,
-				token)),
+			   ARGS("sh", "-c", "\"$0\" operators add cy --role viewer >\"$1\"",
+				program, token)),
 	       0, "only this once");
 	CTL_EXPECT(0, "cy (viewer)", "me", "--token-file", token);
 	CTL_EXPECT(0, "role pilot", "operators", "role", "cy", "pilot");

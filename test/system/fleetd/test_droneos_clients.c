@@ -52,7 +52,8 @@ START_TEST(its_command_line_flies)
 	CLI(0, "drone1", "orbit", "drone1", "10", "10", "--ccw");
 	ck_assert(!scripted_link_last(drone, COMMAND_ORBIT).clockwise);
 	CLI(0, "control admin", "hold", "drone1");
-	ASSERT_CONTAINS(run_until_landed(DRONEOS_CLI("home", "drone1"), COMMAND_RETURN_HOME), "landed");
+	ASSERT_CONTAINS(run_until_landed(DRONEOS_CLI("home", "drone1"), COMMAND_RETURN_HOME),
+			"landed");
 	CLI(0, "landed", "kill", "drone1", "--yes");
 	CLI(0, "control -", "control", "drone1", "release");
 	CLI(0, "control admin", "control", "drone1", "take", "--force");
@@ -79,13 +80,16 @@ START_TEST(its_examples_run)
 {
 	start();
 	process_start(stack.dir, ARGS("muster-patrol"));
-	run_until_landed(ARGS(DRONEOS_PYTHON, test_text("%s/examples/square.py", sdk)), COMMAND_LAND);
+	run_until_landed(ARGS(DRONEOS_PYTHON, test_text("%s/examples/square.py", sdk)),
+			 COMMAND_LAND);
 	ck_assert_uint_eq(scripted_link_count(drone, COMMAND_GOTO), 4);
 	ASSERT_CONTAINS(get("/drones/drone1"), "\"controller\":null");
-	run_until_landed(ARGS(DRONEOS_PYTHON, test_text("%s/examples/patrol.py", sdk)), COMMAND_PATROL);
+	run_until_landed(ARGS(DRONEOS_PYTHON, test_text("%s/examples/patrol.py", sdk)),
+			 COMMAND_PATROL);
 	CLI(0, "patrol    completed", "jobs");
-	ASSERT_CONTAINS(run_until_landed(DRONEOS_CLI("patrol", "drone1", "40,0 40,30"), COMMAND_PATROL),
-			"patrol completed");
+	ASSERT_CONTAINS(
+		run_until_landed(DRONEOS_CLI("patrol", "drone1", "40,0 40,30"), COMMAND_PATROL),
+		"patrol completed");
 	stop();
 }
 
@@ -100,7 +104,8 @@ START_TEST(its_plugin_is_installed_started_and_stopped)
 	CLI(0, "inspect job since", "job", "drone1");
 	CLI(1, "has a job", "plugins", "remove", "inspect");
 	CLI(0, "drone1", "land", "drone1", "--no-wait");
-	WAIT_UNTIL(strstr(get("/plugins/inspect/reports?drone=drone1"), "\"status\":\"stopped\""), 30);
+	WAIT_UNTIL(strstr(get("/plugins/inspect/reports?drone=drone1"), "\"status\":\"stopped\""),
+		   30);
 	CLI(0, "inspect   stopped", "jobs", "--drone", "drone1");
 	CLI(0, "removed inspect", "plugins", "remove", "inspect");
 	stop();

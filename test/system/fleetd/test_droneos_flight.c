@@ -25,11 +25,12 @@ START_TEST(its_square_is_flown)
 {
 	const char *sdk = start();
 
-	droneos_expect(
-		process_run(stack.dir, ARGS(DRONEOS_PYTHON, test_text("%s/examples/square.py", sdk))),
-		0, "");
-	ck_assert_str_eq(stack_sql(&stack, "SELECT count(*) FROM activity WHERE command = 'goto' AND ok"),
-			 "4");
+	droneos_expect(process_run(stack.dir,
+				   ARGS(DRONEOS_PYTHON, test_text("%s/examples/square.py", sdk))),
+		       0, "");
+	ck_assert_str_eq(
+		stack_sql(&stack, "SELECT count(*) FROM activity WHERE command = 'goto' AND ok"),
+		"4");
 	ck_assert(shows("/drones/drone1", "\"armed\":false"));
 	process_stop_all();
 }
@@ -47,4 +48,5 @@ START_TEST(its_inspection_is_completed_and_the_copter_comes_home)
 	process_stop_all();
 }
 
-TEST_MAIN(400, ONCE(its_square_is_flown), ONCE(its_inspection_is_completed_and_the_copter_comes_home))
+TEST_MAIN(400, ONCE(its_square_is_flown),
+	  ONCE(its_inspection_is_completed_and_the_copter_comes_home))

@@ -20,7 +20,8 @@ START_TEST(a_plugin_cannot_invent_a_result)
 {
 	fly_a_survey();
 	API_EXPECT(&rig.survey, 422, "DELETE", JOB, "{\"result\":\"splendid\"}");
-	RIG_EXPECT(&rig.survey, 200, "DELETE", JOB, "{\"result\":\"stopped\"}", "\"result\":\"failed\"");
+	RIG_EXPECT(&rig.survey, 200, "DELETE", JOB, "{\"result\":\"stopped\"}",
+		   "\"result\":\"failed\"");
 	rig_stop();
 }
 
@@ -54,7 +55,8 @@ START_TEST(updates_and_failsafes_are_logged_with_their_job)
 
 	API_EXPECT(&rig.survey, 200, "PATCH", JOB, "{\"text\":\"row 2\"}");
 	ASSERT_CONTAINS(rig_get(log), "\"job_update\"");
-	SCRIPT(rig.quad1, vehicle->status.failsafes++, TEXT_SET(vehicle->status.failsafe, "rc_lost"));
+	SCRIPT(rig.quad1, vehicle->status.failsafes++,
+	       TEXT_SET(vehicle->status.failsafe, "rc_lost"));
 	WAIT_UNTIL(rig_shows(log, "\"failsafe_on\"") && rig_shows(log, "\"job_end\""), 20);
 	SCRIPT(rig.quad1, vehicle->status.failsafe[0] = '\0');
 	WAIT_UNTIL(rig_shows("/log", "\"failsafe_off\""), 20);
@@ -67,7 +69,8 @@ START_TEST(a_safety_command_ends_the_job_though_the_vehicle_refuses)
 {
 	fly_a_survey();
 	SCRIPT(rig.quad1, vehicle->manner = SCRIPTED_REFUSES);
-	RIG_EXPECT(&rig.bob, 422, "POST", test_text(QUAD "/%s", endings[_i]), NULL, "use the radio");
+	RIG_EXPECT(&rig.bob, 422, "POST", test_text(QUAD "/%s", endings[_i]), NULL,
+		   "use the radio");
 	ASSERT_CONTAINS(rig_get("/jobs"), "\"result\":\"stopped\"");
 	rig_stop();
 }
@@ -97,9 +100,12 @@ START_TEST(a_job_starts_only_on_a_vehicle_that_can_do_it)
 	rig_announce();
 	SCRIPT(rig.quad1, TEXT_SET(vehicle->status.refusals[COMMAND_GOTO], "it only observes"));
 	SCRIPT(rig.quad2, vehicle->silent = true);
-	WAIT_UNTIL(json_get_number(json_object_get(API_GET(&rig.vic, "/drones/quad2"), "ages"), "status") > 3.2, 20);
+	WAIT_UNTIL(json_get_number(json_object_get(API_GET(&rig.vic, "/drones/quad2"), "ages"),
+				   "status") > 3.2,
+		   20);
 	RIG_EXPECT(&rig.ada, 422, "POST", JOB, "{\"plugin\":\"survey\"}", "it only observes");
-	RIG_EXPECT(&rig.ada, 422, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}", "offline");
+	RIG_EXPECT(&rig.ada, 422, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}",
+		   "offline");
 	ck_assert_int_eq(rig.starts, 0);
 	rig_stop();
 }
@@ -121,9 +127,12 @@ START_TEST(a_plugins_token_is_no_pilots)
 START_TEST(what_is_no_number_is_refused_and_leaves_the_log_readable)
 {
 	static const char *const bodies[] = {
-		"{\"north\":0,\"east\":0,\"altitude\":\"abc\"}", "{\"north\":\"nan\",\"east\":0}",
-		"{\"north\":NaN,\"east\":0}", "{\"north\":1e999,\"east\":0}",
-		"{\"north\":2000000,\"east\":0}", "{\"north\":\"\xff",
+		"{\"north\":0,\"east\":0,\"altitude\":\"abc\"}",
+		"{\"north\":\"nan\",\"east\":0}",
+		"{\"north\":NaN,\"east\":0}",
+		"{\"north\":1e999,\"east\":0}",
+		"{\"north\":2000000,\"east\":0}",
+		"{\"north\":\"\xff",
 	};
 
 	rig_start();

@@ -20,7 +20,8 @@ START_TEST(a_token_is_shown_once_stored_hashed_and_survives_a_kill)
 {
 	rig_start();
 
-	struct api cy = access_in(API_EXPECT(ADMIN, 200, "POST", "/operators", "{\"name\":\"cy\"}"));
+	struct api cy =
+		access_in(API_EXPECT(ADMIN, 200, "POST", "/operators", "{\"name\":\"cy\"}"));
 	struct api old = add("di", "admin");
 	struct api di = access_in(API_EXPECT(ADMIN, 200, "POST", "/operators/di/token", NULL));
 

@@ -81,7 +81,8 @@ START_TEST(a_plugin_with_a_job_cannot_be_removed)
 	API_EXPECT(&rig.ada, 404, "POST", JOB, SPRAY);
 	API_EXPECT(ADMIN, 404, "DELETE", "/plugins/spray", NULL);
 	RIG_EXPECT(ADMIN, 409, "DELETE", "/plugins/survey", NULL, "bundled");
-	ck_assert_str_eq(stack_sql(&rig.stack, "SELECT name FROM operator WHERE role = 'plugin'"), "");
+	ck_assert_str_eq(stack_sql(&rig.stack, "SELECT name FROM operator WHERE role = 'plugin'"),
+			 "");
 	stop();
 }
 
@@ -91,7 +92,8 @@ START_TEST(a_manifest_needs_only_an_id_and_cannot_take_anothers_name)
 	RIG_EXPECT(ADMIN, 200, "POST", "/plugins", "{\"id\":\"bare\"}", "\"reachable\":false");
 	RIG_EXPECT(ADMIN, 422, "POST", "/plugins", "{\"id\":\"survey\"}", "bundled");
 	RIG_EXPECT(ADMIN, 422, "POST", "/plugins", "{\"id\":\"ada\"}", "taken");
-	RIG_EXPECT(ADMIN, 422, "POST", "/plugins", "{\"id\":\"xx\",\"operator\":\"bare\"}", "taken");
+	RIG_EXPECT(ADMIN, 422, "POST", "/plugins", "{\"id\":\"xx\",\"operator\":\"bare\"}",
+		   "taken");
 	RIG_EXPECT(ADMIN, 422, "POST", "/plugins", "{\"id\":\"xx\",\"operator\":\"admin\"}",
 		   "reserved");
 	API_EXPECT(ADMIN, 404, "DELETE", "/operators/bare", NULL);

@@ -15,9 +15,9 @@ START_TEST(every_job_is_kept_and_reached_page_by_page)
 	stack_sql(&stack, filled_history_sql(1, 2600));
 	for (json_t *page; json_array_size(page = API_GET(&stack.admin, path));) {
 		seen += json_array_size(page);
-		path = test_text(
-			"/jobs?limit=500&before=%d",
-			(int)json_get_integer(json_array_get(page, json_array_size(page) - 1), "seq"));
+		path = test_text("/jobs?limit=500&before=%d",
+				 (int)json_get_integer(
+					 json_array_get(page, json_array_size(page) - 1), "seq"));
 	}
 	ck_assert_uint_eq(seen, 1300);
 	process_stop_all();
@@ -26,16 +26,18 @@ START_TEST(every_job_is_kept_and_reached_page_by_page)
 START_TEST(reports_sum_the_jobs_also_after_an_edit)
 {
 	rig_start();
-	stack_sql(&rig.stack,
-		  "WITH flown (vehicle, plugin, started, ended, result) AS (VALUES"
-		  " ('quad1', 'patrol', '2027-01-01T23:59:00Z', '2027-01-02T00:01:00Z', 'completed'),"
-		  " ('quad1', 'survey', '2027-01-02T10:00:00Z', '2027-01-02T10:00:30Z', 'failsafe'),"
-		  " ('wing1', 'patrol', '2027-01-03T10:00:00Z', '2027-01-03T09:00:00Z', 'stopped'),"
-		  " ('gone', 'patrol', '2027-01-04T10:00:00Z', '2027-01-04T11:00:00Z', 'failed'))"
-		  "INSERT INTO job SELECT NULL, 0, 'id', NULL, vehicle, plugin, 'ada', started, ended,"
-		  " result, '', '{}' FROM flown;"
-		  "DELETE FROM job WHERE vehicle = 'gone';"
-		  "UPDATE job SET vehicle = 'wing2' WHERE vehicle = 'wing1'");
+	stack_sql(
+		&rig.stack,
+		"WITH flown (vehicle, plugin, started, ended, result) AS (VALUES"
+		" ('quad1', 'patrol', '2027-01-01T23:59:00Z', '2027-01-02T00:01:00Z', 'completed'),"
+		" ('quad1', 'survey', '2027-01-02T10:00:00Z', '2027-01-02T10:00:30Z', 'failsafe'),"
+		" ('wing1', 'patrol', '2027-01-03T10:00:00Z', '2027-01-03T09:00:00Z', 'stopped'),"
+		" ('gone', 'patrol', '2027-01-04T10:00:00Z', '2027-01-04T11:00:00Z', 'failed'))"
+		"INSERT INTO job SELECT NULL, 0, 'id', NULL, vehicle, plugin, 'ada', started, "
+		"ended,"
+		" result, '', '{}' FROM flown;"
+		"DELETE FROM job WHERE vehicle = 'gone';"
+		"UPDATE job SET vehicle = 'wing2' WHERE vehicle = 'wing1'");
 	ck_assert_str_eq(stack_sql(&rig.stack, "SELECT * FROM vehicle_report"),
 			 "quad1|2|1|0|1|0|150\nwing2|1|0|1|0|0|0");
 	ck_assert_str_eq(stack_sql(&rig.stack, "SELECT * FROM plugin_report"),
@@ -46,7 +48,8 @@ START_TEST(reports_sum_the_jobs_also_after_an_edit)
 			 "[{\"day\":\"2027-01-02\",\"jobs\":1,\"completed\":1,\"stopped\":0,"
 			 "\"failsafe\":0,\"failed\":0,\"seconds\":120}]");
 	ck_assert_str_eq(rig_get("/reports/plugin?drone=none"), "[]");
-	RIG_EXPECT(&rig.vic, 422, "GET", "/reports/day?to=2027-01-02T12:00:00Z", NULL, "whole days");
+	RIG_EXPECT(&rig.vic, 422, "GET", "/reports/day?to=2027-01-02T12:00:00Z", NULL,
+		   "whole days");
 	API_EXPECT(&rig.vic, 404, "GET", "/reports/year", NULL);
 	ASSERT_CONTAINS(CTL("report").output, "2 min 30 s");
 	ASSERT_CONTAINS(CTL("report", "day", "--from", "2027-01-03").output, "TIME\n2027-01-03");
@@ -78,26 +81,29 @@ START_TEST(a_backup_made_under_load_starts_a_stack_that_lacks_nothing)
 
 	back_up_under_load(target);
 	ck_assert(stat(target, &file) == 0 && (file.st_mode & 0777) == 0700);
-	ck_assert_str_eq(process_run(rig.stack.dir, ARGS("ls", target)).output, "fleet.db\njobd.db\n");
+	ck_assert_str_eq(process_run(rig.stack.dir, ARGS("ls", target)).output,
+			 "fleet.db\njobd.db\n");
 	ASSERT_CONTAINS(CTL("backup", target).output, "is there already");
 	ck_assert_str_eq(process_run(rig.stack.dir, ARGS("ls", test_text("%s/..", target))).output,
 			 "monday\n");
 
-	const char *entries = stack_sql(
-		&restored, test_text("ATTACH '%s/jobd.db' AS jobd;"
-				     "SELECT max(number) FROM jobd.journal", target));
+	const char *entries = stack_sql(&restored, test_text("ATTACH '%s/jobd.db' AS jobd;"
+							     "SELECT max(number) FROM jobd.journal",
+							     target));
 
 	process_start(target, ARGS("brokerd"));
 	process_start(target, ARGS("jobd"));
 	stack_start_fleetd(&restored, NULL);
 	WAIT_UNTIL(strcmp(stack_sql(&restored, test_text("SELECT count(*) FROM activity "
-							 "WHERE number <= %s", entries)),
+							 "WHERE number <= %s",
+							 entries)),
 			  entries) == 0,
 		   20);
-	ck_assert_str_eq(stack_sql(&restored, "SELECT 1 FROM activity WHERE command LIKE 'history%'"),
-			 "");
+	ck_assert_str_eq(
+		stack_sql(&restored, "SELECT 1 FROM activity WHERE command LIKE 'history%'"), "");
 	rig.ada.url = restored.admin.url;
-	WAIT_UNTIL(api_call(&rig.ada, "GET", test_text("/jobs/%s", active), NULL).status == 200, 20);
+	WAIT_UNTIL(api_call(&rig.ada, "GET", test_text("/jobs/%s", active), NULL).status == 200,
+		   20);
 	rig_stop();
 }
 

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 /* Airborne at the goal of a goto, which is 100 m from home, and heard 0.1 s ago. */
-#define VIEW \
+#define VIEW                                                                                 \
 	"{'online': true, 'armed': true, 'landed_state': 'AIRBORNE', 'mode': 'AUTO_LOITER'," \
-	" 'position': {'north': 100, 'east': 0, 'altitude': 20}," \
-	" 'ages': {'status': 0.1, 'position': 0.1, 'altitude': 0.1}," \
+	" 'position': {'north': 100, 'east': 0, 'altitude': 20},"                            \
+	" 'ages': {'status': 0.1, 'position': 0.1, 'altitude': 0.1},"                        \
 	" 'task': {'id': 5, 'command': 'goto', 'phase': 'running'}}"
 #define FAR "'position': {'north': 50}"
 
@@ -27,8 +27,10 @@ static const struct {
 	{ COMMAND_GOTO, EXIT_SUCCESS, "{" FAR ", 'task': {'phase': 'ended', 'outcome': 'done'}}" },
 	{ COMMAND_GOTO, EXIT_JOB_STOPPED, "{" FAR ", 'task': {'id': 6, 'outcome': 'done'}}" },
 	{ COMMAND_GOTO, EXIT_JOB_STOPPED, "{" FAR ", 'task': {'phase': 'paused'}}" },
-	{ COMMAND_GOTO, EXIT_JOB_STOPPED, "{" FAR ", 'task': {'phase': 'ended', 'outcome': 'pilot'}}" },
-	{ COMMAND_GOTO, EXIT_JOB_FAILED, "{" FAR ", 'task': {'phase': 'ended', 'outcome': 'failed'}}" },
+	{ COMMAND_GOTO, EXIT_JOB_STOPPED,
+	  "{" FAR ", 'task': {'phase': 'ended', 'outcome': 'pilot'}}" },
+	{ COMMAND_GOTO, EXIT_JOB_FAILED,
+	  "{" FAR ", 'task': {'phase': 'ended', 'outcome': 'failed'}}" },
 	{ COMMAND_GOTO, EXIT_JOB_FAILSAFE, "{'failsafe': true}" },
 	{ COMMAND_LAND, GOAL_PENDING, "{'mode': 'AUTO_LAND'}" },
 	{ COMMAND_LAND, GOAL_PENDING, "{'mode': 'AUTO_LAND', 'armed': null}" },

@@ -29,7 +29,8 @@ static bool opens(const struct stack *stack, const char *next)
 
 static const char *digest(const struct stack *stack)
 {
-	return process_run(test_folder(), ARGS("sha256sum", test_text("%s/fleet.db", stack->dir))).output;
+	return process_run(test_folder(), ARGS("sha256sum", test_text("%s/fleet.db", stack->dir)))
+		.output;
 }
 
 START_TEST(a_history_is_carried_forward_whole_or_not_at_all)
