@@ -33,9 +33,12 @@ static bool is_located(const struct link *link, int64_t now_ms, struct error *re
 {
 	const struct telemetry *telemetry = &link->telemetry;
 
+	/* One that stops at its target by itself can afford a slow radio. */
+	int64_t limit_ms = link->driver.must_be_stopped ? VEHICLE_OFFLINE_MS : AGE_STALE_MS;
+
 	if (!vehicle_is_online(&link->status, now_ms))
 		return FAIL(reason, "contact with the vehicle was lost");
-	return reported_within(telemetry->position.at_ms, now_ms, VEHICLE_OFFLINE_MS) ||
+	return reported_within(telemetry->position.at_ms, now_ms, limit_ms) ||
 	       FAIL(reason, "the vehicle's position is not known");
 }
 

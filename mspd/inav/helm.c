@@ -4,8 +4,8 @@
 
 enum {
 	THROTTLE_IDLE_US = 1150,
-	THROTTLE_MIDDLE_US = 1500,
-	THROTTLE_DEADBAND_US = 50,
+	THROTTLE_MIDDLE_US = 1525,
+	THROTTLE_SLACK_US = 125,
 	SAME_MOMENT_MS = 350, /* two switches that moved between two reports */
 	LAST_HALT_MS = 2000,
 };
@@ -117,8 +117,9 @@ bool helm_may_lead(const struct helm *helm, struct error *reason)
 		    has_modes ? ", or give consent" : "");
 }
 
-/* iNAV will not arm in NAV POSHOLD, so on the ground the fallback is made after arming. A hold that
- * was entered with the throttle at idle keeps its height at mid stick. */
+/* iNAV will not arm in NAV POSHOLD, so on the ground the fallback is made after arming. A
+ * multirotor's hold takes the throttle that it finds on entry as neutral, unless that is at idle.
+ */
 bool helm_may_start(const struct helm *helm, bool from_ground, struct error *wanted)
 {
 	int off_middle_us = abs(override_throttle_us(&helm->override) - THROTTLE_MIDDLE_US);
@@ -134,7 +135,7 @@ bool helm_may_start(const struct helm *helm, bool from_ground, struct error *wan
 	if (!falls_back_safely(helm, GROUND_HOLD))
 		return FAIL(wanted, WAITING_TO "select NAV POSHOLD");
 	if (would_sink(helm) ||
-	    (from_ground && link_of(helm)->status.hovers && off_middle_us > THROTTLE_DEADBAND_US))
+	    (from_ground && link_of(helm)->status.hovers && off_middle_us > THROTTLE_SLACK_US))
 		return FAIL(wanted, WAITING_TO "move the throttle to the middle");
 	return helm_may_select(helm, GROUND_HOLD, &reason) ||
 	       FAIL(wanted, "waiting, because %s", reason.text);

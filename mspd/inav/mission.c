@@ -3,7 +3,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#define CLIMB_OUT_M 250.0
 #define MAX_HEIGHT_M 10000.0
 #define MIN_SPEED_M_S 0.5 /* iNAV takes less to mean its default */
 
@@ -122,13 +121,9 @@ void mission_for_landing(struct geo_point site, double height, struct mission *o
 	set_single(out, item_at(MSP_ACTION_LAND, site, height));
 }
 
-struct geo_point mission_for_climb_out(struct geo_point start, double heading, double height,
-				       struct mission *out)
+void mission_for_climb(struct geo_point end, double height, struct mission *out)
 {
-	struct geo_point end = geo_point_towards(start, heading, CLIMB_OUT_M);
-
 	set_single(out, item_at(MSP_ACTION_WAYPOINT, end, height));
-	return end;
 }
 
 void mission_for_nothing(struct mission *out)

@@ -24,10 +24,7 @@ void mission_for_stretch(const struct command *patrol, const struct identity *id
 			 struct mission *out);
 
 void mission_for_landing(struct geo_point site, double height, struct mission *out);
-
-/* A plane's way off the ground, straight ahead. Returns where it ends. */
-struct geo_point mission_for_climb_out(struct geo_point start, double heading, double height,
-				       struct mission *out);
+void mission_for_climb(struct geo_point end, double height, struct mission *out);
 
 /* iNAV has no way to clear a mission; this one at least never keeps it from arming. */
 void mission_for_nothing(struct mission *out);

@@ -2,6 +2,8 @@
 
 #include "libcommon/base/clock.h"
 
+#include <sys/param.h>
+
 enum {
 	/* iNAV takes the stream up after 0.7 s without a gap of 200 ms, which must survive a lost
 	 * frame. It then keeps it through far longer gaps. */
@@ -14,6 +16,7 @@ enum {
 	HOLD_GAP_MS = 2000, /* five entries into NAV POSHOLD in 4 s start an emergency landing */
 
 	READ_PERIOD_MS = 400,
+	READ_SHARE = 6,	       /* of a slow radio, it takes one part in this many */
 	LAPSE_MARGIN_MS = 700, /* on top of failsafe_delay, until a silent override has lapsed */
 	RC_THROTTLE = 3,       /* in MSP_RC */
 	STICKS = MSP_FIRST_AUX_CHANNEL - 1,
@@ -111,8 +114,9 @@ static void frame_sent(void *context, UNUSED const struct request *request, int6
 static bool next_read(void *context, int64_t now_ms, struct request *out, int64_t *due_ms)
 {
 	const struct override *override = context;
+	int64_t period_ms = MAX(READ_PERIOD_MS, READ_SHARE * override->trip_ms);
 
-	*due_ms = override->reads ? override->asked_ms + READ_PERIOD_MS : NEVER;
+	*due_ms = override->reads ? override->asked_ms + period_ms : NEVER;
 	*out = request_of(MSP_RC);
 	return now_ms >= *due_ms;
 }
@@ -122,6 +126,13 @@ static void read_sent(void *context, UNUSED const struct request *request, int64
 	struct override *override = context;
 
 	override->asked_ms = now_ms;
+}
+
+static void read_done(void *context, const struct msp_frame *reply, int64_t now_ms)
+{
+	struct override *override = context;
+
+	override->trip_ms = reply ? now_ms - override->asked_ms : 0;
 }
 
 /* MSP_RC shows the channels after the override, an earlier mspd's too. */
@@ -194,6 +205,7 @@ void override_init(struct override *override, struct aircraft *aircraft,
 		.reader = { .rank = SOURCE_WORK,
 			    .next = next_read,
 			    .sent = read_sent,
+			    .take = read_done,
 			    .overhear = overhear,
 			    .context = override },
 		.wish = GROUND_NEUTRAL,

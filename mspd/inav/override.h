@@ -17,7 +17,7 @@ struct override {
 	int neutral_frames;	     /* still owed after a release */
 
 	struct msp_channels channels; /* with the pilot's value on the ground's channel */
-	int64_t asked_ms, channels_ms;
+	int64_t asked_ms, channels_ms, trip_ms;
 	bool knows_own; /* that value */
 };
 

@@ -13,6 +13,7 @@ enum {
 	COMEBACK_MS = 5000,
 };
 #define NEARLY_THERE_M 1.5
+#define CLIMB_OUT_M 250.0
 #define TURNING_HEIGHT_M 15.0 /* a plane climbs straight ahead to this */
 
 static const struct aircraft *aircraft_of(const struct sortie *sortie)
@@ -59,19 +60,6 @@ static void start_patrol(struct sortie *sortie, int64_t now_ms)
 			    &sortie->launch.mission);
 	launch_prepare(&sortie->launch, SOURCE_WORK, now_ms);
 	launch_fly(&sortie->launch);
-}
-
-/* NAV WP would count a point as reached whatever the height, and set off along the ground. */
-static void start_climb(struct sortie *sortie, int64_t now_ms)
-{
-	struct link *link = link_of(sortie);
-
-	enter(sortie, SORTIE_CLIMBING, now_ms);
-	if (link->status.hovers)
-		helm_go(sortie->helm, &(struct link_target){ link->telemetry.position.point,
-							     sortie->command.height, NAN, NAN });
-	else
-		launch_fly(&sortie->launch);
 }
 
 static void start_landing(struct sortie *sortie, int64_t now_ms)
@@ -145,16 +133,20 @@ void sortie_resume(struct sortie *sortie, int64_t now_ms)
 
 /* From the ground */
 
-/* Made once it is armed, because until then the pilot may turn it round. */
+/* The climb is a mission of its own. In NAV POSHOLD the throttle stick would overrule it, and on
+ * a route iNAV sets off along the ground. It is made once the aircraft is armed, because until then
+ * the pilot may move it. */
 static void prepare_climb_out(struct sortie *sortie, int64_t now_ms)
 {
 	struct link *link = link_of(sortie);
-	struct link_target end = { .height = sortie->command.height };
+	struct link_target end = { link->telemetry.position.point, sortie->command.height, NAN,
+				   NAN };
 	struct error reason;
 
-	end.point = mission_for_climb_out(link->telemetry.position.point,
-					  link->telemetry.attitude.heading, end.height,
-					  &sortie->launch.mission);
+	if (!link->status.hovers)
+		end.point =
+			geo_point_towards(end.point, link->telemetry.attitude.heading, CLIMB_OUT_M);
+	mission_for_climb(end.point, end.height, &sortie->launch.mission);
 	if (link_allows(link, &end, &reason))
 		launch_prepare(&sortie->launch, SOURCE_SAFETY, now_ms);
 	else
@@ -166,13 +158,15 @@ static void judge_waiting(struct sortie *sortie, int64_t now_ms)
 	const struct aircraft *aircraft = aircraft_of(sortie);
 	struct link *link = link_of(sortie);
 	bool fresh = reported_within(aircraft->status_ms, now_ms, AGE_FRESH_MS);
-	bool may_climb_out = !link->status.hovers && aircraft_is_armed(aircraft) &&
-			     aircraft_is_grounded(aircraft) && link->telemetry.gps.fix == 3;
 	struct error wanted = { "waiting for the aircraft to answer" };
 
 	/* The pilot may take off by hand, or land, before giving consent. */
 	if (link->status.task.phase != PHASE_PAUSED)
 		sortie->from_ground = aircraft_is_grounded(aircraft);
+
+	bool may_climb_out =
+		sortie->from_ground && aircraft_is_armed(aircraft) && link->telemetry.gps.fix == 3;
+
 	if (!may_climb_out && sortie->launch.stage != LAUNCH_IDLE)
 		launch_drop(&sortie->launch);
 	if (may_climb_out && sortie->launch.stage == LAUNCH_IDLE)
@@ -183,7 +177,8 @@ static void judge_waiting(struct sortie *sortie, int64_t now_ms)
 		link_task_wait(link, now_ms);
 		link_task_say(link, "%s", wanted.text);
 	} else if (sortie->from_ground) {
-		start_climb(sortie, now_ms);
+		enter(sortie, SORTIE_CLIMBING, now_ms);
+		launch_fly(&sortie->launch);
 	} else if (sortie->command.kind == COMMAND_PATROL) {
 		link_task_proceed(link, now_ms);
 		start_patrol(sortie, now_ms);
@@ -199,8 +194,7 @@ static void judge_climbing(struct sortie *sortie, int64_t now_ms)
 	const struct aircraft *aircraft = aircraft_of(sortie);
 	struct link *link = link_of(sortie);
 	double wanted = sortie->command.height, height = link->telemetry.height.above_home;
-	bool shown = link->status.hovers ? sortie->helm->guide.stage == GUIDE_SHOWN
-					 : sortie->launch.stage == LAUNCH_FLYING;
+	bool shown = sortie->launch.stage == LAUNCH_FLYING;
 	bool grounded = aircraft_is_grounded(aircraft);
 
 	link_task_say(link, "climbing to %g m", wanted);
@@ -211,8 +205,6 @@ static void judge_climbing(struct sortie *sortie, int64_t now_ms)
 	if (now_ms - sortie->stage_ms >= (grounded ? LIFT_LIMIT_MS : CLIMB_LIMIT_MS)) {
 		link_task_end(link, OUTCOME_FAILED, "%s",
 			      grounded ? "it did not leave the ground" : "it did not climb");
-		if (link->status.hovers)
-			helm_halt(sortie->helm);
 		return;
 	}
 	if (!shown || grounded ||

@@ -93,8 +93,8 @@ static bool is_stranded(const struct sim_routine *routine, const struct sim_airc
 {
 	enum sim_phase phase = aircraft->firmware.nav.phase;
 
-	if (routine->consented && sim_body_is_at_rest(&aircraft->body))
-		return true;
+	if (routine->consented)
+		return sim_body_is_at_rest(&aircraft->body) || phase == SIM_RTH_ABOVE_HOME;
 	return phase == SIM_WP_FINISHED || phase == SIM_RTH_ABOVE_HOME;
 }
 
