@@ -17,7 +17,7 @@ static void print_vehicles(const json_t *answer)
 
 		sheet_add(sheet, INK_PLAIN, "%s", name);
 		if (*conflict)
-			sheet_add(sheet, INK_RED, "applies, but in its job under way %s", conflict);
+			sheet_add(sheet, INK_RED, "applies, but in what is under way %s", conflict);
 		else if (json_get_bool(drone, "applies"))
 			sheet_add(sheet, INK_GREEN, "applies");
 		else

@@ -173,6 +173,21 @@ static void note_key(const struct visit *visit)
 		keys_take(visit->service, json_get_text(visit->vehicle->job, "id"));
 }
 
+static void keep_command(struct visit *visit, const struct turn *turn)
+{
+	struct vehicle *vehicle = visit->vehicle;
+	const struct order *order = &turn->order;
+
+	if (turn->keep) {
+		json_decref(vehicle->kept);
+		vehicle->kept = command_to_json(&visit->command);
+	} else if (order->source == ORDER_REQUESTED && order->kind == COMMAND_PATROL) {
+		visit->command.task = order->task;
+		json_decref(vehicle->route);
+		vehicle->route = command_to_json(&visit->command);
+	}
+}
+
 static void decide(struct visit *visit)
 {
 	struct vehicle *vehicle = visit->vehicle;
@@ -193,10 +208,7 @@ static void decide(struct visit *visit)
 	send_order(visit, &turn.order);
 	if (!turn.refusal)
 		note_key(visit);
-	if (turn.keep) {
-		json_decref(vehicle->kept);
-		vehicle->kept = command_to_json(&visit->command);
-	}
+	keep_command(visit, &turn);
 	if (request->kind == REQUEST_COMMAND && !turn.refusal && !turn.order.replies)
 		ledger_entry(visit->service, NULL, entry_for(visit), true, turn.message);
 	if (request->kind == REQUEST_UPDATE && !turn.refusal)

@@ -36,16 +36,28 @@ static struct whereabouts locate(const struct vehicle *vehicle)
 	return whereabouts_of(&telemetry, vehicle->status.kind == KIND_ROVER, clock_now_ms());
 }
 
-/* What is left of the job's last movement, from where the vehicle is now. */
-static bool clear_rest_of_job(const struct vehicle *vehicle, struct error *error)
+/* The command that the vehicle is working on or would go on with, or NULL if none is known. */
+static const json_t *work_of(const struct vehicle *vehicle)
 {
-	const struct job *job = &vehicle->seat.record.job;
+	const struct task *task = &vehicle->status.task;
+
+	if (vehicle->job)
+		return vehicle->kept;
+	return task->phase != PHASE_ENDED && task->id == json_get_integer(vehicle->route, "task")
+		       ? vehicle->route
+		       : NULL;
+}
+
+/* What is left of that, from where the vehicle is now. */
+static bool clear_rest(const struct vehicle *vehicle, struct error *error)
+{
+	const json_t *work = work_of(vehicle);
 	struct whereabouts place = locate(vehicle);
 	struct command command = command_of(COMMAND_RESUME);
 
-	if (job->keeps && !command_from_json(vehicle->kept, &command, error))
+	if (work && !command_from_json(work, &command, error))
 		return false;
-	command.item = job->item;
+	command.item = vehicle->job ? vehicle->seat.record.job.item : vehicle->status.task.item;
 	return clearance_for_command(&vehicle->service->fence, &place, &command, error);
 }
 
@@ -80,7 +92,7 @@ static bool clear(struct visit *visit, struct error *error)
 	const struct fence *fence = &visit->service->fence;
 
 	if (request->kind == REQUEST_COMMAND && request->command == COMMAND_RESUME)
-		return clear_rest_of_job(visit->vehicle, error);
+		return clear_rest(visit->vehicle, error);
 
 	struct whereabouts place = locate(visit->vehicle);
 
@@ -103,21 +115,22 @@ void fencing_judge(struct visit *visit)
 		request->breach = visit->breach.text;
 }
 
-/* A new fence commands nothing, so whoever sets it must learn which jobs it comes too late for. */
+/* A new fence commands nothing, so whoever sets it must learn what it comes too late for. */
 static json_t *report_conflicts(struct service *service, const char *by)
 {
 	json_t *conflicts = json_object();
 	struct error why;
 
-	TABLE_FOREACH(slot, &service->jobs) {
+	TABLE_FOREACH(slot, &service->vehicles) {
 		struct vehicle *vehicle = slot->value;
 
-		if (!vehicle->seat.record.job.keeps || clear_rest_of_job(vehicle, &why))
+		if (!work_of(vehicle) || clear_rest(vehicle, &why))
 			continue;
 		json_object_set_new(conflicts, vehicle->name, json_string(why.text));
 		ledger_entry(service, NULL,
-			     entry_new(by, vehicle->name, "geofence_conflict", slot->key), false,
-			     why.text);
+			     entry_new(by, vehicle->name, "geofence_conflict",
+				       json_get_text(vehicle->job, "id")),
+			     false, why.text);
 	}
 	return conflicts;
 }

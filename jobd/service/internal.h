@@ -27,6 +27,7 @@ struct vehicle {
 	struct seat_record noted; /* as of the last vehicle_settle() */
 	json_t *job;	/* as clients see it, or NULL; members are replaced, never changed */
 	json_t *kept;	/* the kept movement, or NULL */
+	json_t *route;	/* the last patrol sent outside a job, or NULL */
 	int64_t number; /* of its last entry */
 
 	bool linked;

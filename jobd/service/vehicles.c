@@ -45,6 +45,7 @@ bool vehicle_load(struct service *service, const char *name, const char *state, 
 
 	vehicle->job = object_or_null(json, "job");
 	vehicle->kept = object_or_null(json, "kept");
+	vehicle->route = object_or_null(json, "route");
 	vehicle->number = json_get_integer(json, "number");
 	json_decref(json);
 	if (!whole || strcmp(job->id, json_get_text(vehicle->job, "id")) != 0 ||
@@ -62,6 +63,7 @@ void vehicle_free(void *pointer)
 
 	json_decref(vehicle->job);
 	json_decref(vehicle->kept);
+	json_decref(vehicle->route);
 	free(vehicle->telemetry);
 	free(vehicle);
 }
@@ -261,8 +263,9 @@ static char *into_text(json_t *json)
 
 char *vehicle_state_text(const struct vehicle *vehicle)
 {
-	return into_text(json_pack("{so sO? sO? sI}", "seat", record_to_json(&vehicle->seat.record),
-				   "job", vehicle->job, "kept", vehicle->kept, "number",
+	return into_text(json_pack("{so sO? sO? sO* sI}", "seat",
+				   record_to_json(&vehicle->seat.record), "job", vehicle->job,
+				   "kept", vehicle->kept, "route", vehicle->route, "number",
 				   (json_int_t)vehicle->number));
 }
 

@@ -65,7 +65,7 @@ START_TEST(without_a_position_only_safety_commands_pass)
 }
 END_TEST
 
-START_TEST(resume_checks_the_fence_and_consent_again)
+START_TEST(resume_checks_the_fence_again)
 {
 	rig_start();
 	rig_announce();
@@ -86,6 +86,20 @@ START_TEST(resume_checks_the_fence_and_consent_again)
 	API_EXPECT(&rig.ada, 200, "POST", GOTO, NORTH);
 	WAIT_UNTIL(rig_shows("/drones/quad1", "\"command\":\"goto\""), 20);
 	ASSERT_CONTAINS(rig_get("/drones/quad1/patrol"), "\"running\":false,\"finished\":true");
+	rig_stop();
+}
+END_TEST
+
+START_TEST(so_does_a_pilots_own_patrol)
+{
+	rig_start();
+	API_EXPECT(&rig.ada, 200, "POST", "/drones/quad1/patrol", "{\"route\":[[150,0]]}");
+	API_EXPECT(&rig.ada, 200, "POST", "/drones/quad1/hold", NULL);
+	set_fence(ZONED);
+	process_kill(rig.stack.jobd);
+	process_restart(rig.stack.jobd);
+	WAIT_UNTIL(refusal_says("/drones/quad1/resume", NULL, "exclusion zone 1"), 20);
+	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_RESUME), 0);
 	rig_stop();
 }
 END_TEST
@@ -113,4 +127,5 @@ START_TEST(fleetctl_sets_it_from_a_file)
 END_TEST
 
 TEST_MAIN(90, ONCE(it_is_set_kept_and_cleared), ONCE(without_a_position_only_safety_commands_pass),
-	  ONCE(resume_checks_the_fence_and_consent_again), ONCE(fleetctl_sets_it_from_a_file))
+	  ONCE(resume_checks_the_fence_again), ONCE(so_does_a_pilots_own_patrol),
+	  ONCE(fleetctl_sets_it_from_a_file))

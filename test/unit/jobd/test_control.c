@@ -187,6 +187,24 @@ START_TEST(hold_cuts_off_at_once_and_pauses_when_shown)
 }
 END_TEST
 
+START_TEST(resume_needs_the_pilots_consent_again)
+{
+	struct order patrol = desk_fly_patrol(&desk);
+
+	desk_command(&desk, ADA, COMMAND_HOLD);
+	desk_answer(&desk, desk.turn.order, ANSWER_DONE);
+	TEXT_SET(desk.status.refusals[COMMAND_RESUME], "the consent switch is off");
+	desk_show(&desk, patrol, PHASE_PAUSED);
+	ck_assert_int_eq(desk_command(&desk, ADA, COMMAND_RESUME), REFUSAL_INVALID);
+	ASSERT_CONTAINS(desk.turn.message, "consent switch");
+	ASSERT_TURN(&desk, "", "");
+	ck_assert(desk.seat.record.job.held);
+	*desk.status.refusals[COMMAND_RESUME] = '\0';
+	desk_command(&desk, ADA, COMMAND_RESUME);
+	ASSERT_TURN(&desk, "", "resume");
+}
+END_TEST
+
 START_TEST(a_refused_hold_is_no_pause)
 {
 	desk_fly_patrol(&desk);
@@ -237,6 +255,7 @@ TEST_MAIN(20, ONCE(a_command_claims_a_free_vehicle_even_if_it_fails),
 	  EACH(a_safety_command_ends_the_job_even_with_no_link, enders),
 	  EACH(force_ends_the_job_and_stops_the_vehicle, seizures),
 	  ONCE(a_stop_does_not_interrupt_a_return), ONCE(an_overtaken_command_is_never_played),
-	  ONCE(hold_cuts_off_at_once_and_pauses_when_shown), ONCE(a_refused_hold_is_no_pause),
+	  ONCE(hold_cuts_off_at_once_and_pauses_when_shown),
+	  ONCE(resume_needs_the_pilots_consent_again), ONCE(a_refused_hold_is_no_pause),
 	  ONCE(a_late_answer_to_resume_does_not_lift_a_newer_hold),
 	  ONCE(a_plugins_own_hover_is_no_pause))
