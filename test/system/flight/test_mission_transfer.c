@@ -1,0 +1,135 @@
+#include "test/support/aircraft.h"
+#include "test/support/fixture.h"
+
+#define MISSION "/drones/craft/mission"
+#define FENCE                                                                                    \
+	"{\"inclusion\": [[46.998, 7.998], [46.998, 8.002], [47.002, 8.002], [47.002, 7.998]], " \
+	"\"max_altitude_m\": 100}"
+#define TAKEOFF_AND_POINT \
+	"QGC WPL 110\n1 0 3 22 0 0 0 0 0 0 20 1\n2 0 3 16 0 0 0 0 47.0003 8 30 1\n"
+
+static const struct aircraft_kind kinds[] = { { "plane", false }, { "plane", true } };
+
+static const char *ctl(const char *dir, int status, const char *const *argv)
+{
+	struct outcome outcome = process_run(dir, argv);
+
+	ck_assert_msg(outcome.status == status, "status %d: %s", outcome.status, outcome.output);
+	return outcome.output;
+}
+
+static const char *detail(json_t *refusal)
+{
+	return json_get_text(refusal, "detail");
+}
+
+/* The file holds the bits of parameter 3 and an approach as well. */
+static void assert_downloads_as_uploaded(const char *dir, const char *name)
+{
+	const char *path = test_text("%s/%s", dir, name);
+
+	ctl(dir, 0, ARGS("fleetctl", "mission", "download", "craft", path));
+
+	struct mission wanted = fixture_mission(fixture_text(FIXTURE_EVERY_ACTION));
+	struct mission got = fixture_mission(fixture_text(path));
+
+	ck_assert(mission_items_equal(&got, &wanted));
+	ck_assert(got.approaches[1].headings[0] == -270 && got.approaches[1].from_right &&
+		  got.approaches[1].approach_cm == 6000 && got.approaches[1].land_cm == 500);
+}
+
+START_TEST(every_action_goes_up_is_saved_and_comes_down)
+{
+	struct aircraft aircraft = aircraft_start(kinds[_i], NULL, NULL);
+	const struct api *api = &aircraft.stack.admin;
+	const char *dir = aircraft.stack.dir;
+
+	ck_assert_str_eq(json_get_text(API_GET(api, MISSION), "state"), "empty");
+	ASSERT_CONTAINS(
+		ctl(dir, 0, ARGS("fleetctl", "mission", "upload", "craft", FIXTURE_EVERY_ACTION)),
+		"craft: 12 items uploaded and read back; in memory only");
+	assert_downloads_as_uploaded(dir, "memory.mission");
+	ASSERT_CONTAINS(ctl(dir, 0, ARGS("fleetctl", "mission", "save", "craft")), "; saved.");
+	assert_downloads_as_uploaded(dir, "saved.json");
+	ASSERT_CONTAINS(ctl(dir, 0, ARGS("fleetctl", "mission", "show", "craft")), "2.4  LAND");
+	ck_assert_str_eq(json_get_text(API_GET(api, MISSION "?cached=true"), "storage"), "saved");
+
+	/* What is read can be sent again as it is. */
+	json_t *again = API_EXPECT(api, 200, "PUT", MISSION "?save=true",
+				   api_call(api, "GET", MISSION, NULL).text);
+
+	ck_assert_str_eq(json_get_text(again, "storage"), "saved");
+	ck_assert_int_eq(
+		fixture_mission(api_call(api, "GET", MISSION "?format=mission", NULL).text).count,
+		12);
+	ASSERT_CONTAINS(api_call(api, "GET", "/log", NULL).text, "mission_save");
+	process_stop_all();
+}
+END_TEST
+
+START_TEST(an_upload_needs_control_the_fence_and_a_file_that_flies)
+{
+	struct aircraft aircraft =
+		aircraft_start((struct aircraft_kind){ "copter", false }, NULL, NULL);
+	const char *viewer_token = stack_add_account(&aircraft.stack, "watcher", "viewer");
+	const char *pilot_token = stack_add_account(&aircraft.stack, "second", "pilot");
+	const struct api *api = &aircraft.stack.admin;
+	const struct api viewer = { api->url, viewer_token }, pilot = { api->url, pilot_token };
+	const char *dir = aircraft.stack.dir;
+	const char *wpl = test_file(dir, "route.waypoints", TAKEOFF_AND_POINT);
+
+	WAIT_UNTIL(json_get_bool(aircraft_get(&aircraft, ""), "home_valid"), 30);
+	ASSERT_CONTAINS(api_call(&viewer, "POST", "/missions/parse", TAKEOFF_AND_POINT).text,
+			"\"omitted\":[\"line 2: iNAV cannot fly NAV_TAKEOFF");
+	API_EXPECT(&viewer, 403, "PUT", MISSION "?partial=true", TAKEOFF_AND_POINT);
+	ASSERT_CONTAINS(detail(API_EXPECT(api, 422, "PUT", MISSION, "<gpx/>")), "not a mission");
+	ASSERT_CONTAINS(detail(API_EXPECT(api, 422, "PUT", MISSION, TAKEOFF_AND_POINT)),
+			"NAV_TAKEOFF");
+	ASSERT_CONTAINS(ctl(dir, 1, ARGS("fleetctl", "mission", "upload", "craft", wpl)),
+			"--partial");
+	ctl(dir, 1, ARGS("fleetctl", "mission", "download", "craft", wpl, "--format", "json"));
+	ck_assert_str_eq(fixture_text(wpl), TAKEOFF_AND_POINT);
+
+	API_EXPECT(api, 200, "POST", "/drones/craft/control", NULL);
+	API_EXPECT(&pilot, 409, "PUT", MISSION "?partial=true", TAKEOFF_AND_POINT);
+	API_EXPECT(api, 200, "PUT", "/geofence", FENCE);
+	ASSERT_CONTAINS(detail(API_EXPECT(api, 422, "PUT", MISSION,
+					  "QGC WPL 110\n1 0 3 16 0 0 0 0 47.1 8 30 1\n")),
+			"fence");
+	ASSERT_CONTAINS(detail(API_EXPECT(api, 422, "PUT", MISSION,
+					  "QGC WPL 110\n1 0 0 16 0 0 0 0 47.0003 8 2000 1\n")),
+			"fence");
+	ck_assert_str_eq(json_get_text(API_GET(&viewer, MISSION), "state"), "empty");
+	ASSERT_CONTAINS(
+		ctl(dir, 0, ARGS("fleetctl", "mission", "upload", "craft", wpl, "--partial")),
+		"left out: line 2");
+
+	aircraft_start_job(&aircraft, "patrol", "{\"route\": [[30, 0], [30, 30]]}");
+	API_EXPECT(api, 409, "PUT", MISSION "?partial=true", TAKEOFF_AND_POINT);
+	process_stop_all();
+}
+END_TEST
+
+START_TEST(convert_needs_no_stack_and_harms_no_file)
+{
+	const char *dir = test_folder();
+	const char *json = test_text("%s/a.json", dir), *xml = test_text("%s/b.mission", dir);
+	struct mission wanted = fixture_mission(fixture_text(FIXTURE_EVERY_ACTION));
+
+	ctl(dir, 0, ARGS("fleetctl", "mission", "convert", FIXTURE_EVERY_ACTION, json));
+	ctl(dir, 0, ARGS("fleetctl", "mission", "convert", json, xml));
+	ASSERT_CONTAINS(
+		ctl(dir, 1,
+		    ARGS("fleetctl", "mission", "convert", test_file(dir, "bad", "{"), xml)),
+		"bad: line 1");
+	ctl(dir, 2, ARGS("fleetctl", "mission", "convert", json, test_text("%s/c.plan", dir)));
+
+	struct mission got = fixture_mission(fixture_text(xml));
+
+	ck_assert(mission_items_equal(&got, &wanted));
+}
+END_TEST
+
+TEST_MAIN(180, EACH(every_action_goes_up_is_saved_and_comes_down, kinds),
+	  ONCE(an_upload_needs_control_the_fence_and_a_file_that_flies),
+	  ONCE(convert_needs_no_stack_and_harms_no_file))
