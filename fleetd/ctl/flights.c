@@ -61,8 +61,8 @@ int ctl_flights(struct ctl *ctl)
 	int64_t limit;
 	const char *before = "";
 	const struct flag flags[] = {
-		{ "limit", "N", "the most to list", flag_integer, &limit, .fallback = "50",
-		  .min = 1, .max = FLIGHTS_MAX_LISTED },
+		{ "limit", "N", "the most to list", flag_integer, &limit, .letter = 'n',
+		  .fallback = "50", .min = 1, .max = FLIGHTS_MAX_LISTED },
 		{ "before", "FLIGHT", "only earlier ones", flag_flight, .target = &before },
 		{ 0 },
 	};

@@ -48,7 +48,7 @@ struct writing {
 	void (*end)(struct flight_export *export);
 };
 
-/* Rows are put together by hand, since printf() would take nine tenths of an export's time. */
+/* Rows are put together by hand, since a long log has millions of numbers. */
 static char *put_decimal(char *at, int64_t value, int decimals)
 {
 	char digits[24];

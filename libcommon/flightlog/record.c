@@ -2,9 +2,11 @@
 
 #include "libcommon/base/cursor.h"
 
+#include <errno.h>
 #include <math.h>
 #include <sodium.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { CHECKSUM_SIZE = 4, BODY_SIZE = FLIGHT_RECORD_SIZE - CHECKSUM_SIZE };
 
@@ -124,6 +126,15 @@ void flight_record_encode(const struct flight_record *record, uint8_t out[FLIGHT
 							     : record->values[i]);
 	checksum(out, sum);
 	memcpy(out + BODY_SIZE, sum, CHECKSUM_SIZE);
+}
+
+bool flight_record_write(const struct flight_record *record, int file, int64_t offset)
+{
+	uint8_t bytes[FLIGHT_RECORD_SIZE];
+
+	flight_record_encode(record, bytes);
+	errno = ENOSPC; /* for a short write */
+	return pwrite(file, bytes, sizeof(bytes), offset) == sizeof(bytes);
 }
 
 static void read_values(struct reader *reader, int32_t values[FLIGHT_FIELDS])

@@ -73,6 +73,9 @@ double flight_value(const struct flight_record *sample, enum flight_field field)
 
 void flight_record_encode(const struct flight_record *record, uint8_t out[FLIGHT_RECORD_SIZE]);
 
+/* False, with errno set, unless all of it was written. */
+bool flight_record_write(const struct flight_record *record, int file, int64_t offset);
+
 /* False if it is damaged, or of a type that came after this version. */
 bool flight_record_decode(const uint8_t bytes[FLIGHT_RECORD_SIZE], struct flight_record *out);
 

@@ -69,13 +69,12 @@ static int64_t sample_time(const struct flight_recorder *recorder,
 	bool located = reported_within(telemetry->position.at_ms, now_ms, AGE_FRESH_MS);
 	int64_t at_ms = located ? telemetry->position.at_ms : status->at_ms;
 
-	if (!located && at_ms - telemetry->position.at_ms < AGE_FRESH_MS &&
-	    telemetry->position.at_ms)
+	int64_t spacing_ms = located ? SAMPLE_SPACING_MS : BLIND_SPACING_MS;
+
+	/* If all reports have stopped together, that is a gap, not a lost fix. */
+	if (!located && reported_within(telemetry->position.at_ms, at_ms, AGE_FRESH_MS))
 		return 0;
-	return at_ms - recorder->sampled_ms >= (located ? SAMPLE_SPACING_MS : BLIND_SPACING_MS) ||
-			       !recorder->open
-		       ? at_ms
-		       : 0;
+	return !recorder->open || at_ms - recorder->sampled_ms >= spacing_ms ? at_ms : 0;
 }
 
 static void record(struct flight_recorder *recorder, const struct vehicle_status *status,

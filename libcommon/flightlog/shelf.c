@@ -3,10 +3,10 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/base/file.h"
 #include "libcommon/daemon/log.h"
+#include "libcommon/flightlog/position.h"
 #include "libcommon/flightlog/summary.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,8 +18,6 @@
 enum {
 	BLOCK_BYTES = 4096,
 	MAX_SUMMARY_BYTES = 1 << 20,
-	POSITION_SLOTS = 2, /* written in turn, so that a torn write leaves the one before */
-	POSITION_SYNC_MS = 60000,
 };
 
 struct log {
@@ -41,9 +39,7 @@ struct flight_shelf {
 	struct flight_summary summary;
 	struct flight_record told[FLIGHT_END]; /* the last event of each type */
 
-	int position_file, position_slot;
-	struct flight_record position;
-	int64_t position_synced_ms;
+	struct position_file position;
 };
 
 struct file_name {
@@ -71,15 +67,6 @@ static bool succeeded(struct flight_shelf *shelf, bool ok)
 		log_info("writing flight logs again");
 	shelf->failing = !ok;
 	return ok;
-}
-
-static bool write_at(int file, const struct flight_record *record, int64_t offset)
-{
-	uint8_t bytes[FLIGHT_RECORD_SIZE];
-
-	flight_record_encode(record, bytes);
-	errno = ENOSPC; /* for a short write */
-	return pwrite(file, bytes, sizeof(bytes), offset) == sizeof(bytes);
 }
 
 /* Reading */
@@ -232,7 +219,7 @@ static void write_record(struct flight_shelf *shelf, const struct flight_record 
 {
 	struct log *log = &shelf->logs[shelf->count - 1];
 
-	if (!succeeded(shelf, write_at(shelf->file, record, log->bytes)))
+	if (!succeeded(shelf, flight_record_write(record, shelf->file, log->bytes)))
 		return;
 	log->bytes += FLIGHT_RECORD_SIZE;
 	shelf->unsynced = true;
@@ -265,7 +252,7 @@ static bool make_file(struct flight_shelf *shelf, int64_t wall_ms)
 		flight_event_of(FLIGHT_HEADER, shelf->told[FLIGHT_HEADER].text, wall_ms);
 
 	shelf->file = open_in(shelf, name.text, O_WRONLY | O_CREAT | O_EXCL);
-	if (!succeeded(shelf, shelf->file >= 0 && write_at(shelf->file, &header, 0))) {
+	if (!succeeded(shelf, shelf->file >= 0 && flight_record_write(&header, shelf->file, 0))) {
 		if (shelf->file >= 0) {
 			close(shelf->file);
 			unlinkat(shelf->folder, name.text, 0);
@@ -321,68 +308,24 @@ void flight_shelf_append(struct flight_shelf *shelf, const struct flight_record 
 		write_record(shelf, record);
 }
 
-/* On the ground, where the position is written all day, it is synced rarely, to spare a card. */
 void flight_shelf_sync(struct flight_shelf *shelf)
 {
 	if (shelf->unsynced && shelf->file >= 0 && fdatasync(shelf->file) != 0)
 		succeeded(shelf, false);
 	shelf->unsynced = false;
-	if (shelf->position_file >= 0 &&
-	    llabs(shelf->position.wall_ms - shelf->position_synced_ms) >= POSITION_SYNC_MS) {
-		fdatasync(shelf->position_file);
-		shelf->position_synced_ms = shelf->position.wall_ms;
-	}
+	position_file_sync(&shelf->position);
 }
-
-/* The last known position */
 
 void flight_shelf_keep_position(struct flight_shelf *shelf, const struct flight_record *sample)
 {
-	if (shelf->position_file < 0) {
-		struct flight_record header = flight_event_of(FLIGHT_HEADER, "", sample->wall_ms);
-
-		shelf->position_file = open_in(shelf, "position", O_WRONLY | O_CREAT);
-		write_at(shelf->position_file, &header, 0);
-	}
-
-	/* Once the clock has gone back, the other slot would pass for the newer. */
-	int writes = sample->wall_ms < shelf->position.wall_ms ? POSITION_SLOTS : 1;
-
-	shelf->position = *sample;
-	while (writes--) {
-		shelf->position_slot = shelf->position_slot % POSITION_SLOTS + 1;
-		if (!write_at(shelf->position_file, sample,
-			      shelf->position_slot * FLIGHT_RECORD_SIZE))
-			succeeded(shelf, false);
-	}
+	if (!position_file_write(&shelf->position, sample))
+		succeeded(shelf, false);
 }
 
 bool flight_shelf_position(const struct flight_shelf *shelf, struct flight_record *out)
 {
-	*out = shelf->position;
+	*out = shelf->position.sample;
 	return flight_has_position(out);
-}
-
-static void load_position(struct flight_shelf *shelf)
-{
-	uint8_t bytes[1 + POSITION_SLOTS][FLIGHT_RECORD_SIZE] = { 0 };
-	int file = open_in(shelf, "position", O_RDONLY);
-	struct flight_record record;
-
-	if (file < 0)
-		return;
-
-	bool readable = read(file, bytes, sizeof(bytes)) > 0 &&
-			flight_record_decode(bytes[0], &record) && record.version <= FLIGHT_VERSION;
-
-	close(file);
-	for (int slot = 1; readable && slot <= POSITION_SLOTS; slot++) {
-		if (flight_record_decode(bytes[slot], &record) && flight_has_position(&record) &&
-		    record.wall_ms > shelf->position.wall_ms) {
-			shelf->position = record;
-			shelf->position_slot = slot;
-		}
-	}
 }
 
 /* Opening */
@@ -414,8 +357,9 @@ static void reopen_newest(struct flight_shelf *shelf)
 	const struct flight_record *sample = &shelf->told[FLIGHT_SAMPLE];
 
 	/* After a power cut, the log was synced later than the position. */
-	if (readable && flight_has_position(sample) && sample->wall_ms > shelf->position.wall_ms)
-		shelf->position = *sample;
+	if (readable && flight_has_position(sample) &&
+	    sample->wall_ms > shelf->position.sample.wall_ms)
+		shelf->position.sample = *sample;
 	if (readable && !shelf->summary.samples && log->bytes < BLOCK_BYTES) {
 		unlinkat(shelf->folder, name.text, 0);
 		shelf->count--;
@@ -434,11 +378,11 @@ struct flight_shelf *flight_shelf_open(const char *folder, int64_t budget_bytes)
 
 	shelf->path = xstrdup(folder);
 	shelf->budget_bytes = budget_bytes;
-	shelf->file = shelf->position_file = -1;
+	shelf->file = -1;
 	if (!file_make_folders(folder, &error))
 		log_error("%s", error.text);
 	shelf->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	load_position(shelf);
+	shelf->position = position_file_open(shelf->folder);
 	find_logs(shelf);
 	if (shelf->count)
 		reopen_newest(shelf);
@@ -453,8 +397,9 @@ int64_t flight_shelf_unfinished(const struct flight_shelf *shelf)
 
 void flight_shelf_close(struct flight_shelf *shelf)
 {
-	const int files[] = { shelf->file, shelf->position_file, shelf->folder };
+	const int files[] = { shelf->file, shelf->folder };
 
+	position_file_close(&shelf->position);
 	for (size_t i = 0; i < ARRAY_LEN(files); i++) {
 		if (files[i] >= 0) {
 			fsync(files[i]);

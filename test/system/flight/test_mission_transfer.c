@@ -63,6 +63,9 @@ START_TEST(every_action_goes_up_is_saved_and_comes_down)
 		fixture_mission(api_call(api, "GET", MISSION "?format=mission", NULL).text).count,
 		12);
 	ASSERT_CONTAINS(api_call(api, "GET", "/log", NULL).text, "mission_save");
+
+	aircraft_start_job(&aircraft, "patrol", "{\"route\": [[80, 0], [80, 200]]}");
+	API_EXPECT(api, 409, "PUT", MISSION "?partial=true", TAKEOFF_AND_POINT);
 	process_stop_all();
 }
 END_TEST
@@ -104,8 +107,6 @@ START_TEST(an_upload_needs_control_the_fence_and_a_file_that_flies)
 		ctl(dir, 0, ARGS("fleetctl", "mission", "upload", "craft", wpl, "--partial")),
 		"left out: line 2");
 
-	aircraft_start_job(&aircraft, "patrol", "{\"route\": [[30, 0], [30, 30]]}");
-	API_EXPECT(api, 409, "PUT", MISSION "?partial=true", TAKEOFF_AND_POINT);
 	process_stop_all();
 }
 END_TEST
