@@ -1,8 +1,15 @@
 #include "test/unit/jobd/world.h"
 
 #include "jobd/arbiter/moves.h"
+#include "jobd/store/record.h"
 
 world_fault *world_planted;
+
+/* Padding can only make equal states look different, which costs the search a little time. */
+static bool differs(const void *left, const void *right, size_t size)
+{
+	return memcmp(left, right, size) != 0;
+}
 
 static void name_job(char id[JOB_ID_SIZE], uint8_t number)
 {
@@ -43,7 +50,7 @@ static void close_turn(struct craft *craft, const struct seat *before, const str
 	uint8_t job = promises_job_number(craft->seat.record.job.id);
 
 	promises_check_turn(craft, before, turn, request);
-	if (memcmp(&before->record, &craft->seat.record, sizeof(before->record)) != 0) {
+	if (!record_equals(&before->record, &craft->seat.record)) {
 		memcpy(&craft->stored, &before->record, sizeof(craft->stored));
 		craft->stored_truth = truth_before;
 	}
@@ -355,7 +362,7 @@ static bool ask(struct world *world, int vehicle, const struct deed *deed)
 		world_planted(&before, &craft->seat, turn, &request);
 	close_turn(craft, &before, turn, &request);
 	world->jobs += request.kind == REQUEST_START && !turn->refusal;
-	return turn->order.source || memcmp(&before, &craft->seat, sizeof(before)) != 0;
+	return turn->order.source || differs(&before, &craft->seat, sizeof(before));
 }
 
 bool world_do(struct world *world, int vehicle, size_t index)
