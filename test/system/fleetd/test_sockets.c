@@ -110,6 +110,25 @@ START_TEST(telemetry_follows_the_fleet)
 }
 END_TEST
 
+START_TEST(a_stalled_reader_of_telemetry_sees_a_gap)
+{
+	rig_start();
+
+	struct socket_reader *reader = socket_reader_open(&rig.vic, "/telemetry?hz=10&raw=1");
+	int64_t expected = 1;
+
+	WAIT_UNTIL_DOING(api_metric(&rig.vic, "stream_frames_skipped_total{") > 0, 60,
+			 usleep(200000));
+	while (json_get_integer(socket_reader_next(reader), "frame") == expected)
+		ck_assert_int_lt(expected++, 1000);
+	ck_assert_int_gt(
+		json_get_integer(json_array_get(reader->messages, reader->taken - 1), "frame"),
+		expected);
+	socket_reader_close(reader);
+	rig_stop();
+}
+END_TEST
+
 START_TEST(a_flood_of_reads_leaves_room_for_a_safety_command)
 {
 	enum { WAITING = 300, SOCKETS = 140, SILENT = 1100 };
@@ -165,4 +184,5 @@ END_TEST
 
 TEST_MAIN(90, ONCE(a_socket_needs_a_token_but_not_in_its_url),
 	  ONCE(a_revoked_token_loses_its_sockets), ONCE(telemetry_follows_the_fleet),
-	  ONCE(a_flood_of_reads_leaves_room_for_a_safety_command), ONCE(metrics_cover_every_daemon))
+	  ONCE(a_flood_of_reads_leaves_room_for_a_safety_command),
+	  ONCE(a_stalled_reader_of_telemetry_sees_a_gap), ONCE(metrics_cover_every_daemon))
