@@ -8,6 +8,7 @@
 
 #include <event2/buffer.h>
 #include <event2/http.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -110,6 +111,20 @@ static double stack_cpu_s(const struct stack *stack)
 	       process_cpu_s(stack->fleetd);
 }
 
+/* What the disk alone takes for one small commit. */
+static double mean_sync_us(void)
+{
+	static const char page[4096];
+	int fd = open(test_file(test_folder(), "probe", ""), O_WRONLY | O_CLOEXEC);
+	int64_t start_ns = clock_now_ns();
+
+	for (int i = 0; i < LOAD_CALLS; i++)
+		if (pwrite(fd, page, sizeof(page), 0) < 0 || fdatasync(fd) != 0)
+			ck_abort_msg("cannot write");
+	close(fd);
+	return (double)(clock_now_ns() - start_ns) / 1e3 / LOAD_CALLS;
+}
+
 START_TEST(jobs)
 {
 	rig_start();
@@ -130,8 +145,8 @@ START_TEST(jobs)
 	}
 	row("start and end a job, one at a time", "/s", 184,
 	    count * 1000.0 / (double)(clock_now_ms() - start_ms), 5);
-	printf("  CPU for each, in brokerd, jobd and fleetd: %.0f us\n",
-	       (stack_cpu_s(&rig.stack) - cpu_s) * 1e6 / count);
+	printf("  CPU for each, in brokerd, jobd and fleetd: %.0f us; one bare sync: %.0f us\n",
+	       (stack_cpu_s(&rig.stack) - cpu_s) * 1e6 / count, mean_sync_us());
 	fflush(stdout);
 	ck_assert_str_eq(stack_sql(&rig.stack, "SELECT count(*) FROM job"), test_text("%d", count));
 	rig_stop();
