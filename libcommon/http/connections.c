@@ -172,6 +172,33 @@ static void drop(struct http_connection *connection)
 	evhttp_connection_free(connection->raw);
 }
 
+static void discard_input(struct bufferevent *stream, void *context UNUSED)
+{
+	evbuffer_drain(bufferevent_get_input(stream), SIZE_MAX);
+}
+
+static void end_output(struct bufferevent *stream, void *context UNUSED)
+{
+	shutdown(bufferevent_getfd(stream), SHUT_WR);
+}
+
+static void on_client_left(struct bufferevent *stream UNUSED, short what UNUSED, void *connection)
+{
+	http_connection_release(connection);
+}
+
+/* Closing on a client that still sends would reset it before it reads the refusal. evhttp's own
+ * lingering holds the refusal back until the whole body has come. */
+static void linger(struct http_connection *connection)
+{
+	stop_watching(connection);
+	enter(connection, LEAVING);
+	discard_input(connection->stream, NULL);
+	bufferevent_setcb(connection->stream, discard_input, end_output, on_client_left,
+			  connection);
+	bufferevent_enable(connection->stream, EV_READ | EV_WRITE);
+}
+
 /* evhttp refuses what it cannot parse with a page of HTML. Clients expect {"detail"}. */
 static void reword_refusal(struct http_connection *connection)
 {
@@ -193,7 +220,7 @@ static void reword_refusal(struct http_connection *connection)
 	else
 		TEXT_SET(detail, "the method or expectation is not supported");
 	evbuffer_drain(output, evbuffer_get_length(output));
-	enter(connection, REPLYING);
+	linger(connection);
 	connection->all->figures.replies[status < 500 ? 4 : 5]++;
 	evbuffer_add_printf(output,
 			    "HTTP/1.1 %d Refused\r\nContent-Type: " HTTP_JSON "\r\n"
@@ -287,6 +314,7 @@ static int64_t patience_ms(const struct http_limits *limits, enum phase phase)
 	case IDLE:
 		return limits->idle_ms;
 	case RECEIVING:
+	case LEAVING:
 		return limits->request_ms;
 	case REPLYING:
 		return limits->reply_ms;
@@ -345,8 +373,6 @@ struct http_connections *http_connections_new(struct event_base *base, struct ev
 	evconnlistener_set_error_cb(all->listener, on_accept_error);
 	evhttp_set_max_headers_size(evhttp, (ev_ssize_t)all->limits.header_bytes);
 	evhttp_set_max_body_size(evhttp, (ev_ssize_t)all->limits.body_bytes);
-	/* Closing on a client that still sends would reset it before it reads the 413. */
-	evhttp_set_flags(evhttp, EVHTTP_SERVER_LINGERING_CLOSE);
 	evhttp_set_bevcb(evhttp, on_accept, all);
 	must(evhttp_bind_listener(evhttp, all->listener));
 	timer_after(all->sweep, 0);

@@ -327,6 +327,19 @@ static void assert_answer(int fd, const char *status)
 	ASSERT_CONTAINS(loopback_read(base, fd, "\r\n\r\n"), status);
 }
 
+START_TEST(a_body_is_refused_before_it_is_sent)
+{
+	start(NULL);
+
+	int fd = ask("/", "Content-Length: 10000000000\r\n");
+
+	assert_answer(fd, " 413 ");
+	close(fd);
+	LOOP_UNTIL(base, !http_server_figures(server)->connections, 10);
+	finish();
+}
+END_TEST
+
 START_TEST(room_is_kept_for_an_urgent_request)
 {
 	start(NULL);
@@ -396,4 +409,5 @@ TEST_MAIN(60, EACH(offers_are_checked, offers), ONCE(answers_are_checked),
 	  ONCE(tls_never_falls_back),
 	  EACH(frames_that_come_with_the_handshake_are_answered, frames),
 	  ONCE(pings_that_are_never_read_end_the_socket), ONCE(room_is_kept_for_an_urgent_request),
-	  ONCE(busy_connections_make_way), ONCE(replies_that_nobody_takes_are_bounded))
+	  ONCE(a_body_is_refused_before_it_is_sent), ONCE(busy_connections_make_way),
+	  ONCE(replies_that_nobody_takes_are_bounded))
