@@ -1,9 +1,11 @@
 #include "rovecommd/manifest/options.h"
 
+#include "libcommon/base/file.h"
 #include "libcommon/daemon/log.h"
 #include "libcommon/geo/geo.h"
 
 #include <arpa/inet.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool read_ipv4(const char *text, struct in_addr *out, struct error *error)
@@ -19,8 +21,12 @@ static bool read_board_address(const char *text, struct in_addr *out, struct err
 
 bool flag_ipv4(const struct flag *flag, const char *text, struct error *error)
 {
-	return strcmp(flag->name, "all-boards") == 0 ? read_board_address(text, flag->target, error)
-						     : read_ipv4(text, flag->target, error);
+	return read_ipv4(text, flag->target, error);
+}
+
+bool flag_all_boards(const struct flag *flag, const char *text, struct error *error)
+{
+	return read_board_address(text, flag->target, error);
 }
 
 bool flag_board(const struct flag *flag, const char *text, struct error *error)
@@ -52,10 +58,12 @@ bool flag_place(const struct flag *flag, const char *text, struct error *error)
 struct manifest *manifest_open(const struct manifest_options *options)
 {
 	struct error error;
-	struct manifest *manifest = manifest_load(options->path, &error);
+	char *path = strcmp(options->path, MANIFEST_BUNDLED) == 0 ? file_shared_path("etc/rovesim.json") : xstrdup(options->path);
+	struct manifest *manifest = manifest_load(path, &error);
 	const json_t *warning;
 	size_t i;
 
+	free(path);
 	if (!manifest)
 		log_fatal("%s", error.text);
 	json_array_foreach (manifest->warnings, i, warning)

@@ -1,0 +1,315 @@
+/* What the driver takes on, from the link's core and from operators. */
+#include "libcommon/base/clock.h"
+#include "rovecommd/rover/rover.h"
+
+#include <math.h>
+
+enum { SEARCH_RIM_POINTS = 16 };
+#define LEAST_POWER 0.05
+
+void rover_stop(struct rover *rover)
+{
+	rover->roll_until_ms = 0;
+	stream_end(&rover->stream);
+	pilot_stop(&rover->pilot);
+	if (rover->options.on_stop)
+		rover->options.on_stop(rover->options.context);
+}
+
+void rover_latch_kill(struct rover *rover)
+{
+	rover->killed = rover->pilot.clears = true;
+	rover->armed = rover->releasing = false;
+	rover->power_asked_ms = rover->power_send_ms = 0;
+	rover_stop(rover);
+}
+
+static bool has_power(const struct rover *rover, struct error *reason)
+{
+	if (rover->closing)
+		return FAIL(reason, "its link is stopping");
+	if (rover->killed)
+		return FAIL(reason, "it was killed: an operator must arm it first");
+	return rover->sense.motors_on != TRUTH_NO ||
+	       FAIL(reason, "its motors are off: an operator must arm it first");
+}
+
+static bool can_navigate(const struct rover *rover, struct error *reason)
+{
+	const struct sense *sense = &rover->sense;
+
+	if (!PARTS_NEED(rover->options.parts, reason, PART_POSITION, PART_STATE, PART_DISABLE,
+			PART_CLEAR, PART_POSITION_LEG, PART_START) ||
+	    !has_power(rover, reason))
+		return false;
+	if (!sense->state_ms)
+		return FAIL(reason, "Autonomy has not answered");
+	return sense_is_located(sense, sense->heard_ms) || FAIL(reason, "it has no position");
+}
+
+bool rover_can(void *context, enum command_kind kind, struct error *reason)
+{
+	const struct rover *rover = context;
+	const struct parts *parts = rover->options.parts;
+
+	switch (kind) {
+	case COMMAND_HOLD:
+	case COMMAND_LAND:
+	case COMMAND_DISARM:
+		return PARTS_NEED(parts, reason,
+				  parts->entry[PART_STATE] ? PART_DISABLE : PART_DRIVE);
+	case COMMAND_KILL:
+		return PARTS_NEED(parts, reason, PART_BUS_STATUS, PART_ENABLE_BUS,
+				  rover->options.kills_by_estop ? PART_ESTOP : PART_DISABLE_BUS);
+	case COMMAND_ARM:
+		return !rover->closing || FAIL(reason, "its link is stopping");
+	case COMMAND_TAKEOFF:
+		return has_power(rover, reason);
+	default:
+		return can_navigate(rover, reason);
+	}
+}
+
+static bool begin_arming(struct rover *rover, const struct command *command, int64_t now_ms,
+			 struct error *reason)
+{
+	const struct sense *sense = &rover->sense;
+
+	if (!has_power(rover, reason)) {
+		if (*command->job || !PARTS_NEED(rover->options.parts, reason, PART_ENABLE_BUS))
+			return false;
+		if (sense_is_busy(sense) && reported_within(sense->state_ms, now_ms, AGE_FRESH_MS))
+			return FAIL(reason, "Autonomy is not idle, and would drive off: hold first");
+		rover->releasing = true;
+		rover->power_asked_ms = rover->power_send_ms = 0;
+	}
+	rover->goal = GOAL_ARMED;
+	return true;
+}
+
+static void lead(struct rover *rover, const struct leg *leg)
+{
+	stream_end(&rover->stream);
+	rover->armed = true;
+	rover->halted = false;
+	rover->roll_until_ms = 0;
+	pilot_go(&rover->pilot, leg);
+}
+
+static enum link_way begin(void *context, const struct command *command, int64_t now_ms,
+			   struct error *reason)
+{
+	struct rover *rover = context;
+
+	rover->halted = false;
+	switch (command->kind) {
+	case COMMAND_ADOPT:
+		error_set(reason, "the rover was stopped when its link restarted");
+		return LINK_REFUSED;
+	case COMMAND_ARM:
+	case COMMAND_TAKEOFF:
+		return begin_arming(rover, command, now_ms, reason) ? LINK_BY_DRIVER : LINK_REFUSED;
+	case COMMAND_DISARM:
+	case COMMAND_LAND:
+		rover->goal = GOAL_AT_REST;
+		rover_stop(rover);
+		return LINK_BY_DRIVER;
+	case COMMAND_KILL:
+		rover->goal = GOAL_MOTORS_OFF;
+		rover_latch_kill(rover);
+		return LINK_BY_DRIVER;
+	default:
+		if (!rover->search)
+			return LINK_BY_TARGETS;
+		rover->goal = GOAL_FIND;
+		lead(rover, rover->search);
+		return LINK_BY_DRIVER;
+	}
+}
+
+static void forget(void *context)
+{
+	struct rover *rover = context;
+	const struct task *task = &rover->link->status.task;
+
+	rover->goal = GOAL_NONE;
+	rover->releasing = false;
+	if (task->outcome == OUTCOME_DONE && rover->pilot.phase == PILOT_DRIVING)
+		rover->roll_until_ms = NEVER;
+	else if (pilot_is_leading(&rover->pilot))
+		rover_stop(rover);
+}
+
+static void go(void *context, const struct link_target *target, UNUSED int64_t now_ms)
+{
+	struct rover *rover = context;
+	double power = target->speed / rover->options.top_speed;
+	const struct leg leg = {
+		.part = PART_POSITION_LEG,
+		.point = target->point,
+		.kind = -1, /* stop there */
+		.power = isnan(power) ? NAN : fmax(LEAST_POWER, fmin(power, 1)),
+	};
+
+	lead(rover, &leg);
+}
+
+static void halt(void *context, UNUSED int64_t now_ms)
+{
+	struct rover *rover = context;
+
+	rover->halted = true;
+	rover_stop(rover);
+}
+
+static void resume(void *context, UNUSED int64_t now_ms)
+{
+	struct rover *rover = context;
+	struct leg leg = rover->pilot.leg;
+
+	lead(rover, &leg);
+}
+
+static void finish(void *context, UNUSED int64_t now_ms)
+{
+	struct rover *rover = context;
+
+	rover->goal = GOAL_AT_HOME;
+}
+
+static void send_streamed(void *context, const struct entry *entry, const struct rove_packet *packet)
+{
+	const struct rover *rover = context;
+	bool by_tcp = rover->stream.by_tcp && rover->stream.running;
+
+	(by_tcp ? rover->options.tcp_sink : rover->options.sink)(rover->options.context, entry,
+								 packet);
+}
+
+struct link_driver rover_init(struct rover *rover, struct link *link,
+			      const struct rover_options *options)
+{
+	*rover = (struct rover){
+		.link = link,
+		.options = *options,
+		.outlet = { options->parts, options->sink, options->context },
+		.stream_outlet = { options->parts, send_streamed, rover },
+		.pilot = { .outlet = &rover->outlet, .sense = &rover->sense },
+		.stream = { .outlet = &rover->stream_outlet },
+	};
+	sense_init(&rover->sense, options->parts, &link->telemetry);
+
+	/* It may be driving a leg that nobody watches any more, and the newer Autonomy tells its
+	 * state only in answer to a command. */
+	pilot_stop(&rover->pilot);
+	return (struct link_driver){ .can = rover_can,
+				     .begin = begin,
+				     .forget = forget,
+				     .go = go,
+				     .halt = halt,
+				     .resume = resume,
+				     .finish = finish,
+				     .must_be_stopped = true,
+				     .context = rover };
+}
+
+static bool search_is_inside(const struct rover *rover, const struct leg *leg, struct error *reason)
+{
+	struct link_target target = { leg->point, NAN, NAN, NAN };
+	struct error why;
+
+	if (!link_allows(rover->link, &target, reason))
+		return false;
+	for (int i = 0; i < SEARCH_RIM_POINTS; i++) {
+		target.point =
+			geo_point_towards(leg->point, i * 360.0 / SEARCH_RIM_POINTS, leg->radius);
+		if (!link_allows(rover->link, &target, &why))
+			return FAIL(reason, "a search of %g m around it may leave the fence",
+				    leg->radius);
+	}
+	return true;
+}
+
+bool rover_search(struct rover *rover, const struct leg *leg, int64_t task, uint64_t sequence,
+		  void *ticket, int64_t now_ms, struct error *reason)
+{
+	struct command command = command_of(COMMAND_GOTO);
+
+	if (!PARTS_NEED(rover->options.parts, reason, leg->part) ||
+	    !search_is_inside(rover, leg, reason))
+		return false;
+	command.task = task;
+	command.target = leg->point;
+	rover->search = leg;
+	link_command(rover->link, &(struct link_request){ &command, sequence, ticket }, now_ms);
+	rover->search = NULL;
+	return true;
+}
+
+bool rover_lets_send(const struct rover *rover, const struct entry *entry, struct error *reason)
+{
+	const struct pilot *pilot = &rover->pilot;
+
+	switch (parts_identify(rover->options.parts, entry)) {
+	case PART_ENABLE_BUS:
+	case PART_SET_BUS:
+	case PART_REBOOT:
+		return !rover->killed || has_power(rover, reason);
+	case PART_DRIVE:
+	case PART_DRIVE_WHEELS:
+		if (!has_power(rover, reason))
+			return false;
+		if (pilot_is_leading(pilot) || (sense_is_busy(&rover->sense) && !pilot->hushed))
+			return FAIL(reason, "Autonomy is driving it: hold first");
+		return true;
+	case PART_START:
+	case PART_POSITION_LEG:
+	case PART_MARKER_LEG:
+	case PART_OBJECT_LEG:
+	case PART_CLEAR:
+		if (!has_power(rover, reason))
+			return false;
+		if (pilot_is_leading(pilot))
+			return FAIL(reason, "it is on a leg of Muster's: hold first");
+		return pilot->phase == PILOT_FREE ||
+		       FAIL(reason, "it has not yet shown that it has stopped");
+	default:
+		return true;
+	}
+}
+
+bool rover_stream(struct rover *rover, int64_t grant, const struct composed *composed, double hz,
+		  bool by_tcp, int64_t now_ms, struct error *reason)
+{
+	if (rover->closing)
+		return FAIL(reason, "its link is stopping");
+	if (!rover_lets_send(rover, composed->entry, reason) ||
+	    !stream_ask(&rover->stream, grant, composed, hz, by_tcp, now_ms, reason))
+		return false;
+	if (!stream_drives(&rover->stream) ||
+	    reported_within(rover->sense.heard_ms, now_ms, POSITION_LOST_MS))
+		return true;
+	stream_end(&rover->stream);
+	return FAIL(reason, "not reached: the rover is not heard");
+}
+
+void rover_close(struct rover *rover, int64_t now_ms)
+{
+	bool may_move = pilot_is_leading(&rover->pilot) || sense_is_busy(&rover->sense) ||
+			stream_drives(&rover->stream) || sense_is_moving(&rover->sense, now_ms);
+
+	rover->closing = true;
+	link_task_end(rover->link, OUTCOME_FAILED, "its link was stopped");
+	stream_end(&rover->stream);
+	if (may_move)
+		rover_stop(rover);
+}
+
+bool rover_has_stopped(const struct rover *rover)
+{
+	const struct pilot *pilot = &rover->pilot;
+	bool was_never_led = !rover->sense.state_ms && !pilot->clears;
+
+	return !rover->stream.zeros_left && (pilot->phase == PILOT_FREE || was_never_led) &&
+	       (!rover->killed || rover->sense.motors_on == TRUTH_NO);
+}

@@ -1,0 +1,224 @@
+/* The driver's turn: guards, the pilot's news, the motor bus, and the evidence that ends a task. */
+#include "rovecommd/rover/rover.h"
+
+#include "libcommon/base/clock.h"
+
+#include <sys/param.h>
+
+enum {
+	ROLL_MS = 4000,
+	CUT_PERIOD_MS = 200,
+	RESTORE_PERIOD_MS = 1600, /* switching a bus on blocks the board for half a second */
+};
+
+/* It brakes after coming within reach, and a position wanders. */
+#define AT_HOME_M (2 * PILOT_REACH_M)
+
+void rover_receive(struct rover *rover, const struct entry *entry, const struct rove_packet *packet,
+		   int64_t now_ms)
+{
+	const struct telemetry *telemetry = &rover->link->telemetry;
+
+	sense_take(&rover->sense, entry, packet, now_ms);
+	if (!telemetry->home.at_ms && telemetry->position.at_ms)
+		rover_set_home(rover, telemetry->position.point, now_ms);
+}
+
+void rover_set_home(struct rover *rover, struct geo_point home, int64_t now_ms)
+{
+	rover->link->telemetry.home.point = home;
+	rover->link->telemetry.home.at_ms = now_ms;
+}
+
+static const char *failsafe_cause(const struct rover *rover, int64_t now_ms)
+{
+	const struct sense *sense = &rover->sense;
+	bool leading = pilot_is_leading(&rover->pilot);
+
+	if ((leading || sense_is_busy(sense)) && !sense_is_located(sense, now_ms))
+		return "position_lost";
+	return leading && sense->motors_on == TRUTH_NO ? "motors_off" : "";
+}
+
+static void guard(struct rover *rover, int64_t now_ms)
+{
+	struct link *link = rover->link;
+	const struct sense *sense = &rover->sense;
+	const char *cause = failsafe_cause(rover, now_ms);
+	bool unled_drive = sense_is_busy(sense) && rover->pilot.phase == PILOT_FREE;
+
+	if (*cause && rover->pilot.phase != PILOT_STOPPING) {
+		TEXT_SET(link->status.failsafe, "%s", cause);
+		rover_stop(rover);
+	} else if (unled_drive && (rover->killed || rover->closing)) {
+		rover_stop(rover);
+	} else if (unled_drive && link->status.task.phase == PHASE_PAUSED) {
+		link_task_end(link, OUTCOME_PILOT, "someone else started Autonomy");
+	}
+	if (stream_drives(&rover->stream) &&
+	    (unled_drive || !reported_within(sense->heard_ms, now_ms, POSITION_LOST_MS)))
+		stream_end(&rover->stream);
+	if (rover->roll_until_ms == NEVER)
+		rover->roll_until_ms = now_ms + ROLL_MS;
+	if (rover->roll_until_ms && now_ms >= rover->roll_until_ms)
+		rover_stop(rover);
+}
+
+static void judge_home(struct rover *rover, int64_t now_ms)
+{
+	struct link *link = rover->link;
+	double distance = sense_distance(&rover->sense, link->telemetry.home.point);
+
+	if (!sense_is_located(&rover->sense, now_ms))
+		link_task_end(link, OUTCOME_FAILED, "it stopped, but has no position to show where");
+	else if (distance <= AT_HOME_M)
+		link_task_end(link, OUTCOME_DONE, "idle at home");
+	else
+		link_task_end(link, OUTCOME_FAILED, "it stopped %.0f m from home", distance);
+}
+
+static void on_stopped(struct rover *rover, int64_t now_ms)
+{
+	struct link *link = rover->link;
+	bool ends_drive = rover->goal == GOAL_AT_REST || rover->goal == GOAL_AT_HOME;
+
+	if (*link->status.failsafe || (ends_drive && !rover->halted))
+		rover->armed = false;
+	*link->status.failsafe = '\0';
+	if (rover->halted)
+		link_halt_shown(link);
+	else if (rover->goal == GOAL_AT_REST)
+		link_task_end(link, OUTCOME_DONE, "stopped and disarmed");
+	else if (rover->goal == GOAL_AT_HOME)
+		judge_home(rover, now_ms);
+}
+
+static void on_started(struct rover *rover)
+{
+	struct link *link = rover->link;
+
+	if (rover->goal == GOAL_NONE) {
+		link_target_shown(link);
+		return;
+	}
+	link_task_run(link, link->status.task.item);
+	if (rover->goal == GOAL_FIND)
+		link_task_say(link, "looking for its %s",
+			      rover->pilot.leg.part == PART_MARKER_LEG ? "marker" : "object");
+	else
+		link_task_say(link, "returning home");
+}
+
+static void on_arrived(struct rover *rover)
+{
+	if (rover->goal == GOAL_FIND)
+		link_task_end(rover->link, OUTCOME_DONE, "Autonomy signalled that it found it");
+	else if (rover->goal == GOAL_AT_HOME)
+		rover_stop(rover);
+	else
+		link_target_reached(rover->link);
+}
+
+static void follow_pilot(struct rover *rover, int64_t now_ms)
+{
+	struct link *link = rover->link;
+	struct pilot *pilot = &rover->pilot;
+
+	if (rover->goal == GOAL_AT_HOME && pilot->phase == PILOT_DRIVING &&
+	    sense_distance(&rover->sense, pilot->leg.point) <= PILOT_REACH_M / 2)
+		rover_stop(rover);
+	else if (rover->goal == GOAL_AT_HOME && !rover->halted &&
+		 (pilot->phase == PILOT_FREE || (pilot->phase == PILOT_DRIVING && pilot->verified)))
+		pilot_stop(pilot);
+	pilot->hushed = stream_drives(&rover->stream);
+	switch (pilot_step(pilot, now_ms)) {
+	case PILOT_STOPPED:
+		on_stopped(rover, now_ms);
+		break;
+	case PILOT_STARTED:
+		on_started(rover);
+		break;
+	case PILOT_ARRIVED:
+		on_arrived(rover);
+		break;
+	case PILOT_INTERRUPTED:
+		rover->roll_until_ms = 0;
+		link_task_end(link, OUTCOME_PILOT,
+			      "Autonomy went idle on the way: someone stopped it, or it gave up");
+		break;
+	case PILOT_UNSURE:
+		link_task_end(link, OUTCOME_FAILED, "Autonomy went idle without signalling a find");
+		break;
+	case PILOT_ASTRAY:
+		link_task_end(link, OUTCOME_FAILED, "Autonomy kept driving somewhere else");
+		break;
+	case PILOT_STALLED:
+		link_task_end(link, OUTCOME_FAILED, "it has not moved for two minutes");
+		break;
+	default:
+		break;
+	}
+}
+
+/* Returns when it is next due. */
+static int64_t work_motor_bus(struct rover *rover, int64_t now_ms)
+{
+	const struct sense *sense = &rover->sense;
+	bool by_estop = rover->options.kills_by_estop;
+
+	if (!rover->killed && !rover->releasing)
+		return NEVER;
+	if (!rover->power_asked_ms)
+		rover->power_asked_ms = now_ms;
+	if (sense->motors_ms > rover->power_asked_ms &&
+	    sense->motors_on == truth_of(rover->releasing)) {
+		if (rover->releasing)
+			rover->killed = rover->releasing = false;
+		else if (rover->goal == GOAL_MOTORS_OFF)
+			link_task_end(rover->link, OUTCOME_DONE, "its motors are off until it is armed");
+		return NEVER;
+	}
+	if (now_ms >= rover->power_send_ms) {
+		if (rover->releasing)
+			OUTLET_SEND(&rover->outlet, PART_ENABLE_BUS,
+				    by_estop ? BUS_SWITCHABLE : BUS_MOTORS);
+		else
+			OUTLET_SEND(&rover->outlet, by_estop ? PART_ESTOP : PART_DISABLE_BUS,
+				    BUS_MOTORS);
+		rover->power_send_ms = now_ms + (rover->releasing ? RESTORE_PERIOD_MS : CUT_PERIOD_MS);
+	}
+	return rover->power_send_ms;
+}
+
+static void say_what_is_awaited(struct rover *rover)
+{
+	struct link *link = rover->link;
+
+	if (link->status.task.phase != PHASE_PREPARING)
+		return;
+	if (rover->goal == GOAL_MOTORS_OFF || rover->releasing)
+		link_task_say(link, "waiting for PMS to show the motors %s",
+			      rover->releasing ? "on" : "off");
+	else if (rover->pilot.phase == PILOT_STOPPING)
+		link_task_say(link, "waiting for the rover to show that it has stopped");
+}
+
+int64_t rover_step(struct rover *rover, int64_t now_ms)
+{
+	guard(rover, now_ms);
+	rover_show(rover, now_ms);
+	follow_pilot(rover, now_ms);
+
+	int64_t due_ms = work_motor_bus(rover, now_ms);
+	int64_t stream_due_ms = stream_step(&rover->stream, now_ms);
+
+	if (rover->goal == GOAL_ARMED && !rover->releasing) {
+		rover->armed = true;
+		link_task_end(rover->link, OUTCOME_DONE, "armed; a rover stays on the ground");
+	}
+	say_what_is_awaited(rover);
+	rover_show(rover, now_ms);
+	if (sense_is_busy(&rover->sense) && sense_is_located(&rover->sense, now_ms))
+		due_ms = MIN(due_ms, rover->link->telemetry.position.at_ms + POSITION_LOST_MS + 1);
+	return MIN(MIN(due_ms, stream_due_ms), pilot_due_ms(&rover->pilot, now_ms));
+}

@@ -1,0 +1,30 @@
+/* One packet, repeated at a rate for as long as its sender keeps asking. Repeating feeds a board's
+ * watchdog, so a stream must die with its sender, and a dead one never comes back. */
+#pragma once
+
+#include "rovecommd/manifest/compose.h"
+
+enum { STREAM_LAPSE_MS = 400, STREAM_DRIVE_HZ = 60, STREAM_MAX_HZ = 100 };
+
+struct stream {
+	const struct outlet *outlet;
+	int64_t grant; /* the one that it runs under, or last did */
+	bool running, by_tcp;
+	int zeros_left;
+	double hz;
+	int64_t began_ms, turns, until_ms;
+	struct composed composed;
+};
+
+/* Starts it, or gives it new values and more time. */
+bool stream_ask(struct stream *stream, int64_t grant, const struct composed *composed, double hz,
+		bool by_tcp, int64_t now_ms, struct error *error);
+
+/* Wheels are then told zero. */
+void stream_end(struct stream *stream);
+
+/* Whether it runs, and turns wheels. */
+bool stream_drives(const struct stream *stream);
+
+/* Returns when it is next due. */
+int64_t stream_step(struct stream *stream, int64_t now_ms);

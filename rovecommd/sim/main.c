@@ -1,0 +1,197 @@
+#include "libcommon/base/clock.h"
+#include "libcommon/daemon/daemon.h"
+#include "rovecommd/manifest/options.h"
+#include "rovecommd/node/node.h"
+#include "rovecommd/sim/sim.h"
+
+#include <arpa/inet.h>
+#include <event2/buffer.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { INPUT_BYTES = 256 };
+
+/* The boards at one address. */
+struct host {
+	struct in_addr address;
+	struct node *node;
+	bool answers_ping;
+};
+
+static struct shell {
+	struct sim sim;
+	struct parts parts;
+	struct host hosts[PARTS];
+	size_t host_count;
+	struct event *timer;
+	struct evbuffer *input; /* NULL once it has ended */
+} shell;
+
+static struct host *host_at(struct in_addr address)
+{
+	for (size_t i = 0; i < shell.host_count; i++)
+		if (shell.hosts[i].address.s_addr == address.s_addr)
+			return &shell.hosts[i];
+	return NULL;
+}
+
+static void on_send(UNUSED void *context, const struct board *from, const struct rove_packet *packet)
+{
+	node_publish(host_at(from->address)->node, packet);
+}
+
+static void on_note(UNUSED void *context, const char *text)
+{
+	log_info("%s", text);
+}
+
+static void on_reboot(UNUSED void *context)
+{
+	for (size_t i = 0; i < shell.host_count; i++)
+		node_forget_subscribers(shell.hosts[i].node);
+}
+
+static void on_packet(void *context, const struct rove_packet *packet,
+		      const struct node_origin *origin)
+{
+	const struct host *host = context;
+
+	sim_receive(&shell.sim, host->address, packet, origin->by_tcp);
+}
+
+static bool lets_pass(UNUSED void *context)
+{
+	return sim_lets_pass(&shell.sim);
+}
+
+static bool answers_ping(void *context)
+{
+	const struct host *host = context;
+
+	return host->answers_ping;
+}
+
+/* Polled, because an event loop cannot watch a file or /dev/null. */
+static void read_input(void)
+{
+	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
+	struct error error;
+	char *line;
+
+	if (!shell.input || poll(&input, 1, 0) <= 0)
+		return;
+
+	bool ended = evbuffer_read(shell.input, STDIN_FILENO, INPUT_BYTES) <= 0;
+
+	if (ended || evbuffer_get_length(shell.input) > (size_t)2 * INPUT_BYTES)
+		evbuffer_add(shell.input, "\n", 1);
+	while ((line = evbuffer_readln(shell.input, NULL, EVBUFFER_EOL_ANY))) {
+		if (*line)
+			log_info("%s: %s", line, sim_say(&shell.sim, line, &error) ? "ok" : error.text);
+		free(line);
+	}
+	if (ended) {
+		evbuffer_free(shell.input);
+		shell.input = NULL;
+	}
+}
+
+static void on_tick(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED void *context)
+{
+	read_input();
+	timer_at(shell.timer, sim_advance(&shell.sim, clock_now_ms()));
+}
+
+static void find_hosts(void)
+{
+	for (int part = PART_NONE + 1; part < PARTS; part++) {
+		const struct entry *entry = shell.parts.entry[part];
+
+		if (!entry)
+			continue;
+
+		const struct board *board = entry->board;
+		struct host *host = host_at(board->address) ?: &shell.hosts[shell.host_count++];
+
+		if (!ipv4_is_loopback(board->address))
+			usage_error("rovesim", "%s is at %s: move it to loopback with --all-boards or --board",
+				    board->name, inet_ntoa(board->address));
+		host->address = board->address;
+
+		/* Only the microcontrollers do. */
+		host->answers_ping |= part == PART_DRIVE || part == PART_BUS_STATUS;
+	}
+	if (!shell.host_count)
+		log_fatal("the manifest has none of Core, Nav, PMS and Autonomy");
+}
+
+static void open_hosts(struct event_base *base)
+{
+	struct error error;
+
+	for (size_t i = 0; i < shell.host_count; i++) {
+		struct host *host = &shell.hosts[i];
+		const struct node_options options = { host->address, shell.parts.manifest, on_packet,
+						      lets_pass,     answers_ping,	   host };
+
+		host->node = node_open(base, &options, &error);
+		if (!host->node)
+			log_fatal("%s", error.text);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static const char *const state_styles[] = { "periodic", "events", NULL };
+	static struct manifest_options manifest_options;
+	struct sim_options options = { &shell.parts, .send = on_send, .note = on_note,
+				       .on_reboot = on_reboot };
+	int64_t seed;
+	int state_style;
+	const struct flag flags[] = {
+		MANIFEST_FLAGS(&manifest_options),
+		{ "start", "LAT,LON", "where the rover stands", flag_place, &options.start,
+		  .fallback = "47,8" },
+		{ "top-speed", "M/S", "its speed at full power", flag_number, &options.top_speed,
+		  .fallback = "2", .min = 0.1, .max = 10 },
+		{ "time-scale", "FACTOR", "speeds up motion and Autonomy's checks", flag_number,
+		  &options.time_scale, .fallback = "1", .min = 0.1, .max = 20 },
+		{ "loss", "PERCENT", "of datagrams lost each way", flag_number, &options.loss,
+		  .fallback = "0", .min = 0, .max = 100 },
+		{ "seed", "NUMBER", "decides which are lost", flag_integer, &seed, .fallback = "1",
+		  .min = 0, .max = INT32_MAX },
+		{ "states", "WHEN", "when Autonomy tells its state", flag_choice, &state_style,
+		  .fallback = "periodic", .choices = state_styles },
+		{ 0 },
+	};
+	struct daemon daemon;
+
+	daemon_parse(&daemon, "rovesim", "Simulates a RoveComm rover's boards on loopback.", flags,
+		     argc, argv);
+
+	struct manifest *manifest = manifest_open(&manifest_options);
+
+	parts_find(&shell.parts, manifest);
+	find_hosts();
+	daemon_start(&daemon);
+	options.loss /= 100;
+	options.seed = (uint64_t)seed;
+	options.states_on_events = state_style;
+	sim_init(&shell.sim, &options, clock_now_ms());
+	open_hosts(daemon.base);
+	shell.input = must(evbuffer_new());
+	shell.timer = must(evtimer_new(daemon.base, on_tick, NULL));
+	timer_after(shell.timer, 0);
+	daemon_ready("boards on %s", inet_ntoa(shell.hosts[0].address));
+	daemon_run(&daemon);
+
+	for (size_t i = 0; i < shell.host_count; i++)
+		node_close(shell.hosts[i].node);
+	if (shell.input)
+		evbuffer_free(shell.input);
+	event_free(shell.timer);
+	manifest_free(manifest);
+	daemon_finish(&daemon);
+	return 0;
+}
