@@ -4,7 +4,7 @@
 
 #include "rovecommd/manifest/compose.h"
 
-enum { STREAM_LAPSE_MS = 400, STREAM_DRIVE_HZ = 60, STREAM_MAX_HZ = 100 };
+enum { STREAM_LAPSE_MS = 400, STREAM_DRIVE_HZ = 60 };
 
 struct stream {
 	const struct outlet *outlet;

@@ -1,0 +1,65 @@
+#include "rovecommd/station/recent.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* An answer is written on the loop that stops the rover, so it is kept short. */
+enum { ANSWER_BYTES = 128 << 10, WRAPPING_BYTES = 256 };
+
+void recent_add(struct recent *recent, const struct sighting *sighting, int64_t now_ms)
+{
+	struct recent_slot *slot = &recent->slots[++recent->count % RECENT_PACKETS];
+	const struct rove_packet *packet = &sighting->packet;
+
+	if (slot->capacity < packet->length) {
+		slot->capacity = packet->length;
+		slot->bytes = xreallocarray(slot->bytes, slot->capacity, 1);
+	}
+	slot->at_ms = now_ms;
+	slot->sighting = *sighting;
+	slot->sighting.packet.bytes = memcpy(slot->bytes, packet->bytes, packet->length);
+}
+
+void recent_clear(struct recent *recent)
+{
+	for (size_t i = 0; i < RECENT_PACKETS; i++)
+		free(recent->slots[i].bytes);
+}
+
+static bool is_wanted(const struct recent_query *query, const struct entry *entry)
+{
+	return (!query->entry || query->entry == entry) &&
+	       (!query->board || (entry && query->board == entry->board));
+}
+
+char *recent_answer(const struct recent *recent, const struct recent_query *query, int64_t now_ms,
+		    size_t *length)
+{
+	char *text = xmalloc(ANSWER_BYTES + RENDER_MAX_BYTES + WRAPPING_BYTES);
+	char *at = stpcpy(text, "{\"ok\":true,\"packets\":[");
+	const char *comma = "";
+
+	/* A number from the future is one from before a restart. */
+	int64_t after = query->after < 0 ? recent->count
+			: query->after > recent->count ? 0
+						       : query->after;
+	int64_t last = MAX(after, recent->count - RECENT_PACKETS);
+	int64_t missed = last - after;
+
+	while (last < recent->count && at - text < ANSWER_BYTES) {
+		const struct recent_slot *slot = &recent->slots[++last % RECENT_PACKETS];
+
+		if (!is_wanted(query, slot->sighting.entry))
+			continue;
+		at += sprintf(at, "%s{\"number\":%" PRId64 ",\"age_ms\":%" PRId64 ",", comma, last,
+			      now_ms - slot->at_ms);
+		at = stpcpy(render_members(at, &slot->sighting), "}");
+		comma = ",";
+	}
+	at += sprintf(at, "],\"missed\":%" PRId64 ",\"next\":%" PRId64 "}", missed, last);
+	*length = (size_t)(at - text);
+	return text;
+}

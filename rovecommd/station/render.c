@@ -1,0 +1,89 @@
+#include "rovecommd/station/render.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { NUMBER_SIZE = 32 };
+
+/* Writes digits / 10^decimals. */
+static char *put_decimal(char *out, uint64_t digits, int decimals)
+{
+	char backwards[NUMBER_SIZE];
+	int count = 0;
+
+	for (; decimals > 1 && digits % 10 == 0; decimals--)
+		digits /= 10;
+	do {
+		backwards[count++] = (char)('0' + digits % 10);
+		digits /= 10;
+	} while (digits || count <= decimals);
+	while (count) {
+		if (count == decimals)
+			*out++ = '.';
+		*out++ = backwards[--count];
+	}
+	return out;
+}
+
+/* Most readings have few decimals. Division rounds as a reader's strtod() does, so it proves that
+ * the short form reads back as the same value. */
+static char *put_value(char *out, enum rove_type type, double value)
+{
+	if (!isfinite(value))
+		return stpcpy(out, "null");
+	if (signbit(value))
+		*out++ = '-';
+	value = fabs(value);
+	if (type != ROVE_FLOAT && type != ROVE_DOUBLE)
+		return put_decimal(out, (uint64_t)value, 0);
+
+	int decimals = type == ROVE_FLOAT ? 1 : 9;
+	double scale = type == ROVE_FLOAT ? 10 : 1e9;
+
+	for (; decimals <= 9 && value < 1e6; decimals++) {
+		double digits = rint(value * scale);
+
+		if (type == ROVE_FLOAT ? (float)(digits / scale) == (float)value
+				       : digits / scale == value)
+			return put_decimal(out, (uint64_t)digits, decimals);
+		scale *= 10;
+	}
+	return out + snprintf(out, NUMBER_SIZE, "%.*g", type == ROVE_FLOAT ? 9 : 17, value);
+}
+
+static char *put_address(char *out, struct in_addr address)
+{
+	uint32_t bits = ntohl(address.s_addr);
+
+	for (int shift = 24; shift >= 0; shift -= 8) {
+		out = put_decimal(out, bits >> shift & 0xff, 0);
+		*out++ = shift ? '.' : '"';
+	}
+	return out;
+}
+
+/* Names need no escaping: the manifest lets only plain ones in. */
+char *render_members(char *out, const struct sighting *sighting)
+{
+	static const char *const suspicions[] = { "", ",\"suspect\":\"layout\"",
+						  ",\"suspect\":\"sender\"" };
+	const struct rove_packet *packet = &sighting->packet;
+
+	out = put_decimal(stpcpy(out, "\"id\":"), packet->id, 0);
+	if (sighting->entry)
+		out = stpcpy(stpcpy(stpcpy(out, ",\"name\":\""), sighting->entry->name), "\"");
+	out = stpcpy(stpcpy(out, ",\"type\":\""), rove_type_names[packet->type]);
+	out = put_address(stpcpy(out, sighting->sent ? "\",\"to\":\"" : "\",\"from\":\""),
+			  sighting->peer);
+	if (sighting->by_tcp)
+		out = stpcpy(out, ",\"tcp\":true");
+	out = stpcpy(stpcpy(out, suspicions[sighting->suspicion]), ",\"values\":[");
+	for (size_t i = 0; i < packet->count; i++) {
+		if (i)
+			*out++ = ',';
+		out = put_value(out, packet->type, rove_packet_value(packet, i));
+	}
+	*out++ = ']';
+	return out;
+}
