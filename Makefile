@@ -19,7 +19,7 @@ CHECK_LIBRARIES = $(shell pkg-config --libs check)
 # A program is a main.c, linked with the rest of its top-level folder and with libcommon.
 FOLDERS := libcommon broker fleetd jobd mspd rovecommd plugins
 PROGRAMS := brokerd:broker/bus fleetd:fleetd fleetctl:fleetd/ctl jobd:jobd mspd:mspd \
-	mspsim:mspd/sim \
+	mspsim:mspd/sim rovecommd:rovecommd rovesim:rovecommd/sim \
 	$(foreach main,$(wildcard plugins/*/main.c),muster-$(word 2,$(subst /, ,$(main))):$(dir $(main)))
 
 files = $(sort $(shell find $(wildcard $1) -name '$2' -not -path '*/node_modules/*'))
@@ -93,6 +93,7 @@ $(BUILD)/test/preload/%.so: test/preload/%.c
 SHARED_FILES := $(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js etc/*.conf \
 	etc/supervisor/*.sh)
 SHARED_FILES += $(wildcard fleetd/api/openapi/*.json etc/completion/*.bash)
+SHARED_FILES += etc/rovesim.json
 programs: $(SHARED_FILES:%=$(BUILD)/share/muster/%)
 $(BUILD)/share/muster/%: %
 	@install -D -m 644 $< $@

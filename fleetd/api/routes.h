@@ -48,6 +48,11 @@ http_handler api_mission, api_upload_mission, api_save_mission, api_parse_missio
 /* flights.c */
 http_handler api_flights, api_flight, api_job_flights;
 
+/* rove.c */
+http_handler api_rove, api_rove_packets, api_rove_ping, api_rove_send, api_rove_leg,
+	api_rove_logging, api_rove_lighting, api_rove_home, api_rove_drive, api_rove_repeat,
+	api_rove_frame;
+
 /* job_start.c */
 http_handler api_start_job;
 

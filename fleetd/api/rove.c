@@ -5,6 +5,8 @@
 #include "libcommon/rove/packet.h"
 #include "libcommon/rove/protocol.h"
 
+#include <stdlib.h>
+#include <string.h>
 
 enum {
 	FRAME_TIMEOUT_MS = 300, /* an older one must not move the wheels */
@@ -30,13 +32,25 @@ static struct drone *find_rover(struct fleetd *fleetd, struct http_request *requ
 
 /* Straight to the link */
 
-/* As the link wrote it, because a packet's values have more digits than our JSON keeps. */
+/* Written here, because a packet's values have more digits than our other JSON keeps. */
+static void reply_as_link(struct http_request *request, const struct fleet_answer *answer,
+			  int refusal)
+{
+	if (answer->status != 200 || !json_get_bool(answer->reply, "ok")) {
+		http_reply_error(request, answer->status == 200 ? refusal : answer->status, "%s",
+				 answer->message);
+		return;
+	}
+
+	char *text = must(json_dumps(answer->reply, JSON_COMPACT));
+
+	http_reply_bytes(request, 200, "application/json", text, strlen(text));
+	free(text);
+}
+
 static void on_link_answer(void *request, const struct fleet_answer *answer)
 {
-	if (answer->status == 200)
-		http_reply_bytes(request, 200, "application/json", answer->text, answer->length);
-	else
-		http_reply_error(request, answer->status, "%s", answer->message);
+	reply_as_link(request, answer, 422);
 }
 
 static void inquire(struct fleetd *fleetd, struct http_request *request, const char *verb,
@@ -80,11 +94,7 @@ void api_rove_ping(struct http_request *request, void *context)
 
 static void on_frame_answer(void *request, const struct fleet_answer *answer)
 {
-	struct fleet_answer shown = *answer;
-
-	if (shown.status == 422)
-		shown.status = 409;
-	on_link_answer(request, &shown);
+	reply_as_link(request, answer, 409);
 }
 
 void api_rove_frame(struct http_request *request, void *context)
@@ -158,7 +168,7 @@ static json_t *exact_values(const json_t *values)
 	json_t *value;
 	size_t i;
 
-	json_array_foreach (values, i, value)
+	json_array_foreach(values, i, value)
 		json_array_append_new(exact, json_is_real(value)
 						     ? json_sprintf("%.17g", json_real_value(value))
 						     : json_incref(value));
@@ -169,7 +179,10 @@ void api_rove_send(struct http_request *request, void *context)
 {
 	static const struct param params[] = {
 		{ .name = "packet", .type = PARAM_TEXT, .required = true, .max = NAME_LENGTH },
-		{ .name = "values", .type = PARAM_ARRAY, .fallback = "[]", .max = ROVE_MAX_PAYLOAD },
+		{ .name = "values",
+		  .type = PARAM_ARRAY,
+		  .fallback = "[]",
+		  .max = ROVE_MAX_PAYLOAD },
 		{ .name = "tcp", .type = PARAM_BOOL },
 		{ .name = "rate", .type = PARAM_NUMBER, .min = 0.1, .max = ROVE_MAX_HZ },
 		{ 0 },

@@ -41,6 +41,8 @@ static const struct ctl_verb verbs[] = {
 	{ "flights", "VEHICLE|ID", 1, 1, "List a vehicle's or a job's flight logs.", ctl_flights },
 	{ "export", "VEHICLE|ID [OUT]", 1, 2, "Write a flight log as GPX, KML, CSV or JSON.",
 	  ctl_export },
+	{ "rove", "list|watch|ping|send|drive|marker|object|logging|lighting|sethome VEHICLE ...", 2,
+	  INT_MAX, "Talk to a RoveComm rover's boards.", ctl_rove },
 	{ "jobs", NULL, 0, 0, "List the jobs that have ended, or the active ones.", ctl_jobs },
 	{ "log", NULL, 0, 0, "Show the activity log.", ctl_log },
 	{ "events", "[VEHICLE]", 0, 1, "Follow what happens, as it happens.", ctl_events },

@@ -24,8 +24,9 @@ json_t *rove_call(const struct rove_job *job, enum http_method method, const cha
 
 	TEXT_SET(path, "/drones/%s/rove/%s", job->rover, route);
 
-	json_t *answer = ctl_call(job->ctl, &(struct fleet_request){ method, path, body,
-								     .timeout_ms = CALL_TIMEOUT_MS });
+	json_t *answer =
+		ctl_call(job->ctl, &(struct fleet_request){ method, path, body,
+							    .timeout_ms = CALL_TIMEOUT_MS });
 
 	json_decref(body);
 	return answer;
@@ -105,8 +106,8 @@ static int stream(const struct rove_job *job, const char *route, json_t *frame)
 
 static int send_packet(const struct rove_job *job)
 {
-	json_t *body = json_pack("{so so sb so*}", "packet", text_of(job, job->operands[0]), "values",
-				 list_of(job, job->operands + 1), "tcp", job->tcp, "rate",
+	json_t *body = json_pack("{so so sb so*}", "packet", text_of(job, job->operands[0]),
+				 "values", list_of(job, job->operands + 1), "tcp", job->tcp, "rate",
 				 job->rate > 0 ? json_real(job->rate) : NULL);
 
 	if (job->rate == 0 && job->seconds > 0)
@@ -135,8 +136,8 @@ static int search(const struct rove_job *job)
 		usage_error(job->ctl->program, "expected LAT,LON in degrees");
 
 	json_t *body = json_pack("{ss sO sO so* so}", "kind", job->ctl->operands[0], "lat",
-				 json_array_get(place, 0), "lon", json_array_get(place, 1), "target",
-				 job->target ? text_of(job, job->target) : NULL, "radius",
+				 json_array_get(place, 0), "lon", json_array_get(place, 1),
+				 "target", job->target ? text_of(job, job->target) : NULL, "radius",
 				 json_number_or_null(job->radius));
 
 	json_decref(place);
@@ -196,8 +197,8 @@ static void check_use(const struct rove_job *job, const struct action *action)
 		const char *name;
 		bool given;
 	} flags[] = {
-		{ "count", job->count > 0 },	 { "tcp", job->tcp },
-		{ "rate", job->rate > 0 },	 { "seconds", job->seconds > 0 },
+		{ "count", job->count > 0 },	   { "tcp", job->tcp },
+		{ "rate", job->rate > 0 },	   { "seconds", job->seconds > 0 },
 		{ "target", job->target != NULL }, { "radius", !isnan(job->radius) },
 	};
 	int count = 0;

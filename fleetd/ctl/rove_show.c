@@ -43,7 +43,8 @@ static void add_note(struct sheet *sheet, const json_t *entry)
 
 static void print_board(const json_t *board)
 {
-	struct sheet *sheet = sheet_new("lrlrlrll", "PACKET\tID\tKIND\tCOUNT\tTYPE\tRECEIVED\tHEARD\tNOTE");
+	struct sheet *sheet =
+		sheet_new("lrlrlrll", "PACKET\tID\tKIND\tCOUNT\tTYPE\tRECEIVED\tHEARD\tNOTE");
 	double age = json_get_number(board, "age_ms") / 1000;
 	const json_t *entry;
 	size_t i;
@@ -52,7 +53,7 @@ static void print_board(const json_t *board)
 		     json_get_text(board, "address"));
 	screen_line(isnan(age) ? INK_DIM : words_age_ink(age), "%s",
 		    isnan(age) ? "never heard" : words_age(age).text);
-	json_array_foreach (json_object_get(board, "packets"), i, entry) {
+	json_array_foreach(json_object_get(board, "packets"), i, entry) {
 		sheet_add(sheet, INK_PLAIN, "%s", json_get_text(entry, "name"));
 		sheet_add(sheet, INK_PLAIN, "%.0f", json_get_number(entry, "id"));
 		sheet_add(sheet, INK_PLAIN, "%s", json_get_text(entry, "section"));
@@ -71,9 +72,9 @@ static void print_board_with_enums(const json_t *board)
 	json_t *labels, *value;
 
 	print_board(board);
-	json_object_foreach (json_object_get(board, "enums"), name, labels) {
+	json_object_foreach(json_object_get(board, "enums"), name, labels) {
 		screen_print(INK_BOLD, "%s:", name);
-		json_object_foreach (labels, label, value)
+		json_object_foreach(labels, label, value)
 			screen_print(INK_PLAIN, " %s=%g", label, json_number_value(value));
 		putchar('\n');
 	}
@@ -85,14 +86,14 @@ static void print_all(const json_t *rove)
 	json_t *item;
 	size_t i;
 
-	json_array_foreach (json_object_get(rove, "boards"), i, item) {
+	json_array_foreach(json_object_get(rove, "boards"), i, item) {
 		print_board(item);
 		putchar('\n');
 	}
-	json_array_foreach (json_object_get(rove, "skipped"), i, item)
+	json_array_foreach(json_object_get(rove, "skipped"), i, item)
 		screen_line(INK_AMBER, "%s", json_string_value(item));
 	screen_print(INK_BOLD, "Packets:");
-	json_object_foreach (json_object_get(rove, "counts"), name, item)
+	json_object_foreach(json_object_get(rove, "counts"), name, item)
 		screen_print(INK_PLAIN, " %s=%.0f", name, json_number_value(item));
 	putchar('\n');
 }
@@ -108,7 +109,7 @@ int rove_list(const struct rove_job *job)
 		ctl_show(job->ctl, rove, print_all);
 		return EXIT_SUCCESS;
 	}
-	json_array_foreach (json_object_get(rove, "boards"), i, board) {
+	json_array_foreach(json_object_get(rove, "boards"), i, board) {
 		if (strcasecmp(json_get_text(board, "name"), wanted) == 0) {
 			ctl_show(job->ctl, json_incref(board), print_board_with_enums);
 			json_decref(rove);
@@ -136,7 +137,8 @@ static void print_numbers(const json_t *values)
 	for (size_t i = 0; i < count && i < SHOWN_VALUES; i++) {
 		const json_t *value = json_array_get(values, i);
 
-		screen_print(INK_PLAIN, " %.12g", json_is_number(value) ? json_number_value(value) : NAN);
+		screen_print(INK_PLAIN, " %.12g",
+			     json_is_number(value) ? json_number_value(value) : NAN);
 	}
 	if (count > SHOWN_VALUES)
 		screen_print(INK_DIM, " (and %zu more)", count - SHOWN_VALUES);
@@ -150,8 +152,9 @@ static void print_packet(const json_t *packet)
 	char time[CLOCK_TEXT_SIZE];
 
 	clock_format(at_ms, time);
-	screen_print(INK_DIM, "%.8s.%03d %-4s %-15s %s ", strchr(time, 'T') + 1, (int)(at_ms % 1000),
-		     way, json_get_text(packet, way), json_get_bool(packet, "tcp") ? "tcp" : "udp");
+	screen_print(INK_DIM, "%.8s.%03d %-4s %-15s %s ", strchr(time, 'T') + 1,
+		     (int)(at_ms % 1000), way, json_get_text(packet, way),
+		     json_get_bool(packet, "tcp") ? "tcp" : "udp");
 	if (json_object_get(packet, "name"))
 		screen_print(INK_BOLD, "%s", json_get_text(packet, "name"));
 	else
@@ -187,7 +190,7 @@ int rove_follow(const struct rove_job *job)
 		if (json_get_integer(answer, "missed"))
 			ctl_note("%lld packets went by unseen",
 				 (long long)json_get_integer(answer, "missed"));
-		json_array_foreach (json_object_get(answer, "packets"), i, packet)
+		json_array_foreach(json_object_get(answer, "packets"), i, packet)
 			if (left-- > 0)
 				(job->ctl->json ? print_exactly : print_packet)(packet);
 		after = json_get_integer(answer, "next");
@@ -210,7 +213,9 @@ static void print_ping(const json_t *ping)
 	else if (isnan(age))
 		screen_line(INK_RED, "no reply, and never heard");
 	else
-		screen_line(INK_AMBER, "no reply, which only microcontrollers give; last heard %.1f s ago", age);
+		screen_line(INK_AMBER,
+			    "no reply, which only microcontrollers give; last heard %.1f s ago",
+			    age);
 }
 
 int rove_ping(const struct rove_job *job)
@@ -221,8 +226,9 @@ int rove_ping(const struct rove_job *job)
 		if (i)
 			usleep(PING_GAP_US);
 
-		json_t *ping = rove_call(job, HTTP_POST, "ping",
-					 json_pack("{so}", "board", json_foreign_text(job->operands[0])));
+		json_t *ping =
+			rove_call(job, HTTP_POST, "ping",
+				  json_pack("{so}", "board", json_foreign_text(job->operands[0])));
 
 		answered |= json_get_bool(ping, "answered");
 		ctl_show(job->ctl, ping, print_ping);

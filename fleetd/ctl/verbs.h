@@ -48,6 +48,9 @@ int ctl_mission(struct ctl *ctl);
 int ctl_flights(struct ctl *ctl);
 int ctl_export(struct ctl *ctl);
 
+/* rove.c */
+int ctl_rove(struct ctl *ctl);
+
 /* jobs.c */
 int ctl_job(struct ctl *ctl);
 int ctl_jobs(struct ctl *ctl);

@@ -12,6 +12,7 @@ void grant_hear(struct grant *grant, const struct bus_message *message)
 	grant->id = json_get_integer(json, "id");
 	grant->until_ms = message->stamp_ms + json_get_integer(json, "lasts_ms");
 	TEXT_SET(grant->stream, "%s", json_get_text(json, "stream"));
+	TEXT_SET(grant->holder, "%s", json_get_text(json, "operator"));
 	json_decref(json);
 }
 

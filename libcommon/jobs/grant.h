@@ -12,7 +12,7 @@ enum { GRANT_DEFAULT_MS = 30000, GRANT_MAX_MS = 600000 };
 
 struct grant {
 	int64_t id; /* from the same series as the tasks of commands */
-	char stream[NAME_SIZE];
+	char stream[NAME_SIZE], holder[NAME_SIZE];
 	int64_t until_ms;
 	int64_t last_task;
 };

@@ -135,6 +135,9 @@ void link_state_reported(struct link *link, int64_t now_ms);
 
 bool link_has_task(const struct link *link);
 
+/* Whether a safety command that was asked later has passed the request with this sequence. */
+bool link_is_overtaken(const struct link *link, uint64_t sequence);
+
 /* All of these do nothing once the task has ended. A task's item never goes back. */
 void link_task_say(struct link *link, const char *format, ...) PRINTF_LIKE(2, 3);
 void link_task_wait(struct link *link, int64_t now_ms);

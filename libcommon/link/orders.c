@@ -51,7 +51,8 @@ static const char *already_shown(const struct link *link, enum command_kind kind
 	const struct vehicle_status *status = &link->status;
 	bool under_way = status->hovers && link->telemetry.motion.speed >= 1;
 
-	if (!reported_within(status->at_ms, now_ms, AGE_FRESH_MS))
+	/* A rover that stands disarmed is neither at home nor without power for that. */
+	if (link->driver.must_be_stopped || !reported_within(status->at_ms, now_ms, AGE_FRESH_MS))
 		return NULL;
 	if (status->armed == TRUTH_NO && status->landed == TRUTH_YES)
 		return "already on the ground and disarmed";
@@ -274,12 +275,17 @@ static void cancel(struct link *link, const struct link_request *request, int64_
 
 /* Commands */
 
+bool link_is_overtaken(const struct link *link, uint64_t sequence)
+{
+	return sequence < link->last_stop;
+}
+
 static bool is_welcome(const struct link *link, const struct link_request *request,
 		       struct error *reason)
 {
 	const struct task *task = &link->status.task;
 
-	if (request->sequence < link->last_stop)
+	if (link_is_overtaken(link, request->sequence))
 		return FAIL(reason, "overtaken by a safety command");
 	return !is_on_patrol(link) || !*task->job ||
 	       strcmp(task->job, request->command->job) == 0 || refuse_as_busy(task, reason);

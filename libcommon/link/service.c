@@ -30,6 +30,7 @@ struct link_service {
 	bool logged_online;
 	struct awake awake;
 	struct fence fence;
+	struct grant grant;
 	struct handler handlers[MAX_HANDLERS];
 	size_t handler_count;
 };
@@ -134,6 +135,7 @@ static void on_command(void *context, struct bus_call *call)
 		on_answer(service, call, false, error.text);
 		return;
 	}
+	grant_note_command(&service->grant, command.task);
 	link_command(service->link, &request, clock_now_ms());
 	take_turn(service);
 }
@@ -188,6 +190,19 @@ static void on_fence(void *context, const struct bus_message *message)
 	link_service_wake(service);
 }
 
+static void on_grant(void *context, const struct bus_message *message)
+{
+	struct link_service *service = context;
+
+	grant_hear(&service->grant, message);
+	link_service_wake(service);
+}
+
+const struct grant *link_service_grant(const struct link_service *service)
+{
+	return &service->grant;
+}
+
 struct bus *link_service_bus(const struct link_service *service)
 {
 	return service->bus;
@@ -200,7 +215,7 @@ struct link_service *link_service_open(struct daemon *daemon, struct link *link,
 	const struct link_output output = { on_status, on_telemetry, on_answer, service };
 	uint8_t random[8];
 	char boot[2 * sizeof(random) + 1];
-	char name[BUS_NAME_SIZE], control_topic[BUS_TOPIC_SIZE];
+	char name[BUS_NAME_SIZE], control_topic[BUS_TOPIC_SIZE], grant_topic[BUS_TOPIC_SIZE];
 
 	TEXT_SET(name, "link.%s", options->name);
 	daemon_lock(daemon, name);
@@ -225,6 +240,8 @@ struct link_service *link_service_open(struct daemon *daemon, struct link *link,
 	bus_watch_named(service->bus, "jobd", on_arbiter, service);
 	TEXT_SET(control_topic, "vehicle.%s.control", options->name);
 	bus_subscribe(service->bus, control_topic, on_control, service);
+	TEXT_SET(grant_topic, GRANT_TOPIC_FORMAT, options->name);
+	bus_subscribe(service->bus, grant_topic, on_grant, service);
 	bus_subscribe(service->bus, FENCE_TOPIC, on_fence, service);
 
 	/* So that nobody takes an earlier link's last values for this one's. */

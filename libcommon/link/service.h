@@ -4,6 +4,7 @@
 
 #include "libcommon/bus/client.h"
 #include "libcommon/daemon/daemon.h"
+#include "libcommon/jobs/grant.h"
 #include "libcommon/link/link.h"
 
 struct link_service;
@@ -35,3 +36,6 @@ void link_service_serve(struct link_service *service, const char *name, bus_call
 /* For a driver's other verbs and topics: see bus_serve(). Wake the service after acting on a call.
  */
 struct bus *link_service_bus(const struct link_service *service);
+
+/* jobd's leave to stream, as of the last command and the last word from jobd. */
+const struct grant *link_service_grant(const struct link_service *service) NEVER_NULL;

@@ -25,7 +25,7 @@ static double *read_values(const json_t *list, enum rove_type type)
 	const json_t *item;
 	size_t i;
 
-	json_array_foreach (list, i, item) {
+	json_array_foreach(list, i, item) {
 		double value = json_is_number(item) ? json_number_value(item) : NAN;
 
 		/* A float is written with only the digits that tell it from its neighbours. */

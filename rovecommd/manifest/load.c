@@ -20,7 +20,7 @@ json_t *manifest_member(const json_t *object, const char *name)
 	const char *key;
 	json_t *value;
 
-	json_object_foreach ((json_t *)object, key, value)
+	json_object_foreach((json_t *)object, key, value)
 		if (strcasecmp(key, name) == 0)
 			return value;
 	return NULL;
@@ -105,7 +105,7 @@ static bool read_section(struct manifest *manifest, const struct board *board, e
 	if (entries && !json_is_object(entries) && !json_is_null(entries))
 		warn(manifest, "skipped %s.%s: it is not an object", board->name,
 		     manifest_section_names[section]);
-	json_object_foreach (entries, name, json) {
+	json_object_foreach(entries, name, json) {
 		if (manifest->entry_count == MAX_ENTRIES)
 			return FAIL(error, "more than %d entries", MAX_ENTRIES);
 
@@ -150,7 +150,7 @@ static bool read_boards(struct manifest *manifest, json_t *boards, struct error 
 		return FAIL(error, "more than %d boards", MANIFEST_MAX_BOARDS);
 	manifest->boards = xcalloc(json_object_size(boards) + 1, sizeof(*manifest->boards));
 	manifest->entries = xcalloc(MAX_ENTRIES, sizeof(*manifest->entries));
-	json_object_foreach (boards, name, json) {
+	json_object_foreach(boards, name, json) {
 		struct board *board = &manifest->boards[manifest->board_count];
 
 		if (!read_board(manifest, name, json, board, error)) {

@@ -99,7 +99,7 @@ static int search_enums(const struct entry *entry, const char *label, bool only_
 	json_t *labels;
 	int found = 0;
 
-	json_object_foreach ((json_t *)entry->board->enums, name, labels) {
+	json_object_foreach((json_t *)entry->board->enums, name, labels) {
 		const json_t *value = label_in(name, labels, label);
 
 		if (!value || (only_named && !strcasestr(entry->comments, name)))
@@ -129,7 +129,7 @@ const char *board_label(const struct board *board, const char *enum_name, double
 	const char *label;
 	json_t *number;
 
-	json_object_foreach (manifest_member(board->enums, enum_name), label, number)
+	json_object_foreach(manifest_member(board->enums, enum_name), label, number)
 		if (json_is_number(number) && json_number_value(number) == value)
 			return label;
 	return NULL;

@@ -58,7 +58,9 @@ bool flag_place(const struct flag *flag, const char *text, struct error *error)
 struct manifest *manifest_open(const struct manifest_options *options)
 {
 	struct error error;
-	char *path = strcmp(options->path, MANIFEST_BUNDLED) == 0 ? file_shared_path("etc/rovesim.json") : xstrdup(options->path);
+	char *path = strcmp(options->path, MANIFEST_BUNDLED) == 0
+			     ? file_shared_path("etc/rovesim.json")
+			     : xstrdup(options->path);
 	struct manifest *manifest = manifest_load(path, &error);
 	const json_t *warning;
 	size_t i;
@@ -66,7 +68,7 @@ struct manifest *manifest_open(const struct manifest_options *options)
 	free(path);
 	if (!manifest)
 		log_fatal("%s", error.text);
-	json_array_foreach (manifest->warnings, i, warning)
+	json_array_foreach(manifest->warnings, i, warning)
 		log_warning("%s: %s", options->path, json_string_value(warning));
 	for (i = 0; i < manifest->board_count && options->all_boards.s_addr; i++)
 		manifest->boards[i].address = options->all_boards;

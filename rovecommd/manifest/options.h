@@ -18,14 +18,19 @@ struct manifest_options {
 #define MANIFEST_BUNDLED "rovesim"
 
 /* Three rows for a table of flags, given a struct manifest_options *. */
-#define MANIFEST_FLAGS(options) \
-	{ "manifest", "FILE", "the team's manifest.json, or " MANIFEST_BUNDLED, flag_text, &(options)->path, .required = true }, \
-	{ "board", "NAME=ADDR", "where one board is", flag_board, options, .repeatable = true }, \
-	{ "all-boards", "ADDR", "where every other board is", flag_all_boards, &(options)->all_boards, .required = false }
+#define MANIFEST_FLAGS(options)                                                           \
+	{ "manifest", "FILE",		"the team's manifest.json, or " MANIFEST_BUNDLED, \
+	  flag_text,  &(options)->path, .required = true },                               \
+		{ "board",    "NAME=ADDR", "where one board is",                          \
+		  flag_board, options,	   .repeatable = true },                          \
+	{                                                                                 \
+		"all-boards", "ADDR", "where every other board is", flag_all_boards,      \
+			&(options)->all_boards, .required = false                         \
+	}
 
 flag_parser flag_ipv4, flag_all_boards; /* struct in_addr */
-flag_parser flag_board; /* struct manifest_options; NAME=ADDR */
-flag_parser flag_place; /* struct geo_point; LAT,LON */
+flag_parser flag_board;			/* struct manifest_options; NAME=ADDR */
+flag_parser flag_place;			/* struct geo_point; LAT,LON */
 
 /* Loads it, moves the boards and logs what was skipped; or says why not and exits. */
 struct manifest *manifest_open(const struct manifest_options *options) NEVER_NULL;

@@ -89,6 +89,6 @@ struct outlet {
 /* Sends as many values as the manifest says, since boards index blindly: zeros are added, and what
  * is too much is left out. A part that the manifest lacks is not sent. */
 void outlet_send(const struct outlet *outlet, enum part part, const double *values, size_t count);
-#define OUTLET_SEND(outlet, part, ...)                              \
+#define OUTLET_SEND(outlet, part, ...)                             \
 	outlet_send(outlet, part, (const double[]){ __VA_ARGS__ }, \
 		    sizeof((const double[]){ __VA_ARGS__ }) / sizeof(double))

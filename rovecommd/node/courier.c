@@ -71,15 +71,16 @@ static void fail_all(struct courier *courier, const char *problem)
 static void write_parcel(struct courier *courier)
 {
 	const struct parcel *parcel = STAILQ_FIRST(&courier->queue);
-	ssize_t written = send(courier->connection->fd, parcel->bytes, parcel->length, MSG_NOSIGNAL);
+	ssize_t written =
+		send(courier->connection->fd, parcel->bytes, parcel->length, MSG_NOSIGNAL);
 
 	if (written == (ssize_t)parcel->length) {
 		finish_parcel(courier, NULL);
 		return;
 	}
 
-	const char *problem = written >= 0 || errno == EAGAIN ? "the board is not reading"
-							      : strerror(errno);
+	const char *problem =
+		written >= 0 || errno == EAGAIN ? "the board is not reading" : strerror(errno);
 
 	hang_up(courier);
 	finish_parcel(courier, problem);

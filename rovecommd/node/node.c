@@ -180,7 +180,8 @@ struct node *node_open(struct event_base *base, const struct node_options *optio
 	node->tcp_fd = tcp_fd;
 	node->datagrams = xreallocarray(NULL, BATCH, DATAGRAM_ROOM);
 	TAILQ_INIT(&node->accepted);
-	node->udp_readable = must(event_new(base, udp_fd, EV_READ | EV_PERSIST, on_datagrams, node));
+	node->udp_readable =
+		must(event_new(base, udp_fd, EV_READ | EV_PERSIST, on_datagrams, node));
 	node->tcp_readable =
 		must(event_new(base, tcp_fd, EV_READ | EV_PERSIST, connection_accept, node));
 	event_add(node->udp_readable, NULL);

@@ -79,7 +79,8 @@ static bool begin_arming(struct rover *rover, const struct command *command, int
 		if (*command->job || !PARTS_NEED(rover->options.parts, reason, PART_ENABLE_BUS))
 			return false;
 		if (sense_is_busy(sense) && reported_within(sense->state_ms, now_ms, AGE_FRESH_MS))
-			return FAIL(reason, "Autonomy is not idle, and would drive off: hold first");
+			return FAIL(reason,
+				    "Autonomy is not idle, and would drive off: hold first");
 		rover->releasing = true;
 		rover->power_asked_ms = rover->power_send_ms = 0;
 	}
@@ -177,7 +178,8 @@ static void finish(void *context, UNUSED int64_t now_ms)
 	rover->goal = GOAL_AT_HOME;
 }
 
-static void send_streamed(void *context, const struct entry *entry, const struct rove_packet *packet)
+static void send_streamed(void *context, const struct entry *entry,
+			  const struct rove_packet *packet)
 {
 	const struct rover *rover = context;
 	bool by_tcp = rover->stream.by_tcp && rover->stream.running;

@@ -87,8 +87,9 @@ static void send_stop(struct pilot *pilot, int64_t now_ms)
 		pilot->sent_while_idle++;
 	if (pilot->sent_while_idle == PACKETS_BEFORE_PROOF)
 		pilot->proof_from_ms = now_ms;
-	eager |= drives_on || (pilot->sent_while_idle && pilot->sent_while_idle < PACKETS_WHILE_IDLE &&
-			       reported_within(sense->state_ms, now_ms, EAGER_MS));
+	eager |= drives_on ||
+		 (pilot->sent_while_idle && pilot->sent_while_idle < PACKETS_WHILE_IDLE &&
+		  reported_within(sense->state_ms, now_ms, EAGER_MS));
 	pilot->send_ms = now_ms + (eager ? SPACING_MS : SLOW_SPACING_MS);
 }
 

@@ -70,7 +70,8 @@ static void judge_home(struct rover *rover, int64_t now_ms)
 	double distance = sense_distance(&rover->sense, link->telemetry.home.point);
 
 	if (!sense_is_located(&rover->sense, now_ms))
-		link_task_end(link, OUTCOME_FAILED, "it stopped, but has no position to show where");
+		link_task_end(link, OUTCOME_FAILED,
+			      "it stopped, but has no position to show where");
 	else if (distance <= AT_HOME_M)
 		link_task_end(link, OUTCOME_DONE, "idle at home");
 	else
@@ -175,7 +176,8 @@ static int64_t work_motor_bus(struct rover *rover, int64_t now_ms)
 		if (rover->releasing)
 			rover->killed = rover->releasing = false;
 		else if (rover->goal == GOAL_MOTORS_OFF)
-			link_task_end(rover->link, OUTCOME_DONE, "its motors are off until it is armed");
+			link_task_end(rover->link, OUTCOME_DONE,
+				      "its motors are off until it is armed");
 		return NEVER;
 	}
 	if (now_ms >= rover->power_send_ms) {
@@ -185,7 +187,8 @@ static int64_t work_motor_bus(struct rover *rover, int64_t now_ms)
 		else
 			OUTLET_SEND(&rover->outlet, by_estop ? PART_ESTOP : PART_DISABLE_BUS,
 				    BUS_MOTORS);
-		rover->power_send_ms = now_ms + (rover->releasing ? RESTORE_PERIOD_MS : CUT_PERIOD_MS);
+		rover->power_send_ms =
+			now_ms + (rover->releasing ? RESTORE_PERIOD_MS : CUT_PERIOD_MS);
 	}
 	return rover->power_send_ms;
 }

@@ -29,8 +29,8 @@ struct rover {
 
 	enum rover_goal goal;
 	const struct leg *search; /* while rover_search() hands it to the core */
-	bool armed;		  /* a rover has no such state: it is between a start and a landing */
-	bool halted;		  /* by the core, whose task may be paused */
+	bool armed;  /* a rover has no such state: it is between a start and a landing */
+	bool halted; /* by the core, whose task may be paused */
 	bool killed, releasing, closing;
 	int64_t power_asked_ms, power_send_ms;
 	int64_t roll_until_ms; /* after a goto, for its last metres; 0 if not, NEVER until set */

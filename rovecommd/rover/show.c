@@ -32,7 +32,8 @@ static void list_warnings(struct rover *rover, int64_t now_ms)
 
 	for (size_t i = 0; i < ARRAY_LEN(warnings); i++)
 		if (warnings[i].applies)
-			at = stpcpy(stpcpy(at, at == status->warnings ? "" : " "), warnings[i].word);
+			at = stpcpy(stpcpy(at, at == status->warnings ? "" : " "),
+				    warnings[i].word);
 }
 
 static enum vehicle_mode mode_of(const struct rover *rover, int64_t now_ms)

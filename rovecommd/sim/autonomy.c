@@ -15,9 +15,9 @@ static const struct {
 	double lasts_s;
 	const char *next;
 } timed[] = {
-	{ "VerifyingGPS", 30, NULL },	 { "ApproachingMarker", 2, "VerifyingMarker" },
-	{ "VerifyingMarker", 2, NULL },	 { "ApproachingObject", 2, "VerifyingObject" },
-	{ "VerifyingObject", 2, NULL },	 { "Stuck", 2, "Reversing" },
+	{ "VerifyingGPS", 30, NULL },	  { "ApproachingMarker", 2, "VerifyingMarker" },
+	{ "VerifyingMarker", 2, NULL },	  { "ApproachingObject", 2, "VerifyingObject" },
+	{ "VerifyingObject", 2, NULL },	  { "Stuck", 2, "Reversing" },
 	{ "Reversing", 2, "Navigating" },
 };
 

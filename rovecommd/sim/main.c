@@ -36,7 +36,8 @@ static struct host *host_at(struct in_addr address)
 	return NULL;
 }
 
-static void on_send(UNUSED void *context, const struct board *from, const struct rove_packet *packet)
+static void on_send(UNUSED void *context, const struct board *from,
+		    const struct rove_packet *packet)
 {
 	node_publish(host_at(from->address)->node, packet);
 }
@@ -88,7 +89,8 @@ static void read_input(void)
 		evbuffer_add(shell.input, "\n", 1);
 	while ((line = evbuffer_readln(shell.input, NULL, EVBUFFER_EOL_ANY))) {
 		if (*line)
-			log_info("%s: %s", line, sim_say(&shell.sim, line, &error) ? "ok" : error.text);
+			log_info("%s: %s", line,
+				 sim_say(&shell.sim, line, &error) ? "ok" : error.text);
 		free(line);
 	}
 	if (ended) {
@@ -115,7 +117,8 @@ static void find_hosts(void)
 		struct host *host = host_at(board->address) ?: &shell.hosts[shell.host_count++];
 
 		if (!ipv4_is_loopback(board->address))
-			usage_error("rovesim", "%s is at %s: move it to loopback with --all-boards or --board",
+			usage_error("rovesim",
+				    "%s is at %s: move it to loopback with --all-boards or --board",
 				    board->name, inet_ntoa(board->address));
 		host->address = board->address;
 
@@ -132,8 +135,9 @@ static void open_hosts(struct event_base *base)
 
 	for (size_t i = 0; i < shell.host_count; i++) {
 		struct host *host = &shell.hosts[i];
-		const struct node_options options = { host->address, shell.parts.manifest, on_packet,
-						      lets_pass,     answers_ping,	   host };
+		const struct node_options options = { host->address, shell.parts.manifest,
+						      on_packet,     lets_pass,
+						      answers_ping,  host };
 
 		host->node = node_open(base, &options, &error);
 		if (!host->node)

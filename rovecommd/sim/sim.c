@@ -172,9 +172,9 @@ static void move(struct sim *sim, double seconds)
 		return;
 	sim->heading = geo_wrap_heading(sim->heading +
 					(sim->left - sim->right) / 2 * TURN_DEGREES_S * seconds);
-	sim->position = geo_point_towards(
-		sim->position, sim->heading,
-		(sim->left + sim->right) / 2 * sim->options.top_speed * seconds);
+	sim->position =
+		geo_point_towards(sim->position, sim->heading,
+				  (sim->left + sim->right) / 2 * sim->options.top_speed * seconds);
 }
 
 static void report_nav(const struct sim *sim)
@@ -228,9 +228,9 @@ int64_t sim_advance(struct sim *sim, int64_t now_ms)
 
 bool sim_say(struct sim *sim, const char *line, struct error *error)
 {
-	static const char *const lines[] = { "fix off",	    "fix on",	  "radio off",
-					     "radio on",    "blocked off", "blocked on",
-					     "disable",	    "low cell",	  NULL };
+	static const char *const lines[] = { "fix off",	 "fix on",	"radio off",
+					     "radio on", "blocked off", "blocked on",
+					     "disable",	 "low cell",	NULL };
 	bool *const switches[] = { &sim->has_fix, &sim->radio_on, &sim->blocked };
 	int index = text_index(lines, line);
 

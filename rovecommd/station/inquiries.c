@@ -57,11 +57,11 @@ static json_t *describe_boards(const struct station *station, int64_t now_ms)
 static json_t *describe_counts(const struct station *station)
 {
 	const struct node_counts *counts = node_counts(station->node);
-	json_t *json = json_pack("{sI sI sI sI sI sI}", "sent", (json_int_t)counts->sent, "unsent",
-				 (json_int_t)counts->unsent, "unknown", (json_int_t)station->unknown,
-				 "mismatched", (json_int_t)station->mismatched, "misaddressed",
-				 (json_int_t)station->misaddressed, "unpublished",
-				 (json_int_t)station->unpublished);
+	json_t *json = json_pack(
+		"{sI sI sI sI sI sI}", "sent", (json_int_t)counts->sent, "unsent",
+		(json_int_t)counts->unsent, "unknown", (json_int_t)station->unknown, "mismatched",
+		(json_int_t)station->mismatched, "misaddressed", (json_int_t)station->misaddressed,
+		"unpublished", (json_int_t)station->unpublished);
 
 	for (int i = 0; i < ROVE_VERDICTS; i++)
 		json_object_set_new(json, rove_verdict_names[i], json_integer(counts->verdicts[i]));
@@ -73,13 +73,12 @@ static void on_describe(void *context, struct bus_call *call)
 	const struct station *station = context;
 	const struct manifest *manifest = station->options.manifest;
 
-	bus_answer_json(call, json_pack("{sb si si sI so sO so}", "ok", true, "udp_port",
-					manifest->udp_port, "tcp_port", manifest->tcp_port,
-					"subscribers",
-					(json_int_t)node_counts(station->node)->subscribers,
-					"counts", describe_counts(station), "skipped",
-					manifest->warnings, "boards",
-					describe_boards(station, clock_now_ms())));
+	bus_answer_json(call,
+			json_pack("{sb si si sI so sO so}", "ok", true, "udp_port",
+				  manifest->udp_port, "tcp_port", manifest->tcp_port, "subscribers",
+				  (json_int_t)node_counts(station->node)->subscribers, "counts",
+				  describe_counts(station), "skipped", manifest->warnings, "boards",
+				  describe_boards(station, clock_now_ms())));
 }
 
 static void on_packets(void *context, struct bus_call *call)
@@ -114,7 +113,7 @@ static void collect(void *context, struct metrics *metrics)
 	const char *fate;
 	json_t *count;
 
-	json_object_foreach (counts, fate, count) {
+	json_object_foreach(counts, fate, count) {
 		metrics_counter(metrics, "rove_packets_total",
 				"RoveComm packets, by what became of them.",
 				json_number_value(count));

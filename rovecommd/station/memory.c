@@ -62,10 +62,10 @@ static void prepare(struct memory *memory, const struct remembered *now)
 	memory->kept = *now;
 	memory->kept_ms = clock_wall_ms();
 
-	json_t *json = json_pack("{si sI so so sb}", "version", VERSION, "at_ms",
-				 (json_int_t)memory->kept_ms, "lat",
-				 json_number_or_null(now->home.lat), "lon",
-				 json_number_or_null(now->home.lon), "killed", now->killed);
+	json_t *json =
+		json_pack("{si sI so so sb}", "version", VERSION, "at_ms",
+			  (json_int_t)memory->kept_ms, "lat", json_number_or_null(now->home.lat),
+			  "lon", json_number_or_null(now->home.lon), "killed", now->killed);
 
 	free(memory->text);
 	memory->text = json_to_text(json);

@@ -43,7 +43,7 @@ char *recent_answer(const struct recent *recent, const struct recent_query *quer
 	const char *comma = "";
 
 	/* A number from the future is one from before a restart. */
-	int64_t after = query->after < 0 ? recent->count
+	int64_t after = query->after < 0	       ? recent->count
 			: query->after > recent->count ? 0
 						       : query->after;
 	int64_t last = MAX(after, recent->count - RECENT_PACKETS);

@@ -71,13 +71,14 @@ static void send_by_udp(struct station *station, struct bus_call *call,
 {
 	const struct entry *entry = composed->entry;
 	bool is_command = entry->section == SECTION_COMMANDS;
-	size_t reached = is_command
-				 ? node_send(station->node, entry->board->address, &composed->packet)
-				 : node_publish(station->node, &composed->packet);
+	size_t reached =
+		is_command ? node_send(station->node, entry->board->address, &composed->packet)
+			   : node_publish(station->node, &composed->packet);
 
 	if (!reached) {
 		station_answer(call, false, "not sent: %s",
-			       is_command ? strerror(errno) : "it is no command, and nobody subscribes");
+			       is_command ? strerror(errno)
+					  : "it is no command, and nobody subscribes");
 		return;
 	}
 	station_note_sent(station, entry, &composed->packet, false);
