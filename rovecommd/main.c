@@ -54,6 +54,7 @@ int main(int argc, char **argv)
 					   .home = { NAN, NAN },
 					   .top_speed = NAN };
 	struct names unlock = { 0 };
+	int64_t port = 0;
 	int kill;
 	const struct flag flags[] = {
 		{ "name", "NAME", "the rover's name in the fleet", flag_name, &options.name,
@@ -61,6 +62,7 @@ int main(int argc, char **argv)
 		MANIFEST_FLAGS(&manifest_options),
 		{ "bind", "ADDR", "this node's own address", flag_ipv4, &options.address,
 		  .required = false },
+		{ "port", "PORT", "its own port, if the manifest's are taken", flag_integer, &port, .min = 1, .max = UINT16_MAX },
 		{ "home", "LAT,LON", "where it returns to (else its first fix)", flag_place,
 		  &options.home, .required = false },
 		{ "top-speed", "M/S", "its speed at full power, so that it can be given a speed",
@@ -82,6 +84,7 @@ int main(int argc, char **argv)
 	options.manifest = manifest;
 	options.unlocked = unlocked;
 	options.kills_by_estop = kill;
+	options.port = (uint16_t)port;
 	if (options.address.s_addr == INADDR_NONE)
 		options.address = default_address(manifest);
 	daemon_start(&daemon);
@@ -90,7 +93,7 @@ int main(int argc, char **argv)
 
 	daemon_ready("%s, with %zu boards and %zu packets, on %s:%u", options.name,
 		     manifest->board_count, manifest->entry_count, inet_ntoa(options.address),
-		     manifest->udp_port);
+		     options.port ?: manifest->udp_port);
 	daemon_run(&daemon);
 
 	station_close(station);

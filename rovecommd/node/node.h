@@ -28,6 +28,8 @@ struct node_options {
 	/* If set, whether a ping is answered now. */
 	bool (*answers_ping)(void *context);
 	void *context;
+
+	uint16_t port; /* to listen on, by UDP and TCP, in place of the manifest's; or 0 */
 };
 
 struct node_counts {

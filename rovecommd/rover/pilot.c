@@ -30,6 +30,8 @@ enum {
 static void enter(struct pilot *pilot, enum pilot_phase phase)
 {
 	pilot->phase = phase;
+	if (phase != PILOT_STOPPING)
+		pilot->stopping_since_ms = 0;
 	pilot->began_ms = pilot->proof_from_ms = pilot->idle_ms = 0;
 	pilot->sent = pilot->sent_while_idle = 0;
 }
@@ -243,6 +245,8 @@ enum pilot_event pilot_step(struct pilot *pilot, int64_t now_ms)
 {
 	if (!pilot->began_ms)
 		pilot->began_ms = now_ms;
+	if (pilot->phase == PILOT_STOPPING && !pilot->stopping_since_ms)
+		pilot->stopping_since_ms = now_ms;
 	switch (pilot->phase) {
 	case PILOT_STOPPING:
 	case PILOT_CLEARING:

@@ -10,14 +10,14 @@ static void list_warnings(struct rover *rover, int64_t now_ms)
 	const struct sense *sense = &rover->sense;
 	const struct entry *const *has = rover->options.parts->entry;
 	struct vehicle_status *status = &rover->link->status;
+	int64_t stopping_ms = rover->pilot.stopping_since_ms;
 	const struct {
 		bool applies;
 		const char *word;
 	} warnings[] = {
 		{ rover->killed, "killed" },
 		{ sense->motors_on == TRUTH_NO, "motors_off" },
-		{ rover->pilot.phase == PILOT_STOPPING &&
-			  now_ms - rover->pilot.began_ms > AGE_FRESH_MS && rover->pilot.began_ms,
+		{ stopping_ms && now_ms - stopping_ms > AGE_STALE_MS,
 		  "stop_not_shown" },
 		{ !sense_is_located(sense, now_ms), "no_position" },
 		{ has[PART_POSITION] && !reported_within(sense->nav_ms, now_ms, AGE_STALE_MS),

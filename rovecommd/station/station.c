@@ -133,7 +133,7 @@ struct station *station_open(struct daemon *daemon, const struct station_options
 {
 	struct station *station = NEW(struct station);
 	const struct node_options node_options = { options->address, options->manifest,
-						   station_receive, .context = station };
+						   station_receive, .context = station, .port = options->port };
 	const struct rover_options rover_options = {
 		.parts = &station->parts,
 		.top_speed = options->top_speed,
@@ -162,7 +162,7 @@ struct station *station_open(struct daemon *daemon, const struct station_options
 	station->bus = link_service_bus(station->service);
 	station->node = node_open(daemon->base, &node_options, &error);
 	if (!station->node)
-		log_fatal("%s; each rover needs an address of its own, with --bind", error.text);
+		log_fatal("%s; give another --bind or --port", error.text);
 	recall(station);
 	station_serve_requests(station);
 	station_serve_inquiries(station);

@@ -1,0 +1,73 @@
+/* Whatever dies, the rover ends up standing and the job says so. */
+#include "test/system/rovecommd/patrol.h"
+
+static struct stack stack;
+static struct process *sim, *link_process;
+static const char *job;
+
+static void start_driving(void)
+{
+	stack = stack_start(NULL);
+	sim = rover_start_sim(stack.dir, "rovesim", ARGS("--time-scale", "4", "--states", "events"));
+	process_start(stack.dir, ARGS("muster-patrol"));
+	link_process = rover_start_link(stack.dir, "rovesim", NULL);
+	rover_await(&stack);
+	job = patrol_start(&stack, "rover", LONG_ROUTE);
+	WAIT_UNTIL_DOING(json_get_number(API_GET(&stack.admin, "/drones/rover"), "lat") > 47.00005, 30, usleep(100000));
+}
+
+START_TEST(a_link_that_is_stopped_stops_the_rover_first)
+{
+	start_driving();
+	process_stop(link_process);
+	ck_assert(process_printed(sim, "Autonomy is Idle"));
+	patrol_expect(&stack, job, "failed");
+	process_stop_all();
+}
+END_TEST
+
+START_TEST(a_killed_link_comes_back_stops_it_and_knows_its_home)
+{
+	start_driving();
+	WAIT_UNTIL(access(test_text("%s/rover.rover.json", stack.dir), F_OK) == 0, 30);
+	process_kill(link_process);
+	ck_assert(!process_printed(sim, "Autonomy is Idle"));
+	process_restart(link_process);
+	WAIT_UNTIL(process_printed(sim, "Autonomy is Idle"), 30);
+	patrol_expect(&stack, job, "failed");
+	rover_await(&stack);
+	ck_assert_double_eq(json_get_number(API_GET(&stack.admin, "/drones/rover"), "home_lat"), 47);
+	process_stop_all();
+}
+END_TEST
+
+START_TEST(a_lost_fix_ends_the_job_as_a_failsafe)
+{
+	start_driving();
+	process_say(sim, "fix off");
+	patrol_expect(&stack, job, "failsafe");
+	WAIT_UNTIL(process_printed(sim, "Autonomy is Idle"), 30);
+	process_stop_all();
+}
+END_TEST
+
+START_TEST(a_kill_outlasts_the_link)
+{
+	start_driving();
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/kill", NULL);
+	ck_assert(process_printed(sim, "buses 0x3e"));
+	patrol_expect(&stack, job, "stopped");
+	process_stop(link_process);
+	process_restart(link_process);
+	WAIT_UNTIL(strstr(api_call(&stack.admin, "GET", "/drones/rover", NULL).text, "it was killed") &&
+			   json_get_bool(API_GET(&stack.admin, "/drones/rover"), "online"), 30);
+	ASSERT_CONTAINS(ROVE(&stack, 1, "send", "EnableBus", "1"), "killed");
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/arm", NULL);
+	ck_assert(process_printed(sim, "buses 0x3f"));
+	process_stop_all();
+}
+END_TEST
+
+TEST_MAIN(240, ONCE(a_link_that_is_stopped_stops_the_rover_first),
+	  ONCE(a_killed_link_comes_back_stops_it_and_knows_its_home),
+	  ONCE(a_lost_fix_ends_the_job_as_a_failsafe), ONCE(a_kill_outlasts_the_link))
