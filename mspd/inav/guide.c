@@ -47,9 +47,14 @@ bool guide_is_holding(const struct guide *guide)
 {
 	const struct link *link = guide->aircraft->link;
 
+	/* One that overshoots also stands still for a moment. */
+	bool at_rest = link->telemetry.motion.at_ms > guide->shown_ms &&
+		       aircraft_is_still(guide->aircraft) &&
+		       geo_distance(link->telemetry.position.point, guide->target.point) <=
+			       2 * link->handling.reach;
+
 	return guide->halts && guide->stage == GUIDE_SHOWN && aircraft_is_guided(guide->aircraft) &&
-	       (!link->status.hovers || (link->telemetry.motion.at_ms > guide->shown_ms &&
-					 aircraft_is_still(guide->aircraft)));
+	       (!link->status.hovers || at_rest);
 }
 
 static struct link_target stopping_place(const struct link *link)

@@ -121,9 +121,13 @@ void mission_for_landing(struct geo_point site, double height, struct mission *o
 	set_single(out, item_at(MSP_ACTION_LAND, site, height));
 }
 
+/* Not a plain waypoint: iNAV 9.0.1 crashes on a mission of one that is reached at once. */
 void mission_for_climb(struct geo_point end, double height, struct mission *out)
 {
-	set_single(out, item_at(MSP_ACTION_WAYPOINT, end, height));
+	struct msp_waypoint item = item_at(MSP_ACTION_POSHOLD_TIME, end, height);
+
+	item.p1 = INT16_MAX;
+	set_single(out, item);
 }
 
 void mission_for_nothing(struct mission *out)

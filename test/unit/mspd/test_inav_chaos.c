@@ -98,12 +98,12 @@ static const char *const hazards[] = {
 
 static const enum command_kind errands[] = {
 	COMMAND_PATROL, COMMAND_GOTO, COMMAND_LAND,	   COMMAND_PATROL,
-	COMMAND_HOLD,	COMMAND_TAKEOFF, COMMAND_RETURN_HOME,
+	COMMAND_GOTO,	COMMAND_TAKEOFF, COMMAND_RETURN_HOME,
 };
 
 struct trial {
 	int seed;
-	bool plane;
+	bool plane, meddled;
 	unsigned short random[3];
 	struct command command;
 	struct facts facts;
@@ -140,10 +140,8 @@ static bool is_true(const struct trial *trial)
 		return at_height;
 	case COMMAND_LAND:
 		return down;
-	case COMMAND_RETURN_HOME:
-		return home && (down || strstr(airfield.status.task.text, "above home"));
 	default:
-		return trial->plane || truth.speed < 1.5 || truth.nav.mode != MSP_NAV_MODE_HOLD;
+		return home && (down || strstr(airfield.status.task.text, "above home"));
 	}
 }
 
@@ -181,10 +179,12 @@ static void interfere(struct trial *trial)
 										     : COMMAND_HOLD);
 	bool pauses = trial->command.kind == COMMAND_PATROL || trial->command.kind == COMMAND_GOTO;
 
-	if (pauses && erand48(trial->random) < 0.3)
+	if (pauses && erand48(trial->random) < 0.3) {
 		airfield_send(&pause);
-	else
+	} else {
 		say(hazards[nrand48(trial->random) % ARRAY_LEN(hazards)]);
+		trial->meddled = true;
+	}
 }
 
 static enum task_outcome command(int seed, enum authority authority, int hazard_count)
@@ -208,8 +208,13 @@ static enum task_outcome command(int seed, enum authority authority, int hazard_
 			say("land");
 			landing = true;
 		}
+
+		bool was_paused = task->phase == PHASE_PAUSED;
+
 		airfield_run(0.05);
 		observe(&trial);
+		if (!was_paused && task->phase == PHASE_PAUSED && !trial.plane && !trial.meddled)
+			ck_assert_msg(sim_truth(airfield.sim).speed < 1.5, "seed %d: no hold", seed);
 	}
 
 	enum task_outcome outcome = task->id == trial.command.task ? task->outcome : OUTCOME_NONE;
