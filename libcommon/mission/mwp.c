@@ -60,7 +60,8 @@ static bool read_part(struct reading *reading, const json_t *json, const char *l
 		return REFUSE(reading, "not a mission file: it has no array named mission");
 	if (!json_array_size(items))
 		return true;
-	reading_set_home(reading, json_get_number(meta, "home-y"), json_get_number(meta, "home-x"));
+	reading_set_json_home(reading, json_object_get(meta, "home-y"),
+			      json_object_get(meta, "home-x"));
 	if (json_is_object(approach) && !read_approach(reading, approach))
 		return false;
 	for (size_t i = 0; i < json_array_size(items); i++) {

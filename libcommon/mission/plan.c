@@ -1,7 +1,7 @@
 /* QGroundControl's .plan. */
+#include "libcommon/base/params.h"
 #include "libcommon/mission/mavlink.h"
 
-#include <math.h>
 #include <string.h>
 
 static bool read_simple(struct mavlink_import *import, const json_t *json)
@@ -33,11 +33,6 @@ static bool read_simple(struct mavlink_import *import, const json_t *json)
 		return REFUSE(reading, "AltitudeMode says above sea, but frame says above home: "
 				       "set the altitude mode again in QGroundControl, and save");
 	return mavlink_add(import, &item);
-}
-
-static bool is_simple(const json_t *item)
-{
-	return strcmp(json_get_text(item, "type"), "SimpleItem") == 0;
 }
 
 static bool read_complex(struct mavlink_import *import, const json_t *json, size_t number)
@@ -81,19 +76,17 @@ bool mission_read_plan(struct reading *reading, const json_t *root)
 
 	struct mavlink_import import = mavlink_begin(reading);
 	bool ok = true;
+	double altitude;
 
-	if (json_array_size(home) == 3) {
-		reading_set_home(reading, json_number_value(json_array_get(home, 0)),
-				 json_number_value(json_array_get(home, 1)));
-		if (json_number_value(json_array_get(home, 2)) != 0)
-			import.home_altitude = json_number_value(json_array_get(home, 2));
-	}
+	reading_set_json_home(reading, json_array_get(home, 0), json_array_get(home, 1));
+	if (params_number(json_array_get(home, 2), &altitude) && altitude != 0)
+		import.home_altitude = altitude;
 	for (size_t i = 0; ok && i < json_array_size(items); i++) {
 		const json_t *item = json_array_get(items, i);
 
 		TEXT_SET(reading->where, "item %zu", i + 1);
-		ok = is_simple(item) ? read_simple(&import, item)
-				     : read_complex(&import, item, i + 1);
+		ok = json_object_get(item, "command") ? read_simple(&import, item)
+						      : read_complex(&import, item, i + 1);
 	}
 	read_extras(reading, root);
 	return mavlink_end(&import, ok);

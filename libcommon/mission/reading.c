@@ -1,5 +1,7 @@
 #include "libcommon/mission/reading.h"
 
+#include "libcommon/base/params.h"
+
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -236,4 +238,12 @@ void reading_set_home(struct reading *reading, double lat, double lon)
 
 	if (reading->parts < MISSION_MAX_PARTS && geo_is_valid(home))
 		reading->file->homes[reading->parts] = home;
+}
+
+void reading_set_json_home(struct reading *reading, const json_t *lat, const json_t *lon)
+{
+	struct geo_point home;
+
+	if (params_number(lat, &home.lat) && params_number(lon, &home.lon))
+		reading_set_home(reading, home.lat, home.lon);
 }

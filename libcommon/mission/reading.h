@@ -39,6 +39,7 @@ bool reading_action(struct reading *reading, const char *name, int *out);
 bool reading_add(struct reading *reading, const struct draft_item *draft);
 bool reading_add_approach(struct reading *reading, const struct draft_approach *draft);
 void reading_set_home(struct reading *reading, double lat, double lon);
+void reading_set_json_home(struct reading *reading, const json_t *lat, const json_t *lon);
 
 /* Does nothing if no part is open. */
 bool reading_end_part(struct reading *reading);

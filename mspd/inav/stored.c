@@ -344,6 +344,8 @@ static void judge_work(struct stored *stored, int64_t now_ms)
 		 (status->mode == MODE_MISSION || status->mode == MODE_RETURN))
 		fail(stored, now_ms, "at point %d the aircraft went into %s", point,
 		     status->mode_name);
+	else if (now_ms - stored->progress_ms >= STALL_MS && !stored->work.count)
+		fail(stored, now_ms, "no answer");
 	else if (now_ms - stored->progress_ms >= STALL_MS)
 		fail(stored, now_ms, "no answer while %s point %d of %d", doing(stored), point,
 		     stored->work.count);

@@ -111,6 +111,26 @@ START_TEST(an_upload_needs_control_the_fence_and_a_file_that_flies)
 }
 END_TEST
 
+START_TEST(an_upload_shows_its_progress_and_a_cut_one_fails)
+{
+	struct aircraft aircraft = aircraft_start((struct aircraft_kind){ "copter", false }, NULL,
+						  ARGS("--radio", "19hz"));
+	const char *dir = aircraft.stack.dir, *text = "QGC WPL 110\n";
+
+	for (int i = 1; i <= MSP_MAX_WAYPOINTS; i++)
+		text = test_text("%s%d 0 3 16 0 0 0 0 47.%06d 8 30 1\n", text, i, 300 + i);
+
+	struct process *upload = process_spawn(dir, ARGS("fleetctl", "mission", "upload", "craft",
+							 test_file(dir, "long.txt", text)));
+
+	WAIT_UNTIL(process_printed(upload, " of 120\n"), 60);
+	process_stop(aircraft.mspd);
+	ck_assert_int_ne(process_wait(upload), 0);
+	ck_assert(!process_printed(upload, "read back"));
+	process_stop_all();
+}
+END_TEST
+
 START_TEST(convert_needs_no_stack_and_harms_no_file)
 {
 	const char *dir = test_folder();
@@ -133,4 +153,5 @@ END_TEST
 
 TEST_MAIN(180, EACH(every_action_goes_up_is_saved_and_comes_down, kinds),
 	  ONCE(an_upload_needs_control_the_fence_and_a_file_that_flies),
+	  ONCE(an_upload_shows_its_progress_and_a_cut_one_fails),
 	  ONCE(convert_needs_no_stack_and_harms_no_file))
