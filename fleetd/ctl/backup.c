@@ -12,8 +12,8 @@ static void print_backup(const json_t *backup)
 	json_t *size;
 
 	json_object_foreach(json_object_get(backup, "bytes"), name, size)
-		screen_line(INK_PLAIN, "%s/%s  %.0f KiB", words_member(backup, "folder"), name,
-			    json_number_value(size) / 1024);
+		screen_line(INK_PLAIN, "Copied %s (%.0f KiB) to %s", name,
+			    json_number_value(size) / 1024, words_member(backup, "folder"));
 }
 
 int ctl_backup(struct ctl *ctl)

@@ -84,6 +84,10 @@ START_TEST(a_new_token_can_go_straight_into_a_file)
 
 START_TEST(bash_completes_verbs_flags_keywords_and_vehicles)
 {
+	static const char script[] = ". etc/completion/fleetctl.bash; COMP_WORDS=(\"$0\" $1);"
+				     "COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"
+				     "_fleetctl \"$0\" \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\";"
+				     "echo -n \"${COMPREPLY[*]}\"";
 	static const char *const cases[][2] = {
 		{ "takeo", "takeoff" },
 		{ "--json operat", "operators" },
@@ -99,14 +103,8 @@ START_TEST(bash_completes_verbs_flags_keywords_and_vehicles)
 
 	rig_start();
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-		struct outcome run = process_run(
-			rig.stack.dir,
-			ARGS("bash", "-c",
-			     ". etc/completion/fleetctl.bash; COMP_WORDS=(\"$0\" $1);"
-			     "COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"
-			     "_fleetctl \"$0\" \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\";"
-			     "echo -n \"${COMPREPLY[*]}\"",
-			     program, cases[i][0]));
+		struct outcome run = process_run(rig.stack.dir,
+						 ARGS("bash", "-c", script, program, cases[i][0]));
 
 		ck_assert_str_eq(run.output, cases[i][1]);
 	}

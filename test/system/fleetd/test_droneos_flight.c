@@ -11,9 +11,10 @@ static bool shows(const char *path, const char *part)
 static const char *start(void)
 {
 	const char *sdk = droneos_start(&stack);
-	const struct process *sim = process_start(
-		stack.dir, ARGS("mspsim", "--udp", "127.0.0.1:0", "--time-scale", "8", "--pilot",
-				"auto", "--set", "nav_wp_mission_restart=START"));
+	const struct process *sim =
+		process_start(stack.dir, ARGS("mspsim", "--airframe", "copter", "--udp",
+					      "127.0.0.1:0", "--time-scale", "8", "--pilot", "auto",
+					      "--set", "nav_wp_mission_restart=START"));
 
 	process_start(stack.dir, ARGS("mspd", "--name", "drone1", "--udp", sim->address, "--bind",
 				      "127.0.0.1:0", "--authority", "modes"));
