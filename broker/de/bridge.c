@@ -9,7 +9,7 @@
 enum { LIST_DELAY_MS = 20 };
 
 /* For each tick, so that no flood on the port becomes one on the loop that carries commands. */
-static const struct port_allowance full_allowance = { 2500, 16 << 20, 10 };
+static const struct port_allowance full_allowance = { 2500, 16 << 20, 10, 5 };
 
 static bool publish(struct port *port, const char *topic, const void *bytes, size_t length)
 {
@@ -72,13 +72,14 @@ static void on_list_due(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	char topic[BUS_TOPIC_SIZE];
 
 	port->hub.changed = false;
+	port->allowance.lists--;
 	TEXT_SET(topic, DE_TOPIC_MODULES, port->settings.vehicle);
 	bus_retain_json(port->bus, topic, describe(port), 0);
 }
 
 void bridge_settle(struct port *port)
 {
-	if (port->hub.changed && !evtimer_pending(port->publish, NULL))
+	if (port->hub.changed && port->allowance.lists > 0 && !evtimer_pending(port->publish, NULL))
 		timer_after(port->publish, LIST_DELAY_MS);
 }
 
@@ -91,14 +92,16 @@ static void on_modules_call(void *context, struct bus_call *call)
 {
 	const struct port *port = context;
 	const struct hub *hub = &port->hub;
+	uint64_t malformed = hub->malformed + port->chunks.malformed;
+	uint64_t over_limit = hub->over_limit + port->chunks.over_limit;
 	json_t *state = describe(port);
 
-	json_object_update_new(
-		state, json_pack("{sI sI sI sI sI}", "received", (json_int_t)hub->received,
-				 "malformed", (json_int_t)(hub->malformed + port->chunks.malformed),
-				 "gaps", (json_int_t)port->chunks.gaps, "over_limit",
-				 (json_int_t)(hub->over_limit + port->chunks.over_limit),
-				 "bus_dropped", (json_int_t)port->bus_dropped));
+	json_object_update_new(state,
+			       json_pack("{sI sI sI sI sI}", "received", (json_int_t)hub->received,
+					 "malformed", (json_int_t)malformed, "gaps",
+					 (json_int_t)port->chunks.gaps, "over_limit",
+					 (json_int_t)over_limit, "bus_dropped",
+					 (json_int_t)port->bus_dropped));
 	for (size_t i = 0; i < hub->count; i++) {
 		json_t *entry = json_array_get(json_object_get(state, "modules"), i);
 		double age_s = (double)(clock_now_ms() - hub->modules[i]->heard_ms) / 1000;

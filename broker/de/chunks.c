@@ -39,6 +39,7 @@ static void forget(struct chunks *chunks, struct chunks_partial *partial)
 	while (chunks->partials[at] != partial)
 		at++;
 	chunks->partials[at] = chunks->partials[--chunks->count];
+	chunks->partials[chunks->count] = NULL;
 	chunks->bytes -= partial->length;
 	free(partial->bytes);
 	free(partial);
@@ -50,11 +51,25 @@ static void give_up(struct chunks *chunks, struct chunks_partial *partial, uint6
 	forget(chunks, partial);
 }
 
+static struct chunks_partial *stalest(const struct chunks *chunks,
+				      const struct chunks_partial *spared)
+{
+	struct chunks_partial *found = NULL;
+
+	for (size_t i = 0; i < chunks->count; i++) {
+		struct chunks_partial *each = chunks->partials[i];
+
+		if (each != spared && (!found || each->heard_ms < found->heard_ms))
+			found = each;
+	}
+	return found;
+}
+
 void chunks_expire(struct chunks *chunks, int64_t now_ms)
 {
-	for (size_t i = chunks->count; i--;)
-		if (now_ms - chunks->partials[i]->heard_ms > CHUNKS_PATIENCE_MS)
-			give_up(chunks, chunks->partials[i], &chunks->gaps);
+	for (struct chunks_partial *partial;
+	     (partial = stalest(chunks, NULL)) && now_ms - partial->heard_ms > CHUNKS_PATIENCE_MS;)
+		give_up(chunks, partial, &chunks->gaps);
 }
 
 static struct chunks_partial *find(const struct chunks *chunks, const struct address *source)
@@ -67,16 +82,10 @@ static struct chunks_partial *find(const struct chunks *chunks, const struct add
 
 static void evict(struct chunks *chunks, const struct chunks_partial *spared)
 {
-	struct chunks_partial *stalest = NULL;
+	struct chunks_partial *partial = stalest(chunks, spared);
 
-	for (size_t i = 0; i < chunks->count; i++) {
-		struct chunks_partial *each = chunks->partials[i];
-
-		if (each != spared && (!stalest || each->heard_ms < stalest->heard_ms))
-			stalest = each;
-	}
-	if (stalest)
-		give_up(chunks, stalest, &chunks->over_limit);
+	if (partial)
+		give_up(chunks, partial, &chunks->over_limit);
 }
 
 static struct chunks_partial *begin(struct chunks *chunks, const struct address *source)

@@ -18,7 +18,7 @@ struct port_socket {
 
 /* What may still go to the bus and the log before the next tick. */
 struct port_allowance {
-	int64_t messages, bytes, notices;
+	int64_t messages, bytes, notices, lists;
 };
 
 struct port {

@@ -287,9 +287,12 @@ void hub_set_uplink(struct hub *hub, json_t *uplink, bool present)
 
 	hub->changed |= news;
 	for (size_t i = 0; i < hub->count; i++) {
-		judge_licence(hub, hub->modules[i]);
-		if (news)
-			send_own_id(hub, hub->modules[i]);
+		struct hub_module *module = hub->modules[i];
+
+		judge_licence(hub, module);
+		/* The dead are told too, unless that could split a message to their successor. */
+		if (news && (module->alive || !find_live_at(hub, &module->address)))
+			send_own_id(hub, module);
 	}
 	json_decref(before);
 	json_decref(after);

@@ -5,6 +5,7 @@
 #include "test/support/network.h"
 #include "test/support/process.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -196,7 +197,9 @@ START_TEST(short_messages)
 {
 	double rates[CONTENDERS][ROUNDS], costs[CONTENDERS][ROUNDS], memory[CONTENDERS];
 	struct de_peer *receivers[MAX_FAN];
+	const int fan = shapes[_i].fan;
 
+	assert(fan > 0);
 	network_isolate();
 	for (int run = 0; run < ROUNDS * CONTENDERS; run++) {
 		enum who who = run % CONTENDERS;
@@ -204,19 +207,18 @@ START_TEST(short_messages)
 		if (!takes_part(who))
 			continue;
 
-		struct process *broker = start(who, receivers, shapes[_i].fan);
+		struct process *broker = start(who, receivers, fan);
 		struct de_peer *sender = de_peer_open(ADDRESS, NULL);
 		double cpu_s = process_cpu_s(broker);
 		int64_t began_ns = clock_now_ns();
-		double deliveries =
-			(double)pump(sender, receivers, shapes[_i].fan, shapes[_i].lengths);
+		double deliveries = (double)pump(sender, receivers, fan, shapes[_i].lengths);
 
 		rates[who][run / CONTENDERS] =
 			deliveries * 1e9 / (double)(clock_now_ns() - began_ns);
 		costs[who][run / CONTENDERS] = (process_cpu_s(broker) - cpu_s) * 1e6 / deliveries;
 		memory[who] = resident_mb(broker);
 		de_peer_close(sender);
-		stop(who, broker, receivers, shapes[_i].fan);
+		stop(who, broker, receivers, fan);
 	}
 	printf("\n%-17s %14s %12s %12s\n", shapes[_i].name, "deliveries/s", "CPU us each",
 	       "resident MB");

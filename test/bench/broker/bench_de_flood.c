@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 enum { ROUNDS = 10, PER_ROUND = 200, SAMPLES = ROUNDS * PER_ROUND, MAX_FLOOD = 20000000 };
+enum { P50 = SAMPLES / 2, P99 = SAMPLES * 99 / 100 };
 enum load { QUIET, ELSEWHERE, MESSAGES, GARBAGE, LOADS };
 static const char *const names[] = { "quiet", "flood at another socket", "flood of messages",
 				     "flood of garbage" };
@@ -103,8 +104,7 @@ START_TEST(a_hold_under_flood)
 		qsort(samples_ns[load], SAMPLES, sizeof(int64_t), by_value);
 		printf("%-26s %12.0f %8.0f %8.0f\n", names[load],
 		       (double)sent[load] * 1000 / (double)spent_ms[load],
-		       (double)samples_ns[load][SAMPLES - SAMPLES / 2] / 1000,
-		       (double)samples_ns[load][SAMPLES - SAMPLES / 100] / 1000);
+		       (double)samples_ns[load][P50] / 1000, (double)samples_ns[load][P99] / 1000);
 	}
 	fflush(stdout);
 	de_peer_close(sink);

@@ -1,8 +1,11 @@
 /* Modules on the sockets of a real brokerd. */
+#include "test/support/network.h"
 #include "test/system/broker/de_rig.h"
 
+#include <net/if.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 #define SHORT(type) "{\"GU\":\"x\",\"ty\":\"uv\",\"mt\":" #type ",\"ms\":{}}"
 
@@ -80,6 +83,33 @@ START_TEST(a_burst_arrives_apart_and_in_order)
 	}
 	ck_assert_int_eq(json_get_integer(de_rig_module("second"), "sent"),
 			 1 + ARRAY_LEN(messages));
+	de_rig_finish();
+}
+END_TEST
+
+START_TEST(a_burst_survives_a_path_that_must_fragment_it)
+{
+	struct ifreq loopback = { .ifr_name = "lo", .ifr_mtu = 576 };
+
+	network_isolate();
+	de_rig_start(NULL);
+
+	char *message = de_rig_long_message(7, 1000);
+	struct de_peer *peer = de_peer_join(de_rig.udp, "peer", "gen", "[7]");
+
+	ck_assert(ioctl(peer->fd, SIOCSIFMTU, &loopback) == 0);
+	kill(de_rig.brokerd->pid, SIGSTOP);
+	for (int i = 0; i < 40; i++) {
+		message[999] = (char)i;
+		de_peer_send_bytes(peer, message, 1000, 0);
+	}
+	kill(de_rig.brokerd->pid, SIGCONT);
+	for (int i = 0; i < 40; i++) {
+		message[999] = (char)i;
+		expect_bytes(peer, message, 1000);
+	}
+	free(message);
+	de_peer_close(peer);
 	de_rig_finish();
 }
 END_TEST
@@ -235,6 +265,7 @@ END_TEST
 
 TEST_MAIN(90, EACH(each_transport_carries_the_same_bytes, transports),
 	  EACH(a_burst_arrives_apart_and_in_order, transports),
+	  ONCE(a_burst_survives_a_path_that_must_fragment_it),
 	  ONCE(a_long_message_to_eight_holds_up_nobody),
 	  EACH(a_module_that_stops_reading_harms_only_itself, transports),
 	  ONCE(a_module_that_died_inside_a_message_gets_the_next_one_clean),

@@ -146,6 +146,8 @@ START_TEST(a_restart_replaces_all_that_was_known)
 	introduce(1, "other", "'b':'gen','c':[8]");
 	take(9, "{'GU':'x','ty':'uv','mt':8,'ms':{}}");
 	EXPECT("0 module cam has lost its address to another;ID to other;other;");
+	set_uplink("{'state':6}");
+	EXPECT("ID to other;");
 	hub_clear(&hub);
 }
 END_TEST
