@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { ROUNDS = 10, PER_ROUND = 200, SAMPLES = ROUNDS * PER_ROUND, MAX_FLOOD = 20000000 };
+enum { ROUNDS = 10, PER_ROUND = 100, SAMPLES = ROUNDS * PER_ROUND, MAX_FLOOD = 20000000 };
 enum { P50 = SAMPLES / 2, P99 = SAMPLES * 99 / 100 };
 enum load { QUIET, ELSEWHERE, MESSAGES, GARBAGE, LOADS };
 static const char *const names[] = { "quiet", "flood at another socket", "flood of messages",
