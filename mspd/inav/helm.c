@@ -274,6 +274,11 @@ static void note_switches(struct helm *helm)
 
 	if (aircraft->status_ms == helm->status_ms)
 		return;
+
+	/* A consent from before arming has to go off, and that is no withdrawal. */
+	if (helm->awaits && armed && helm->had_consent && !consent &&
+	    (helm->consent_is_new || !aircraft_is_grounded(aircraft)))
+		yield_to_pilot(helm, "the pilot withdrew consent");
 	helm->consent_is_new = armed && (helm->consent_is_new || !consent || moved_together);
 	helm->revoked &= !consent && aircraft_is_guided(aircraft);
 

@@ -122,8 +122,9 @@ void airfield_restart_link(void)
 {
 	struct link_driver driver = inav_init(&airfield.inav, &airfield.link);
 
-	link_init(&airfield.link, &(struct link_options){ "boot", authority_names[airfield.authority], 120000 }, &driver,
-		  &(struct link_output){ on_status, on_telemetry, on_answer, NULL });
+	link_init(&airfield.link,
+		  &(struct link_options){ "boot", authority_names[airfield.authority], 120000 },
+		  &driver, &(struct link_output){ on_status, on_telemetry, on_answer, NULL });
 	airfield.open_until_ms = airfield.due_ms = 0;
 }
 
@@ -139,7 +140,8 @@ void airfield_start_at(const struct sim_config *config, enum authority authority
 	airfield.sim = sim_new(config, airfield.now_ms);
 	airfield.authority = authority;
 	if (authority > AUTHORITY_OBSERVE)
-		INSIST(sim_set(airfield.sim, "nav_wp_mission_restart", "START", &(struct error){ 0 }));
+		INSIST(sim_set(airfield.sim, "nav_wp_mission_restart", "START",
+			       &(struct error){ 0 }));
 	airfield.transport = loopback_open(to_aircraft, NULL,
 					   &(struct transport_events){ .on_bytes = on_bytes });
 	airfield_restart_link();
@@ -211,7 +213,8 @@ struct command airfield_order(enum command_kind kind, double north, double east,
 	struct command command = command_of(kind);
 
 	command.task = (int64_t)airfield.sequence + 2;
-	command.target = geo_point_at((struct geo_point){ 47, 8 }, (struct geo_offset){ north, east });
+	command.target =
+		geo_point_at((struct geo_point){ 47, 8 }, (struct geo_offset){ north, east });
 	command.height = height;
 	return command;
 }

@@ -1,5 +1,6 @@
 /* mspd's logic and a simulated aircraft on a loopback transport, in virtual time. Every test on it
- * also proves that one request is open at a time, and that nothing is written beyond the authority. */
+ * also proves that one request is open at a time, and that nothing is written beyond the authority.
+ */
 #pragma once
 
 #include "mspd/inav/inav.h"

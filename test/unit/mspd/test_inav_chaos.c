@@ -97,7 +97,7 @@ static const char *const hazards[] = {
 };
 
 static const enum command_kind errands[] = {
-	COMMAND_PATROL, COMMAND_GOTO, COMMAND_LAND,	   COMMAND_PATROL,
+	COMMAND_PATROL, COMMAND_GOTO,	 COMMAND_LAND,	      COMMAND_PATROL,
 	COMMAND_GOTO,	COMMAND_TAKEOFF, COMMAND_RETURN_HOME,
 };
 
@@ -175,8 +175,8 @@ static void set_out(struct trial *trial, enum authority authority, enum command_
 
 static void interfere(struct trial *trial)
 {
-	struct command pause = command_of(airfield.status.task.phase == PHASE_PAUSED ? COMMAND_RESUME
-										     : COMMAND_HOLD);
+	struct command pause = command_of(
+		airfield.status.task.phase == PHASE_PAUSED ? COMMAND_RESUME : COMMAND_HOLD);
 	bool pauses = trial->command.kind == COMMAND_PATROL || trial->command.kind == COMMAND_GOTO;
 
 	if (pauses && erand48(trial->random) < 0.3) {
@@ -195,7 +195,8 @@ static enum task_outcome command(int seed, enum authority authority, int hazard_
 	const struct task *task = &airfield.status.task;
 	bool landing = false;
 
-	set_out(&trial, authority, kind == COMMAND_LAND && authority < AUTHORITY_MODES ? COMMAND_GOTO : kind);
+	set_out(&trial, authority,
+		kind == COMMAND_LAND && authority < AUTHORITY_MODES ? COMMAND_GOTO : kind);
 	airfield_send(&trial.command);
 	for (int step = 0; step < 6000 && task->phase != PHASE_ENDED; step++) {
 		if (hazard_count > 0 && erand48(trial.random) < 0.01) {
@@ -214,7 +215,8 @@ static enum task_outcome command(int seed, enum authority authority, int hazard_
 		airfield_run(0.05);
 		observe(&trial);
 		if (!was_paused && task->phase == PHASE_PAUSED && !trial.plane && !trial.meddled)
-			ck_assert_msg(sim_truth(airfield.sim).speed < 1.5, "seed %d: no hold", seed);
+			ck_assert_msg(sim_truth(airfield.sim).speed < 1.5, "seed %d: no hold",
+				      seed);
 	}
 
 	enum task_outcome outcome = task->id == trial.command.task ? task->outcome : OUTCOME_NONE;

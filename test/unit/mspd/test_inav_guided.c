@@ -97,7 +97,8 @@ START_TEST(gcs_nav_going_off_ends_it_and_says_so)
 	set_off();
 	airfield.on_reply = hide_gcs_nav;
 	airfield_expect(OUTCOME_PILOT, "switched GCS NAV off");
-	ck_assert_str_eq(airfield.status.refusals[COMMAND_GOTO], "the pilot must switch on GCS NAV");
+	ck_assert_str_eq(airfield.status.refusals[COMMAND_GOTO],
+			 "the pilot must switch on GCS NAV");
 	ck_assert(!ask(COMMAND_HOLD));
 	airfield_stop();
 }
@@ -246,7 +247,8 @@ static struct fence square(double half_side)
 	struct fence fence = { .set = true, .ceiling = 50, .inclusion.count = 4 };
 
 	for (int i = 0; i < 4; i++)
-		fence.inclusion.corners[i] = geo_point_towards(home, 45 + 90 * i, half_side * M_SQRT2);
+		fence.inclusion.corners[i] =
+			geo_point_towards(home, 45 + 90 * i, half_side * M_SQRT2);
 	return fence;
 }
 

@@ -83,6 +83,18 @@ START_TEST(a_start_needs_consent_after_arming_and_a_safe_fallback)
 }
 END_TEST
 
+START_TEST(consent_withdrawn_before_the_start_ends_it)
+{
+	start(SIM_COPTER);
+	ck_assert(ask(COMMAND_TAKEOFF));
+	expect_wait("arm", "give consent");
+	expect_wait("consent on", "select NAV POSHOLD");
+	airfield_pilot("consent off");
+	airfield_expect(OUTCOME_PILOT, "withdrew consent");
+	airfield_stop();
+}
+END_TEST
+
 static const enum command_kind stops[] = { COMMAND_HOLD, COMMAND_LAND, COMMAND_RETURN_HOME,
 					   COMMAND_KILL, COMMAND_ARM /* stands for none */ };
 
@@ -351,6 +363,7 @@ START_TEST(an_unfit_aircraft_stops_at_guided_and_gets_no_frame)
 END_TEST
 
 TEST_MAIN(60, ONCE(a_start_needs_consent_after_arming_and_a_safe_fallback),
+	  ONCE(consent_withdrawn_before_the_start_ends_it),
 	  EACH(a_start_that_was_cancelled_or_has_lapsed_never_happens, stops),
 	  EACH(it_takes_command_only_with_consent_and_a_safe_fallback, obstacles),
 	  EACH(what_was_asked_is_forgotten, interruptions),

@@ -16,9 +16,9 @@ static void type_range(const char *words)
 
 	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
 		numbers[i] = strtol(rest, &rest, 10);
-	configuration.ranges.slots[numbers[0]] = (struct msp_mode_range){
-		numbers[1], numbers[2], (numbers[3] - 900) / 25, (numbers[4] - 900) / 25
-	};
+	configuration.ranges.slots[numbers[0]] =
+		(struct msp_mode_range){ numbers[1], numbers[2], (numbers[3] - 900) / 25,
+					 (numbers[4] - 900) / 25 };
 }
 
 static void type_line(const char *line)
