@@ -49,7 +49,8 @@ bool link_can(const struct link *link, enum command_kind kind, int64_t now_ms, s
 static const char *already_shown(const struct link *link, enum command_kind kind, int64_t now_ms)
 {
 	const struct vehicle_status *status = &link->status;
-	bool under_way = status->hovers && link->telemetry.motion.speed >= 1;
+	bool under_way = link->telemetry.motion.speed >= 1 &&
+			 (status->hovers || status->landed == TRUTH_YES);
 
 	/* A rover that stands disarmed is neither at home nor without power for that. */
 	if (link->driver.must_be_stopped || !reported_within(status->at_ms, now_ms, AGE_FRESH_MS))

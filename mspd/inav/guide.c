@@ -66,6 +66,8 @@ static struct link_target stopping_place(const struct link *link)
 	if (link->status.hovers && telemetry->motion.speed > 0)
 		place.point = geo_point_towards(place.point, telemetry->motion.course,
 						BRAKING_S * telemetry->motion.speed);
+	if (!link->status.hovers)
+		place.height = fmax(place.height, TURNING_HEIGHT_M);
 	return place;
 }
 

@@ -5,6 +5,8 @@
 
 #include "mspd/inav/scheduler.h"
 
+#define TURNING_HEIGHT_M 15.0 /* the least at which a plane is made to circle unasked */
+
 enum guide_stage {
 	GUIDE_IDLE,
 	GUIDE_WRITING,

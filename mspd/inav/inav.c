@@ -71,7 +71,9 @@ static bool can_obey(const struct inav *inav, enum command_kind kind, struct err
 	if (inav->patrol.aircraft && inav->aircraft.link->status.task.phase == PHASE_RUNNING)
 		return FAIL(reason, "the pilot flies this patrol");
 	if (kind == COMMAND_HOLD)
-		return is_commanded(inav) ? helm_may_lead(helm, reason) : can_lead(inav, reason);
+		return is_commanded(inav) && inav->aircraft.link->status.hovers
+			       ? helm_may_lead(helm, reason)
+			       : can_lead(inav, reason);
 	if (kind == COMMAND_LAND)
 		return is_commanded(inav) ? helm_may_select(helm, GROUND_MISSION, reason)
 					  : can_select(inav, GROUND_MISSION, reason);

@@ -14,7 +14,6 @@ enum {
 };
 #define NEARLY_THERE_M 1.5
 #define CLIMB_OUT_M 250.0
-#define TURNING_HEIGHT_M 15.0 /* a plane climbs straight ahead to this */
 
 static const struct aircraft *aircraft_of(const struct sortie *sortie)
 {
@@ -79,10 +78,33 @@ static void start_landing(struct sortie *sortie, int64_t now_ms)
 	launch_fly(&sortie->launch);
 }
 
+static bool find_climb(const struct link *link, double height, struct link_target *end,
+		       struct error *reason)
+{
+	const struct telemetry *telemetry = &link->telemetry;
+	struct error why;
+
+	*end = (struct link_target){ telemetry->position.point, height, NAN, NAN };
+	if (!link->status.hovers)
+		end->point =
+			geo_point_towards(end->point, telemetry->attitude.heading, CLIMB_OUT_M);
+	if (!geo_is_valid(end->point))
+		return FAIL(reason, "its position or heading is not known");
+	return link_allows(link, end, &why) ||
+	       FAIL(reason, "no room to climb %s: %s",
+		    link->status.hovers ? "here" : "straight ahead", why.text);
+}
+
 bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t now_ms,
 		  struct error *reason)
 {
+	bool starts = command->kind == COMMAND_PATROL || command->kind == COMMAND_TAKEOFF;
+	struct link_target end;
+
 	if (command->kind == COMMAND_PATROL && !mission_check_patrol(command, reason))
+		return false;
+	if (starts && aircraft_is_grounded(aircraft_of(sortie)) &&
+	    !find_climb(link_of(sortie), command->height, &end, reason))
 		return false;
 	sortie->command = *command;
 	sortie->landing = (struct landing){ 0 };
@@ -139,18 +161,15 @@ void sortie_resume(struct sortie *sortie, int64_t now_ms)
 static void prepare_climb_out(struct sortie *sortie, int64_t now_ms)
 {
 	struct link *link = link_of(sortie);
-	struct link_target end = { link->telemetry.position.point, sortie->command.height, NAN,
-				   NAN };
+	struct link_target end;
 	struct error reason;
 
-	if (!link->status.hovers)
-		end.point =
-			geo_point_towards(end.point, link->telemetry.attitude.heading, CLIMB_OUT_M);
+	if (!find_climb(link, sortie->command.height, &end, &reason)) {
+		link_task_end(link, OUTCOME_FAILED, "%s", reason.text);
+		return;
+	}
 	mission_for_climb(end.point, end.height, &sortie->launch.mission);
-	if (link_allows(link, &end, &reason))
-		launch_prepare(&sortie->launch, SOURCE_SAFETY, now_ms);
-	else
-		link_task_end(link, OUTCOME_FAILED, "no room to climb out: %s", reason.text);
+	launch_prepare(&sortie->launch, SOURCE_SAFETY, now_ms);
 }
 
 static void judge_waiting(struct sortie *sortie, int64_t now_ms)

@@ -32,7 +32,7 @@ bool sim_pilot_set(struct sim_aircraft *aircraft, const char *name, const char *
 /* A pilot who needs no lines, flies each new mission once, and arms and consents when the ground
  * streams its override. Zeroed, it waits for either. */
 struct sim_routine {
-	enum { SIM_WAITING, SIM_ARMING, SIM_CONSENTING, SIM_FLYING } step;
+	enum { SIM_WAITING, SIM_ARMING, SIM_CONSENTING, SIM_HANDING_OVER, SIM_FLYING } step;
 	bool consented;
 	int64_t busy_ms; /* when the aircraft was last on its way somewhere */
 };

@@ -54,13 +54,25 @@ static void agree(struct sim_routine *routine, struct sim_pilot *pilot)
 	routine->consented = true;
 }
 
-/* iNAV will not arm in a hold, and a multirotor's hold needs the throttle in the middle. */
-static void hand_over(struct sim_routine *routine, struct sim_pilot *pilot)
+static bool is_asked(const struct sim_aircraft *aircraft)
+{
+	const struct sim_rc_source *override = &aircraft->firmware.rc.override;
+
+	return override->up && aircraft->now_ms - override->frame_ms < ASKING_MS;
+}
+
+static void consent(struct sim_routine *routine, struct sim_pilot *pilot)
 {
 	pilot->aircraft->transmitter[SIM_YAW] = 1500;
-	if (sim_aircraft_is_armed(pilot->aircraft)) {
-		say(pilot, "consent on");
-		say(pilot, "wait 0.5");
+	say(pilot, "consent on");
+	say(pilot, "wait 1.5");
+	routine->step = SIM_HANDING_OVER;
+}
+
+/* A plane's hold would set it rolling, so the ground must still be asking. */
+static void hand_over(struct sim_routine *routine, struct sim_pilot *pilot)
+{
+	if (sim_aircraft_is_armed(pilot->aircraft) && is_asked(pilot->aircraft)) {
 		say(pilot, "mode hold");
 		say(pilot, "wait 0.3");
 		say(pilot, "ch 3 1500");
@@ -80,13 +92,6 @@ static void pack_up(struct sim_routine *routine, struct sim_pilot *pilot)
 	say(pilot, "mode angle");
 	say(pilot, "disarm");
 	routine->step = SIM_WAITING;
-}
-
-static bool is_asked(const struct sim_aircraft *aircraft)
-{
-	const struct sim_rc_source *override = &aircraft->firmware.rc.override;
-
-	return override->up && aircraft->now_ms - override->frame_ms < ASKING_MS;
 }
 
 static bool is_stranded(const struct sim_routine *routine, const struct sim_aircraft *aircraft)
@@ -123,6 +128,8 @@ void sim_routine_tick(struct sim_routine *routine, struct sim_pilot *pilot)
 	else if (routine->step == SIM_ARMING)
 		take_off(routine, pilot);
 	else if (routine->step == SIM_CONSENTING)
+		consent(routine, pilot);
+	else if (routine->step == SIM_HANDING_OVER)
 		hand_over(routine, pilot);
 	else if (!sim_aircraft_is_armed(pilot->aircraft) && is_asked(pilot->aircraft))
 		agree(routine, pilot);

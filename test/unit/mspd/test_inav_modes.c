@@ -95,6 +95,28 @@ START_TEST(consent_withdrawn_before_the_start_ends_it)
 }
 END_TEST
 
+START_TEST(a_plane_without_room_is_refused_before_anyone_arms)
+{
+	struct fence fence = { .set = true, .ceiling = 50, .inclusion.count = 4 };
+
+	for (int i = 0; i < 4; i++)
+		fence.inclusion.corners[i] = geo_point_towards(home, 45 + 90 * i, 300);
+	start(SIM_PLANE);
+	link_set_fence(&airfield.link, &fence, airfield.now_ms);
+	ck_assert(!ask(COMMAND_TAKEOFF));
+	ASSERT_CONTAINS(airfield.message, "no room to climb straight ahead");
+	ck_assert_int_eq(airfield.frames, 0);
+
+	airfield_pilot("arm");
+	airfield_pilot("mode hold");
+	airfield_run(5);
+	ck_assert_double_gt(truth().speed, 5);
+	ck_assert(!ask(COMMAND_HOLD));
+	ASSERT_CONTAINS(airfield.message, "on the ground: use the radio");
+	airfield_stop();
+}
+END_TEST
+
 static const enum command_kind stops[] = { COMMAND_HOLD, COMMAND_LAND, COMMAND_RETURN_HOME,
 					   COMMAND_KILL, COMMAND_ARM /* stands for none */ };
 
@@ -364,6 +386,7 @@ END_TEST
 
 TEST_MAIN(60, ONCE(a_start_needs_consent_after_arming_and_a_safe_fallback),
 	  ONCE(consent_withdrawn_before_the_start_ends_it),
+	  ONCE(a_plane_without_room_is_refused_before_anyone_arms),
 	  EACH(a_start_that_was_cancelled_or_has_lapsed_never_happens, stops),
 	  EACH(it_takes_command_only_with_consent_and_a_safe_fallback, obstacles),
 	  EACH(what_was_asked_is_forgotten, interruptions),
