@@ -131,6 +131,35 @@ START_TEST(an_upload_shows_its_progress_and_a_cut_one_fails)
 }
 END_TEST
 
+START_TEST(a_write_through_the_shared_port_is_read_unasked)
+{
+	/* MSP_SET_WP: one waypoint, marked last. */
+	static const uint8_t frame[] = {
+		0x24, 0x58, 0x3c, 0x00, 0xd1, 0x00, 0x15, 0x00, 0x01, 0x01,
+		0x38, 0xad, 0x03, 0x1c, 0x00, 0xb4, 0xc4, 0x04, 0xd0, 0x07,
+		0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0xa5, 0xe4
+	};
+	struct aircraft aircraft =
+		aircraft_start((struct aircraft_kind){ "plane", false },
+			       ARGS("--share-write", "--share", "127.0.0.1:0"), NULL);
+
+	API_EXPECT(&aircraft.stack.admin, 200, "PUT", MISSION "?save=true",
+		   fixture_text(FIXTURE_EVERY_ACTION));
+
+	int other =
+		api_connect(&(struct api){ .url = test_text("http://%s", aircraft.mspd->address) });
+
+	ck_assert_int_eq(write(other, frame, sizeof(frame)), sizeof(frame));
+	WAIT_UNTIL_DOING(
+		json_get_integer(aircraft_get(&aircraft, "/mission?cached=true"), "items") == 1, 30,
+		usleep(100000));
+	ck_assert_str_eq(json_get_text(aircraft_get(&aircraft, "/mission?cached=true"), "storage"),
+			 "unknown");
+	close(other);
+	process_stop_all();
+}
+END_TEST
+
 START_TEST(convert_needs_no_stack_and_harms_no_file)
 {
 	const char *dir = test_folder();
@@ -154,4 +183,5 @@ END_TEST
 TEST_MAIN(180, EACH(every_action_goes_up_is_saved_and_comes_down, kinds),
 	  ONCE(an_upload_needs_control_the_fence_and_a_file_that_flies),
 	  ONCE(an_upload_shows_its_progress_and_a_cut_one_fails),
+	  ONCE(a_write_through_the_shared_port_is_read_unasked),
 	  ONCE(convert_needs_no_stack_and_harms_no_file))
