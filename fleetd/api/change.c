@@ -35,7 +35,7 @@ static void on_released(void *context, const struct fleet_answer *answer UNUSED)
 		change_answer(change);
 }
 
-/* In the holder's own name and without force, so that it cannot touch a newer holder. */
+/* The request names the holder, so that it cannot touch a newer one. */
 void change_release_and_answer(struct change *change)
 {
 	struct fleet *fleet = change->fleetd->fleet;
@@ -52,8 +52,9 @@ void change_release_and_answer(struct change *change)
 			.arbiter = drone_arbiter(drone),
 			.vehicle = drone->name,
 			.verb = "release",
-			.body = json_pack("{ss ss ss}", "vehicle", drone->name, "operator", name,
-					  "role", caller_role_names[CALLER_PILOT]),
+			.body = json_pack("{ss ss ss sb ss}", "vehicle", drone->name, "operator",
+					  change->by, "role", caller_role_names[CALLER_ADMIN],
+					  "force", true, "of", name),
 		};
 
 		change->awaited++;

@@ -110,6 +110,7 @@ struct request {
 
 	enum command_kind command;
 	bool force;
+	const char *of; /* the only holder that a release may touch, or NULL */
 
 	const char *plugin, *plugin_operator, *onboard_mode;
 	unsigned needs; /* a bit for each command_kind */

@@ -181,6 +181,8 @@ static void change_control(struct seat *seat, struct turn *turn, const struct re
 		control_from_plugin(seat, turn, request);
 		return;
 	}
+	if (!take && request->of && !same(controller, request->of))
+		return;
 	if ((!request->force && refuse_another(seat, turn, caller)) || (!take && !*controller))
 		return;
 	move_report(turn, take ? EVENT_TAKE_CONTROL : EVENT_RELEASE_CONTROL, caller->name,

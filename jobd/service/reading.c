@@ -170,6 +170,7 @@ bool visit_read_details(struct visit *visit, struct error *error)
 	case REQUEST_END:
 		return read_job_change(visit, error);
 	default:
+		request->of = json_string_value(json_object_get(visit->json, "of"));
 		request->force = json_get_bool(visit->json, "force");
 		return true;
 	}

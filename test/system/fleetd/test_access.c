@@ -82,6 +82,8 @@ START_TEST(a_route_admits_only_its_roles_and_a_refused_action_is_logged)
 	ck_assert_str_eq(text_of(&nobody, "/health"),
 			 "{\"ok\":true,\"connected\":false,\"drones\":0}");
 	API_EXPECT(&nobody, 401, "GET", "/jobs", NULL);
+	API_EXPECT(&nobody, 401, "GET", "/openapi.json", NULL);
+	ck_assert_str_eq(json_get_text(API_GET(&viewer, "/openapi.json"), "openapi"), "3.1.0");
 	API_EXPECT(&nobody, 401, "GET", test_text("/log?token=%s", pilot_token), NULL);
 	API_EXPECT(&stranger, 401, "POST", "/drones/wing1/kill", NULL);
 	ck_assert_str_eq(text_of(&viewer, "/log"), "[]");

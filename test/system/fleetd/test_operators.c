@@ -95,6 +95,11 @@ START_TEST(who_may_no_longer_fly_holds_nothing)
 	API_EXPECT(ADMIN, 200, "PATCH", "/operators/ada", "{\"role\":\"viewer\"}");
 	ASSERT_CONTAINS(rig_get("/drones/quad1"), "\"controller\":null");
 	ASSERT_CONTAINS(rig_get("/drones/quad2"), "\"controller\":\"bob\"");
+	ck_assert_str_eq(
+		stack_sql(
+			&rig.stack,
+			"SELECT operator, message FROM activity WHERE command = 'release_control'"),
+		"admin|released control from ada");
 	API_EXPECT(&rig.ada, 403, "POST", "/drones/quad1/kill", NULL);
 	API_EXPECT(ADMIN, 200, "DELETE", "/operators/bob", NULL);
 	ASSERT_CONTAINS(rig_get("/drones/quad2"), "\"controller\":null");

@@ -248,7 +248,23 @@ START_TEST(a_plugins_own_hover_is_no_pause)
 }
 END_TEST
 
-TEST_MAIN(20, ONCE(a_command_claims_a_free_vehicle_even_if_it_fails),
+START_TEST(a_release_that_names_a_holder_touches_no_other)
+{
+	struct request release = { REQUEST_RELEASE, BOB, .force = true, .of = "ada" };
+
+	desk_open(&desk);
+	desk_command(&desk, ADA, COMMAND_ARM);
+	desk_ask(&desk, release);
+	ck_assert_str_eq(controller, "");
+	desk_fly_goto(&desk);
+	desk_ask(&desk, release);
+	ASSERT_TURN(&desk, "", "");
+	ck_assert_str_eq(controller, "robot");
+}
+END_TEST
+
+TEST_MAIN(20, ONCE(a_release_that_names_a_holder_touches_no_other),
+	  ONCE(a_command_claims_a_free_vehicle_even_if_it_fails),
 	  ONCE(control_lapses_after_the_last_command_but_never_in_a_job),
 	  ONCE(viewers_and_the_system_command_nothing), ONCE(a_start_needs_a_free_and_able_vehicle),
 	  ONCE(a_plugin_has_only_its_own_job),
