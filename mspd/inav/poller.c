@@ -102,7 +102,7 @@ static double urgency(const struct poller *poller, enum poll_kind kind,
 	double waited = fmax((double)(poller->turns + 1 - poller->polls[kind].turn) / poll.turns,
 			     (double)(now_ms - poller->polls[kind].asked_ms) / poll.limit_ms);
 
-	return waited >= 1 ? waited + poll.edge : waited;
+	return waited >= 1 ? waited * (1 + poll.edge) : waited;
 }
 
 bool poller_next(struct poller *poller, const struct aircraft *aircraft, int64_t now_ms,

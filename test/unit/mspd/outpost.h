@@ -1,0 +1,65 @@
+/* mspd's scheduler with its sharing, and a simulated aircraft at the end of a slow serial line, in
+ * virtual time. */
+#pragma once
+
+#include "mspd/inav/inav.h"
+#include "mspd/share/share.h"
+#include "mspd/sim/radio.h"
+#include "test/support/test.h"
+
+struct outpost_line {
+	int round_trip_ms;
+	int bytes_per_s; /* each way; 0 for no limit */
+	int firmware;	 /* 0 for 9 */
+	bool share_writes;
+};
+
+/* What one of the sharing clients has been sent. */
+struct outpost_guest {
+	int replies, errors;
+	struct msp_frame last;
+	uint8_t payload[MSP_MAX_PAYLOAD];
+};
+
+struct outpost {
+	int64_t now_ms, due_ms;
+	struct outpost_line line;
+	struct sim *sim;
+	struct link link;
+	struct inav inav;
+	struct scheduler *scheduler;
+	struct share *share;
+	struct outpost_guest guests[2];
+	struct outpost_lane {
+		struct sim_queue queue;
+		int64_t free_ms;
+	} up, down;
+	size_t longest_queue;
+	char refusal[256]; /* of the last to answer */
+
+	/* Of what mspd sent, which is checked to be one whole frame at a time. */
+	int sent[UINT16_MAX + 1], total, streamed;
+	uint16_t last_sent;
+	bool cut;
+};
+extern struct outpost outpost;
+
+/* Returns once the aircraft is online. */
+void outpost_start(struct outpost_line line);
+void outpost_stop(void);
+
+/* Puts a new aircraft at the far end, switched on when the first was. */
+void outpost_replace_aircraft(uint32_t uid);
+
+void outpost_run(int ms);
+#define OUTPOST_UNTIL(condition, limit_s)                                                 \
+	for (int64_t give_up_ms = outpost.now_ms + (int64_t)(limit_s)*1000; !(condition); \
+	     outpost_run(1))                                                              \
+		if (outpost.now_ms >= give_up_ms)                                         \
+	ck_abort_msg("never %s", #condition)
+
+void outpost_pilot(const char *line);
+bool outpost_is_online(void);
+
+void outpost_guest_says(size_t guest, const void *bytes, size_t length);
+void outpost_guest_asks(size_t guest, struct msp_frame request);
