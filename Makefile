@@ -90,7 +90,7 @@ $(BUILD)/test/preload/%.so: test/preload/%.c
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIC -shared $< -o $@
 
 # The build folder is laid out like an installation, so programs find their files the same way.
-SHARED_FILES := $(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js etc/*.conf \
+SHARED_FILES := $(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js etc/*.conf etc/*.nmconnection \
 	etc/supervisor/*.sh)
 SHARED_FILES += $(wildcard fleetd/api/openapi/*.json etc/completion/*.bash)
 SHARED_FILES += etc/rovesim.json

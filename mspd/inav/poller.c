@@ -105,6 +105,11 @@ static double urgency(const struct poller *poller, enum poll_kind kind,
 	return waited >= 1 ? waited * (1 + poll.edge) : waited;
 }
 
+void poller_ask_next(struct poller *poller, enum poll_kind kind)
+{
+	poller->polls[kind].asked_ms = 0;
+}
+
 bool poller_next(struct poller *poller, const struct aircraft *aircraft, int64_t now_ms,
 		 struct request *out, int64_t *due_ms)
 {
@@ -112,7 +117,7 @@ bool poller_next(struct poller *poller, const struct aircraft *aircraft, int64_t
 
 	/* Arming sets home. */
 	if (aircraft_is_armed(aircraft) != poller->was_armed)
-		poller->polls[POLL_HOME].asked_ms = 0;
+		poller_ask_next(poller, POLL_HOME);
 	poller->was_armed = aircraft_is_armed(aircraft);
 
 	*due_ms = NEVER;

@@ -40,6 +40,8 @@ double poller_wanted_rate(enum poll_kind kind, const struct aircraft *aircraft);
 bool poller_next(struct poller *poller, const struct aircraft *aircraft, int64_t now_ms,
 		 struct request *out, int64_t *due_ms);
 
+void poller_ask_next(struct poller *poller, enum poll_kind kind);
+
 /* What became of the last request. An error reply is not an answer. */
 void poller_take_result(struct poller *poller, bool answered);
 

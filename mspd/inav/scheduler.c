@@ -8,11 +8,13 @@ enum {
 	STRANGER_PAUSE_MS = 3000,
 	GROUND_STREAK = 4, /* on the ground, an upload matters more than telemetry */
 	POLLS_PER_GUEST = 3,
+	SLOW_TURN_MS = 40, /* a guest waits for one poll per this much of the round trip */
+	DOUBT_MS = 30000,
 	WRITES_SETTLE_MS = 1000,
 };
 
 #define EACH_SOURCE(source, scheduler) \
-	for (struct source *source = (scheduler)->sources; source; source = source->later)
+	for (struct source * (source) = (scheduler)->sources; (source); (source) = (source)->later)
 
 void scheduler_init(struct scheduler *scheduler, struct aircraft *aircraft)
 {
@@ -103,6 +105,13 @@ static bool refuses_stranger(struct scheduler *scheduler, const struct msp_frame
 	if (!scheduler->pinned || reply->function != MSP_UID || !msp_uid_decode(reply, &uid) ||
 	    memcmp(&uid, &scheduler->uid, sizeof(uid)) == 0)
 		return false;
+
+	/* One damaged frame in 256 passes its checksum, and must not end a flight's task. */
+	if (scheduler_is_identified(scheduler) && now_ms >= scheduler->doubt_until_ms) {
+		scheduler->doubt_until_ms = now_ms + DOUBT_MS;
+		poller_ask_next(&scheduler->poller, POLL_IDENTITY);
+		return false;
+	}
 
 	/* It took the place of ours without a pause, so its reports may have been believed. */
 	if (scheduler_is_identified(scheduler))
@@ -241,6 +250,13 @@ static void give_turn(struct scheduler *scheduler, struct source *source,
 		source->sent(source->context, request, now_ms);
 }
 
+static int polls_before(const struct scheduler *scheduler, const struct source *source)
+{
+	if (source->rank != SOURCE_GUEST)
+		return 1;
+	return MAX(POLLS_PER_GUEST, (int)scheduler->pace.round_trip_ms / SLOW_TURN_MS);
+}
+
 static bool may_poll_before(const struct scheduler *scheduler, const struct source *source,
 			    int64_t now_ms)
 {
@@ -252,8 +268,7 @@ static bool may_poll_before(const struct scheduler *scheduler, const struct sour
 		return behind && scheduler->after_safety;
 	if (!aircraft_is_armed(scheduler->aircraft))
 		return behind || scheduler->streak >= GROUND_STREAK;
-	return behind ||
-	       scheduler->poll_streak < (source->rank == SOURCE_GUEST ? POLLS_PER_GUEST : 1);
+	return behind || scheduler->poll_streak < polls_before(scheduler, source);
 }
 
 static void choose_request(struct scheduler *scheduler, int64_t now_ms, int64_t *due_ms)

@@ -68,6 +68,7 @@ struct scheduler {
 	struct request request;
 	int64_t busy_until_ms; /* no request is sent before this, unless the reply comes */
 	int64_t heard_ms;
+	int64_t doubt_until_ms; /* since one reply with another serial number */
 	uint64_t turns;
 	int64_t streak, poll_streak; /* the sources' requests in a row, and the polls' */
 	uint64_t item_writes;	     /* of mission items, by any source */

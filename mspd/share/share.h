@@ -28,10 +28,10 @@ struct share *share_new(struct scheduler *scheduler,
 			const struct share_options *options) NEVER_NULL;
 void share_free(struct share *share);
 
-/* Clients are numbers below SHARE_MAX_CLIENTS. Step afterwards. */
-void share_receive(struct share *share, size_t client, const uint8_t *bytes, size_t length,
+/* Clients have numbers below SHARE_MAX_CLIENTS. Step afterwards. */
+void share_receive(struct share *share, size_t number, const uint8_t *bytes, size_t length,
 		   int64_t now_ms);
-void share_leave(struct share *share, size_t client);
+void share_leave(struct share *share, size_t number);
 
 /* Answers what needs no radio, and returns when it next has to. Call it before each of the
  * scheduler's steps. */

@@ -3,7 +3,6 @@
 #include "libcommon/base/clock.h"
 #include "mspd/station/pin.h"
 #include "mspd/station/report.h"
-#include "mspd/transport/port.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -149,17 +148,23 @@ static void note_request(struct station *station, struct bus_call *call, const c
 			json_get_text(bus_call_json(call), "operator"), what);
 }
 
-static bool is_busy(const struct station *station)
+/* Above observe, a mode that mspd has selected lasts only as long as the link does. */
+static bool may_let_go(const struct station *station, struct error *error)
 {
 	const struct link *link = station->scheduler->aircraft->link;
 
-	return link_has_task(link) || *link->job;
+	if (link_has_task(link) || *link->job)
+		return FAIL(error, "it is carrying out a command");
+	if (link->status.armed == TRUTH_YES && vehicle_is_online(&link->status, clock_now_ms()) &&
+	    strcmp(link->status.authority, "observe") != 0)
+		return FAIL(error, "it is armed, and may be under this link's command");
+	return true;
 }
 
 static bool unpin(struct station *station, struct error *error)
 {
-	if (is_busy(station))
-		return FAIL(error, "it is carrying out a command");
+	if (!may_let_go(station, error))
+		return false;
 	if (unlink(station->pin_path) != 0 && errno != ENOENT)
 		return FAIL(error, "cannot remove %s: %m", station->pin_path);
 	station->pin_is_stored = station->scheduler->pinned = false;
@@ -186,9 +191,10 @@ static void on_up(void *context, struct bus_call *call)
 static void on_down(void *context, struct bus_call *call)
 {
 	struct station *station = context;
+	struct error error;
 
-	if (is_busy(station)) {
-		answer(station, call, false, "it is carrying out a command");
+	if (!may_let_go(station, &error)) {
+		answer(station, call, false, error.text);
 		return;
 	}
 	note_request(station, call, "asked to release the link");

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "libcommon/link/service.h"
-#include "libcommon/net/address.h"
 #include "mspd/inav/scheduler.h"
+#include "mspd/transport/port.h"
 #include "mspd/transport/transport.h"
 
 struct station;

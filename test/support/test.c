@@ -30,6 +30,8 @@ int test_run_all(const char *name, double timeout_s, const struct test_entry *en
 	Suite *suite = suite_create(name);
 
 	signal(SIGPIPE, SIG_IGN);
+	/* Simulated flights must not keep this machine awake. */
+	setenv("DBUS_SYSTEM_BUS_ADDRESS", "unix:path=/dev/null", 1);
 	check_set_max_msg_size(64 * 1024);
 	for (size_t i = 0; i < count; i++) {
 		TCase *one = tcase_create(entries[i].test->name);

@@ -13,11 +13,9 @@ static struct process *start_link(const char *name, const char *way, const char 
 	return process_start(stack.dir, ARGS("mspd", "--name", name, way, address));
 }
 
-static json_t *raw_of(const char *name, const char *topic)
+static json_t *view_of(const char *name)
 {
-	json_t *view = API_GET(&stack.admin, test_text("/drones/%s?raw=1", name));
-
-	return json_object_get(json_object_get(view, "raw"), topic);
+	return API_GET(&stack.admin, test_text("/drones/%s", name));
 }
 
 START_TEST(every_transport_gives_the_same_aircraft)
@@ -33,14 +31,12 @@ START_TEST(every_transport_gives_the_same_aircraft)
 	start_link("tcp", "--tcp", start_sim("--tcp"));
 	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
 		cable_await_online(&stack, names[i], true);
-		WAIT_UNTIL(json_is_object(json_object_get(raw_of(names[i], "telemetry"), "home")),
-			   30);
-		ck_assert_str_eq(json_get_text(raw_of(names[i], "status"), "model"), "iNAV 9.0.1");
-		ck_assert_str_eq(json_get_text(raw_of(names[i], "status"), "kind"), "plane");
+		WAIT_UNTIL(json_get_bool(view_of(names[i]), "home_valid"), 30);
+		ck_assert_str_eq(json_get_text(view_of(names[i]), "model"), "iNAV 9.0.1");
+		ck_assert_str_eq(json_get_text(view_of(names[i]), "kind"), "plane");
 		ck_assert_double_eq_tol(
-			json_get_number(json_object_get(raw_of(names[i], "telemetry"), "position"),
-					"lat"),
-			47, 1e-6);
+			json_get_number(json_object_get(view_of(names[i]), "gps"), "lat"), 47,
+			1e-6);
 		WAIT_UNTIL(cable_count_logged(&stack, names[i], "pinned the aircraft") == 1, 30);
 	}
 

@@ -1,5 +1,11 @@
 #include "test/support/aircraft.h"
+#include "test/support/network.h"
 #include "test/system/mspd/cable.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
 
 static struct aircraft aircraft;
 static const struct stack *const stack = &aircraft.stack;
@@ -46,6 +52,7 @@ START_TEST(a_slow_radio_says_that_its_rates_are_reduced)
 				  ARGS("--radio", "50hz"));
 	WAIT_UNTIL_DOING(strstr(fleetctl("link", "craft", NULL).output, "10.0 Hz  reduced"), 30,
 			 usleep(300000));
+	WAIT_UNTIL(api_metric(&stack->admin, "msp_round_trip_seconds") > 0.04, 30);
 	process_stop_all();
 }
 END_TEST
@@ -71,7 +78,7 @@ START_TEST(a_link_is_released_only_without_a_job)
 
 	WAIT_UNTIL_DOING(
 		api_call(&stack->admin, "POST", "/drones/craft/job",
-			 "{\"plugin\": \"patrol\", \"args\": {\"waypoints\": [[20, 0], [20, 20]]}}")
+			 "{\"plugin\": \"patrol\", \"args\": {\"route\": [[20, 0], [20, 20]]}}")
 				.status == 200,
 		30, usleep(300000));
 	API_EXPECT(&stack->admin, 409, "POST", "/drones/craft/link/down", NULL);
@@ -81,5 +88,41 @@ START_TEST(a_link_is_released_only_without_a_job)
 }
 END_TEST
 
-TEST_MAIN(180, ONCE(silence_is_told_from_noise), ONCE(a_slow_radio_says_that_its_rates_are_reduced),
+/* Makes this look like a machine with systemd. The file that it returns exists while a lock is
+ * held. */
+static const char *pose_as_systemd(void)
+{
+	const char *folder = test_folder();
+	const char *lock = test_text("%s/lock", folder);
+
+	network_isolate();
+	if (unshare(CLONE_NEWNS) != 0 || mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
+	    mount("none", "/run", "tmpfs", 0, NULL) != 0)
+		test_skip("cannot have a /run of its own: %m");
+	ck_assert(mkdir("/run/systemd", 0700) == 0 && mkdir("/run/systemd/system", 0700) == 0);
+	chmod(test_file(folder, "systemd-inhibit",
+			test_text("#!/bin/sh\ntouch %s; cat; rm %s\n", lock, lock)),
+	      0700);
+	setenv("PATH", test_text("%s:/usr/bin:/bin", folder), 1);
+	return lock;
+}
+
+START_TEST(an_armed_aircraft_keeps_its_link_and_the_machine_awake)
+{
+	const char *lock = pose_as_systemd();
+
+	aircraft = aircraft_start((struct aircraft_kind){ "copter", false },
+				  ARGS("--authority", "guided"), NULL);
+	ck_assert_int_ne(access(lock, F_OK), 0);
+	aircraft_pilot(&aircraft, "arm");
+	WAIT_UNTIL(access(lock, F_OK) == 0, 30);
+	ASSERT_CONTAINS(fleetctl("link", "down", "craft").output, "it is armed");
+	aircraft_pilot(&aircraft, "disarm");
+	WAIT_UNTIL(access(lock, F_OK) != 0, 30);
+	process_stop_all();
+}
+END_TEST
+
+TEST_MAIN(180, ONCE(an_armed_aircraft_keeps_its_link_and_the_machine_awake),
+	  ONCE(silence_is_told_from_noise), ONCE(a_slow_radio_says_that_its_rates_are_reduced),
 	  ONCE(a_link_is_released_only_without_a_job))

@@ -89,7 +89,7 @@ START_TEST(a_crowded_slow_line_keeps_what_matters_coming)
 	}
 	positions = outpost.scheduler->answered_polls[POLL_POSITION] - positions;
 	ck_assert_msg(positions >= 25 && positions < 120, "%d positions", (int)positions);
-	ck_assert_int_gt(outpost.guests[0].replies, 30);
+	ck_assert_int_gt(outpost.guests[0].replies, 20);
 	ck_assert_uint_eq(outpost.longest_queue, 1);
 
 	work.left = 1000;
@@ -212,6 +212,26 @@ START_TEST(another_aircraft_is_never_taken_for_the_first)
 }
 END_TEST
 
+START_TEST(one_damaged_serial_number_is_no_stranger)
+{
+	static const uint8_t uid[12] = { 7 };
+	const struct msp_frame damaged = {
+		.direction = MSP_REPLY, .function = MSP_UID, .payload = uid, .length = sizeof(uid)
+	};
+	uint8_t bytes[SCHEDULER_MAX_FRAME];
+
+	fly((struct outpost_line){ .round_trip_ms = 60 });
+
+	int identified = outpost.sent[MSP_BOXIDS];
+
+	scheduler_receive(outpost.scheduler, bytes, msp_encode(&damaged, bytes, sizeof(bytes)),
+			  outpost.now_ms);
+	outpost_run(10000);
+	ck_assert(outpost_is_online() && outpost.sent[MSP_BOXIDS] == identified);
+	outpost_stop();
+}
+END_TEST
+
 static const int firmwares[] = { 7, 8, 9 };
 
 START_TEST(a_fast_link_gets_the_full_rates)
@@ -289,6 +309,7 @@ TEST_MAIN(120, ONCE(a_crowded_slow_line_keeps_what_matters_coming),
 	  ONCE(a_short_outage_makes_no_poll_look_unsupported),
 	  ONCE(the_link_comes_up_without_the_names_of_modes),
 	  ONCE(another_aircraft_is_never_taken_for_the_first),
+	  ONCE(one_damaged_serial_number_is_no_stranger),
 	  EACH(a_fast_link_gets_the_full_rates, firmwares),
 	  EACH(a_radio_gets_one_request_at_a_time, firmwares),
 	  EACH(the_evidence_for_a_task_keeps_its_share, turns_ms))
