@@ -5,6 +5,7 @@
 
 enum {
 	WATCH_PERIOD_MS = 1000,
+	POSITION_MS = 1500,
 	RETRY_MS = 200,
 	HEIGHT_READS = 3,
 	MOVED_CM = 200,
@@ -181,6 +182,18 @@ static void take(void *context, const struct msp_frame *reply, int64_t now_ms)
 	}
 }
 
+/* On a slow radio the polls alone would leave the position too old to steer by. */
+static bool next_position(void *context, int64_t now_ms, struct request *out,
+			  UNUSED int64_t *due_ms)
+{
+	const struct guide *guide = context;
+	const struct link *link = guide->aircraft->link;
+
+	*out = request_of(MSP_RAW_GPS);
+	return guide->stage != GUIDE_IDLE && link_has_task(link) &&
+	       !reported_within(link->telemetry.gps.at_ms, now_ms, POSITION_MS);
+}
+
 void guide_init(struct guide *guide, struct aircraft *aircraft, struct scheduler *scheduler)
 {
 	*guide = (struct guide){
@@ -192,6 +205,8 @@ void guide_init(struct guide *guide, struct aircraft *aircraft, struct scheduler
 			    .take = take,
 			    .judge = judge,
 			    .context = guide },
+		.locator = { .rank = SOURCE_SAFETY, .next = next_position, .context = guide },
 	};
 	scheduler_add(scheduler, &guide->source);
+	scheduler_add(scheduler, &guide->locator);
 }

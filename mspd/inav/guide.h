@@ -18,7 +18,7 @@ enum guide_stage {
 struct guide {
 	struct aircraft *aircraft;
 	struct scheduler *scheduler;
-	struct source source;
+	struct source source, locator;
 	enum guide_stage stage;
 	bool halts, has_target;
 	struct link_target target;

@@ -61,9 +61,11 @@ static bool is_asked(const struct sim_aircraft *aircraft)
 	return override->up && aircraft->now_ms - override->frame_ms < ASKING_MS;
 }
 
+/* The ground has to see it armed without consent first. */
 static void consent(struct sim_routine *routine, struct sim_pilot *pilot)
 {
 	pilot->aircraft->transmitter[SIM_YAW] = 1500;
+	say(pilot, "wait 1.5");
 	say(pilot, "consent on");
 	say(pilot, "wait 1.5");
 	routine->step = SIM_HANDING_OVER;

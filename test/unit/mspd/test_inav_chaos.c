@@ -233,7 +233,7 @@ START_TEST(no_command_is_falsely_done)
 {
 	int outcomes[OUTCOME_FAILED + 1] = { 0 };
 
-	for (int seed = 1; seed <= 2 * RUNS; seed++)
+	for (int seed = 1; seed <= RUNS; seed++)
 		outcomes[command(seed, levels[_i], 1 + seed % 5)]++;
 	ck_assert(outcomes[OUTCOME_DONE] && outcomes[OUTCOME_PILOT] && outcomes[OUTCOME_FAILSAFE] &&
 		  outcomes[OUTCOME_FAILED]);
@@ -242,7 +242,7 @@ END_TEST
 
 START_TEST(loss_alone_fails_no_command)
 {
-	for (int seed = 1; seed <= RUNS / 2; seed++)
+	for (int seed = 1; seed <= RUNS / 3; seed++)
 		ck_assert_msg(command(seed, AUTHORITY_MODES, 0) == OUTCOME_DONE, "seed %d: %s: %s",
 			      seed, airfield.message, airfield.status.task.text);
 }

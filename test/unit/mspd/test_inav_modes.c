@@ -315,9 +315,11 @@ START_TEST(a_landing_far_away_leaves_no_mission_that_blocks_arming)
 	struct sim_config config = sim_config_of(SIM_COPTER);
 
 	config.auto_pilot = true;
+	config.radio = SIM_RADIO_19HZ;
 	airfield_start_at(&config, AUTHORITY_MODES);
 	for (int flight = 0; flight < 2; flight++) {
 		ck_assert(ask(COMMAND_TAKEOFF));
+		AIRFIELD_UNTIL(truth().height > 1, 15);
 		airfield_expect(OUTCOME_DONE, "reached its height");
 		ck_assert(airfield_command(&go));
 		airfield_expect(OUTCOME_DONE, "reached its target");
