@@ -1,3 +1,4 @@
+#include "libcommon/flightlog/keeper.h"
 #include "rovecommd/manifest/options.h"
 #include "rovecommd/station/station.h"
 
@@ -67,6 +68,7 @@ int main(int argc, char **argv)
 		  &options.home, .required = false },
 		{ "top-speed", "M/S", "its speed at full power, so that it can be given a speed",
 		  flag_number, &options.top_speed, .min = 0.1, .max = 50 },
+		FLIGHTS_BUDGET_FLAG(&options.log_budget_mib),
 		{ "kill", "WHAT", "what a kill switches off", flag_choice, &kill,
 		  .fallback = "motors", .choices = kills },
 		{ "unlock", "PACKET", "let operators send this dangerous command", flag_unlock,

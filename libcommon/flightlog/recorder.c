@@ -7,7 +7,6 @@ enum {
 	SAMPLE_SPACING_MS = 150, /* which keeps every report at 5 Hz, and every other at 10 Hz */
 	BLIND_SPACING_MS = 1000, /* without a position */
 };
-#define ROVER_MOVING_M_S 0.5
 
 void flight_recorder_resume(struct flight_recorder *recorder, int64_t last_wall_ms, int64_t now_ms,
 			    int64_t wall_ms)
@@ -50,15 +49,10 @@ static bool has_task(const struct vehicle_status *status)
 	return status->task.phase == PHASE_RUNNING || status->task.phase == PHASE_PAUSED;
 }
 
-/* A rover may stand enabled all day, so what it does counts instead. */
-static bool is_active(const struct vehicle_status *status, const struct telemetry *telemetry,
-		      int64_t now_ms)
+static bool is_active(const struct vehicle_status *status)
 {
-	if (status->kind != KIND_ROVER)
-		return status->armed == TRUTH_YES;
-	return (has_task(status) && *status->task.job) ||
-	       (telemetry->motion.speed >= ROVER_MOVING_M_S &&
-		reported_within(telemetry->motion.at_ms, now_ms, AGE_FRESH_MS));
+	return status->armed == TRUTH_YES ||
+	       (status->kind == KIND_ROVER && has_task(status) && *status->task.job);
 }
 
 /* The moment that a new sample would describe, or 0 if none is due. */
@@ -114,7 +108,7 @@ void flight_recorder_step(struct flight_recorder *recorder, const struct vehicle
 	if (!vehicle_is_online(status, now_ms) || (!rover && status->armed == TRUTH_UNKNOWN))
 		return;
 
-	bool active = is_active(status, telemetry, now_ms);
+	bool active = is_active(status);
 	bool unseen = status->at_ms - recorder->heard_ms > FLIGHT_GAP_MS;
 
 	recorder->heard_ms = status->at_ms;

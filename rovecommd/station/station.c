@@ -154,6 +154,7 @@ struct station *station_open(struct daemon *daemon, const struct station_options
 	const struct link_service_options service_options = {
 		.name = options->name,
 		.authority = "full",
+		.log_budget_mib = options->log_budget_mib,
 		.driver = rover_init(&station->rover, &station->link, &rover_options),
 		.step = step,
 	};

@@ -19,6 +19,7 @@ struct station_options {
 	struct geo_point home; /* not valid if the rover's first fix is to be taken */
 	double top_speed;
 	bool kills_by_estop;
+	int64_t log_budget_mib;
 };
 
 /* What has come under one entry of the manifest. */

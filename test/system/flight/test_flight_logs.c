@@ -1,6 +1,7 @@
 #include "libcommon/flightlog/shelf.h"
 #include "test/support/aircraft.h"
 #include "test/support/fixture.h"
+#include "test/support/rover.h"
 
 #include <math.h>
 
@@ -113,5 +114,27 @@ START_TEST(a_long_log_from_last_week_comes_whole_and_as_old_as_it_is)
 }
 END_TEST
 
-TEST_MAIN(180, ONCE(a_killed_link_keeps_its_log_and_its_last_position),
+START_TEST(a_rover_is_logged_too)
+{
+	struct stack stack = stack_start(NULL);
+
+	rover_start_sim(stack.dir, "rovesim", ARGS("--time-scale", "4"));
+	rover_start_link(stack.dir, "rovesim", ARGS("--log-budget", "1"));
+	rover_await(&stack);
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/arm", NULL);
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/goto",
+		   "{\"north\": 200, \"east\": 0}");
+	WAIT_UNTIL_DOING(
+		json_get_number(json_array_get(API_GET(&stack.admin, "/drones/rover/flights"), 0),
+				"distance_m") > 5,
+		60, usleep(100000));
+	ASSERT_CONTAINS(
+		process_run(stack.dir, ARGS("fleetctl", "export", "rover", "--format", "gpx"))
+			.output,
+		"<trkpt");
+	process_stop_all();
+}
+END_TEST
+
+TEST_MAIN(180, ONCE(a_rover_is_logged_too), ONCE(a_killed_link_keeps_its_log_and_its_last_position),
 	  ONCE(a_long_log_from_last_week_comes_whole_and_as_old_as_it_is))

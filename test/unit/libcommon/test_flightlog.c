@@ -305,16 +305,13 @@ START_TEST(a_rover_is_logged_while_it_drives)
 {
 	start(1 << 20);
 	rig.status.kind = KIND_ROVER;
-	rig.telemetry.motion.speed = 0.1;
-	run(TRUTH_YES, 60);
+	run(TRUTH_NO, 60);
 	expect_logs(0);
 	for (int leg = 0; leg < 2; leg++) {
-		rig.telemetry.motion.speed = 1;
 		run(TRUTH_YES, 10);
-		rig.telemetry.motion.speed = 0;
-		run(TRUTH_YES, 20);
+		run(TRUTH_NO, 20);
 	}
-	run(TRUTH_YES, 20);
+	run(TRUTH_NO, 20);
 	ck_assert_str_eq(json_get_text(expect_logs(1), "end"), "stopped");
 	stop();
 }
