@@ -2,7 +2,10 @@
  *
  * Each job runs on a thread of its own, and only that thread may use its struct muster_job. Once a
  * job has been stopped or has failed, every step does nothing and returns false at once, so the
- * function needs no error handling: it just runs to its end. */
+ * function needs no error handling: it just runs to its end. While an operator holds the vehicle,
+ * steps wait and the job's clock stands still.
+ *
+ * Positions are metres north and east of the vehicle's home, and altitudes metres above it. */
 #pragma once
 
 #include <jansson.h>
@@ -15,7 +18,11 @@ extern "C" {
 
 #define MUSTER_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
+struct muster; /* the running plugin */
 struct muster_job;
+struct muster_route;
+
+/* ---- Declaring a plugin ---- */
 
 enum muster_arg_type {
 	MUSTER_NUMBER,
@@ -23,6 +30,8 @@ enum muster_arg_type {
 	MUSTER_BOOL,
 	MUSTER_TEXT,
 	MUSTER_POINTS, /* [[north, east], ...] or "n,e n,e" */
+	MUSTER_LIST,
+	MUSTER_OBJECT,
 };
 
 /* A job with an argument that is unknown, mistyped or out of range is refused before it starts. */
@@ -40,28 +49,49 @@ struct muster_plugin {
 	const char *summary;
 	const struct muster_arg *args; /* or NULL */
 
-	/* Optional, for rules that span arguments: returns NULL, or why the job is refused. It may
-	 * read the job but take no step. */
-	const char *(*check)(const struct muster_job *job);
-
 	/* The job. It is completed when this returns, unless it failed or was stopped. A failed
-	 * job's vehicle is sent home if it is in the air. */
+	 * job's vehicle is sent home unless it is on the ground. All else here is optional. */
 	void (*run)(struct muster_job *job);
 
+	/* For rules that span arguments: returns NULL, or why the job is refused. It may read and
+	 * add to muster_args() and use muster_load(), but take no step and call no API. */
+	const char *(*check)(const struct muster_job *job);
+
 	/* Set only for a plugin with an onboard mode, whose work goes on without it. This runs in
-	 * place of run() for each job that is under way when the plugin starts. The SDK then never
-	 * completes a job or sends a vehicle home: the vehicle's evidence decides. */
+	 * place of run() for each job that is under way when the plugin starts, with its report as
+	 * last saved. The SDK then never completes a job or sends a vehicle home: the vehicle's
+	 * evidence decides. */
 	void (*rejoin)(struct muster_job *job);
+
+	/* The kinds of event that muster_next_event() gives a job, up to a NULL. */
+	const char *const *job_events;
+
+	/* One more WebSocket under /api/v1, whose messages count as events like those of /events.
+	 * Each names its kind in "command" or "type", and its vehicle in "drone". */
+	const char *feed;
+
+	/* These three share one thread, so they need no locks among themselves, and may block. */
+	const struct muster_route *routes;
+
+	/* Each event of the fleet, borrowed. The kind "hello" comes first, and again whenever
+	 * events may have been missed: read afresh what you depend on. */
+	void (*on_event)(struct muster *muster, json_t *event);
+
+	/* Runs at the start, after events and after each call that is not a GET. Returns the
+	 * seconds until it wants to run again anyway. */
+	double (*work)(struct muster *muster);
 };
 
 /* The whole of main(): flags, the service, and the jobs until SIGINT or SIGTERM. */
 int muster_plugin_main(const struct muster_plugin *plugin, int argc, char **argv);
 
+/* ---- What a job knows ---- */
+
 const char *muster_job_id(const struct muster_job *job);
 const char *muster_job_drone(const struct muster_job *job);
 const char *muster_job_operator(const struct muster_job *job);
+struct muster *muster_of(const struct muster_job *job);
 
-/* Metres from the vehicle's home. */
 struct muster_point {
 	double north, east;
 };
@@ -78,25 +108,159 @@ json_t *muster_args(const struct muster_job *job);
 
 /* False once the job has been stopped or has failed, or the plugin is shutting down. */
 bool muster_active(struct muster_job *job);
+bool muster_paused(struct muster_job *job);
 
-/* Sends the job's vehicle a command of the fleet API, and takes the reference to `args`, which may
- * be NULL. Anything but success fails the job with the API's reason; except that an onboard job
+/* The job's clock: seconds since it began, less those on hold. */
+double muster_seconds(struct muster_job *job);
+
+/* The vehicle as it is now. A number that is unknown or stale is NAN. */
+struct muster_state {
+	bool online, armed, airborne;
+	bool rover, hovers, takes_heading;
+	double north, east, altitude, lat, lon;
+	double heading, roll, pitch; /* degrees, as measured */
+	double speed, battery;	     /* m/s over the ground; percent */
+	json_t *view;		     /* all of it, borrowed until the next step; or NULL */
+};
+
+struct muster_state muster_state(struct muster_job *job);
+
+/* ---- Steps. One that the vehicle refuses or gives up fails the job with the reason. ---- */
+
+/* Takes off, which may wait for the pilot, or climbs where it is. Returns at that altitude, or at
+ * once if the vehicle is higher or is a rover. */
+bool muster_climb(struct muster_job *job, double altitude);
+
+/* An altitude or speed of 0 or NAN is left as it is. */
+struct muster_target {
+	double north, east, altitude, speed;
+	bool turn; /* to `heading`; only for a vehicle that takes_heading */
+	double heading;
+};
+
+/* Returns when the vehicle has shown that it is there; a plane then circles the place. */
+bool muster_goto(struct muster_job *job, struct muster_target target);
+
+/* Returns as soon as the vehicle has the target, for one that moves. A target that is refused,
+ * say by the geofence, does not fail the job: the result is false, and see muster_last_error(). */
+bool muster_head_for(struct muster_job *job, struct muster_target target);
+
+struct muster_ring {
+	double north, east, radius, altitude, speed;
+};
+
+/* Returns when the vehicle is on the ring. It circles until the next step that moves it. */
+bool muster_orbit(struct muster_job *job, struct muster_ring ring);
+
+/* Returns when the aircraft has landed at home, or the rover stands there. */
+bool muster_home(struct muster_job *job);
+
+/* Any command of the fleet API; takes the reference to `args`, which may be NULL. An onboard job
  * goes on if the answer was lost, since the vehicle may have the command. */
 bool muster_command(struct muster_job *job, const char *command, json_t *args);
 
-/* Reads a path under /api/v1; borrowed until the next read. NULL does not fail the job, and
- * muster_last_status() then gives the HTTP status, or 0 if fleetd did not answer. */
+/* By the job's clock. Returns muster_active(), early if that turns false. */
+bool muster_wait(struct muster_job *job, double seconds);
+
+/* Like muster_wait(), but for so many real seconds, on hold or not: for a job that only watches. */
+bool muster_sleep(struct muster_job *job, double seconds);
+
+/* The oldest unread event of `job_events` for the job's vehicle, borrowed until the next; or NULL
+ * after that long by the job's clock. It returns the moment that one comes, and with 0 seconds
+ * never waits. The newest 64 are kept, and none from a time on hold. */
+json_t *muster_next_event(struct muster_job *job, double seconds);
+
+/* Reads a path under /api/v1; borrowed until the next read. NULL does not fail the job. */
 json_t *muster_get(struct muster_job *job, const char *path_format, ...) MUSTER_PRINTF(2);
+
+/* Of the last read, photo or command: the HTTP status, or 0 if fleetd did not answer; and why. */
 int muster_last_status(const struct muster_job *job);
+const char *muster_last_error(const struct muster_job *job);
 
 /* Sets the job's status text. The same text again costs nothing. */
 void muster_say(struct muster_job *job, const char *format, ...) MUSTER_PRINTF(2);
 
-/* Returns muster_active(), early if that turns false. */
-bool muster_wait(struct muster_job *job, double seconds);
+/* Adds an id to the job's links, which already hold its "report". */
+void muster_link(struct muster_job *job, const char *name, const char *id);
 
 /* The first reason counts. */
 void muster_fail(struct muster_job *job, const char *format, ...) MUSTER_PRINTF(2);
+
+/* ---- The job's report. It survives a restart, and its status is always the job's result. These
+ * also work after a stop, the photo aside. ---- */
+
+/* Takes a photo and returns its number, from 1. Without one it returns 0, and the report says
+ * why; the job goes on. */
+int muster_photo(struct muster_job *job);
+
+/* Adds to the report's events. */
+void muster_note(struct muster_job *job, const char *format, ...) MUSTER_PRINTF(2);
+
+/* One line on what the job has done. */
+void muster_summary(struct muster_job *job, const char *format, ...) MUSTER_PRINTF(2);
+
+/* Borrowed, for members of your own. They are saved with each photo and note, by muster_save(),
+ * and when the function returns. Saving waits for the disk. */
+json_t *muster_report(struct muster_job *job);
+void muster_save(struct muster_job *job);
+
+/* ---- Beyond one job. Any thread may call these. ---- */
+
+struct muster_problem {
+	int status; /* HTTP, or 0 if fleetd did not answer */
+	char text[256];
+};
+
+/* Calls the fleet API, taking the reference to `body`, which may be NULL. The answer is for
+ * json_decref(); NULL fills in `problem`, unless that is NULL. */
+json_t *muster_api(struct muster *muster, const char *method, json_t *body,
+		   struct muster_problem *problem, const char *path_format, ...) MUSTER_PRINTF(5);
+
+/* Starts a job of this plugin on a free vehicle, in the same way. The answer is the job. */
+json_t *muster_start_job(struct muster *muster, const char *drone, json_t *args,
+			 struct muster_problem *problem);
+
+/* State that survives a restart, as values by shelf and key. muster_store() borrows the value, or
+ * removes the key for NULL, and is true once that is on disk. What is loaded is for json_decref():
+ * a value or NULL, or a whole shelf as an object, in the order first stored. */
+bool muster_store(struct muster *muster, const char *shelf, const char *key, const json_t *value);
+json_t *muster_load(struct muster *muster, const char *shelf, const char *key);
+json_t *muster_load_all(struct muster *muster, const char *shelf);
+
+/* Hands on_event() an event of your own, say from a job, and takes the reference. */
+void muster_post(struct muster *muster, json_t *event);
+
+void muster_log(const char *format, ...) MUSTER_PRINTF(1);
+
+/* ---- A plugin's own routes, which people reach under /api/v1/plugins/ID. fleetd lets any role
+ * GET, and only pilots and admins do more. ---- */
+
+/* All is borrowed. */
+struct muster_call {
+	struct muster *muster;
+	const char *operator_name; /* "" for the webhook */
+	const char *name;	   /* the path's {name}, or "" */
+	json_t *query, *body;	   /* objects */
+	struct muster_problem refusal;
+};
+
+struct muster_route {
+	const char *method; /* NULL ends a table */
+	const char *path;   /* such as "/routes/{name}" */
+
+	/* Returns a new reference to the answer, or muster_refuse(). */
+	json_t *(*answer)(struct muster_call *call);
+
+	const struct muster_arg *body; /* checks the body as a job's arguments are; or NULL */
+};
+
+/* Returns NULL. */
+json_t *muster_refuse(struct muster_call *call, int status, const char *format, ...)
+	MUSTER_PRINTF(3);
+
+/* Checks any object against a table. The result is new; NULL refuses the call with 422. */
+json_t *muster_checked(struct muster_call *call, const struct muster_arg *table,
+		       const json_t *given);
 
 #ifdef __cplusplus
 }
