@@ -84,7 +84,7 @@ static void print_state(const json_t *link)
 
 static void print_rates(json_t *rates)
 {
-	struct sheet *sheet = sheet_new("lrrl", "POLL\tRATE\tWANTED\t");
+	struct sheet *sheet = sheet_new("lrrl", "POLL\tRATE\tWANTED\tNOTE");
 	const char *name;
 	json_t *rate;
 

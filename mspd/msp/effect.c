@@ -3,7 +3,9 @@
 #include "libcommon/base/base.h"
 #include "mspd/msp/protocol.h"
 
-/* iNAV's handler for reads also takes REBOOT, which is among the writes here. */
+/* Two that iNAV handles as reads are not here. REBOOT is a write. The reply to
+ * INAV_LOGIC_CONDITIONS (0x2022) overruns the output buffer of iNAV 7 and 8 in builds without
+ * flash, and crashes them. */
 static const uint16_t reads[] = {
 	1,	/* API_VERSION */
 	2,	/* FC_VARIANT */
@@ -101,7 +103,6 @@ static const uint16_t reads[] = {
 	0x201C, /* INAV_TEMP_SENSOR_CONFIG */
 	0x201E, /* INAV_TEMPERATURES */
 	0x2020, /* INAV_SERVO_MIXER */
-	0x2022, /* INAV_LOGIC_CONDITIONS */
 	0x2026, /* INAV_LOGIC_CONDITIONS_STATUS */
 	0x2027, /* INAV_GVAR_STATUS */
 	0x2028, /* INAV_PROGRAMMING_PID */

@@ -52,6 +52,7 @@ START_TEST(a_slow_radio_says_that_its_rates_are_reduced)
 				  ARGS("--radio", "50hz"));
 	WAIT_UNTIL_DOING(strstr(fleetctl("link", "craft", NULL).output, "10.0 Hz  reduced"), 30,
 			 usleep(300000));
+	ASSERT_CONTAINS(fleetctl("link", "craft", NULL).output, "\nposition ");
 	WAIT_UNTIL(api_metric(&stack->admin, "msp_round_trip_seconds") > 0.04, 30);
 	process_stop_all();
 }

@@ -138,8 +138,9 @@ END_TEST
 
 START_TEST(writes_pass_only_at_rest)
 {
-	static const uint16_t never[] = { MSP_SET_RAW_RC, 214 /* motors */, 245 /* passthrough */,
-					  0x201F /* simulator */, 0x2227 /* arming */ };
+	static const uint16_t never[] = { MSP_SET_RAW_RC,	 214 /* motors */,
+					  245 /* passthrough */, 0x201F /* simulator */,
+					  0x2227 /* arming */,	 0x2022 /* a read that crashes */ };
 	struct msp_mission_info info;
 
 	start(true);
