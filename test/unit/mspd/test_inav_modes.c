@@ -324,8 +324,9 @@ START_TEST(a_landing_far_away_leaves_no_mission_that_blocks_arming)
 		ck_assert(airfield_command(&go));
 		airfield_expect(OUTCOME_DONE, "reached its target");
 		ck_assert(ask(COMMAND_LAND));
-		airfield_expect(OUTCOME_DONE, "landed and disarmed");
+		AIRFIELD_UNTIL(!truth().armed, 120);
 		ck_assert_double_lt(airfield_distance(go.target), 3);
+		airfield_expect(OUTCOME_DONE, "landed and disarmed");
 
 		/* The pilot carries it back. */
 		airfield_run(10);
