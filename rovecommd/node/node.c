@@ -159,12 +159,14 @@ struct node *node_open(struct event_base *base, const struct node_options *optio
 		       struct error *error)
 {
 	static const int buffer_bytes = RECEIVE_BUFFER_BYTES;
-	int udp_fd = listen_on(options->address, options->port ?: options->manifest->udp_port, SOCK_DGRAM, error);
+	int udp_fd = listen_on(options->address, options->port ?: options->manifest->udp_port,
+			       SOCK_DGRAM, error);
 
 	if (udp_fd < 0)
 		return NULL;
 
-	int tcp_fd = listen_on(options->address, options->port ?: options->manifest->tcp_port, SOCK_STREAM, error);
+	int tcp_fd = listen_on(options->address, options->port ?: options->manifest->tcp_port,
+			       SOCK_STREAM, error);
 
 	if (tcp_fd < 0) {
 		close(udp_fd);

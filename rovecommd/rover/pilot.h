@@ -41,9 +41,9 @@ struct pilot {
 	bool clears; /* a stop also empties the queue, which may hold a leg of ours */
 	bool hushed; /* someone else of ours is feeding the wheels, so it sends them nothing */
 
-	int64_t began_ms; /* of this phase; 0 until its first step */
+	int64_t began_ms;	   /* of this phase; 0 until its first step */
 	int64_t stopping_since_ms; /* also over a stop that was asked for again; or 0 */
-	int64_t send_ms;  /* of its next packet */
+	int64_t send_ms;	   /* of its next packet */
 	int sent, sent_while_idle;
 	int64_t proof_from_ms; /* an Idle reported after this proves the stop */
 	int attempts, strayings;

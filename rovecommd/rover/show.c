@@ -17,8 +17,7 @@ static void list_warnings(struct rover *rover, int64_t now_ms)
 	} warnings[] = {
 		{ rover->killed, "killed" },
 		{ sense->motors_on == TRUTH_NO, "motors_off" },
-		{ stopping_ms && now_ms - stopping_ms > AGE_STALE_MS,
-		  "stop_not_shown" },
+		{ stopping_ms && now_ms - stopping_ms > AGE_STALE_MS, "stop_not_shown" },
 		{ !sense_is_located(sense, now_ms), "no_position" },
 		{ has[PART_POSITION] && !reported_within(sense->nav_ms, now_ms, AGE_STALE_MS),
 		  "nav_silent" },

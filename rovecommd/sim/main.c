@@ -137,7 +137,7 @@ static void open_hosts(struct event_base *base)
 		struct host *host = &shell.hosts[i];
 		const struct node_options options = { host->address, shell.parts.manifest,
 						      on_packet,     lets_pass,
-						      answers_ping, .context = host };
+						      answers_ping,  .context = host };
 
 		host->node = node_open(base, &options, &error);
 		if (!host->node)

@@ -133,7 +133,8 @@ struct station *station_open(struct daemon *daemon, const struct station_options
 {
 	struct station *station = NEW(struct station);
 	const struct node_options node_options = { options->address, options->manifest,
-						   station_receive, .context = station, .port = options->port };
+						   station_receive, .context = station,
+						   .port = options->port };
 	const struct rover_options rover_options = {
 		.parts = &station->parts,
 		.top_speed = options->top_speed,

@@ -14,7 +14,7 @@ struct station_options {
 	const char *name;
 	const struct manifest *manifest;
 	struct in_addr address;
-	uint16_t port; /* 0 for the manifest's */
+	uint16_t port;	       /* 0 for the manifest's */
 	const bool *unlocked;  /* by entry */
 	struct geo_point home; /* not valid if the rover's first fix is to be taken */
 	double top_speed;

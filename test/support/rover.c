@@ -24,8 +24,8 @@ static struct process *start(const char *dir, const char *const *first, const ch
 {
 	const char *const *lists[] = {
 		first,
-		ARGS("--manifest", manifest, "--all-boards", rover_host(HOST_STRANGER + 1), "--board",
-		     test_text("core=%s", rover_host(HOST_CORE)), "--board",
+		ARGS("--manifest", manifest, "--all-boards", rover_host(HOST_STRANGER + 1),
+		     "--board", test_text("core=%s", rover_host(HOST_CORE)), "--board",
 		     test_text("nav=%s", rover_host(HOST_NAV)), "--board",
 		     test_text("pms=%s", rover_host(HOST_PMS)), "--board",
 		     test_text("autonomy=%s", rover_host(HOST_AUTONOMY))),
@@ -35,7 +35,8 @@ static struct process *start(const char *dir, const char *const *first, const ch
 	size_t count = 0;
 
 	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
-		for (const char *const *word = lists[i]; word && *word && count < MAX_ARGS - 1; word++)
+		for (const char *const *word = lists[i]; word && *word && count < MAX_ARGS - 1;
+		     word++)
 			argv[count++] = *word;
 	return process_start(dir, argv);
 }
@@ -102,11 +103,11 @@ const char *rover_echo_manifest(const char *dir, uint16_t udp_port, uint16_t tcp
 	return path;
 }
 
-struct process *rover_start_echo(const char *dir, const char *variable)
+struct process *rover_start_echo(const char *dir, const char *variable, const char *reply_address)
 {
 	struct process *echo =
 		process_spawn(dir, ARGS(test_need_env(variable), "11000", "127.0.0.1", "12000",
-					"127.0.0.1", test_text("%d", ROVER_ECHO_REPLY_PORT)));
+					reply_address, test_text("%d", ROVER_ECHO_REPLY_PORT)));
 
 	echo->foreign = true;
 	WAIT_UNTIL(process_printed(echo, "listening"), 60);

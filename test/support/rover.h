@@ -36,7 +36,7 @@ const char *rover_echo_manifest(const char *dir, uint16_t udp_port, uint16_t tcp
  * answers each id from 1000 to 1008 with that id plus 100 and the same values, the last one plus 1:
  * by UDP to the sender, and by TCP to the reply address. Call network_isolate() first. */
 enum { ROVER_ECHO_REPLY_PORT = 11500 };
-struct process *rover_start_echo(const char *dir, const char *variable);
+struct process *rover_start_echo(const char *dir, const char *variable, const char *reply_address);
 
 /* A blocking socket at that address; a stream listens. Port 0 is any. */
 int rover_socket(enum rover_host host, uint16_t port, int type);

@@ -2,24 +2,13 @@
 
 enum { POLL_US = 100000 };
 
-static bool plugin_is_there(const struct stack *stack)
-{
-	const json_t *plugin;
-	size_t i;
-
-	json_array_foreach (API_GET(&stack->admin, "/plugins"), i, plugin)
-		if (strcmp(json_get_text(plugin, "id"), "patrol") == 0)
-			return json_get_bool(plugin, "online");
-	return false;
-}
-
 const char *patrol_start(const struct stack *stack, const char *vehicle, const char *route)
 {
-	WAIT_UNTIL_DOING(plugin_is_there(stack), 30, usleep(POLL_US));
 	return json_get_text(
 		API_EXPECT(&stack->admin, 200, "POST", test_text("/drones/%s/job", vehicle),
 			   test_text("{\"plugin\": \"patrol\", \"args\": {\"waypoints\": %s, "
-				     "\"altitude\": 10}}", route)),
+				     "\"altitude\": 10}}",
+				     route)),
 		"id");
 }
 
@@ -27,12 +16,15 @@ const char *patrol_expect(const struct stack *stack, const char *id, const char 
 {
 	const char *path = test_text("/jobs/%s", id);
 
-	WAIT_UNTIL_DOING(*json_get_text(API_GET(&stack->admin, path), "result"), 200, usleep(POLL_US));
+	WAIT_UNTIL_DOING(*json_get_text(API_GET(&stack->admin, path), "result"), 200,
+			 usleep(POLL_US));
 
 	const char *reason = json_get_text(API_GET(&stack->admin, path), "reason");
-	const char *stored = stack_sql(stack, test_text("select result from job_report where id = '%s'", id));
+	const char *stored =
+		stack_sql(stack, test_text("select result from job_report where id = '%s'", id));
 
-	ck_assert_msg(strcmp(stored, result) == 0, "expected %s, but it is %s: %s", result, stored, reason);
+	ck_assert_msg(strcmp(stored, result) == 0, "expected %s, but it is %s: %s", result, stored,
+		      reason);
 	return reason;
 }
 
@@ -43,4 +35,10 @@ size_t patrol_count_printed(const struct process *process, const char *text)
 	for (const char *at = process_output(process); (at = strstr(at, text)); at++)
 		count++;
 	return count;
+}
+
+double patrol_gone_north(const struct stack *stack)
+{
+	return json_get_number(json_object_get(API_GET(&stack->admin, "/drones/rover"), "position"),
+			       "north");
 }

@@ -14,3 +14,6 @@ const char *patrol_expect(const struct stack *stack, const char *id, const char 
 
 /* How often a process has printed this. */
 size_t patrol_count_printed(const struct process *process, const char *text);
+
+/* How far north of its home the API shows the rover. */
+double patrol_gone_north(const struct stack *stack);

@@ -36,7 +36,8 @@ START_TEST(boards_are_listed_watched_pinged_and_set)
 	ASSERT_CONTAINS(ROVE(&stack, 1, "send", "SetMaxSpeed", "1", "--tcp"), "comes by TCP");
 	ROVE(&stack, 0, "logging", "info", "debug", "ERROR");
 	WAIT_UNTIL(process_printed(sim, "SetLoggingLevels is 1 0 3"), 20);
-	ASSERT_CONTAINS(ROVE(&stack, 1, "lighting", "brightness=9", "color=1,2,300"), "does not fit");
+	ASSERT_CONTAINS(ROVE(&stack, 1, "lighting", "brightness=9", "color=1,2,300"),
+			"does not fit");
 	ROVE(&stack, 0, "lighting", "color=1,2,3", "text=a=b c");
 	WAIT_UNTIL(process_printed(sim, "LEDText is 'a=b c'"), 20);
 	ck_assert(process_printed(sim, "LEDRGB is 1 2 3") && !process_printed(sim, "Brightness"));
@@ -58,11 +59,14 @@ START_TEST(sending_needs_control_is_logged_and_keeps_dangers_locked)
 	const struct api pilot = { stack.admin.url, token };
 
 	start(ARGS("--unlock", "estop"));
-	API_EXPECT(&((struct api){ stack.admin.url, viewer }), 403, "POST", "/drones/rover/rove/send", body);
+	API_EXPECT(&((struct api){ stack.admin.url, viewer }), 403, "POST",
+		   "/drones/rover/rove/send", body);
 
-	const char *frame = test_text(
-		"{\"grant\": %lld, \"left\": 1, \"right\": 1}",
-		(long long)json_get_integer(API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/rove/drive", NULL), "grant"));
+	const char *frame =
+		test_text("{\"grant\": %lld, \"left\": 1, \"right\": 1}",
+			  (long long)json_get_integer(API_EXPECT(&stack.admin, 200, "POST",
+								 "/drones/rover/rove/drive", NULL),
+						      "grant"));
 
 	API_EXPECT(&pilot, 409, "POST", "/drones/rover/rove/send", body);
 	API_EXPECT(&pilot, 409, "POST", "/drones/rover/rove/frame", frame);
@@ -84,7 +88,9 @@ END_TEST
 
 static const json_t *drive_packets(void)
 {
-	return json_object_get(API_GET(&stack.admin, "/drones/rover/rove/packets?packet=DriveLeftRight"), "packets");
+	return json_object_get(
+		API_GET(&stack.admin, "/drones/rover/rove/packets?packet=DriveLeftRight"),
+		"packets");
 }
 
 static double last_drive(const char *key)
@@ -92,7 +98,8 @@ static double last_drive(const char *key)
 	const json_t *packets = drive_packets();
 	const json_t *last = json_array_get(packets, json_array_size(packets) - 1);
 
-	return key ? json_get_number(last, key) : json_number_value(json_array_get(json_object_get(last, "values"), 0));
+	return key ? json_get_number(last, key)
+		   : json_number_value(json_array_get(json_object_get(last, "values"), 0));
 }
 
 static const char *const *const drivers[] = {
@@ -106,7 +113,7 @@ START_TEST(a_driver_that_vanishes_leaves_zero_and_then_silence)
 
 	struct process *driver = process_spawn(stack.dir, drivers[_i]);
 
-	WAIT_UNTIL_DOING(json_get_number(API_GET(&stack.admin, "/drones/rover"), "lat") > 47.00005, 30, usleep(50000));
+	WAIT_UNTIL_DOING(patrol_gone_north(&stack) > 6, 30, usleep(50000));
 	process_kill(driver);
 	WAIT_UNTIL_DOING(last_drive("age_ms") > 500, 30, usleep(100000));
 	ck_assert_double_eq(last_drive(NULL), 0);

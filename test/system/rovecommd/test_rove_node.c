@@ -53,7 +53,9 @@ static void listen_for(const char *packet)
 	base = event_base_new();
 	bus = bus_open(base, &(struct bus_options){ .dir = stack.dir, .class_name = "test" });
 	watch = rove_watch(bus, "rover", packet, on_packet, NULL);
-	bus_request(bus, &(struct bus_request){ BUS_BROKER, BUS_VERB_MODULES, 20000, false, on_reply, &subscribed },
+	bus_request(bus,
+		    &(struct bus_request){ BUS_BROKER, BUS_VERB_MODULES, 20000, false, on_reply,
+					   &subscribed },
 		    NULL, 0);
 	LOOP_UNTIL(base, subscribed, 20);
 	WAIT_UNTIL(link_is_there(), 20);
@@ -71,8 +73,9 @@ static void start_with_echo(const char *packet)
 {
 	stack = stack_start(NULL);
 	link_process = process_start(stack.dir, ARGS("rovecommd", "--name", "rover", "--manifest",
-				      rover_echo_manifest(stack.dir, 11070, 12070), "--all-boards",
-				      rover_host(HOST_CORE), "--bind", rover_host(HOST_LINK)));
+						     rover_echo_manifest(stack.dir, 11070, 12070),
+						     "--all-boards", rover_host(HOST_CORE),
+						     "--bind", rover_host(HOST_LINK)));
 	listen_for(packet);
 }
 
@@ -96,7 +99,8 @@ static void send_hex(int fd, uint16_t port, const char *hex)
 	uint8_t bytes[128];
 	size_t length;
 
-	ck_assert_int_eq(sodium_hex2bin(bytes, sizeof(bytes), hex, strlen(hex), " ", &length, NULL), 0);
+	ck_assert_int_eq(sodium_hex2bin(bytes, sizeof(bytes), hex, strlen(hex), " ", &length, NULL),
+			 0);
 	send_bytes(fd, port, bytes, length);
 }
 
@@ -105,7 +109,8 @@ static void send_values(int fd, uint16_t port, uint16_t id, enum rove_type type,
 {
 	static uint8_t bytes[ROVE_MAX_PACKET];
 
-	send_bytes(fd, port, bytes, rove_packet_write(bytes, sizeof(bytes), id, type, values, count).length);
+	send_bytes(fd, port, bytes,
+		   rove_packet_write(bytes, sizeof(bytes), id, type, values, count).length);
 }
 
 /* Skips datagrams with another id. */
@@ -126,7 +131,8 @@ static struct rove_packet receive(int fd, uint16_t id)
 
 static int64_t counted(const char *name)
 {
-	return json_get_integer(json_object_get(API_GET(&stack.admin, "/drones/rover/rove"), "counts"), name);
+	return json_get_integer(
+		json_object_get(API_GET(&stack.admin, "/drones/rover/rove"), "counts"), name);
 }
 
 static bool has_position(void)
@@ -176,14 +182,19 @@ START_TEST(only_the_right_layout_from_the_right_board_is_believed)
 	ck_assert_uint_eq(heard[2].count, 3);
 	ck_assert_int_eq(counted("mismatched"), 2);
 	ck_assert_int_eq(counted("misaddressed"), 1);
-	ASSERT_CONTAINS(process_output(link_process),
-			"Nav.GPSLatLonAlt (id 22100): the manifest expects 8 DOUBLE_T, but 8 FLOAT_T");
+	ASSERT_CONTAINS(
+		process_output(link_process),
+		"Nav.GPSLatLonAlt (id 22100): the manifest expects 8 DOUBLE_T, but 8 FLOAT_T");
 	ASSERT_CONTAINS(ROVE(&stack, 0, "list", "nav"), "2 came as 3 DOUBLE_T");
 
 	/* Home is the first position that was believed. */
 	send_values(nav, UDP_PORT, POSITION, ROVE_DOUBLE, fix, 8);
 	WAIT_UNTIL(has_position(), 20);
-	ck_assert_double_eq(json_get_number(API_GET(&stack.admin, "/drones/rover"), "home_lat"), 47.5);
+
+	const json_t *view = API_GET(&stack.admin, "/drones/rover");
+
+	ck_assert_double_eq(json_get_number(json_object_get(view, "gps"), "lat"), 47.5);
+	ck_assert_double_eq(json_get_number(json_object_get(view, "position"), "north"), 0);
 	finish();
 }
 END_TEST
@@ -232,7 +243,8 @@ END_TEST
 
 static void post_send(const char *members)
 {
-	API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/rove/send", test_text("{%s}", members));
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/rove/send",
+		   test_text("{%s}", members));
 }
 
 START_TEST(ports_come_from_the_manifest_and_both_sizes_work)
@@ -304,7 +316,8 @@ START_TEST(tcp_goes_as_the_board_can_take_it)
 	int connection = -1;
 
 	start_with_echo("1101");
-	ASSERT_CONTAINS(ROVE(&stack, 1, "send", "--tcp", "Nothing"), "not sent: Connection refused");
+	ASSERT_CONTAINS(ROVE(&stack, 1, "send", "--tcp", "Nothing"),
+			"not sent: Connection refused");
 
 	int listener = rover_socket(HOST_CORE, 12070, SOCK_STREAM);
 
@@ -331,4 +344,5 @@ TEST_MAIN(90, ONCE(a_faulty_packet_is_counted_and_never_dispatched),
 	  ONCE(the_older_manifest_understands_the_older_board),
 	  ONCE(two_streams_at_once_keep_their_order_and_their_boards),
 	  ONCE(ports_come_from_the_manifest_and_both_sizes_work),
-	  ONCE(pings_and_subscriptions_work_both_ways), EACH(tcp_goes_as_the_board_can_take_it, closes_each))
+	  ONCE(pings_and_subscriptions_work_both_ways),
+	  EACH(tcp_goes_as_the_board_can_take_it, closes_each))

@@ -14,7 +14,8 @@ static const struct {
 	{ "[-2147483648,-2,2147483647,65535]", "[-2147483648,-2,2147483647,65536]" },
 	{ "[0,16909060,4294967295,2147483647]", "[0,16909060,4294967295,2147483648]" },
 	{ "[1.0,-0.5,0.1,2.25]", "[1.0,-0.5,0.1,3.25]" },
-	{ "[37.951,-1e-300,0.30000000000000004,-91.75]", "[37.951,-1e-300,0.30000000000000004,-90.75]" },
+	{ "[37.951,-1e-300,0.30000000000000004,-91.75]",
+	  "[37.951,-1e-300,0.30000000000000004,-90.75]" },
 	{ "[114,0,200,100]", "[114,0,200,101]" },
 };
 
@@ -25,7 +26,7 @@ static const json_t *reply_to(const struct stack *stack, int type, bool by_tcp)
 	const json_t *packet;
 	size_t i;
 
-	json_array_foreach (json_object_get(answer, "packets"), i, packet)
+	json_array_foreach(json_object_get(answer, "packets"), i, packet)
 		if (json_get_bool(packet, "tcp") == by_tcp)
 			return packet;
 	return NULL;
@@ -41,8 +42,9 @@ static void exchange(const struct stack *stack, int type, bool by_tcp)
 			     samples[type].sent, by_tcp));
 	WAIT_UNTIL_DOING((reply = reply_to(stack, type, by_tcp)), 20, usleep(30000));
 	ck_assert_str_eq(json_get_text(reply, "type"), rove_type_names[type]);
-	ck_assert_msg(json_equal(json_object_get(reply, "values"), expected), "%s by %s came back as %s",
-		      rove_type_names[type], by_tcp ? "TCP" : "UDP", json_to_text(reply));
+	ck_assert_msg(json_equal(json_object_get(reply, "values"), expected),
+		      "%s by %s came back as %s", rove_type_names[type], by_tcp ? "TCP" : "UDP",
+		      json_to_text(reply));
 	json_decref(expected);
 }
 
@@ -53,7 +55,7 @@ START_TEST(every_type_goes_there_and_back)
 
 	struct stack stack = stack_start(NULL);
 
-	rover_start_echo(stack.dir, libraries[_i]);
+	rover_start_echo(stack.dir, libraries[_i], "127.0.0.1");
 	process_start(stack.dir, ARGS("rovecommd", "--name", "rover", "--manifest",
 				      rover_echo_manifest(stack.dir, 11000, 12000), "--port",
 				      test_text("%d", ROVER_ECHO_REPLY_PORT)));
@@ -68,8 +70,10 @@ START_TEST(every_type_goes_there_and_back)
 	const json_t *counts = json_object_get(rove, "counts");
 
 	ck_assert_int_ge(json_get_integer(counts, "received"), 3 * ROVE_TYPES);
-	ck_assert_int_eq(json_get_integer(counts, "mismatched") + json_get_integer(counts, "short") +
-				 json_get_integer(counts, "oversized"), 0);
+	ck_assert_int_eq(json_get_integer(counts, "mismatched") +
+				 json_get_integer(counts, "short") +
+				 json_get_integer(counts, "oversized"),
+			 0);
 	process_stop_all();
 }
 END_TEST

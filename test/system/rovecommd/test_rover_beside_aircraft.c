@@ -3,8 +3,8 @@
 
 START_TEST(one_plugin_patrols_with_a_rover_and_an_aircraft_at_once)
 {
-	struct aircraft aircraft =
-		aircraft_start((struct aircraft_kind){ .airframe = "copter" }, NULL, ARGS("--pilot", "auto"));
+	struct aircraft aircraft = aircraft_start((struct aircraft_kind){ .airframe = "copter" },
+						  NULL, ARGS("--pilot", "auto"));
 	const struct stack *stack = &aircraft.stack;
 
 	rover_start_sim(stack->dir, "rovesim", ARGS("--time-scale", "4"));
@@ -17,10 +17,12 @@ START_TEST(one_plugin_patrols_with_a_rover_and_an_aircraft_at_once)
 	ck_assert_uint_eq(json_array_size(API_GET(&stack->admin, "/jobs/active")), 2);
 	patrol_expect(stack, drive, "completed");
 	patrol_expect(stack, flight, "completed");
-	ck_assert_str_eq(stack_sql(stack, "select vehicle, plugin, result from job_report order by 1"),
-			 "craft|patrol|completed\nrover|patrol|completed");
+	ck_assert_str_eq(
+		stack_sql(stack, "select vehicle, plugin, result from job_report order by 1"),
+		"craft|patrol|completed\nrover|patrol|completed");
 	ck_assert(!json_get_bool(API_GET(&stack->admin, "/drones/rover"), "armed"));
-	ASSERT_CONTAINS(api_call(&stack->admin, "GET", "/drones/craft/rove", NULL).text, "not a rover");
+	ASSERT_CONTAINS(api_call(&stack->admin, "GET", "/drones/craft/rove", NULL).text,
+			"not a rover");
 	process_stop_all();
 }
 END_TEST

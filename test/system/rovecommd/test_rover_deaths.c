@@ -8,12 +8,13 @@ static const char *job;
 static void start_driving(void)
 {
 	stack = stack_start(NULL);
-	sim = rover_start_sim(stack.dir, "rovesim", ARGS("--time-scale", "4", "--states", "events"));
+	sim = rover_start_sim(stack.dir, "rovesim",
+			      ARGS("--time-scale", "4", "--states", "events"));
 	process_start(stack.dir, ARGS("muster-patrol"));
 	link_process = rover_start_link(stack.dir, "rovesim", NULL);
 	rover_await(&stack);
 	job = patrol_start(&stack, "rover", LONG_ROUTE);
-	WAIT_UNTIL_DOING(json_get_number(API_GET(&stack.admin, "/drones/rover"), "lat") > 47.00005, 30, usleep(100000));
+	WAIT_UNTIL_DOING(patrol_gone_north(&stack) > 6, 30, usleep(100000));
 }
 
 START_TEST(a_link_that_is_stopped_stops_the_rover_first)
@@ -36,7 +37,7 @@ START_TEST(a_killed_link_comes_back_stops_it_and_knows_its_home)
 	WAIT_UNTIL(process_printed(sim, "Autonomy is Idle"), 30);
 	patrol_expect(&stack, job, "failed");
 	rover_await(&stack);
-	ck_assert_double_eq(json_get_number(API_GET(&stack.admin, "/drones/rover"), "home_lat"), 47);
+	ck_assert_double_gt(patrol_gone_north(&stack), 6);
 	process_stop_all();
 }
 END_TEST
@@ -59,8 +60,10 @@ START_TEST(a_kill_outlasts_the_link)
 	patrol_expect(&stack, job, "stopped");
 	process_stop(link_process);
 	process_restart(link_process);
-	WAIT_UNTIL(strstr(api_call(&stack.admin, "GET", "/drones/rover", NULL).text, "it was killed") &&
-			   json_get_bool(API_GET(&stack.admin, "/drones/rover"), "online"), 30);
+	WAIT_UNTIL(strstr(api_call(&stack.admin, "GET", "/drones/rover", NULL).text,
+			  "it was killed") &&
+			   json_get_bool(API_GET(&stack.admin, "/drones/rover"), "online"),
+		   30);
 	ASSERT_CONTAINS(ROVE(&stack, 1, "send", "EnableBus", "1"), "killed");
 	API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/arm", NULL);
 	ck_assert(process_printed(sim, "buses 0x3f"));

@@ -14,14 +14,17 @@ START_TEST(a_patrol_completes_with_a_fifth_of_the_packets_lost)
 
 	struct stack stack = stack_start(NULL);
 	struct process *sim = rover_start_sim(
-		stack.dir, manifest, ARGS("--time-scale", "8", "--loss", "20", "--states", years[_i].states));
+		stack.dir, manifest,
+		ARGS("--time-scale", "8", "--loss", "20", "--states", years[_i].states));
 
 	process_start(stack.dir, ARGS("muster-patrol"));
 	rover_start_link(stack.dir, manifest, NULL);
 	rover_await(&stack);
 	patrol_expect(&stack, patrol_start(&stack, "rover", SHORT_ROUTE), "completed");
-	ck_assert_uint_eq(patrol_count_printed(sim, "leg to"), patrol_count_printed(sim, "with 1 queued"));
-	ck_assert_ptr_null(strstr(strstr(process_output(sim), "leg to 47.0001078,8.0001"), "47.0001078,8.0000000"));
+	ck_assert_uint_eq(patrol_count_printed(sim, "leg to"),
+			  patrol_count_printed(sim, "with 1 queued"));
+	ck_assert_ptr_null(strstr(strstr(process_output(sim), "leg to 47.0001078,8.0001"),
+				  "47.0001078,8.0000000"));
 	process_stop_all();
 }
 END_TEST
