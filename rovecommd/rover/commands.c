@@ -261,7 +261,8 @@ bool rover_lets_send(const struct rover *rover, const struct entry *entry, struc
 	case PART_DRIVE_WHEELS:
 		if (!has_power(rover, reason))
 			return false;
-		if (pilot_is_leading(pilot) || (sense_is_busy(&rover->sense) && !pilot->hushed))
+		if (pilot_is_leading(pilot) || (sense_is_busy(&rover->sense) &&
+						!pilot_is_unanswered(pilot, rover->sense.heard_ms)))
 			return FAIL(reason, "Autonomy is driving it: hold first");
 		return true;
 	case PART_START:

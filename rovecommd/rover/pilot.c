@@ -56,6 +56,12 @@ bool pilot_is_leading(const struct pilot *pilot)
 	return pilot->phase > PILOT_STOPPING;
 }
 
+bool pilot_is_unanswered(const struct pilot *pilot, int64_t now_ms)
+{
+	return pilot->stopping_since_ms && now_ms - pilot->stopping_since_ms > EAGER_MS &&
+	       !reported_within(pilot->sense->state_ms, now_ms, EAGER_MS);
+}
+
 /* Stopping */
 
 static bool has_autonomy(const struct pilot *pilot)

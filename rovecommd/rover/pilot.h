@@ -59,6 +59,9 @@ void pilot_go(struct pilot *pilot, const struct leg *leg);
 /* Whether it has a leg in hand. */
 bool pilot_is_leading(const struct pilot *pilot);
 
+/* Whether it has been asking for a stop for seconds, without a word from Autonomy. */
+bool pilot_is_unanswered(const struct pilot *pilot, int64_t now_ms);
+
 /* Call after each report, and at pilot_due_ms(). */
 enum pilot_event pilot_step(struct pilot *pilot, int64_t now_ms);
 int64_t pilot_due_ms(const struct pilot *pilot, int64_t now_ms);

@@ -40,6 +40,16 @@ static const char *failsafe_cause(const struct rover *rover, int64_t now_ms)
 	return leading && sense->motors_on == TRUTH_NO ? "motors_off" : "";
 }
 
+/* A failsafe lasts until the stop shows. An Autonomy that has died never shows it, and the rover
+ * must then still be armed and fetched by hand. */
+static bool has_outlived_autonomy(const struct rover *rover, int64_t now_ms)
+{
+	const struct sense *sense = &rover->sense;
+
+	return !link_has_task(rover->link) && pilot_is_unanswered(&rover->pilot, now_ms) &&
+	       reported_within(sense->heard_ms, now_ms, AGE_FRESH_MS);
+}
+
 static void guard(struct rover *rover, int64_t now_ms)
 {
 	struct link *link = rover->link;
@@ -55,6 +65,8 @@ static void guard(struct rover *rover, int64_t now_ms)
 	} else if (unled_drive && link->status.task.phase == PHASE_PAUSED) {
 		link_task_end(link, OUTCOME_PILOT, "someone else started Autonomy");
 	}
+	if (*link->status.failsafe && has_outlived_autonomy(rover, now_ms))
+		*link->status.failsafe = '\0';
 	if (stream_drives(&rover->stream) &&
 	    (unled_drive || !reported_within(sense->heard_ms, now_ms, POSITION_LOST_MS)))
 		stream_end(&rover->stream);

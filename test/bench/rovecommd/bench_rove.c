@@ -32,6 +32,7 @@ static struct sockaddr_in own_address;
 static atomic_int answer_every = 1;
 static atomic_bool answer_by_tcp, finished;
 static atomic_long delivered;
+static pthread_t subscriber;
 
 static void send_by_new_connection(const struct sockaddr_in *to, const struct rove_packet *packet)
 {
@@ -213,16 +214,28 @@ static struct figures measure_library(const char *dir, const char *variable, con
 	return figures;
 }
 
+static double subscriber_cpu_s(void)
+{
+	struct timespec used;
+	clockid_t clock;
+
+	pthread_getcpuclockid(subscriber, &clock);
+	clock_gettime(clock, &used);
+	return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
 static void measure_ours(const struct target *target, const struct process *link,
 			 struct figures peer)
 {
 	struct figures ours = measure(target);
-	double cpu_s = process_cpu_s(link);
+	double cpu_s = process_cpu_s(link), reader_s = subscriber_cpu_s();
 	double rate = flood(target, -1, packet_of(SMALL_ID, SMALL_COUNT), 200, 50);
 
 	printf("\nDecoded and delivered to a subscriber, packets/s:\n");
-	printf("  UDP, 38 bytes  %9.0f (%.2f us of rovecommd's CPU each)\n", rate,
-	       (process_cpu_s(link) - cpu_s) * 1e6 / (double)delivered);
+	printf("  UDP, 38 bytes  %9.0f (CPU for each: %.2f us in rovecommd, %.2f in the "
+	       "subscriber)\n",
+	       rate, (process_cpu_s(link) - cpu_s) * 1e6 / (double)delivered,
+	       (subscriber_cpu_s() - reader_s) * 1e6 / (double)delivered);
 	printf("  TCP, 38 bytes  %9.0f\n", flood(target, rover_connect(HOST_CORE, TCP_PORT),
 						 packet_of(SMALL_ID, SMALL_COUNT), 200, 50));
 	printf("  UDP, 8 KB      %9.0f\n",
@@ -244,7 +257,6 @@ START_TEST(packets)
 	const struct target target = { "rovecommd and brokerd", rover_address(HOST_LINK, UDP_PORT),
 				       rover_address(HOST_LINK, TCP_PORT) };
 	struct rove_packet probe = packet_of(SMALL_ID, SMALL_COUNT);
-	pthread_t subscriber;
 
 	own_address = rover_address(HOST_CORE, ROVER_ECHO_REPLY_PORT);
 	udp_fd = rover_socket(HOST_CORE, ROVER_ECHO_REPLY_PORT, SOCK_DGRAM);

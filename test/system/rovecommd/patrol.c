@@ -6,7 +6,7 @@ const char *patrol_start(const struct stack *stack, const char *vehicle, const c
 {
 	return json_get_text(
 		API_EXPECT(&stack->admin, 200, "POST", test_text("/drones/%s/job", vehicle),
-			   test_text("{\"plugin\": \"patrol\", \"args\": {\"waypoints\": %s, "
+			   test_text("{\"plugin\": \"patrol\", \"args\": {\"route\": %s, "
 				     "\"altitude\": 10}}",
 				     route)),
 		"id");

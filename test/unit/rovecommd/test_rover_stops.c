@@ -256,7 +256,25 @@ START_TEST(without_autonomy_it_can_be_driven_but_not_sent)
 }
 END_TEST
 
-TEST_MAIN(120, EACH(a_lost_fix_is_a_failsafe_though_positions_keep_coming, both),
+START_TEST(a_rover_whose_autonomy_died_on_the_way_can_be_fetched_by_hand)
+{
+	struct yard *yard = driving((struct yard_options){ 0 });
+	struct error error;
+
+	yard->dropped[PART_STATE] = true;
+	yard_say(yard, "low cell");
+	yard_expect_end(yard, OUTCOME_FAILSAFE, "motors_off");
+	yard_run(yard, 5000);
+	yard_do(yard, command_of(COMMAND_ARM));
+	ck_assert_msg(ask_to_drive(yard, 7, &error), "%s", error.text);
+	yard_run(yard, 300);
+	ck_assert_float_eq((float)yard->sim.left, 0.6F);
+	expect_refusal(yard, command_of(COMMAND_HOLD), "");
+}
+END_TEST
+
+TEST_MAIN(120, ONCE(a_rover_whose_autonomy_died_on_the_way_can_be_fetched_by_hand),
+	  EACH(a_lost_fix_is_a_failsafe_though_positions_keep_coming, both),
 	  EACH(a_stop_is_repeated_through_an_outage, both),
 	  EACH(a_hold_that_does_not_arrive_is_not_confirmed, both),
 	  EACH(a_hold_at_any_moment_of_a_start_leaves_it_standing, both),
