@@ -36,7 +36,7 @@ void node_deliver(struct node *node, const struct rove_packet *packet,
 		  const struct node_origin *origin);
 
 /* connection.c */
-void connection_accept(evutil_socket_t fd, short what, void *node);
+void connection_accept(evutil_socket_t fd, short what, void *context);
 struct connection *connection_new(struct node *node, int fd, const struct sockaddr_in *peer,
 				  struct courier *courier) NEVER_NULL;
 void connection_free(struct connection *connection);

@@ -64,7 +64,7 @@ void station_close(struct station *station);
 /* Between the station's files. */
 
 /* traffic.c */
-void station_receive(void *station, const struct rove_packet *packet,
+void station_receive(void *context, const struct rove_packet *packet,
 		     const struct node_origin *origin);
 parts_sink station_send, station_send_tcp;
 void station_note_sent(struct station *station, const struct entry *entry,

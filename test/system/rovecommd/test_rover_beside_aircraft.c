@@ -14,7 +14,7 @@ START_TEST(one_plugin_patrols_with_a_rover_and_an_aircraft_at_once)
 	const char *flight = patrol_start(stack, "craft", SHORT_ROUTE);
 	const char *drive = patrol_start(stack, "rover", SHORT_ROUTE);
 
-	ck_assert_uint_eq(json_array_size(API_GET(&stack->admin, "/jobs/active")), 2);
+	ck_assert_uint_eq(json_object_size(API_GET(&stack->admin, "/jobs/active")), 2);
 	patrol_expect(stack, drive, "completed");
 	patrol_expect(stack, flight, "completed");
 	ck_assert_str_eq(
