@@ -1,21 +1,67 @@
 #include "test/system/broker/de_rig.h"
 
 #include <event2/event.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 struct de_rig de_rig;
 static json_t *status;
+
+static struct {
+	struct de_peer peers[16];
+	const char *datagrams[16];
+	atomic_size_t count;
+	atomic_bool stop;
+	pthread_t thread;
+} pulse;
+
+static void *beat(void *context UNUSED)
+{
+	for (int turn = 0; !pulse.stop; turn++) {
+		for (size_t i = 0; turn % 25 == 0 && i < pulse.count; i++)
+			sendto(pulse.peers[i].fd, pulse.datagrams[i], strlen(pulse.datagrams[i]),
+			       MSG_DONTWAIT, &pulse.peers[i].broker.any,
+			       pulse.peers[i].broker.length);
+		usleep(20000);
+	}
+	return NULL;
+}
+
+void de_rig_keep_alive(const struct de_peer *peer, const char *id_message)
+{
+	ck_assert_uint_lt(pulse.count, ARRAY_LEN(pulse.peers));
+	pulse.peers[pulse.count] = (struct de_peer){ .fd = dup(peer->fd), .broker = peer->broker };
+	pulse.datagrams[pulse.count] = test_text("\xff\xff%s", id_message);
+	if (!pulse.count++)
+		ck_assert(pthread_create(&pulse.thread, NULL, beat, NULL) == 0);
+}
+
+struct de_peer *de_rig_join(const char *broker, const char *id, const char *types)
+{
+	struct de_peer *peer = de_peer_join(broker, id, "gen", types);
+
+	de_rig_keep_alive(peer, test_text("{\"ty\":\"uv\",\"mt\":9100,\"ms\":{\"a\":\"%s\","
+					  "\"b\":\"gen\",\"c\":%s,\"e\":\"%s\",\"u\":1}}",
+					  id, types, id));
+	return peer;
+}
 
 void de_rig_start(const char *const *flags)
 {
 	de_rig.dir = test_folder();
 	de_rig.local = test_text("%s/de.sock", de_rig.dir);
 
-	const char *argv[24] = { "brokerd", "--de-listen", ":0=rover1", "--de-socket",
-				 test_text("%s=rover1", de_rig.local) };
+	const char *argv[24] = { "brokerd",
+				 "--de-listen",
+				 ":0=rover1",
+				 "--de-socket",
+				 test_text("%s=rover1", de_rig.local),
+				 "--silence",
+				 "120" };
 
 	for (size_t i = 0; flags && flags[i]; i++)
-		argv[5 + i] = flags[i];
+		argv[7 + i] = flags[i];
 	de_rig.brokerd = process_start(de_rig.dir, argv);
 	de_rig.udp = de_rig.brokerd->address;
 	de_rig.base = must(event_base_new());
@@ -27,6 +73,9 @@ void de_rig_start(const char *const *flags)
 
 void de_rig_finish(void)
 {
+	pulse.stop = true;
+	if (pulse.count)
+		pthread_join(pulse.thread, NULL);
 	json_decref(status);
 	bus_close(de_rig.bus);
 	event_base_free(de_rig.base);

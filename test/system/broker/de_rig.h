@@ -24,6 +24,12 @@ json_t *de_rig_status(const char *vehicle);
 int64_t de_rig_count(const char *key);
 json_t *de_rig_module(const char *id);
 
+/* Sends this ID from the peer's socket twice a second, until de_rig_finish(). */
+void de_rig_keep_alive(const struct de_peer *peer, const char *id_message);
+
+/* de_peer_join(), and then the same. */
+struct de_peer *de_rig_join(const char *broker, const char *id, const char *types);
+
 /* A binary message of that length, whose bytes differ from chunk to chunk. For free(). */
 char *de_rig_long_message(uint32_t type, size_t length);
 

@@ -41,6 +41,7 @@ static struct de_peer *join_camera(void)
 
 	de_peer_send(camera, CAMERA_ID);
 	de_peer_receive(camera);
+	de_rig_keep_alive(camera, CAMERA_ID);
 	return camera;
 }
 

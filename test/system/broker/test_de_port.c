@@ -35,16 +35,13 @@ START_TEST(each_transport_carries_the_same_bytes)
 {
 	de_rig_start(NULL);
 
-	struct de_peer *receiver = de_peer_join(*transports[_i], "receiver", "gen", "[7]");
+	struct de_peer *receiver = de_rig_join(*transports[_i], "receiver", "[7]");
 	char *message = de_rig_long_message(7, 3 << 20);
 
 	for (size_t i = 0; i < ARRAY_LEN(transports); i++) {
-		struct de_peer *sender =
-			de_peer_join(*transports[i], test_text("s%zu", i), "gen", "[]");
+		struct de_peer *sender = de_rig_join(*transports[i], test_text("s%zu", i), "[]");
 
-		de_peer_introduce(receiver, "receiver", "gen", "[7]");
-		ASSERT_CONTAINS(de_peer_receive(receiver),
-				"\"f\":{\"gr\":\"1\",\"sd\":\"rover1\"}");
+		ASSERT_CONTAINS(sender->message, "\"f\":{\"gr\":\"1\",\"sd\":\"rover1\"}");
 		de_peer_send(sender, SHORT(7));
 		send_long(sender, message, 3 << 20);
 		de_peer_send(sender, SHORT(7));
@@ -66,8 +63,8 @@ START_TEST(a_burst_arrives_apart_and_in_order)
 
 	de_rig_start(NULL);
 
-	struct de_peer *peers[] = { de_peer_join(*transports[_i], "first", "gen", "[7]"),
-				    de_peer_join(de_rig.udp, "second", "gen", "[7]") };
+	struct de_peer *peers[] = { de_rig_join(*transports[_i], "first", "[7]"),
+				    de_rig_join(de_rig.udp, "second", "[7]") };
 
 	kill(de_rig.brokerd->pid, SIGSTOP);
 	for (size_t i = 0; i < ARRAY_LEN(messages); i++) {
@@ -95,7 +92,7 @@ START_TEST(a_burst_survives_a_path_that_must_fragment_it)
 	de_rig_start(NULL);
 
 	char *message = de_rig_long_message(7, 1000);
-	struct de_peer *peer = de_peer_join(de_rig.udp, "peer", "gen", "[7]");
+	struct de_peer *peer = de_rig_join(de_rig.udp, "peer", "[7]");
 
 	ck_assert(ioctl(peer->fd, SIOCSIFMTU, &loopback) == 0);
 	kill(de_rig.brokerd->pid, SIGSTOP);
@@ -121,9 +118,9 @@ START_TEST(a_long_message_to_eight_holds_up_nobody)
 
 	de_rig_start(NULL);
 	for (size_t i = 0; i < ARRAY_LEN(receivers); i++)
-		receivers[i] = de_peer_join(de_rig.udp, test_text("r%zu", i), "gen", "[7]");
+		receivers[i] = de_rig_join(de_rig.udp, test_text("r%zu", i), "[7]");
 
-	struct de_peer *other = de_peer_join(de_rig.udp, "other", "gen", "[8]");
+	struct de_peer *other = de_rig_join(de_rig.udp, "other", "[8]");
 	char *message = de_rig_long_message(7, 1 << 20);
 
 	send_long(other, message, 1 << 20);
@@ -131,8 +128,6 @@ START_TEST(a_long_message_to_eight_holds_up_nobody)
 	ck_assert_str_eq(de_peer_receive(other), SHORT(8));
 	ck_assert_int_gt(json_get_integer(de_rig_module("r0"), "queued_bytes"), 1 << 20);
 	for (size_t i = 0; i < ARRAY_LEN(receivers); i++) {
-		for (size_t k = i; k < ARRAY_LEN(receivers); k++)
-			de_peer_introduce(receivers[k], test_text("r%zu", k), "gen", "[7]");
 		expect_bytes(receivers[i], message, 1 << 20);
 		de_peer_close(receivers[i]);
 	}
@@ -146,22 +141,16 @@ START_TEST(a_module_that_stops_reading_harms_only_itself)
 {
 	de_rig_start(NULL);
 
-	struct de_peer *stuck = de_peer_join(*transports[_i], "stuck", "gen", "[7]");
-	struct de_peer *readers[] = { de_peer_join(de_rig.udp, "r0", "gen", "[7]"),
-				      de_peer_join(de_rig.local, "r1", "gen", "[7]") };
+	struct de_peer *stuck = de_rig_join(*transports[_i], "stuck", "[7]");
+	struct de_peer *readers[] = { de_rig_join(de_rig.udp, "r0", "[7]"),
+				      de_rig_join(de_rig.local, "r1", "[7]") };
 	char *message = de_rig_long_message(7, 8000);
 
 	for (int i = 0; i < 1200; i++) {
 		message[7999] = (char)i;
-		de_peer_send_bytes(stuck, message, 8000, 0);
-		for (size_t k = 0; k < ARRAY_LEN(readers); k++) {
+		de_peer_send_bytes(readers[0], message, 8000, 0);
+		for (size_t k = 0; k < ARRAY_LEN(readers); k++)
 			expect_bytes(readers[k], message, 8000);
-			if (i % 50)
-				continue;
-			de_peer_introduce(stuck, "stuck", "gen", "[7]");
-			de_peer_introduce(readers[k], test_text("r%zu", k), "gen", "[7]");
-			de_peer_receive(readers[k]);
-		}
 	}
 	ck_assert_int_gt(json_get_integer(de_rig_module("stuck"), "dropped"), 0);
 	ck_assert_int_le(json_get_integer(de_rig_module("stuck"), "queue_peak_bytes"), 8 << 20);
@@ -203,7 +192,7 @@ START_TEST(two_hosts_on_one_port_number_never_mix)
 
 	de_rig_start(NULL);
 
-	struct de_peer *first = de_peer_join(de_rig.udp, "first", "gen", "[7]");
+	struct de_peer *first = de_rig_join(de_rig.udp, "first", "[7]");
 	struct address own = address_of_socket(first->fd);
 	struct de_peer *second = de_peer_open(
 		de_rig.udp, test_text("127.0.0.2%s", strchr(address_format(&own, text), ':')));
@@ -230,9 +219,9 @@ START_TEST(nothing_crosses_between_vehicles)
 	de_rig_start(ARGS("--de-listen", ":0=wing1", "--de-party", "77=wing1"));
 	DE_UNTIL(de_rig_status("wing1"));
 
-	struct de_peer *wing = de_peer_join(json_get_text(de_rig_status("wing1"), "listen"), "same",
-					    "gen", "[7,8]");
-	struct de_peer *rover = de_peer_join(de_rig.udp, "same", "gen", "[7,8]");
+	struct de_peer *wing =
+		de_rig_join(json_get_text(de_rig_status("wing1"), "listen"), "same", "[7,8]");
+	struct de_peer *rover = de_rig_join(de_rig.udp, "same", "[7,8]");
 
 	ASSERT_CONTAINS(wing->message, "\"sd\":\"77\"");
 	de_peer_send(rover, SHORT(7));
@@ -258,7 +247,7 @@ START_TEST(only_an_abandoned_socket_is_replaced)
 		"in use");
 	process_kill(de_rig.brokerd);
 	process_restart(de_rig.brokerd);
-	de_peer_close(de_peer_join(de_rig.local, "again", "gen", "[]"));
+	de_peer_close(de_rig_join(de_rig.local, "again", "[]"));
 	de_rig_finish();
 }
 END_TEST

@@ -36,13 +36,12 @@ static const char *start_broker(void)
 {
 	network_isolate();
 	de_rig_start(NULL);
-	tester = de_peer_join(de_rig.udp, "tester", "gen", "[80001]");
+	tester = de_rig_join(de_rig.udp, "tester", "[80001]");
 	return strrchr(de_rig.udp, ':') + 1;
 }
 
 static bool answered(const char *part)
 {
-	de_peer_introduce(tester, "tester", "gen", "[80001]");
 	while (de_peer_poll(tester, 50))
 		if (strstr(tester->message, "80001") && strstr(tester->message, part))
 			return true;
