@@ -1,6 +1,6 @@
 /* Sets the target of NAV POSHOLD by writing item 255. iNAV acknowledges a write that it drops, and
  * item 255 reads as the position, so only item 254 shows that a target was taken. It is read on,
- * because no other message tells that the pilot's sticks have moved it. */
+ * because the pilot's sticks move it too. */
 #pragma once
 
 #include "mspd/inav/scheduler.h"

@@ -311,7 +311,10 @@ static void report_guide(struct helm *helm, int64_t now_ms)
 	if (helm->release_ms && (now_ms >= helm->release_ms || guide->stage == GUIDE_SHOWN)) {
 		helm->release_ms = 0;
 		guide_drop(guide);
-	} else if (guide->stage == GUIDE_MOVED && aircraft_is_guided(helm->aircraft)) {
+	} else if (aircraft_is_guided(helm->aircraft) && !helm->release_ms &&
+		   (guide->stage == GUIDE_MOVED ||
+		    (guide->stage != GUIDE_IDLE &&
+		     override_sees_sticks(&helm->override, now_ms)))) {
 		yield_to_pilot(helm, "the pilot moved it with the sticks");
 	} else if (guide_is_holding(guide)) {
 		link_halt_shown(link_of(helm));
@@ -346,8 +349,12 @@ void helm_judge(struct helm *helm, int64_t now_ms)
 		survey_start(&helm->survey);
 	note_switches(helm);
 	describe_handling(helm);
-	helm->override.reads = helm_has_modes(helm, &reason) &&
-			       (helm->awaits || (has_consent(helm) && aircraft_is_armed(aircraft)));
+	helm->override.reads =
+		helm->leads ||
+		(helm_has_modes(helm, &reason) &&
+		 (helm->awaits || (has_consent(helm) && aircraft_is_armed(aircraft))));
+	if (!helm->override.reads)
+		helm->override.deflections = 0;
 	if (!commands && !helm->leads && !helm->release_ms)
 		return;
 	if (!online || !aircraft_is_armed(aircraft) || *link_of(helm)->status.failsafe)

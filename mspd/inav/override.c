@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 enum {
@@ -18,7 +19,12 @@ enum {
 	READ_PERIOD_MS = 400,
 	READ_SHARE = 6,	       /* of a slow radio, it takes one part in this many */
 	LAPSE_MARGIN_MS = 700, /* on top of failsafe_delay, until a silent override has lapsed */
-	RC_THROTTLE = 3,       /* in MSP_RC */
+	CENTRE_US = 1500,
+	DEFLECTED_US = 100,
+	DEFLECTIONS = 2,
+	RC_ROLL = 0, /* in MSP_RC */
+	RC_PITCH = 1,
+	RC_THROTTLE = 3,
 	STICKS = MSP_FIRST_AUX_CHANNEL - 1,
 };
 
@@ -84,7 +90,7 @@ static bool next_frame(void *context, int64_t now_ms, struct request *out, int64
 	struct writer writer = writer_of(out->payload, sizeof(out->payload));
 
 	for (int i = 0; i < STICKS; i++)
-		frame.us[i] = 1500;
+		frame.us[i] = CENTRE_US;
 	if (mode != GROUND_NEUTRAL)
 		frame.us[setup->channel] = setup->pulses_us[mode];
 	frame.count = setup->channel + 1;
@@ -143,6 +149,18 @@ static bool shows_own(const struct override *override, int64_t now_ms)
 	return now_ms - override->frame_ms > LAPSE_MARGIN_MS + 100 * (delay < 0 ? 200 : delay);
 }
 
+static bool is_deflected(const struct msp_channels *channels)
+{
+	return abs(channels->us[RC_ROLL] - CENTRE_US) > DEFLECTED_US ||
+	       abs(channels->us[RC_PITCH] - CENTRE_US) > DEFLECTED_US;
+}
+
+bool override_sees_sticks(const struct override *override, int64_t now_ms)
+{
+	return override->deflections == DEFLECTIONS &&
+	       reported_within(override->asked_ms, now_ms, AGE_FRESH_MS);
+}
+
 static void overhear(void *context, const struct msp_frame *reply, int64_t now_ms)
 {
 	struct override *override = context;
@@ -152,7 +170,11 @@ static void overhear(void *context, const struct msp_frame *reply, int64_t now_m
 	if (!override->frame_ms)
 		override->frame_ms = now_ms;
 	if (reply->function != MSP_RC || !msp_channels_decode(reply, &channels) ||
-	    setup_obstacle(setup, AUTHORITY_MODES) || channels.count <= (size_t)setup->channel)
+	    channels.count < STICKS)
+		return;
+	override->deflections =
+		is_deflected(&channels) ? MIN(override->deflections + 1, DEFLECTIONS) : 0;
+	if (setup_obstacle(setup, AUTHORITY_MODES) || channels.count <= (size_t)setup->channel)
 		return;
 
 	/* A neutral stream hides nothing while the consent is off, and after that only repeats. */

@@ -18,7 +18,8 @@ struct override {
 
 	struct msp_channels channels; /* with the pilot's value on the ground's channel */
 	int64_t asked_ms, channels_ms, trip_ms;
-	bool knows_own; /* that value */
+	int deflections; /* readings in a row with the roll or pitch stick off centre */
+	bool knows_own;	 /* the pilot's value on the ground's channel */
 };
 
 void override_init(struct override *override, struct aircraft *aircraft,
@@ -38,3 +39,8 @@ bool override_has_sent(const struct override *override, enum ground_mode mode, i
 bool override_fallback(const struct override *override, enum ground_mode *out);
 
 int override_throttle_us(const struct override *override);
+
+/* Whether the pilot is steering. In NAV POSHOLD the target shows that only once the stick is let
+ * go.
+ */
+bool override_sees_sticks(const struct override *override, int64_t now_ms);

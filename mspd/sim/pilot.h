@@ -34,7 +34,8 @@ bool sim_pilot_set(struct sim_aircraft *aircraft, const char *name, const char *
 struct sim_routine {
 	enum { SIM_WAITING, SIM_ARMING, SIM_CONSENTING, SIM_HANDING_OVER, SIM_FLYING } step;
 	bool consented;
-	int64_t busy_ms; /* when the aircraft was last on its way somewhere */
+	int64_t armed_ms; /* when it was last seen armed */
+	int64_t busy_ms;  /* when the aircraft was last on its way somewhere */
 };
 
 void sim_routine_tick(struct sim_routine *routine, struct sim_pilot *pilot);

@@ -110,8 +110,11 @@ static void watch(struct sim_routine *routine, struct sim_pilot *pilot)
 	const struct sim_aircraft *aircraft = pilot->aircraft;
 	int64_t idle_ms = aircraft->now_ms - routine->busy_ms;
 
+	if (sim_aircraft_is_armed(aircraft))
+		routine->armed_ms = aircraft->now_ms;
 	if (!sim_aircraft_is_armed(aircraft)) {
-		if (idle_ms >= LANDED_MS && sim_body_is_at_rest(&aircraft->body))
+		if (aircraft->now_ms - routine->armed_ms >= LANDED_MS &&
+		    sim_body_is_at_rest(&aircraft->body))
 			pack_up(routine, pilot);
 	} else if (!is_stranded(routine, aircraft)) {
 		routine->busy_ms = aircraft->now_ms;

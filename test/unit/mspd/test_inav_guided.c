@@ -132,6 +132,20 @@ START_TEST(an_interrupted_goto_says_why_and_writes_no_more)
 }
 END_TEST
 
+START_TEST(a_moving_target_does_not_fight_the_sticks)
+{
+	struct command orbit = airfield_order(COMMAND_ORBIT, 20, 0, 20);
+
+	hover();
+	ck_assert(airfield_command(&orbit));
+	airfield_run(20);
+	airfield_pilot("ch 2 1700");
+	AIRFIELD_UNTIL(airfield.status.task.phase == PHASE_ENDED, 2);
+	airfield_expect(OUTCOME_PILOT, "with the sticks");
+	airfield_stop();
+}
+END_TEST
+
 START_TEST(a_takeover_between_two_commands_counts)
 {
 	hover();
@@ -293,6 +307,7 @@ END_TEST
 TEST_MAIN(60, ONCE(a_goto_ends_within_a_metre_and_keeps_its_speed), ONCE(a_missing_mode_is_named),
 	  ONCE(gcs_nav_going_off_ends_it_and_says_so),
 	  EACH(an_interrupted_goto_says_why_and_writes_no_more, interruptions),
+	  ONCE(a_moving_target_does_not_fight_the_sticks),
 	  ONCE(a_takeover_between_two_commands_counts),
 	  ONCE(a_target_that_item_254_does_not_show_is_not_taken),
 	  EACH(an_orbit_keeps_its_radius_speed_and_direction, directions),

@@ -331,7 +331,8 @@ START_TEST(a_landing_far_away_leaves_no_mission_that_blocks_arming)
 		/* The pilot carries it back. */
 		airfield_run(10);
 		ck_assert_double_lt(airfield_distance(home), 1);
-		ck_assert_int_eq(airfield.status.can_arm, TRUTH_YES);
+		ck_assert_msg(airfield.status.can_arm == TRUTH_YES, "armed %d: %s", truth().armed,
+			      airfield.status.warnings);
 	}
 	airfield_stop();
 }

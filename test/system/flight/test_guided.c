@@ -61,5 +61,28 @@ START_TEST(a_missing_mode_is_named_and_a_job_comes_home_without_jobd)
 }
 END_TEST
 
-TEST_MAIN(120, ONCE(the_doctor_prints_what_is_missing_until_it_is_set),
+static const bool reals[] = { false, true };
+
+START_TEST(targets_are_flown_until_the_pilot_moves_a_stick)
+{
+	struct aircraft craft = aircraft_start((struct aircraft_kind){ "copter", reals[_i] },
+					       ARGS("--authority", "guided"), NULL);
+	const struct api *api = &craft.stack.admin;
+
+	aircraft_pilot(&craft, "arm");
+	aircraft_pilot(&craft, "takeoff 10");
+	aircraft_pilot(&craft, "mode hold");
+	AWAIT(in_mode(&craft, "AUTO_LOITER"));
+	API_EXPECT(api, 200, "POST", "/drones/craft/goto",
+		   "{\"north\": 12, \"east\": 0, \"altitude\": 15, \"speed\": 4}");
+	AWAIT(process_printed(craft.mspd, "done: reached its target"));
+	API_EXPECT(api, 200, "POST", "/drones/craft/goto", "{\"north\": 280, \"east\": 0}");
+	aircraft_pilot(&craft, "ch 1 1800");
+	AWAIT(process_printed(craft.mspd, "pilot: the pilot moved it with the sticks"));
+	process_stop_all();
+}
+END_TEST
+
+TEST_MAIN(200, EACH(targets_are_flown_until_the_pilot_moves_a_stick, reals),
+	  ONCE(the_doctor_prints_what_is_missing_until_it_is_set),
 	  ONCE(a_missing_mode_is_named_and_a_job_comes_home_without_jobd))
