@@ -160,3 +160,7 @@ void link_halt_shown(struct link *link);
 
 /* Whether the fence allows a target that does not pass through go(), and the way there. */
 bool link_allows(const struct link *link, const struct link_target *target, struct error *reason);
+
+/* Whether it allows all of a disc in which the vehicle will choose its own way. */
+bool link_allows_search(const struct link *link, struct geo_point centre, double radius,
+			struct error *reason);

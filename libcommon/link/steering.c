@@ -23,6 +23,16 @@ bool link_allows(const struct link *link, const struct link_target *target, stru
 	       FAIL(reason, "the way to the target %s", why.text);
 }
 
+bool link_allows_search(const struct link *link, struct geo_point centre, double radius,
+			struct error *reason)
+{
+	struct error why;
+
+	return !link->fence || !fence_applies(link->fence, link->telemetry.home.point) ||
+	       fence_check_circle(link->fence, centre, radius, &why) ||
+	       FAIL(reason, "a search of %g m around the target %s", radius, why.text);
+}
+
 /* A target on the way lies on the leg to its goal. The way home is never barred. */
 static bool is_inside(const struct link *link, struct error *reason)
 {

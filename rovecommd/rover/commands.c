@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-enum { SEARCH_RIM_POINTS = 16 };
 #define LEAST_POWER 0.05
 
 void rover_stop(struct rover *rover)
@@ -215,30 +214,14 @@ struct link_driver rover_init(struct rover *rover, struct link *link,
 				     .context = rover };
 }
 
-static bool search_is_inside(const struct rover *rover, const struct leg *leg, struct error *reason)
-{
-	struct link_target target = { leg->point, NAN, NAN, NAN };
-	struct error why;
-
-	if (!link_allows(rover->link, &target, reason))
-		return false;
-	for (int i = 0; i < SEARCH_RIM_POINTS; i++) {
-		target.point =
-			geo_point_towards(leg->point, i * 360.0 / SEARCH_RIM_POINTS, leg->radius);
-		if (!link_allows(rover->link, &target, &why))
-			return FAIL(reason, "a search of %g m around it may leave the fence",
-				    leg->radius);
-	}
-	return true;
-}
-
 bool rover_search(struct rover *rover, const struct leg *leg, int64_t task, uint64_t sequence,
 		  void *ticket, int64_t now_ms, struct error *reason)
 {
 	struct command command = command_of(COMMAND_GOTO);
 
 	if (!PARTS_NEED(rover->options.parts, reason, leg->part) ||
-	    !search_is_inside(rover, leg, reason))
+	    !link_allows(rover->link, &(struct link_target){ leg->point, NAN, NAN, NAN }, reason) ||
+	    !link_allows_search(rover->link, leg->point, leg->radius, reason))
 		return false;
 	command.task = task;
 	command.target = leg->point;

@@ -56,7 +56,11 @@ static void guard(struct rover *rover, int64_t now_ms)
 	const struct sense *sense = &rover->sense;
 	const char *cause = failsafe_cause(rover, now_ms);
 	bool unled_drive = sense_is_busy(sense) && rover->pilot.phase == PILOT_FREE;
+	const struct leg *leg = &rover->pilot.leg;
+	struct error why;
 
+	if (rover->goal == GOAL_FIND && !link_allows_search(link, leg->point, leg->radius, &why))
+		link_task_end(link, OUTCOME_FAILED, "%s", why.text);
 	if (*cause && rover->pilot.phase != PILOT_STOPPING) {
 		TEXT_SET(link->status.failsafe, "%s", cause);
 		rover_stop(rover);

@@ -39,6 +39,10 @@ static enum vehicle_mode mode_of(const struct rover *rover, int64_t now_ms)
 {
 	if (stream_drives(&rover->stream))
 		return MODE_MANUAL;
+	if (rover->goal == GOAL_AT_HOME && !rover->halted)
+		return MODE_RETURN;
+	if (rover->goal == GOAL_AT_REST)
+		return MODE_LAND;
 	if (rover->pilot.phase != PILOT_FREE)
 		return rover->sense.state_ms ? MODE_HOLD : MODE_UNKNOWN;
 	if (sense_is_busy(&rover->sense))

@@ -44,6 +44,8 @@ START_TEST(boards_are_listed_watched_pinged_and_set)
 
 	ASSERT_CONTAINS(ROVE(&stack, 0, "marker", "47.0001,8", "--target", "tag1"), "looking for");
 	WAIT_UNTIL(process_printed(sim, "VerifyingMarker"), 60);
+	rover_ctl(&stack, 0, ARGS("fleetctl", "home", "rover"));
+	ck_assert_double_lt(patrol_gone_north(&stack), 3);
 	process_stop_all();
 }
 END_TEST

@@ -220,7 +220,27 @@ START_TEST(the_signal_of_another_search_is_not_ours)
 }
 END_TEST
 
-TEST_MAIN(120, EACH(the_teams_manifests_drive_a_patrol, shared_manifests),
+START_TEST(a_search_must_lie_wholly_inside_the_fence)
+{
+	static struct fence fence = { .set = true, .ceiling = 100, .inclusion.count = 4 };
+	struct yard *yard = yard_open((struct yard_options){ 0 });
+	struct error error;
+
+	for (int i = 0; i < 4; i++)
+		fence.inclusion.corners[i] = yard_point(i < 2 ? -50 : 46, i % 3 ? 50 : -50);
+	search(yard);
+	link_set_fence(&yard->link, &fence, yard->now_ms);
+	yard_expect_end(yard, OUTCOME_FAILED, "a search of 5 m");
+	yard_run(yard, 100);
+	yard_expect_standing(yard);
+	ck_assert(!rover_search(&yard->rover, &yard->rover.pilot.leg, 9, 9, yard->answers,
+				yard->now_ms, &error));
+	ASSERT_CONTAINS(error.text, "a search of 5 m");
+}
+END_TEST
+
+TEST_MAIN(120, ONCE(a_search_must_lie_wholly_inside_the_fence),
+	  EACH(the_teams_manifests_drive_a_patrol, shared_manifests),
 	  ONCE(at_a_fifth_lost_no_leg_is_driven_twice),
 	  ONCE(a_silent_autonomy_on_a_slow_lossy_radio_does_as_well),
 	  ONCE(a_hold_pauses_and_a_resume_goes_on_with_that_point),
