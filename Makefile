@@ -34,6 +34,10 @@ BENCH_SOURCES := $(call files,test,bench_*.c)
 PRELOAD_SOURCES := $(wildcard test/preload/*.c)
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(BUILD)/%)
 BENCH_PROGRAMS := $(BENCH_SOURCES:%.c=$(BUILD)/%)
+# The sanitizers see nothing of a page, so their run leaves the browser out.
+BROWSER_PROGRAMS = $(if $(SANITIZE),,$(patsubst %.js,$(BUILD)/%,$(wildcard test/browser/$1_*.js)))
+TEST_PROGRAMS += $(call BROWSER_PROGRAMS,test)
+BENCH_PROGRAMS += $(call BROWSER_PROGRAMS,bench)
 
 .PHONY: all programs test-programs packages demo test test-sanitized bench lint format clean
 .DELETE_ON_ERROR:
@@ -94,9 +98,24 @@ SHARED_FILES := $(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js etc/*
 	etc/supervisor/*.sh)
 SHARED_FILES += $(wildcard fleetd/api/openapi/*.json etc/completion/*.bash)
 SHARED_FILES += etc/rovesim.json
+SHARED_FILES += $(foreach kind,html css js svg,$(call files,fleetd/web,*.$(kind)))
 programs: $(SHARED_FILES:%=$(BUILD)/share/muster/%)
 $(BUILD)/share/muster/%: %
 	@install -D -m 644 $< $@
+
+# The page's libraries, where Debian's packages put them.
+REACT ?= /usr/share/nodejs/react/umd/react.production.min.js
+REACT_DOM ?= /usr/share/nodejs/react-dom/umd/react-dom.production.min.js
+LEAFLET ?= /usr/share/javascript/leaflet
+define page_library_rule
+programs: $(BUILD)/share/muster/fleetd/web/lib/$1
+$(BUILD)/share/muster/fleetd/web/lib/$1: $2
+	@install -D -m 644 $$< $$@
+endef
+$(eval $(call page_library_rule,react.js,$(REACT)))
+$(eval $(call page_library_rule,react-dom.js,$(REACT_DOM)))
+$(eval $(call page_library_rule,leaflet.js,$(LEAFLET)/leaflet.min.js))
+$(eval $(call page_library_rule,leaflet.css,$(LEAFLET)/leaflet.css))
 
 ifneq ($(wildcard etc/muster),)
 programs: $(BUILD)/bin/muster
@@ -131,7 +150,7 @@ bench:
 	@set -e; for bench in $(call chosen,$(BENCH_PROGRAMS)); do \
 		MUSTER_BUILD=$(abspath $(BUILD)) $$bench; done
 
-include test/lint.mk
+include test/lint.mk test/browser/browser.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -19,6 +19,7 @@ struct fleetd {
 	struct notices *notices;
 	struct stream *stream;
 	struct scraper *scraper;
+	struct page_files *page; /* NULL if the command center is not installed */
 	struct tls *tls; /* NULL for plain HTTP */
 	struct http_server *server;
 };

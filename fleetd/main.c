@@ -1,5 +1,6 @@
 #include "fleetd/api/routes.h"
 #include "fleetd/metrics/scrape.h"
+#include "fleetd/page/files.h"
 #include "fleetd/plugins/bundled.h"
 #include "fleetd/plugins/leases.h"
 #include "fleetd/plugins/manifest.h"
@@ -115,6 +116,20 @@ static void open_server(struct fleetd *fleetd, const struct address *address)
 	http_server_route(fleetd->server, api_routes, fleetd);
 }
 
+/* The API does not depend on the page, so it goes on without one. */
+static void open_page(struct fleetd *fleetd)
+{
+	char *folder = file_shared_path("fleetd/web");
+	struct error error;
+
+	fleetd->page = page_files_load(folder, "", &error);
+	free(folder);
+	if (fleetd->page)
+		http_server_route(fleetd->server, page_routes, fleetd->page);
+	else
+		log_warning("there is no command center: %s", error.text);
+}
+
 /* A listener on every address is reached over loopback. */
 static struct address local_address(struct address address)
 {
@@ -162,6 +177,7 @@ static void close_all(struct fleetd *fleetd)
 	stream_stop(fleetd->stream);
 	http_server_free(fleetd->server);
 	tls_free(fleetd->tls);
+	page_files_free(fleetd->page);
 	history_unwatch_all(fleetd->history);
 	journal_stop(fleetd->journal);
 	fleet_stop(fleetd->fleet);
@@ -230,6 +246,7 @@ int main(int argc, char **argv)
 	open_fleet(&fleetd, plugin_folder, manifests);
 	json_decref(manifests);
 	open_server(&fleetd, &address);
+	open_page(&fleetd);
 	announce(&fleetd);
 	daemon_run(&daemon);
 	close_all(&fleetd);

@@ -1,13 +1,13 @@
 # `make lint`. ONLY=WORD keeps the C files with WORD in their path.
 
-SHELL_SCRIPTS = $(shell grep -rlE '^#!/.*(ba)?sh$$|^# shellcheck shell=' .ci etc test)
+SHELL_SCRIPTS = $(shell grep --exclude-dir=node_modules -rlE '^#!/.*(ba)?sh$$|^# shellcheck shell=' .ci etc test)
 MAN_PAGES = $(wildcard man/*.[1-8])
 
 .PHONY: lint-format lint-tidy lint-shell lint-man lint-includes
 
 lint:
 	@etc/install-packages build lint
-	@$(MAKE) -j$(JOBS) -k lint-format lint-tidy lint-shell lint-man lint-includes
+	@$(MAKE) -j$(JOBS) -k lint-web lint-format lint-tidy lint-shell lint-man lint-includes
 
 format:
 	@clang-format -i $(call chosen,$(C_SOURCES) $(C_HEADERS))

@@ -1,0 +1,136 @@
+/** The frame around every view: the top bar, the alarm line and the safety dock. */
+import { me, signOut } from "./core/api.js";
+import { tick } from "./core/clock.js";
+import { followEvents } from "./core/events.js";
+import { followFleet, frameAge, server, views } from "./core/fleet.js";
+import { duration } from "./core/format.js";
+import { h, useEffect, useState } from "./core/react.js";
+import { hrefOf, route } from "./core/route.js";
+import { usePart, useStore } from "./core/store.js";
+import { FleetCommands, SafetyDock } from "./fleet/safety.js";
+import { FleetView } from "./fleet/view.js";
+import { SignIn } from "./pages/sign-in.js";
+import { ReportsView } from "./reports/view.js";
+import { Icon } from "./ui/icons.js";
+import { Boundary, Button, Tabs } from "./ui/kit.js";
+import { Notices } from "./ui/notices.js";
+import { theme, toggleTheme } from "./ui/theme.js";
+
+/** @type {{id: string, text: string, View: React.FC<{path: string[]}>, offered?: () => boolean}[]} */
+const VIEWS = [
+	{ id: "fleet", text: "Fleet", View: FleetView },
+	{ id: "reports", text: "Reports", View: ReportsView },
+];
+
+/** @param {{who: Me, current: string}} props */
+function TopBar({ who, current }) {
+	const [open, setOpen] = useState(false);
+	const isDark = useStore(theme) === "dark";
+	const links = VIEWS.filter(({ offered }) => offered?.() ?? true).map(({ id, text }) => ({
+		href: hrefOf(id),
+		text,
+		current: id === current,
+	}));
+	return h(
+		"header",
+		{ className: "top-bar" },
+		h(Button, {
+			className: "menu-button",
+			kind: "quiet",
+			icon: open ? "close" : "menu",
+			label: "Menu",
+			pressed: open,
+			onClick: () => setOpen(!open),
+		}),
+		h(
+			"div",
+			{ className: "brand" },
+			h("img", { src: "/web/icon.svg", alt: "" }),
+			h("span", null, "Muster"),
+		),
+		h(
+			"div",
+			{ className: "menu", "data-open": open, onClick: () => setOpen(false) },
+			h(Tabs, { label: "Views", links }),
+			h(
+				"div",
+				{ className: "account" },
+				h(
+					"span",
+					null,
+					h("strong", null, who.operator),
+					who.role !== who.operator && ` · ${who.role}`,
+				),
+				h(Button, {
+					kind: "quiet",
+					icon: isDark ? "sun" : "moon",
+					label: isDark ? "Light theme" : "Dark theme",
+					onClick: toggleTheme,
+				}),
+				h(Button, { kind: "quiet", icon: "leave", label: "Sign out", onClick: () => signOut() }),
+			),
+		),
+		h(FleetCommands),
+	);
+}
+
+function Silence() {
+	useStore(tick);
+	return views.value.size ? h("b", { "aria-hidden": true }, duration(frameAge())) : null;
+}
+
+/** What cuts the page off from every vehicle at once. */
+function Alarm() {
+	const state = useStore(server);
+	const noArbiter = usePart(
+		views,
+		(all) => all.size > 0 && [...all.values()].every((view) => !view.arbiter_online),
+	);
+	const [title, text] =
+		state === "lost"
+			? [
+					"No contact with the server",
+					"Nothing here is current, and commands may not arrive. Use the radio.",
+				]
+			: state === "no_bus"
+				? [
+						"The server hears no vehicle",
+						"brokerd is away, so commands are not sent. Use the radio.",
+					]
+				: noArbiter
+					? ["Commands are not sent", "jobd is away. Use the radio."]
+					: [];
+	useEffect(() => {
+		document.title = title ? `${title} · Muster` : "Muster";
+	}, [title]);
+	if (!title) return null;
+	return h(
+		"div",
+		{ className: "alarm", role: "alert" },
+		h(Icon, { name: "alert" }),
+		h("p", null, h("strong", null, `${title}. `), text),
+		state === "lost" && h(Silence),
+	);
+}
+
+/** @param {{who: Me}} props */
+function Shell({ who }) {
+	const [name, ...path] = useStore(route);
+	const { id, View } = VIEWS.find((view) => view.id === name) ?? VIEWS[0];
+	useEffect(followFleet, []);
+	useEffect(followEvents, []);
+	return h(
+		"div",
+		{ className: "app", "data-server": useStore(server) },
+		h(TopBar, { who, current: id }),
+		h(Alarm),
+		h(SafetyDock),
+		h("main", null, h(Boundary, { key: id }, h(View, { path }))),
+		h(Notices),
+	);
+}
+
+export function App() {
+	const who = useStore(me);
+	return who ? h(Shell, { who, key: who.operator }) : h(SignIn);
+}

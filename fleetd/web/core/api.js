@@ -1,0 +1,152 @@
+/** Calls to the fleet API. The token stays in this file and in the tab's storage. */
+import { useCallback, useEffect, useState } from "./react.js";
+import { Store } from "./store.js";
+
+const BASE = "/api/v1";
+const TOKEN_KEY = "muster.token";
+const READ_TIMEOUT_MS = 15_000;
+
+let token = sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY) ?? "";
+
+/** Null while signed out. */
+export const me = new Store(/** @type {Me | null} */ (null));
+/** Why the last sign-in failed or ended. */
+export const signInProblem = new Store("");
+
+export class ApiError extends Error {
+	/**
+	 * @param {string} message
+	 * @param {number} status 0 if there was no answer.
+	 */
+	constructor(message, status) {
+		super(message);
+		this.status = status;
+	}
+}
+
+/**
+ * Resolves to a successful response, and rejects with an ApiError.
+ * @param {string} method
+ * @param {string} path Under /api/v1.
+ * @param {unknown} [body] A Blob is sent as it is, and anything else as JSON.
+ * @param {AbortSignal} [signal]
+ */
+export async function request(method, path, body, signal) {
+	const reads = method === "GET";
+	const reply = await fetch(BASE + path, {
+		method,
+		headers: {
+			Authorization: `Bearer ${token}`,
+			"Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json",
+		},
+		body: body instanceof Blob || body === undefined ? body : JSON.stringify(body),
+		signal: signal ?? (reads ? AbortSignal.timeout(READ_TIMEOUT_MS) : null),
+	}).catch(() => {
+		const outcome = reads ? "" : ", so it is unknown whether this was carried out";
+		throw new ApiError(`the server did not answer${outcome}`, 0);
+	});
+	if (reply.ok) return reply;
+	const detail = (await reply.json().catch(() => null))?.detail;
+	const message = typeof detail === "string" ? detail : `the server answered ${reply.status}`;
+	throw new ApiError(message, reply.status);
+}
+
+/** @type {(method: string, path: string, body?: unknown) => Promise<any>} */
+export const api = async (method, path, body) => (await request(method, path, body)).json();
+
+/** @type {(drone: string, name: string, args?: object) => Promise<any>} */
+export const command = (drone, name, args = {}) => api("POST", `/drones/${drone}/${name}`, args);
+
+/**
+ * Saves what a path gives as a file.
+ * @param {string} path
+ * @param {string} name
+ */
+export async function download(path, name) {
+	saveFile(await (await request("GET", path)).blob(), name);
+}
+
+/**
+ * @param {Blob} content
+ * @param {string} name
+ */
+export function saveFile(content, name) {
+	const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+	Object.assign(document.createElement("a"), { href, download: name }).click();
+	setTimeout(() => URL.revokeObjectURL(href), 10_000);
+}
+
+/** @param {string} path */
+export function openSocket(path) {
+	const url = location.origin.replace(/^http/, "ws") + BASE + path;
+	return new WebSocket(url, ["muster", `bearer.${encodeURIComponent(token)}`]);
+}
+
+export const hasToken = () => token !== "";
+
+/** Asks whose the token is. Rejects only if the server cannot say. */
+export async function identify() {
+	try {
+		const answer = await api("GET", "/me");
+		if (answer.role === "plugin") signOut("That is a plugin's token.");
+		else if (JSON.stringify(answer) !== JSON.stringify(me.value)) me.set(answer);
+	} catch (error) {
+		if (/** @type {ApiError} */ (error).status !== 401) throw error;
+		signOut("That token is not known, or has been replaced.");
+	}
+}
+
+/**
+ * @param {string} given
+ * @param {boolean} remember Keeps it after the tab has closed.
+ */
+export async function signIn(given, remember) {
+	signOut();
+	if (!/^[!-~]+$/.test(given.trim())) return signOut("A token is one word of ASCII characters.");
+	token = given.trim();
+	(remember ? localStorage : sessionStorage).setItem(TOKEN_KEY, token);
+	await identify();
+}
+
+export function signOut(why = "") {
+	token = "";
+	sessionStorage.removeItem(TOKEN_KEY);
+	localStorage.removeItem(TOKEN_KEY);
+	signInProblem.set(why);
+	me.set(null);
+}
+
+export const mayCommand = () => me.value?.role === "pilot" || me.value?.role === "admin";
+export const isAdmin = () => me.value?.role === "admin";
+
+/**
+ * What a path gives. After a failure, `data` is still the last answer for that path.
+ * @param {string | null} path Null asks for nothing.
+ * @param {number} [everyMs] Asks again this long after each answer.
+ * @returns {{data: any, error: ApiError | null, reload: () => void}}
+ */
+export function useApi(path, everyMs) {
+	const nothing = { path, data: undefined, error: /** @type {ApiError | null} */ (null) };
+	const [state, setState] = useState(nothing);
+	const [round, setRound] = useState(0);
+	useEffect(() => {
+		let timer = 0;
+		let wanted = path !== null;
+		const ask = async () => {
+			const outcome = await api("GET", path ?? "").then(
+				(data) => ({ data, error: null }),
+				(error) => ({ error }),
+			);
+			if (!wanted) return;
+			setState((last) => ({ data: last.path === path ? last.data : undefined, ...outcome, path }));
+			if (everyMs) timer = setTimeout(ask, everyMs);
+		};
+		if (wanted) ask();
+		return () => {
+			wanted = false;
+			clearTimeout(timer);
+		};
+	}, [path, everyMs, round]);
+	const reload = useCallback(() => setRound((last) => last + 1), []);
+	return { ...(state.path === path ? state : nothing), reload };
+}

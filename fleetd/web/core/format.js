@@ -1,0 +1,53 @@
+/** Values in words. What is unknown is a dash, never a zero. */
+
+export const UNKNOWN = "–";
+
+/** @type {(value: number | null | undefined, decimals?: number) => string} */
+export const number = (value, decimals = 0) =>
+	typeof value === "number" && Number.isFinite(value)
+		? value.toFixed(decimals).replace(/^-(?=[0.]*$)/, "")
+		: UNKNOWN;
+
+/** @param {number} seconds */
+export function duration(seconds) {
+	const whole = Math.floor(seconds);
+	if (!Number.isFinite(whole)) return UNKNOWN;
+	if (whole < 60) return `${whole} s`;
+	if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
+	return `${Math.floor(whole / 3600)} h ${Math.floor(whole / 60) % 60} min`;
+}
+
+/** @param {number} seconds Short, for a badge. */
+export function age(seconds) {
+	if (!Number.isFinite(seconds)) return "never";
+	if (seconds < 10) return `${number(Math.floor(seconds * 10) / 10, 1)} s`;
+	if (seconds < 120) return `${Math.floor(seconds)} s`;
+	return seconds < 7200 ? `${Math.floor(seconds / 60)} min` : `${Math.floor(seconds / 3600)} h`;
+}
+
+/** @param {number} length */
+export const metres = (length) =>
+	length >= 1000 ? `${Number((length / 1000).toFixed(2))} km` : `${number(length)} m`;
+
+/** @param {LatLon} place */
+export const latLon = ({ lat, lon }) => `${number(lat, 6)}, ${number(lon, 6)}`;
+
+/** @param {string} word Such as return_home. */
+export const words = (word) => word.replaceAll("_", " ");
+
+/** @param {string} text */
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @type {(count: number, noun: string) => string} */
+export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+
+/** @param {string | number} when In the device's zone, with the date unless it is today's. */
+export function time(when) {
+	const date = new Date(when);
+	if (Number.isNaN(date.getTime())) return UNKNOWN;
+	const isToday = date.toDateString() === new Date().toDateString();
+	return isToday ? TIME.format(date) : `${DATE.format(date)} ${TIME.format(date)}`;
+}

@@ -1,0 +1,30 @@
+/** Where the page is: #/VIEW/PART/PART. */
+import { Store } from "./store.js";
+
+const read = () => location.hash.split("/").slice(1).filter(Boolean);
+
+export const route = new Store(read());
+
+/** The vehicle that the safety commands go to. It stays selected in every view. */
+export const selected = new Store(/** @type {string | null} */ (null));
+
+function follow() {
+	route.set(read());
+	const [view, name] = route.value;
+	if (view === "fleet" && name) selected.set(name);
+}
+addEventListener("hashchange", follow);
+follow();
+
+/** @param {(string | null | undefined)[]} parts Names and ids, which need no escaping. */
+export const hrefOf = (...parts) => `#/${parts.filter(Boolean).join("/")}`;
+
+/** @param {(string | null | undefined)[]} parts */
+export function go(...parts) {
+	location.hash = hrefOf(...parts);
+	follow();
+}
+
+/** @param {string} name */
+export const showVehicle = (name) =>
+	go("fleet", name, route.value[0] === "fleet" ? route.value[2] : null);

@@ -1,0 +1,31 @@
+import { useView } from "../core/fleet.js";
+import { h } from "../core/react.js";
+import { hrefOf } from "../core/route.js";
+import { JobTab } from "../job/tab.js";
+import { Boundary, Empty, Tabs } from "../ui/kit.js";
+
+/** @type {{id: string, text: string, Tab: React.FC<{view: View}>, fits?: (view: View) => boolean}[]} */
+const TABS = [{ id: "job", text: "Job", Tab: JobTab }];
+
+/** @param {{name: string | null, tab: string}} props */
+export function VehiclePanel({ name, tab }) {
+	const view = useView(name);
+	if (!view) return h("aside", { className: "panel" }, h(Empty, { title: "No vehicle" }));
+	const tabs = TABS.filter(({ fits }) => fits?.(view) ?? true);
+	const open = tabs.find(({ id }) => id === tab) ?? tabs[0];
+	const links = tabs.map(({ id, text }) => ({
+		href: hrefOf("fleet", view.name, id),
+		text,
+		current: id === open.id,
+	}));
+	return h(
+		"aside",
+		{ className: "panel", "aria-label": view.name },
+		h(Tabs, { label: "About this vehicle", links }),
+		h(
+			"div",
+			{ className: "panel-body stack" },
+			h(Boundary, { key: `${view.name}/${open.id}` }, h(open.Tab, { view })),
+		),
+	);
+}

@@ -1,0 +1,116 @@
+/** The commands that are on the screen whatever else is. */
+import { api, command, mayCommand, me } from "../core/api.js";
+import { server, useView } from "../core/fleet.js";
+import { plural, sentence } from "../core/format.js";
+import { h, useId } from "../core/react.js";
+import { hrefOf, selected } from "../core/route.js";
+import { useStore } from "../core/store.js";
+import { Icon, iconOfKind } from "../ui/icons.js";
+import { Button, classes } from "../ui/kit.js";
+import { confirm, run } from "../ui/notices.js";
+import { Age, doing, Reported } from "./state.js";
+
+/** @type {{name: string, text: string, icon: import("../ui/icons.js").IconName}[]} */
+const SAFETY = [
+	{ name: "hold", text: "Hold", icon: "hold" },
+	{ name: "return_home", text: "Return", icon: "home" },
+	{ name: "land", text: "Land", icon: "land" },
+	{ name: "kill", text: "Kill", icon: "kill" },
+];
+
+/** @type {(view: View, name: string) => string} Empty if nothing stands against it. */
+export function reasonAgainst(view, name) {
+	if (!mayCommand()) return "Viewers cannot command";
+	if (server.value === "lost") return "No contact with the server";
+	const answer = view.commands[name] ?? "it has no such command";
+	return answer === true ? "" : sentence(answer);
+}
+
+/** @type {(view: View, reason: string) => Promise<boolean>} */
+const confirmKill = (view, reason) =>
+	confirm({
+		title: `Kill ${view.name}?`,
+		text: reason
+			? `${reason}. Any job that it has still ends.`
+			: view.kind === "rover"
+				? "Its motors stop at once, and its job ends."
+				: "Its motors stop at once. In the air, it falls.",
+		action: `Kill ${view.name}`,
+		danger: true,
+	});
+
+/**
+ * One that the vehicle cannot do can still be pressed: it cuts the job off all the same, and what
+ * the page knows may be old. Nor does an earlier press that is still unanswered stand in its way.
+ * @param {(typeof SAFETY)[number] & {view: View}} props
+ */
+function SafetyButton({ view, name, text, icon }) {
+	const reason = reasonAgainst(view, name);
+	const id = useId();
+	const send = async () => {
+		if (name === "kill" && !(await confirmKill(view, reason))) return;
+		run(`${text} ${view.name}`, () => command(view.name, name));
+	};
+	return h(
+		"button",
+		{
+			type: "button",
+			className: classes("safety", name, reason && "unable"),
+			disabled: !mayCommand(),
+			title: reason,
+			"aria-label": text,
+			"aria-describedby": id,
+			onClick: send,
+		},
+		h("span", null, h(Icon, { name: icon }), text),
+		h("small", { id }, reason),
+	);
+}
+
+export function SafetyDock() {
+	const view = useView(useStore(selected));
+	useStore(server);
+	if (!view) return null;
+	return h(
+		"section",
+		{ className: "dock", "aria-label": "Safety commands" },
+		h(
+			"a",
+			{ className: "dock-vehicle", href: hrefOf("fleet", view.name) },
+			h(Icon, { name: iconOfKind(view.kind) }),
+			h("strong", null, view.name),
+			h(Reported, { view }, doing(view)),
+			h(Age, { view }),
+		),
+		SAFETY.map((entry) => h(SafetyButton, { key: entry.name, view, ...entry })),
+	);
+}
+
+/** @type {(title: string, name: string) => Promise<boolean>} Names each vehicle that did not obey. */
+const commandAll = (title, name) =>
+	run(title, async () => {
+		/** @type {{results: {drone: string, ok: boolean, message: string}[]}} */
+		const { results } = await api("POST", `/fleet/${name}`, {});
+		const failed = results.filter(({ ok }) => !ok);
+		const summary = `${results.length - failed.length} of ${plural(results.length, "vehicle")} obeyed.`;
+		if (!failed.length) return { message: summary };
+		throw new Error(
+			[summary, ...failed.map((each) => `${each.drone}: ${each.message}`)].join("\n"),
+		);
+	});
+
+export function FleetCommands() {
+	useStore(me);
+	if (!mayCommand()) return null;
+	const returnAll = async () => {
+		const title = "Send every vehicle home?";
+		if (await confirm({ title, text: "Every job ends.", action: "Return all" }))
+			commandAll("Return all", "return_home");
+	};
+	return h(
+		"div",
+		{ className: "fleet-commands" },
+		h(Button, { icon: "hold", onClick: () => void commandAll("Hold all", "hold") }, "Hold all"),
+		h(Button, { icon: "home", onClick: returnAll }, "Return all"),
+	);
+}

@@ -1,0 +1,44 @@
+/** A vehicle's state in a few words, and its age. */
+import { tick } from "../core/clock.js";
+import { ageOf, ageTone, FRESH_S } from "../core/fleet.js";
+import { age } from "../core/format.js";
+import { h } from "../core/react.js";
+import { usePart } from "../core/store.js";
+
+/** @type {Record<string, string | undefined>} */
+const MODES = {
+	MANUAL: "Manual",
+	AUTO_TAKEOFF: "Taking off",
+	AUTO_LOITER: "Holding",
+	ORBIT: "Orbiting",
+	AUTO_MISSION: "On a mission",
+	PATROL: "On patrol",
+	AUTO_RTL: "Returning",
+	AUTO_LAND: "Landing",
+};
+
+/** @param {View} view */
+export function doing({ kind, armed, mode, mode_name, landed_state, failsafe, task }) {
+	if (failsafe) return "Failsafe";
+	if (task?.phase === "waiting") return "Waiting";
+	if (armed === false) return kind === "rover" ? "Parked" : "Disarmed";
+	if (landed_state === "LANDED" && kind !== "rover") return "Armed on the ground";
+	if (task?.command === "goto" && task.phase === "running") return "On its way";
+	return MODES[mode] ?? mode_name ?? "Unknown";
+}
+
+/** @param {{view: View, group?: AgeGroup}} props */
+export function Age({ view, group }) {
+	const text = usePart(tick, () => age(ageOf(view, group)));
+	const tone = ageTone(ageOf(view, group));
+	return h("span", { className: `pill age ${tone}`, title: "Since the last report" }, text);
+}
+
+/**
+ * A value that is struck out once it is no longer fresh.
+ * @param {{view: View, group?: AgeGroup, children?: React.ReactNode}} props
+ */
+export function Reported({ view, group = "status", children }) {
+	const stale = usePart(tick, () => view.ages[group] !== null && ageOf(view, group) >= FRESH_S);
+	return stale ? h("s", { title: "No longer current" }, children) : h("span", null, children);
+}
