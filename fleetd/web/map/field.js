@@ -41,6 +41,8 @@ export class FieldMap {
 	});
 
 	constructor() {
+		// Leaflet sets a position of its own on an element that is not in the page yet.
+		this.element.style.position = "";
 		this.element.setAttribute("aria-label", "Map");
 		this.element.setAttribute("role", "application");
 		this.#resizing.observe(this.element);
