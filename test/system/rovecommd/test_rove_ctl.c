@@ -95,6 +95,17 @@ static const json_t *drive_packets(void)
 		"packets");
 }
 
+static size_t count_driving_packets(void)
+{
+	const json_t *packet;
+	size_t count = 0, i;
+
+	json_array_foreach(drive_packets(), i, packet)
+		count += json_number_value(json_array_get(json_object_get(packet, "values"), 0)) ==
+			 0.6;
+	return count;
+}
+
 static double last_drive(const char *key)
 {
 	const json_t *packets = drive_packets();
@@ -115,7 +126,8 @@ START_TEST(a_driver_that_vanishes_leaves_zero_and_then_silence)
 
 	struct process *driver = process_spawn(stack.dir, drivers[_i]);
 
-	WAIT_UNTIL_DOING(patrol_gone_north(&stack) > 6, 30, usleep(50000));
+	WAIT_UNTIL_DOING(count_driving_packets() >= 3 && patrol_gone_north(&stack) > 0, 30,
+			 usleep(50000));
 	process_kill(driver);
 	WAIT_UNTIL_DOING(last_drive("age_ms") > 500, 30, usleep(100000));
 	ck_assert_double_eq(last_drive(NULL), 0);

@@ -1,0 +1,148 @@
+/* Random commands and mishaps, with every claim of the link held against the simulator's truth. */
+#include "test/unit/rovecommd/yard.h"
+
+enum { SEEDS = 30, MOVES = 60, TICK_MS = 5, SETTLE_MS = 7000 };
+
+struct walk {
+	struct yard *yard;
+	uint64_t seed, random;
+	struct yard_answer *stop; /* of the last command, if it stops the rover */
+	enum command_kind stop_kind;
+	int64_t judged_task, quiet_since_ms;
+	size_t points_seen;
+};
+
+static int patrols_done, stops_shown;
+
+#define REQUIRE(walk, condition)                                                                \
+	if (!(condition))                                                                       \
+	ck_abort_msg("seed %llu: not %s; the task says '%s'", (unsigned long long)(walk)->seed, \
+		     #condition, (walk)->yard->link.status.task.text)
+
+static unsigned pick(struct walk *walk, unsigned count)
+{
+	walk->random = walk->random * 2862933555777941757U + 3037000493U;
+	return (unsigned)(walk->random >> 33) % count;
+}
+
+static bool is_idle(const struct yard *yard)
+{
+	return strcmp(yard->sim.state, "Idle") == 0;
+}
+
+static void judge_task(struct walk *walk)
+{
+	const struct yard *yard = walk->yard;
+	const struct task *task = &yard->link.status.task;
+	bool ends_at_home = task->kind == COMMAND_PATROL || task->kind == COMMAND_RETURN_HOME;
+
+	if (task->outcome != OUTCOME_DONE || task->id == walk->judged_task || !ends_at_home)
+		return;
+	walk->judged_task = task->id;
+	REQUIRE(walk,
+		is_idle(yard) && geo_distance(yard->sim.position, YARD_START) <= 2 * PILOT_REACH_M);
+	REQUIRE(walk, task->kind != COMMAND_PATROL || walk->points_seen == 3);
+	patrols_done += task->kind == COMMAND_PATROL;
+}
+
+static void judge(struct walk *walk)
+{
+	static const struct geo_offset route[] = { { 20, 0 }, { 20, 20 }, { 0, 20 } };
+	const struct yard *yard = walk->yard;
+	bool is_led = link_has_task(&yard->link) && yard->link.status.task.phase != PHASE_PAUSED;
+
+	if (walk->points_seen < 3 &&
+	    geo_distance(yard->sim.position, geo_point_at(YARD_START, route[walk->points_seen])) <=
+		    PILOT_REACH_M + 0.1)
+		walk->points_seen++;
+	judge_task(walk);
+	if (walk->stop && walk->stop->given && walk->stop->ok) {
+		if (walk->stop_kind == COMMAND_KILL)
+			REQUIRE(walk, !(yard->sim.buses & BUS_MOTORS));
+		if (walk->stop_kind != COMMAND_KILL)
+			REQUIRE(walk, is_idle(yard));
+		stops_shown++;
+	}
+	if (is_led || yard->link_dead || !yard->sim.radio_on)
+		walk->quiet_since_ms = yard->now_ms;
+	REQUIRE(walk, is_idle(yard) || yard->now_ms - walk->quiet_since_ms < SETTLE_MS);
+}
+
+static void give(struct walk *walk, struct command command)
+{
+	enum command_kind kind = command.kind;
+	struct yard_answer *answer = yard_give(walk->yard, command);
+
+	walk->stop = kind == COMMAND_HOLD || kind == COMMAND_LAND || kind == COMMAND_KILL ? answer
+											  : NULL;
+	walk->stop_kind = kind;
+	if (kind == COMMAND_PATROL && !answer->given)
+		walk->points_seen = 0;
+}
+
+static void move(struct walk *walk)
+{
+	static const enum command_kind kinds[] = { COMMAND_HOLD,       COMMAND_HOLD, COMMAND_RESUME,
+						   COMMAND_RESUME,     COMMAND_LAND, COMMAND_KILL,
+						   COMMAND_ARM,	       COMMAND_ARM,  COMMAND_ARM,
+						   COMMAND_RETURN_HOME };
+	static const char *const mishaps[] = { "fix off", "radio off", "disable" };
+	struct yard *yard = walk->yard;
+	unsigned choice = pick(walk, 10);
+
+	if (choice < 3) {
+		give(walk, yard_patrol(1));
+	} else if (choice < 4) {
+		give(walk, yard_goto(pick(walk, 80), -(double)pick(walk, 80)));
+	} else if (choice < 8) {
+		give(walk, command_of(kinds[pick(walk, ARRAY_LEN(kinds))]));
+	} else if (choice < 9) {
+		yard_say(yard, mishaps[pick(walk, ARRAY_LEN(mishaps))]);
+	} else {
+		yard->link_dead = true;
+	}
+}
+
+static void recover(struct walk *walk)
+{
+	struct yard *yard = walk->yard;
+
+	if (yard->link_dead) {
+		yard_restart_link(yard);
+		rover_set_home(&yard->rover, YARD_START, yard->now_ms);
+	}
+	if (pick(walk, 2)) {
+		yard_say(yard, "fix on");
+		yard_say(yard, "radio on");
+	}
+}
+
+static const bool on_events[] = { false, true };
+
+START_TEST(nothing_is_claimed_falsely_and_nothing_drives_unled)
+{
+	static const unsigned pauses_ms[] = { 100, 1000, 1000, 6000, 15000, 120000 };
+
+	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+		struct walk walk = { .seed = seed, .random = seed };
+
+		walk.yard = yard_open((struct yard_options){ .loss = 0.1 * (double)(seed % 3),
+							     .seed = seed,
+							     .delay_ms = 30 * (int64_t)(seed % 7),
+							     .states_on_events = on_events[_i] });
+		for (int i = 0; i < MOVES; i++) {
+			move(&walk);
+			for (unsigned ms =
+				     pick(&walk, pauses_ms[pick(&walk, ARRAY_LEN(pauses_ms))]);
+			     ms >= TICK_MS; ms -= TICK_MS) {
+				yard_run(walk.yard, TICK_MS);
+				judge(&walk);
+			}
+			recover(&walk);
+		}
+	}
+	ck_assert(patrols_done >= 5 && stops_shown > 0);
+}
+END_TEST
+
+TEST_MAIN(120, EACH(nothing_is_claimed_falsely_and_nothing_drives_unled, on_events))
