@@ -8,6 +8,7 @@
 enum {
 	ROLL_MS = 4000,
 	CUT_PERIOD_MS = 200,
+	SWITCHING_MS = 2500,
 	RESTORE_PERIOD_MS = 1600, /* switching a bus on blocks the board for half a second */
 };
 
@@ -177,18 +178,33 @@ static void follow_pilot(struct rover *rover, int64_t now_ms)
 	}
 }
 
+void rover_note_sent(struct rover *rover, const struct entry *entry, int64_t now_ms)
+{
+	enum part part = parts_identify(rover->options.parts, entry);
+
+	if (part == PART_ENABLE_BUS || part == PART_SET_BUS || part == PART_REBOOT)
+		rover->switched_on_ms = now_ms;
+}
+
+/* A report proves nothing while an order to the contrary may still be on its way. */
+static bool has_shown_motors(const struct rover *rover, bool on)
+{
+	int64_t contrary_ms = on ? rover->switched_off_ms : rover->switched_on_ms;
+
+	return rover->sense.motors_on == truth_of(on) &&
+	       rover->sense.motors_ms > MAX(rover->power_asked_ms, contrary_ms + SWITCHING_MS);
+}
+
 /* Returns when it is next due. */
 static int64_t work_motor_bus(struct rover *rover, int64_t now_ms)
 {
-	const struct sense *sense = &rover->sense;
 	bool by_estop = rover->options.kills_by_estop;
 
 	if (!rover->killed && !rover->releasing)
 		return NEVER;
 	if (!rover->power_asked_ms)
 		rover->power_asked_ms = now_ms;
-	if (sense->motors_ms > rover->power_asked_ms &&
-	    sense->motors_on == truth_of(rover->releasing)) {
+	if (has_shown_motors(rover, rover->releasing)) {
 		if (rover->releasing)
 			rover->killed = rover->releasing = false;
 		else if (rover->goal == GOAL_MOTORS_OFF)
@@ -203,6 +219,7 @@ static int64_t work_motor_bus(struct rover *rover, int64_t now_ms)
 		else
 			OUTLET_SEND(&rover->outlet, by_estop ? PART_ESTOP : PART_DISABLE_BUS,
 				    BUS_MOTORS);
+		*(rover->releasing ? &rover->switched_on_ms : &rover->switched_off_ms) = now_ms;
 		rover->power_send_ms =
 			now_ms + (rover->releasing ? RESTORE_PERIOD_MS : CUT_PERIOD_MS);
 	}

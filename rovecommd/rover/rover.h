@@ -33,6 +33,7 @@ struct rover {
 	bool halted; /* by the core, whose task may be paused */
 	bool killed, releasing, closing;
 	int64_t power_asked_ms, power_send_ms;
+	int64_t switched_on_ms, switched_off_ms; /* when PMS was last told either */
 	int64_t roll_until_ms; /* after a goto, for its last metres; 0 if not, NEVER until set */
 };
 
@@ -59,6 +60,9 @@ bool rover_search(struct rover *rover, const struct leg *leg, int64_t task, uint
 
 /* Whether an operator's own packet may go out now, as far as the vehicle's state goes. */
 bool rover_lets_send(const struct rover *rover, const struct entry *entry, struct error *reason);
+
+/* Call for an operator's own packet, which may switch the motors. */
+void rover_note_sent(struct rover *rover, const struct entry *entry, int64_t now_ms);
 
 bool rover_stream(struct rover *rover, int64_t grant, const struct composed *composed, double hz,
 		  bool by_tcp, int64_t now_ms, struct error *reason);

@@ -273,7 +273,23 @@ START_TEST(a_rover_whose_autonomy_died_on_the_way_can_be_fetched_by_hand)
 }
 END_TEST
 
-TEST_MAIN(120, ONCE(a_rover_whose_autonomy_died_on_the_way_can_be_fetched_by_hand),
+START_TEST(a_kill_on_the_heels_of_an_arm_waits_for_a_fresh_report)
+{
+	for (int64_t after_ms = 0; after_ms < 500; after_ms += 50) {
+		struct yard *yard = yard_open((struct yard_options){ .delay_ms = 200 });
+
+		yard_do(yard, command_of(COMMAND_KILL));
+		yard_run(yard, after_ms);
+		yard_give(yard, command_of(COMMAND_ARM));
+		yard_run(yard, 10);
+		yard->dropped[PART_DISABLE_BUS] = true;
+		expect_refusal(yard, command_of(COMMAND_KILL), "waiting for PMS");
+	}
+}
+END_TEST
+
+TEST_MAIN(120, ONCE(a_kill_on_the_heels_of_an_arm_waits_for_a_fresh_report),
+	  ONCE(a_rover_whose_autonomy_died_on_the_way_can_be_fetched_by_hand),
 	  EACH(a_lost_fix_is_a_failsafe_though_positions_keep_coming, both),
 	  EACH(a_stop_is_repeated_through_an_outage, both),
 	  EACH(a_hold_that_does_not_arrive_is_not_confirmed, both),
