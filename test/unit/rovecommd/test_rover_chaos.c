@@ -49,7 +49,8 @@ static void judge(struct walk *walk)
 {
 	static const struct geo_offset route[] = { { 20, 0 }, { 20, 20 }, { 0, 20 } };
 	const struct yard *yard = walk->yard;
-	bool is_led = link_has_task(&yard->link) && yard->link.status.task.phase != PHASE_PAUSED;
+	bool is_led = link_has_task(&yard->link) && (yard->link.status.task.phase != PHASE_PAUSED ||
+						     yard->link.change == LINK_RESUMING);
 
 	if (walk->points_seen < 3 &&
 	    geo_distance(yard->sim.position, geo_point_at(YARD_START, route[walk->points_seen])) <=
@@ -82,15 +83,18 @@ static void give(struct walk *walk, struct command command)
 
 static void move(struct walk *walk)
 {
-	static const enum command_kind kinds[] = { COMMAND_HOLD,       COMMAND_HOLD, COMMAND_RESUME,
-						   COMMAND_RESUME,     COMMAND_LAND, COMMAND_KILL,
+	static const enum command_kind kinds[] = { COMMAND_HOLD,       COMMAND_LAND, COMMAND_KILL,
 						   COMMAND_ARM,	       COMMAND_ARM,  COMMAND_ARM,
 						   COMMAND_RETURN_HOME };
 	static const char *const mishaps[] = { "fix off", "radio off", "disable" };
 	struct yard *yard = walk->yard;
 	unsigned choice = pick(walk, 10);
 
-	if (choice < 3) {
+	if (yard->link.status.task.phase == PHASE_PAUSED && choice < 6) {
+		give(walk, command_of(COMMAND_RESUME));
+	} else if (yard->link.status.task.phase == PHASE_RUNNING && choice < 3) {
+		give(walk, command_of(COMMAND_HOLD));
+	} else if (choice < 3) {
 		give(walk, yard_patrol(1));
 	} else if (choice < 4) {
 		give(walk, yard_goto(pick(walk, 80), -(double)pick(walk, 80)));
