@@ -134,7 +134,8 @@ static void forget(void *context)
 
 	rover->goal = GOAL_NONE;
 	rover->releasing = false;
-	if (task->outcome == OUTCOME_DONE && rover->pilot.phase == PILOT_DRIVING)
+	if (task->kind == COMMAND_GOTO && task->outcome == OUTCOME_DONE &&
+	    rover->pilot.phase == PILOT_DRIVING)
 		rover->roll_until_ms = NEVER;
 	else if (pilot_is_leading(&rover->pilot))
 		rover_stop(rover);
