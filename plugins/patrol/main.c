@@ -96,7 +96,7 @@ static void follow(struct muster_job *job, bool route_was_sent)
 		} else if (status && !route_was_sent && --patience == 0) {
 			return;
 		}
-	} while (muster_wait(job, POLL_SECONDS));
+	} while (muster_sleep(job, POLL_SECONDS));
 }
 
 static void run(struct muster_job *job)

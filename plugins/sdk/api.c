@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct pooled {
 	struct fleet_client *client;
@@ -65,6 +66,22 @@ bool plugin_api_call(struct plugin_api *api, const struct fleet_request *request
 	pooled->busy = false;
 	pthread_mutex_unlock(&api->lock);
 	return ok;
+}
+
+bool plugin_api_locate(struct plugin_api *api, struct fleet_location *out, struct error *error)
+{
+	return fleet_client_locate(api->pool->client, out, error);
+}
+
+enum http_method plugin_api_method(const char *name)
+{
+	static const enum http_method methods[] = { HTTP_GET, HTTP_POST, HTTP_PUT, HTTP_DELETE,
+						    HTTP_PATCH };
+
+	for (size_t i = 0; i < ARRAY_LEN(methods); i++)
+		if (strcmp(http_method_name(methods[i]), name) == 0)
+			return methods[i];
+	return 0;
 }
 
 void plugin_api_abort(struct plugin_api *api)

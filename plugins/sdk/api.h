@@ -16,5 +16,11 @@ void plugin_api_free(struct plugin_api *api);
 bool plugin_api_call(struct plugin_api *api, const struct fleet_request *request,
 		     struct fleet_reply *reply);
 
+/* As fleet_client_locate(). */
+bool plugin_api_locate(struct plugin_api *api, struct fleet_location *out, struct error *error);
+
+/* The method of that name, or 0. */
+enum http_method plugin_api_method(const char *name);
+
 /* Ends the calls in progress and fails all later ones. */
 void plugin_api_abort(struct plugin_api *api);

@@ -18,6 +18,8 @@ static const struct {
 	[MUSTER_BOOL] = { PARAM_BOOL, "boolean" },
 	[MUSTER_TEXT] = { PARAM_TEXT, "text" },
 	[MUSTER_POINTS] = { PARAM_ARRAY, "points" },
+	[MUSTER_LIST] = { PARAM_ARRAY, "list" },
+	[MUSTER_OBJECT] = { PARAM_OBJECT, "object" },
 };
 
 static bool take_number(const char **at, double *out)

@@ -1,28 +1,29 @@
 #include "plugins/sdk/job.h"
 
-#include "libcommon/daemon/log.h"
+#include "libcommon/base/clock.h"
 #include "plugins/sdk/args.h"
+#include "plugins/sdk/report.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { END_ATTEMPTS = 30, END_RETRY_MS = 500, MAX_ID_LENGTH = 64 };
+enum { END_ATTEMPTS = 30, END_RETRY_MS = 500, MAX_ID_LENGTH = 64, MAX_EVENTS = 64 };
 
-/* An id goes into paths, headers and file names. */
-static bool id_is_valid(const char *id)
+bool job_id_is_valid(const char *id)
 {
 	size_t length = strspn(id, "0123456789abcdefghijklmnopqrstuvwxyz-_");
 
 	return length && length <= MAX_ID_LENGTH && !id[length];
 }
 
-struct muster_job *job_new(const struct muster_plugin *plugin, const json_t *described,
+struct muster_job *job_new(struct muster *muster, const json_t *described,
 			   const json_t *args, struct error *error)
 {
+	const struct muster_plugin *plugin = muster->plugin;
 	const char *id = json_get_text(described, "id");
 	const char *drone = json_get_text(described, "drone");
 
-	if (!id_is_valid(id) || !name_is_valid(drone)) {
+	if (!job_id_is_valid(id) || !name_is_valid(drone)) {
 		error_set(error, "job must have a valid id and drone");
 		return NULL;
 	}
@@ -34,12 +35,18 @@ struct muster_job *job_new(const struct muster_plugin *plugin, const json_t *des
 
 	struct muster_job *job = NEW(struct muster_job);
 
+	job->muster = muster;
 	job->plugin = plugin;
 	job->id = xstrdup(id);
 	job->drone = xstrdup(drone);
 	job->operator_name = xstrdup(json_get_text(described, "operator"));
 	job->args = checked;
 	TEXT_SET(job->text, "%s", json_get_text(described, "text"));
+	TEXT_SET(job->started, "%s", json_get_text(described, "started"));
+	job->events = json_array();
+	job->began_ms = job->confirmed_ms = clock_now_ms();
+	job->paused_ms = json_get_bool(described, "paused") ? job->began_ms : 0;
+	pthread_mutex_init(&job->lock, NULL);
 	sem_init(&job->wake, 0, 0);
 
 	const char *refusal = plugin->check ? plugin->check(job) : NULL;
@@ -59,7 +66,7 @@ static bool call_for_drone(struct muster_job *job, struct fleet_request request,
 	TEXT_SET(path, "/drones/%s%s", job->drone, request.path);
 	request.path = path;
 	request.job = job->id;
-	return plugin_api_call(job->api, &request, reply);
+	return plugin_api_call(job->muster->api, &request, reply);
 }
 
 /* Only a vehicle that is known to be on the ground is left alone. */
@@ -116,23 +123,58 @@ static void *run_job(void *context)
 		job->plugin->rejoin(job);
 	else
 		job->plugin->run(job);
+	muster_save(job);
 	if (job->failed && !onboard && !job->stopped)
 		send_home(job);
 	if (job->failed || !onboard)
 		report_end(job);
+	report_close(job);
+	log_info("job %s on %s has ended here", job->id, job->drone);
 	job->finished = true;
-	doorbell_ring(job->on_finish);
+	doorbell_ring(job->muster->job_finished);
 	return NULL;
 }
 
-bool job_start(struct muster_job *job, struct plugin_api *api, struct doorbell *on_finish)
+bool job_start(struct muster_job *job)
 {
-	job->api = api;
-	job->on_finish = on_finish;
-	if (pthread_create(&job->thread, NULL, run_job, job) == 0)
-		return true;
-	job->on_finish = NULL;
-	return false;
+	report_open(job);
+	job->has_thread = pthread_create(&job->thread, NULL, run_job, job) == 0;
+	return job->has_thread;
+}
+
+void job_set_paused(struct muster_job *job, bool paused)
+{
+	if (paused && !job->paused_ms) {
+		job->paused_ms = clock_now_ms();
+		json_array_clear(job->events);
+	} else if (!paused && job->paused_ms) {
+		job->began_ms += clock_now_ms() - job->paused_ms;
+		job->paused_ms = 0;
+	}
+}
+
+void job_hear(struct muster_job *job, const json_t *event)
+{
+	const char *const *wanted = job->plugin->job_events;
+	const char *kind = json_get_text(event, "command");
+	bool own = strcmp(json_get_text(event, "job_id"), job->id) == 0;
+	bool pauses = strcmp(kind, "job_pause") == 0;
+
+	pthread_mutex_lock(&job->lock);
+	if (own && (pauses || strcmp(kind, "job_resume") == 0)) {
+		job_set_paused(job, pauses);
+		job->pause_events++;
+		sem_post(&job->wake);
+	}
+	if (own && strcmp(kind, "job_end") == 0 && json_object_get(event, "job"))
+		job_stop(job);
+	if (wanted && text_index(wanted, kind) >= 0 && !job->paused_ms) {
+		if (json_array_size(job->events) == MAX_EVENTS)
+			json_array_remove(job->events, 0);
+		json_array_append_new(job->events, json_deep_copy(event));
+		sem_post(&job->wake);
+	}
+	pthread_mutex_unlock(&job->lock);
 }
 
 void job_stop(struct muster_job *job)
@@ -143,11 +185,16 @@ void job_stop(struct muster_job *job)
 
 void job_free(struct muster_job *job)
 {
-	if (job->on_finish)
+	if (job->has_thread)
 		pthread_join(job->thread, NULL);
 	sem_destroy(&job->wake);
 	json_decref(job->args);
 	json_decref(job->last_read);
+	json_decref(job->last_event);
+	json_decref(job->view);
+	json_decref(job->events);
+	json_decref(job->report);
+	pthread_mutex_destroy(&job->lock);
 	free(job->id);
 	free(job->drone);
 	free(job->operator_name);

@@ -1,8 +1,8 @@
 /* One job: its thread, the steps that it takes, and how it ends. */
 #pragma once
 
-#include "plugins/sdk/api.h"
-#include "plugins/sdk/muster_plugin.h"
+#include "libcommon/base/clock.h"
+#include "plugins/sdk/service.h"
 #include "plugins/sdk/wake.h"
 
 #include <pthread.h>
@@ -10,38 +10,65 @@
 
 struct muster_job {
 	/* Fixed before the thread starts. */
+	struct muster *muster;
 	const struct muster_plugin *plugin;
-	struct plugin_api *api;
-	struct doorbell *on_finish;
 	char *id, *drone, *operator_name;
+	char started[CLOCK_TEXT_SIZE];
 	json_t *args;
 	bool rejoined;
-	pthread_t thread;
 
 	/* Shared. */
 	atomic_bool stopped, finished;
+	atomic_uint pause_events;
 	sem_t wake;
+	pthread_mutex_t lock; /* over the next three */
+	int64_t began_ms;     /* moved on by the length of each pause */
+	int64_t paused_ms;    /* since when, or 0 */
+	json_t *events;
 
 	/* The thread's. */
 	bool failed;
 	struct error reason;
 	char text[256]; /* as fleetd has it */
-	json_t *last_read;
-	int last_status;
-	int64_t confirmed_ms; /* when fleetd was last asked whether the job is still on */
+	struct fleet_reply last;
+	json_t *last_read, *last_event, *view, *report;
+	int64_t confirmed_ms; /* when fleetd was last asked how the job stands */
+	const char *moving;   /* the command that the vehicle is meant to be carrying out */
+	int64_t earlier_task; /* the vehicle's last task before that */
 
-	struct muster_job *next; /* the service's */
+	/* The service's. */
+	pthread_t thread;
+	bool has_thread;
+	struct muster_job *next;
 };
 
-/* `described` is the fleet API's job. NULL, with the refusal, if it or `args` will not do. */
-struct muster_job *job_new(const struct muster_plugin *plugin, const json_t *described,
-			   const json_t *args, struct error *error);
+/* An id goes into paths, headers and file names. */
+bool job_id_is_valid(const char *id);
 
-/* Runs the plugin's function on a new thread, which rings `on_finish` last. */
-bool job_start(struct muster_job *job, struct plugin_api *api, struct doorbell *on_finish);
+/* `described` is the fleet API's job. NULL, with the refusal, if it or `args` will not do. */
+struct muster_job *job_new(struct muster *muster, const json_t *described, const json_t *args,
+			   struct error *error);
+
+/* Runs the plugin's function on a new thread, which rings job_finished last. */
+bool job_start(struct muster_job *job);
+
+/* An event of the job's vehicle. */
+void job_hear(struct muster_job *job, const json_t *event);
+
+/* With the lock held. */
+void job_set_paused(struct muster_job *job, bool paused);
 
 /* From any thread. The job takes no further step and reports no end. */
 void job_stop(struct muster_job *job);
 
 /* Waits for the thread, if it started. */
 void job_free(struct muster_job *job);
+
+/* For steps. Answers are for json_decref(). A call and a send set job->last, and a peek does not.
+ */
+json_t *step_call(struct muster_job *job, struct fleet_request request);
+bool step_send(struct muster_job *job, const char *command, const json_t *args);
+json_t *step_peek(struct muster_job *job, const char *collection, const char *name, int *status);
+
+/* The vehicle's view, or NULL. Fails the job if that shows its move to have failed. */
+json_t *move_look(struct muster_job *job);

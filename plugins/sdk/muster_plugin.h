@@ -63,6 +63,10 @@ struct muster_plugin {
 	 * evidence decides. */
 	void (*rejoin)(struct muster_job *job);
 
+	/* Has the last word on the report of a job that has ended, even if the plugin was away
+	 * then. It runs at each reading, with the fleet API's job, and changes only the report. */
+	void (*conclude)(json_t *report, const json_t *job);
+
 	/* The kinds of event that muster_next_event() gives a job, up to a NULL. */
 	const char *const *job_events;
 
@@ -142,7 +146,8 @@ struct muster_target {
 bool muster_goto(struct muster_job *job, struct muster_target target);
 
 /* Returns as soon as the vehicle has the target, for one that moves. A target that is refused,
- * say by the geofence, does not fail the job: the result is false, and see muster_last_error(). */
+ * say by the geofence, or that a hold has made old, does not fail the job: the result is false,
+ * and see muster_last_error(). */
 bool muster_head_for(struct muster_job *job, struct muster_target target);
 
 struct muster_ring {
@@ -200,7 +205,7 @@ void muster_note(struct muster_job *job, const char *format, ...) MUSTER_PRINTF(
 void muster_summary(struct muster_job *job, const char *format, ...) MUSTER_PRINTF(2);
 
 /* Borrowed, for members of your own. They are saved with each photo and note, by muster_save(),
- * and when the function returns. Saving waits for the disk. */
+ * and when the function returns. */
 json_t *muster_report(struct muster_job *job);
 void muster_save(struct muster_job *job);
 

@@ -1,9 +1,7 @@
-/* A plugin's process: the calls that it serves, and the jobs that they start. */
+/* A plugin's process: its parts, and the jobs that it runs. */
+#include "plugins/sdk/service.h"
+
 #include "libcommon/base/clock.h"
-#include "libcommon/daemon/daemon.h"
-#include "plugins/sdk/announcer.h"
-#include "plugins/sdk/args.h"
-#include "plugins/sdk/gate.h"
 #include "plugins/sdk/job.h"
 
 #include <stdlib.h>
@@ -11,53 +9,37 @@
 
 enum { MAX_JOBS = 1024, READY_ANYWAY_MS = 1000 };
 
-struct service {
-	const struct muster_plugin *plugin;
-	struct daemon daemon;
-	struct plugin_api *api;
-	struct http_server *server;
-	struct gate *gate;
-	struct announcer *announcer;
-	struct doorbell *job_finished;
-	struct event *ready; /* NULL once it is */
-	char *url;
-	struct muster_job *jobs;
-	size_t job_count;
-};
-
-static struct muster_job *find_job(const struct service *service, const char *id)
+struct muster_job *service_find_job(const struct muster *muster, const char *id)
 {
-	for (struct muster_job *job = service->jobs; job; job = job->next)
+	for (struct muster_job *job = muster->jobs; job; job = job->next)
 		if (!job->stopped && !job->finished && strcmp(job->id, id) == 0)
 			return job;
 	return NULL;
 }
 
-/* Takes over the job. */
-static bool launch(struct service *service, struct muster_job *job)
+bool service_launch(struct muster *muster, struct muster_job *job)
 {
-	if (service->job_count == MAX_JOBS ||
-	    !job_start(job, service->api, service->job_finished)) {
+	if (muster->job_count == MAX_JOBS || !job_start(job)) {
 		job_free(job);
 		return false;
 	}
 	log_info("job %s on %s %s", job->id, job->drone, job->rejoined ? "rejoined" : "started");
-	job->next = service->jobs;
-	service->jobs = job;
-	service->job_count++;
+	job->next = muster->jobs;
+	muster->jobs = job;
+	muster->job_count++;
 	return true;
 }
 
 static void on_job_finished(void *context)
 {
-	struct service *service = context;
+	struct muster *muster = context;
 
-	for (struct muster_job **at = &service->jobs; *at;) {
+	for (struct muster_job **at = &muster->jobs; *at;) {
 		struct muster_job *job = *at;
 
 		if (job->finished) {
 			*at = job->next;
-			service->job_count--;
+			muster->job_count--;
 			job_free(job);
 		} else {
 			at = &job->next;
@@ -65,203 +47,135 @@ static void on_job_finished(void *context)
 	}
 }
 
-static void start_job(struct http_request *request, void *context)
-{
-	struct service *service = context;
-	struct error error;
-	json_t *body = http_request_json(request, &error);
-	struct muster_job *job = body ? job_new(service->plugin, json_object_get(body, "job"),
-						json_object_get(body, "args"), &error)
-				      : NULL;
-
-	if (!job) {
-		http_reply_error(request, 422, "%s", error.text);
-		return;
-	}
-
-	struct muster_job *twin = find_job(service, job->id);
-
-	if (twin && !twin->rejoined) {
-		job_free(job);
-		http_reply_error(request, 409, "this job already runs");
-		return;
-	}
-	/* The job was listed as active before this call to start it arrived. */
-	if (twin)
-		job_stop(twin);
-	if (launch(service, job))
-		http_reply_json(request, 200, json_pack("{ss s{}}", "text", "", "links"));
-	else
-		http_reply_error(request, 503, "the plugin cannot run more than its %zu jobs",
-				 service->job_count);
-}
-
-static void show_job(struct http_request *request, void *context)
-{
-	const struct muster_job *job = find_job(context, http_request_param(request, "id"));
-
-	if (job)
-		http_reply_json(request, 200,
-				json_pack("{ss ss}", "id", job->id, "drone", job->drone));
-	else
-		http_reply_error(request, 404, "this plugin runs no such job");
-}
-
-static void stop_job(struct http_request *request, void *context)
-{
-	struct muster_job *job = find_job(context, http_request_param(request, "id"));
-	struct error ignored;
-
-	if (job) {
-		job_stop(job);
-		log_info("job %s on %s has ended: %s", job->id, job->drone,
-			 json_get_text(http_request_json(request, &ignored), "reason"));
-	}
-	http_reply_json(request, 200, json_pack("{sb}", "ok", true));
-}
-
-static void show_args(struct http_request *request, void *context)
-{
-	const struct service *service = context;
-
-	http_reply_json(request, 200, args_describe(service->plugin->args));
-}
-
-static void on_start_job(struct http_request *request, void *service)
-{
-	gate_admit(((struct service *)service)->gate, request, GATE_FLEETD_ONLY, start_job);
-}
-
-static void on_show_job(struct http_request *request, void *service)
-{
-	gate_admit(((struct service *)service)->gate, request, GATE_FLEETD_ONLY, show_job);
-}
-
-static void on_stop_job(struct http_request *request, void *service)
-{
-	gate_admit(((struct service *)service)->gate, request, GATE_FLEETD_ONLY, stop_job);
-}
-
-static void on_show_args(struct http_request *request, void *service)
-{
-	gate_admit(((struct service *)service)->gate, request, GATE_OPERATORS_TOO, show_args);
-}
-
-static void on_health(struct http_request *request, void *context UNUSED)
-{
-	http_reply_json(request, 200, json_pack("{sb}", "ok", true));
-}
-
-static const struct http_route routes[] = {
-	{ HTTP_POST, "/jobs", .handle = on_start_job },
-	{ HTTP_GET, "/jobs/{id}", .handle = on_show_job },
-	{ HTTP_POST, "/jobs/{id}/stopped", .handle = on_stop_job },
-	{ HTTP_GET, "/args", .handle = on_show_args },
-	{ HTTP_GET, "/health", .handle = on_health },
-	{ 0 },
-};
-
-static void rejoin(struct service *service, const json_t *described)
+static void rejoin(struct muster *muster, const json_t *described)
 {
 	const char *id = json_get_text(described, "id");
 	struct error error;
 
-	if (strcmp(json_get_text(described, "plugin"), service->plugin->id) != 0 ||
-	    find_job(service, id))
+	if (strcmp(json_get_text(described, "plugin"), muster->plugin->id) != 0 ||
+	    service_find_job(muster, id))
 		return;
 
 	struct muster_job *job =
-		job_new(service->plugin, described, json_object_get(described, "args"), &error);
+		job_new(muster, described, json_object_get(described, "args"), &error);
 
 	if (job)
 		job->rejoined = true;
-	if (!job || !launch(service, job))
+	if (!job || !service_launch(muster, job))
 		log_warning("cannot rejoin job %s: %s", id, job ? "too many jobs" : error.text);
 }
 
 static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	struct service *service = context;
+	struct muster *muster = context;
 
-	event_free(service->ready);
-	service->ready = NULL;
-	daemon_ready("listening on %s", service->url);
+	event_free(muster->ready);
+	muster->ready = NULL;
+	daemon_ready("listening on %s", muster->url);
 }
 
 static void on_announced(const char *public_key, json_t *active_jobs, void *context)
 {
-	struct service *service = context;
+	struct muster *muster = context;
 	const char *drone;
 	json_t *described;
 
 	json_object_foreach(active_jobs, drone, described)
-		rejoin(service, described);
-	gate_on_key(service->gate, public_key);
-	if (public_key && service->ready)
-		timer_after(service->ready, 0);
+		rejoin(muster, described);
+	gate_on_key(muster->gate, public_key);
+	if (public_key && muster->ready)
+		timer_after(muster->ready, 0);
 }
 
 static void ask_for_key(void *context)
 {
-	announcer_hurry(((struct service *)context)->announcer);
+	announcer_hurry(((struct muster *)context)->announcer);
 }
 
-static void open_service(struct service *service, const struct fleet_access *access,
+/* An event that comes ahead of its job's start is made up for when the job next asks. */
+static void on_event(json_t *event, void *context)
+{
+	struct muster *muster = context;
+	const char *drone = json_get_text(event, "drone");
+
+	for (struct muster_job *job = muster->jobs; job; job = job->next)
+		if (strcmp(job->drone, drone) == 0)
+			job_hear(job, event);
+	if (muster->plugin->on_event)
+		office_post(muster->office, json_deep_copy(event));
+}
+
+static void open_service(struct muster *muster, const struct fleet_access *access,
 			 const struct address *address, const char *public_url)
 {
-	struct event_base *base = service->daemon.base;
+	struct event_base *base = muster->daemon.base;
 	char text[ADDRESS_TEXT_SIZE];
 	struct error error;
 
-	service->server = http_server_new(base, address, NULL, &error);
-	if (!service->server)
+	muster->server = http_server_new(base, address, NULL, &error);
+	if (!muster->server)
 		log_fatal("%s", error.text);
-	http_server_route(service->server, routes, service);
-	service->url =
-		xasprintf("http://%s", address_format(http_server_address(service->server), text));
-	service->api = plugin_api_new(access);
-	service->gate = gate_new(service->plugin->id, ask_for_key, service);
-	service->job_finished = doorbell_new(base, on_job_finished, service);
-	service->ready = must(evtimer_new(base, on_ready, service));
-	timer_after(service->ready, READY_ANYWAY_MS);
-	service->announcer = announcer_start(base, service->api, service->plugin,
-					     public_url ?: service->url, on_announced, service);
+	calls_serve(muster);
+	muster->url =
+		xasprintf("http://%s", address_format(http_server_address(muster->server), text));
+	muster->api = plugin_api_new(access);
+	muster->gate = gate_new(muster->plugin->id, ask_for_key, muster);
+	muster->job_finished = doorbell_new(base, on_job_finished, muster);
+	muster->office = office_new(muster);
+	office_open(muster->office);
+	muster->events = feed_open(base, muster->api, "/events?hello=1", on_event, muster);
+	if (muster->plugin->feed)
+		muster->feed = feed_open(base, muster->api, muster->plugin->feed, on_event, muster);
+	muster->ready = must(evtimer_new(base, on_ready, muster));
+	timer_after(muster->ready, READY_ANYWAY_MS);
+	muster->announcer = announcer_start(base, muster->api, muster->plugin,
+					     public_url ?: muster->url, on_announced, muster);
 }
 
 /* Jobs are left to their leases, as at a crash, so that a restart harms no onboard mode. */
-static void close_service(struct service *service)
+static void close_service(struct muster *muster)
 {
-	for (struct muster_job *job = service->jobs; job; job = job->next)
+	for (struct muster_job *job = muster->jobs; job; job = job->next)
 		job_stop(job);
-	plugin_api_abort(service->api);
-	announcer_free(service->announcer);
-	for (struct muster_job *job = service->jobs, *next; job; job = next) {
+	plugin_api_abort(muster->api);
+	announcer_free(muster->announcer);
+	feed_close(muster->events);
+	feed_close(muster->feed);
+	for (struct muster_job *job = muster->jobs, *next; job; job = next) {
 		next = job->next;
 		job_free(job);
 	}
-	if (service->ready)
-		event_free(service->ready);
-	doorbell_free(service->job_finished);
-	gate_free(service->gate);
-	http_server_free(service->server);
-	plugin_api_free(service->api);
-	free(service->url);
+	office_free(muster->office);
+	if (muster->ready)
+		event_free(muster->ready);
+	doorbell_free(muster->job_finished);
+	gate_free(muster->gate);
+	http_server_free(muster->server);
+	plugin_api_free(muster->api);
+	archive_close(muster->archive);
+	free(muster->bindings);
+	free(muster->url);
 }
 
 int muster_plugin_main(const struct muster_plugin *plugin, int argc, char **argv)
 {
-	struct service service = { .plugin = plugin };
+	struct muster muster = { .plugin = plugin };
 	char program[NAME_SIZE + 8];
 	char token_name[NAME_SIZE + 16];
 	struct fleet_access access = { .token_name = token_name };
 	struct address address;
 	const char *public_url = NULL;
+	int64_t photo_budget_mib = 0;
 	const struct flag flags[] = {
 		FLEET_ACCESS_FLAGS(&access),
 		{ "listen", "ADDR:PORT", "where to take fleetd's calls", flag_listen, &address,
 		  .fallback = "127.0.0.1:0" },
 		{ "url", "URL", "how fleetd reaches this plugin, if not at that address",
 		  .parse = fleet_flag_url, .target = &public_url },
+		{ "ui", "FILE", "the script to serve as /ui/job.js", .parse = flag_text,
+		  .target = &muster.ui_file },
+		{ "photo-budget", "MIB", "room for photos; the oldest give way", flag_integer,
+		  &photo_budget_mib, .fallback = "1024", .min = 1, .max = 1 << 20 },
 		{ 0 },
 	};
 
@@ -269,12 +183,14 @@ int muster_plugin_main(const struct muster_plugin *plugin, int argc, char **argv
 		log_fatal("a plugin needs a run function and an id of " NAME_RULE);
 	TEXT_SET(program, "muster-%s", plugin->id);
 	TEXT_SET(token_name, "plugin-%s.token", plugin->id);
-	daemon_parse(&service.daemon, program, plugin->summary ?: "", flags, argc, argv);
-	daemon_start(&service.daemon);
-	access.dir = service.daemon.dir;
-	open_service(&service, &access, &address, public_url);
-	daemon_run(&service.daemon);
-	close_service(&service);
-	daemon_finish(&service.daemon);
+	daemon_parse(&muster.daemon, program, plugin->summary ?: "", flags, argc, argv);
+	daemon_start(&muster.daemon);
+	daemon_lock(&muster.daemon, program);
+	muster.archive = archive_open(muster.daemon.dir, plugin->id, photo_budget_mib << 20);
+	access.dir = muster.daemon.dir;
+	open_service(&muster, &access, &address, public_url);
+	daemon_run(&muster.daemon);
+	close_service(&muster);
+	daemon_finish(&muster.daemon);
 	return EXIT_SUCCESS;
 }

@@ -1,6 +1,5 @@
-/* What a job's function can call. */
+/* What a job's function can call, moves and the report aside. */
 #include "libcommon/base/clock.h"
-#include "libcommon/daemon/log.h"
 #include "plugins/sdk/job.h"
 
 #include <math.h>
@@ -11,6 +10,8 @@
 enum {
 	COMMAND_TIMEOUT_MS = 200000, /* beyond fleetd's own wait for the slowest upload */
 	CONFIRM_EVERY_MS = 2000,
+	RETRY_MS = 500,
+	UNSENT_PATIENCE_MS = 10000, /* time for fleetd to restart, and within the lease */
 };
 
 const char *muster_job_id(const struct muster_job *job)
@@ -26,6 +27,11 @@ const char *muster_job_drone(const struct muster_job *job)
 const char *muster_job_operator(const struct muster_job *job)
 {
 	return job->operator_name;
+}
+
+struct muster *muster_of(const struct muster_job *job)
+{
+	return job->muster;
 }
 
 double muster_number(const struct muster_job *job, const char *name)
@@ -81,13 +87,75 @@ void muster_fail(struct muster_job *job, const char *format, ...)
 	log_warning("job %s on %s failed: %s", job->id, job->drone, job->reason.text);
 }
 
+bool muster_paused(struct muster_job *job)
+{
+	pthread_mutex_lock(&job->lock);
+
+	bool paused = job->paused_ms;
+
+	pthread_mutex_unlock(&job->lock);
+	return paused;
+}
+
+static int64_t job_clock_ms(struct muster_job *job)
+{
+	pthread_mutex_lock(&job->lock);
+
+	int64_t ms = (job->paused_ms ?: clock_now_ms()) - job->began_ms;
+
+	pthread_mutex_unlock(&job->lock);
+	return ms;
+}
+
+double muster_seconds(struct muster_job *job)
+{
+	return (double)job_clock_ms(job) / 1000;
+}
+
+/* Calls */
+
 /* A step's one way to the API, so that nothing goes out after a stop. */
 static bool call(struct muster_job *job, struct fleet_request request, struct fleet_reply *reply)
 {
-	*reply = (struct fleet_reply){ .outcome = HTTP_NOT_SENT };
+	*reply = (struct fleet_reply){ .outcome = HTTP_NOT_SENT, .error = { "the job is over" } };
 	request.job = job->id;
 	request.timeout_ms = request.timeout_ms ?: PLUGIN_API_QUICK_MS;
-	return muster_active(job) && plugin_api_call(job->api, &request, reply);
+	return muster_active(job) && plugin_api_call(job->muster->api, &request, reply);
+}
+
+json_t *step_call(struct muster_job *job, struct fleet_request request)
+{
+	call(job, request, &job->last);
+
+	json_t *answer = job->last.json;
+
+	job->last.json = NULL;
+	return answer;
+}
+
+json_t *step_peek(struct muster_job *job, const char *collection, const char *name, int *status)
+{
+	char path[128];
+	struct fleet_reply reply;
+
+	TEXT_SET(path, "/%s/%s", collection, name);
+	call(job, (struct fleet_request){ .method = HTTP_GET, .path = path }, &reply);
+	if (status)
+		*status = reply.status;
+	return reply.json;
+}
+
+bool step_send(struct muster_job *job, const char *command, const json_t *args)
+{
+	char *escaped = http_escape(command);
+	char *path = xasprintf("/drones/%s/%s", job->drone, escaped);
+	json_t *answer = step_call(job, (struct fleet_request){ HTTP_POST, path, args,
+								.timeout_ms = COMMAND_TIMEOUT_MS });
+
+	json_decref(answer);
+	free(path);
+	free(escaped);
+	return answer;
 }
 
 static bool answer_was_lost(const struct fleet_reply *reply)
@@ -95,100 +163,188 @@ static bool answer_was_lost(const struct fleet_reply *reply)
 	return reply->outcome == HTTP_NO_ANSWER || reply->status == 502 || reply->status == 504;
 }
 
+static bool was_not_sent(const struct fleet_reply *reply)
+{
+	return reply->outcome == HTTP_NOT_SENT ||
+	       (reply->status == 503 && strncmp(reply->error.text, "not sent", 8) == 0);
+}
+
+/* The job shows as paused only later, when the vehicle holds, so the refusal has to tell. */
+static bool met_a_hold(const struct fleet_reply *reply)
+{
+	const char *why = reply->error.text;
+
+	return strstr(why, "overtaken by a") || strstr(why, "cancelled by hold") ||
+	       strstr(why, "the job is held by");
+}
+
 bool muster_command(struct muster_job *job, const char *command, json_t *args)
 {
-	char *escaped = http_escape(command);
-	char *path = xasprintf("/drones/%s/%s", job->drone, escaped);
-	const struct fleet_request request = { HTTP_POST, path, args,
-					       .timeout_ms = COMMAND_TIMEOUT_MS };
-	struct fleet_reply reply;
-	bool ok = call(job, request, &reply);
+	bool onboard = job->plugin->rejoin;
+	int unsent_ms = 0;
+	bool ok = false;
 
-	if (!ok && !(job->plugin->rejoin && answer_was_lost(&reply)))
-		muster_fail(job, "%s", reply.error.text);
-	json_decref(reply.json);
+	job->moving = NULL;
+	while (muster_wait(job, 0) && !(ok = step_send(job, command, args))) {
+		bool again = was_not_sent(&job->last)
+				     ? (unsent_ms += RETRY_MS) <= UNSENT_PATIENCE_MS
+				     : !onboard && met_a_hold(&job->last);
+
+		if (!again || !muster_sleep(job, RETRY_MS / 1000.0))
+			break;
+	}
+	if (!ok && !(onboard && answer_was_lost(&job->last)))
+		muster_fail(job, "%s", job->last.error.text);
 	json_decref(args);
-	free(path);
-	free(escaped);
 	return ok;
 }
 
 json_t *muster_get(struct muster_job *job, const char *path_format, ...)
 {
-	struct fleet_reply reply;
 	char *path;
 	va_list args;
 
 	va_start(args, path_format);
 	path = xvasprintf(path_format, args);
 	va_end(args);
-	call(job, (struct fleet_request){ .method = HTTP_GET, .path = path }, &reply);
-	free(path);
 	json_decref(job->last_read);
-	job->last_read = reply.json;
-	job->last_status = reply.status;
-	return reply.json;
+	job->last_read = step_call(job, (struct fleet_request){ .method = HTTP_GET, .path = path });
+	free(path);
+	return job->last_read;
 }
 
 int muster_last_status(const struct muster_job *job)
 {
-	return job->last_status;
+	return job->last.status;
+}
+
+const char *muster_last_error(const struct muster_job *job)
+{
+	return job->last.error.text;
+}
+
+/* Takes the reference to `body`. */
+static bool update(struct muster_job *job, json_t *body)
+{
+	char path[128];
+	struct fleet_reply reply;
+
+	TEXT_SET(path, "/drones/%s/job", job->drone);
+
+	bool ok = call(job,
+		       (struct fleet_request){ .method = HTTP_PATCH, .path = path, .body = body },
+		       &reply);
+
+	json_decref(reply.json);
+	json_decref(body);
+	return ok;
 }
 
 void muster_say(struct muster_job *job, const char *format, ...)
 {
 	char text[sizeof(job->text)];
-	char path[128];
-	struct fleet_reply reply;
 	va_list args;
 
 	va_start(args, format);
 	text_vformat(text, sizeof(text), format, args);
 	va_end(args);
-	if (strcmp(text, job->text) == 0)
-		return;
-
-	json_t *body = json_pack("{ss so}", "id", job->id, "text", json_foreign_text(text));
-
-	TEXT_SET(path, "/drones/%s/job", job->drone);
-	if (call(job, (struct fleet_request){ .method = HTTP_PATCH, .path = path, .body = body },
-		 &reply))
+	if (strcmp(text, job->text) != 0 &&
+	    update(job, json_pack("{ss so}", "id", job->id, "text", json_foreign_text(text))))
 		TEXT_SET(job->text, "%s", text);
-	json_decref(reply.json);
-	json_decref(body);
 }
 
-/* The stop notice is sent only once, and not at all while fleetd is down. */
-static void confirm_still_on(struct muster_job *job)
+void muster_link(struct muster_job *job, const char *name, const char *id)
 {
-	char path[128];
-	struct fleet_reply reply;
+	update(job, json_pack("{ss s{so}}", "id", job->id, "links", name, json_foreign_text(id)));
+}
 
-	TEXT_SET(path, "/jobs/%s", job->id);
-	if (call(job, (struct fleet_request){ .method = HTTP_GET, .path = path }, &reply))
-		TEXT_SET(job->text, "%s", json_get_text(reply.json, "text"));
-	if (reply.status == 404 || strcmp(json_get_text(reply.json, "status"), "ended") == 0) {
-		log_info("job %s on %s has ended", job->id, job->drone);
-		job_stop(job);
+/* Waiting */
+
+/* Events and notices are lost while fleetd is down, and a move can fail after its step. */
+static void confirm(struct muster_job *job)
+{
+	unsigned heard = job->pause_events;
+	int status;
+	json_t *known = step_peek(job, "jobs", job->id, &status);
+
+	if (known) {
+		TEXT_SET(job->text, "%s", json_get_text(known, "text"));
+		pthread_mutex_lock(&job->lock);
+		if (heard == job->pause_events)
+			job_set_paused(job, json_get_bool(known, "paused"));
+		pthread_mutex_unlock(&job->lock);
 	}
-	json_decref(reply.json);
+	if (status == 404 || strcmp(json_get_text(known, "status"), "ended") == 0)
+		job_stop(job);
+	json_decref(known);
+	if (job->moving)
+		json_decref(move_look(job));
 	job->confirmed_ms = clock_now_ms();
+}
+
+/* Returns after that long, or sooner if there is news. */
+static void doze(struct muster_job *job, int64_t ms)
+{
+	int64_t until_confirm_ms = job->confirmed_ms + CONFIRM_EVERY_MS - clock_now_ms();
+
+	if (until_confirm_ms <= 0)
+		confirm(job);
+	else
+		wake_sleep(&job->wake, MIN(ms, until_confirm_ms));
+}
+
+static int64_t to_ms(double seconds)
+{
+	return (int64_t)ceil(fmin(fmax(seconds, 0), 1e9) * 1000);
+}
+
+/* False once the job's clock has come to that time and is running, or the job is over. */
+static bool doze_towards(struct muster_job *job, int64_t until_ms)
+{
+	int64_t left_ms = muster_paused(job) ? CONFIRM_EVERY_MS : until_ms - job_clock_ms(job);
+
+	if (left_ms <= 0 || !muster_active(job))
+		return false;
+	doze(job, left_ms);
+	return true;
 }
 
 bool muster_wait(struct muster_job *job, double seconds)
 {
-	int64_t now_ms = clock_now_ms();
-	int64_t until_ms = now_ms + (int64_t)(fmin(fmax(seconds, 0), 1e9) * 1000);
+	int64_t until_ms = job_clock_ms(job) + to_ms(seconds);
 
-	if (!job->confirmed_ms)
-		job->confirmed_ms = now_ms;
-	for (; muster_active(job) && now_ms < until_ms; now_ms = clock_now_ms()) {
-		int64_t confirm_ms = job->confirmed_ms + CONFIRM_EVERY_MS;
-
-		if (now_ms >= confirm_ms)
-			confirm_still_on(job);
-		else
-			wake_sleep(&job->wake, MIN(until_ms, confirm_ms) - now_ms);
-	}
+	while (doze_towards(job, until_ms))
+		continue;
 	return muster_active(job);
+}
+
+bool muster_sleep(struct muster_job *job, double seconds)
+{
+	int64_t until_ms = clock_now_ms() + to_ms(seconds);
+
+	while (muster_active(job) && clock_now_ms() < until_ms)
+		doze(job, MAX(until_ms - clock_now_ms(), 0));
+	return muster_active(job);
+}
+
+static json_t *take_event(struct muster_job *job)
+{
+	pthread_mutex_lock(&job->lock);
+
+	json_t *event = json_incref(json_array_get(job->events, 0));
+
+	json_array_remove(job->events, 0);
+	pthread_mutex_unlock(&job->lock);
+	return event;
+}
+
+json_t *muster_next_event(struct muster_job *job, double seconds)
+{
+	int64_t until_ms = job_clock_ms(job) + to_ms(seconds);
+
+	json_decref(job->last_event);
+	do
+		job->last_event = muster_active(job) ? take_event(job) : NULL;
+	while (!job->last_event && seconds > 0 && doze_towards(job, until_ms));
+	return job->last_event;
 }

@@ -1,0 +1,90 @@
+#include "plugins/sdk/feed.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/daemon/log.h"
+#include "libcommon/http/websocket.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+enum { RETRY_MS = 250, REFUSED_RETRY_MS = 2000, FIRST_REFUSAL_CODE = 4000 };
+
+struct feed {
+	struct event_base *base;
+	struct plugin_api *api;
+	const char *path;
+	feed_handler *handle;
+	void *context;
+	struct websocket *socket;
+	struct event *retry;
+};
+
+static void on_message(void *context, const void *bytes, size_t length, bool binary UNUSED)
+{
+	const struct feed *feed = context;
+	struct error ignored;
+	json_t *event = json_parse(bytes, length, &ignored);
+
+	if (!json_object_get(event, "command"))
+		json_object_set(event, "command", json_object_get(event, "type"));
+	if (json_is_object(event))
+		feed->handle(event, feed->context);
+	json_decref(event);
+}
+
+static void on_end(void *context, const struct websocket_end *end)
+{
+	struct feed *feed = context;
+	bool refused = end->http_status || end->code >= FIRST_REFUSAL_CODE;
+
+	log_debug("%s is closed: %s", feed->path, end->reason);
+	feed->socket = NULL;
+	timer_after(feed->retry, refused ? REFUSED_RETRY_MS : RETRY_MS);
+}
+
+static void dial(struct feed *feed, const struct fleet_location *to)
+{
+	static const struct websocket_handlers handlers = { .on_message = on_message,
+							    .on_end = on_end };
+	char *authorization = xasprintf("Bearer %s", to->token);
+	char *target = xasprintf("/api/v1%s", feed->path);
+	const struct http_header headers[] = { { "Authorization", authorization }, { 0 } };
+	const struct websocket_options options = { to->url, target, headers, .trust.pin = to->pin };
+
+	feed->socket = websocket_dial(feed->base, &options, &handlers, feed);
+	free(target);
+	free(authorization);
+}
+
+static void on_retry(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct feed *feed = context;
+	struct fleet_location to;
+	struct error ignored;
+
+	if (plugin_api_locate(feed->api, &to, &ignored))
+		dial(feed, &to);
+	else
+		timer_after(feed->retry, RETRY_MS);
+	fleet_location_free(&to);
+}
+
+struct feed *feed_open(struct event_base *base, struct plugin_api *api, const char *path,
+		       feed_handler *handle, void *context)
+{
+	struct feed *feed = NEW(struct feed);
+
+	*feed = (struct feed){ base, api, path, handle, context,
+			       .retry = must(evtimer_new(base, on_retry, feed)) };
+	timer_after(feed->retry, 0);
+	return feed;
+}
+
+void feed_close(struct feed *feed)
+{
+	if (!feed)
+		return;
+	websocket_free(feed->socket);
+	event_free(feed->retry);
+	free(feed);
+}

@@ -1,0 +1,220 @@
+/* Steps that move the vehicle. Each sends one command and then waits for the vehicle's own task to
+ * show it done. A hold needs no care here: the arbiter sends the command again at resume. */
+#include "plugins/sdk/job.h"
+
+#include <math.h>
+#include <string.h>
+
+#define LOOK_EVERY_S 0.1
+#define TASK_PATIENCE_S 30.0 /* for a command that was taken to show as the vehicle's task */
+#define STALE_S 5.0
+#define HEIGHT_SLACK_M 2.0
+#define PLANE_CIRCLE_M 150.0 /* a plane circles at a radius of its own */
+
+static bool has(const json_t *object, const char *key, const char *text)
+{
+	return strcmp(json_get_text(object, key), text) == 0;
+}
+
+/* The task that the job's present move became, or NULL. */
+static const json_t *own_task(const struct muster_job *job, const json_t *view)
+{
+	const json_t *task = json_object_get(view, "task");
+
+	return job->moving && has(task, "job", job->id) && has(task, "command", job->moving) &&
+			       json_get_integer(task, "id") > job->earlier_task
+		       ? task
+		       : NULL;
+}
+
+json_t *move_look(struct muster_job *job)
+{
+	json_t *view = step_peek(job, "drones", job->drone, NULL);
+	const json_t *task = own_task(job, view);
+
+	if (has(task, "outcome", "failed"))
+		muster_fail(job, "%s", json_get_text(task, "text"));
+	return view;
+}
+
+static double fresh(const json_t *view, const char *age, const char *group, const char *key)
+{
+	bool is_fresh = json_get_bool(view, "online") &&
+			json_get_number(json_object_get(view, "ages"), age) < STALE_S;
+
+	return is_fresh ? json_get_number(json_object_get(view, group), key) : NAN;
+}
+
+struct muster_state muster_state(struct muster_job *job)
+{
+	json_decref(job->view);
+
+	json_t *view = job->view = move_look(job);
+	const json_t *capabilities = json_object_get(view, "capabilities");
+
+	return (struct muster_state){
+		.online = json_get_bool(view, "online"),
+		.armed = json_get_bool(view, "armed"),
+		.airborne = has(view, "landed_state", "AIRBORNE"),
+		.rover = has(view, "kind", "rover"),
+		.hovers = json_get_bool(capabilities, "hovers"),
+		.takes_heading = json_get_bool(capabilities, "takes_heading"),
+		.north = fresh(view, "position", "position", "north"),
+		.east = fresh(view, "position", "position", "east"),
+		.altitude = fresh(view, "altitude", "position", "altitude"),
+		.lat = fresh(view, "position", "gps", "lat"),
+		.lon = fresh(view, "position", "gps", "lon"),
+		.heading = fresh(view, "attitude", "position", "heading"),
+		.roll = fresh(view, "attitude", "attitude", "roll"),
+		.pitch = fresh(view, "attitude", "attitude", "pitch"),
+		.speed = hypot(fresh(view, "velocity", "velocity", "north"),
+			       fresh(view, "velocity", "velocity", "east")),
+		.battery = fresh(view, "battery", "battery", "percent"),
+		.view = view,
+	};
+}
+
+/* The state before a move, for which the job waits out a hold or a short silence. */
+static struct muster_state get_ready(struct muster_job *job)
+{
+	double give_up_s = muster_seconds(job) + TASK_PATIENCE_S / 3;
+	struct muster_state state;
+
+	muster_wait(job, 0);
+	do
+		state = muster_state(job);
+	while (!state.online && muster_seconds(job) < give_up_s && muster_wait(job, LOOK_EVERY_S));
+	if (!state.online)
+		muster_fail(job, "%s is offline", job->drone);
+	job->earlier_task = json_get_integer(json_object_get(state.view, "task"), "id");
+	return state;
+}
+
+typedef bool arrival_test(const struct muster_state *state, const void *goal);
+
+static bool is_coming_down(const json_t *view)
+{
+	return has(view, "mode", "AUTO_RTL") || has(view, "mode", "AUTO_LAND");
+}
+
+/* Takes the reference to `args`. Without `has_arrived`, only the task's end counts. */
+static bool move(struct muster_job *job, const char *command, json_t *args,
+		 arrival_test *has_arrived, const void *goal)
+{
+	char text[sizeof(job->text)];
+
+	TEXT_SET(text, "%s", job->text);
+	if (!muster_command(job, command, args))
+		return false;
+	job->moving = command;
+	for (double seen_s = muster_seconds(job); muster_active(job);
+	     muster_wait(job, LOOK_EVERY_S)) {
+		struct muster_state state = muster_state(job);
+		const json_t *task = own_task(job, state.view);
+
+		if (state.view)
+			muster_say(job, "%s",
+				   has(task, "phase", "waiting") ? json_get_text(task, "text") : text);
+		if (has(task, "outcome", "done") || (has_arrived && has_arrived(&state, goal)))
+			break;
+		if ((task && !has(task, "phase", "ended")) || is_coming_down(state.view))
+			seen_s = muster_seconds(job);
+		else if (muster_seconds(job) - seen_s > TASK_PATIENCE_S)
+			muster_fail(job, "%s no longer shows its %s", job->drone, command);
+	}
+	return muster_active(job);
+}
+
+static json_t *if_set(double value)
+{
+	return value > 0 ? json_real(value) : NULL;
+}
+
+static json_t *goto_args(struct muster_target target)
+{
+	return json_pack("{so so so* so* so*}", "north", json_number_or_null(target.north), "east",
+			 json_number_or_null(target.east), "altitude", if_set(target.altitude),
+			 "speed", if_set(target.speed), "heading",
+			 target.turn ? json_real(target.heading) : NULL);
+}
+
+bool muster_climb(struct muster_job *job, double altitude)
+{
+	struct muster_state state = get_ready(job);
+
+	if (state.rover || (state.airborne && state.altitude >= altitude - HEIGHT_SLACK_M))
+		return muster_active(job);
+	return move(job, "takeoff", json_pack("{so*}", "altitude", if_set(altitude)), NULL, NULL);
+}
+
+bool muster_goto(struct muster_job *job, struct muster_target target)
+{
+	get_ready(job);
+	return move(job, "goto", goto_args(target), NULL, NULL);
+}
+
+/* The vehicle's task is not watched: the next target may replace it at any moment. */
+bool muster_head_for(struct muster_job *job, struct muster_target target)
+{
+	job->moving = NULL;
+	if (muster_paused(job)) {
+		muster_wait(job, 0);
+		job->last = (struct fleet_reply){ .error = { "the target is from before a hold" } };
+		return false;
+	}
+
+	json_t *args = goto_args(target);
+	bool taken = step_send(job, "goto", args);
+
+	json_decref(args);
+	return taken;
+}
+
+static bool is_on_ring(const struct muster_state *state, const void *goal)
+{
+	const struct muster_ring *ring = goal;
+	double distance = hypot(state->north - ring->north, state->east - ring->east);
+	double off_height = state->rover || !(ring->altitude > 0)
+				    ? 0
+				    : fabs(state->altitude - ring->altitude);
+
+	if (!state->hovers && !state->rover)
+		return distance <= PLANE_CIRCLE_M && off_height <= 5 * HEIGHT_SLACK_M;
+	return fabs(distance - ring->radius) <= fmax(3, ring->radius / 4) &&
+	       off_height <= 2 * HEIGHT_SLACK_M;
+}
+
+bool muster_orbit(struct muster_job *job, struct muster_ring ring)
+{
+	ring.radius = ring.radius > 0 ? ring.radius : 20;
+
+	json_t *args = goto_args((struct muster_target){ .north = ring.north,
+							 .east = ring.east,
+							 .altitude = ring.altitude,
+							 .speed = ring.speed });
+
+	json_object_set_new(args, "radius", json_real(ring.radius));
+	get_ready(job);
+	return move(job, "orbit", args, is_on_ring, &ring);
+}
+
+/* One that is already down, or on its way, gets no new task. */
+static bool has_landed(const struct muster_state *state, const void *goal UNUSED)
+{
+	return state->online && !state->rover && has(state->view, "landed_state", "LANDED") &&
+	       json_is_false(json_object_get(state->view, "armed"));
+}
+
+bool muster_home(struct muster_job *job)
+{
+	get_ready(job);
+	if (!move(job, "return_home", NULL, has_landed, NULL))
+		return false;
+
+	const json_t *task = own_task(job, job->view);
+
+	muster_note(job, "%s",
+		    has(task, "outcome", "done") ? json_get_text(task, "text")
+						 : "landed and disarmed");
+	return true;
+}
