@@ -99,8 +99,9 @@ static json_t *capabilities(const struct vehicle_status *status, bool online)
 						"heartbeat_fresh", online && mode->alive, "version",
 						mode->version));
 	}
-	return json_pack("{so ss sn}", "modes", modes, "drone_core_build", status->model,
-			 "received");
+	return json_pack("{so ss sn sb sb}", "modes", modes, "drone_core_build", status->model,
+			 "received", "hovers", status->hovers, "takes_heading",
+			 status->takes_heading);
 }
 
 static char *steady_members(struct drone *drone, bool online)

@@ -70,8 +70,8 @@ enum haste { WAIT_FOR_DISK, NO_WAIT };
 static struct db_session *enter(struct archive *archive, enum haste haste)
 {
 	pthread_mutex_lock(&archive->lock);
-	db_script(&archive->session, haste == NO_WAIT ? "PRAGMA synchronous = NORMAL"
-						      : "PRAGMA synchronous = FULL");
+	db_script(&archive->session,
+		  haste == NO_WAIT ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
 	return &archive->session;
 }
 
@@ -117,7 +117,8 @@ json_t *archive_get(struct archive *archive, const char *shelf, const char *key)
 	sqlite3_stmt *row =
 		key ? db_query(session, "SELECT key, value FROM state WHERE shelf = ? AND key = ?",
 			       DB_VALUES(DB_TEXT(shelf), DB_TEXT(key)))
-		    : db_query(session, "SELECT key, value FROM state WHERE shelf = ? ORDER BY rowid",
+		    : db_query(session,
+			       "SELECT key, value FROM state WHERE shelf = ? ORDER BY rowid",
 			       DB_VALUES(DB_TEXT(shelf)));
 
 	while (db_next(session, row))
@@ -151,7 +152,8 @@ void archive_save_end(struct archive *archive, const json_t *job)
 
 json_t *archive_reports(struct archive *archive, const char *id, const char *drone, int64_t limit)
 {
-#define REPORTS(which) "SELECT body, ended_job FROM report WHERE " which " ORDER BY rowid DESC LIMIT ?2"
+#define REPORTS(which) \
+	"SELECT body, ended_job FROM report WHERE " which " ORDER BY rowid DESC LIMIT ?2"
 	const char *sql = id ? REPORTS("id = ?1") : drone ? REPORTS("drone = ?1") : REPORTS("1");
 	json_t *pairs = must(json_array());
 	struct db_session *session = enter(archive, NO_WAIT);
@@ -172,10 +174,11 @@ static char *photo_path(const struct archive *archive, const char *report, int64
 static bool drop_oldest_photo(struct archive *archive)
 {
 	struct db_session *session = &archive->session;
-	sqlite3_stmt *row = db_query(session,
-				     "DELETE FROM photo WHERE rowid = (SELECT min(rowid) FROM photo)"
-				     " RETURNING report, number, bytes",
-				     NULL);
+	sqlite3_stmt *row =
+		db_query(session,
+			 "DELETE FROM photo WHERE rowid = (SELECT min(rowid) FROM photo)"
+			 " RETURNING report, number, bytes",
+			 NULL);
 	bool dropped = false;
 
 	while (db_next(session, row)) {

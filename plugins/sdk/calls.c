@@ -43,7 +43,7 @@ static void start_job(struct http_request *request, void *context)
 	/* The job was listed as active before this call to start it arrived. */
 	if (twin)
 		job_stop(twin);
-	
+
 	json_t *accepted = json_pack("{ss s{ss}}", "text", "", "links", "report", job->id);
 
 	if (service_launch(muster, job))

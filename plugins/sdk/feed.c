@@ -74,8 +74,8 @@ struct feed *feed_open(struct event_base *base, struct plugin_api *api, const ch
 {
 	struct feed *feed = NEW(struct feed);
 
-	*feed = (struct feed){ base, api, path, handle, context,
-			       .retry = must(evtimer_new(base, on_retry, feed)) };
+	*feed = (struct feed){ base,   api,	path,
+			       handle, context, .retry = must(evtimer_new(base, on_retry, feed)) };
 	timer_after(feed->retry, 0);
 	return feed;
 }

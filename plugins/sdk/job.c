@@ -16,8 +16,8 @@ bool job_id_is_valid(const char *id)
 	return length && length <= MAX_ID_LENGTH && !id[length];
 }
 
-struct muster_job *job_new(struct muster *muster, const json_t *described,
-			   const json_t *args, struct error *error)
+struct muster_job *job_new(struct muster *muster, const json_t *described, const json_t *args,
+			   struct error *error)
 {
 	const struct muster_plugin *plugin = muster->plugin;
 	const char *id = json_get_text(described, "id");

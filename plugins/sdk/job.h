@@ -35,6 +35,7 @@ struct muster_job {
 	int64_t confirmed_ms; /* when fleetd was last asked how the job stands */
 	const char *moving;   /* the command that the vehicle is meant to be carrying out */
 	int64_t earlier_task; /* the vehicle's last task before that */
+	void (*meanwhile)(struct muster_job *job);
 
 	/* The service's. */
 	pthread_t thread;

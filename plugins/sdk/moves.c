@@ -90,6 +90,11 @@ static struct muster_state get_ready(struct muster_job *job)
 	return state;
 }
 
+void muster_meanwhile(struct muster_job *job, void (*look)(struct muster_job *job))
+{
+	job->meanwhile = look;
+}
+
 typedef bool arrival_test(const struct muster_state *state, const void *goal);
 
 static bool is_coming_down(const json_t *view)
@@ -109,12 +114,16 @@ static bool move(struct muster_job *job, const char *command, json_t *args,
 	job->moving = command;
 	for (double seen_s = muster_seconds(job); muster_active(job);
 	     muster_wait(job, LOOK_EVERY_S)) {
+		if (job->meanwhile)
+			job->meanwhile(job);
+
 		struct muster_state state = muster_state(job);
 		const json_t *task = own_task(job, state.view);
 
 		if (state.view)
 			muster_say(job, "%s",
-				   has(task, "phase", "waiting") ? json_get_text(task, "text") : text);
+				   has(task, "phase", "waiting") ? json_get_text(task, "text")
+								 : text);
 		if (has(task, "outcome", "done") || (has_arrived && has_arrived(&state, goal)))
 			break;
 		if ((task && !has(task, "phase", "ended")) || is_coming_down(state.view))
@@ -174,9 +183,8 @@ static bool is_on_ring(const struct muster_state *state, const void *goal)
 {
 	const struct muster_ring *ring = goal;
 	double distance = hypot(state->north - ring->north, state->east - ring->east);
-	double off_height = state->rover || !(ring->altitude > 0)
-				    ? 0
-				    : fabs(state->altitude - ring->altitude);
+	double off_height =
+		state->rover || !(ring->altitude > 0) ? 0 : fabs(state->altitude - ring->altitude);
 
 	if (!state->hovers && !state->rover)
 		return distance <= PLANE_CIRCLE_M && off_height <= 5 * HEIGHT_SLACK_M;

@@ -188,6 +188,10 @@ void muster_say(struct muster_job *job, const char *format, ...) MUSTER_PRINTF(2
 /* Adds an id to the job's links, which already hold its "report". */
 void muster_link(struct muster_job *job, const char *name, const char *id);
 
+/* From now on, or until NULL is given, `look` runs about ten times a second while a step waits for
+ * the vehicle to get somewhere. It may read and note, and end the job with muster_fail(). */
+void muster_meanwhile(struct muster_job *job, void (*look)(struct muster_job *job));
+
 /* The first reason counts. */
 void muster_fail(struct muster_job *job, const char *format, ...) MUSTER_PRINTF(2);
 

@@ -154,7 +154,8 @@ static void reply(struct errand *errand)
 		http_reply_json(errand->request, 200, errand->answer);
 	else
 		http_reply_error(errand->request, refusal->status >= 400 ? refusal->status : 503,
-				 "%s", *refusal->text ? refusal->text : "the plugin gave no answer");
+				 "%s",
+				 *refusal->text ? refusal->text : "the plugin gave no answer");
 	free(errand);
 }
 

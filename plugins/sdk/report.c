@@ -26,11 +26,11 @@ void report_open(struct muster_job *job)
 	json_decref(saved);
 	if (job->report)
 		return;
-	job->report = json_pack("{ss ss ss ss ss sn ss ss ss sO s[] s[]}", "id", job->id, "plugin",
-				job->plugin->id, "drone", job->drone, "operator",
-				job->operator_name, "started", job->started, "ended", "status",
-				"running", "reason", "", "summary", "", "args", job->args, "photos",
-				"events");
+	job->report =
+		json_pack("{ss ss ss ss ss sn ss ss ss sO s[] s[]}", "id", job->id, "plugin",
+			  job->plugin->id, "drone", job->drone, "operator", job->operator_name,
+			  "started", job->started, "ended", "status", "running", "reason", "",
+			  "summary", "", "args", job->args, "photos", "events");
 	muster_save(job);
 }
 
@@ -118,11 +118,12 @@ int muster_photo(struct muster_job *job)
 		return 0;
 	}
 	json_object_del(job->report, "no_photos");
-	json_array_append_new(photos, json_pack("{si so so so so so}", "n", number, "time",
-						time_now(), "north", json_number_or_null(state.north),
-						"east", json_number_or_null(state.east), "altitude",
-						json_number_or_null(state.altitude), "heading",
-						json_number_or_null(state.heading)));
+	json_array_append_new(photos,
+			      json_pack("{si so so so so so}", "n", number, "time", time_now(),
+					"north", json_number_or_null(state.north), "east",
+					json_number_or_null(state.east), "altitude",
+					json_number_or_null(state.altitude), "heading",
+					json_number_or_null(state.heading)));
 	muster_save(job);
 	return number;
 }
@@ -155,8 +156,9 @@ static json_t *present(struct muster *muster, const json_t *pair)
 {
 	json_t *report = json_incref(json_array_get(pair, 0)), *kept = json_array_get(pair, 1);
 	const char *status = "";
-	json_t *job = json_is_object(kept) ? json_incref(kept)
-					   : fetch_end(muster, json_get_text(report, "id"), &status);
+	json_t *job = json_is_object(kept)
+			      ? json_incref(kept)
+			      : fetch_end(muster, json_get_text(report, "id"), &status);
 
 	if (!job) {
 		json_object_set_new(report, "status", json_string(status));

@@ -56,9 +56,13 @@ static void rejoin(struct muster *muster, const json_t *described)
 	    service_find_job(muster, id))
 		return;
 
+	/* The report has the arguments as check() left them. */
+	json_t *saved = archive_reports(muster->archive, id, NULL, 1);
+	const json_t *report = json_array_get(json_array_get(saved, 0), 0);
 	struct muster_job *job =
-		job_new(muster, described, json_object_get(described, "args"), &error);
+		job_new(muster, described, json_object_get(report ?: described, "args"), &error);
 
+	json_decref(saved);
 	if (job)
 		job->rejoined = true;
 	if (!job || !service_launch(muster, job))
@@ -129,7 +133,7 @@ static void open_service(struct muster *muster, const struct fleet_access *acces
 	muster->ready = must(evtimer_new(base, on_ready, muster));
 	timer_after(muster->ready, READY_ANYWAY_MS);
 	muster->announcer = announcer_start(base, muster->api, muster->plugin,
-					     public_url ?: muster->url, on_announced, muster);
+					    public_url ?: muster->url, on_announced, muster);
 }
 
 /* Jobs are left to their leases, as at a crash, so that a restart harms no onboard mode. */
