@@ -18,7 +18,8 @@ CHECK_LIBRARIES = $(shell pkg-config --libs check)
 
 # A program is a main.c, linked with the rest of its top-level folder and with libcommon.
 FOLDERS := libcommon broker fleetd jobd mspd rovecommd plugins
-PROGRAMS := brokerd:broker/bus fleetd:fleetd fleetctl:fleetd/ctl jobd:jobd mspd:mspd \
+PROGRAMS := brokerd:broker/bus uplinkd:broker/uplink \
+	fleetd:fleetd fleetctl:fleetd/ctl jobd:jobd mspd:mspd \
 	mspsim:mspd/sim rovecommd:rovecommd rovesim:rovecommd/sim \
 	$(foreach main,$(wildcard plugins/*/main.c),muster-$(word 2,$(subst /, ,$(main))):$(dir $(main)))
 

@@ -13,7 +13,7 @@
 		.name = (key), .type = PARAM_NUMBER, .required = true, .min = -ORDER_RANGE_M, \
 		.max = ORDER_RANGE_M                                                          \
 	}
-#define ALTITUDE(otherwise) NUMBER("altitude", otherwise, 2, 120)
+#define ALTITUDE(otherwise) NUMBER("altitude", otherwise, ORDER_MIN_HEIGHT_M, ORDER_MAX_HEIGHT_M)
 
 static const struct param no_params[] = { { 0 } };
 static const struct param takeoff_params[] = { ALTITUDE("10.0"), { 0 } };

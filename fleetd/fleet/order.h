@@ -4,9 +4,6 @@
 #include "fleetd/fleet/drone.h"
 #include "libcommon/base/params.h"
 
-/* The flat earth of the API drifts with distance, and no vehicle here flies further. */
-#define ORDER_RANGE_M 50000.0
-
 struct order_type {
 	const char *name;
 	enum command_kind kind;

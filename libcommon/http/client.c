@@ -418,6 +418,14 @@ struct http_client *http_client_new(struct event_base *base)
 	return client;
 }
 
+bool http_client_trust(struct http_client *client, const struct tls_trust *trust,
+		       struct error *error)
+{
+	tls_free(client->tls);
+	client->tls = tls_client_new(trust, error);
+	return client->tls;
+}
+
 void http_client_free(struct http_client *client)
 {
 	if (!client)

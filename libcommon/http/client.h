@@ -8,6 +8,7 @@
 struct event_base;
 struct http_client;
 struct http_call;
+struct tls_trust;
 
 /* More calls than this at once to one host and port are HTTP_NOT_SENT. */
 enum { HTTP_CALLS_PER_SERVICE = 256 };
@@ -38,6 +39,10 @@ struct http_response {
 typedef void http_response_handler(const struct http_response *response, void *context);
 
 struct http_client *http_client_new(struct event_base *base) NEVER_NULL;
+
+/* Other trust than the system's. Before the first call. */
+bool http_client_trust(struct http_client *client, const struct tls_trust *trust,
+		       struct error *error);
 
 /* Calls in progress end without their callbacks. Not from within one. Accepts NULL. */
 void http_client_free(struct http_client *client);

@@ -100,6 +100,8 @@ struct tls *tls_client_new(const struct tls_trust *trust, struct error *error)
 	struct tls *tls = tls_new(TLS_client_method());
 	const char *file = trust->ca_file ?: getenv("SSL_CERT_FILE");
 
+	if (trust->anyone)
+		return tls;
 	SSL_CTX_set_verify(tls->context, SSL_VERIFY_PEER, NULL);
 	if (trust->pin) {
 		TEXT_SET(tls->pin, "%s", trust->pin);
@@ -109,7 +111,7 @@ struct tls *tls_client_new(const struct tls_trust *trust, struct error *error)
 	if (file && *file && SSL_CTX_load_verify_file(tls->context, file) != 1)
 		return give_up(tls, file, "a list of authorities in PEM", error);
 	/* The folder is read as needed, where the system's one file would hold up the loop. */
-	if (!trust->ca_file)
+	if (!trust->ca_file || trust->system_too)
 		SSL_CTX_set_default_verify_dir(tls->context);
 	return tls;
 }
@@ -149,7 +151,8 @@ const char *tls_problem(struct bufferevent *stream)
 
 	if (!session)
 		return NULL;
-	if (SSL_get_verify_result(session) != X509_V_OK)
+	if (SSL_get_verify_mode(session) != SSL_VERIFY_NONE &&
+	    SSL_get_verify_result(session) != X509_V_OK)
 		return X509_verify_cert_error_string(SSL_get_verify_result(session));
 	for (unsigned long code; (code = bufferevent_get_openssl_error(stream));)
 		if (ERR_GET_LIB(code) == ERR_LIB_SSL)

@@ -1,5 +1,5 @@
-/* TLS 1.2 or later under a bufferevent, on OpenSSL. There is no way to skip verification, and none
- * to fall back to plain text. OpenSSL is not started before the first of these is made. */
+/* TLS 1.2 or later under a bufferevent, on OpenSSL. There is no way to fall back to plain text.
+ * OpenSSL is not started before the first of these is made. */
 #pragma once
 
 #include "libcommon/base/base.h"
@@ -11,10 +11,12 @@ struct tls;
 /* "sha256//BASE64" of a public key, as curl's --pinnedpubkey takes it. */
 enum { TLS_PIN_SIZE = 56 };
 
-/* What a client believes. With neither: the system's authorities, and those in SSL_CERT_FILE. */
+/* What a client believes. Zeroed: the system's authorities, and those in SSL_CERT_FILE. */
 struct tls_trust {
 	const char *ca_file; /* only these authorities */
 	const char *pin;     /* only this key, whatever its certificate says */
+	bool system_too;     /* the system's authorities beside those of `ca_file` */
+	bool anyone;	     /* no check at all, which only a user's own flag may ask for */
 };
 
 /* PEM files: the certificate followed by its chain, and a key without a passphrase. */

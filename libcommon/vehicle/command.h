@@ -11,6 +11,10 @@ enum {
 	ROUTE_MAX_ITEMS = 500, /* points times loops */
 };
 
+/* What an operator may ask for, in metres: north or east of home, and above it. */
+#define ORDER_RANGE_M 50000.0
+enum { ORDER_MIN_HEIGHT_M = 2, ORDER_MAX_HEIGHT_M = 120 };
+
 enum command_kind {
 	COMMAND_ARM,
 	COMMAND_DISARM,
