@@ -36,9 +36,7 @@ PRELOAD_SOURCES := $(wildcard test/preload/*.c)
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(BUILD)/%)
 BENCH_PROGRAMS := $(BENCH_SOURCES:%.c=$(BUILD)/%)
 # The sanitizers see nothing of a page, so their run leaves the browser out.
-BROWSER_PROGRAMS = $(if $(SANITIZE),,$(patsubst %.js,$(BUILD)/%,$(wildcard test/browser/$1_*.js)))
-TEST_PROGRAMS += $(call BROWSER_PROGRAMS,test)
-BENCH_PROGRAMS += $(call BROWSER_PROGRAMS,bench)
+TEST_PROGRAMS += $(if $(SANITIZE),,$(patsubst %.js,$(BUILD)/%,$(wildcard test/browser/test_*.js)))
 
 .PHONY: all programs test-programs packages demo test test-sanitized bench lint format clean
 .DELETE_ON_ERROR:
@@ -146,7 +144,7 @@ test-sanitized:
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 
 bench:
-	@etc/install-packages build bench
+	@etc/install-packages build browser bench
 	@$(MAKE) -j$(JOBS) test-programs
 	@set -e; for bench in $(call chosen,$(BENCH_PROGRAMS)); do \
 		MUSTER_BUILD=$(abspath $(BUILD)) $$bench; done

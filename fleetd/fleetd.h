@@ -19,6 +19,8 @@ struct fleetd {
 	struct notices *notices;
 	struct stream *stream;
 	struct scraper *scraper;
+	struct logins *logins;
+	struct tiles *tiles;
 	struct page_files *page; /* NULL if the command center is not installed */
 	struct tls *tls; /* NULL for plain HTTP */
 	struct http_server *server;

@@ -1,6 +1,8 @@
 #include "fleetd/api/routes.h"
 #include "fleetd/metrics/scrape.h"
 #include "fleetd/page/files.h"
+#include "fleetd/page/logins.h"
+#include "fleetd/page/tiles.h"
 #include "fleetd/plugins/bundled.h"
 #include "fleetd/plugins/leases.h"
 #include "fleetd/plugins/manifest.h"
@@ -12,6 +14,7 @@
 #include "libcommon/daemon/daemon.h"
 #include "libcommon/http/tls.h"
 
+#include <event2/event.h>
 #include <limits.h>
 #include <netinet/in.h>
 #include <sodium.h>
@@ -116,13 +119,32 @@ static void open_server(struct fleetd *fleetd, const struct address *address)
 	http_server_route(fleetd->server, api_routes, fleetd);
 }
 
+static struct tiles *open_tiles(struct event_base *base, const char *source, const char *credit)
+{
+	struct error error;
+	struct tiles *tiles = tiles_open(base, source, credit, &error);
+
+	if (!tiles)
+		log_fatal("--tiles: %s", error.text);
+	return tiles;
+}
+
+static void check_tiles(const char *source)
+{
+	struct event_base *base = must(event_base_new());
+
+	tiles_close(open_tiles(base, source, NULL));
+	event_base_free(base);
+}
+
 /* The API does not depend on the page, so it goes on without one. */
 static void open_page(struct fleetd *fleetd)
 {
 	char *folder = file_shared_path("fleetd/web");
 	struct error error;
 
-	fleetd->page = page_files_load(folder, "", &error);
+	fleetd->logins = logins_new();
+	fleetd->page = page_files_load(folder, tiles_origin(fleetd->tiles), &error);
 	free(folder);
 	if (fleetd->page)
 		http_server_route(fleetd->server, page_routes, fleetd->page);
@@ -178,6 +200,8 @@ static void close_all(struct fleetd *fleetd)
 	http_server_free(fleetd->server);
 	tls_free(fleetd->tls);
 	page_files_free(fleetd->page);
+	tiles_close(fleetd->tiles);
+	logins_free(fleetd->logins);
 	history_unwatch_all(fleetd->history);
 	journal_stop(fleetd->journal);
 	fleet_stop(fleetd->fleet);
@@ -204,6 +228,7 @@ int main(int argc, char **argv)
 	struct address address;
 	const char *plugin_folder = NULL;
 	const char *certificate_file = NULL, *key_file = NULL;
+	const char *tile_source = NULL, *tile_credit = NULL;
 	const struct flag flags[] = {
 		{ "listen", "ADDR:PORT", "where to serve the API", flag_listen, &address,
 		  .fallback = "127.0.0.1:8090" },
@@ -212,6 +237,11 @@ int main(int argc, char **argv)
 		  .target = &certificate_file },
 		{ "tls-key", "FILE", "the certificate's key, in PEM", flag_text,
 		  .target = &key_file },
+		{ "tiles", "FILE|URL",
+		  "the map: an MBTiles file, or a server's .../{z}/{x}/{y}.png", flag_text,
+		  .target = &tile_source },
+		{ "tiles-credit", "TEXT", "whom the map names for its tiles", flag_text,
+		  .target = &tile_credit },
 		{ "plugins", "DIR",
 		  "the bundled plugins, a folder for each (default: those installed with fleetd)",
 		  flag_text, .target = &plugin_folder },
@@ -221,6 +251,9 @@ int main(int argc, char **argv)
 
 	daemon_parse(&daemon, "fleetd", "Serves the fleet API and keeps the fleet's history.",
 		     flags, argc, argv);
+
+	if (daemon.check_only)
+		check_tiles(tile_source);
 
 	struct tls *tls = read_tls(certificate_file, key_file);
 
@@ -242,6 +275,7 @@ int main(int argc, char **argv)
 
 	struct fleetd fleetd = { .base = daemon.base, .dir = daemon.dir, .tls = tls };
 
+	fleetd.tiles = open_tiles(daemon.base, tile_source, tile_credit);
 	open_store(&fleetd);
 	open_fleet(&fleetd, plugin_folder, manifests);
 	json_decref(manifests);

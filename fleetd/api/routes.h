@@ -11,6 +11,12 @@ bool api_is_urgent(struct http_request *request);
 /* about.c */
 http_handler api_health, api_me, api_config;
 
+/* login.c */
+http_handler api_login_code, api_login;
+
+/* fleetd/page/tiles.c */
+http_handler api_map, api_map_tile;
+
 /* openapi.c */
 http_handler api_openapi;
 

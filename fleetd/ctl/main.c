@@ -48,6 +48,8 @@ static const struct ctl_verb verbs[] = {
 	{ "events", "[VEHICLE]", 0, 1, "Follow what happens, as it happens.", ctl_events },
 	{ "report", "[vehicle | plugin | day]", 0, 1, "Sum up the jobs that have ended.",
 	  ctl_report },
+	{ "web", NULL, 0, 0, "Print a link that signs a browser in to the command center.",
+	  ctl_web },
 	{ "me", NULL, 0, 0, "Show whose token this is.", ctl_me },
 	{ "operators", "[list | add NAME | role NAME ROLE | token NAME | remove NAME]", 0, 3,
 	  "List the operators, or change an account.", ctl_operators },

@@ -32,6 +32,9 @@ int ctl_me(struct ctl *ctl);
 int ctl_operators(struct ctl *ctl);
 int ctl_plugins(struct ctl *ctl);
 
+/* web.c */
+int ctl_web(struct ctl *ctl);
+
 /* backup.c */
 int ctl_backup(struct ctl *ctl);
 

@@ -1,5 +1,6 @@
 /** The frame around every view: the top bar, the alarm line and the safety dock. */
-import { me, signOut } from "./core/api.js";
+
+import { isAdmin, me, signOut } from "./core/api.js";
 import { tick } from "./core/clock.js";
 import { followEvents } from "./core/events.js";
 import { followFleet, frameAge, server, views } from "./core/fleet.js";
@@ -7,8 +8,13 @@ import { duration } from "./core/format.js";
 import { h, useEffect, useState } from "./core/react.js";
 import { hrefOf, route } from "./core/route.js";
 import { usePart, useStore } from "./core/store.js";
+import { followNews } from "./fleet/news.js";
 import { FleetCommands, SafetyDock } from "./fleet/safety.js";
 import { FleetView } from "./fleet/view.js";
+import { ActivityPage } from "./pages/activity.js";
+import { ModulesPage } from "./pages/modules.js";
+import { OperatorsPage } from "./pages/operators.js";
+import { PluginsPage } from "./pages/plugins.js";
 import { SignIn } from "./pages/sign-in.js";
 import { ReportsView } from "./reports/view.js";
 import { Icon } from "./ui/icons.js";
@@ -20,13 +26,19 @@ import { theme, toggleTheme } from "./ui/theme.js";
 const VIEWS = [
 	{ id: "fleet", text: "Fleet", View: FleetView },
 	{ id: "reports", text: "Reports", View: ReportsView },
+	{ id: "activity", text: "Activity", View: ActivityPage },
+	{ id: "modules", text: "Modules", View: ModulesPage },
+	{ id: "operators", text: "Operators", View: OperatorsPage, offered: isAdmin },
+	{ id: "plugins", text: "Plugins", View: PluginsPage, offered: isAdmin },
 ];
+
+const offeredViews = () => VIEWS.filter(({ offered }) => offered?.() ?? true);
 
 /** @param {{who: Me, current: string}} props */
 function TopBar({ who, current }) {
 	const [open, setOpen] = useState(false);
 	const isDark = useStore(theme) === "dark";
-	const links = VIEWS.filter(({ offered }) => offered?.() ?? true).map(({ id, text }) => ({
+	const links = offeredViews().map(({ id, text }) => ({
 		href: hrefOf(id),
 		text,
 		current: id === current,
@@ -116,9 +128,10 @@ function Alarm() {
 /** @param {{who: Me}} props */
 function Shell({ who }) {
 	const [name, ...path] = useStore(route);
-	const { id, View } = VIEWS.find((view) => view.id === name) ?? VIEWS[0];
+	const { id, View } = offeredViews().find((view) => view.id === name) ?? VIEWS[0];
 	useEffect(followFleet, []);
 	useEffect(followEvents, []);
+	useEffect(followNews, []);
 	return h(
 		"div",
 		{ className: "app", "data-server": useStore(server) },

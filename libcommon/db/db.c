@@ -231,15 +231,13 @@ static void free_db(struct db *db)
 	free(db);
 }
 
-struct db *db_open(struct event_base *base, const char *path, const struct db_schema *schema,
-		   struct error *error)
+/* Frees `db` if it cannot. */
+static struct db *start(struct db *db, struct event_base *base, const char *path,
+			struct error *error)
 {
-	struct db *db = NEW(struct db);
-
 	db->finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (db->finished_fd < 0)
+	if (db->finished_fd < 0) {
 		error_set(error, "cannot open %s: %s", path, strerror(errno));
-	if (db->finished_fd < 0 || !open_sessions(db, path, schema, error)) {
 		free_db(db);
 		return NULL;
 	}
@@ -251,6 +249,35 @@ struct db *db_open(struct event_base *base, const char *path, const struct db_sc
 	start_worker(db, &db->writer);
 	start_worker(db, &db->reader);
 	return db;
+}
+
+struct db *db_open(struct event_base *base, const char *path, const struct db_schema *schema,
+		   struct error *error)
+{
+	struct db *db = NEW(struct db);
+
+	db->finished_fd = -1;
+	if (open_sessions(db, path, schema, error))
+		return start(db, base, path, error);
+	free_db(db);
+	return NULL;
+}
+
+struct db *db_open_foreign(struct event_base *base, const char *path, db_work *inspect,
+			   void *context, struct error *error)
+{
+	struct db *db = NEW(struct db);
+	struct db_session *reader = &db->reader.session;
+
+	db->finished_fd = -1;
+	db_session_open(reader, path, SQLITE_OPEN_READONLY);
+	inspect(reader, context);
+	db_session_reset(reader);
+	if (!reader->failed)
+		return start(db, base, path, error);
+	*error = reader->error;
+	free_db(db);
+	return NULL;
 }
 
 static void join_worker(struct worker *worker)

@@ -22,6 +22,12 @@ enum { DB_QUEUE_LIMIT = 4096 };
 struct db *db_open(struct event_base *base, const char *path, const struct db_schema *schema,
 		   struct error *error);
 
+/* Opens a file that another program made, for db_read() alone. `inspect` runs first, on the
+ * caller's thread, and may refuse the file with db_fail(). */
+struct db *db_open_foreign(struct event_base *base, const char *path,
+			   void (*inspect)(struct db_session *session, void *context),
+			   void *context, struct error *error);
+
 /* Blocks until all that is queued has been done and called back. Not from a callback. */
 void db_drain(struct db *db);
 

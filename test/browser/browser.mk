@@ -11,7 +11,9 @@ $(WEB_TOOLS)/.package-lock.json: test/browser/package-lock.json
 
 # Where there is no Chromium or no npm, these programs say that they skip.
 CAN_BROWSE := $(shell command -v npm >/dev/null && command -v "$${CHROMIUM:-chromium}")
-$(BUILD)/test/browser/%: test/browser/%.js $(if $(CAN_BROWSE),$(WEB_TOOLS)/.package-lock.json)
+BROWSING := $(if $(CAN_BROWSE),$(WEB_TOOLS)/.package-lock.json)
+$(BUILD)/test/bench/fleetd/bench_page: | $(BROWSING)
+$(BUILD)/test/browser/%: test/browser/%.js | $(BROWSING)
 	@mkdir -p $(@D)
 	@printf '#!/bin/sh\nexec test/browser/run %s\n' $< >$@ && chmod 755 $@
 

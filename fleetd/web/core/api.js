@@ -1,4 +1,5 @@
 /** Calls to the fleet API. The token stays in this file and in the tab's storage. */
+import { enterLane, laneOf, leaveLane } from "./lanes.js";
 import { useCallback, useEffect, useState } from "./react.js";
 import { Store } from "./store.js";
 
@@ -32,23 +33,39 @@ export class ApiError extends Error {
  * @param {AbortSignal} [signal]
  */
 export async function request(method, path, body, signal) {
-	const reads = method === "GET";
-	const reply = await fetch(BASE + path, {
-		method,
-		headers: {
-			Authorization: `Bearer ${token}`,
-			"Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json",
-		},
-		body: body instanceof Blob || body === undefined ? body : JSON.stringify(body),
-		signal: signal ?? (reads ? AbortSignal.timeout(READ_TIMEOUT_MS) : null),
-	}).catch(() => {
-		const outcome = reads ? "" : ", so it is unknown whether this was carried out";
-		throw new ApiError(`the server did not answer${outcome}`, 0);
-	});
+	const lane = laneOf(method, path);
+	const until = signal ?? (method === "GET" ? AbortSignal.timeout(READ_TIMEOUT_MS) : null);
+	if (!(await enterLane(lane, until)))
+		throw new ApiError("not sent: too many earlier requests are still unanswered", 0);
+	const reply = await exchange(method, path, body, until).finally(() => leaveLane(lane));
 	if (reply.ok) return reply;
 	const detail = (await reply.json().catch(() => null))?.detail;
 	const message = typeof detail === "string" ? detail : `the server answered ${reply.status}`;
 	throw new ApiError(message, reply.status);
+}
+
+/**
+ * Reads the whole reply, because only that frees its connection.
+ * @type {(method: string, path: string, body: unknown, signal: AbortSignal | null) => Promise<Response>}
+ */
+async function exchange(method, path, body, signal) {
+	const isRaw = body instanceof Blob;
+	try {
+		const reply = await fetch(BASE + path, {
+			method,
+			headers: {
+				Authorization: `Bearer ${token}`,
+				"Content-Type": isRaw ? "application/octet-stream" : "application/json",
+			},
+			body: isRaw ? body : JSON.stringify(body),
+			signal,
+		});
+		const content = await reply.arrayBuffer();
+		return new Response(content.byteLength ? content : null, reply);
+	} catch {
+		const outcome = method === "GET" ? "" : ", so it is unknown whether this was carried out";
+		throw new ApiError(`the server did not answer${outcome}`, 0);
+	}
 }
 
 /** @type {(method: string, path: string, body?: unknown) => Promise<any>} */

@@ -11,7 +11,7 @@ export const selected = new Store(/** @type {string | null} */ (null));
 function follow() {
 	route.set(read());
 	const [view, name] = route.value;
-	if (view === "fleet" && name) selected.set(name);
+	if (view === "fleet" && name && name !== "-") selected.set(name);
 }
 addEventListener("hashchange", follow);
 follow();

@@ -150,3 +150,11 @@ interface Drawing {
 	onClick?: (place: Place) => void;
 	clickHint?: string;
 }
+
+interface Sighting extends LatLon {
+	id: string;
+	label: string;
+	score: number;
+	first_seen: number;
+	last_seen: number;
+}

@@ -5,13 +5,9 @@ import { hrefOf, selected } from "../core/route.js";
 import { usePart, useStore } from "../core/store.js";
 import { Icon, iconOfKind } from "../ui/icons.js";
 import { classes, Input } from "../ui/kit.js";
-import { Age, doing, Reported } from "./state.js";
+import { Age, doing, isBatteryLow, Reported } from "./state.js";
 
 const FEW = 8;
-
-/** @param {View} view */
-const needsCare = (view) =>
-	view.failsafe || view.battery.warning === "LOW" || view.battery.warning === "CRITICAL";
 
 /** @param {{name: string}} props */
 function Details({ name }) {
@@ -22,7 +18,9 @@ function Details({ name }) {
 	const who = view.out_of_service ? "out of service" : (view.job ?? view.controller);
 	return h(
 		"span",
-		{ className: classes("vehicle-details", needsCare(view) && "needs-care") },
+		{
+			className: classes("vehicle-details", (view.failsafe || isBatteryLow(view)) && "needs-care"),
+		},
 		h(Age, { view }),
 		h("span", { className: "doing" }, h(Reported, { view }, doing(view)), who && ` · ${who}`),
 		h("span", { className: "charge" }, h(Reported, { view, group: "battery" }, charge)),

@@ -3,14 +3,34 @@ import { h } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
 import { JobTab } from "../job/tab.js";
 import { Boundary, Empty, Tabs } from "../ui/kit.js";
+import { LinkTab } from "./link.js";
+import { ManualTab } from "./manual.js";
+import { MissionTab } from "./mission.js";
+import { PacketsTab } from "./packets.js";
+import { Summary } from "./summary.js";
 
 /** @type {{id: string, text: string, Tab: React.FC<{view: View}>, fits?: (view: View) => boolean}[]} */
-const TABS = [{ id: "job", text: "Job", Tab: JobTab }];
+const TABS = [
+	{ id: "job", text: "Job", Tab: JobTab },
+	{ id: "manual", text: "Manual", Tab: ManualTab },
+	{ id: "mission", text: "Mission", Tab: MissionTab, fits: ({ kind }) => kind !== "rover" },
+	{ id: "link", text: "Link", Tab: LinkTab, fits: ({ kind }) => kind !== "rover" },
+	{ id: "packets", text: "Packets", Tab: PacketsTab, fits: ({ kind }) => kind === "rover" },
+];
 
 /** @param {{name: string | null, tab: string}} props */
 export function VehiclePanel({ name, tab }) {
 	const view = useView(name);
-	if (!view) return h("aside", { className: "panel" }, h(Empty, { title: "No vehicle" }));
+	if (!view)
+		return h(
+			"aside",
+			{ className: "panel" },
+			h(
+				Empty,
+				{ title: "No vehicle is selected" },
+				"Vehicles appear in the list as soon as their mspd or rovecommd runs.",
+			),
+		);
 	const tabs = TABS.filter(({ fits }) => fits?.(view) ?? true);
 	const open = tabs.find(({ id }) => id === tab) ?? tabs[0];
 	const links = tabs.map(({ id, text }) => ({
@@ -21,6 +41,7 @@ export function VehiclePanel({ name, tab }) {
 	return h(
 		"aside",
 		{ className: "panel", "aria-label": view.name },
+		h(Boundary, { key: view.name }, h(Summary, { view })),
 		h(Tabs, { label: "About this vehicle", links }),
 		h(
 			"div",

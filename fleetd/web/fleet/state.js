@@ -18,6 +18,9 @@ const MODES = {
 };
 
 /** @param {View} view */
+export const isBatteryLow = ({ battery }) => ["LOW", "CRITICAL"].includes(battery.warning);
+
+/** @param {View} view */
 export function doing({ kind, armed, mode, mode_name, landed_state, failsafe, task }) {
 	if (failsafe) return "Failsafe";
 	if (task?.phase === "waiting") return "Waiting";

@@ -19,6 +19,8 @@ export class FieldMap {
 
 	/** Who gets the next click or typed place. */
 	prompt = new Store(/** @type {Prompt | null} */ (null));
+	/** @type {(place: Place) => void} Gets a click that nobody has asked for. */
+	onIdleClick = () => {};
 	element = Object.assign(document.createElement("div"), { className: "map-surface" });
 	leaflet = L.map(this.element, {
 		center: [0, 0],
@@ -114,7 +116,7 @@ export class FieldMap {
 	/** @param {LatLon} place */
 	offer(place) {
 		const prompt = this.prompt.value;
-		prompt?.take(describePlace(prompt.home, place));
+		(prompt?.take ?? this.onIdleClick)(describePlace(prompt?.home, place));
 	}
 
 	/** @param {LatLon[]} places */

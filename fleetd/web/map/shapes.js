@@ -75,8 +75,8 @@ function pin(shape, place, { look, text, label, interactive = false, ...options 
 function spot(shape, place, { tell }) {
 	const isPhoto = shape.type === "photo";
 	const marker = pin(shape, place, {
-		look: isPhoto ? "photo" : Number.isFinite(shape.heading) ? "arrow" : "dot",
-		text: isPhoto ? shape.n : "",
+		look: isPhoto ? "photo" : Number.isFinite(shape.heading) ? "arrow" : shape.n ? "point" : "dot",
+		text: shape.n,
 		label: shape.label,
 		title: isPhoto ? `Photo ${shape.n ?? ""}` : `${shape.label ?? ""}`,
 		interactive: isPhoto || Boolean(shape.clickable),

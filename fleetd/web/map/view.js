@@ -83,6 +83,10 @@ function PromptBar({ field }) {
 	);
 }
 
+/** @param {string} attribution MBTiles files often have it in HTML. */
+const creditOf = (attribution) =>
+	attribution.replace(/<\/?a\b[^>]*>/g, "").replaceAll("&copy;", "©");
+
 /** @param {{map: L.Map}} props */
 function Scale({ map }) {
 	const [square, setSquare] = useState(() => gridSquare(map));
@@ -135,6 +139,6 @@ export function MapView({ field, home = null, onFit, children }) {
 			children,
 		),
 		h(Scale, { map }),
-		tiles?.attribution && h("div", { className: "map-credit" }, tiles.attribution),
+		tiles?.attribution && h("div", { className: "map-credit" }, creditOf(tiles.attribution)),
 	);
 }

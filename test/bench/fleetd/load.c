@@ -16,6 +16,7 @@ static struct {
 	int vehicles;
 	long ticks, replies;
 	const char *request;
+	load_shaper *shape;
 } run;
 
 static void report(int index, bool with_status)
@@ -31,6 +32,8 @@ static void report(int index, bool with_status)
 	telemetry.home.point = (struct geo_point){ 47.1234567, 8.1234567 };
 	telemetry.position.point =
 		geo_point_towards(telemetry.home.point, index, (double)run.ticks);
+	if (run.shape)
+		run.shape(index, now_ms, &telemetry, &status);
 	TEXT_SET(topic, "vehicle.v%d.telemetry", index);
 	bus_retain_json(run.links[index], topic, telemetry_to_json(&telemetry, now_ms), now_ms);
 	TEXT_SET(topic, "vehicle.v%d.status", index);
@@ -62,6 +65,11 @@ struct event_base *load_start_fleet(const struct stack *stack, int vehicles)
 	LOOP_UNTIL(run.base,
 		   json_get_integer(API_GET(&stack->admin, "/health"), "drones") == vehicles, 30);
 	return run.base;
+}
+
+void load_shape_fleet(load_shaper *shape)
+{
+	run.shape = shape;
 }
 
 void load_stop_fleet(void)

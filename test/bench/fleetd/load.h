@@ -10,6 +10,13 @@
 struct event_base *load_start_fleet(const struct stack *stack, int vehicles);
 void load_stop_fleet(void);
 
+/* Changes each report before it goes out. */
+struct telemetry;
+struct vehicle_status;
+typedef void load_shaper(int index, int64_t now_ms, struct telemetry *telemetry,
+			 struct vehicle_status *status);
+void load_shape_fleet(load_shaper *shape);
+
 struct load_result {
 	double per_s;
 	double cpu_us, core_share; /* the server's */

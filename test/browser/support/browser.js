@@ -12,11 +12,13 @@ export const PHONE = { width: 390, height: 844 };
 
 let launched;
 
+export const closeBrowser = async () => (await launched)?.close();
+
 /** A stack that ends with the file's last test. */
 export async function startStack(options) {
 	const stack = await Stack.start(options);
 	after(async () => {
-		await (await launched)?.close();
+		await closeBrowser();
 		await stack.close();
 	});
 	return stack;

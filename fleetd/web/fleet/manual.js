@@ -1,0 +1,133 @@
+/** Commands by hand, and the rest of what a vehicle reports. */
+import { api, command, mayCommand } from "../core/api.js";
+import { homeOf, placeOf } from "../core/fleet.js";
+import { latLon, number, words } from "../core/format.js";
+import { h, useEffect, useState } from "../core/react.js";
+import { liveMap } from "../map/field.js";
+import { Button, Facts, Field, Form, Input, Section, Select } from "../ui/kit.js";
+import { confirm, run } from "../ui/notices.js";
+import { reasonAgainst } from "./safety.js";
+import { Reported } from "./state.js";
+
+const JOB_FATES = [
+	["finish", "May finish"],
+	["stop", "Is stopped"],
+	["return", "Is sent home"],
+];
+
+/** @param {{view: View}} props */
+function Commands({ view }) {
+	const { name, kind } = view;
+	const flies = kind !== "rover";
+	const [height, setHeight] = useState("");
+	const [radius, setRadius] = useState("20");
+	useEffect(() => () => liveMap.cancelPick(), []);
+	const altitude = (flies && height) || undefined;
+	/** @type {(title: string, verb: string, text: string, args?: object) => Promise<unknown>} */
+	const ask = async (title, verb, text, args) =>
+		(await confirm({ title: `${title} ${name}?`, text, action: title })) &&
+		run(`${title} ${name}`, () => command(name, verb, args));
+	/** @type {(title: string, verb: string, args: object) => Promise<unknown>} */
+	const toPlace = async (title, verb, args) => {
+		const place = await liveMap.pick(`${title}: click where`, homeOf(name));
+		if (!place) return;
+		const { north, east } = place;
+		return run(`${title}: ${name}`, () => command(name, verb, { north, east, altitude, ...args }));
+	};
+	const climb = `It climbs to ${height || 10} m and holds there.`;
+	/** @type {[string, string, () => unknown][]} */
+	const commands = [
+		["takeoff", "Take off", () => ask("Take off", "takeoff", climb, { altitude })],
+		["goto", "Go to", () => toPlace("Go to", "goto", {})],
+		["orbit", "Orbit", () => toPlace("Orbit", "orbit", { radius })],
+		["arm", "Arm", () => ask("Arm", "arm", "Its motors may start.")],
+		["disarm", "Disarm", () => ask("Disarm", "disarm", "Its motors stop.")],
+	];
+	const rows = commands
+		.filter(([verb]) => flies || verb !== "takeoff")
+		.map(([verb, text, onClick]) => {
+			const reason = reasonAgainst(view, verb);
+			return h(
+				"div",
+				{ key: verb, className: "manual-command" },
+				h(Button, { disabled: reason !== "", onClick }, text),
+				h("span", { className: "muted" }, reason),
+			);
+		});
+	const amount = (/** @type {string} */ label, /** @type {Parameters<typeof Input>[0]} */ props) =>
+		h(Field, { label }, h(Input, { type: "number", min: 2, ...props }));
+	return h(
+		Section,
+		{ title: "By hand" },
+		h(
+			"div",
+			{ className: "row" },
+			flies && amount("Height (m)", { value: height, onChange: setHeight, placeholder: "auto" }),
+			amount("Orbit radius (m)", { value: radius, onChange: setRadius }),
+		),
+		rows,
+	);
+}
+
+/** @param {{view: View}} props */
+function Details({ view }) {
+	const { attitude, gps, signal, health } = view;
+	const place = placeOf(view);
+	const home = homeOf(view.name);
+	/** @type {(group: AgeGroup, text: unknown) => React.ReactNode} */
+	const live = (group, text) => (text ? h(Reported, { view, group }, `${text}`) : null);
+	const tilt = attitude.roll !== null && `${number(attitude.roll)}°, ${number(attitude.pitch)}°`;
+	return h(
+		Section,
+		{ title: "Details" },
+		h(Facts, {
+			rows: [
+				["Mode", live("status", view.mode_name)],
+				["Warnings", live("status", health.warnings.map(words).join(", "))],
+				["Position", live("position", place && latLon(place))],
+				["Above sea", live("position", gps.alt_msl !== null && `${number(gps.alt_msl)} m`)],
+				["Roll, pitch", live("attitude", tilt)],
+				["Radio signal", live("signal", signal !== null && `${signal}%`)],
+				["Home", home && latLon(home)],
+				["Authority", view.authority],
+				["Site", view.site],
+			],
+		}),
+	);
+}
+
+/** @param {{view: View}} props */
+function Service({ view: { name, out_of_service, job } }) {
+	const [reason, setReason] = useState("");
+	const [jobs, setJobs] = useState("finish");
+	const change = (/** @type {object} */ body) =>
+		run(`Service of ${name}`, () => api("PUT", `/drones/${name}/service`, body));
+	return h(
+		Section,
+		{ title: "Service" },
+		out_of_service
+			? h(Button, { onClick: () => change({ in_service: true }) }, "Put back in service")
+			: h(
+					Form,
+					{ onSubmit: () => change({ in_service: false, reason: reason || undefined, jobs }) },
+					h(Field, { label: "Reason" }, h(Input, { value: reason, onChange: setReason, size: 14 })),
+					job &&
+						h(
+							Field,
+							{ label: "Its job" },
+							h(Select, { value: jobs, onChange: setJobs, options: JOB_FATES }),
+						),
+					h(Button, { submit: true }, "Take out of service"),
+				),
+	);
+}
+
+/** @param {{view: View}} props */
+export const ManualTab = ({ view }) =>
+	h(
+		"div",
+		{ className: "stack" },
+		mayCommand() && h(Commands, { view }),
+		h(Details, { view }),
+		mayCommand() && h(Service, { view }),
+	);

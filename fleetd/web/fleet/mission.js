@@ -1,0 +1,188 @@
+/** The mission on an aircraft, and a file on its way there. */
+import { api, download, mayCommand, request, useApi } from "../core/api.js";
+import { homeOf } from "../core/fleet.js";
+import { duration, number, plural, sentence, words } from "../core/format.js";
+import { h, memo, useState } from "../core/react.js";
+import { liveMap } from "../map/field.js";
+import { useShapes } from "../map/overlays.js";
+import { placesOf } from "../map/shapes.js";
+import { FileDrop } from "../ui/file-drop.js";
+import { Button, Check, Note, Pill, Problem, Progress, Section, Table } from "../ui/kit.js";
+import { run } from "../ui/notices.js";
+
+const AT_HOME = 72;
+const FLOWN_TO = ["WAYPOINT", "POSHOLD_TIME", "POSHOLD_UNLIM", "LAND"];
+const TRANSFER_MS = 180_000;
+
+/** @typedef {LatLon & {no: number, action: string, alt: number, p1: number, p2: number, p3: number, flag: number}} Item */
+/** @typedef {{mission: Item[]}} Part */
+/** @typedef {{missions: Part[], items: number, problem: string | null, omitted: string[], notes: string[]}} Parsed */
+
+/** @type {(parts: Part[], home: LatLon | null, kind: string) => Shape[]} */
+const shapesOf = (parts, home, kind) =>
+	parts.flatMap(({ mission }) => {
+		const stops = mission
+			.filter(({ action }) => FLOWN_TO.includes(action) || action === "SET_POI")
+			.flatMap((item) => (item.flag !== AT_HOME ? item : home ? { ...item, ...home } : []));
+		const path = stops.filter(({ action }) => action !== "SET_POI");
+		const returns = home && mission.some(({ action }) => action === "RTH") ? [home] : [];
+		const points = [...path, ...returns].map(({ lat, lon }) => [lat, lon]);
+		return [
+			{ type: "line", geo: true, kind, points },
+			...stops.map(({ no, lat, lon, action }) => ({
+				type: "marker",
+				kind,
+				n: no,
+				lat,
+				lon,
+				label: action === "SET_POI" ? "Point of interest" : "",
+			})),
+		];
+	});
+
+/** @param {Item} item */
+function describe({ action, alt, p1, p2, p3 }) {
+	if (FLOWN_TO.includes(action)) return `${number(alt)} m${p3 & 1 ? " above sea" : ""}`;
+	if (action === "JUMP") return `to ${p1}, ${p2 < 0 ? "for ever" : plural(p2, "time")}`;
+	return action === "SET_HEAD" && p1 >= 0 ? `${p1}°` : "";
+}
+
+/** @type {Record<string, string | undefined>} */
+const ACTIONS = {
+	POSHOLD_TIME: "Hold for a time",
+	POSHOLD_UNLIM: "Hold",
+	RTH: "Return home",
+	SET_POI: "Point of interest",
+	SET_HEAD: "Set heading",
+};
+
+/** @param {{parts: Part[]}} props */
+const Items = ({ parts }) =>
+	h(Table, {
+		label: "Mission items",
+		dense: true,
+		columns: ["Item", "Action", ""],
+		rows: parts.flatMap(({ mission }, part) =>
+			mission.map((item) => ({
+				key: `${part}.${item.no}`,
+				cells: [
+					parts.length > 1 ? `${part + 1}.${item.no}` : item.no,
+					ACTIONS[item.action] ?? sentence(words(item.action.toLowerCase())),
+					describe(item),
+				],
+			})),
+		),
+	});
+
+/** @param {{name: string, file: File, parsed: Parsed, onDone: () => void}} props */
+function Upload({ name, file, parsed: { missions, items, problem, omitted, notes }, onDone }) {
+	const [save, setSave] = useState(false);
+	const [partial, setPartial] = useState(false);
+	const path = `/drones/${name}/mission?save=${save}&partial=${partial}`;
+	const upload = async () =>
+		(await run(`Upload to ${name}`, () => api("PUT", path, file))) && onDone();
+	const blocked = !mayCommand() || (omitted.length > 0 ? !partial : problem !== null);
+	return h(
+		Section,
+		{ title: `${plural(items, "item")} to upload` },
+		h("strong", null, file.name),
+		problem && h(Note, { tone: "bad" }, sentence(problem)),
+		[...omitted, ...notes].map((text, key) => h(Note, { key, tone: "warn" }, sentence(text))),
+		omitted.length > 0 &&
+			h(Check, { checked: partial, onChange: setPartial }, "Leave out what iNAV cannot fly"),
+		h(Check, { checked: save, onChange: setSave }, "Keep it over a reboot"),
+		h(
+			"div",
+			{ className: "row" },
+			h(Button, { kind: "primary", icon: "upload", disabled: blocked, onClick: upload }, "Upload"),
+			h(Button, { onClick: onDone }, "Discard"),
+		),
+		h(Items, { parts: missions }),
+	);
+}
+
+/** @param {{name: string, stored: any}} props */
+function Stored({ name, stored }) {
+	const path = `/drones/${name}/mission`;
+	const read = () =>
+		run(`Read the mission of ${name}`, async () => {
+			await request("GET", path, undefined, AbortSignal.timeout(TRANSFER_MS));
+		});
+	const keep = () => run(`Save the mission of ${name}`, () => api("POST", `${path}/save`));
+	const fetchFile = () =>
+		run("Download", () => download(`${path}?format=mission`, `${name}.mission`));
+	const isWhole = stored.state === "ready";
+	/** @type {Record<string, string | undefined>} */
+	const states = {
+		ready: plural(stored.items, "item"),
+		empty: "No mission",
+		incomplete: "Incomplete",
+	};
+	return h(
+		Section,
+		{ title: "On the aircraft" },
+		h(
+			"div",
+			{ className: "row" },
+			h("strong", null, states[stored.state] ?? "Not read yet"),
+			isWhole && stored.storage === "saved" && h(Pill, { tone: "ok" }, "Saved"),
+			isWhole && stored.storage === "memory" && h(Pill, { tone: "warn" }, "Lost at a reboot"),
+			stored.age_s !== null &&
+				h("span", { className: "muted" }, `read ${duration(stored.age_s)} ago`),
+		),
+		h(
+			"div",
+			{ className: "row" },
+			h(Button, { onClick: read }, "Read"),
+			isWhole && h(Button, { icon: "download", onClick: fetchFile }, "Download"),
+			isWhole && stored.storage !== "saved" && mayCommand() && h(Button, { onClick: keep }, "Save"),
+		),
+		isWhole && h(Items, { parts: stored.missions }),
+	);
+}
+
+const Mission = memo((/** @type {{name: string, home: LatLon | null}} */ { name, home }) => {
+	const [draft, setDraft] = useState(/** @type {{file: File, parsed: Parsed} | null} */ (null));
+	const [fault, setFault] = useState(/** @type {Error | null} */ (null));
+	const { data: stored, error } = useApi(`/drones/${name}/mission?cached=1`, draft ? 250 : 1000);
+	const parts = draft?.parsed.missions ?? stored?.missions ?? [];
+	useShapes("mission", shapesOf(parts, home, draft ? "draft" : "active"));
+	const open = async (/** @type {File} */ chosen) => {
+		setDraft(null);
+		try {
+			// A copy, so that what is uploaded is what was shown, even if the file is saved again.
+			const file = new File([await chosen.arrayBuffer()], chosen.name);
+			const parsed = await api("POST", "/missions/parse", file);
+			const shapes = shapesOf(parsed.missions, home, "draft");
+			liveMap.fit(shapes.flatMap((shape) => placesOf(shape, null)));
+			setDraft({ file, parsed });
+			setFault(null);
+		} catch (cause) {
+			setFault(new Error(`Cannot use ${chosen.name}: ${/** @type {Error} */ (cause).message}`));
+		}
+	};
+	const { doing, item, items } = stored?.progress ?? {};
+	return h(
+		"div",
+		{ className: "stack" },
+		doing &&
+			h(
+				"div",
+				{ className: "work", role: "status" },
+				`${sentence(doing)}: ${item} of ${items}`,
+				h(Progress, { value: items ? item / items : null, label: "Transfer" }),
+			),
+		draft
+			? h(Upload, { name, ...draft, onDone: () => setDraft(null) })
+			: h(
+					FileDrop,
+					{ label: "Mission file", onFile: open },
+					".mission, mwp JSON, QGC .plan or .waypoints",
+				),
+		h(Problem, { error: fault ?? error }),
+		stored && !draft && h(Stored, { name, stored }),
+	);
+});
+
+/** @param {{view: View}} props */
+export const MissionTab = ({ view: { name } }) => h(Mission, { name, home: homeOf(name) });

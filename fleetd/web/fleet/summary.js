@@ -1,0 +1,116 @@
+/** The top of a vehicle's panel: what it is, what is wrong, who has it and what it works on. */
+import { api, command, mayCommand, me } from "../core/api.js";
+import { tick } from "../core/clock.js";
+import { jobs, plugins } from "../core/events.js";
+import { ageOf, LOST_S, server } from "../core/fleet.js";
+import { duration, sentence, words } from "../core/format.js";
+import { h } from "../core/react.js";
+import { usePart, useStore } from "../core/store.js";
+import { Button, Pill, Progress } from "../ui/kit.js";
+import { confirm, run } from "../ui/notices.js";
+import { Readings } from "./readings.js";
+import { Age, doing, Reported } from "./state.js";
+
+/** @param {{view: View}} props */
+function Conditions({ view }) {
+	const silence = usePart(tick, () => (ageOf(view) < LOST_S ? 0 : Math.floor(ageOf(view))));
+	const reasons = view.failsafe_reasons.map(words).join(", ");
+	const unheard = Number.isFinite(silence)
+		? `Nothing heard for ${duration(silence)}. It may still be moving.`
+		: "Nothing has been heard from it yet.";
+	/** @type {[unknown, import("../ui/kit.js").Tone, string][]} */
+	const conditions = [
+		[silence && server.value !== "lost", "bad", unheard],
+		[view.failsafe, "bad", `Failsafe: ${reasons}.`],
+		[!view.arbiter_online, "bad", "Its jobd is away, so commands are not sent."],
+		[view.task?.phase === "waiting", "warn", sentence(view.task?.text || "waiting for the pilot")],
+		[view.out_of_service, "warn", `Out of service: ${view.out_of_service}`],
+	];
+	return conditions.map(([holds, tone, text], key) =>
+		holds ? h("div", { key, className: `note ${tone}` }, text) : null,
+	);
+}
+
+/** @param {{view: View}} props */
+function Control({ view: { name, controller, job } }) {
+	const isMine = controller === useStore(me)?.operator;
+	const path = `/drones/${name}/control`;
+	const take = async () => {
+		const text = `${controller} has control.${job ? ` The ${job} job ends.` : ""}`;
+		if (controller && !(await confirm({ title: `Take over ${name}?`, text, action: "Take over" })))
+			return;
+		await run(`Take control of ${name}`, () => api("POST", path, { force: controller !== null }));
+	};
+	const release = () => run(`Release ${name}`, () => api("DELETE", path));
+	return h(
+		"div",
+		{ className: "row spread nowrap control" },
+		h(
+			"p",
+			null,
+			h("strong", null, isMine ? "You" : (controller ?? "Nobody")),
+			isMine ? " have control" : " has control",
+		),
+		mayCommand() &&
+			h(
+				Button,
+				{ onClick: isMine ? release : take },
+				isMine ? "Release" : controller ? "Take over" : "Take control",
+			),
+	);
+}
+
+/** @param {{view: View}} props */
+function Work({ view }) {
+	const { name, task } = view;
+	const job = usePart(jobs, (all) => (view.job ? all[name] : undefined));
+	const plugin = usePart(plugins, (all) => all.find(({ id }) => id === view.job)?.name);
+	if (!job && (!task || task.phase === "ended" || task.phase === "waiting")) return null;
+	const isPaused = job ? job.paused : task?.phase === "paused";
+	const title = job ? (plugin ?? job.plugin) : sentence(words(task?.command ?? ""));
+	const text = job?.text || (task?.phase === "waiting" ? "" : task?.text);
+	const resume = () => run(`Resume ${name}`, () => command(name, "resume"));
+	return h(
+		"div",
+		{ className: "work" },
+		h(
+			"div",
+			{ className: "row spread nowrap" },
+			h(
+				"p",
+				null,
+				h("strong", null, title),
+				job && h("span", { className: "muted" }, ` for ${job.operator} `),
+				isPaused && h(Pill, { tone: "warn" }, "Paused"),
+			),
+			isPaused &&
+				mayCommand() &&
+				h(Button, { kind: "primary", icon: "play", onClick: resume }, "Resume"),
+		),
+		typeof job?.progress === "number" && h(Progress, { value: job.progress, label: "Progress" }),
+		text && h("p", { className: "muted" }, h(Reported, { view }, sentence(text))),
+	);
+}
+
+/** @param {{view: View}} props */
+export function Summary({ view }) {
+	const { name, kind, model, site, armed } = view;
+	const about = [kind !== "unknown" && sentence(kind), model, site && `at ${site}`];
+	return h(
+		"div",
+		{ className: "summary" },
+		h(
+			"header",
+			null,
+			h("h2", null, name),
+			h("strong", null, h(Reported, { view }, doing(view))),
+			armed && h(Pill, { tone: "busy" }, h(Reported, { view }, "Armed")),
+			h(Age, { view }),
+			h("p", { className: "muted" }, about.filter(Boolean).join(" · ")),
+		),
+		h(Conditions, { view }),
+		h(Readings, { view }),
+		h(Work, { view }),
+		h(Control, { view }),
+	);
+}

@@ -1,0 +1,77 @@
+/** What the live map shows beside the vehicles. Each part draws, and renders nothing. */
+import { useApi } from "../core/api.js";
+import { fence, jobs, useEvents } from "../core/events.js";
+import { homeOf, views } from "../core/fleet.js";
+import { time } from "../core/format.js";
+import { placeAt } from "../core/geo.js";
+import { useEffect } from "../core/react.js";
+import { usePart, useStore } from "../core/store.js";
+import { liveMap } from "./field.js";
+
+const SIGHTINGS_MS = 5000;
+const NAMED_SIGHTINGS = 12;
+
+/** Keeps shapes on the live map for as long as a component lives.
+ * @type {(owner: string, shapes: Shape[], drawing?: Drawing) => void} */
+export function useShapes(owner, shapes, drawing) {
+	useEffect(() => liveMap.draw(owner, shapes, drawing));
+	useEffect(() => () => liveMap.clear(owner), [owner]);
+}
+
+/** @type {(points: number[][], keepsOut: boolean) => Shape} */
+export const fenceShape = (points, keepsOut) => ({
+	type: "line",
+	geo: true,
+	closed: true,
+	points,
+	filled: keepsOut,
+	color: keepsOut ? "var(--bad)" : "var(--fence)",
+});
+
+export function FenceOverlay() {
+	const current = useStore(fence);
+	const areas = current ? [current.inclusion, ...current.exclusions] : [];
+	useShapes(
+		"fence",
+		areas.map((points, at) => fenceShape(points, at > 0)),
+	);
+	return null;
+}
+
+/** @type {(job: Job | undefined) => Shape[]} */
+function routeOf(job) {
+	const home = job && homeOf(job.drone);
+	if (!home || !Array.isArray(job.args.route) || !job.args.route.every(Array.isArray)) return [];
+	const points = job.args.route
+		.map(([north, east]) => placeAt(home, Number(north), Number(east)))
+		.map(({ lat, lon }) => [lat, lon]);
+	return [{ type: "line", kind: "active", geo: true, dashed: true, points }];
+}
+
+/** @param {{except: string | null}} props The vehicle whose plugin draws its route now. */
+export function RoutesOverlay({ except }) {
+	const active = Object.values(useStore(jobs));
+	usePart(views, () => active.filter((job) => job && homeOf(job.drone)).length);
+	useShapes("routes", active.filter((job) => job?.drone !== except).flatMap(routeOf));
+	return null;
+}
+
+/** @param {{name: string}} props */
+export function SightingsOverlay({ name }) {
+	const { data, reload } = useApi(`/drones/${name}/sightings`, SIGHTINGS_MS);
+	/** @type {Sighting[]} */
+	const seen = data ?? [];
+	useEvents(({ command, drone }) => command === "detected" && drone === name && reload());
+	useShapes(
+		"sightings",
+		seen.map(({ id, lat, lon, label, first_seen }, at) => ({
+			type: "marker",
+			id,
+			lat,
+			lon,
+			color: "var(--sighting)",
+			label: seen.length - at <= NAMED_SIGHTINGS ? `${label} ${time(first_seen * 1000)}` : "",
+		})),
+	);
+	return null;
+}

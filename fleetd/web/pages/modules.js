@@ -1,0 +1,98 @@
+/** Who is on the bus, and each vehicle's DroneEngage modules and their cameras. */
+import { useApi } from "../core/api.js";
+import { age, duration, plural, words } from "../core/format.js";
+import { h } from "../core/react.js";
+import { Empty, Page, Pill, Problem, Section, Table } from "../ui/kit.js";
+
+/** @param {number} count */
+const dropped = (count) => count > 0 && h(Pill, { tone: "warn" }, `${count} dropped`);
+
+/** @param {any} module */
+const presence = ({ alive, age_s }) =>
+	h(Pill, { tone: alive ? "ok" : "bad" }, alive ? "Alive" : `Silent for ${age(age_s)}`);
+
+/** @param {any} camera In DroneEngage's words. */
+const cameraName = (camera) => `${camera?.ln ?? camera?.id ?? "camera"}`;
+
+/** @param {any} module */
+const moduleRow = (module) => ({
+	key: `${module.vehicle} ${module.key} ${module.id}`,
+	cells: [
+		h("strong", null, module.id),
+		module.vehicle,
+		presence(module),
+		`${module.class} ${module.version}`,
+		module.cameras?.length > 0 &&
+			h("span", { className: "free-text" }, module.cameras.map(cameraName).join(", ")),
+		h(
+			"span",
+			{ className: "row muted" },
+			`licence ${words(module.licence)}`,
+			module.restarts > 0 && h(Pill, { tone: "warn" }, plural(module.restarts, "restart")),
+			dropped(module.dropped),
+		),
+	],
+});
+
+/** @param {any} port */
+const portRow = (port) => ({
+	key: port.vehicle,
+	cells: [
+		h("strong", null, port.vehicle),
+		port.listen ?? port.socket,
+		port.error ? h(Pill, { tone: "bad" }, port.error) : `${port.received} received`,
+		dropped(port.malformed + port.gaps + port.over_limit + port.bus_dropped),
+	],
+});
+
+/** @param {any} client */
+const clientRow = (client) => ({
+	key: client.name,
+	cells: [
+		h("strong", null, client.name),
+		presence(client),
+		`${client.class} ${client.version}`,
+		`up ${duration(client.connected_s)}`,
+		h(
+			"span",
+			{ className: "row muted" },
+			`${client.received} in, ${client.sent} out`,
+			dropped(client.dropped),
+		),
+	],
+});
+
+/** @type {(title: string, columns: string[], rows: ReturnType<typeof clientRow>[]) => React.ReactNode} */
+const listing = (title, columns, rows) =>
+	rows.length > 0 && h(Section, { title }, h(Table, { label: title, columns, rows }));
+
+export function ModulesPage() {
+	const { data, error } = useApi("/modules", 2000);
+	/** @type {{modules: any[], ports: any[]}} */
+	const { modules, ports } = data && !error ? data : { modules: [], ports: [] };
+	const foreign = modules.filter(({ kind }) => kind !== "native");
+	const native = modules.filter(({ kind }) => kind === "native");
+	return h(
+		Page,
+		{ title: "Modules" },
+		h(Problem, { error }),
+		listing(
+			"DroneEngage modules",
+			["Module", "Vehicle", "State", "Class", "Cameras", ""],
+			foreign.map(moduleRow),
+		),
+		listing("Module ports", ["Vehicle", "Address", "Messages", ""], ports.map(portRow)),
+		listing(
+			"Muster's daemons",
+			["Name", "State", "Class", "Connected", "Messages"],
+			native.map(clientRow),
+		),
+		native.length > 0 &&
+			foreign.length === 0 &&
+			h(
+				Empty,
+				{ title: "No DroneEngage modules" },
+				"They register on a port that brokerd opens with --de-listen.",
+			),
+	);
+}
