@@ -13,14 +13,14 @@ HARDENING := -fPIE -fstack-protector-strong
 # Every program is offered every library and keeps only those that it calls.
 LINKING := -pie -pthread -Wl,--as-needed,--gc-sections,-z,relro,-z,now
 LIBRARIES := -levent_openssl -levent_extra -levent_core -ljansson -lsodium -lsqlite3 -lcurl \
-	-lwslay -lexpat -lssl -lcrypto -lm
+	-lwslay -lexpat -ljpeg -lpng -lssl -lcrypto -lm
 CHECK_LIBRARIES = $(shell pkg-config --libs check)
 
 # A program is a main.c, linked with the rest of its top-level folder and with libcommon.
 FOLDERS := libcommon broker fleetd jobd mspd rovecommd plugins
 PROGRAMS := brokerd:broker/bus uplinkd:broker/uplink \
 	fleetd:fleetd fleetctl:fleetd/ctl jobd:jobd mspd:mspd \
-	mspsim:mspd/sim rovecommd:rovecommd rovesim:rovecommd/sim \
+	mspsim:mspd/sim rovecommd:rovecommd rovesim:rovecommd/sim camerad:fleetd/camera \
 	$(foreach main,$(wildcard plugins/*/main.c),muster-$(word 2,$(subst /, ,$(main))):$(dir $(main)))
 
 files = $(sort $(shell find $(wildcard $1) -name '$2' -not -path '*/node_modules/*'))

@@ -2,6 +2,7 @@
  * other users are kept out by the socket's mode. */
 #include "broker/bus/broker.h"
 #include "libcommon/bus/topic.h"
+#include "libcommon/camera/protocol.h"
 #include "libcommon/de/protocol.h"
 #include "libcommon/geo/fence.h"
 #include "libcommon/jobs/protocol.h"
@@ -12,6 +13,8 @@ char *access_sole_publisher(const char *topic)
 		return xstrdup(BUS_BROKER);
 	if (topic_matches(FENCE_TOPIC, topic) || topic_matches("vehicle.*.grant", topic))
 		return xstrdup("jobd");
+	if (topic_matches("vehicle.*.detections", topic))
+		return xstrdup(CAMERAD);
 	if (topic_matches("vehicle.*.telemetry", topic) ||
 	    topic_matches("vehicle.*.status", topic)) {
 		const char *vehicle = strchr(topic, '.') + 1;

@@ -36,6 +36,10 @@ http_handler api_link, api_link_up, api_link_down;
 /* drones.c */
 http_handler api_drones, api_drone, api_patrol;
 
+/* camera.c */
+http_handler api_cameras, api_camera_access, api_plugin_snapshot, api_snapshot, api_detections,
+	api_sightings;
+
 /* doctor.c */
 http_handler api_doctor;
 

@@ -51,6 +51,11 @@ int ctl_mission(struct ctl *ctl);
 int ctl_flights(struct ctl *ctl);
 int ctl_export(struct ctl *ctl);
 
+/* camera.c */
+int ctl_cameras(struct ctl *ctl);
+int ctl_snapshot(struct ctl *ctl);
+int ctl_sightings(struct ctl *ctl);
+
 /* rove.c */
 int ctl_rove(struct ctl *ctl);
 

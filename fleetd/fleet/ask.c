@@ -105,6 +105,7 @@ static void on_link_reply(void *context, const struct bus_reply *reply)
 						.message = "this kind of vehicle has none" };
 	else if (reply->outcome == BUS_NO_CLIENT)
 		answer.message = "its link is not running";
+	answer.absent = reply->outcome == BUS_NO_CLIENT;
 	answer.bytes = reply->payload;
 	answer.length = reply->length;
 	LIST_REMOVE(open, on_bus);
@@ -152,6 +153,12 @@ void fleet_ask_link(struct fleet *fleet, const struct fleet_question *question,
 
 	TEXT_SET(link, "link.%s", question->vehicle);
 	ask(fleet, question, link, on_link_reply, done, context);
+}
+
+void fleet_ask_client(struct fleet *fleet, const char *client,
+		      const struct fleet_question *question, fleet_answer_fn *done, void *context)
+{
+	ask(fleet, question, client, on_link_reply, done, context);
 }
 
 void fleet_abandon_questions(struct fleet *fleet)

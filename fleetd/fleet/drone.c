@@ -1,5 +1,6 @@
 #include "fleetd/fleet/drone.h"
 
+#include "libcommon/camera/protocol.h"
 #include "libcommon/jobs/protocol.h"
 
 #include <math.h>
@@ -20,6 +21,7 @@ void drone_free(struct drone *drone)
 	free(drone->telemetry_report.bytes);
 	free(drone->link_report.bytes);
 	free(drone->link_log_report.bytes);
+	free(drone->detections_report.bytes);
 	json_decref(drone->control);
 	json_decref(drone->withheld);
 	free(drone->view.text);
@@ -60,6 +62,23 @@ void drone_hear_link(struct drone *drone, const struct bus_message *message)
 	bool is_log = strcmp(strrchr(message->topic, '.'), ".link_log") == 0;
 
 	keep(is_log ? &drone->link_log_report : &drone->link_report, message);
+}
+
+void drone_hear_detections(struct drone *drone, const struct bus_message *message)
+{
+	keep(&drone->detections_report, message);
+	drone->view.as_of_ms = 0;
+}
+
+const char *drone_detections(const struct drone *drone, int64_t now_ms, size_t *length)
+{
+	const struct drone_report *report = &drone->detections_report;
+
+	if (report->lost || report->length <= strlen("{}") ||
+	    now_ms - report->stamp_ms >= CAMERA_DETECTIONS_FRESH_MS)
+		return NULL;
+	*length = report->length - strlen("{}");
+	return report->bytes + 1;
 }
 
 void drone_hear_telemetry(struct drone *drone, const struct bus_message *message)

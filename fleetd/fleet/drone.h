@@ -18,6 +18,7 @@ struct drone_report {
 struct drone {
 	char name[NAME_SIZE];
 	struct drone_report status_report, telemetry_report, link_report, link_log_report;
+	struct drone_report detections_report;
 
 	/* The arbiter's vehicle.NAME.control, or NULL. A newer one that ends a job is withheld
 	 * until the history has that job. */
@@ -44,6 +45,7 @@ void drone_free(struct drone *drone);
 
 void drone_hear_status(struct drone *drone, const struct bus_message *message);
 void drone_hear_link(struct drone *drone, const struct bus_message *message);
+void drone_hear_detections(struct drone *drone, const struct bus_message *message);
 void drone_hear_telemetry(struct drone *drone, const struct bus_message *message);
 
 /* Takes the reference. NULL means that no arbiter speaks for it. */
@@ -59,6 +61,9 @@ const struct telemetry *drone_telemetry(struct drone *drone) NEVER_NULL;
 bool drone_is_online(struct drone *drone, int64_t now_ms);
 bool drone_has_position(struct drone *drone, int64_t now_ms);
 bool drone_has_arbiter(const struct drone *drone);
+
+/* The members of camerad's last frame as JSON text, without the braces; NULL unless it is fresh. */
+const char *drone_detections(const struct drone *drone, int64_t now_ms, size_t *length);
 
 /* The bus client that decides for it. */
 const char *drone_arbiter(const struct drone *drone) NEVER_NULL;

@@ -147,6 +147,27 @@ static void on_link(void *context, const struct bus_message *message)
 		drone_hear_link(drone, message);
 }
 
+/* Alone, these make no vehicle either. */
+static void on_detections(void *context, const struct bus_message *message)
+{
+	struct fleet *fleet = context;
+	const char *name = message->topic + strlen(TOPIC_PREFIX);
+	struct drone *drone = table_get_bytes(&fleet->by_name, name, strcspn(name, "."));
+
+	if (!drone)
+		return;
+	drone_hear_detections(drone, message);
+	outdate_views(fleet);
+	if (fleet->detections_watcher)
+		fleet->detections_watcher(fleet->detections_context, drone);
+}
+
+void fleet_watch_detections(struct fleet *fleet, fleet_drone_fn *watcher, void *context)
+{
+	fleet->detections_watcher = watcher;
+	fleet->detections_context = context;
+}
+
 static void on_telemetry(void *context, const struct bus_message *message)
 {
 	struct drone *drone = subject_of(context, message);
@@ -311,6 +332,7 @@ struct fleet *fleet_new(struct event_base *base, const char *dir, struct journal
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.control", on_control, fleet);
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.status", on_status, fleet);
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.telemetry", on_telemetry, fleet);
+	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.detections", on_detections, fleet);
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.link", on_link, fleet);
 	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.link_log", on_link, fleet);
 	bus_subscribe(fleet->bus, FENCE_TOPIC, on_fence, fleet);

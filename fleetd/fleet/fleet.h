@@ -38,6 +38,10 @@ void fleet_hear_fence(struct fleet *fleet, const json_t *holder);
 /* The list of all views as JSON, shared by all who ask until something changes. Borrowed. */
 struct http_blob *fleet_views(struct fleet *fleet, int64_t now_ms) NEVER_NULL;
 
+/* The one watcher is told when a vehicle's detections have changed. */
+typedef void fleet_drone_fn(void *context, const struct drone *drone);
+void fleet_watch_detections(struct fleet *fleet, fleet_drone_fn *watcher, void *context);
+
 /* A request of muster-jobs(7). */
 struct fleet_question {
 	const char *arbiter, *verb;
@@ -60,6 +64,7 @@ struct fleet_answer {
 	/* A link's answer as it came, for one that is not JSON. */
 	const void *bytes;
 	size_t length;
+	bool absent; /* the link or client that was asked is not on the bus */
 };
 
 typedef void fleet_answer_fn(void *context, const struct fleet_answer *answer);
@@ -72,6 +77,10 @@ void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet
  * without that verb gives 422. */
 void fleet_ask_link(struct fleet *fleet, const struct fleet_question *question,
 		    fleet_answer_fn *done, void *context);
+
+/* The same for any client of the bus that commands nothing. */
+void fleet_ask_client(struct fleet *fleet, const char *client,
+		      const struct fleet_question *question, fleet_answer_fn *done, void *context);
 
 /* Asks for the clients of the bus and the DroneEngage modules. `done` is called once. */
 void fleet_list_modules(struct fleet *fleet, fleet_answer_fn *done, void *context);

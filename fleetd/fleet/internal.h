@@ -16,6 +16,9 @@ struct fleet {
 	bool heard_arbiter;
 	json_t *fence;
 
+	fleet_drone_fn *detections_watcher;
+	void *detections_context;
+
 	struct http_blob *views; /* NULL when outdated */
 	int64_t views_as_of_ms;
 

@@ -125,7 +125,6 @@ static char *steady_members(struct drone *drone, bool online)
 			    "failures", "can_arm", truth_to_json(status->can_arm)) },
 		{ "next", json_null() },
 		{ "capabilities", capabilities(status, online) },
-		{ "detections", json_null() },
 		{ "kind", json_string(vehicle_kind_names[status->kind]) },
 		{ "site", text_or_null(json_get_text(drone->control, "site")) },
 		{ "model", text_or_null(status->model) },
@@ -289,6 +288,22 @@ static void put_ages(struct writer *out, struct drone *drone, int64_t now_ms)
 	put(out, "}");
 }
 
+static void put_detections(struct writer *out, const struct drone *drone, int64_t now_ms)
+{
+	size_t length;
+	const char *members = drone_detections(drone, now_ms, &length);
+
+	if (!members) {
+		put(out, ",\"detections\":null");
+		return;
+	}
+	put(out, ",\"detections\":{");
+	write_bytes(out, members, length);
+	put_number(out, ",\"age\":", (double)(now_ms - drone->detections_report.stamp_ms) / 1000,
+		   2);
+	put(out, "}");
+}
+
 static void render(struct drone *drone, int64_t as_of_ms)
 {
 	const struct telemetry *telemetry = drone_telemetry(drone);
@@ -300,7 +315,8 @@ static void render(struct drone *drone, int64_t as_of_ms)
 		drone->view.steady_online = online;
 	}
 
-	size_t capacity = strlen(drone->view.steady) + MEASURED_BYTES;
+	size_t capacity =
+		strlen(drone->view.steady) + MEASURED_BYTES + drone->detections_report.length;
 
 	drone->view.text = xreallocarray(drone->view.text, capacity, 1);
 
@@ -313,6 +329,7 @@ static void render(struct drone *drone, int64_t as_of_ms)
 	put_battery(&out, telemetry);
 	put_target(&out, telemetry);
 	put_number(&out, ",\"signal\":", telemetry->signal.percent, 0);
+	put_detections(&out, drone, as_of_ms);
 	put_ages(&out, drone, as_of_ms);
 	put(&out, "}");
 	drone->view.length = out.length;

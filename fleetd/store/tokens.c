@@ -60,6 +60,35 @@ const struct caller *tokens_find(const struct tokens *tokens, const char *token)
 	return holder && !holder->set_aside ? &holder->caller : NULL;
 }
 
+static bool camera_key_of(const struct table_slot *slot, char out[TOKEN_HASH_SIZE])
+{
+	const struct holder *holder = slot->value;
+	char seed[2 * TOKEN_HASH_SIZE];
+
+	TEXT_SET(seed, "camera %s", slot->key);
+	return holder->caller.role == CALLER_PLUGIN && !holder->set_aside && hash_token(seed, out);
+}
+
+bool tokens_camera_key(const struct tokens *tokens, const char *plugin, char out[TOKEN_HASH_SIZE])
+{
+	TABLE_FOREACH(slot, &tokens->holders)
+		if (strcmp(((const struct holder *)slot->value)->caller.plugin, plugin) == 0 &&
+		    camera_key_of(slot, out))
+			return true;
+	return false;
+}
+
+const struct caller *tokens_find_camera_key(const struct tokens *tokens, const char *key)
+{
+	char own[TOKEN_HASH_SIZE];
+
+	TABLE_FOREACH(slot, &tokens->holders)
+		if (strlen(key) == sizeof(own) - 1 && camera_key_of(slot, own) &&
+		    sodium_memcmp(own, key, sizeof(own)) == 0)
+			return &((const struct holder *)slot->value)->caller;
+	return NULL;
+}
+
 void tokens_watch(struct tokens *tokens, tokens_watcher *watcher, void *context)
 {
 	tokens->watcher = watcher;

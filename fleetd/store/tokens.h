@@ -8,6 +8,8 @@
 struct db;
 struct tokens;
 
+enum { TOKEN_TEXT_SIZE = 48, TOKEN_HASH_SIZE = 65 };
+
 struct caller {
 	char name[NAME_SIZE];	/* the operator */
 	char plugin[NAME_SIZE]; /* its id, with CALLER_PLUGIN; else empty */
@@ -20,6 +22,11 @@ void tokens_free(struct tokens *tokens);
 
 /* NULL for a token that is nobody's. Borrowed until the tokens change. */
 const struct caller *tokens_find(const struct tokens *tokens, const char *token);
+
+/* A second secret of a plugin, which opens only the camera and changes with its token. False, or
+ * NULL, if there is no such plugin or key. */
+bool tokens_camera_key(const struct tokens *tokens, const char *plugin, char out[TOKEN_HASH_SIZE]);
+const struct caller *tokens_find_camera_key(const struct tokens *tokens, const char *key);
 
 /* Told when an operator's token has stopped working: it was replaced or removed. There is one
  * watcher, and NULL takes it away. */
@@ -46,7 +53,6 @@ const struct caller *tokens_find_stored(const struct tokens *tokens, const char 
 /* Appends {name, role, source, plugin?} for each operator whose token is in a file. */
 void tokens_describe_files(const struct tokens *tokens, json_t *list);
 
-enum { TOKEN_TEXT_SIZE = 48, TOKEN_HASH_SIZE = 65 };
 struct token {
 	char text[TOKEN_TEXT_SIZE], hash[TOKEN_HASH_SIZE];
 };

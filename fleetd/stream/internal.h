@@ -1,4 +1,4 @@
-/* What the two kinds of socket share. */
+/* What the kinds of socket share. */
 #pragma once
 
 #include "fleetd/stream/stream.h"
@@ -30,12 +30,16 @@ struct stream_reader {
 		int64_t period_ms, due_ms, frame;
 		bool raw;
 	} telemetry;
+
+	struct {
+		char plugin[NAME_SIZE]; /* only vehicles on its jobs; or "" */
+	} detections;
 };
 LIST_HEAD(reader_list, stream_reader);
 
 struct stream {
 	struct fleetd *fleetd;
-	struct reader_list event_readers, telemetry_readers;
+	struct reader_list event_readers, telemetry_readers, detection_readers;
 	int64_t head; /* the newest seq */
 	struct event *tick;
 	uint64_t fell_behind, frames_skipped;
@@ -56,3 +60,4 @@ bool events_start(struct stream *stream, struct error *error);
 void events_forget(struct stream_reader *reader);
 
 void telemetry_readers_start(struct stream *stream);
+void detection_readers_start(struct stream *stream);

@@ -103,7 +103,8 @@ struct stream_reader *reader_admit(struct stream *stream, struct http_request *r
 		return NULL;
 	}
 	if (count_readers(&stream->event_readers, caller->name) +
-		    count_readers(&stream->telemetry_readers, caller->name) >=
+		    count_readers(&stream->telemetry_readers, caller->name) +
+		    count_readers(&stream->detection_readers, caller->name) >=
 	    SOCKETS_PER_OPERATOR) {
 		refuse(request, CLOSE_TOO_MANY, "this operator has too many sockets open");
 		return NULL;
@@ -138,7 +139,8 @@ void reader_on_end(void *context, const struct websocket_end *end UNUSED)
 static void close_readers(struct stream *stream, const char *operator_name, int code,
 			  const char *reason)
 {
-	struct reader_list *lists[] = { &stream->event_readers, &stream->telemetry_readers };
+	struct reader_list *lists[] = { &stream->event_readers, &stream->telemetry_readers,
+					&stream->detection_readers };
 	struct stream_reader *reader;
 
 	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
@@ -179,6 +181,7 @@ struct stream *stream_open(struct fleetd *fleetd, struct error *error)
 		return NULL;
 	}
 	telemetry_readers_start(stream);
+	detection_readers_start(stream);
 	tokens_watch(fleetd->tokens, on_revoked, stream);
 	bus_offer_metrics(fleet_bus(fleetd->fleet), collect, stream);
 	return stream;

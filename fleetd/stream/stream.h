@@ -1,4 +1,4 @@
-/* The API's WebSockets, /events and /telemetry; see muster-api(7). */
+/* The API's WebSockets, /events, /telemetry and /detections; see muster-api(7). */
 #pragma once
 
 #include "fleetd/fleetd.h"
@@ -20,4 +20,4 @@ void stream_stop(struct stream *stream);
 void stream_free(struct stream *stream);
 
 /* Routes, whose context is the struct fleetd. They check the token themselves. */
-http_handler stream_events, stream_telemetry;
+http_handler stream_events, stream_telemetry, stream_detections;

@@ -1,0 +1,137 @@
+#include "fleetd/camera/camerad.h"
+#include "libcommon/base/clock.h"
+#include "libcommon/db/db.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const char *const migrations[] = {
+	"CREATE TABLE counter (vehicle TEXT PRIMARY KEY, number INTEGER NOT NULL) STRICT;"
+	"CREATE TABLE sighting (vehicle TEXT NOT NULL, number INTEGER NOT NULL,"
+	" frames INTEGER NOT NULL, label TEXT NOT NULL, score REAL NOT NULL, lat REAL NOT NULL,"
+	" lon REAL NOT NULL, x1 REAL NOT NULL, y1 REAL NOT NULL, x2 REAL NOT NULL,"
+	" y2 REAL NOT NULL, first_ms INTEGER NOT NULL, last_ms INTEGER NOT NULL,"
+	" PRIMARY KEY (vehicle, number)) STRICT;",
+	NULL,
+};
+
+static const struct db_schema schema = { .application_id = 0x4d43414d, .migrations = migrations };
+
+struct saving {
+	struct camera *camera;
+	int64_t known, last, wall_ms;
+	size_t count;
+	struct sighting sightings[];
+};
+
+static struct sighting sighting_of(sqlite3_stmt *row)
+{
+	struct sighting sighting = {
+		.number = sqlite3_column_int64(row, 1),
+		.frames = sqlite3_column_int64(row, 2),
+		.score = sqlite3_column_double(row, 4),
+		.ground = { sqlite3_column_double(row, 5), sqlite3_column_double(row, 6) },
+		.box = { sqlite3_column_double(row, 7), sqlite3_column_double(row, 8),
+			 sqlite3_column_double(row, 9), sqlite3_column_double(row, 10) },
+		.first_ms = sqlite3_column_int64(row, 11),
+		.last_ms = sqlite3_column_int64(row, 12),
+	};
+
+	TEXT_SET(sighting.label, "%s", db_column_text(row, 3));
+	return sighting;
+}
+
+static void load(struct db_session *session, void *camerad)
+{
+	sqlite3_stmt *row = db_query(session, "SELECT vehicle, number FROM counter", NULL);
+	struct camera *camera;
+
+	while (db_next(session, row))
+		if ((camera = camera_named(camerad, db_column_text(row, 0))))
+			camera->tracker.last_sighting = sqlite3_column_int64(row, 1);
+	row = db_query(session, "SELECT * FROM sighting WHERE last_ms >= ? ORDER BY number",
+		       DB_VALUES(DB_INT(clock_wall_ms() - SIGHTING_KEPT_MS)));
+	while (db_next(session, row)) {
+		const struct sighting sighting = sighting_of(row);
+
+		if ((camera = camera_named(camerad, db_column_text(row, 0))))
+			tracker_add_sighting(&camera->tracker, &sighting);
+	}
+}
+
+bool keeping_open(struct camerad *camerad, const char *dir, struct error *error)
+{
+	char *path = xasprintf("%s/camera.db", dir);
+
+	camerad->db = db_open(camerad->base, path, &schema, error);
+	free(path);
+	return camerad->db && db_run_now(camerad->db, load, camerad, error);
+}
+
+static void store(struct db_session *session, void *context)
+{
+	const struct saving *saving = context;
+	const struct db_value vehicle = DB_TEXT(saving->camera->name);
+
+	db_run(session, "REPLACE INTO counter VALUES (?, ?)",
+	       DB_VALUES(vehicle, DB_INT(saving->last)));
+	db_run(session, "DELETE FROM sighting WHERE vehicle = ? AND last_ms < ?",
+	       DB_VALUES(vehicle, DB_INT(saving->wall_ms - SIGHTING_KEPT_MS)));
+	for (size_t i = 0; i < saving->count; i++) {
+		const struct sighting *each = &saving->sightings[i];
+
+		db_run(session,
+		       "REPLACE INTO sighting VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		       DB_VALUES(vehicle, DB_INT(each->number), DB_INT(each->frames),
+				 DB_TEXT(each->label), DB_REAL(each->score),
+				 DB_REAL(each->ground.lat), DB_REAL(each->ground.lon),
+				 DB_REAL(each->box.left), DB_REAL(each->box.top),
+				 DB_REAL(each->box.right), DB_REAL(each->box.bottom),
+				 DB_INT(each->first_ms), DB_INT(each->last_ms)));
+	}
+}
+
+static void announce(const struct camera *camera, const struct sighting *sighting)
+{
+	bus_publish_json(camera->camerad->bus, "event.detected",
+			 json_pack("{ss ss so so}", "operator", "detector", "drone", camera->name,
+				   "message",
+				   json_sprintf("%s (%.0f%%) at %.6f, %.6f", sighting->label,
+						100 * sighting->score, sighting->ground.lat,
+						sighting->ground.lon),
+				   "sighting", camera_describe_sighting(camera, sighting)));
+}
+
+/* A full disk is no reason to keep quiet about a person who was found. */
+static void on_stored(void *context, const struct error *error)
+{
+	struct saving *saving = context;
+	struct camerad *camerad = saving->camera->camerad;
+
+	if (error && !camerad->cannot_store)
+		log_error("sightings are not being stored: %s", error->text);
+	camerad->cannot_store = error;
+	for (size_t i = 0; i < saving->count; i++)
+		if (saving->sightings[i].number > saving->known)
+			announce(saving->camera, &saving->sightings[i]);
+	free(saving);
+}
+
+void keeping_save(struct camera *camera, int64_t known)
+{
+	struct tracker *tracker = &camera->tracker;
+	struct saving *saving =
+		xmalloc(sizeof(*saving) + tracker->sighting_count * sizeof(struct sighting));
+	struct error error;
+
+	*saving = (struct saving){ camera, known, tracker->last_sighting, clock_wall_ms(), 0 };
+	for (size_t i = 0; i < tracker->sighting_count; i++) {
+		if (tracker->sightings[i].changed)
+			saving->sightings[saving->count++] = tracker->sightings[i];
+		tracker->sightings[i].changed = false;
+	}
+	if (!saving->count)
+		free(saving);
+	else if (!db_write(camera->camerad->db, store, on_stored, saving, &error))
+		on_stored(saving, &error);
+}

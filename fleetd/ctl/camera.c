@@ -1,0 +1,159 @@
+/* The verbs for cameras, snapshots and sightings. */
+#include "fleetd/ctl/verbs.h"
+#include "fleetd/ctl/words.h"
+#include "libcommon/base/clock.h"
+#include "libcommon/camera/protocol.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void print_cameras(const json_t *cameras)
+{
+	if (!json_array_size(cameras)) {
+		screen_line(INK_PLAIN, "No cameras.");
+		return;
+	}
+
+	struct sheet *sheet =
+		sheet_new("llrrlrl", "VEHICLE\tSOURCE\tDOWN\tACROSS\tDETECTOR\tSIGHTINGS\tTROUBLE");
+
+	for (size_t i = 0; i < json_array_size(cameras); i++) {
+		const json_t *camera = json_array_get(cameras, i);
+		const json_t *mount = json_object_get(camera, "camera");
+		bool detecting = json_get_bool(camera, "detecting");
+
+		sheet_add(sheet, INK_BOLD, "%s", words_member(camera, "drone"));
+		sheet_add(sheet, INK_PLAIN, "%s", words_member(camera, "source"));
+		sheet_add(sheet, INK_PLAIN, "%g deg", json_get_number(mount, "pitch_deg"));
+		sheet_add(sheet, INK_PLAIN, "%g deg", json_get_number(mount, "hfov_deg"));
+		sheet_add(sheet, detecting ? INK_GREEN : INK_DIM, detecting ? "running" : "silent");
+		sheet_add(sheet, INK_PLAIN, "%g", json_get_number(camera, "sightings"));
+		sheet_add(sheet, *json_get_text(camera, "error") ? INK_RED : INK_PLAIN, "%s",
+			  words_member(camera, "error"));
+	}
+	sheet_print(sheet);
+}
+
+static void print_url(const json_t *access)
+{
+	screen_line(INK_PLAIN, "CAMERA_URL=%s", json_get_text(access, "url"));
+}
+
+static json_t *camera_access(struct ctl *ctl, const char *plugin)
+{
+	json_t *access = ctl_get(ctl, "/cameras/access/%s", plugin);
+	struct fleet_location location;
+	struct error error;
+
+	if (!fleet_client_locate(ctl->api, &location, &error))
+		ctl_fail(EXIT_UNREACHABLE, "%s", error.text);
+
+	int length = (int)strlen(location.url);
+
+	while (length && location.url[length - 1] == '/')
+		length--;
+	json_object_set_new(
+		access, "url",
+		json_sprintf("%.*s%s", length, location.url, json_get_text(access, "path")));
+	fleet_location_free(&location);
+	return access;
+}
+
+int ctl_cameras(struct ctl *ctl)
+{
+	const char *plugin = NULL;
+	const struct flag flags[] = {
+		{ "url-for", "PLUGIN", "print the secret CAMERA_URL for a DroneOS plugin",
+		  flag_name, .target = &plugin },
+		{ 0 },
+	};
+
+	ctl_parse(ctl, flags);
+	if (plugin)
+		ctl_show(ctl, camera_access(ctl, plugin), print_url);
+	else
+		ctl_show(ctl, ctl_get(ctl, "/cameras"), print_cameras);
+	return EXIT_SUCCESS;
+}
+
+static struct words digits(int64_t value)
+{
+	return value ? words_number((double)value, 0, "") : (struct words){ "" };
+}
+
+int ctl_snapshot(struct ctl *ctl)
+{
+	int64_t width = 0, height = 0, quality = 0;
+	const struct flag flags[] = {
+		{ "width", "PIXELS", "at most this wide", flag_integer, &width, .min = 16,
+		  .max = CAMERA_MAX_SIDE },
+		{ "height", "PIXELS", "at most this high", flag_integer, &height, .min = 16,
+		  .max = CAMERA_MAX_SIDE },
+		{ "quality", "N", "of the JPEG", flag_integer, &quality, .min = 1, .max = 100 },
+		{ 0 },
+	};
+	char path[160];
+
+	ctl_parse(ctl, flags);
+	TEXT_SET(path, "/drones/%s/snapshot?width=%s&height=%s&quality=%s",
+		 ctl_vehicle(ctl, ctl->operands[0]), digits(width).text, digits(height).text,
+		 digits(quality).text);
+
+	const char *out = ctl->operands[1];
+
+	if (strcmp(out, "-") == 0 && screen_is_live())
+		usage_error(ctl->program, "a terminal cannot show a JPEG: name a file");
+
+	json_t *jpeg = ctl_call(ctl, &(struct fleet_request){ HTTP_GET, path, .as_text = true });
+	size_t length = json_string_length(jpeg);
+	json_t *report =
+		json_pack("{so sI}", "file", json_foreign_text(out), "bytes", (json_int_t)length);
+
+	if (ctl_write_output(out, json_string_value(jpeg), length) && ctl->json)
+		ctl_print_json(report);
+	else if (strcmp(out, "-") != 0)
+		screen_line(INK_PLAIN, "Wrote %zu bytes to %s.", length, out);
+	json_decref(report);
+	json_decref(jpeg);
+	return EXIT_SUCCESS;
+}
+
+static void print_sightings(const json_t *sightings)
+{
+	if (!json_array_size(sightings)) {
+		screen_line(INK_PLAIN, "No sightings in the last ten minutes.");
+		return;
+	}
+
+	struct sheet *sheet =
+		sheet_new("llrrrlr", "SIGHTING\tLABEL\tSCORE\tNORTH\tEAST\tPLACE\tLAST SEEN");
+
+	for (size_t i = 0; i < json_array_size(sightings); i++) {
+		const json_t *sighting = json_array_get(sightings, i);
+		double ago =
+			(double)clock_wall_ms() / 1000 - json_get_number(sighting, "last_seen");
+
+		sheet_add(sheet, INK_BOLD, "%s", words_member(sighting, "id"));
+		sheet_add(sheet, INK_PLAIN, "%s", words_member(sighting, "label"));
+		sheet_add(sheet, INK_PLAIN, "%.0f%%", 100 * json_get_number(sighting, "score"));
+		sheet_add(sheet, INK_PLAIN, "%s",
+			  words_number(json_get_number(sighting, "north"), 0, " m").text);
+		sheet_add(sheet, INK_PLAIN, "%s",
+			  words_number(json_get_number(sighting, "east"), 0, " m").text);
+		sheet_add(sheet, INK_PLAIN, "%.6f,%.6f", json_get_number(sighting, "lat"),
+			  json_get_number(sighting, "lon"));
+		sheet_add(sheet, INK_PLAIN, "%s ago", words_duration(ago).text);
+	}
+	sheet_print(sheet);
+}
+
+int ctl_sightings(struct ctl *ctl)
+{
+	ctl_parse(ctl, NULL);
+	ctl_show(ctl,
+		 ctl->operands[0]
+			 ? ctl_get(ctl, "/drones/%s/sightings", ctl_vehicle(ctl, ctl->operands[0]))
+			 : ctl_get(ctl, "/sightings"),
+		 print_sightings);
+	return EXIT_SUCCESS;
+}
