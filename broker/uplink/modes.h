@@ -1,0 +1,17 @@
+/* DroneEngage's flight modes: `FM` in a unit's ID, and `F` in a command. */
+#pragma once
+
+enum {
+	FLIGHT_RETURN = 2,
+	FLIGHT_AUTO = 5,
+	FLIGHT_MANUAL = 8,
+	FLIGHT_GUIDED = 9,
+	FLIGHT_LOITER = 10,
+	FLIGHT_POSITION_HOLD = 11,
+	FLIGHT_LAND = 12,
+	FLIGHT_CIRCLE = 13,
+	FLIGHT_BRAKE = 17,
+	FLIGHT_SMART_RETURN = 21,
+	FLIGHT_TAKEOFF = 22,
+	FLIGHT_ROVER_HOLD = 100,
+};

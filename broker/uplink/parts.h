@@ -1,0 +1,78 @@
+/* What the files behind unit.h share. */
+#pragma once
+
+#include "broker/uplink/unit.h"
+
+#include <string.h>
+
+/* The server's name as a sender. It checks no sender's name, so anyone can take this one. */
+#define UNIT_SERVER_PARTY "_SYS_"
+
+/* Bits of `p`. */
+enum {
+	MAY_BE_STATION = 0x1,
+	MAY_PLAN = 0x100,
+	MAY_COMMAND = 0x200,
+	MAY_DO_ALL = 0xf00,
+};
+
+/* A message from the cloud, or a plan's command, which has no sender and no permissions. */
+struct unit_message {
+	const struct de_envelope *envelope;
+	json_t *body;
+	const struct unit_party *party; /* NULL for a plan and for UNIT_SERVER_PARTY */
+};
+
+static inline bool unit_text_is(const char *text, const char *other)
+{
+	return strcmp(text, other) == 0;
+}
+
+/* post.c. Each takes over `body`. A party of "" is the group. */
+void unit_send(struct unit *unit, const char *party, uint32_t type, json_t *body);
+void unit_send_system(struct unit *unit, uint32_t type, json_t *body);
+void unit_send_to_modules(struct unit *unit, enum de_routing routing, uint32_t type, json_t *body);
+void unit_send_to_both(struct unit *unit, const char *party, uint32_t type, json_t *body);
+void unit_refuse(struct unit *unit, const struct unit_message *message, const char *what,
+		 const char *why);
+
+/* line.c */
+void unit_line_start(struct unit *unit);
+void unit_line_tick(struct unit *unit);
+void unit_line_take_system(struct unit *unit, const struct de_envelope *envelope);
+void unit_line_switch(struct unit *unit, bool on, int64_t for_ms);
+void unit_line_restart(struct unit *unit);
+bool unit_line_is_behind(const struct unit *unit);
+void unit_publish(struct unit *unit);
+
+/* licences.c */
+void unit_licences_renew(struct unit *unit);
+void unit_licences_check(struct unit *unit);
+
+/* identity.c */
+void unit_send_id(struct unit *unit, const char *party);
+void unit_send_id_if_changed(struct unit *unit);
+void unit_ask_for_id(struct unit *unit, const char *party);
+void unit_send_cameras(struct unit *unit, const char *party);
+void unit_send_location(struct unit *unit);
+
+/* vehicle.c */
+json_t *unit_vehicle_id(const struct unit *unit) NEVER_NULL;
+void unit_vehicle_tick(struct unit *unit, bool new_second);
+void unit_send_home(struct unit *unit, const char *party);
+
+/* inbound.c */
+void unit_act(struct unit *unit, const struct unit_message *message);
+
+/* guard.c. Both say why not. */
+bool unit_sender_may(const struct unit_message *message, uint32_t bits, struct error *error);
+bool unit_station_may(const struct unit *unit, const struct unit_message *message, uint32_t bits,
+		      bool for_safety, struct error *error);
+
+/* orders.c */
+void unit_take_order(struct unit *unit, const struct unit_message *message);
+
+/* plan.c */
+bool unit_plan_check(const json_t *plan, struct error *error);
+void unit_plan_fire(struct unit *unit, const char *event);
+void unit_plan_reach(struct unit *unit, const char *item);

@@ -1,0 +1,315 @@
+#include "broker/uplink/service.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/base/file.h"
+#include "libcommon/bus/metrics.h"
+#include "libcommon/jobs/protocol.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* What jobd wants beyond the link's time; see muster-jobs(7). */
+enum { ARBITER_MARGIN_MS = 5000 };
+
+/* A command that jobd has yet to answer. */
+struct uplink_errand {
+	LIST_ENTRY(uplink_errand) link;
+	struct uplink *uplink;
+	enum command_kind kind;
+	char party[DE_TEXT_SIZE];
+};
+
+static void on_verdict(void *context, const struct bus_reply *reply)
+{
+	struct uplink_errand *errand = context;
+
+	unit_take_verdict(&errand->uplink->unit, errand->kind, errand->party, reply);
+	LIST_REMOVE(errand, link);
+	free(errand);
+}
+
+static void ask_arbiter(void *context, const struct command *command, const char *party)
+{
+	struct uplink *uplink = context;
+	const struct unit_settings *settings = &uplink->unit.settings;
+	struct uplink_errand *errand = NEW(struct uplink_errand);
+	json_t *order = command_to_json(command), *logged = json_copy(order);
+	const struct bus_request request = { uplink->arbiter,
+					     "command",
+					     command_patience_ms(command->kind) + ARBITER_MARGIN_MS,
+					     command_is_safety(command->kind),
+					     on_verdict,
+					     errand };
+
+	errand->uplink = uplink;
+	errand->kind = command->kind;
+	TEXT_SET(errand->party, "%s", party);
+	LIST_INSERT_HEAD(&uplink->errands, errand, link);
+	json_object_del(logged, "command");
+	json_object_del(logged, "task");
+	json_object_del(logged, "job");
+	json_object_set_new(logged, "party", json_foreign_text(party));
+	bus_request_json(uplink->bus, &request,
+			 json_pack("{ss ss ss so so}", "operator", settings->operator_name, "role",
+				   caller_role_names[CALLER_PILOT], "vehicle", settings->vehicle,
+				   "command", order, "args", logged));
+}
+
+static void to_modules(void *context, const void *bytes, size_t length)
+{
+	struct uplink *uplink = context;
+
+	bus_publish(uplink->bus, uplink->down_topic, bytes, length);
+}
+
+static void publish(void *context, json_t *state)
+{
+	struct uplink *uplink = context;
+	char topic[BUS_TOPIC_SIZE];
+
+	TEXT_SET(topic, DE_TOPIC_UPLINK, uplink->unit.settings.vehicle);
+	bus_retain_json(uplink->bus, topic, json_incref(state), 0);
+}
+
+/* Takes over `changes`. The state in memory changes only with the file. */
+static bool change_state(struct de_config *config, json_t *changes, struct error *error)
+{
+	struct de_config next = *config;
+
+	next.state = must(json_copy(config->state));
+	json_object_update_new(next.state, changes);
+
+	bool saved = de_config_save_state(&next, error);
+
+	json_decref(saved ? config->state : next.state);
+	if (saved)
+		config->state = next.state;
+	return saved;
+}
+
+static bool save_identity(void *context, const struct unit_identity *identity, struct error *error)
+{
+	struct uplink *uplink = context;
+	bool new_party = strcmp(identity->party_id, uplink->unit.next_party_id) != 0;
+
+	/* One that a flag gave is not stored. */
+	return change_state(&uplink->options->config,
+			    json_pack("{ss ss ss*}", "unitID", identity->name, "unitDescription",
+				      identity->description, "party_id",
+				      new_party ? identity->party_id : NULL),
+			    error);
+}
+
+static bool save_plan(void *context, const json_t *plan, struct error *error)
+{
+	const char *path = ((struct uplink *)context)->options->plan_path;
+
+	if (!plan)
+		return unlink(path) == 0 || errno == ENOENT || FAIL(error, "%s: %m", path);
+
+	char *text = must(json_dumps(plan, JSON_COMPACT));
+	bool saved = file_replace(path, text, strlen(text), error);
+
+	free(text);
+	return saved;
+}
+
+static const struct unit_actions actions = {
+	.log_in = uplink_log_in,
+	.check_licence = uplink_check_licence,
+	.dial = uplink_dial,
+	.hang_up = uplink_hang_up,
+	.to_cloud = uplink_to_cloud,
+	.to_modules = to_modules,
+	.publish = publish,
+	.command = ask_arbiter,
+	.power = uplink_power,
+	.save_identity = save_identity,
+	.save_plan = save_plan,
+};
+
+static struct unit *unit_of(void *context)
+{
+	return &((struct uplink *)context)->unit;
+}
+
+static json_t *json_of(const struct bus_message *message)
+{
+	struct error error;
+
+	return json_parse(message->payload, message->length, &error);
+}
+
+static void on_up(void *context, const struct bus_message *message)
+{
+	unit_take_up(unit_of(context), message->payload, message->length);
+}
+
+static void on_special(void *context, const struct bus_message *message)
+{
+	unit_take_special(unit_of(context), message->payload, message->length, clock_now_ms());
+}
+
+static void on_notice(void *context, const struct bus_message *message)
+{
+	json_t *notice = json_of(message);
+
+	unit_notice(unit_of(context), "", (int)json_get_integer(notice, "severity"), "%s",
+		    json_get_text(notice, "text"));
+	json_decref(notice);
+}
+
+static void on_modules(void *context, const struct bus_message *message)
+{
+	json_t *port = message->orphaned ? NULL : json_of(message);
+
+	unit_take_modules(unit_of(context), json_object_get(port, "modules"), clock_now_ms());
+	json_decref(port);
+}
+
+static void on_status(void *context, const struct bus_message *message)
+{
+	json_t *json = json_of(message);
+	struct vehicle_status status;
+
+	if (json)
+		vehicle_status_from_json(json, message->stamp_ms, &status);
+	unit_take_status(unit_of(context), json ? &status : NULL, !message->orphaned,
+			 clock_now_ms());
+	json_decref(json);
+}
+
+static void on_telemetry(void *context, const struct bus_message *message)
+{
+	json_t *json = json_of(message);
+	struct telemetry telemetry =
+		json ? telemetry_from_json(json, message->stamp_ms) : telemetry_unknown();
+
+	unit_take_telemetry(unit_of(context), &telemetry);
+	json_decref(json);
+}
+
+static void on_control(void *context, const struct bus_message *message)
+{
+	struct uplink *uplink = context;
+	json_t *control = json_of(message);
+
+	if (*json_get_text(control, "arbiter"))
+		TEXT_SET(uplink->arbiter, "%s", json_get_text(control, "arbiter"));
+	json_decref(control);
+}
+
+static void collect(void *context, struct metrics *metrics)
+{
+	const struct uplink *uplink = context;
+	const struct unit *unit = &uplink->unit;
+
+	metrics_gauge(metrics, "uplink_online", "Whether the unit is in the DroneEngage cloud.",
+		      unit->line.phase == UNIT_ONLINE);
+	metrics_counter(metrics, "uplink_connections_total", "Times that it came online.",
+			(double)unit->line.connections);
+	metrics_counter(metrics, "uplink_failed_logins_total", "Logins that failed.",
+			(double)unit->line.failed_logins);
+	metrics_counter(metrics, "uplink_received_total", "Messages from the cloud.",
+			(double)unit->received);
+	metrics_counter(metrics, "uplink_sent_total", "Messages to the cloud.",
+			(double)uplink->cloud.sent);
+	metrics_counter(metrics, "uplink_dropped_total",
+			"Messages that a slow line had no room for.",
+			(double)uplink->cloud.dropped);
+	metrics_counter(metrics, "uplink_malformed_total", "Messages that could not be read.",
+			(double)unit->malformed);
+	metrics_counter(metrics, "uplink_refused_total", "Requests that uplinkd itself refused.",
+			(double)unit->refused);
+}
+
+static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct uplink *uplink = context;
+
+	uplink_cloud_tick(uplink);
+	uplink_power_tick(uplink);
+	unit_tick(&uplink->unit, clock_now_ms());
+	timer_after(uplink->tick, UNIT_TICK_MS);
+}
+
+static void make_identity(struct uplink_options *options)
+{
+	char *party_id = options->identity.party_id, key[DE_TEXT_SIZE];
+	struct error error;
+
+	if (*party_id)
+		return;
+	unit_make_id(party_id);
+	unit_make_id(key);
+	if (!change_state(&options->config,
+			  json_pack("{ss ss}", "party_id", party_id, "module_key",
+				    de_config_text(&options->config, "module_key", key)),
+			  &error))
+		log_fatal("cannot keep the unit's identity: %s; name another file with -b",
+			  error.text);
+	log_info("this is a new unit, whose identity is in %s", options->config.state_path);
+}
+
+static void join_bus(struct uplink *uplink, const char *dir)
+{
+	const char *vehicle = uplink->unit.settings.vehicle;
+	char name[BUS_TOPIC_SIZE];
+
+	TEXT_SET(name, "uplink.%s", vehicle);
+	uplink->bus =
+		bus_open(uplink->base,
+			 &(struct bus_options){ .dir = dir, .name = name, .class_name = "uplink" });
+	bus_offer_metrics(uplink->bus, collect, uplink);
+	TEXT_SET(uplink->arbiter, JOBS_LOCAL_ARBITER);
+	TEXT_SET(uplink->down_topic, DE_TOPIC_DOWN, vehicle);
+
+#define LISTEN(format, handler) \
+	(TEXT_SET(name, format, vehicle), bus_subscribe(uplink->bus, name, handler, uplink))
+	LISTEN(DE_TOPIC_MODULES, on_modules);
+	LISTEN(DE_TOPIC_UP, on_up);
+	LISTEN(DE_TOPIC_SPECIAL, on_special);
+	LISTEN(DE_TOPIC_NOTICE, on_notice);
+	LISTEN("vehicle.%s.status", on_status);
+	LISTEN("vehicle.%s.telemetry", on_telemetry);
+	LISTEN("vehicle.%s.control", on_control);
+#undef LISTEN
+}
+
+struct uplink *uplink_open(const struct daemon *daemon, struct uplink_options *options)
+{
+	struct uplink *uplink = NEW(struct uplink);
+	struct unit *unit = &uplink->unit;
+	struct error error;
+
+	make_identity(options);
+	uplink->base = daemon->base;
+	uplink->options = options;
+	unit->actions = &actions;
+	unit->context = uplink;
+	unit->settings = options->settings;
+	unit->identity = options->identity;
+	if (!unit_load_plan(unit, json_incref(options->plan), &error))
+		log_warning("%s: %s; going on without a plan", options->plan_path, error.text);
+	join_bus(uplink, daemon->dir);
+	unit_start(unit, clock_now_ms());
+	uplink->tick = must(evtimer_new(uplink->base, on_tick, uplink));
+	timer_after(uplink->tick, UNIT_TICK_MS);
+	return uplink;
+}
+
+void uplink_close(struct uplink *uplink)
+{
+	uplink_cloud_close(uplink);
+	bus_close(uplink->bus);
+	for (struct uplink_errand *errand = LIST_FIRST(&uplink->errands), *next; errand;
+	     errand = next) {
+		next = LIST_NEXT(errand, link);
+		free(errand);
+	}
+	event_free(uplink->tick);
+	unit_clear(&uplink->unit);
+	free(uplink);
+}
