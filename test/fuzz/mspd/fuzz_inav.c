@@ -1,0 +1,44 @@
+/* mspd's logic, with an aircraft whose replies go wrong while it is identified and given a patrol.
+ * Each four bytes say how many replies to let pass, and which two bytes of the next to overwrite.
+ * The airfield checks that nothing is written beyond the authority. */
+#include "test/fuzz/fuzz.h"
+#include "test/unit/mspd/airfield.h"
+
+static struct reader edits;
+static unsigned to_pass;
+
+static void spoil(struct msp_frame *reply, uint8_t *payload)
+{
+	while (edits.left >= 3 && to_pass-- == 0) {
+		size_t at = read_le(&edits, 1);
+		uint16_t value = read_le(&edits, 2);
+
+		if (at == UINT8_MAX)
+			reply->length = value % (SIM_MAX_DATAGRAM - MSP_OVERHEAD);
+		else if (reply->length)
+			memcpy(payload + at % reply->length, &value, sizeof(value));
+		to_pass = read_le(&edits, 1) % 32;
+	}
+}
+
+void fuzz_one(const uint8_t *data, size_t size)
+{
+	edits = reader_of(data, size);
+
+	unsigned choice = read_le(&edits, 1);
+	struct sim_config config = sim_config_of(choice % 2 ? SIM_PLANE : SIM_COPTER);
+	struct command patrol = airfield_patrol(3, 1);
+
+	config.auto_pilot = true;
+	config.time_scale = 20;
+	airfield_start_at(&config, choice / 2 % 3);
+	to_pass = read_le(&edits, 1);
+	airfield.on_reply = spoil;
+	if (choice & 64)
+		airfield_restart_link();
+	airfield_run(2);
+	airfield_send(&patrol);
+	for (int second = 0; second < 30 && (second < 3 || edits.left >= 3); second++)
+		airfield_run(1);
+	airfield_stop();
+}

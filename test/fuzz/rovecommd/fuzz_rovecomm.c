@@ -1,0 +1,41 @@
+/* A stream of RoveComm packets. Each is rendered, and reaches the driver of a rover on patrol if
+ * the manifest knows its layout. */
+#include "rovecommd/station/render.h"
+#include "test/fuzz/fuzz.h"
+#include "test/unit/rovecommd/yard.h"
+
+static void expect_json(const struct sighting *sighting)
+{
+	static char text[RENDER_MAX_BYTES + 2] = "{";
+	char *end = render_members(text + 1, sighting);
+	json_error_t error;
+
+	*end++ = '}';
+
+	json_t *json = json_loadb(text, end - text, JSON_ALLOW_NUL, &error);
+
+	ck_assert_msg(json, "%s in %.*s", error.text, (int)(end - text), text);
+	json_decref(json);
+}
+
+void fuzz_one(const uint8_t *data, size_t size)
+{
+	struct yard *yard = yard_open((struct yard_options){ 0 });
+	struct sighting sighting = { 0 };
+	const struct rove_packet *packet = &sighting.packet;
+
+	yard_give(yard, yard_patrol(1));
+	for (size_t at = 0; rove_packet_read(data + at, size - at, &sighting.packet) == ROVE_WHOLE;
+	     at += packet->length) {
+		const struct entry *entry = manifest_first_with_id(yard->manifest, packet->id);
+
+		sighting.entry = entry;
+		expect_json(&sighting);
+		if (!entry || entry->section == SECTION_COMMANDS || !entry_matches(entry, packet))
+			continue;
+		yard_run(yard, 50);
+		rover_receive(&yard->rover, entry, packet, yard->now_ms);
+		yard->due_ms = 0;
+	}
+	yard_run(yard, 50);
+}
