@@ -68,9 +68,9 @@ static void parse(struct uplink_options *options, struct given *given, struct da
 
 	daemon_parse(daemon, "uplinkd", "A vehicle's place in the DroneEngage cloud.", flags, argc,
 		     argv);
-	if ((set->authenticator.port && !*set->authenticator.host) ||
-	    (set->local_server.port && !*set->local_server.host))
-		usage_error("uplinkd", "--auth and --server need a host");
+	if (!set->authenticator.port != !*set->authenticator.host ||
+	    !set->local_server.port != !*set->local_server.host)
+		usage_error("uplinkd", "--auth and --server need a host and a port");
 	if (!!*set->authenticator.host + !!*set->local_server.host + given->no_cloud > 1)
 		usage_error("uplinkd", "give only one of --auth, --server and --no-cloud");
 	if (!!options->trust.ca_file + !!options->trust.pin + options->trust.anyone > 1)

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { FROM_THE_UNIT = 13, REPEAT_MS = 2000 };
+enum { FROM_THE_UNIT = 13, REPEAT_MS = 2000, REFUSALS_A_SECOND = 20 };
 
 static struct de_envelope addressed(const struct unit *unit, const char *party, uint32_t type)
 {
@@ -79,21 +79,13 @@ void unit_refuse(struct unit *unit, const struct unit_message *message, const ch
 	/* A joystick repeats itself many times a second. */
 	if (unit_text_is(line, unit->last_refusal) && unit->now_ms - unit->refusal_ms < REPEAT_MS)
 		return;
+	if (unit->refusals_told++ >= REFUSALS_A_SECOND)
+		return;
 	TEXT_SET(unit->last_refusal, "%s", line);
 	unit->refusal_ms = unit->now_ms;
 	log_warning("refused %s", line);
 	if (message->party)
 		unit_notice(unit, sender, UNIT_ERROR, "%s was not carried out: %s", what, why);
-}
-
-/* A server ends the connection over a text frame that is not UTF-8. */
-static bool is_utf8(const char *text, size_t length)
-{
-	json_t *string = json_stringn(text, length);
-	bool valid = string;
-
-	json_decref(string);
-	return valid;
 }
 
 void unit_take_up(struct unit *unit, const void *bytes, size_t length)
@@ -102,7 +94,7 @@ void unit_take_up(struct unit *unit, const void *bytes, size_t length)
 
 	if (unit->line.phase != UNIT_ONLINE)
 		return;
-	if (de_envelope_parse(bytes, length, &given) || !is_utf8(given.body, given.body_length)) {
+	if (de_envelope_parse(bytes, length, &given)) {
 		unit->malformed++;
 		return;
 	}

@@ -10,9 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* What jobd wants beyond the link's time; see muster-jobs(7). */
-enum { ARBITER_MARGIN_MS = 5000 };
-
 /* A command that jobd has yet to answer. */
 struct uplink_errand {
 	LIST_ENTRY(uplink_errand) link;

@@ -49,6 +49,7 @@ void unit_tick(struct unit *unit, int64_t now_ms)
 	unit_vehicle_tick(unit, new_second);
 	if (new_second) {
 		unit->second_ms = now_ms + 1000 - UNIT_TICK_MS / 2;
+		unit->refusals_told = 0;
 		unit_send_location(unit);
 	}
 	if (now_ms >= unit->id_ms) {

@@ -128,6 +128,7 @@ struct unit {
 
 	char last_refusal[DE_TEXT_SIZE + sizeof(struct error)];
 	int64_t refusal_ms;
+	int refusals_told; /* in this second */
 	uint64_t received, malformed, refused;
 };
 

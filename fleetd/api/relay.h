@@ -5,12 +5,10 @@
 #include "fleetd/api/routes.h"
 #include "fleetd/fleet/fleet.h"
 #include "libcommon/base/params.h"
+#include "libcommon/jobs/protocol.h"
 
 /* Names the job that a plugin means, so that a late request cannot land in a newer one. */
 #define JOB_HEADER "X-Muster-Job"
-
-/* The arbiter answers for a link that does not, so wait longer than it does. */
-enum { ARBITER_MARGIN_MS = 5000 };
 
 struct relay;
 

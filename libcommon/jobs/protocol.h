@@ -7,6 +7,9 @@ enum { JOB_LEASE_MS = 15000, JOURNAL_ID_SIZE = 17, JOURNAL_READ_MAX = 500 };
 
 #define JOBS_LOCAL_ARBITER "jobd"
 
+/* What a caller allows jobd beyond the link's time. */
+enum { ARBITER_MARGIN_MS = 5000 };
+
 /* What jobd passes to a link for its driver alone: {name, operator, task, payload}. The link
  * answers {ok, message}, with any other members that it likes. brokerd lets only jobd send it. */
 #define LINK_VERB_DRIVER "driver"

@@ -11,7 +11,8 @@ enum {
 	ROUTE_MAX_ITEMS = 500, /* points times loops */
 };
 
-/* What an operator may ask for, in metres: north or east of home, and above it. */
+/* What an operator may ask for, in metres: north or east of home, and above it. The flat
+ * earth of the API drifts with distance, and no vehicle here flies further. */
 #define ORDER_RANGE_M 50000.0
 enum { ORDER_MIN_HEIGHT_M = 2, ORDER_MAX_HEIGHT_M = 120 };
 
