@@ -1,7 +1,6 @@
 import { h } from "../core/react.js";
-import { Page } from "../ui/kit.js";
+import { JobPage } from "./job.js";
+import { JobList } from "./list.js";
 
-/** @param {{path: string[]}} _props What follows #/reports. */
-export function ReportsView(_props) {
-	return h(Page, { title: "Reports" });
-}
+/** @param {{path: string[]}} props What follows #/reports. */
+export const ReportsView = ({ path: [id] }) => (id ? h(JobPage, { key: id, id }) : h(JobList));

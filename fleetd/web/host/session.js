@@ -1,0 +1,215 @@
+/** The page's end of the line to one frame. Nothing that comes down it is trusted. */
+import { ApiError } from "../core/api.js";
+import { words } from "../core/format.js";
+import { confirm, run } from "../ui/notices.js";
+import { permit } from "./policy.js";
+import { callFor } from "./queue.js";
+
+const BEAT_MS = 1000;
+const MOST_SILENT_BEATS = 8;
+const MOST_MESSAGES_PER_BEAT = 2000;
+const MOST_TEXT = 300;
+const MOST_SHAPE_BYTES = 500_000;
+const MOST_STORED_BYTES = 64_000;
+const MOST_HEIGHT = 20_000;
+
+/**
+ * @typedef {object} Stage Where a screen shows itself.
+ * @property {import("../map/field.js").FieldMap} map
+ * @property {(pixels: number) => void} onHeight
+ * @property {(why: string) => void} onFailure
+ * @property {(text: string) => void} [onStatus]
+ * @property {() => void} [onDrawn]
+ */
+
+/** @type {Map<string, string>} What each plugin's screens have put in localStorage. */
+const stored = new Map();
+let lastOwner = 0;
+
+/** @param {unknown} value */
+const text = (value) => (typeof value === "string" ? value.slice(0, MOST_TEXT) : "");
+
+export class Session {
+	#owner = `screen ${++lastOwner}`;
+	#channel = new MessageChannel();
+	#closing = new AbortController();
+	#beat = setInterval(() => this.#check(), BEAT_MS);
+	#silentBeats = 0;
+	#messages = 0;
+	#picks = 0;
+	#mayAsk = true;
+	/** @type {{shapes: Shape[], clickHint?: string}} */
+	#drawing = { shapes: [] };
+	/** @type {Map<unknown, (outcome: Promise<unknown>) => void>} */
+	#runs = new Map();
+	/** @type {Promise<unknown>} */
+	#lastWrite = Promise.resolve();
+
+	/**
+	 * @param {Window} frame
+	 * @param {{plugin: PluginInfo, source: string, state: ScreenState}} screen
+	 * @param {Stage} stage
+	 */
+	constructor(frame, { plugin, source, state }, stage) {
+		this.plugin = plugin;
+		this.state = state;
+		this.stage = stage;
+		this.#channel.port1.onmessage = ({ data }) => this.#hear(data);
+		frame.postMessage({ source, state, stored: stored.get(plugin.id) }, "*", [this.#channel.port2]);
+	}
+
+	/** @param {ScreenState} state */
+	update(state) {
+		const moved = state.home !== this.state.home;
+		this.state = state;
+		this.#tell({ kind: "state", state });
+		if (moved) this.#draw();
+	}
+
+	close() {
+		clearInterval(this.#beat);
+		this.#closing.abort();
+		this.#channel.port1.onmessage = null;
+		this.#channel.port1.close();
+		this.stage.map.clear(this.#owner);
+		if (this.#picks) this.stage.map.cancelPick();
+		// The frame can no longer say how its action went, but the operator must still hear.
+		for (const settle of this.#runs.values()) settle(this.#lastWrite);
+	}
+
+	/** @param {object} message */
+	#tell(message) {
+		this.#channel.port1.postMessage(message);
+	}
+
+	/** @param {string} why */
+	#fail(why) {
+		this.close();
+		this.stage.onFailure(why);
+	}
+
+	/** Beats are counted, not timed, so that a device that slept blames no screen. */
+	#check() {
+		this.#messages = 0;
+		if (++this.#silentBeats > MOST_SILENT_BEATS) this.#fail("it stopped answering");
+		else this.#tell({ kind: "beat" });
+	}
+
+	/** @param {any} message */
+	async #hear(message) {
+		this.#silentBeats = 0;
+		if (++this.#messages > MOST_MESSAGES_PER_BEAT) return this.#fail("it sent too many messages");
+		const id = message?.id;
+		try {
+			const value = await this.#serve(message);
+			if (id) this.#tell({ kind: "answer", id, value });
+		} catch (error) {
+			const { message: why, status = 400 } = /** @type {ApiError} */ (error);
+			if (id) this.#tell({ kind: "answer", id, error: { why, status } });
+		}
+	}
+
+	/** @param {any} message */
+	#serve(message) {
+		switch (message.kind) {
+			case "call":
+				return this.#call(message);
+			case "pick":
+				return this.#pick(text(message.prompt));
+			case "draw":
+				return this.#takeDrawing(message);
+			case "run":
+				return this.#beginRun(message.run, text(message.label));
+			case "ran":
+				return this.#endRun(message.run, message.ok, text(message.text));
+			case "height":
+				return this.stage.onHeight(Math.min(Number(message.pixels) || 0, MOST_HEIGHT));
+			case "status":
+				return this.stage.onStatus?.(text(message.text));
+			case "store":
+				if (typeof message.text === "string" && message.text.length <= MOST_STORED_BYTES)
+					stored.set(this.plugin.id, message.text);
+				return;
+			case "failed":
+				return this.#fail(text(message.why));
+		}
+	}
+
+	/** @param {{method: string, path: string, json?: string}} asked */
+	async #call({ method, path, json }) {
+		const asked = { method: `${method}`, path: `${path}`, body: json ? JSON.parse(json) : undefined };
+		const call = permit(this.state, asked);
+		if (!call) {
+			const limit = `it is kept to its own plugin and ${this.state.drone}`;
+			throw new ApiError(`this screen may not ${text(`${method} ${path}`)}: ${limit}`, 403);
+		}
+		if (call.needsConsent && !(await this.#consents(call.needsConsent, call.body)))
+			throw new ApiError("the operator did not agree", 403);
+		const answer = callFor(this.plugin.id, call, this.#closing.signal);
+		if (call.method !== "GET") this.#lastWrite = answer;
+		return answer;
+	}
+
+	/**
+	 * A question covers the safety commands, so a screen that was refused asks no more.
+	 * @type {(command: string, args: unknown) => Promise<boolean>}
+	 */
+	async #consents(command, args) {
+		const given = JSON.stringify(args ?? {});
+		if (!this.#mayAsk || given.length > 10 * MOST_TEXT) return false;
+		this.#mayAsk = false;
+		this.#mayAsk = await confirm({
+			title: `Send ${words(command)} to ${this.state.drone}?`,
+			text: `The screen of ${this.plugin.name} asks to send this in your name. ${given === "{}" ? "" : given}`,
+			action: "Send",
+		});
+		return this.#mayAsk;
+	}
+
+	/** @param {string} prompt */
+	async #pick(prompt) {
+		if (this.state.part === "overlay") return null;
+		this.#picks++;
+		const place = await this.stage.map.pick(prompt, this.state.home);
+		this.#picks--;
+		return place && Number.isFinite(place.north) ? place : null;
+	}
+
+	/** @param {{json: string, clickHint?: string}} drawing */
+	#takeDrawing({ json, clickHint }) {
+		if (typeof json !== "string" || json.length > MOST_SHAPE_BYTES)
+			return this.#fail("it drew more than the map takes");
+		const takesClicks = clickHint !== undefined && this.state.part !== "overlay";
+		this.#drawing = { shapes: [...JSON.parse(json)], clickHint: takesClicks ? text(clickHint) : "" };
+		this.#draw();
+		if (this.#drawing.shapes.length) this.stage.onDrawn?.();
+	}
+
+	#draw() {
+		const { shapes, clickHint } = this.#drawing;
+		const { home } = this.state;
+		this.stage.map.draw(this.#owner, shapes, {
+			home,
+			clickHint,
+			onShape: (shape, event) => this.#tell({ kind: "shape", shape, event }),
+			onClick: clickHint && home ? (place) => this.#tell({ kind: "click", place }) : undefined,
+		});
+	}
+
+	/**
+	 * The title begins with the plugin's name, so that no screen speaks as the page.
+	 * @type {(id: unknown, label: string) => void}
+	 */
+	#beginRun(id, label) {
+		const { name } = this.plugin;
+		const title = label === name ? name : `${name}: ${label}`;
+		if (this.state.part !== "overlay" && !this.#runs.has(id))
+			run(title, () => new Promise((settle) => this.#runs.set(id, settle)));
+	}
+
+	/** @type {(id: unknown, ok: unknown, message: string) => void} */
+	#endRun(id, ok, message) {
+		this.#runs.get(id)?.(ok ? Promise.resolve({ message }) : Promise.reject(new Error(message)));
+		this.#runs.delete(id);
+	}
+}
