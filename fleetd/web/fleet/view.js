@@ -4,6 +4,7 @@ import { homeOf, placeOf, views } from "../core/fleet.js";
 import { h, useEffect, useState } from "../core/react.js";
 import { go, selected } from "../core/route.js";
 import { usePart, useStore } from "../core/store.js";
+import { JobOverlay } from "../job/overlay.js";
 import { liveMap } from "../map/field.js";
 import { FenceOverlay, RoutesOverlay, SightingsOverlay } from "../map/overlays.js";
 import { toLeaflet } from "../map/shapes.js";
@@ -91,7 +92,8 @@ export function FleetView({ path: [, tab = "job"] }) {
 		),
 		editsFence ? h(FenceEditor, { home, onClose: toggleFence }) : h(VehiclePanel, { name, tab }),
 		!editsFence && h(FenceOverlay),
-		h(RoutesOverlay, { except: tab === "job" ? name : null }),
+		h(RoutesOverlay, { except: name }),
+		h(JobOverlay, { name }),
 		name && h(SightingsOverlay, { name }),
 	);
 }

@@ -114,7 +114,8 @@ function Attempt({ onRetry, ...props }) {
 		const timer = part === "overlay" && failure !== null ? setTimeout(retry, 6 * RETRY_MS) : 0;
 		return () => clearTimeout(timer);
 	}, [part, failure, retry]);
-	if (problem === null) return source === undefined ? null : h(Frame, { ...props, source, onFailure });
+	if (problem === null)
+		return source === undefined ? null : h(Frame, { ...props, source, onFailure });
 	if (part === "overlay") return null;
 	const showPlain = () => {
 		setPlain(true);

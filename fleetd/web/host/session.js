@@ -137,7 +137,11 @@ export class Session {
 
 	/** @param {{method: string, path: string, json?: string}} asked */
 	async #call({ method, path, json }) {
-		const asked = { method: `${method}`, path: `${path}`, body: json ? JSON.parse(json) : undefined };
+		const asked = {
+			method: `${method}`,
+			path: `${path}`,
+			body: json ? JSON.parse(json) : undefined,
+		};
 		const call = permit(this.state, asked);
 		if (!call) {
 			const limit = `it is kept to its own plugin and ${this.state.drone}`;
@@ -180,7 +184,10 @@ export class Session {
 		if (typeof json !== "string" || json.length > MOST_SHAPE_BYTES)
 			return this.#fail("it drew more than the map takes");
 		const takesClicks = clickHint !== undefined && this.state.part !== "overlay";
-		this.#drawing = { shapes: [...JSON.parse(json)], clickHint: takesClicks ? text(clickHint) : "" };
+		this.#drawing = {
+			shapes: [...JSON.parse(json)],
+			clickHint: takesClicks ? text(clickHint) : "",
+		};
 		this.#draw();
 		if (this.#drawing.shapes.length) this.stage.onDrawn?.();
 	}

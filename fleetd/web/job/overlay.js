@@ -14,5 +14,13 @@ export function JobOverlay({ name }) {
 	const plugin = usePlugin(job?.plugin);
 	if (!job || !plugin?.ui) return null;
 	const onStatus = (/** @type {string} */ text) => screenStatus.set({ job: job.id, text });
-	return h(Screen, { key: job.id, plugin, part: "overlay", drone: job.drone, job, map: liveMap, onStatus });
+	return h(Screen, {
+		key: job.id,
+		plugin,
+		part: "overlay",
+		drone: job.drone,
+		job,
+		map: liveMap,
+		onStatus,
+	});
 }

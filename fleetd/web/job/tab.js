@@ -24,7 +24,8 @@ const openPlanner = (drone, plugin) => planners.set({ ...planners.value, [drone]
 function LastJob({ drone }) {
 	const { data, reload } = useApi(`/jobs?drone=${drone}&limit=1`);
 	useEvents((entry) => {
-		if (entry.command === "hello" || (entry.command === "job_end" && entry.drone === drone)) reload();
+		if (entry.command === "hello" || (entry.command === "job_end" && entry.drone === drone))
+			reload();
 	});
 	/** @type {Job | undefined} */
 	const job = data?.[0];
@@ -35,7 +36,12 @@ function LastJob({ drone }) {
 		h(
 			"a",
 			{ className: "job-card", href: hrefOf("reports", job.id) },
-			h("div", { className: "row" }, h("strong", null, `${nameOf(job.plugin)} report`), h(Result, { job })),
+			h(
+				"div",
+				{ className: "row" },
+				h("strong", null, `${nameOf(job.plugin)} report`),
+				h(Result, { job }),
+			),
 			h("p", null, [time(job.ended), sentence(job.reason)].filter(Boolean).join(" · ")),
 			h(Icon, { name: "back" }),
 		),
@@ -48,23 +54,38 @@ function Choices({ view, hindrance, onChoose }) {
 	// An offline vehicle can do nothing, but its next job can still be planned.
 	const others = all.filter(({ against, available }) => against && (view.online || !available));
 	const offered = all.filter((plugin) => !others.includes(plugin));
-	if (!all.length) return h(Empty, { title: "No kinds of job" }, "Jobs come from plugins, and none is installed.");
+	if (!all.length)
+		return h(Empty, { title: "No kinds of job" }, "Jobs come from plugins, and none is installed.");
 	const cards = offered.map(({ id, name, description }) =>
 		h(
 			"button",
-			{ key: id, type: "button", className: "job-card", "aria-label": name, "data-plugin": id, onClick: () => onChoose(id) },
+			{
+				key: id,
+				type: "button",
+				className: "job-card",
+				"aria-label": name,
+				"data-plugin": id,
+				onClick: () => onChoose(id),
+			},
 			h("strong", null, name),
 			h("p", null, description),
 			h(Icon, { name: "back" }),
 		),
 	);
-	const reasons = others.map(({ id, name, against }) => h("li", { key: id }, h("strong", null, name), h("span", null, against)));
+	const reasons = others.map(({ id, name, against }) =>
+		h("li", { key: id }, h("strong", null, name), h("span", null, against)),
+	);
 	return h(
 		Fragment,
 		null,
 		hindrance && h(Note, { tone: "warn" }, hindrance),
 		cards.length > 0 && h(Section, { title: "Start a job" }, cards),
-		reasons.length > 0 && h(Section, { title: `Not for ${view.name} now` }, h("ul", { className: "job-reasons" }, reasons)),
+		reasons.length > 0 &&
+			h(
+				Section,
+				{ title: `Not for ${view.name} now` },
+				h("ul", { className: "job-reasons" }, reasons),
+			),
 	);
 }
 
@@ -73,9 +94,15 @@ function Stop({ view, job }) {
 	const goesHome = view.commands.return_home === true;
 	const stop = () =>
 		run(`Stop ${view.name}'s job`, () =>
-			goesHome ? command(view.name, "return_home") : api("DELETE", `/drones/${view.name}/job`, { id: job.id }),
+			goesHome
+				? command(view.name, "return_home")
+				: api("DELETE", `/drones/${view.name}/job`, { id: job.id }),
 		);
-	return h(Button, { onClick: stop, disabled: !mayCommand() }, goesHome ? "Stop and return" : "End job");
+	return h(
+		Button,
+		{ onClick: stop, disabled: !mayCommand() },
+		goesHome ? "Stop and return" : "End job",
+	);
 }
 
 /** @param {{view: View, job: Job}} props */
@@ -138,6 +165,13 @@ export function JobTab({ view }) {
 				? h(Planning, { plugin, onBack: () => choose() })
 				: h(Choices, { view, hindrance, onChoose: choose }),
 		plugin &&
-			h(Screen, { plugin, part: job ? "Live" : "Planner", drone, job, map: liveMap, obstacle: hindrance || unfitness(view, plugin) }),
+			h(Screen, {
+				plugin,
+				part: job ? "Live" : "Planner",
+				drone,
+				job,
+				map: liveMap,
+				obstacle: hindrance || unfitness(view, plugin),
+			}),
 	);
 }

@@ -28,7 +28,8 @@ async function readTrack(job) {
 	const flights = await api("GET", `/jobs/${job.id}/flights`);
 	const every = flights.reduce((sum, { seconds }) => sum + seconds, 0) / MOST_SAMPLES;
 	const logs = [];
-	for (const { id } of flights) logs.push(await api("GET", `/drones/${job.drone}/flights/${id}?every=${every.toFixed(2)}`));
+	for (const { id } of flights)
+		logs.push(await api("GET", `/drones/${job.drone}/flights/${id}?every=${every.toFixed(2)}`));
 	logs.sort((one, other) => one.started_ms - other.started_ms);
 	return { flights, samples: logs.flatMap(samplesOf) };
 }
@@ -41,7 +42,11 @@ function useTrack({ id, drone, status }) {
 		let wanted = true;
 		const read = async () => {
 			/** @type {Track} */
-			const found = await readTrack({ id, drone }).catch((error) => ({ flights: [], samples: [], error }));
+			const found = await readTrack({ id, drone }).catch((error) => ({
+				flights: [],
+				samples: [],
+				error,
+			}));
 			if (!wanted) return;
 			setTrack((last) => (found.error && last ? { ...last, error: found.error } : found));
 			if (status === "running" || found.error || found.flights.some(({ ended }) => !ended))
@@ -94,21 +99,34 @@ function Exports({ job, flights }) {
 	};
 	/** @param {string} format */
 	const saveTrack = async (format) => {
-		for (const { id } of flights) await download(`/drones/${job.drone}/flights/${id}?format=${format}`, `${job.drone}-${id}.${format}`);
+		for (const { id } of flights)
+			await download(
+				`/drones/${job.drone}/flights/${id}?format=${format}`,
+				`${job.drone}-${id}.${format}`,
+			);
 	};
 	/** @type {(name: string, title: string, save: () => Promise<void>) => React.ReactNode} */
-	const offer = (name, title, save) => h(Button, { key: name, icon: "download", title, onClick: () => run(`Export ${name}`, save) }, name);
+	const offer = (name, title, save) =>
+		h(
+			Button,
+			{ key: name, icon: "download", title, onClick: () => run(`Export ${name}`, save) },
+			name,
+		);
 	return h(
 		"div",
 		{ className: "row", role: "group", "aria-label": "Exports" },
-		flights.length > 0 && ["gpx", "kml", "csv"].map((format) => offer(format.toUpperCase(), "The track", () => saveTrack(format))),
+		flights.length > 0 &&
+			["gpx", "kml", "csv"].map((format) =>
+				offer(format.toUpperCase(), "The track", () => saveTrack(format)),
+			),
 		offer("JSON", "The job and its plugin's report", saveAll),
 	);
 }
 
 /** @param {{job: Job, flights: Flight[]}} props */
 function Summary({ job, flights }) {
-	const known = (/** @type {"distance_m" | "max_height_m"} */ name) => flights.flatMap((flight) => flight[name] ?? []);
+	const known = (/** @type {"distance_m" | "max_height_m"} */ name) =>
+		flights.flatMap((flight) => flight[name] ?? []);
 	const [distances, heights] = [known("distance_m"), known("max_height_m")];
 	const items = [
 		["Started", time(job.started)],
@@ -120,7 +138,9 @@ function Summary({ job, flights }) {
 	return h(
 		"dl",
 		{ className: "report-summary" },
-		items.map(([name, value]) => (value ? h("div", { key: name }, h("dt", null, name), h("dd", null, value)) : null)),
+		items.map(([name, value]) =>
+			value ? h("div", { key: name }, h("dt", null, name), h("dd", null, value)) : null,
+		),
 	);
 }
 
@@ -135,19 +155,29 @@ function Activity({ job }) {
 			"li",
 			{ key: seq },
 			h("time", null, time(when)),
-			h("div", null, h("strong", { className: ok ? "" : "bad-text" }, sentence(words(command))), ` by ${operator}`, h("p", { className: "muted" }, message)),
+			h(
+				"div",
+				null,
+				h("strong", { className: ok ? "" : "bad-text" }, sentence(words(command))),
+				` by ${operator}`,
+				h("p", { className: "muted" }, message),
+			),
 		),
 	);
 	return h(
 		Section,
-		{ title: entries.length < MOST_ENTRIES ? "Activity" : `Activity: the last ${MOST_ENTRIES} entries` },
+		{
+			title:
+				entries.length < MOST_ENTRIES ? "Activity" : `Activity: the last ${MOST_ENTRIES} entries`,
+		},
 		h(Problem, { error }),
 		h("ol", { className: "report-activity", tabIndex: 0 }, lines),
 	);
 }
 
 /** @type {(value: unknown) => string} */
-const argumentText = (value) => (typeof value === "string" ? value : JSON.stringify(value).replaceAll("],[", "], ["));
+const argumentText = (value) =>
+	typeof value === "string" ? value : JSON.stringify(value).replaceAll("],[", "], [");
 
 /** @param {{job: Job}} props */
 function Report({ job }) {
@@ -159,7 +189,10 @@ function Report({ job }) {
 	const { flights = [], samples = [] } = track ?? {};
 	const hasTrack = samples.length > 0;
 	useEffect(() => () => map.destroy(), [map]);
-	useEffect(() => (hasTrack || hasShapes ? map.fit(map.places()) : undefined), [map, hasTrack, hasShapes]);
+	useEffect(
+		() => (hasTrack || hasShapes ? map.fit(map.places()) : undefined),
+		[map, hasTrack, hasShapes],
+	);
 	const remark = sentence(job.ended ? job.reason : job.text);
 	const args = Object.entries(job.args);
 	return h(
@@ -168,28 +201,68 @@ function Report({ job }) {
 		h(
 			"header",
 			null,
-			h("div", { className: "row" }, h("h1", null, `${nameOf(job.plugin)} on ${job.drone}`), h(Result, { job })),
+			h(
+				"div",
+				{ className: "row" },
+				h("h1", null, `${nameOf(job.plugin)} on ${job.drone}`),
+				h(Result, { job }),
+			),
 			h(Exports, { job, flights }),
 		),
 		remark && h(Note, { tone: RESULT_TONES[job.result ?? ""] === "bad" ? "bad" : "plain" }, remark),
 		h(Summary, { job, flights }),
-		track?.error && h(Note, { tone: "warn" }, `The track cannot be read now: ${track.error.message}`),
+		track?.error &&
+			h(Note, { tone: "warn" }, `The track cannot be read now: ${track.error.message}`),
 		(hasTrack || hasShapes) &&
-			h("section", { className: "replay", "aria-label": "Track" }, h(MapView, { field: map, home }), hasTrack && h(Replay, { job, samples, map })),
-		track && !track.error && !hasTrack && h("p", { className: "muted" }, "There is no track: the vehicle did not move, or its log has been dropped."),
+			h(
+				"section",
+				{ className: "replay", "aria-label": "Track" },
+				h(MapView, { field: map, home }),
+				hasTrack && h(Replay, { job, samples, map }),
+			),
+		track &&
+			!track.error &&
+			!hasTrack &&
+			h(
+				"p",
+				{ className: "muted" },
+				"There is no track: the vehicle did not move, or its log has been dropped.",
+			),
 		h(
 			"div",
 			{ className: "report-columns" },
 			h(
 				"section",
 				{ className: "card stack", "aria-label": "The plugin's report" },
-				!plugin && h("p", { className: "muted" }, `The plugin ${job.plugin} is not installed, so its report cannot be shown.`),
-				plugin && home !== undefined && h(Screen, { plugin, part: "Report", drone: job.drone, job, home, map, onDrawn: () => setHasShapes(true) }),
+				!plugin &&
+					h(
+						"p",
+						{ className: "muted" },
+						`The plugin ${job.plugin} is not installed, so its report cannot be shown.`,
+					),
+				plugin &&
+					home !== undefined &&
+					h(Screen, {
+						plugin,
+						part: "Report",
+						drone: job.drone,
+						job,
+						home,
+						map,
+						onDrawn: () => setHasShapes(true),
+					}),
 			),
 			h(
 				"div",
 				{ className: "card stack" },
-				args.length > 0 && h(Section, { title: "Asked for" }, h(Facts, { rows: args.map(([name, value]) => [sentence(words(name)), argumentText(value)]) })),
+				args.length > 0 &&
+					h(
+						Section,
+						{ title: "Asked for" },
+						h(Facts, {
+							rows: args.map(([name, value]) => [sentence(words(name)), argumentText(value)]),
+						}),
+					),
 				h(Activity, { job }),
 			),
 		),
@@ -199,12 +272,20 @@ function Report({ job }) {
 /** @param {{id: string}} props */
 export function JobPage({ id }) {
 	const [hasEnded, setEnded] = useState(false);
-	const { data: job, error } = useApi(`/jobs/${encodeURIComponent(id)}`, hasEnded ? undefined : REREAD_MS);
+	const { data: job, error } = useApi(
+		`/jobs/${encodeURIComponent(id)}`,
+		hasEnded ? undefined : REREAD_MS,
+	);
 	if (job?.ended && !hasEnded) setEnded(true);
 	return h(
 		"div",
 		{ className: "page report-page" },
-		h("a", { className: "report-back", href: hrefOf("reports") }, h(Icon, { name: "back" }), "All reports"),
+		h(
+			"a",
+			{ className: "report-back", href: hrefOf("reports") },
+			h(Icon, { name: "back" }),
+			"All reports",
+		),
 		h(Problem, { error }),
 		job && h(Report, { job }),
 	);

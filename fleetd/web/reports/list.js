@@ -35,11 +35,20 @@ function Filters({ filter, rows }) {
 	/** @param {keyof Filter} name */
 	const bound = (name) => ({
 		value: filter[name],
-		onChange: (/** @type {string} */ value) => place.set({ filter: { ...filter, [name]: value }, marks: [] }),
+		onChange: (/** @type {string} */ value) =>
+			place.set({ filter: { ...filter, [name]: value }, marks: [] }),
 	});
 	/** @type {(label: string, name: keyof Filter, values: string[], show: (value: string) => string) => React.ReactNode} */
 	const choice = (label, name, values, show) =>
-		h(Field, { label }, h(Select, { ...bound(name), label, options: [["", "All"], ...values.map((value) => [value, show(value)])] }));
+		h(
+			Field,
+			{ label },
+			h(Select, {
+				...bound(name),
+				label,
+				options: [["", "All"], ...values.map((value) => [value, show(value)])],
+			}),
+		);
 	return h(
 		"search",
 		{ className: "report-filters" },
@@ -49,7 +58,15 @@ function Filters({ filter, rows }) {
 		h(Field, { label: "From" }, h(Input, { type: "date", max: "9999-01-01", ...bound("from") })),
 		h(Field, { label: "To" }, h(Input, { type: "date", max: "9999-01-01", ...bound("to") })),
 		Object.values(filter).some(Boolean) &&
-			h(Button, { kind: "quiet", icon: "close", onClick: () => place.set({ filter: NO_FILTER, marks: [] }) }, "Clear filters"),
+			h(
+				Button,
+				{
+					kind: "quiet",
+					icon: "close",
+					onClick: () => place.set({ filter: NO_FILTER, marks: [] }),
+				},
+				"Clear filters",
+			),
 	);
 }
 
@@ -79,29 +96,54 @@ export function JobList() {
 	useEvents(({ command }) => (command === "job_end" || command === "hello") && reload());
 	/** @type {Job[]} */
 	const ended = data?.slice(0, PAGE) ?? [];
-	const running = active.filter((job) => !marks.length && runsUnder(job, filter) && !ended.some(({ id }) => id === job.id));
+	const running = active.filter(
+		(job) => !marks.length && runsUnder(job, filter) && !ended.some(({ id }) => id === job.id),
+	);
 	const rows = [...running, ...ended];
 	const hasOlder = data?.length > PAGE;
 	const turn = (/** @type {number[]} */ next) => place.set({ filter, marks: next });
 	const save = () => run("Export", () => exportJobs(filter));
 	return h(
 		Page,
-		{ title: "Reports", actions: h(Button, { icon: "download", disabled: !ended.length, onClick: save }, "Export CSV") },
+		{
+			title: "Reports",
+			actions: h(
+				Button,
+				{ icon: "download", disabled: !ended.length, onClick: save },
+				"Export CSV",
+			),
+		},
 		h(Filters, { filter, rows }),
 		h(Problem, { error }),
-		rows.length > 0 && h("div", { className: "job-list" }, h(Table, { label: "Jobs", columns: COLUMNS, rows: rows.map(rowOf) })),
+		rows.length > 0 &&
+			h(
+				"div",
+				{ className: "job-list" },
+				h(Table, { label: "Jobs", columns: COLUMNS, rows: rows.map(rowOf) }),
+			),
 		data &&
 			!rows.length &&
 			(Object.values(filter).some(Boolean)
 				? h(Empty, { title: "No job fits these filters" })
-				: h(Empty, { title: "No jobs yet" }, "Start one from a vehicle's Job tab, and its report will be here.")),
+				: h(
+						Empty,
+						{ title: "No jobs yet" },
+						"Start one from a vehicle's Job tab, and its report will be here.",
+					)),
 		(hasOlder || marks.length > 0) &&
 			h(
 				"nav",
 				{ className: "row spread", "aria-label": "Pages" },
 				h(Button, { disabled: !marks.length, onClick: () => turn(marks.slice(0, -1)) }, "Newer"),
 				h("span", { className: "muted", role: "status" }, `Page ${marks.length + 1}`),
-				h(Button, { disabled: data && !hasOlder, onClick: () => data && turn([...marks, ended[PAGE - 1].seq ?? 0]) }, "Older"),
+				h(
+					Button,
+					{
+						disabled: data && !hasOlder,
+						onClick: () => data && turn([...marks, ended[PAGE - 1].seq ?? 0]),
+					},
+					"Older",
+				),
 			),
 	);
 }

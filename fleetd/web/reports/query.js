@@ -20,7 +20,13 @@ function midnight(day, later) {
 
 /** @type {(filter: Filter, limit: number, before?: number) => string} */
 export function pathOf(filter, limit, before) {
-	const all = { ...filter, from: midnight(filter.from, 0), to: midnight(filter.to, 1), limit, before };
+	const all = {
+		...filter,
+		from: midnight(filter.from, 0),
+		to: midnight(filter.to, 1),
+		limit,
+		before,
+	};
 	const given = Object.entries(all).flatMap(([name, value]) => (value ? [[name, `${value}`]] : []));
 	return `/jobs?${new URLSearchParams(given)}`;
 }
@@ -34,8 +40,28 @@ export async function exportJobs(filter) {
 		all.push(...page);
 		full = page.length === EXPORT_PAGE;
 	}
-	const header = ["id", "vehicle", "plugin", "operator", "started", "ended", "seconds", "result", "reason"];
-	const rows = all.map((job) => [job.id, job.drone, job.plugin, job.operator, job.started, job.ended, secondsOf(job), job.result, job.reason]);
+	const header = [
+		"id",
+		"vehicle",
+		"plugin",
+		"operator",
+		"started",
+		"ended",
+		"seconds",
+		"result",
+		"reason",
+	];
+	const rows = all.map((job) => [
+		job.id,
+		job.drone,
+		job.plugin,
+		job.operator,
+		job.started,
+		job.ended,
+		secondsOf(job),
+		job.result,
+		job.reason,
+	]);
 	saveFile(csvFile([header, ...rows]), "jobs.csv");
 	return { message: plural(all.length, "job") };
 }

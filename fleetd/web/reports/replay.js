@@ -12,7 +12,8 @@ const RATES = ["1", "4", "16", "64"].map((rate) => [rate, `${rate}×`]);
 
 /** @type {(samples: Sample[]) => import("./plot.js").Measure[]} Those that the vehicle reported. */
 function measuresOf(samples) {
-	const known = (/** @type {keyof Sample} */ name) => samples.some((sample) => sample[name] !== null);
+	const known = (/** @type {keyof Sample} */ name) =>
+		samples.some((sample) => sample[name] !== null);
 	/** @type {import("./plot.js").Measure[]} */
 	const all = [
 		{ title: "Height", name: "height_m", unit: "m", decimals: 1 },
@@ -27,13 +28,24 @@ function measuresOf(samples) {
 /** @type {(map: import("../map/field.js").FieldMap, samples: Sample[], current: Sample | null) => void} */
 function useTrackOnMap(map, samples, current) {
 	useEffect(() => {
-		const lines = stretchesOf(samples, "lat").map((stretch) => stretch.map(({ lat, lon }) => [Number(lat), Number(lon)]));
-		map.draw("track", lines.map((points) => ({ type: "line", geo: true, points })));
+		const lines = stretchesOf(samples, "lat").map((stretch) =>
+			stretch.map(({ lat, lon }) => [Number(lat), Number(lon)]),
+		);
+		map.draw(
+			"track",
+			lines.map((points) => ({ type: "line", geo: true, points })),
+		);
 		return () => map.clear("track");
 	}, [map, samples]);
 	useEffect(() => {
 		const { lat, lon, heading_deg } = current ?? {};
-		const vehicle = { type: "marker", lat: lat ?? NaN, lon: lon ?? NaN, heading: heading_deg ?? undefined, color: "var(--ink)" };
+		const vehicle = {
+			type: "marker",
+			lat: lat ?? NaN,
+			lon: lon ?? NaN,
+			heading: heading_deg ?? undefined,
+			color: "var(--ink)",
+		};
 		map.draw("vehicle", [vehicle]);
 	}, [map, current]);
 }
@@ -52,7 +64,9 @@ export function Replay({ job, samples, map }) {
 	const moving = playing && cursor < last;
 	useTrackOnMap(map, samples, current);
 	useEffect(() => {
-		const timer = moving ? setInterval(() => setWanted((at) => at + FRAME_MS * Number(rate)), FRAME_MS) : 0;
+		const timer = moving
+			? setInterval(() => setWanted((at) => at + FRAME_MS * Number(rate)), FRAME_MS)
+			: 0;
 		return () => clearInterval(timer);
 	}, [moving, rate]);
 	const toggle = () => {
@@ -71,22 +85,36 @@ export function Replay({ job, samples, map }) {
 		h(
 			"div",
 			{ className: "plots" },
-			measures.map((measure) => h(Plot, { key: measure.name, measure, samples, current, cursor, span, onSeek })),
-			outside && h("p", { className: "muted" }, "Shaded: the same flight before or after this job."),
+			measures.map((measure) =>
+				h(Plot, { key: measure.name, measure, samples, current, cursor, span, onSeek }),
+			),
+			outside &&
+				h("p", { className: "muted" }, "Shaded: the same flight before or after this job."),
 		),
 		h(
 			"div",
 			{ className: "replay-bar" },
-			h(Button, { kind: "primary", icon: moving ? "hold" : "play", label: moving ? "Pause the replay" : "Play the replay", onClick: toggle }),
+			h(Button, {
+				kind: "primary",
+				icon: moving ? "hold" : "play",
+				label: moving ? "Pause the replay" : "Play the replay",
+				onClick: toggle,
+			}),
 			h("input", {
 				type: "range",
 				"aria-label": "Replay",
 				"aria-valuetext": elapsed,
 				max: Math.ceil((last - first) / 1000),
-				value: cursor < last ? Math.floor((cursor - first) / 1000) : Math.ceil((last - first) / 1000),
+				value:
+					cursor < last ? Math.floor((cursor - first) / 1000) : Math.ceil((last - first) / 1000),
 				onChange: (event) => onSeek(first + 1000 * event.target.valueAsNumber),
 			}),
-			h("p", null, h("strong", null, time(cursor)), h("span", { className: "muted" }, current ? elapsed : "Nothing was heard")),
+			h(
+				"p",
+				null,
+				h("strong", null, time(cursor)),
+				h("span", { className: "muted" }, current ? elapsed : "Nothing was heard"),
+			),
 			h(Select, { label: "Replay speed", value: rate, onChange: setRate, options: RATES }),
 		),
 	);

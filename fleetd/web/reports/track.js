@@ -18,10 +18,16 @@
 export function samplesOf({ started_ms, columns, samples, gaps }) {
 	let gap = 0;
 	return samples.map((row, index) => {
-		const named = /** @type {any} */ (Object.fromEntries(columns.map((name, at) => [name, row[at]])));
+		const named = /** @type {any} */ (
+			Object.fromEntries(columns.map((name, at) => [name, row[at]]))
+		);
 		const passed = gap;
 		while (gap < gaps.length && gaps[gap][0] < named.seconds) gap++;
-		return { ...named, at: started_ms + named.seconds * 1000, afterGap: index === 0 || gap > passed };
+		return {
+			...named,
+			at: started_ms + named.seconds * 1000,
+			afterGap: index === 0 || gap > passed,
+		};
 	});
 }
 

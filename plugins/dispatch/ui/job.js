@@ -1,5 +1,20 @@
 /** Dispatch's screen: the incidents that wait, a new one, and the one that is being answered. */
-const { Button, Check, Facts, Field, Form, format, h, Input, Pill, PlacePicker, Problem, reportParts, Section, Select } = Muster;
+const {
+	Button,
+	Check,
+	Facts,
+	Field,
+	Form,
+	format,
+	h,
+	Input,
+	Pill,
+	PlacePicker,
+	Problem,
+	reportParts,
+	Section,
+	Select,
+} = Muster;
 const { startJob, useApi, useArguments, useDraft, useShapes, useState } = Muster;
 
 const API = "/plugins/dispatch/api";
@@ -16,11 +31,17 @@ const PRIORITIES = [["1", "1, most urgent"], "2", "3", "4", ["5", "5, least urge
 const titleOf = ({ id, type }) => `${format.sentence(format.words(type || "incident"))} ${id}`;
 
 /** @param {Job} job */
-const pathOf = (job) => `${API}/incidents/${encodeURIComponent(job.links.incident ?? job.args.incident_id)}`;
+const pathOf = (job) =>
+	`${API}/incidents/${encodeURIComponent(job.links.incident ?? job.args.incident_id)}`;
 
 /** @type {(incident: Incident) => Shape} */
 const markOf = (incident) => ({
-	...{ type: "marker", lat: incident.location.lat, lon: incident.location.lon, label: titleOf(incident) },
+	...{
+		type: "marker",
+		lat: incident.location.lat,
+		lon: incident.location.lon,
+		label: titleOf(incident),
+	},
 	color: incident.priority <= 2 ? "var(--bad)" : "var(--warn)",
 });
 
@@ -36,7 +57,12 @@ const Heading = ({ incident }) =>
 /** @param {{ctx: Ctx, incident: Incident, args: object, onChange: () => void}} props */
 function Open({ ctx, incident, args, onChange }) {
 	const { id, status, description, note, assigned_to } = incident;
-	const cancel = () => ctx.run(`cancel ${id}`, () => ctx.api("PATCH", `${API}/incidents/${id}`, { status: "cancelled" })).then(onChange);
+	const cancel = () =>
+		ctx
+			.run(`cancel ${id}`, () =>
+				ctx.api("PATCH", `${API}/incidents/${id}`, { status: "cancelled" }),
+			)
+			.then(onChange);
 	const state = status === "new" ? note : `${assigned_to}: ${format.words(status)}`;
 	const send = () => startJob(ctx, { ...args, incident_id: id });
 	return h(
@@ -44,13 +70,30 @@ function Open({ ctx, incident, args, onChange }) {
 		{ className: "stack tight" },
 		h(Heading, { incident }),
 		description && h("p", null, description),
-		h("p", { className: "muted" }, [format.time(incident.created_at), incident.location.name, state].filter(Boolean).join(" · ")),
+		h(
+			"p",
+			{ className: "muted" },
+			[format.time(incident.created_at), incident.location.name, state].filter(Boolean).join(" · "),
+		),
 		status === "new" &&
 			h(
 				"div",
 				{ className: "row" },
-				h(Button, { kind: "primary", className: "grow", disabled: Boolean(ctx.obstacle) || ctx.busy, onClick: send }, `Send ${ctx.drone}`),
-				h(Button, { disabled: !ctx.mayCommand, label: `Cancel ${titleOf(incident)}`, onClick: cancel }, "Cancel"),
+				h(
+					Button,
+					{
+						kind: "primary",
+						className: "grow",
+						disabled: Boolean(ctx.obstacle) || ctx.busy,
+						onClick: send,
+					},
+					`Send ${ctx.drone}`,
+				),
+				h(
+					Button,
+					{ disabled: !ctx.mayCommand, label: `Cancel ${titleOf(incident)}`, onClick: cancel },
+					"Cancel",
+				),
 			),
 	);
 }
@@ -62,8 +105,14 @@ function NewIncident({ ctx, sendsItself, onChange }) {
 	const [priority, setPriority] = useState("3");
 	useShapes(place ? [{ type: "marker", ...place, label: "New incident" }] : []);
 	const raise = async () => {
-		const body = { ...place, origin: ctx.drone, priority: Number(priority), description: description || undefined };
-		if (!(await ctx.run("raise an incident", () => ctx.api("POST", `${API}/incidents`, body)))) return;
+		const body = {
+			...place,
+			origin: ctx.drone,
+			priority: Number(priority),
+			description: description || undefined,
+		};
+		if (!(await ctx.run("raise an incident", () => ctx.api("POST", `${API}/incidents`, body))))
+			return;
 		setPlace(null);
 		setDescription("");
 		onChange();
@@ -71,15 +120,34 @@ function NewIncident({ ctx, sendsItself, onChange }) {
 	return h(
 		Form,
 		{ className: "stack tight", onSubmit: raise },
-		h(PlacePicker, { ctx, title: "New incident", prompt: "Click where the incident is", place, onChange: setPlace }),
+		h(PlacePicker, {
+			ctx,
+			title: "New incident",
+			prompt: "Click where the incident is",
+			place,
+			onChange: setPlace,
+		}),
 		place &&
 			h(
 				"div",
 				{ className: "row" },
-				h(Field, { label: "What has happened" }, h(Input, { value: description, onChange: setDescription })),
-				h(Field, { label: "Priority" }, h(Select, { value: priority, onChange: setPriority, options: PRIORITIES })),
+				h(
+					Field,
+					{ label: "What has happened" },
+					h(Input, { value: description, onChange: setDescription }),
+				),
+				h(
+					Field,
+					{ label: "Priority" },
+					h(Select, { value: priority, onChange: setPriority, options: PRIORITIES }),
+				),
 			),
-		place && h(Button, { submit: true, disabled: !ctx.mayCommand || ctx.busy }, sendsItself ? "Raise it and send the nearest vehicle" : "Raise it"),
+		place &&
+			h(
+				Button,
+				{ submit: true, disabled: !ctx.mayCommand || ctx.busy },
+				sendsItself ? "Raise it and send the nearest vehicle" : "Raise it",
+			),
 	);
 }
 
@@ -88,7 +156,9 @@ function Planner({ ctx }) {
 	const { data, error, reload } = useApi(`${API}/incidents/active`, POLL_MS);
 	const { data: desk, reload: reloadDesk } = useApi(`${API}/dispatch/status`, POLL_MS);
 	const stay = { scene_seconds: "Stay there (s)" };
-	const form = useArguments(ctx, { fields: ctx.d?.kind === "rover" ? stay : { altitude: "Height (m)", ...stay } });
+	const form = useArguments(ctx, {
+		fields: ctx.d?.kind === "rover" ? stay : { altitude: "Height (m)", ...stay },
+	});
 	/** @type {Incident[]} */
 	const incidents = data ?? [];
 	const sendsItself = desk?.mode === "auto" && !desk.paused;
@@ -99,20 +169,41 @@ function Planner({ ctx }) {
 			if (on && desk.paused) await ctx.api("POST", `${API}/dispatch/resume`, {});
 			reloadDesk();
 		});
-	const items = incidents.slice(0, MOST_LISTED).map((incident) => h(Open, { key: incident.id, ctx, incident, args: form.args, onChange: reload }));
+	const items = incidents
+		.slice(0, MOST_LISTED)
+		.map((incident) =>
+			h(Open, { key: incident.id, ctx, incident, args: form.args, onChange: reload }),
+		);
 	return h(
 		"div",
 		{ className: "stack" },
 		h(Problem, { error }),
 		h(
 			Section,
-			{ title: "Open incidents", actions: data && h("strong", null, incidents.length > MOST_LISTED ? `The first ${MOST_LISTED} of ${incidents.length}` : incidents.length || "None") },
+			{
+				title: "Open incidents",
+				actions:
+					data &&
+					h(
+						"strong",
+						null,
+						incidents.length > MOST_LISTED
+							? `The first ${MOST_LISTED} of ${incidents.length}`
+							: incidents.length || "None",
+					),
+			},
 			h("ul", { className: "items" }, items),
 			ctx.obstacle && h("p", { className: "muted" }, ctx.obstacle),
 			incidents.some(({ status }) => status === "new") && form.fields,
 		),
 		h(NewIncident, { ctx, sendsItself, onChange: reload }),
-		desk && ctx.mayCommand && h(Check, { checked: sendsItself, onChange: setAutomatic }, "Send the nearest free vehicle to each new incident"),
+		desk &&
+			ctx.mayCommand &&
+			h(
+				Check,
+				{ checked: sendsItself, onChange: setAutomatic },
+				"Send the nearest free vehicle to each new incident",
+			),
 	);
 }
 
@@ -122,7 +213,12 @@ function Details({ ctx, job }) {
 	const { data: incident, error, reload } = useApi(pathOf(job), job.ended ? undefined : POLL_MS);
 	useShapes(incident && !ctx.job ? [markOf(incident)] : []);
 	if (!incident) return h(Problem, { error });
-	const resolve = () => ctx.run(`resolve ${incident.id}`, () => ctx.api("POST", `${API}/dispatch/resolve/${incident.id}`, {})).then(reload);
+	const resolve = () =>
+		ctx
+			.run(`resolve ${incident.id}`, () =>
+				ctx.api("POST", `${API}/dispatch/resolve/${incident.id}`, {}),
+			)
+			.then(reload);
 	return h(
 		"div",
 		{ className: "stack tight" },
@@ -135,7 +231,13 @@ function Details({ ctx, job }) {
 				["Place", format.latLon(incident.location)],
 			],
 		}),
-		ctx.job && incident.status !== "resolved" && h(Button, { icon: "check", disabled: !ctx.mayCommand, onClick: resolve }, "Resolved: come home"),
+		ctx.job &&
+			incident.status !== "resolved" &&
+			h(
+				Button,
+				{ icon: "check", disabled: !ctx.mayCommand, onClick: resolve },
+				"Resolved: come home",
+			),
 	);
 }
 

@@ -1,9 +1,26 @@
 /** Follow's screen: whom to follow, and where they went. */
-const { Button, Figures, format, fromHome, h, JobForm, PlacePicker, reportParts, useArguments, useDraft, useShapes } = Muster;
+const {
+	Button,
+	Figures,
+	format,
+	fromHome,
+	h,
+	JobForm,
+	PlacePicker,
+	reportParts,
+	useArguments,
+	useDraft,
+	useShapes,
+} = Muster;
 
 const LAYOUT = {
 	fields: { altitude: "Height (m)", distance: "Distance (m)", minutes: "Minutes" },
-	more: { transit_altitude: "Travel height (m)", speed: "Speed (m/s)", slack: "Slack (m)", lost_seconds: "Give up after (s)" },
+	more: {
+		transit_altitude: "Travel height (m)",
+		speed: "Speed (m/s)",
+		slack: "Slack (m)",
+		lost_seconds: "Give up after (s)",
+	},
 };
 const COLOUR = "var(--bad)";
 const MOST_OFFERED = 4;
@@ -27,13 +44,35 @@ function Planner({ ctx }) {
 	const tracks = ctx.d?.detections?.tracks ?? [];
 	const people = tracks.filter(({ label, ground }) => label === "person" && ground);
 	useShapes(place ? [{ type: "marker", ...place, color: COLOUR, label: "Look here" }] : []);
-	const offers = people.slice(0, MOST_OFFERED).map(({ id, ground }) =>
-		h(Button, { key: id, onClick: () => setPlace({ north: ground.north, east: ground.east }) }, `Person at ${fromHome(ground)}`),
-	);
+	const offers = people
+		.slice(0, MOST_OFFERED)
+		.map(({ id, ground }) =>
+			h(
+				Button,
+				{ key: id, onClick: () => setPlace({ north: ground.north, east: ground.east }) },
+				`Person at ${fromHome(ground)}`,
+			),
+		);
 	return h(
 		JobForm,
-		{ ctx, form, action: "Start following", args: { ...place }, lacks: !place && "Pick where the person is first." },
-		h(PlacePicker, { ctx, title: "Whom to follow", prompt: "Click where the person is", place, onChange: setPlace }, offers),
+		{
+			ctx,
+			form,
+			action: "Start following",
+			args: { ...place },
+			lacks: !place && "Pick where the person is first.",
+		},
+		h(
+			PlacePicker,
+			{
+				ctx,
+				title: "Whom to follow",
+				prompt: "Click where the person is",
+				place,
+				onChange: setPlace,
+			},
+			offers,
+		),
 	);
 }
 

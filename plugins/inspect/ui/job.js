@@ -8,7 +8,13 @@ const LAYOUT = {
 
 /** @type {(args: Record<string, any>) => Shape[]} */
 const circleOf = ({ north, east, radius }) => [
-	{ type: "circle", kind: "active", north: Number(north), east: Number(east), radius: Number(radius) },
+	{
+		type: "circle",
+		kind: "active",
+		north: Number(north),
+		east: Number(east),
+		radius: Number(radius),
+	},
 	{ type: "marker", kind: "active", north: Number(north), east: Number(east) },
 ];
 
@@ -16,11 +22,25 @@ const circleOf = ({ north, east, radius }) => [
 function Planner({ ctx }) {
 	const [place, setPlace] = useDraft(ctx, "place", /** @type {Offset | null} */ (null));
 	const form = useArguments(ctx, LAYOUT);
-	useShapes(place ? circleOf({ ...form.args, ...place }).map((shape) => ({ ...shape, kind: "draft" })) : []);
+	useShapes(
+		place ? circleOf({ ...form.args, ...place }).map((shape) => ({ ...shape, kind: "draft" })) : [],
+	);
 	return h(
 		JobForm,
-		{ ctx, form, action: "Start inspection", args: { ...place }, lacks: !place && "Pick what to inspect first." },
-		h(PlacePicker, { ctx, title: "What to inspect", prompt: "Click what to inspect", place, onChange: setPlace }),
+		{
+			ctx,
+			form,
+			action: "Start inspection",
+			args: { ...place },
+			lacks: !place && "Pick what to inspect first.",
+		},
+		h(PlacePicker, {
+			ctx,
+			title: "What to inspect",
+			prompt: "Click what to inspect",
+			place,
+			onChange: setPlace,
+		}),
 	);
 }
 
@@ -31,6 +51,7 @@ function Details({ report }) {
 }
 
 /** The report's arguments have the defaults filled in. @param {Ctx} ctx */
-const overlay = ({ job }) => (job ? circleOf(Muster.latest(Muster.reportPath(job))?.args ?? job.args) : []);
+const overlay = ({ job }) =>
+	job ? circleOf(Muster.latest(Muster.reportPath(job))?.args ?? job.args) : [];
 
 export default { Planner, ...reportParts(Details), overlay };

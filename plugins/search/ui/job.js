@@ -1,8 +1,26 @@
 /** Search's screen: the places to look from, and what was found there. */
-const { Figures, format, fromHome, h, JobForm, Photo, pointsOf, reportParts, RouteEditor, Section, useArguments, useDraft, useShapes } = Muster;
+const {
+	Figures,
+	format,
+	fromHome,
+	h,
+	JobForm,
+	Photo,
+	pointsOf,
+	reportParts,
+	RouteEditor,
+	Section,
+	useArguments,
+	useDraft,
+	useShapes,
+} = Muster;
 
 const LAYOUT = {
-	fields: { altitude: "Travel height (m)", look_altitude: "Look height (m)", looks: "Looks per point" },
+	fields: {
+		altitude: "Travel height (m)",
+		look_altitude: "Look height (m)",
+		looks: "Looks per point",
+	},
 	more: { look_seconds: "Each look (s)", speed: "Speed (m/s)" },
 };
 
@@ -24,8 +42,20 @@ function Planner({ ctx }) {
 	const form = useArguments(ctx, LAYOUT);
 	return h(
 		JobForm,
-		{ ctx, form, action: "Start search", args: { points }, lacks: !points.length && "Add a point first." },
-		h(RouteEditor, { ctx, title: "Where to look", points, onChange: setPoints, most: form.spec?.points?.max }),
+		{
+			ctx,
+			form,
+			action: "Start search",
+			args: { points },
+			lacks: !points.length && "Add a point first.",
+		},
+		h(RouteEditor, {
+			ctx,
+			title: "Where to look",
+			points,
+			onChange: setPoints,
+			most: form.spec?.points?.max,
+		}),
 	);
 }
 
@@ -39,7 +69,11 @@ const Found = ({ job, find }) =>
 			"div",
 			null,
 			h("strong", null, `${format.sentence(find.label)} ${find.n}`),
-			h("p", { className: "muted" }, `${format.number(find.score * 100)}% sure · ${fromHome(find)}`),
+			h(
+				"p",
+				{ className: "muted" },
+				`${format.number(find.score * 100)}% sure · ${fromHome(find)}`,
+			),
 			h("p", { className: "figures" }, format.latLon(find)),
 		),
 	);
@@ -53,12 +87,27 @@ function Details({ ctx, job, report }) {
 	return h(
 		"div",
 		{ className: "stack" },
-		h(Figures, { items: [["Points searched", searched], ["Found", found.length]] }),
-		found.length > 0 && h(Section, { title: "Found" }, h("ol", { className: "items" }, found.map((find) => h(Found, { key: find.n, job, find })))),
+		h(Figures, {
+			items: [
+				["Points searched", searched],
+				["Found", found.length],
+			],
+		}),
+		found.length > 0 &&
+			h(
+				Section,
+				{ title: "Found" },
+				h(
+					"ol",
+					{ className: "items" },
+					found.map((find) => h(Found, { key: find.n, job, find })),
+				),
+			),
 	);
 }
 
 /** @param {Ctx} ctx */
-const overlay = ({ job }) => (job ? [routeOf(job.args), ...marksOf(Muster.latest(Muster.reportPath(job)))] : []);
+const overlay = ({ job }) =>
+	job ? [routeOf(job.args), ...marksOf(Muster.latest(Muster.reportPath(job)))] : [];
 
 export default { Planner, ...reportParts(Details), overlay };

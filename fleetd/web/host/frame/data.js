@@ -41,7 +41,8 @@ export function useReport(job) {
 	const [isFinal, setFinal] = useState(false);
 	const reading = useApi(reportPath(job), isFinal ? undefined : POLL_MS);
 	// A plugin closes its report only after it has heard that the job has ended.
-	const closed = reading.error?.status === 404 || (reading.data && reading.data.status !== "running");
+	const closed =
+		reading.error?.status === 404 || (reading.data && reading.data.status !== "running");
 	if (job.status === "ended" && closed && !isFinal) setFinal(true);
 	return reading;
 }
@@ -52,7 +53,9 @@ export function useReport(job) {
  */
 export function useDraft(ctx, name, first) {
 	const key = `${ctx.drone}/${name}`;
-	const [value, setValue] = useState(() => JSON.parse(localStorage.getItem(key) ?? "null") ?? first);
+	const [value, setValue] = useState(
+		() => JSON.parse(localStorage.getItem(key) ?? "null") ?? first,
+	);
 	const change = (/** @type {unknown} */ next) => {
 		localStorage.setItem(key, JSON.stringify(next));
 		setValue(next);

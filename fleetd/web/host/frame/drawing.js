@@ -6,10 +6,13 @@ import { hear, tell } from "./line.js";
 const sheets = new Map();
 let sent = "";
 
-const clickTaker = () => [...sheets.values()].findLast(({ handlers }) => handlers.onClick)?.handlers;
+const clickTaker = () =>
+	[...sheets.values()].findLast(({ handlers }) => handlers.onClick)?.handlers;
 
 function send() {
-	const all = [...sheets].flatMap(([sheet, { shapes }]) => shapes.map((shape) => ({ ...shape, sheet })));
+	const all = [...sheets].flatMap(([sheet, { shapes }]) =>
+		shapes.map((shape) => ({ ...shape, sheet })),
+	);
 	const json = JSON.stringify(all);
 	const taker = clickTaker();
 	const clickHint = taker && (taker.clickHint || "Click the map");

@@ -11,7 +11,8 @@ const REREAD_MS = 10_000;
 /** @typedef {Record<string, string | boolean | undefined>} Entered */
 
 /** @param {JobArgument} argument */
-const isNumber = ({ type }) => type === "number" || type === "integer" || type === "float" || type === "int";
+const isNumber = ({ type }) =>
+	type === "number" || type === "integer" || type === "float" || type === "int";
 
 /** @param {JobArgument} argument */
 const isSwitch = ({ type }) => type === "boolean" || type === "bool";
@@ -27,7 +28,9 @@ function defaultOf(argument) {
 function limitsOf(argument) {
 	const { type, min, max } = argument;
 	if (type === "points") return "North,east north,east … in metres from home";
-	return isNumber(argument) && typeof min === "number" && typeof max === "number" ? `${min} to ${max}` : "";
+	return isNumber(argument) && typeof min === "number" && typeof max === "number"
+		? `${min} to ${max}`
+		: "";
 }
 
 /**
@@ -38,11 +41,19 @@ function ArgumentField({ label, argument, value, explain, onChange }) {
 	if (typeof value === "boolean") return h(Check, { checked: value, onChange }, label);
 	const { type, min, max, required, help } = argument;
 	const step = type?.startsWith("int") ? 1 : "any";
-	const limits = isNumber(argument) && { type: "number", min: min ?? undefined, max: max ?? undefined, step };
+	const limits = isNumber(argument) && {
+		type: "number",
+		min: min ?? undefined,
+		max: max ?? undefined,
+		step,
+	};
 	const hint = [explain && help && sentence(help), limitsOf(argument)].filter(Boolean).join(" · ");
 	return h(
 		"div",
-		{ className: classes("argument", !limits && "whole", explain && "explained"), title: help ?? undefined },
+		{
+			className: classes("argument", !limits && "whole", explain && "explained"),
+			title: help ?? undefined,
+		},
 		h(Field, { label }, h(Input, { ...limits, value, required, onChange })),
 		hint && h("small", null, hint),
 	);
@@ -107,10 +118,16 @@ export function useArguments(ctx, { fields, more }) {
 			"div",
 			{ className: "stack tight" },
 			grid(first),
-			more && spec && h("details", { onInvalidCapture }, h("summary", null, "More settings"), grid(more)),
+			more &&
+				spec &&
+				h("details", { onInvalidCapture }, h("summary", null, "More settings"), grid(more)),
 		),
 		args: argsOf(Object.fromEntries(shown.map((name) => [name, spec[name]])), entered),
-		enter: (values) => setEntered({ ...entered, ...Object.fromEntries(Object.entries(values).map(([name, value]) => [name, `${value}`])) }),
+		enter: (values) =>
+			setEntered({
+				...entered,
+				...Object.fromEntries(Object.entries(values).map(([name, value]) => [name, `${value}`])),
+			}),
 		spec,
 		error,
 	};

@@ -2,7 +2,20 @@
 export { useApi } from "../../core/api.js";
 export * as format from "../../core/format.js";
 export { h, useEffect, useState } from "../../core/react.js";
-export { Button, Check, Facts, Field, Form, Input, Note, Pill, Problem, Section, Select, Table } from "../../ui/kit.js";
+export {
+	Button,
+	Check,
+	Facts,
+	Field,
+	Form,
+	Input,
+	Note,
+	Pill,
+	Problem,
+	Section,
+	Select,
+	Table,
+} from "../../ui/kit.js";
 export { latest, reportPath, useDraft } from "./data.js";
 export { useShapes } from "./drawing.js";
 export { JobForm, startJob, useArguments } from "./form.js";

@@ -47,9 +47,12 @@ export const opened = new Promise((resolve) => {
 });
 
 window.fetch = async (target, { method = "GET", body } = {}) => {
-	if (!`${target}`.startsWith(`${API}/`)) throw new TypeError("a screen reaches only the fleet API");
+	if (!`${target}`.startsWith(`${API}/`))
+		throw new TypeError("a screen reaches only the fleet API");
 	try {
-		return new Response(await ask("call", { method, path: `${target}`.slice(API.length), json: body }));
+		return new Response(
+			await ask("call", { method, path: `${target}`.slice(API.length), json: body }),
+		);
 	} catch (error) {
 		const { why, status } = /** @type {{why: string, status: number}} */ (error);
 		if (!status) throw new TypeError(why);

@@ -17,7 +17,10 @@ export function fromHome({ north, east }) {
 export const lengthOf = (points) =>
 	points
 		.slice(1)
-		.reduce((sum, [north, east], at) => sum + Math.hypot(north - points[at][0], east - points[at][1]), 0);
+		.reduce(
+			(sum, [north, east], at) => sum + Math.hypot(north - points[at][0], east - points[at][1]),
+			0,
+		);
 
 /** Points as a job's arguments may have them: pairs, or "n,e n,e". @type {(given: unknown) => number[][]} */
 export function pointsOf(given) {
@@ -47,7 +50,11 @@ export function PlacePicker({ ctx, title, prompt, place, onChange, children }) {
 			"div",
 			{ className: "row spread" },
 			h("p", { className: "grow", role: "status" }, ctx.home ? chosen : NO_HOME),
-			h(Button, { icon: "pin", pressed: picking, disabled: !ctx.home, onClick: pick }, "Pick on the map"),
+			h(
+				Button,
+				{ icon: "pin", pressed: picking, disabled: !ctx.home, onClick: pick },
+				"Pick on the map",
+			),
 		),
 		children,
 	);
@@ -71,13 +78,22 @@ export function RouteEditor({ ctx, title, points, onChange, most, closed, childr
 		setHistory(history.slice(0, -1));
 		onChange(history[history.length - 1]);
 	};
-	useShapes(points.length ? [{ type: "route", kind: "draft", points, closed, editable: ctx.mayCommand }] : [], {
-		onShape: (_, event) => event.kind === "edit" && change(event.points),
-		onClick: adding ? ({ north, east }) => change([...points, [north, east]]) : undefined,
-		clickHint: `Click to add point ${points.length + 1}`,
-	});
+	useShapes(
+		points.length
+			? [{ type: "route", kind: "draft", points, closed, editable: ctx.mayCommand }]
+			: [],
+		{
+			onShape: (_, event) => event.kind === "edit" && change(event.points),
+			onClick: adding ? ({ north, east }) => change([...points, [north, east]]) : undefined,
+			clickHint: `Click to add point ${points.length + 1}`,
+		},
+	);
 	const length = lengthOf(closed && points.length ? [...points, points[0]] : points);
-	const size = [plural(points.length, "point"), length && metres(length), points.length === most && "the most it takes"];
+	const size = [
+		plural(points.length, "point"),
+		length && metres(length),
+		points.length === most && "the most it takes",
+	];
 	return h(
 		Section,
 		{ title, actions: h("strong", { role: "status" }, size.filter(Boolean).join(" · ")) },
@@ -86,14 +102,26 @@ export function RouteEditor({ ctx, title, points, onChange, most, closed, childr
 			{ className: "row" },
 			h(
 				Button,
-				{ icon: adding ? "check" : "plus", className: "grow", pressed: adding, disabled: !mayAdd, onClick: () => setWantsMore(!adding) },
+				{
+					icon: adding ? "check" : "plus",
+					className: "grow",
+					pressed: adding,
+					disabled: !mayAdd,
+					onClick: () => setWantsMore(!adding),
+				},
 				adding ? "Done" : "Add points",
 			),
 			h(Button, { disabled: !history.length, onClick: undo }, "Undo"),
-			h(Button, { disabled: !points.length || !ctx.mayCommand, onClick: () => change([]) }, "Clear"),
+			h(
+				Button,
+				{ disabled: !points.length || !ctx.mayCommand, onClick: () => change([]) },
+				"Clear",
+			),
 		),
 		!ctx.home && h("p", { className: "muted" }, NO_HOME),
-		points.length > 0 && ctx.mayCommand && h("p", { className: "muted" }, "Drag a point to move it, or press it to remove it."),
+		points.length > 0 &&
+			ctx.mayCommand &&
+			h("p", { className: "muted" }, "Drag a point to move it, or press it to remove it."),
 		children,
 	);
 }

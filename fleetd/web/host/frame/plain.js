@@ -2,9 +2,9 @@
 import { h } from "../../core/react.js";
 import { Field, Input } from "../../ui/kit.js";
 import { useDraft } from "./data.js";
+import { useShapes } from "./drawing.js";
 import { JobForm, useArguments } from "./form.js";
 import { PlacePicker } from "./places.js";
-import { useShapes } from "./drawing.js";
 import { reportParts } from "./report.js";
 
 /** @type {(text: string) => object | null} */
@@ -28,12 +28,26 @@ function Planner({ ctx }) {
 		const args = objectIn(typed);
 		return h(
 			JobForm,
-			{ ctx, form: { ...form, spec: {} }, action: "Start", args: args ?? {}, lacks: !args && "That is not a JSON object." },
-			h(Field, { label: "Arguments, as JSON" }, h(Input, { value: typed, onChange: setTyped, placeholder: "{}" })),
+			{
+				ctx,
+				form: { ...form, spec: {} },
+				action: "Start",
+				args: args ?? {},
+				lacks: !args && "That is not a JSON object.",
+			},
+			h(
+				Field,
+				{ label: "Arguments, as JSON" },
+				h(Input, { value: typed, onChange: setTyped, placeholder: "{}" }),
+			),
 		);
 	}
 	const picker = { ctx, title: "Place", prompt: "Click the place", place, onChange: form.enter };
-	return h(JobForm, { ctx, form, action: "Start" }, form.spec?.north && form.spec.east && h(PlacePicker, picker));
+	return h(
+		JobForm,
+		{ ctx, form, action: "Start" },
+		form.spec?.north && form.spec.east && h(PlacePicker, picker),
+	);
 }
 
 /** @type {PluginScreen} */

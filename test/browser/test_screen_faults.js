@@ -1,0 +1,55 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { button, openPage, screenshot, startStack } from "./support/browser.js";
+import { installPlugin, moduleWith, openPlanner, screenOf } from "./support/screens.js";
+
+const stack = await startStack();
+await stack.addAircraft("quad1");
+
+const FRAIL = { id: "frail", name: "Frail" };
+
+async function assertPageWorks(page) {
+	await Promise.all([page.waitForResponse(/quad1\/hold$/), button(page, "Hold").click()]);
+	await page.locator(".app[data-server=up]").waitFor();
+}
+
+test("a screen that throws takes only its own panel and shapes with it", async (t) => {
+	const planner = `window.broken ? null.gone : (ctx.map.draw([{ type: "marker", north: 9, east: 9, label: "mine" }]), "sound")`;
+	await installPlugin(t, stack, FRAIL, { ...moduleWith(planner), "/args": {} });
+	const page = await openPage(t, stack);
+	const screen = await openPlanner(page, "Frail");
+	await page.getByText("mine").waitFor();
+	await screen.getByText("sound").evaluate(() => Object.assign(window, { broken: true }).broken);
+	await page.getByText(/The screen of Frail has stopped: .*gone/).waitFor();
+	assert.equal(await page.getByText("mine").count(), 0);
+	await screenshot(page, "screen-failed");
+	await assertPageWorks(page);
+
+	await button(page, "Use the plain screen").click();
+	await button(screen, "Start").waitFor();
+	page.faults.length = 0;
+});
+
+test("a module that cannot be read, or is not there, says so and can come back", async (t) => {
+	const { routes } = await installPlugin(t, stack, FRAIL, { "/ui/job.js": "export default {" });
+	const page = await openPage(t, stack);
+	await openPlanner(page, "Frail");
+	await page.getByText("The screen of Frail has stopped").waitFor();
+	delete routes["/ui/job.js"];
+	await button(page, "Try again").click();
+	await page.getByText("The screen of Frail did not load: no such route").waitFor();
+	Object.assign(routes, moduleWith('"mended"'));
+	await button(page, "Try again").click();
+	await screenOf(page).getByText("mended").waitFor();
+});
+
+test("a screen that is stuck leaves the page working, and is removed", async (t) => {
+	const stick = "setTimeout(() => { for (const end = Date.now() + 30000; Date.now() < end; ); })";
+	await installPlugin(t, stack, FRAIL, moduleWith(`h("button", { onClick: () => ${stick} }, "Stick")`));
+	const page = await openPage(t, stack);
+	await button(await openPlanner(page, "Frail"), "Stick").dispatchEvent("click");
+	await assertPageWorks(page);
+	await page.getByText("it stopped answering").waitFor();
+	await button(page, "Try again").click();
+	await button(screenOf(page), "Stick").waitFor();
+});
