@@ -7,7 +7,8 @@ import { until } from "./support/stack.js";
 const stack = await startStack({ plugins: ["patrol"] });
 await stack.addAircraft("quad1", { timeScale: 8 });
 
-const storedRoute = async () => (await stack.api("GET", "/plugins/patrol/drones/quad1/route")).points;
+const storedRoute = async () =>
+	(await stack.api("GET", "/plugins/patrol/drones/quad1/route")).points;
 
 test("a route is drawn, flown, and replayed in its report", async (t) => {
 	const page = await openPage(t, stack);
@@ -26,7 +27,11 @@ test("a route is drawn, flown, and replayed in its report", async (t) => {
 	await typePlaces(page, "5, 50");
 	await button(planner, "Done").click();
 	await page.getByTitle("Point 3").press("ArrowUp");
-	const route = [[40, 0], [40, 45], [6, 50]];
+	const route = [
+		[40, 0],
+		[40, 45],
+		[6, 50],
+	];
 	await until("the saved route", async () => `${await storedRoute()}` === `${route}`);
 	await planner.getByLabel("Height (m)").fill("20");
 	await screenshot(page, "patrol-planner");
@@ -51,7 +56,10 @@ test("a route is drawn, flown, and replayed in its report", async (t) => {
 	await screenOf(page).getByText("What happened").scrollIntoViewIfNeeded();
 	await screenshot(page, "patrol-report-below");
 	await button(page, "Play the replay").click();
-	await until("the replay's end", async () => (await slider.inputValue()) === (await slider.getAttribute("max")));
+	await until(
+		"the replay's end",
+		async () => (await slider.inputValue()) === (await slider.getAttribute("max")),
+	);
 
 	assert.match((await saved(page, button(page, "GPX"))).text, /<trkpt lat="47\./);
 	const whole = JSON.parse((await saved(page, button(page, "JSON"))).text);
@@ -59,7 +67,10 @@ test("a route is drawn, flown, and replayed in its report", async (t) => {
 });
 
 test("a route is kept under a name, and a schedule is set", async (t) => {
-	const points = [[10, 0], [10, 20]];
+	const points = [
+		[10, 0],
+		[10, 20],
+	];
 	await stack.api("PUT", "/plugins/patrol/drones/quad1/route", { points });
 	const page = await openPage(t, stack);
 	const planner = await openPlanner(page, "Patrol");

@@ -1,7 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { button, openPage, screenshot, startStack } from "./support/browser.js";
-import { installPlugin, moduleWith, notice, openPlanner, screenOf, typePlaces } from "./support/screens.js";
+import {
+	installPlugin,
+	moduleWith,
+	notice,
+	openPlanner,
+	screenOf,
+	typePlaces,
+} from "./support/screens.js";
 
 const stack = await startStack();
 await stack.addAircraft("quad1");
@@ -13,7 +20,12 @@ test("a plugin appears, updates and goes without a reload", async (t) => {
 	const page = await openPage(t, stack);
 	const loadedAt = await page.evaluate(() => performance.timeOrigin);
 	const markup = '<img src="x"> Maps a field';
-	const plugin = await installPlugin(t, stack, { ...SURVEY, description: markup }, moduleWith('"first"'));
+	const plugin = await installPlugin(
+		t,
+		stack,
+		{ ...SURVEY, description: markup },
+		moduleWith('"first"'),
+	);
 	await page.getByText(markup).waitFor();
 	const screen = await openPlanner(page, "Survey");
 	await screen.getByText("first").waitFor();
@@ -76,7 +88,10 @@ test("a plugin with no screen gets a form, which outlives a refusal and another 
 	await notice(page, "at work").waitFor();
 	const starts = plugin.calls.filter(({ call }) => call === "POST /jobs");
 	const args = { north: 30, east: -10, passes: 4, thermal: true };
-	assert.deepEqual(starts.map(({ body }) => JSON.parse(body).args), [args, args]);
+	assert.deepEqual(
+		starts.map(({ body }) => JSON.parse(body).args),
+		[args, args],
+	);
 
 	await page.getByRole("button", { name: /^(End job|Stop and return)$/ }).click();
 	await page.getByRole("link", { name: "Survey report Stopped" }).waitFor();

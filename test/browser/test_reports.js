@@ -22,7 +22,8 @@ test("jobs are paged, filtered and exported, and their words stay text", async (
 	const gone = await installPlugin(t, stack, { id: "gone" });
 	await runJob(gone, "gone", "quad2", { result: "failed", reason: FORMULA });
 	await gone.remove();
-	for (let n = 1; n <= 27; n++) await runJob(survey, "survey", "quad1", { reason: `mapped strip ${n}` });
+	for (let n = 1; n <= 27; n++)
+		await runJob(survey, "survey", "quad1", { reason: `mapped strip ${n}` });
 	const page = await openPage(t, stack, { at: "#/reports" });
 	const rows = page.getByRole("table", { name: "Jobs" }).locator("tbody tr");
 	const untilRows = (count) => until(`${count} rows`, async () => (await rows.count()) === count);
@@ -62,11 +63,19 @@ test("a plugin with no screen has its photos and events shown", async (t) => {
 	const id = await runJob(survey, "survey", "quad1", {});
 	const page = await openPage(t, stack);
 	await page.evaluate(() => location.assign("#/reports"));
-	const jpeg = await page.screenshot({ type: "jpeg", clip: { x: 0, y: 0, width: 320, height: 240 } });
+	const jpeg = await page.screenshot({
+		type: "jpeg",
+		clip: { x: 0, y: 0, width: 320, height: 240 },
+	});
 	const time = "2027-01-01T06:00:00Z";
 	const photos = [1, 2, 3].map((n) => ({ n, time, north: 20 * n, east: 5, altitude: 30 }));
 	Object.assign(survey.routes, {
-		[`/reports/${id}`]: { id, status: "completed", photos, events: [{ time, what: "<u>lens</u> wiped" }] },
+		[`/reports/${id}`]: {
+			id,
+			status: "completed",
+			photos,
+			events: [{ time, what: "<u>lens</u> wiped" }],
+		},
 		[`/reports/${id}/photos/1.jpg`]: jpeg,
 		[`/reports/${id}/photos/2.jpg`]: jpeg,
 	});
@@ -85,10 +94,18 @@ test("a track is broken where nothing was heard, and has no value there", () => 
 	const samples = samplesOf({
 		started_ms: 1000,
 		columns: ["seconds", "height_m"],
-		samples: [[0, 1], [1, 2], [9, 3], [10, null], [11, 5]],
+		samples: [
+			[0, 1],
+			[1, 2],
+			[9, 3],
+			[10, null],
+			[11, 5],
+		],
 		gaps: [[1, 9]],
 	});
-	const heights = stretchesOf(samples, "height_m").map((stretch) => stretch.map((each) => each.height_m));
+	const heights = stretchesOf(samples, "height_m").map((stretch) =>
+		stretch.map((each) => each.height_m),
+	);
 	assert.deepEqual(heights, [[1, 2], [3], [5]]);
 	const at = (seconds) => sampleAt(samples, 1000 + 1000 * seconds)?.height_m;
 	assert.deepEqual([0.5, 1, 5, 9, 11].map(at), [1, 2, undefined, 3, 5]);

@@ -13,7 +13,10 @@ const PROBE = { id: "probe", name: "Probe" };
 
 /** `inside` runs a function as the screen's own code. */
 async function openProbe(t, routes = {}) {
-	const plugin = await installPlugin(t, stack, PROBE, { ...moduleWith('h("p", null, "ready")'), ...routes });
+	const plugin = await installPlugin(t, stack, PROBE, {
+		...moduleWith('h("p", null, "ready")'),
+		...routes,
+	});
 	const page = await openPage(t, stack);
 	const ready = (await openPlanner(page, "Probe")).getByText("ready");
 	await ready.waitFor();
@@ -21,12 +24,22 @@ async function openProbe(t, routes = {}) {
 }
 
 const statusesOf = (_, calls) =>
-	Promise.all(calls.map((call) => DroneOS.api(...call).then(() => 200, (error) => error.status)));
+	Promise.all(
+		calls.map((call) =>
+			DroneOS.api(...call).then(
+				() => 200,
+				(error) => error.status,
+			),
+		),
+	);
 
 test("a screen sees no token, and has no way out but the page", async (t) => {
 	const { page, inside } = await openProbe(t);
 	const seen = await inside(async (_, url) => {
-		const attempt = (look) => Promise.resolve().then(look).catch((error) => error.name);
+		const attempt = (look) =>
+			Promise.resolve()
+				.then(look)
+				.catch((error) => error.name);
 		const direct = new XMLHttpRequest();
 		return {
 			origin: window.origin,
@@ -40,9 +53,17 @@ test("a screen sees no token, and has no way out but the page", async (t) => {
 			}),
 		};
 	}, stack.url);
-	assert.deepEqual(seen, { origin: "null", stored: null, page: "SecurityError", cookie: "SecurityError", direct: 0 });
+	assert.deepEqual(seen, {
+		origin: "null",
+		stored: null,
+		page: "SecurityError",
+		cookie: "SecurityError",
+		direct: 0,
+	});
 	assert.ok(!(await inside(() => JSON.stringify(ctx))).includes(stack.adminToken));
-	await until("the policy's complaint", () => page.faults.some((fault) => /connect-src|default-src/.test(fault)));
+	await until("the policy's complaint", () =>
+		page.faults.some((fault) => /connect-src|default-src/.test(fault)),
+	);
 
 	await inside(() => location.assign("/web/host/frame.html?again"));
 	await page.getByText("it left its page").waitFor();
@@ -70,9 +91,19 @@ test("an admin's screen acts only on its own plugin and the selected vehicle", a
 		["POST", "/drones/quad1/kill"],
 		["POST", "/fleet/return_home"],
 	];
-	const allowed = [["GET", "/drones/quad1"], ["GET", "/config"], ["PUT", "/plugins/probe/notes", {}]];
-	assert.deepEqual(await inside(statusesOf, refused), refused.map(() => 403));
-	assert.deepEqual(await inside(statusesOf, allowed), allowed.map(() => 200));
+	const allowed = [
+		["GET", "/drones/quad1"],
+		["GET", "/config"],
+		["PUT", "/plugins/probe/notes", {}],
+	];
+	assert.deepEqual(
+		await inside(statusesOf, refused),
+		refused.map(() => 403),
+	);
+	assert.deepEqual(
+		await inside(statusesOf, allowed),
+		allowed.map(() => 200),
+	);
 	assert.ok(!other.calls.some(({ call }) => call.includes("notes")));
 	assert.equal((await stack.api("GET", "/log?limit=1"))[0].seq, seq);
 });
@@ -92,17 +123,26 @@ test("a report and an overlay command nothing, and a live view only its own job"
 	assert.equal(permit(scope("Live"), end).body.id, "j1");
 	const read = (path) => permit(scope("Live"), { method: "GET", path });
 	assert.ok(read("/jobs?drone=quad1&plugin=probe"));
-	for (const path of ["/jobs", "/jobs/active", "/jobs?drone=quad1&plugin=probe&plugin=other", "/log"])
+	for (const path of [
+		"/jobs",
+		"/jobs/active",
+		"/jobs?drone=quad1&plugin=probe&plugin=other",
+		"/log",
+	])
 		assert.equal(read(path), null, path);
 });
 
 test("a command of its own needs the operator's word, and one no is final", async (t) => {
 	const { page, inside } = await openProbe(t);
 	const hold = () => inside(statusesOf, [["POST", "/drones/quad1/hold"]]);
-	const holds = async () => (await stack.api("GET", "/log")).filter(({ command }) => command === "hold").length;
+	const holds = async () =>
+		(await stack.api("GET", "/log")).filter(({ command }) => command === "hold").length;
 	await Promise.all([hold(), button(page.getByRole("dialog"), "Send").click()]);
 	await until("the hold in the log", async () => (await holds()) === 1);
-	const [statuses] = await Promise.all([hold(), button(page.getByRole("dialog"), "Cancel").click()]);
+	const [statuses] = await Promise.all([
+		hold(),
+		button(page.getByRole("dialog"), "Cancel").click(),
+	]);
 	assert.deepEqual([statuses, await hold(), await holds()], [[403], [403], 1]);
 });
 

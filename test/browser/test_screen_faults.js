@@ -45,7 +45,12 @@ test("a module that cannot be read, or is not there, says so and can come back",
 
 test("a screen that is stuck leaves the page working, and is removed", async (t) => {
 	const stick = "setTimeout(() => { for (const end = Date.now() + 30000; Date.now() < end; ); })";
-	await installPlugin(t, stack, FRAIL, moduleWith(`h("button", { onClick: () => ${stick} }, "Stick")`));
+	await installPlugin(
+		t,
+		stack,
+		FRAIL,
+		moduleWith(`h("button", { onClick: () => ${stick} }, "Stick")`),
+	);
 	const page = await openPage(t, stack);
 	await button(await openPlanner(page, "Frail"), "Stick").dispatchEvent("click");
 	await assertPageWorks(page);

@@ -194,7 +194,11 @@ function Report({ job }) {
 		[map, hasTrack, hasShapes],
 	);
 	const remark = sentence(job.ended ? job.reason : job.text);
-	const args = Object.entries(job.args);
+	/** @type {[string, string][]} */
+	const args = Object.entries(job.args).map(([name, value]) => [
+		sentence(words(name)),
+		argumentText(value),
+	]);
 	return h(
 		Fragment,
 		null,
@@ -255,14 +259,7 @@ function Report({ job }) {
 			h(
 				"div",
 				{ className: "card stack" },
-				args.length > 0 &&
-					h(
-						Section,
-						{ title: "Asked for" },
-						h(Facts, {
-							rows: args.map(([name, value]) => [sentence(words(name)), argumentText(value)]),
-						}),
-					),
+				args.length > 0 && h(Section, { title: "Asked for" }, h(Facts, { rows: args })),
 				h(Activity, { job }),
 			),
 		),

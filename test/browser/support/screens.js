@@ -33,7 +33,10 @@ export async function typePlaces(page, ...places) {
 /** Resolves to the name and text of the file that pressing this saves. */
 export async function saved(page, control) {
 	const [download] = await Promise.all([page.waitForEvent("download"), control.click()]);
-	return { name: download.suggestedFilename(), text: await readFile(await download.path(), "utf8") };
+	return {
+		name: download.suggestedFilename(),
+		text: await readFile(await download.path(), "utf8"),
+	};
 }
 
 /**
@@ -56,7 +59,8 @@ export async function installPlugin(t, stack, manifest, routes = {}) {
 	await once(server.listen(0, "127.0.0.1"), "listening");
 	const service_url = `http://127.0.0.1:${server.address().port}`;
 	const ui = routes["/ui/job.js"] && "/ui/job.js";
-	const install = (changes) => stack.api("POST", "/plugins", { service_url, ui, ...manifest, ...changes });
+	const install = (changes) =>
+		stack.api("POST", "/plugins", { service_url, ui, ...manifest, ...changes });
 	const remove = async () => {
 		for (const job of Object.values(await stack.api("GET", "/jobs/active")))
 			if (job.plugin === manifest.id) await stack.api("DELETE", `/drones/${job.drone}/job`, {});
