@@ -1,0 +1,309 @@
+/* Gives waiting incidents to vehicles, and keeps each incident true to its job. A new incident or
+ * a freed vehicle is acted on at once; the review only catches what raises no event, such as a
+ * battery that was swapped. */
+#include "libcommon/base/clock.h"
+#include "plugins/dispatch/choice.h"
+#include "plugins/dispatch/dispatch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	REVIEW_MS = 3000,
+	MAX_TRIES = 3, /* vehicles that are sent to one incident without a person's word */
+	MAX_PASSED_OVER = 50,
+};
+
+/* The fleet as one round sees it. */
+struct survey {
+	json_t *views;
+	struct fence fence;
+};
+
+enum sending { SENT, NOT_SENT, MAYBE_SENT };
+
+static struct survey *survey_new(struct muster *muster, struct muster_problem *problem)
+{
+	json_t *answer = muster_api(muster, "GET", NULL, problem, "/geofence");
+	json_t *views = answer ? muster_api(muster, "GET", NULL, problem, "/drones") : NULL;
+	json_t *fence = json_object_get(answer, "fence");
+	struct survey *survey = views ? NEW(struct survey) : NULL;
+	struct error ignored;
+
+	if (survey) {
+		survey->views = views;
+		json_object_del(fence, "updated");
+		json_object_del(fence, "by");
+		fence_from_json(fence, &survey->fence, &ignored);
+	}
+	json_decref(answer);
+	return survey;
+}
+
+static void survey_free(struct survey *survey)
+{
+	if (survey)
+		json_decref(survey->views);
+	free(survey);
+}
+
+static json_t *passed_over(const struct candidate *ranked, const struct candidate *chosen)
+{
+	json_t *list = json_array();
+
+	for (; ranked->view && json_array_size(list) < MAX_PASSED_OVER; ranked++) {
+		if (ranked == chosen)
+			continue;
+		json_array_append_new(
+			list, json_pack("{ss so}", "drone", json_get_text(ranked->view, "name"),
+					"reason",
+					*ranked->objection.text
+						? json_foreign_text(ranked->objection.text)
+						: json_sprintf("farther, at %.0f m", ranked->distance)));
+	}
+	return list;
+}
+
+static void record_sending(struct board *board, json_t *incident, const json_t *job,
+			   const struct candidate *ranked, const struct candidate *chosen)
+{
+	const char *drone = json_get_text(job, "drone");
+
+	muster_log("incident %s: sent %s", json_get_text(incident, "id"), drone);
+	board_change(board, incident,
+		     json_pack("{ss ss ss so so}", "status", "dispatched", "assigned_to", drone, "job",
+			       json_get_text(job, "id"), "note",
+			       json_sprintf("%s is the closest able vehicle, at %.0f m", drone,
+					    chosen->distance),
+			       "passed_over", passed_over(ranked, chosen)));
+}
+
+static enum sending send_vehicle(struct board *board, json_t *incident, struct candidate *ranked,
+				 struct candidate *chosen)
+{
+	struct muster_problem problem;
+	json_t *job = muster_start_job(
+		board->muster, json_get_text(chosen->view, "name"),
+		json_pack("{ss sf sf}", "incident_id", json_get_text(incident, "id"), "altitude",
+			  chosen->altitude, "scene_seconds",
+			  json_get_number(board->settings, "scene_seconds")),
+		&problem);
+
+	if (!job) {
+		error_set(&chosen->objection, "its job did not start: %s", problem.text);
+		return problem.status / 100 == 4 ? NOT_SENT : MAYBE_SENT;
+	}
+	record_sending(board, incident, job, ranked, chosen);
+	json_object_set_new((json_t *)chosen->view, "job", json_string("dispatch"));
+	json_decref(job);
+	return SENT;
+}
+
+/* Why an incident waits changes all the time, and is not worth the disk. */
+static enum sending assign(struct board *board, json_t *incident, const char *wanted,
+			   const struct survey *survey)
+{
+	const struct errand_terms terms = { incident, wanted, board->settings, &survey->fence };
+	struct candidate *ranked = choice_rank(survey->views, &terms);
+	enum sending result = NOT_SENT;
+
+	for (struct candidate *each = ranked; each->view && result == NOT_SENT; each++)
+		if (!*each->objection.text)
+			result = send_vehicle(board, incident, ranked, each);
+	if (result != SENT)
+		json_object_update_new(incident, json_pack("{ss so}", "note", "no vehicle can go",
+							   "passed_over", passed_over(ranked, NULL)));
+	board->jobs_changed |= result == MAYBE_SENT;
+	free(ranked);
+	return result;
+}
+
+/* Incidents and their jobs */
+
+static void attach(struct board *board, json_t *incident, const char *job, const char *drone)
+{
+	if (incident_is(incident, "new"))
+		board_change(board, incident,
+			     json_pack("{ss ss ss so s[]}", "status", "dispatched", "assigned_to",
+				       drone, "job", job, "note", json_sprintf("%s was sent", drone),
+				       "passed_over"));
+}
+
+static void reopen(struct board *board, json_t *incident, const json_t *job)
+{
+	json_t *tried = json_copy(json_object_get(incident, "tried"));
+	json_t *note = json_sprintf("the job of %s ended as %s: %s",
+				    json_get_text(incident, "assigned_to"),
+				    job ? json_get_text(job, "result") : "unknown",
+				    json_get_text(job, "reason"));
+
+	muster_log("incident %s is open again: %s", json_get_text(incident, "id"),
+		   json_string_value(note));
+	json_array_append(tried, json_object_get(incident, "assigned_to"));
+	board_change(board, incident,
+		     json_pack("{ss sn sn so so}", "status", "new", "assigned_to", "job", "note",
+			       note, "tried", tried));
+	board->worth_trying = true;
+}
+
+static void settle(struct board *board, json_t *incident)
+{
+	struct muster_problem problem = { 0 };
+	json_t *job = muster_api(board->muster, "GET", NULL, &problem, "/jobs/%s",
+				 json_get_text(incident, "job"));
+	const char *result = json_get_text(job, "result");
+
+	if (strcmp(result, "completed") == 0)
+		board_change(board, incident, json_pack("{ss}", "status", "resolved"));
+	else if (*result || problem.status == 404)
+		reopen(board, incident, job);
+	json_decref(job);
+}
+
+/* False if the active jobs cannot be known, and then nothing may be sent. */
+static bool match_jobs(struct board *board)
+{
+	json_t *active = muster_api(board->muster, "GET", NULL, NULL, "/jobs/active"), *each;
+	const char *key;
+
+	if (!active)
+		return false;
+	json_object_foreach(board->incidents, key, each) {
+		const json_t *job = json_object_get(active, json_get_text(each, "assigned_to"));
+
+		if (incident_is_open(each) && !incident_is(each, "new") &&
+		    !json_equal(json_object_get(job, "id"), json_object_get(each, "job")))
+			settle(board, each);
+	}
+	json_object_foreach(active, key, each) {
+		const char *id = json_get_text(json_object_get(each, "args"), "incident_id");
+
+		if (strcmp(json_get_text(each, "plugin"), "dispatch") == 0 &&
+		    json_object_size(json_object_get(each, "links")))
+			attach(board, json_object_get(board->incidents, id),
+			       json_get_text(each, "id"), key);
+	}
+	json_decref(active);
+	board->jobs_changed = false;
+	return true;
+}
+
+static void hear_from_job(struct board *board, const json_t *event)
+{
+	json_t *incident = json_object_get(board->incidents, json_get_text(event, "incident"));
+	json_t *status = json_object_get(event, "status");
+
+	/* A job that was stopped at once may be heard after its end. */
+	if (incident_is(event, "dispatched")) {
+		board->jobs_changed |= incident_is(incident, "new");
+		attach(board, incident, json_get_text(event, "job"), json_get_text(event, "drone"));
+	} else if (incident_is_open(incident) &&
+		   json_equal(json_object_get(incident, "job"), json_object_get(event, "job"))) {
+		board_change(board, incident, json_pack("{sO}", "status", status));
+	}
+}
+
+void assign_on_event(struct muster *muster, json_t *event)
+{
+	static const char *const openings[] = { "hello",	  "job_end",	  "release_control",
+						"in_service",	  "failsafe_off", "geofence_set",
+						"geofence_clear", NULL };
+	struct board *board = board_of(muster);
+	const char *kind = json_get_text(event, "command");
+
+	if (strcmp(kind, SCENE_EVENT) == 0)
+		hear_from_job(board, event);
+	if (strcmp(kind, "hello") == 0)
+		board->heard = board->jobs_changed = true;
+	if (strcmp(json_get_text(json_object_get(event, "job"), "plugin"), "dispatch") == 0)
+		board->jobs_changed |= strcmp(kind, "job_end") == 0;
+	/* A start that was refused also ends a job, and trying again at once would never end. */
+	if (strcmp(kind, "job_end") != 0 || json_object_size(json_object_get(
+						    json_object_get(event, "job"), "links")))
+		board->worth_trying |= text_index(openings, kind) >= 0;
+}
+
+static void assign_waiting(struct board *board)
+{
+	json_t *queue = board_list(board, false), *incident;
+	struct survey *survey = NULL;
+	size_t index;
+
+	board->worth_trying = false;
+	json_array_foreach(queue, index, incident) {
+		if (!incident_is(incident, "new"))
+			continue;
+		if (json_array_size(json_object_get(incident, "tried")) >= MAX_TRIES)
+			continue;
+		survey = survey ?: survey_new(board->muster, NULL);
+		if (!survey || assign(board, incident, "", survey) == MAYBE_SENT)
+			break;
+	}
+	survey_free(survey);
+	json_decref(queue);
+}
+
+double assign_work(struct muster *muster)
+{
+	struct board *board = board_of(muster);
+	bool automatic = strcmp(json_get_text(board->settings, "mode"), "auto") == 0 &&
+			 !json_get_bool(board->settings, "paused");
+
+	if (clock_now_ms() >= board->review_ms) {
+		json_t *open = board_list(board, false);
+
+		board->jobs_changed |= json_array_size(open) > 0;
+		board->worth_trying = true;
+		board->review_ms = clock_now_ms() + REVIEW_MS;
+		json_decref(open);
+	}
+	if (board->heard && (!board->jobs_changed || match_jobs(board)) && automatic &&
+	    board->worth_trying)
+		assign_waiting(board);
+	return (double)(board->review_ms - clock_now_ms()) / 1000;
+}
+
+static void explain_refusal(const json_t *incident, const char *drone, struct muster_call *call)
+{
+	const json_t *passed = json_object_get(incident, "passed_over");
+
+	muster_refuse(call, 409, "no such vehicle can go to incident %s",
+		      json_get_text(incident, "id"));
+	for (size_t i = json_array_size(passed); i-- > 0;) {
+		const json_t *each = json_array_get(passed, i);
+
+		if (!*drone || strcmp(json_get_text(each, "drone"), drone) == 0)
+			muster_refuse(call, 409, "%s%s: %s",
+				      *drone ? "" : "no vehicle can go; the closest is ",
+				      json_get_text(each, "drone"), json_get_text(each, "reason"));
+	}
+}
+
+bool assign_now(struct board *board, json_t *incident, const char *drone, struct muster_call *call)
+{
+	if (!match_jobs(board))
+		return muster_refuse(call, 503, "not sent: the active jobs cannot be read");
+	if (!incident_is(incident, "new"))
+		return muster_refuse(call, 409, "incident %s is %s", json_get_text(incident, "id"),
+				     json_get_text(incident, "status"));
+
+	struct survey *survey = survey_new(board->muster, &call->refusal);
+
+	if (!survey)
+		return false;
+
+	/* A person's word gives those that were sent before another chance, this once. */
+	json_t *tried = json_incref(json_object_get(incident, "tried"));
+
+	json_object_set_new(incident, "tried", json_array());
+
+	bool sent = assign(board, incident, drone, survey) == SENT;
+
+	if (!sent) {
+		json_object_set(incident, "tried", tried);
+		explain_refusal(incident, drone, call);
+	}
+	json_decref(tried);
+	survey_free(survey);
+	return sent;
+}

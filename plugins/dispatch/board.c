@@ -1,0 +1,177 @@
+#include "libcommon/base/clock.h"
+#include "plugins/dispatch/dispatch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_OPEN = 200, MAX_CLOSED = 300 };
+
+bool incident_is(const json_t *incident, const char *status)
+{
+	return strcmp(json_get_text(incident, "status"), status) == 0;
+}
+
+bool incident_is_open(const json_t *incident)
+{
+	return incident && !incident_is(incident, "resolved") && !incident_is(incident, "cancelled");
+}
+
+struct geo_point incident_place(const json_t *incident)
+{
+	const json_t *location = json_object_get(incident, "location");
+
+	return (struct geo_point){ json_get_number(location, "lat"),
+				   json_get_number(location, "lon") };
+}
+
+struct geo_point dispatch_origin(const json_t *view)
+{
+	const json_t *gps = json_object_get(view, "gps");
+	const json_t *position = json_object_get(view, "position");
+
+	return geo_point_at(
+		(struct geo_point){ json_get_number(gps, "lat"), json_get_number(gps, "lon") },
+		(struct geo_offset){ -json_get_number(position, "north"),
+				     -json_get_number(position, "east") });
+}
+
+struct board *board_of(struct muster *muster)
+{
+	static struct board board;
+
+	if (board.muster)
+		return &board;
+	board.muster = muster;
+	board.incidents = muster_load_all(muster, INCIDENT_SHELF);
+	board.settings = muster_load(muster, "board", "settings") ?: json_object();
+	json_object_update_missing_new(board.settings,
+				       json_pack("{ss sb sf sf s{} s{}}", "mode", "auto", "paused",
+						 false, "altitude", 50.0, "scene_seconds", 30.0,
+						 "endurance", "hooks"));
+	return &board;
+}
+
+static bool apply(const struct board *board, const char *shelf, const char *key, json_t *target,
+		  json_t *changes)
+{
+	json_t *changed = json_copy(target);
+	bool stored;
+
+	json_object_update_new(changed, changes);
+	stored = muster_store(board->muster, shelf, key, changed);
+	if (stored)
+		json_object_update(target, changed);
+	json_decref(changed);
+	return stored;
+}
+
+static json_t *time_now(void)
+{
+	char now[CLOCK_TEXT_SIZE];
+
+	clock_format(clock_wall_ms(), now);
+	return json_string(now);
+}
+
+bool board_change(struct board *board, json_t *incident, json_t *changes)
+{
+	json_object_set_new(changes, "updated_at", time_now());
+	return apply(board, INCIDENT_SHELF, json_get_text(incident, "id"), incident, changes);
+}
+
+bool board_set(struct board *board, json_t *changes)
+{
+	board->worth_trying = true;
+	return apply(board, "board", "settings", board->settings, changes);
+}
+
+/* Ids rise, and the highest is remembered before its incident is forgotten. */
+static int64_t last_id(const struct board *board)
+{
+	int64_t last = json_get_integer(board->settings, "last_id");
+	const char *id;
+	json_t *incident;
+
+	json_object_foreach(board->incidents, id, incident)
+		if (strtoll(id, NULL, 10) > last)
+			last = strtoll(id, NULL, 10);
+	return last;
+}
+
+static size_t count_open(const struct board *board)
+{
+	size_t open = 0;
+	const char *id;
+	json_t *incident;
+
+	json_object_foreach(board->incidents, id, incident)
+		open += incident_is_open(incident);
+	return open;
+}
+
+size_t board_prune(struct board *board, size_t keep)
+{
+	size_t closed = json_object_size(board->incidents) - count_open(board), removed = 0;
+	const char *id;
+	json_t *incident;
+	void *next;
+
+	if (closed <= keep ||
+	    !board_set(board, json_pack("{sI}", "last_id", (json_int_t)last_id(board))))
+		return 0;
+	json_object_foreach_safe(board->incidents, next, id, incident) {
+		if (closed - removed > keep && !incident_is_open(incident) &&
+		    muster_store(board->muster, INCIDENT_SHELF, id, NULL)) {
+			json_object_del(board->incidents, id);
+			removed++;
+		}
+	}
+	return removed;
+}
+
+json_t *board_add(struct board *board, json_t *incident, struct muster_call *call)
+{
+	json_t *id = json_sprintf("%03lld", (long long)last_id(board) + 1), *added = NULL;
+
+	json_object_set_new(incident, "id", id);
+	board_prune(board, MAX_CLOSED);
+	if (count_open(board) >= MAX_OPEN)
+		muster_refuse(call, 409, "%d incidents are open already", MAX_OPEN);
+	else if (!board_change(board, incident, json_pack("{so}", "created_at", time_now())))
+		muster_refuse(call, 503, "the incident could not be stored");
+	else
+		json_object_set(board->incidents, json_string_value(id), added = incident);
+	board->worth_trying = true;
+	json_decref(incident);
+	return added;
+}
+
+static int by_urgency(const void *first, const void *second)
+{
+	const json_t *a = *(json_t *const *)first, *b = *(json_t *const *)second;
+	int64_t a_id = strtoll(json_get_text(a, "id"), NULL, 10);
+	int64_t b_id = strtoll(json_get_text(b, "id"), NULL, 10);
+	int older_first = (a_id > b_id) - (a_id < b_id);
+
+	if (!incident_is_open(a) || !incident_is_open(b))
+		return incident_is_open(b) - incident_is_open(a) ?: -older_first;
+	return (int)(json_get_integer(a, "priority") - json_get_integer(b, "priority"))
+		       ?: older_first;
+}
+
+json_t *board_list(const struct board *board, bool all)
+{
+	json_t **sorted = xcalloc(json_object_size(board->incidents) + 1, sizeof(json_t *));
+	json_t *list = must(json_array()), *incident;
+	size_t count = 0;
+	const char *id;
+
+	json_object_foreach(board->incidents, id, incident)
+		if (all || incident_is_open(incident))
+			sorted[count++] = incident;
+	qsort(sorted, count, sizeof(json_t *), by_urgency);
+	for (size_t i = 0; i < count; i++)
+		json_array_append(list, sorted[i]);
+	free(sorted);
+	return list;
+}

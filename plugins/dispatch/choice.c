@@ -1,0 +1,183 @@
+#include "plugins/dispatch/choice.h"
+
+#include "plugins/dispatch/dispatch.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CLIMB_M_S 1.5
+
+/* Cautious guesses. A rover's volts are those of the six lithium cells that RoveComm reports. */
+json_t *choice_default_endurance(void)
+{
+	return must(json_pack("{s{sf sf sf} s{sf sf sf} s{sf sf sf sf sf}}", "multirotor", "speed",
+			      3.0, "minutes", 15.0, "reserve", 20.0, "plane", "speed", 10.0,
+			      "minutes", 30.0, "reserve", 20.0, "rover", "speed", 1.0, "minutes",
+			      60.0, "reserve", 20.0, "empty_volts", 21.0, "full_volts", 25.2));
+}
+
+static bool has(const json_t *object, const char *key, const char *text)
+{
+	return strcmp(json_get_text(object, key), text) == 0;
+}
+
+static struct geo_point position_of(const json_t *view)
+{
+	const json_t *gps = json_object_get(view, "gps");
+
+	return (struct geo_point){ json_get_number(gps, "lat"), json_get_number(gps, "lon") };
+}
+
+static bool is_wanted(const json_t *view, const struct errand_terms *terms, struct error *why)
+{
+	const json_t *incident = terms->incident, *tried = json_object_get(incident, "tried");
+	const char *only = *terms->wanted ? terms->wanted : json_get_text(incident, "drone");
+	const char *kind = json_get_text(incident, "kind"), *site = json_get_text(incident, "site");
+
+	if (*only && !has(view, "name", only))
+		return FAIL(why, "%s was asked for", only);
+	if (*terms->wanted)
+		return true;
+	if (*site && !has(view, "site", site))
+		return FAIL(why, "not at the site %s", site);
+	if (strcmp(kind, "aircraft") == 0 ? has(view, "kind", "rover")
+					  : *kind && !has(view, "kind", kind))
+		return FAIL(why, "a %s, and the incident asks for: %s", json_get_text(view, "kind"),
+			    kind);
+	for (size_t i = 0; i < json_array_size(tried); i++)
+		if (json_equal(json_array_get(tried, i), json_object_get(view, "name")))
+			return FAIL(why, "it was sent before, and did not see it through");
+	return true;
+}
+
+static bool is_free(const json_t *view, struct error *why)
+{
+	const json_t *task = json_object_get(view, "task");
+
+	if (*json_get_text(view, "out_of_service"))
+		return FAIL(why, "out of service: %s", json_get_text(view, "out_of_service"));
+	if (!json_get_bool(view, "online"))
+		return FAIL(why, "offline");
+	if (*json_get_text(view, "job"))
+		return FAIL(why, "busy with a job of %s", json_get_text(view, "job"));
+	if (*json_get_text(view, "controller"))
+		return FAIL(why, "controlled by %s", json_get_text(view, "controller"));
+	if (json_get_bool(view, "failsafe"))
+		return FAIL(why, "in failsafe");
+	if (has(task, "phase", "running") || has(task, "phase", "waiting"))
+		return FAIL(why, "busy with a %s", json_get_text(task, "command"));
+	return true;
+}
+
+static bool is_able(const json_t *view, struct error *why)
+{
+	bool takes_off = !has(view, "kind", "rover") && !has(view, "landed_state", "AIRBORNE");
+	const char *first = takes_off ? "takeoff" : "goto";
+	const json_t *commands = json_object_get(view, "commands");
+
+	if (!json_get_bool(commands, first))
+		return FAIL(why, "it cannot %s: %s", takes_off ? "take off" : "be sent",
+			    json_get_text(commands, first));
+	return json_get_bool(json_object_get(view, "position"), "valid") ||
+	       FAIL(why, "its position is unknown");
+}
+
+static bool is_allowed(struct candidate *candidate, const struct errand_terms *terms,
+		       struct error *why)
+{
+	const struct fence *fence = terms->fence;
+	struct geo_point place = incident_place(terms->incident);
+	struct error breach;
+
+	if (!fence->set || !fence_applies(fence, dispatch_origin(candidate->view)))
+		return true;
+	candidate->altitude = fmin(candidate->altitude, fence->ceiling);
+	if (!fence_check_point(fence, place, &breach))
+		return FAIL(why, "the incident %s", breach.text);
+	return fence_check_leg(fence, position_of(candidate->view), place, &breach) ||
+	       FAIL(why, "its way there %s", breach.text);
+}
+
+/* The vehicle's own figure, or else its kind's as set, or else the default. */
+static double endurance(const json_t *view, const struct errand_terms *terms,
+			const json_t *defaults, const char *key)
+{
+	const json_t *set = json_object_get(terms->settings, "endurance");
+	const char *kind = json_get_text(view, "kind");
+	const json_t *figure =
+		json_object_get(json_object_get(set, json_get_text(view, "name")), key)
+			?: json_object_get(json_object_get(set, kind), key);
+
+	return figure ? json_number_value(figure)
+		      : json_get_number(json_object_get(defaults, kind), key);
+}
+
+static double charge(const json_t *view, const struct errand_terms *terms, const json_t *defaults)
+{
+	const json_t *battery = json_object_get(view, "battery");
+	double percent = json_get_number(battery, "percent");
+	double volts = json_get_number(battery, "voltage");
+	double empty = endurance(view, terms, defaults, "empty_volts");
+	double full = endurance(view, terms, defaults, "full_volts");
+
+	/* Well above full, it is another kind of pack. */
+	if (isnan(percent) && volts <= 1.03 * full)
+		percent = fmin(fmax(100 * (volts - empty) / (full - empty), 0), 100);
+	return json_get_number(json_object_get(view, "ages"), "battery") < 30 ? percent : NAN;
+}
+
+static bool has_battery(const struct candidate *candidate, const struct errand_terms *terms,
+			const json_t *defaults, struct error *why)
+{
+	const json_t *view = candidate->view, *battery = json_object_get(view, "battery");
+	double metres = candidate->distance +
+			geo_distance(incident_place(terms->incident), dispatch_origin(view));
+	double seconds = metres / endurance(view, terms, defaults, "speed") +
+			 json_get_number(terms->settings, "scene_seconds") +
+			 (has(view, "kind", "rover") ? 0 : 2 * candidate->altitude / CLIMB_M_S);
+	double needs = 100 * seconds / 60 / endurance(view, terms, defaults, "minutes") +
+		       endurance(view, terms, defaults, "reserve");
+	double percent = charge(view, terms, defaults);
+
+	if (has(battery, "warning", "LOW") || has(battery, "warning", "CRITICAL"))
+		return FAIL(why, "its battery is low");
+	if (isnan(percent) || isnan(needs))
+		return FAIL(why, "its battery's charge or endurance is unknown");
+	return percent >= needs ||
+	       FAIL(why, "its battery has %.0f%%, and %.0f m there and back takes %.0f%% with the "
+			 "reserve", floor(percent), metres, ceil(needs));
+}
+
+static int by_distance(const void *first, const void *second)
+{
+	const struct candidate *a = first, *b = second;
+
+	if (isnan(a->distance) != isnan(b->distance))
+		return isnan(a->distance) ? 1 : -1;
+	return (a->distance > b->distance) - (a->distance < b->distance)
+		       ?: strcmp(json_get_text(a->view, "name"), json_get_text(b->view, "name"));
+}
+
+struct candidate *choice_rank(const json_t *views, const struct errand_terms *terms)
+{
+	size_t count = json_array_size(views);
+	struct candidate *ranked = xcalloc(count + 1, sizeof(*ranked));
+	json_t *defaults = choice_default_endurance();
+
+	for (size_t i = 0; i < count; i++) {
+		struct candidate *each = &ranked[i];
+		struct error *why = &each->objection;
+
+		each->view = json_array_get(views, i);
+		each->distance =
+			geo_distance(position_of(each->view), incident_place(terms->incident));
+		each->altitude = json_get_number(terms->settings, "altitude");
+		if (is_wanted(each->view, terms, why) && is_free(each->view, why) &&
+		    is_able(each->view, why) && is_allowed(each, terms, why))
+			has_battery(each, terms, defaults, why);
+	}
+	qsort(ranked, count, sizeof(*ranked), by_distance);
+	json_decref(defaults);
+	return ranked;
+}

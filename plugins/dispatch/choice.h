@@ -1,0 +1,24 @@
+/* Which vehicle should go: a judgement of each from its view alone. */
+#pragma once
+
+#include "libcommon/geo/fence.h"
+
+struct errand_terms {
+	const json_t *incident;
+	const char *wanted; /* the one vehicle that a person names now, or "" */
+	const json_t *settings;
+	const struct fence *fence;
+};
+
+struct candidate {
+	const json_t *view;
+	double distance; /* NAN if unknown */
+	double altitude; /* to fly at */
+	struct error objection; /* "" if it is able */
+};
+
+/* One for each of `views`, the closest first; for free(). */
+struct candidate *choice_rank(const json_t *views, const struct errand_terms *terms) NEVER_NULL;
+
+/* The figures by which battery is judged, for each kind of vehicle. */
+json_t *choice_default_endurance(void) NEVER_NULL;

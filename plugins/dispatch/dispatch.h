@@ -1,0 +1,66 @@
+/* What the files of the dispatch plugin share. All but response.c run on the SDK's one thread for
+ * routes and work; a job sees its incident only in the store, and speaks by posting events. */
+#pragma once
+
+#include "libcommon/base/json.h"
+#include "libcommon/geo/geo.h"
+#include "plugins/sdk/muster_plugin.h"
+
+#define INCIDENT_SHELF "incident"
+#define SCENE_EVENT "dispatch.scene" /* {incident, job, drone, status} */
+
+/* board.c: the incidents and the settings, in memory and in the store. */
+struct board {
+	struct muster *muster;
+	json_t *incidents; /* by id, the oldest first */
+	json_t *settings;  /* mode, paused, altitude, scene_seconds, endurance, hooks, last_id */
+	bool heard;	   /* from fleetd, so that jobs from before a restart can be known */
+	bool jobs_changed, worth_trying;
+	int64_t review_ms;
+};
+
+struct board *board_of(struct muster *muster) NEVER_NULL;
+
+/* These take the reference to `changes`, and change nothing unless that is stored. */
+bool board_change(struct board *board, json_t *incident, json_t *changes);
+bool board_set(struct board *board, json_t *changes);
+
+/* Takes the reference, and gives the incident its id. It is then borrowed; or NULL. */
+json_t *board_add(struct board *board, json_t *incident, struct muster_call *call);
+
+/* Forgets closed incidents but for the newest `keep`, and returns how many went. */
+size_t board_prune(struct board *board, size_t keep);
+
+/* The open ones, the most urgent and then the oldest first; with `all`, then the closed. */
+json_t *board_list(const struct board *board, bool all) NEVER_NULL;
+
+bool incident_is(const json_t *incident, const char *status);
+bool incident_is_open(const json_t *incident);
+struct geo_point incident_place(const json_t *incident);
+
+/* Where a vehicle's north and east count from; NAN if its view does not tell. */
+struct geo_point dispatch_origin(const json_t *view);
+
+/* intake.c: answers a call that raises an incident. */
+json_t *intake_raise(struct muster_call *call, const char *source);
+
+/* assign.c */
+void assign_on_event(struct muster *muster, json_t *event);
+double assign_work(struct muster *muster);
+
+/* Sends a vehicle now, on a person's word. `drone` may be "". The refusal is the call's. */
+bool assign_now(struct board *board, json_t *incident, const char *drone, struct muster_call *call);
+
+/* response.c: the job. */
+extern const struct muster_arg response_args[];
+const char *response_check(const struct muster_job *job);
+void response_run(struct muster_job *job);
+
+/* routes.c */
+extern const struct muster_route dispatch_routes[];
+
+/* hooks.c: keys with which another system raises incidents, and can do nothing else. */
+json_t *hooks_list(struct muster_call *call);
+json_t *hooks_issue(struct muster_call *call);
+json_t *hooks_remove(struct muster_call *call);
+json_t *hooks_receive(struct muster_call *call);

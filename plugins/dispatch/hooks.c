@@ -1,0 +1,96 @@
+#include "libcommon/base/clock.h"
+#include "plugins/dispatch/dispatch.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KEY_BYTES = 24, DIGEST_TEXT_SIZE = 2 * crypto_hash_sha256_BYTES + 1, MAX_HOOKS = 100 };
+
+static const char *digest(const char *key, char out[DIGEST_TEXT_SIZE])
+{
+	uint8_t hash[crypto_hash_sha256_BYTES];
+
+	crypto_hash_sha256(hash, (const uint8_t *)key, strlen(key));
+	return sodium_bin2hex(out, DIGEST_TEXT_SIZE, hash, sizeof(hash));
+}
+
+static json_t *hooks_of(const struct muster_call *call)
+{
+	return json_object_get(board_of(call->muster)->settings, "hooks");
+}
+
+json_t *hooks_list(struct muster_call *call)
+{
+	json_t *list = json_array(), *hook;
+	const char *name;
+
+	json_object_foreach(hooks_of(call), name, hook)
+		json_array_append_new(list, json_pack("{ss ss ss}", "name", name, "by",
+						      json_get_text(hook, "by"), "created",
+						      json_get_text(hook, "created")));
+	return list;
+}
+
+/* Takes the reference to `hook`, which is NULL to remove one. */
+static bool set_hook(struct muster_call *call, json_t *hook)
+{
+	json_t *hooks = json_copy(hooks_of(call));
+
+	if (hook)
+		json_object_set_new(hooks, call->name, hook);
+	else
+		json_object_del(hooks, call->name);
+	return board_set(board_of(call->muster), json_pack("{so}", "hooks", hooks)) ||
+	       muster_refuse(call, 503, "that could not be stored");
+}
+
+json_t *hooks_issue(struct muster_call *call)
+{
+	uint8_t secret[KEY_BYTES];
+	char key[2 * KEY_BYTES + 1], hash[DIGEST_TEXT_SIZE], now[CLOCK_TEXT_SIZE];
+
+	if (!name_is_valid(call->name))
+		return muster_refuse(call, 422, "a hook's name is " NAME_RULE);
+	if (json_object_size(hooks_of(call)) >= MAX_HOOKS &&
+	    !json_object_get(hooks_of(call), call->name))
+		return muster_refuse(call, 409, "there are %d hooks already", MAX_HOOKS);
+	arc4random_buf(secret, sizeof(secret));
+	sodium_bin2hex(key, sizeof(key), secret, sizeof(secret));
+	clock_format(clock_wall_ms(), now);
+	if (!set_hook(call, json_pack("{ss ss ss}", "sha256", digest(key, hash), "by",
+				      call->operator_name, "created", now)))
+		return NULL;
+	return json_pack("{ss ss}", "name", call->name, "key", key);
+}
+
+json_t *hooks_remove(struct muster_call *call)
+{
+	if (!json_object_get(hooks_of(call), call->name))
+		return muster_refuse(call, 404, "no such hook");
+	return set_hook(call, NULL) ? json_pack("{ss}", "removed", call->name) : NULL;
+}
+
+/* The sender learns its incident's id and status, and nothing of the fleet. */
+json_t *hooks_receive(struct muster_call *call)
+{
+	char hash[DIGEST_TEXT_SIZE], source[NAME_SIZE + 8];
+	const char *name;
+	json_t *hook;
+
+	digest(json_get_text(call->query, "key"), hash);
+	json_object_foreach(hooks_of(call), name, hook) {
+		if (strcmp(json_get_text(hook, "sha256"), hash) != 0)
+			continue;
+		TEXT_SET(source, "hook:%s", name);
+
+		json_t *incident = intake_raise(call, source);
+		json_t *answer = incident ? json_pack("{ss ss}", "id", json_get_text(incident, "id"),
+						      "status", json_get_text(incident, "status"))
+					  : NULL;
+
+		json_decref(incident);
+		return answer;
+	}
+	return muster_refuse(call, 403, "this key is not known");
+}
