@@ -2,6 +2,7 @@
 #include "fleetd/plugins/plugins.h"
 
 #include "fleetd/api/routes.h"
+#include "fleetd/store/history.h"
 #include "libcommon/base/params.h"
 
 #include <stdlib.h>
@@ -9,11 +10,13 @@
 #include <strings.h>
 
 enum { PROXY_TIMEOUT_MS = 30000, PROXY_MAX_BYTES = 8 << 20, PROXY_CALLS_PER_PLUGIN = 64 };
+enum { HOOK_CALLS_PER_PLUGIN = 16, HOOK_MAX_BYTES = 64 << 10, HOOK_MAX_KEY_BYTES = 256 };
 
 struct proxied {
 	struct http_request *request;
 	struct plugin *plugin;
 	bool by_pilot;
+	struct fleetd *fleetd;
 };
 
 void api_plugins(struct http_request *request, void *context)
@@ -61,15 +64,9 @@ static bool path_may_pass(const char *path)
 	return first != strlen("jobs") || strncasecmp(path, "jobs", first) != 0;
 }
 
-static void on_proxied(const struct http_response *response, void *context)
+static void pass_back(struct http_request *request, const struct plugin *plugin,
+		      const struct http_response *response)
 {
-	struct proxied *proxied = context;
-	struct http_request *request = proxied->request;
-	struct plugin *plugin = proxied->plugin;
-
-	plugin->proxied--;
-	plugin->pilot_requests -= proxied->by_pilot;
-	free(proxied);
 	if (response->outcome != HTTP_ANSWERED) {
 		http_reply_error(request, response->outcome == HTTP_NOT_SENT ? 503 : 502,
 				 "no answer from the plugin %s: %s", plugin->id, response->problem);
@@ -84,6 +81,34 @@ static void on_proxied(const struct http_response *response, void *context)
 							 : "application/octet-stream",
 				 response->body, response->length);
 	}
+}
+
+/* The body and the answer may hold a plugin's secrets, and the query a token. */
+static void log_change(const struct proxied *proxied, const char *who, const char *path,
+		       const struct http_response *response)
+{
+	char message[200];
+	const struct activity activity = { who, .command = "plugin_request", .message = message,
+					   .ok = response->status / 100 == 2 };
+
+	TEXT_SET(message, "%s %s/%s: %d", http_method_name(http_request_method(proxied->request)),
+		 proxied->plugin->id, path, response->status);
+	history_log(proxied->fleetd->history, &activity, NULL, NULL);
+}
+
+static void on_proxied(const struct http_response *response, void *context)
+{
+	struct proxied *proxied = context;
+	struct http_request *request = proxied->request;
+	struct plugin *plugin = proxied->plugin;
+
+	plugin->proxied--;
+	plugin->pilot_requests -= proxied->by_pilot;
+	if (proxied->by_pilot)
+		log_change(proxied, auth_caller(request)->name, http_request_param(request, "path"),
+			   response);
+	pass_back(request, plugin, response);
+	free(proxied);
 }
 
 static void forward(struct fleetd *fleetd, struct http_request *request, struct plugin *plugin)
@@ -101,7 +126,7 @@ static void forward(struct fleetd *fleetd, struct http_request *request, struct 
 	};
 
 	options.body = http_request_body(request, &options.length);
-	*proxied = (struct proxied){ request, plugin, options.method != HTTP_GET };
+	*proxied = (struct proxied){ request, plugin, options.method != HTTP_GET, fleetd };
 	plugin->proxied++;
 	plugin->pilot_requests += proxied->by_pilot;
 	plugins_call(fleetd->plugins, plugin, auth_caller(request)->name, &options, on_proxied,
@@ -141,4 +166,56 @@ void api_proxy(struct http_request *request, void *context)
 		refuse(fleetd, request, 503, "the plugin %s has too many requests open", id);
 	else
 		forward(fleetd, request, plugin);
+}
+
+/* A stranger's call is not logged, or anyone could fill the disk. */
+static void on_hooked(const struct http_response *response, void *context)
+{
+	struct proxied *proxied = context;
+
+	proxied->plugin->hooked--;
+	if (response->status / 100 == 2)
+		log_change(proxied, OPERATOR_SYSTEM, "hook", response);
+	pass_back(proxied->request, proxied->plugin, response);
+	free(proxied);
+}
+
+static void forward_hook(struct proxied call, const char *key, struct http_call_options options)
+{
+	char *escaped = http_escape(key);
+	char *target = xasprintf("/hook?key=%s", escaped);
+
+	options.target = target;
+	call.plugin->hooked++;
+	plugins_call(call.fleetd->plugins, call.plugin, NULL, &options, on_hooked,
+		     xmemdup(&call, sizeof(call)));
+	free(target);
+	free(escaped);
+}
+
+/* The key is the plugin's to judge. These calls have a share of their own, so that strangers can
+ * crowd out no operator. */
+void api_webhook(struct http_request *request, void *context)
+{
+	struct fleetd *fleetd = context;
+	struct plugin *plugin =
+		plugins_find(fleetd->plugins, http_request_param(request, "plugin"));
+	struct http_call_options options = { HTTP_POST, .timeout_ms = PROXY_TIMEOUT_MS };
+	struct error ignored;
+	const char *key = http_request_bearer(request)
+				  ?: json_get_text(http_request_query(request, &ignored), "key");
+
+	options.body = http_request_body(request, &options.length);
+	if (!plugin || !json_get_bool(plugin->manifest, "webhook"))
+		http_reply_error(request, 404, "no such webhook");
+	else if (!*key || strlen(key) > HOOK_MAX_KEY_BYTES)
+		http_reply_error(request, 403, "send the hook's key as Authorization: Bearer KEY");
+	else if (tokens_find(fleetd->tokens, key))
+		http_reply_error(request, 403, "that is an operator's token, not a hook's key");
+	else if (options.length > HOOK_MAX_BYTES)
+		http_reply_error(request, 413, "a webhook takes at most 64 KiB");
+	else if (plugin->hooked >= HOOK_CALLS_PER_PLUGIN)
+		http_reply_error(request, 503, "this webhook has too many calls open");
+	else
+		forward_hook((struct proxied){ request, plugin, false, fleetd }, key, options);
 }

@@ -76,6 +76,7 @@ const struct http_route api_routes[] = {
 	{ HTTP_POST, V1 "/operators/{name}/token", api_operator_token, ACCESS_ADMIN },
 	{ HTTP_POST, V1 "/plugins", api_install_plugin, ACCESS_ADMIN },
 	{ HTTP_DELETE, V1 "/plugins/{plugin}", api_remove_plugin, ACCESS_ADMIN },
+	{ HTTP_POST, V1 "/hooks/{plugin}", api_webhook, ACCESS_PUBLIC },
 	{ HTTP_GET, V1 "/plugins", api_plugins, ACCESS_VIEWER },
 	{ HTTP_GET, V1 "/plugins/{plugin}/{path...}", api_proxy, ACCESS_VIEWER },
 	{ HTTP_ANY & ~HTTP_GET, V1 "/plugins/{plugin}/{path...}", api_proxy, ACCESS_PILOT },

@@ -24,6 +24,7 @@ static const struct param members[] = {
 	{ .name = "onboard_mode", .type = PARAM_TEXT, .max = NAME_SIZE - 1 },
 	{ .name = "ui", .type = PARAM_TEXT, .max = 200 },
 	{ .name = "service_url", .type = PARAM_TEXT, .max = 250 },
+	{ .name = "webhook", .type = PARAM_BOOL },
 	{ .name = "needs", .type = PARAM_ARRAY, .max = COMMAND_PUBLIC_KINDS },
 	{ 0 },
 };

@@ -55,11 +55,11 @@ static json_t *passed_over(const struct candidate *ranked, const struct candidat
 		if (ranked == chosen)
 			continue;
 		json_array_append_new(
-			list, json_pack("{ss so}", "drone", json_get_text(ranked->view, "name"),
-					"reason",
-					*ranked->objection.text
-						? json_foreign_text(ranked->objection.text)
-						: json_sprintf("farther, at %.0f m", ranked->distance)));
+			list,
+			json_pack("{ss so}", "drone", json_get_text(ranked->view, "name"), "reason",
+				  *ranked->objection.text
+					  ? json_foreign_text(ranked->objection.text)
+					  : json_sprintf("farther, at %.0f m", ranked->distance)));
 	}
 	return list;
 }
@@ -71,8 +71,8 @@ static void record_sending(struct board *board, json_t *incident, const json_t *
 
 	muster_log("incident %s: sent %s", json_get_text(incident, "id"), drone);
 	board_change(board, incident,
-		     json_pack("{ss ss ss so so}", "status", "dispatched", "assigned_to", drone, "job",
-			       json_get_text(job, "id"), "note",
+		     json_pack("{ss ss ss so so}", "status", "dispatched", "assigned_to", drone,
+			       "job", json_get_text(job, "id"), "note",
 			       json_sprintf("%s is the closest able vehicle, at %.0f m", drone,
 					    chosen->distance),
 			       "passed_over", passed_over(ranked, chosen)));
@@ -82,12 +82,12 @@ static enum sending send_vehicle(struct board *board, json_t *incident, struct c
 				 struct candidate *chosen)
 {
 	struct muster_problem problem;
-	json_t *job = muster_start_job(
-		board->muster, json_get_text(chosen->view, "name"),
-		json_pack("{ss sf sf}", "incident_id", json_get_text(incident, "id"), "altitude",
-			  chosen->altitude, "scene_seconds",
-			  json_get_number(board->settings, "scene_seconds")),
-		&problem);
+	json_t *job = muster_start_job(board->muster, json_get_text(chosen->view, "name"),
+				       json_pack("{ss sf sf}", "incident_id",
+						 json_get_text(incident, "id"), "altitude",
+						 chosen->altitude, "scene_seconds",
+						 json_get_number(board->settings, "scene_seconds")),
+				       &problem);
 
 	if (!job) {
 		error_set(&chosen->objection, "its job did not start: %s", problem.text);
@@ -111,8 +111,9 @@ static enum sending assign(struct board *board, json_t *incident, const char *wa
 		if (!*each->objection.text)
 			result = send_vehicle(board, incident, ranked, each);
 	if (result != SENT)
-		json_object_update_new(incident, json_pack("{ss so}", "note", "no vehicle can go",
-							   "passed_over", passed_over(ranked, NULL)));
+		json_object_update_new(incident,
+				       json_pack("{ss so}", "note", "no vehicle can go",
+						 "passed_over", passed_over(ranked, NULL)));
 	board->jobs_changed |= result == MAYBE_SENT;
 	free(ranked);
 	return result;
@@ -125,24 +126,27 @@ static void attach(struct board *board, json_t *incident, const char *job, const
 	if (incident_is(incident, "new"))
 		board_change(board, incident,
 			     json_pack("{ss ss ss so s[]}", "status", "dispatched", "assigned_to",
-				       drone, "job", job, "note", json_sprintf("%s was sent", drone),
-				       "passed_over"));
+				       drone, "job", job, "note",
+				       json_sprintf("%s was sent", drone), "passed_over"));
 }
 
 static void reopen(struct board *board, json_t *incident, const json_t *job)
 {
 	json_t *tried = json_copy(json_object_get(incident, "tried"));
-	json_t *note = json_sprintf("the job of %s ended as %s: %s",
-				    json_get_text(incident, "assigned_to"),
-				    job ? json_get_text(job, "result") : "unknown",
-				    json_get_text(job, "reason"));
+	/* Whoever stopped one vehicle does not expect the next to take off. */
+	bool manual = strcmp(json_get_text(job, "result"), "stopped") == 0 ||
+		      json_array_size(tried) + 1 >= MAX_TRIES;
+	json_t *note = json_sprintf(
+		"the job of %s ended as %s (%s)%s", json_get_text(incident, "assigned_to"),
+		job ? json_get_text(job, "result") : "unknown", json_get_text(job, "reason"),
+		manual ? "; no other is sent until someone says so" : "");
 
 	muster_log("incident %s is open again: %s", json_get_text(incident, "id"),
 		   json_string_value(note));
 	json_array_append(tried, json_object_get(incident, "assigned_to"));
 	board_change(board, incident,
-		     json_pack("{ss sn sn so so}", "status", "new", "assigned_to", "job", "note",
-			       note, "tried", tried));
+		     json_pack("{ss sn sn so so sb}", "status", "new", "assigned_to", "job", "note",
+			       note, "tried", tried, "manual", manual));
 	board->worth_trying = true;
 }
 
@@ -205,9 +209,10 @@ static void hear_from_job(struct board *board, const json_t *event)
 
 void assign_on_event(struct muster *muster, json_t *event)
 {
-	static const char *const openings[] = { "hello",	  "job_end",	  "release_control",
-						"in_service",	  "failsafe_off", "geofence_set",
-						"geofence_clear", NULL };
+	static const char *const openings[] = { "hello",	   "job_end",
+						"release_control", "in_service",
+						"failsafe_off",	   "geofence_set",
+						"geofence_clear",  NULL };
 	struct board *board = board_of(muster);
 	const char *kind = json_get_text(event, "command");
 
@@ -218,8 +223,8 @@ void assign_on_event(struct muster *muster, json_t *event)
 	if (strcmp(json_get_text(json_object_get(event, "job"), "plugin"), "dispatch") == 0)
 		board->jobs_changed |= strcmp(kind, "job_end") == 0;
 	/* A start that was refused also ends a job, and trying again at once would never end. */
-	if (strcmp(kind, "job_end") != 0 || json_object_size(json_object_get(
-						    json_object_get(event, "job"), "links")))
+	if (strcmp(kind, "job_end") != 0 ||
+	    json_object_size(json_object_get(json_object_get(event, "job"), "links")))
 		board->worth_trying |= text_index(openings, kind) >= 0;
 }
 
@@ -231,9 +236,7 @@ static void assign_waiting(struct board *board)
 
 	board->worth_trying = false;
 	json_array_foreach(queue, index, incident) {
-		if (!incident_is(incident, "new"))
-			continue;
-		if (json_array_size(json_object_get(incident, "tried")) >= MAX_TRIES)
+		if (!incident_is(incident, "new") || json_get_bool(incident, "manual"))
 			continue;
 		survey = survey ?: survey_new(board->muster, NULL);
 		if (!survey || assign(board, incident, "", survey) == MAYBE_SENT)

@@ -13,7 +13,8 @@ bool incident_is(const json_t *incident, const char *status)
 
 bool incident_is_open(const json_t *incident)
 {
-	return incident && !incident_is(incident, "resolved") && !incident_is(incident, "cancelled");
+	return incident && !incident_is(incident, "resolved") &&
+	       !incident_is(incident, "cancelled");
 }
 
 struct geo_point incident_place(const json_t *incident)

@@ -145,8 +145,10 @@ static bool has_battery(const struct candidate *candidate, const struct errand_t
 	if (isnan(percent) || isnan(needs))
 		return FAIL(why, "its battery's charge or endurance is unknown");
 	return percent >= needs ||
-	       FAIL(why, "its battery has %.0f%%, and %.0f m there and back takes %.0f%% with the "
-			 "reserve", floor(percent), metres, ceil(needs));
+	       FAIL(why,
+		    "its battery has %.0f%%, and %.0f m there and back takes %.0f%% with the "
+		    "reserve",
+		    floor(percent), metres, ceil(needs));
 }
 
 static int by_distance(const void *first, const void *second)

@@ -12,8 +12,8 @@ struct errand_terms {
 
 struct candidate {
 	const json_t *view;
-	double distance; /* NAN if unknown */
-	double altitude; /* to fly at */
+	double distance;	/* NAN if unknown */
+	double altitude;	/* to fly at */
 	struct error objection; /* "" if it is able */
 };
 

@@ -85,9 +85,10 @@ json_t *hooks_receive(struct muster_call *call)
 		TEXT_SET(source, "hook:%s", name);
 
 		json_t *incident = intake_raise(call, source);
-		json_t *answer = incident ? json_pack("{ss ss}", "id", json_get_text(incident, "id"),
-						      "status", json_get_text(incident, "status"))
-					  : NULL;
+		json_t *answer = incident
+					 ? json_pack("{ss ss}", "id", json_get_text(incident, "id"),
+						     "status", json_get_text(incident, "status"))
+					 : NULL;
 
 		json_decref(incident);
 		return answer;

@@ -57,11 +57,11 @@ static json_t *unfold(struct muster_call *call)
 	json_object_del(body, "sighting");
 	if (json_is_object(sighting))
 		json_object_update_missing_new(
-			body, json_pack("{sO* sO* ss so ss*}", "lat", json_object_get(sighting, "lat"),
-					"lon", json_object_get(sighting, "lon"), "type",
-					*label ? label : "sighting", "description",
-					json_sprintf("sighting %s", id), "reference",
-					*id ? id : NULL));
+			body,
+			json_pack("{sO* sO* ss so ss*}", "lat", json_object_get(sighting, "lat"),
+				  "lon", json_object_get(sighting, "lon"), "type",
+				  *label ? label : "sighting", "description",
+				  json_sprintf("sighting %s", id), "reference", *id ? id : NULL));
 	json_decref(sighting);
 	return body;
 }
@@ -74,9 +74,10 @@ static bool locate(struct muster_call *call, const json_t *body, struct geo_poin
 
 	*place = (struct geo_point){ json_get_number(body, "lat"), json_get_number(body, "lon") };
 	if (by_degrees == by_metres || (by_metres && !name_is_valid(origin)))
-		return muster_refuse(call, 422,
-				     "give the place once: as lat and lon, as north and east of the "
-				     "home of the vehicle named in origin, or as a sighting");
+		return muster_refuse(
+			call, 422,
+			"give the place once: as lat and lon, as north and east of the "
+			"home of the vehicle named in origin, or as a sighting");
 	if (by_degrees)
 		return true;
 
@@ -88,7 +89,8 @@ static bool locate(struct muster_call *call, const json_t *body, struct geo_poin
 			      (struct geo_offset){ json_get_number(body, "north"),
 						   json_get_number(body, "east") });
 	json_decref(view);
-	return geo_is_valid(*place) || muster_refuse(call, 422, "the home of %s is unknown", origin);
+	return geo_is_valid(*place) ||
+	       muster_refuse(call, 422, "the home of %s is unknown", origin);
 }
 
 static bool check_wishes(struct muster_call *call, const json_t *body)
@@ -97,9 +99,11 @@ static bool check_wishes(struct muster_call *call, const json_t *body)
 	static const char *const names[] = { "drone", "site" };
 
 	if (json_object_get(body, "kind") && text_index(kinds, json_get_text(body, "kind")) < 0)
-		return muster_refuse(call, 422, "kind must be aircraft, multirotor, plane or rover");
+		return muster_refuse(call, 422,
+				     "kind must be aircraft, multirotor, plane or rover");
 	for (size_t i = 0; i < ARRAY_LEN(names); i++)
-		if (json_object_get(body, names[i]) && !name_is_valid(json_get_text(body, names[i])))
+		if (json_object_get(body, names[i]) &&
+		    !name_is_valid(json_get_text(body, names[i])))
 			return muster_refuse(call, 422, "%s must be " NAME_RULE, names[i]);
 	return true;
 }
@@ -125,14 +129,16 @@ static json_t *incident_of(const json_t *body, struct geo_point place, const cha
 {
 	static const char *const copied[] = { "type", "priority", "description", "reference",
 					      "kind", "drone",	  "site" };
-	json_t *incident = json_pack(
-		"{sn ss s{sO sf sf sO? sO?} sn sn ss ss s[] s[]}", "id", "status", "new", "location",
-		"name", json_object_get(body, "name"), "lat", place.lat, "lon", place.lon, "x",
-		json_object_get(body, "north"), "y", json_object_get(body, "east"), "assigned_to",
-		"job", "source", source, "note", "", "passed_over", "tried");
+	json_t *incident =
+		json_pack("{sn ss s{sO sf sf sO? sO?} sn sn ss ss s[] s[] sb}", "id", "status",
+			  "new", "location", "name", json_object_get(body, "name"), "lat",
+			  place.lat, "lon", place.lon, "x", json_object_get(body, "north"), "y",
+			  json_object_get(body, "east"), "assigned_to", "job", "source", source,
+			  "note", "", "passed_over", "tried", "manual", false);
 
 	for (size_t i = 0; i < ARRAY_LEN(copied); i++)
-		json_object_set(incident, copied[i], json_object_get(body, copied[i]) ?: json_null());
+		json_object_set(incident, copied[i],
+				json_object_get(body, copied[i]) ?: json_null());
 	return incident;
 }
 

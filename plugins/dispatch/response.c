@@ -20,7 +20,7 @@ static json_t *load_incident(const struct muster_job *job)
 const char *response_check(const struct muster_job *job)
 {
 	json_t *incident = load_incident(job);
-	const char *refusal = !incident			    ? "no such incident"
+	const char *refusal = !incident			     ? "no such incident"
 			      : incident_is(incident, "new") ? NULL
 							     : "that incident is not waiting";
 
@@ -108,8 +108,9 @@ void response_run(struct muster_job *job)
 	struct geo_point place = incident_place(incident);
 
 	json_object_set_new(muster_report(job), "incident",
-			    json_pack("{sO* sO* sO* sO* sO*}", "id", json_object_get(incident, "id"),
-				      "type", json_object_get(incident, "type"), "priority",
+			    json_pack("{sO* sO* sO* sO* sO*}", "id",
+				      json_object_get(incident, "id"), "type",
+				      json_object_get(incident, "type"), "priority",
 				      json_object_get(incident, "priority"), "description",
 				      json_object_get(incident, "description"), "location",
 				      json_object_get(incident, "location")));

@@ -2,7 +2,6 @@
 #include "plugins/dispatch/choice.h"
 #include "plugins/dispatch/dispatch.h"
 
-
 static json_t *not_stored(struct muster_call *call)
 {
 	return muster_refuse(call, 503, "that could not be stored");
@@ -59,8 +58,8 @@ static json_t *change(struct muster_call *call, json_t *changes)
 				    json_sprintf("%s by %s", reopens ? "reopened" : status,
 						 call->operator_name));
 	if (reopens)
-		json_object_update_new(changes,
-				       json_pack("{sn sn s[]}", "assigned_to", "job", "tried"));
+		json_object_update_new(changes, json_pack("{sn sn s[] sb}", "assigned_to", "job",
+							  "tried", "manual", false));
 	board->worth_trying = true;
 	board->jobs_changed |= reopens;
 	return board_change(board, incident, changes) ? json_incref(incident) : not_stored(call);
@@ -156,7 +155,8 @@ static json_t *set_endurance(struct muster_call *call)
 		return muster_refuse(call, 422, "name a vehicle, or multirotor, plane or rover");
 	if ((json_object_get(figures, "empty_volts") || json_object_get(figures, "full_volts")) &&
 	    !(json_get_number(figures, "empty_volts") < json_get_number(figures, "full_volts")))
-		return muster_refuse(call, 422, "give empty_volts and a higher full_volts together");
+		return muster_refuse(call, 422,
+				     "give empty_volts and a higher full_volts together");
 
 	json_t *all = json_copy(json_object_get(board_of(call->muster)->settings, "endurance"));
 

@@ -55,8 +55,8 @@ json_t *patrol_keep(struct muster_call *call, const char *shelf, json_t *taken_v
 	char now[CLOCK_TEXT_SIZE];
 
 	clock_format(clock_wall_ms(), now);
-	json_object_update_new(taken_value,
-			       json_pack("{ss ss}", "operator", call->operator_name, "updated", now));
+	json_object_update_new(
+		taken_value, json_pack("{ss ss}", "operator", call->operator_name, "updated", now));
 	if (!name_is_valid(call->name))
 		muster_refuse(call, 422, "a %s's name is " NAME_RULE, shelf);
 	else if (!has_room(call, shelf))

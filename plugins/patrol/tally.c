@@ -24,12 +24,12 @@ static void lay_out(json_t *report)
 	for (int loop = 1; loop <= json_get_integer(args, "loops"); loop++)
 		json_array_foreach(route, index, pair)
 			json_array_append_new(
-				points, json_pack("{si si si s{sO sO} ss sn sn sn}", "n",
-						  (int)json_array_size(points) + 1, "loop", loop,
-						  "point", (int)index + 1, "target", "north",
-						  json_array_get(pair, 0), "east",
-						  json_array_get(pair, 1), "status", "pending", "time",
-						  "photo", "off_target_m"));
+				points,
+				json_pack("{si si si s{sO sO} ss sn sn sn}", "n",
+					  (int)json_array_size(points) + 1, "loop", loop, "point",
+					  (int)index + 1, "target", "north",
+					  json_array_get(pair, 0), "east", json_array_get(pair, 1),
+					  "status", "pending", "time", "photo", "off_target_m"));
 	json_object_update_missing_new(
 		report, json_pack("{sO so sb}", "route", route, "points", points, "landed", false));
 }
@@ -55,8 +55,8 @@ static bool credit(json_t *report, int passed)
 			news = true;
 		}
 		reached += has_status(point, "reached");
-		unwatched +=
-			has_status(point, "reached") && json_is_null(json_object_get(point, "time"));
+		unwatched += has_status(point, "reached") &&
+			     json_is_null(json_object_get(point, "time"));
 	}
 
 	size_t photos = json_array_size(json_object_get(report, "photos"));
@@ -93,9 +93,10 @@ static void measure(struct tally *tally, struct geo_offset from, struct geo_offs
 					  json_get_number(target, "east") };
 
 	if (target && !isnan(to.north))
-		tally->nearest = fmin(tally->nearest,
-				      plane_distance(point, (struct segment){
-								    isnan(from.north) ? to : from, to }));
+		tally->nearest =
+			fmin(tally->nearest,
+			     plane_distance(point,
+					    (struct segment){ isnan(from.north) ? to : from, to }));
 }
 
 static void see_it_passed(struct tally *tally)
@@ -129,8 +130,11 @@ void tally_observe(struct tally *tally, const json_t *status)
 	if (item != tally->item) {
 		if (watching && item == tally->item + 1)
 			see_it_passed(tally);
-		*tally = (struct tally){ tally->job, item, tally->looked_ms, place, INFINITY, false };
-		tally->photographed = json_is_integer(json_object_get(point_in_hand(tally), "photo"));
+		*tally = (struct tally){
+			tally->job, item, tally->looked_ms, place, INFINITY, false
+		};
+		tally->photographed =
+			json_is_integer(json_object_get(point_in_hand(tally), "photo"));
 		measure(tally, place, place);
 		if (credit(muster_report(tally->job), item))
 			muster_save(tally->job);

@@ -23,8 +23,8 @@ static void describe_place(const struct muster_job *job, const json_t *status, c
 	else if (loops == 1)
 		text_format(out, TEXT_SIZE, "point %d of %d", item + 1, points);
 	else
-		text_format(out, TEXT_SIZE, "point %d of %d, loop %d of %d", item % points + 1, points,
-			 item / points + 1, loops);
+		text_format(out, TEXT_SIZE, "point %d of %d, loop %d of %d", item % points + 1,
+			    points, item / points + 1, loops);
 }
 
 /* Leaves `out` as it is once the patrol has ended, when the job's result speaks instead. */
@@ -79,6 +79,7 @@ void patrol_run(struct muster_job *job)
 	json_t *order = json_copy(muster_args(job));
 
 	json_object_del(order, "saved");
+	muster_state(job); /* which puts its home into the report */
 	tally_start(job);
 	muster_say(job, "sending the route");
 	follow(job, muster_command(job, "patrol", order));

@@ -1,5 +1,6 @@
 /* Steps that move the vehicle. Each sends one command and then waits for the vehicle's own task to
  * show it done. A hold needs no care here: the arbiter sends the command again at resume. */
+#include "libcommon/geo/geo.h"
 #include "plugins/sdk/job.h"
 
 #include <math.h>
@@ -45,14 +46,26 @@ static double fresh(const json_t *view, const char *age, const char *group, cons
 	return is_fresh ? json_get_number(json_object_get(view, group), key) : NAN;
 }
 
+/* A report's places count from the home that the vehicle had then. */
+static void note_home(struct muster_job *job, const struct muster_state *state)
+{
+	const json_t *noted = json_object_get(job->report, "home");
+	struct geo_point was = { json_get_number(noted, "lat"), json_get_number(noted, "lon") };
+	struct geo_point home = geo_point_at((struct geo_point){ state->lat, state->lon },
+					     (struct geo_offset){ -state->north, -state->east });
+
+	if (geo_is_valid(home) && (!noted || (state->armed && geo_distance(was, home) > 1)))
+		json_object_set_new(job->report, "home",
+				    json_pack("{sf sf}", "lat", home.lat, "lon", home.lon));
+}
+
 struct muster_state muster_state(struct muster_job *job)
 {
 	json_decref(job->view);
 
 	json_t *view = job->view = move_look(job);
 	const json_t *capabilities = json_object_get(view, "capabilities");
-
-	return (struct muster_state){
+	const struct muster_state state = {
 		.online = json_get_bool(view, "online"),
 		.armed = json_get_bool(view, "armed"),
 		.airborne = has(view, "landed_state", "AIRBORNE"),
@@ -72,6 +85,9 @@ struct muster_state muster_state(struct muster_job *job)
 		.battery = fresh(view, "battery", "battery", "percent"),
 		.view = view,
 	};
+
+	note_home(job, &state);
+	return state;
 }
 
 /* The state before a move, for which the job waits out a hold or a short silence. */

@@ -175,7 +175,8 @@ static bool met_a_hold(const struct fleet_reply *reply)
 	const char *why = reply->error.text;
 
 	return strstr(why, "overtaken by a") || strstr(why, "cancelled by hold") ||
-	       strstr(why, "the job is held by") || strstr(why, "a later safety command came first");
+	       strstr(why, "the job is held by") ||
+	       strstr(why, "a later safety command came first");
 }
 
 bool muster_command(struct muster_job *job, const char *command, json_t *args)
