@@ -62,7 +62,7 @@ endef
 
 define archive_rule
 $(call archive,$1): $(call objects,$(filter-out %/main.c $(TEST_SOURCES) $(BENCH_SOURCES) \
-		$(PRELOAD_SOURCES) test/fuzz/%,$(filter $1/%,$(C_SOURCES))))
+		$(PRELOAD_SOURCES) test/fuzz/% test/soak/%,$(filter $1/%,$(C_SOURCES))))
 	@mkdir -p $$(@D)
 	@rm -f $$@ && $(AR) qcs $$@ $$^
 endef
@@ -149,7 +149,7 @@ bench:
 	@set -e; for bench in $(call chosen,$(BENCH_PROGRAMS)); do \
 		MUSTER_BUILD=$(abspath $(BUILD)) $$bench; done
 
-include test/lint.mk test/fuzz/fuzz.mk test/browser/browser.mk
+include test/lint.mk test/fuzz/fuzz.mk test/soak/soak.mk test/browser/browser.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,9 +107,9 @@ char *file_default_state_dir(void)
 
 char *file_shared_path(const char *relative)
 {
-	char *program = must(realpath("/proc/self/exe", NULL));
-	char *path = xasprintf("%s/share/muster/%s", dirname(dirname(program)), relative);
+	/* Not realpath(), which fails once an upgrade has replaced the running program. */
+	char program[PATH_MAX] = "";
 
-	free(program);
-	return path;
+	must(readlink("/proc/self/exe", program, sizeof(program) - 1) > 0 ? program : NULL);
+	return xasprintf("%s/share/muster/%s", dirname(dirname(program)), relative);
 }

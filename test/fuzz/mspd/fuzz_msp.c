@@ -34,7 +34,8 @@ static uint64_t digest_frames(const uint8_t *data, size_t size, size_t step)
 		while (msp_decode(&decoder, &input, &frame)) {
 			size_t length = msp_encode(&frame, bytes, sizeof(bytes));
 
-			ck_assert_msg(!length || memmem(data, size, bytes, length),
+			/* Version 1 has two ways to give a length. */
+			ck_assert_msg(frame.v1 || memmem(data, size, bytes, length),
 				      "a frame came out that did not go in");
 			digest = digest * 31 + frame.function + frame.length + 1;
 		}
