@@ -23,15 +23,17 @@ async function openProbe(t, routes = {}) {
 	return { plugin, page, inside: (code, value) => ready.evaluate(code, value) };
 }
 
-const statusesOf = (_, calls) =>
-	Promise.all(
-		calls.map((call) =>
-			DroneOS.api(...call).then(
+async function statusesOf(_, calls) {
+	const statuses = [];
+	for (const call of calls)
+		statuses.push(
+			await DroneOS.api(...call).then(
 				() => 200,
 				(error) => error.status,
 			),
-		),
-	);
+		);
+	return statuses;
+}
 
 test("a screen sees no token, and has no way out but the page", async (t) => {
 	const { page, inside } = await openProbe(t);
@@ -90,6 +92,7 @@ test("an admin's screen acts only on its own plugin and the selected vehicle", a
 		["POST", "/drones/quad1/control", { force: true }],
 		["POST", "/drones/quad1/kill"],
 		["POST", "/fleet/return_home"],
+		["POST", "/plugins/dispatch/api/incidents", { lat: 47, lon: 8 }],
 	];
 	const allowed = [
 		["GET", "/drones/quad1"],
@@ -116,9 +119,9 @@ test("a report and an overlay command nothing, and a live view only its own job"
 		assert.equal(post(part, "/drones/quad1/job", { plugin: "probe" }), null);
 	}
 	assert.equal(post("overlay", "/plugins/probe/notes"), null);
-	assert.equal(post("Live", "/drones/quad1/land").needsConsent, undefined);
-	assert.equal(post("Live", "/drones/quad1/goto").needsConsent, "goto");
-	assert.equal(post("Planner", "/drones/quad1/land").needsConsent, "land");
+	assert.equal(post("Live", "/drones/quad1/land").consent, undefined);
+	assert.equal(post("Live", "/drones/quad1/goto").consent.question, "Send goto to quad1?");
+	assert.equal(post("Planner", "/drones/quad1/land").consent.question, "Send land to quad1?");
 	const end = { method: "DELETE", path: "/drones/quad1/job", body: { id: "j2" } };
 	assert.equal(permit(scope("Live"), end).body.id, "j1");
 	const read = (path) => permit(scope("Live"), { method: "GET", path });

@@ -1,15 +1,19 @@
 /** What a plugin's screen may ask of the fleet API in the operator's name. */
 
+import { words } from "../core/format.js";
+
 const BASE = "http://fleet.invalid";
+const NEW_INCIDENT = "/plugins/dispatch/api/incidents";
 const WRITES = ["POST", "PUT", "PATCH", "DELETE"];
 const SITE_READS = ["me", "config", "geofence"];
 const VEHICLE_READS = [undefined, "job", "patrol", "sightings", "flights"];
 const JOB_COMMANDS = ["hold", "resume", "land", "return_home", "patrol_pause", "patrol_resume"];
 const FLIGHT_COMMANDS = [...JOB_COMMANDS, "takeoff", "goto", "orbit", "patrol"];
 
-/** @typedef {Pick<ScreenState, "part" | "plugin" | "drone" | "job">} Scope */
+/** @typedef {Pick<ScreenState, "part" | "plugin" | "drone" | "job"> & Pick<PluginInfo, "source">} Scope */
 /** @typedef {{method: string, path: string, body?: any}} Call */
-/** @typedef {Call & {needsConsent?: string}} Permit The name of a command to confirm first. */
+/** @typedef {{question: string, detail: string}} Consent What the operator must agree to first. */
+/** @typedef {Call & {consent?: Consent}} Permit */
 
 /** @type {(scope: Scope, parts: string[], query: URLSearchParams) => boolean} */
 function mayRead({ plugin, drone, job }, [top, name, topic], query) {
@@ -21,13 +25,15 @@ function mayRead({ plugin, drone, job }, [top, name, topic], query) {
 }
 
 /** @type {(scope: Scope, call: Call, action: string) => Permit | null} */
-function permitOnVehicle({ part, plugin, job }, call, action) {
+function permitOnVehicle({ part, plugin, drone, job }, call, action) {
 	const running = part === "Live" && job;
 	if (action === "job" && call.method === "POST") return call.body?.plugin === plugin ? call : null;
 	if (action === "job" && call.method === "DELETE")
 		return running ? { ...call, body: { reason: call.body?.reason, id: job.id } } : null;
 	if (call.method !== "POST" || !FLIGHT_COMMANDS.includes(action)) return null;
-	return running && JOB_COMMANDS.includes(action) ? call : { ...call, needsConsent: action };
+	if (running && JOB_COMMANDS.includes(action)) return call;
+	const detail = Object.keys(call.body ?? {}).length ? JSON.stringify(call.body) : "";
+	return { ...call, consent: { question: `Send ${words(action)} to ${drone}?`, detail } };
 }
 
 /** @type {(scope: Scope, call: Call, parts: string[]) => Permit | null} */
@@ -35,6 +41,10 @@ function permitWrite(scope, call, [top, name, ...rest]) {
 	if (scope.part === "overlay" || !WRITES.includes(call.method) || !rest.length) return null;
 	if (top === "plugins" && name === scope.plugin)
 		return rest[0] !== "drones" || rest[1] === scope.drone ? call : null;
+	if (scope.source === "bundled" && call.method === "POST" && call.path === NEW_INCIDENT) {
+		const detail = "Dispatch may send the nearest free vehicle at once.";
+		return { ...call, consent: { question: "Raise an incident there?", detail } };
+	}
 	const isOwnVehicle = top === "drones" && name === scope.drone && rest.length === 1;
 	return isOwnVehicle && scope.part !== "Report" ? permitOnVehicle(scope, call, rest[0]) : null;
 }

@@ -2,11 +2,11 @@
 import { mayCommand, me, useApi } from "../core/api.js";
 import { useEvents } from "../core/events.js";
 import { homeOf, useView } from "../core/fleet.js";
-import { Fragment, h, useEffect, useMemo, useRef, useState } from "../core/react.js";
+import { h, useEffect, useMemo, useRef, useState } from "../core/react.js";
 import { useStore } from "../core/store.js";
 import { Button, Note } from "../ui/kit.js";
 import { theme } from "../ui/theme.js";
-import { callFor } from "./queue.js";
+import { readFor } from "./calls.js";
 import { Session } from "./session.js";
 
 const RETRY_MS = 5000;
@@ -81,8 +81,8 @@ function useSource(id, path) {
 		let retry = 0;
 		const load = async () => {
 			try {
-				const call = { method: "GET", path: `/plugins/${id}${path}` };
-				setOutcome({ source: await (await callFor(id, call, unwanted.signal)).text() });
+				const reply = await readFor(`/plugins/${id}${path}`, unwanted.signal);
+				setOutcome({ source: await reply.text() });
 			} catch (error) {
 				setOutcome({ error });
 				if (!unwanted.signal.aborted) retry = setTimeout(load, RETRY_MS);
@@ -145,5 +145,5 @@ export function Screen(props) {
 		if (command === "plugin_install" && ok && args?.plugin === id) onRetry();
 	});
 	const key = JSON.stringify([id, version, ui, name, props.drone, round]);
-	return h(Fragment, null, h(Attempt, { key, ...props, onRetry }));
+	return h(Attempt, { key, ...props, onRetry });
 }

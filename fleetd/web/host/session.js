@@ -1,9 +1,9 @@
 /** The page's end of the line to one frame. Nothing that comes down it is trusted. */
 import { ApiError } from "../core/api.js";
-import { words } from "../core/format.js";
+
 import { confirm, run } from "../ui/notices.js";
+import { readFor, writeFor } from "./calls.js";
 import { permit } from "./policy.js";
-import { callFor } from "./queue.js";
 
 const BEAT_MS = 1000;
 const MOST_SILENT_BEATS = 8;
@@ -142,32 +142,30 @@ export class Session {
 			path: `${path}`,
 			body: json ? JSON.parse(json) : undefined,
 		};
-		const call = permit(this.state, asked);
+		const call = permit({ ...this.state, source: this.plugin.source }, asked);
 		if (!call) {
 			const limit = `it is kept to its own plugin and ${this.state.drone}`;
 			throw new ApiError(`this screen may not ${text(`${method} ${path}`)}: ${limit}`, 403);
 		}
-		if (call.needsConsent && !(await this.#consents(call.needsConsent, call.body)))
+		if (call.consent && !(await this.#consents(call.consent)))
 			throw new ApiError("the operator did not agree", 403);
-		const answer = callFor(this.plugin.id, call, this.#closing.signal);
-		if (call.method !== "GET") this.#lastWrite = answer;
+		if (call.method === "GET") return (await readFor(call.path, this.#closing.signal)).blob();
+		const answer = writeFor(this.plugin.id, call).then((reply) => reply.blob());
+		this.#lastWrite = answer;
 		return answer;
 	}
 
 	/**
-	 * A question covers the safety commands, so a screen that was refused asks no more.
-	 * @type {(command: string, args: unknown) => Promise<boolean>}
+	 * A question covers the safety commands, so an installed screen that was refused asks no more.
+	 * @type {(consent: import("./policy.js").Consent) => Promise<boolean>}
 	 */
-	async #consents(command, args) {
-		const given = JSON.stringify(args ?? {});
-		if (!this.#mayAsk || given.length > 10 * MOST_TEXT) return false;
+	async #consents({ question, detail }) {
+		if (!this.#mayAsk || detail.length > 10 * MOST_TEXT) return false;
 		this.#mayAsk = false;
-		this.#mayAsk = await confirm({
-			title: `Send ${words(command)} to ${this.state.drone}?`,
-			text: `The screen of ${this.plugin.name} asks to send this in your name. ${given === "{}" ? "" : given}`,
-			action: "Send",
-		});
-		return this.#mayAsk;
+		const said = `The screen of ${this.plugin.name} asks for this in your name. ${detail}`;
+		const agreed = await confirm({ title: question, text: said, action: "Send" });
+		this.#mayAsk = agreed || this.plugin.source === "bundled";
+		return agreed && !this.#closing.signal.aborted;
 	}
 
 	/** @param {string} prompt */

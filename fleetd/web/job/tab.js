@@ -105,7 +105,7 @@ function Stop({ view, job }) {
 	);
 }
 
-/** @param {{view: View, job: Job}} props */
+/** The panel above has the job's name, text and progress. @param {{view: View, job: Job}} props */
 function Running({ view, job }) {
 	const status = usePart(screenStatus, (said) => (said.job === job.id ? said.text : ""));
 	return h(
@@ -114,9 +114,8 @@ function Running({ view, job }) {
 		h(
 			"div",
 			{ className: "grow" },
-			h("h2", null, nameOf(job.plugin)),
-			h("p", { className: "muted" }, `By ${job.operator} at ${time(job.started)}`),
-			status !== job.text && h("p", null, sentence(status)),
+			status !== job.text && h("strong", null, sentence(status)),
+			h("p", { className: "muted" }, `Started at ${time(job.started)}`),
 		),
 		h(Stop, { view, job }),
 	);

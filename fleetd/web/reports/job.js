@@ -4,7 +4,7 @@ import { useEvents } from "../core/events.js";
 import { duration, metres, number, sentence, time, words } from "../core/format.js";
 import { Fragment, h, useEffect, useState } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
-import { callFor } from "../host/queue.js";
+import { readFor } from "../host/calls.js";
 import { Screen } from "../host/screen.js";
 import { nameOf, RESULT_TONES, Result, secondsOf, usePlugin } from "../job/result.js";
 import { FieldMap } from "../map/field.js";
@@ -65,7 +65,7 @@ function useTrack({ id, drone, status }) {
 async function readReport({ plugin, links, id }, signal) {
 	const path = `/plugins/${plugin}/reports/${encodeURIComponent(links.report ?? id)}`;
 	try {
-		return JSON.parse(await (await callFor(plugin, { method: "GET", path }, signal)).text());
+		return await (await readFor(path, signal)).json();
 	} catch (error) {
 		if (/** @type {{status?: number}} */ (error).status === 404) return null;
 		throw error;

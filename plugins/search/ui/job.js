@@ -1,5 +1,6 @@
-/** Search's screen: the places to look from, and what was found there. */
+/** Search's screen: the points to look from or the area to sweep, and what was found. */
 const {
+	Button,
 	Figures,
 	format,
 	fromHome,
@@ -10,86 +11,130 @@ const {
 	reportParts,
 	RouteEditor,
 	Section,
-	useArguments,
-	useDraft,
-	useShapes,
 } = Muster;
+const { useArguments, useDraft, useShapes } = Muster;
 
-const LAYOUT = {
-	fields: {
-		altitude: "Travel height (m)",
-		look_altitude: "Look height (m)",
-		looks: "Looks per point",
+const HEIGHTS = { altitude: "Travel height (m)", look_altitude: "Look height (m)" };
+const SPEED = { speed: "Speed (m/s)" };
+
+/** By the argument that takes the points. */
+const WAYS = {
+	points: {
+		name: "Look from points",
+		title: "Where to look",
+		least: 1,
+		lacks: "Add a point first.",
+		fields: { ...HEIGHTS, looks: "Looks per point" },
+		more: { look_seconds: "Each look (s)", ...SPEED },
 	},
-	more: { look_seconds: "Each look (s)", speed: "Speed (m/s)" },
+	area: {
+		name: "Sweep an area",
+		title: "Its corners",
+		least: 3,
+		lacks: "Add three corners or more first.",
+		fields: { ...HEIGHTS, spacing: "Lane gap (m)" },
+		more: SPEED,
+	},
 };
 
+/** @typedef {keyof typeof WAYS} Way */
 /** @typedef {Offset & LatLon & {n: number, label: string, score: number, photo: Maybe, box?: number[]}} Find */
 
-/** @type {(args: Record<string, any>) => Shape} */
-const routeOf = (args) => ({ type: "route", kind: "active", points: pointsOf(args.points) });
+/** @param {Find} find */
+const nameOf = ({ label, n }) => `${format.sentence(label)} ${n}`;
 
-/** @type {(report?: PluginReport) => Shape[]} */
-const marksOf = (report) =>
-	(report?.found ?? []).map((/** @type {Find} */ { n, label, north, east, lat, lon }) => ({
-		...{ type: "marker", north, east, lat, lon },
-		...{ color: "var(--bad)", label: `${format.sentence(label)} ${n}` },
-	}));
+/** @type {(report: Record<string, any>) => Shape[]} */
+const shapesOf = ({ points, area, found = [] }) => [
+	{ type: "line", kind: "active", points: pointsOf(area), closed: true, filled: true },
+	{
+		type: area ? "line" : "route",
+		kind: "active",
+		points: pointsOf(points),
+		dashed: Boolean(area),
+	},
+	...found.map((/** @type {Find} */ find) => ({
+		type: "marker",
+		lat: find.lat,
+		lon: find.lon,
+		color: "var(--bad)",
+		label: nameOf(find),
+	})),
+];
 
 /** @param {{ctx: Ctx}} props */
 function Planner({ ctx }) {
+	const [way, setWay] = useDraft(ctx, "way", /** @type {Way} */ ("points"));
 	const [points, setPoints] = useDraft(ctx, "points", /** @type {number[][]} */ ([]));
-	const form = useArguments(ctx, LAYOUT);
+	const { title, least, lacks } = WAYS[way];
+	const form = useArguments(ctx, WAYS[way]);
+	const ways = /** @type {Way[]} */ (Object.keys(WAYS)).map((key) =>
+		h(
+			Button,
+			{ key, className: "grow", pressed: key === way, onClick: () => setWay(key) },
+			WAYS[key].name,
+		),
+	);
 	return h(
 		JobForm,
 		{
 			ctx,
 			form,
 			action: "Start search",
-			args: { points },
-			lacks: !points.length && "Add a point first.",
+			args: { [way]: points },
+			lacks: points.length < least && lacks,
 		},
+		h("div", { className: "row" }, ways),
 		h(RouteEditor, {
 			ctx,
-			title: "Where to look",
+			title,
 			points,
 			onChange: setPoints,
-			most: form.spec?.points?.max,
+			closed: way === "area",
+			most: form.spec?.[way]?.max,
 		}),
 	);
 }
 
-/** @param {{job: Job, find: Find}} props */
-const Found = ({ job, find }) =>
-	h(
+/** @param {{ctx: Ctx, job: Job, find: Find}} props */
+function Found({ ctx, job, find }) {
+	const dispatch = () =>
+		ctx.run(`dispatch to ${nameOf(find)}`, async () => {
+			const { id } = await ctx.api("POST", "/plugins/dispatch/api/incidents", { sighting: find });
+			return { message: `incident ${id} is raised` };
+		});
+	return h(
 		"li",
 		{ className: "pictured" },
-		find.photo && h(Photo, { job, n: find.photo, box: find.box, alt: find.label }),
+		find.photo && h(Photo, { job, n: find.photo, box: find.box, alt: nameOf(find) }),
 		h(
 			"div",
 			null,
-			h("strong", null, `${format.sentence(find.label)} ${find.n}`),
 			h(
 				"p",
-				{ className: "muted" },
-				`${format.number(find.score * 100)}% sure · ${fromHome(find)}`,
+				null,
+				h("strong", null, nameOf(find)),
+				h("span", { className: "muted" }, ` · ${format.number(find.score * 100)}% sure`),
 			),
-			h("p", { className: "figures" }, format.latLon(find)),
+			h("p", { className: "muted" }, fromHome(find)),
+			h("p", { className: "muted figures" }, format.latLon(find)),
+			ctx.mayCommand &&
+				h(Button, { label: `Dispatch to ${nameOf(find)}`, onClick: dispatch }, "Dispatch"),
 		),
 	);
+}
 
 /** @param {{ctx: Ctx, job: Job, report: PluginReport}} props */
 function Details({ ctx, job, report }) {
 	/** @type {Find[]} */
 	const found = report.found ?? [];
-	const searched = `${report.visited ?? 0} of ${pointsOf(report.args.points).length}`;
-	useShapes(ctx.job ? [] : [routeOf(report.args), ...marksOf(report)]);
+	const visited = `${report.visited ?? 0} of ${pointsOf(report.points).length}`;
+	useShapes(ctx.job ? [] : shapesOf(report));
 	return h(
 		"div",
 		{ className: "stack" },
 		h(Figures, {
 			items: [
-				["Points searched", searched],
+				["Points visited", visited],
 				["Found", found.length],
 			],
 		}),
@@ -100,7 +145,7 @@ function Details({ ctx, job, report }) {
 				h(
 					"ol",
 					{ className: "items" },
-					found.map((find) => h(Found, { key: find.n, job, find })),
+					found.map((find) => h(Found, { key: find.n, ctx, job, find })),
 				),
 			),
 	);
@@ -108,6 +153,6 @@ function Details({ ctx, job, report }) {
 
 /** @param {Ctx} ctx */
 const overlay = ({ job }) =>
-	job ? [routeOf(job.args), ...marksOf(Muster.latest(Muster.reportPath(job)))] : [];
+	job ? shapesOf(Muster.latest(Muster.reportPath(job)) ?? job.args) : [];
 
 export default { Planner, ...reportParts(Details), overlay };

@@ -42,7 +42,7 @@ export function PlacePicker({ ctx, title, prompt, place, onChange, children }) {
 		setPicking(false);
 		if (picked) onChange({ north: picked.north, east: picked.east });
 	};
-	const chosen = place ? h("strong", null, `${fromHome(place)} of home`) : "Not chosen yet";
+	const chosen = place ? h("strong", null, fromHome(place)) : "Not chosen yet";
 	return h(
 		Section,
 		{ title },
