@@ -1,8 +1,8 @@
 /* What a detector saw in one picture. */
 #pragma once
 
-#include "fleetd/camera/optics.h"
 #include "libcommon/base/json.h"
+#include "libcommon/camera/optics.h"
 
 enum { FRAME_MAX_OBJECTS = 20, FRAME_MAX_OFFERED = 1000, LABEL_SIZE = 33 };
 

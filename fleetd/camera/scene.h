@@ -1,9 +1,9 @@
 /* The world that simulated cameras and detectors see: fields, roads and a few things on them. */
 #pragma once
 
-#include "fleetd/camera/optics.h"
 #include "fleetd/camera/picture.h"
 #include "libcommon/base/json.h"
+#include "libcommon/camera/optics.h"
 
 enum { SCENE_MAX_ACTORS = 16 };
 

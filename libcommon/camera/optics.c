@@ -1,4 +1,4 @@
-#include "fleetd/camera/optics.h"
+#include "libcommon/camera/optics.h"
 
 #include <math.h>
 

@@ -1,0 +1,34 @@
+/* What a search has seen: the ground, by the camera's measured pose, and the sightings. It keeps
+ * the report true as it goes, since a job can be stopped at any moment. */
+#pragma once
+
+#include "plugins/aim/aim.h"
+#include "plugins/search/area.h"
+
+struct watch {
+	struct aim *aim;
+	bool sweeps;
+	double highest; /* above this, ground does not count as seen */
+	int point;	/* the one being looked at, from 1; or 0 */
+
+	size_t place_count, seen_count; /* the points, or samples of the area */
+	struct geo_offset places[AREA_MAX_SAMPLES];
+	bool seen[AREA_MAX_SAMPLES];
+
+	double since, read_s; /* Unix time; the job's clock */
+	struct geo_offset photographed;
+	double photo_every; /* m; 0 for none on the way */
+};
+
+void watch_start(struct watch *watch);
+
+/* Call it several times a second. The state is borrowed until the next step. */
+struct muster_state watch_look(struct watch *watch);
+
+/* Waits by the job's clock, looking, and takes up a sighting the moment that it comes. */
+void watch_wait(struct watch *watch, double seconds);
+
+void watch_read_sightings(struct watch *watch);
+
+/* Fails the job if too much of the ground was not seen. */
+void watch_judge(const struct watch *watch);
