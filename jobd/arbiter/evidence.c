@@ -165,7 +165,8 @@ static bool end_if_overruled(struct seat *seat, struct turn *turn)
 		move_end(seat, turn, RESULT_FAILSAFE, OPERATOR_VEHICLE, "failsafe%s%s",
 			 *status->failsafe ? ": " : "", status->failsafe);
 	else
-		move_end(seat, turn, RESULT_STOPPED, OPERATOR_VEHICLE, "the pilot took over");
+		move_end(seat, turn, RESULT_STOPPED, OPERATOR_VEHICLE, "%s",
+			 *status->takeover ? status->takeover : "the pilot took over");
 	return true;
 }
 

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-char *file_read_text(const char *path, size_t max_bytes, size_t *length, struct error *error)
+char *file_read_bytes(const char *path, size_t max_bytes, size_t *length, struct error *error)
 {
 	FILE *file = fopen(path, "re");
 
@@ -28,21 +28,35 @@ char *file_read_text(const char *path, size_t max_bytes, size_t *length, struct 
 		ok = FAIL(error, "%s: %m", path);
 	else if (size > max_bytes)
 		ok = FAIL(error, "%s: larger than the limit of %zu bytes", path, max_bytes);
-	else if (memchr(text, '\0', size))
-		ok = FAIL(error, "%s: not UTF-8 text; if it is UTF-16, save it as UTF-8", path);
 	fclose(file);
 	if (!ok) {
 		free(text);
 		return NULL;
 	}
+	text[size] = '\0';
+	*length = size;
+	return xreallocarray(text, size + 1, 1);
+}
+
+char *file_read_text(const char *path, size_t max_bytes, size_t *length, struct error *error)
+{
+	size_t size;
+	char *text = file_read_bytes(path, max_bytes, &size, error);
+
+	if (!text)
+		return NULL;
+	if (memchr(text, '\0', size)) {
+		error_set(error, "%s: not UTF-8 text; if it is UTF-16, save it as UTF-8", path);
+		free(text);
+		return NULL;
+	}
 	if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
 		size -= 3;
-		memmove(text, text + 3, size);
+		memmove(text, text + 3, size + 1);
 	}
-	text[size] = '\0';
 	if (length)
 		*length = size;
-	return xreallocarray(text, size + 1, 1);
+	return text;
 }
 
 static bool sync_folder_of(const char *path)

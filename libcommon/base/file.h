@@ -3,7 +3,10 @@
 
 #include "libcommon/base/base.h"
 
-/* The content and a terminator, less any UTF-8 byte order mark. `length` may be NULL. */
+/* The content, and a terminator after it. */
+char *file_read_bytes(const char *path, size_t max_bytes, size_t *length, struct error *error);
+
+/* The same for text, less any UTF-8 byte order mark. `length` may be NULL. */
 char *file_read_text(const char *path, size_t max_bytes, size_t *length, struct error *error);
 
 /* Replaces a file, mode 0600, so that a crash leaves the old content or the new. It syncs, which

@@ -69,6 +69,12 @@ void link_task_run(struct link *link, int item)
 	link->task_due_ms = NEVER;
 }
 
+static void count_takeover(struct link *link, const char *how)
+{
+	link->status.takeovers++;
+	TEXT_SET(link->status.takeover, "%s", how);
+}
+
 void link_task_end(struct link *link, enum task_outcome outcome, const char *format, ...)
 {
 	struct task *task = &link->status.task;
@@ -88,7 +94,7 @@ void link_task_end(struct link *link, enum task_outcome outcome, const char *for
 	if (task->kind == COMMAND_PATROL)
 		link->status.last_patrol = *task;
 	if (outcome == OUTCOME_PILOT)
-		link->status.takeovers++;
+		count_takeover(link, text);
 	link->task_due_ms = NEVER;
 	link->change = LINK_STEADY;
 	link->by_targets = false;
@@ -102,7 +108,7 @@ void link_taken_over(struct link *link, const char *how)
 	if (link_has_task(link))
 		link_task_end(link, OUTCOME_PILOT, "%s", how);
 	else
-		link->status.takeovers++;
+		count_takeover(link, how);
 }
 
 void link_state_reported(struct link *link, int64_t now_ms)

@@ -139,6 +139,8 @@ json_t *vehicle_status_to_json(const struct vehicle_status *status, int64_t stam
 	json_object_set_new(json, "failsafe", json_string(status->failsafe));
 	json_object_set_new(json, "failsafes", json_integer(status->failsafes));
 	json_object_set_new(json, "takeovers", json_integer(status->takeovers));
+	if (*status->takeover)
+		json_object_set_new(json, "takeover", json_foreign_text(status->takeover));
 	json_object_set_new(json, "warnings", json_string(status->warnings));
 	json_object_set_new(json, "task", task_to_json(&status->task));
 	if (status->last_patrol.phase != PHASE_NONE && status->task.kind != COMMAND_PATROL)
@@ -165,6 +167,7 @@ void vehicle_status_from_json(const json_t *json, int64_t stamp_ms, struct vehic
 	COPY_TEXT(out->authority, json, "authority");
 	COPY_TEXT(out->model, json, "model");
 	COPY_TEXT(out->mode_name, json, "mode_name");
+	COPY_TEXT(out->takeover, json, "takeover");
 	COPY_TEXT(out->failsafe, json, "failsafe");
 	COPY_TEXT(out->warnings, json, "warnings");
 	task_from_json(json_object_get(json, "task"), &out->task);

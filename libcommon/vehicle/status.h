@@ -72,10 +72,11 @@ struct vehicle_status {
 	/* The link's own. The counts and the task start afresh with each boot id. */
 	char boot[17];
 	char authority[12];
-	int64_t failsafes; /* times that failsafe began while armed */
-	int64_t takeovers; /* times that the pilot took the vehicle from the link */
+	int64_t failsafes;	    /* times that failsafe began while armed */
+	int64_t takeovers;	    /* times that the pilot took the vehicle from the link */
+	char takeover[REASON_SIZE]; /* how, the last time */
 	struct task task;
-	struct task last_patrol; /* the last that ended */
+	struct task last_patrol;			  /* the last that ended */
 	char refusals[COMMAND_PUBLIC_KINDS][REASON_SIZE]; /* "" for what it can do now */
 	size_t mode_count;
 	struct onboard_mode modes[VEHICLE_MAX_MODES];

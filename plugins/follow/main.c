@@ -169,6 +169,7 @@ static double followed_s(const struct chase *chase)
 	return chase->quarry.track ? chase->seen_s - chase->found_s : 0;
 }
 
+/* This waits for the disk. */
 static void sum_up(const struct chase *chase)
 {
 	json_object_update_new(muster_report(chase->job),
@@ -204,7 +205,6 @@ static void on_seen(struct chase *chase, bool first)
 		   followed_s(chase), 60 * muster_number(job, "minutes"),
 		   chase->fenced ? ", at the geofence" : "");
 	sum_up(chase);
-	muster_save(job);
 }
 
 /* Frames that came during a slow step are heard too, but only the newest moves the vehicle. */
@@ -234,6 +234,7 @@ static bool may_wait(struct chase *chase, struct error *why)
 	if (unseen_s >= UNSEEN_S && !chase->lost) {
 		chase->lost = true;
 		chase->losses++;
+		sum_up(chase);
 		muster_say(job, "lost the %s: waiting", chase->quarry.label);
 		muster_note(job, "lost the %s at %.0f m north, %.0f m east", chase->quarry.label,
 			    chase->quarry.place.north, chase->quarry.place.east);
@@ -258,11 +259,7 @@ static bool pursue(struct chase *chase, struct error *why)
 			read_state(chase);
 		if (!chase->state.hovers)
 			make_passes(chase);
-
-		bool goes_on = may_wait(chase, why);
-
-		sum_up(chase);
-		if (!goes_on)
+		if (!may_wait(chase, why))
 			return false;
 	}
 	return true;
@@ -320,6 +317,7 @@ static void run(struct muster_job *job)
 
 	bool followed = pursue(&chase, &why);
 
+	sum_up(&chase);
 	muster_say(job, "returning home");
 	aim_climb_out(chase.aim, transit);
 	if (!followed)

@@ -220,7 +220,7 @@ char *archive_photo(const struct archive *archive, const char *report, int64_t n
 {
 	char *path = photo_path(archive, report, number);
 	struct error ignored;
-	char *jpeg = file_read_text(path, MAX_PHOTO_BYTES, length, &ignored);
+	char *jpeg = file_read_bytes(path, MAX_PHOTO_BYTES, length, &ignored);
 
 	free(path);
 	return jpeg;

@@ -118,7 +118,7 @@ void watch_read_sightings(struct watch *watch)
 static void mark_seen(struct watch *watch, const struct muster_state *state)
 {
 	bool detecting = json_is_object(json_object_get(state->view, "detections"));
-	size_t before = watch->seen_count;
+	int before = covered_percent(watch);
 	struct optics optics;
 
 	if ((watch->aim->detecting && !detecting) || !aim_optics(watch->aim, state, &optics) ||
@@ -130,7 +130,7 @@ static void mark_seen(struct watch *watch, const struct muster_state *state)
 		watch->seen[i] = aim_sees(&optics, state, watch->places[i]);
 		watch->seen_count += watch->seen[i];
 	}
-	if (watch->seen_count > before)
+	if (covered_percent(watch) > before)
 		sum_up(watch);
 }
 
