@@ -149,7 +149,7 @@ bench:
 	@set -e; for bench in $(call chosen,$(BENCH_PROGRAMS)); do \
 		MUSTER_BUILD=$(abspath $(BUILD)) $$bench; done
 
-include test/lint.mk test/fuzz/fuzz.mk test/soak/soak.mk test/browser/browser.mk
+include etc/install.mk test/lint.mk test/fuzz/fuzz.mk test/soak/soak.mk test/browser/browser.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -7,32 +7,6 @@
 
 enum { MANIFEST_MAX_BYTES = 64 << 10 };
 
-struct action {
-	const char *name; /* NULL ends a table */
-	const char *operands;
-	size_t count;
-};
-
-/* The index of the action that the first operand names; with none, the first. */
-static int action_of(const struct ctl *ctl, const struct action *actions)
-{
-	size_t count = 0;
-
-	if (!ctl->operands[0])
-		return 0;
-	while (ctl->operands[count + 1])
-		count++;
-	for (int i = 0; actions[i].name; i++) {
-		if (strcmp(actions[i].name, ctl->operands[0]) != 0)
-			continue;
-		if (count != actions[i].count)
-			usage_error(ctl->program, "%s takes %s", actions[i].name,
-				    actions[i].operands);
-		return i;
-	}
-	usage_error(ctl->program, "expected %s", ctl->verb->operands);
-}
-
 static void print_me(const json_t *me)
 {
 	screen_line(INK_PLAIN, "%s (%s)", words_member(me, "operator"), words_member(me, "role"));
@@ -89,9 +63,10 @@ static void print_removed(const json_t *answer)
 int ctl_operators(struct ctl *ctl)
 {
 	enum { LIST, ADD, ROLE, TOKEN, REMOVE };
-	static const struct action actions[] = {
-		{ "list", "nothing", 0 }, { "add", "NAME", 1 },	   { "role", "NAME ROLE", 2 },
-		{ "token", "NAME", 1 },	  { "remove", "NAME", 1 }, { 0 },
+	static const struct ctl_action actions[] = {
+		{ "list", "nothing", 0, 0 },   { "add", "NAME", 1, 1 },
+		{ "role", "NAME ROLE", 2, 2 }, { "token", "NAME", 1, 1 },
+		{ "remove", "NAME", 1, 1 },    { 0 },
 	};
 	static const char *const roles[] = { "viewer", "pilot", "admin", NULL };
 	int role = -1;
@@ -103,7 +78,7 @@ int ctl_operators(struct ctl *ctl)
 
 	ctl_parse(ctl, flags);
 
-	int action = action_of(ctl, actions);
+	int action = ctl_action(ctl, actions);
 	const char *name = action == LIST ? NULL : ctl_name(ctl, "operator", ctl->operands[1]);
 	json_t *answer;
 
@@ -166,9 +141,13 @@ static json_t *install(struct ctl *ctl, const char *path, bool rotate)
 
 int ctl_plugins(struct ctl *ctl)
 {
-	enum { LIST, INSTALL, REMOVE };
-	static const struct action actions[] = {
-		{ "list", "nothing", 0 }, { "install", "FILE", 1 }, { "remove", "ID", 1 }, { 0 }
+	enum { LIST, INSTALL, REMOVE, NEW_PLUGIN };
+	static const struct ctl_action actions[] = {
+		{ "list", "nothing", 0, 0 },
+		{ "install", "FILE", 1, 1 },
+		{ "remove", "ID", 1, 1 },
+		{ "new", "ID", 1, 1 },
+		{ 0 },
 	};
 	bool rotate = false;
 	const struct flag flags[] = {
@@ -178,12 +157,14 @@ int ctl_plugins(struct ctl *ctl)
 
 	ctl_parse(ctl, flags);
 
-	int action = action_of(ctl, actions);
+	int action = ctl_action(ctl, actions);
 
 	if (rotate && action != INSTALL)
 		usage_error(ctl->program, "--rotate-token goes with install");
 	if (action == LIST)
 		ctl_show(ctl, ctl_get(ctl, "/plugins"), print_plugins);
+	else if (action == NEW_PLUGIN)
+		ctl_new_plugin(ctl, ctl_name(ctl, "plugin", ctl->operands[1]));
 	else if (action == INSTALL)
 		ctl_show(ctl, install(ctl, ctl->operands[1], rotate), print_installed);
 	else

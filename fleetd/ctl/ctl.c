@@ -127,6 +127,25 @@ const char *ctl_vehicle(const struct ctl *ctl, const char *operand)
 	return ctl_name(ctl, "vehicle", operand);
 }
 
+int ctl_action(const struct ctl *ctl, const struct ctl_action *actions)
+{
+	size_t count = 0;
+
+	if (!ctl->operands[0])
+		return 0;
+	while (ctl->operands[count + 1])
+		count++;
+	for (int i = 0; actions[i].name; i++) {
+		if (strcmp(actions[i].name, ctl->operands[0]) != 0)
+			continue;
+		if (count < actions[i].least || count > actions[i].most)
+			usage_error(ctl->program, "%s takes %s", actions[i].name,
+				    actions[i].operands);
+		return i;
+	}
+	usage_error(ctl->program, "expected %s", ctl->verb->operands);
+}
+
 bool ctl_flag_argument(const struct flag *flag, const char *text, struct error *error)
 {
 	double value;

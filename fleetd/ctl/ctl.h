@@ -41,6 +41,15 @@ bool ctl_flag_takes_next(const char *word);
 const char *ctl_vehicle(const struct ctl *ctl, const char *operand);
 const char *ctl_name(const struct ctl *ctl, const char *kind, const char *operand);
 
+struct ctl_action {
+	const char *name; /* NULL ends a table */
+	const char *operands;
+	size_t least, most;
+};
+
+/* The index of the action that the first operand names; with none, the first. */
+int ctl_action(const struct ctl *ctl, const struct ctl_action *actions);
+
 /* Sets the number that is named like the flag (--alt: altitude) in the JSON object `target`. */
 flag_parser ctl_flag_argument;
 

@@ -109,19 +109,27 @@ static void stop_job(struct ctl *ctl, const json_t *job)
 
 int ctl_job(struct ctl *ctl)
 {
-	bool wait = false, stop = false;
+	bool wait = false, stop = false, report = false;
+	const char *photos = NULL;
 	const struct flag flags[] = {
 		{ "wait", NULL, "follow it; the exit status tells how it ended", .target = &wait },
 		{ "stop", NULL, "end it; this does not bring the vehicle home", .target = &stop },
+		{ "report", NULL, "show its plugin's report", .target = &report },
+		{ "photos", "DIR", "the same, and save the photos there", flag_text,
+		  .target = &photos },
 		{ 0 },
 	};
 
 	ctl_parse(ctl, flags);
 	if (wait && stop)
 		usage_error(ctl->program, "give --wait or --stop, not both");
+	if ((report || photos) && (wait || stop))
+		usage_error(ctl->program, "a report goes with neither --wait nor --stop");
 
 	json_t *job = find_job(ctl, ctl->operands[0]);
 
+	if (report || photos)
+		return ctl_job_report(ctl, job, photos);
 	if (!wait && !stop && !ctl->json && json_is_object(job))
 		add_flights(ctl, job);
 	if ((wait || stop) && json_is_null(job))

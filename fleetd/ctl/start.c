@@ -23,6 +23,15 @@ static void read_argument(const struct ctl *ctl, const char *operand, json_t *ar
 		usage_error(ctl->program, "an argument is not UTF-8");
 }
 
+json_t *ctl_arguments(const struct ctl *ctl, char **operands)
+{
+	json_t *args = json_object();
+
+	for (; *operands; operands++)
+		read_argument(ctl, *operands, args);
+	return args;
+}
+
 int ctl_start(struct ctl *ctl)
 {
 	bool wait = false;
@@ -33,10 +42,8 @@ int ctl_start(struct ctl *ctl)
 
 	ctl_parse(ctl, flags);
 
-	json_t *args = json_object();
+	json_t *args = ctl_arguments(ctl, ctl->operands + 2);
 
-	for (char **operand = ctl->operands + 2; *operand; operand++)
-		read_argument(ctl, *operand, args);
 	return follow_new_job(ctl, ctl->operands[0], ctl_name(ctl, "plugin", ctl->operands[1]),
 			      args, wait);
 }

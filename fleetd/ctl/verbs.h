@@ -26,6 +26,17 @@ int ctl_plain_command(struct ctl *ctl); /* the one that is named like the verb *
 
 /* start.c */
 int ctl_start(struct ctl *ctl);
+json_t *ctl_arguments(const struct ctl *ctl, char **operands); /* each is KEY=VALUE */
+
+/* dispatch.c */
+int ctl_dispatch(struct ctl *ctl);
+int ctl_incidents(struct ctl *ctl);
+
+/* scaffold.c */
+void ctl_new_plugin(const struct ctl *ctl, const char *id);
+
+/* job_report.c: takes over the job, which is null for the operand's last one. */
+int ctl_job_report(struct ctl *ctl, json_t *job, const char *photo_folder);
 
 /* access.c */
 int ctl_me(struct ctl *ctl);
@@ -43,6 +54,8 @@ int ctl_doctor(struct ctl *ctl);
 
 /* patrol.c */
 int ctl_patrol(struct ctl *ctl);
+int ctl_route(struct ctl *ctl);
+int ctl_schedule(struct ctl *ctl);
 
 /* mission.c */
 int ctl_mission(struct ctl *ctl);

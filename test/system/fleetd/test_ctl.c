@@ -198,7 +198,7 @@ static const struct {
 	{ { "fleetctl", "status" }, 2, "expected VEHICLE" },
 	{ { "fleetctl", "status", "a1", "a2" }, 2, "unexpected argument 'a2'" },
 	{ { "fleetctl", "status", "../jobs" }, 2, "no vehicle's name" },
-	{ { "fleetctl", "patrol", "wing1" }, 2, "give the route" },
+	{ { "fleetctl", "patrol", "wing1", "" }, 2, "give the route" },
 	{ { "fleetctl", "patrol", "wing1", "1,2", "3" }, 2, "point 2, '3'" },
 	{ { "fleetctl", "patrol", "wing1", "1,5,2,5" }, 2, "point 1, '1,5,2,5'" },
 	{ { "fleetctl", "patrol", "wing1", "nan,2" }, 2, "point 1" },
