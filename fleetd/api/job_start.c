@@ -1,8 +1,10 @@
 /* Starting a job: the arbiter makes it, the plugin takes it on, and the arbiter hears how that
  * went. The plugin calls the API meanwhile, and the job may end at any point. */
 #include "fleetd/api/relay.h"
+#include "fleetd/fleet/order.h"
 #include "fleetd/plugins/leases.h"
 #include "fleetd/plugins/notices.h"
+#include "libcommon/base/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -86,32 +88,38 @@ static void on_refusal_stored(void *context, const struct fleet_answer *answer U
 	free(refused);
 }
 
+static void end_refused(struct relay *relay, int status, const char *why)
+{
+	struct refused_start *refused = NEW(struct refused_start);
+
+	refused->relay = relay;
+	refused->status = status;
+	error_set(&refused->why, "%s", why);
+	ask_as_system(relay, "end", json_pack("{so}", "reason", json_foreign_text(why)),
+		      on_refusal_stored, refused);
+}
+
 static void store_refusal(struct relay *relay, const struct http_response *response,
 			  const json_t *said)
 {
-	struct refused_start *refused = NEW(struct refused_start);
 	const char *plugin = json_get_text(relay->job, "plugin");
 	const char *detail = json_get_text(said, "detail");
 	int status = response->status;
+	struct error why;
 
-	refused->relay = relay;
-	refused->status = status == 409 || status == 422 || status == 503 ? status : 502;
 	if (response->outcome == HTTP_NOT_SENT) {
-		refused->status = 503;
-		error_set(&refused->why, "the plugin %s is unreachable: %s", plugin,
-			  response->problem);
+		status = 503;
+		error_set(&why, "the plugin %s is unreachable: %s", plugin, response->problem);
 	} else if (response->outcome != HTTP_ANSWERED) {
-		error_set(&refused->why, "the plugin %s gave no usable answer: %s", plugin,
+		error_set(&why, "the plugin %s gave no usable answer: %s", plugin,
 			  response->problem);
 	} else if (*detail) {
-		error_set(&refused->why, "%s", detail);
+		error_set(&why, "%s", detail);
 	} else {
-		error_set(&refused->why, "the plugin %s refused the job with HTTP %d", plugin,
-			  status);
+		error_set(&why, "the plugin %s refused the job with HTTP %d", plugin, status);
 	}
-	ask_as_system(relay, "end",
-		      json_pack("{so}", "reason", json_foreign_text(refused->why.text)),
-		      on_refusal_stored, refused);
+	end_refused(relay, status == 409 || status == 422 || status == 503 ? status : 502,
+		    why.text);
 }
 
 static void on_plugin_answer(const struct http_response *response, void *context)
@@ -128,12 +136,64 @@ static void on_plugin_answer(const struct http_response *response, void *context
 	json_decref(said);
 }
 
+static void on_selected(void *context, const struct fleet_answer *answer)
+{
+	struct relay *relay = context;
+
+	if (answer->status == 200)
+		store_acceptance(relay, NULL);
+	else
+		end_refused(relay, answer->status, answer->message);
+}
+
+/* In the place of a service, and with no more right than it would have. */
+static void select_mode(struct relay *relay)
+{
+	const struct fleet_question question = {
+		.arbiter = relay->arbiter,
+		.vehicle = relay->vehicle,
+		.verb = "command",
+		.body = json_incref(relay->kept),
+		.timeout_ms = command_patience_ms(COMMAND_PATROL) + ARBITER_MARGIN_MS,
+	};
+
+	json_object_set_new(question.body, "job", json_string(job_id(relay)));
+	fleet_ask(relay->fleetd->fleet, &question, on_selected, relay);
+}
+
+/* The request that selects a plugin's mode with a job's arguments, or NULL if they are wrong. */
+static json_t *selection_of(const struct plugin *plugin, struct drone *drone, json_t *args,
+			    struct error *error)
+{
+	const char *mode = json_get_text(plugin->manifest, "onboard_mode");
+	const struct order_type *type =
+		order_type_named(strcmp(mode, MODE_PATROL) == 0 ? "patrol" : "mode");
+	json_t *given = json_copy(args);
+	struct command command;
+
+	json_object_update_new(given, json_pack("{ss sO}", "name", mode, "args", args));
+
+	json_t *checked = order_translate(type, given, drone, clock_now_ms(), &command, error);
+
+	json_decref(given);
+	if (!checked)
+		return NULL;
+	return json_pack("{so ss so ss ss ss ss}", "command", command_to_json(&command), "name",
+			 type->name, "args", checked, "vehicle", drone->name, "operator",
+			 json_get_text(plugin->manifest, "operator"), "role",
+			 caller_role_names[CALLER_PLUGIN], "plugin", plugin->id);
+}
+
 static void on_made(struct relay *relay, json_t *reply)
 {
 	struct fleetd *fleetd = relay->fleetd;
 
 	relay->job = json_incref(json_object_get(reply, "job"));
 	relay->start_number = json_get_integer(reply, "number");
+	if (relay->kept) {
+		select_mode(relay);
+		return;
+	}
 
 	json_t *call = json_pack("{sO? sO}", "job", relay->job, "args",
 				 json_object_get(relay->args, "args"));
@@ -197,7 +257,7 @@ static bool may_mistake_jobs(struct fleetd *fleetd, const struct plugin *plugin,
 void api_start_job(struct http_request *request, void *context)
 {
 	struct fleetd *fleetd = context;
-	const struct drone *drone = relay_find_drone(fleetd, request, ACTION);
+	struct drone *drone = relay_find_drone(fleetd, request, ACTION);
 	json_t *body =
 		drone ? relay_checked_body(fleetd, request, drone, ACTION, start_params) : NULL;
 
@@ -207,6 +267,11 @@ void api_start_job(struct http_request *request, void *context)
 	const char *id = json_get_text(body, "plugin");
 	const struct plugin *plugin = plugins_find(fleetd->plugins, id);
 	const char *key = http_request_header(request, KEY_HEADER);
+	bool only_onboard = plugin && plugin_is_only_onboard(plugin);
+	struct error error;
+	json_t *selection =
+		only_onboard ? selection_of(plugin, drone, json_object_get(body, "args"), &error)
+			     : NULL;
 
 	if (key && !key_is_valid(key)) {
 		auth_refuse(fleetd, request, 422, drone->name, ACTION, NULL,
@@ -215,7 +280,9 @@ void api_start_job(struct http_request *request, void *context)
 	} else if (!plugin) {
 		auth_refuse(fleetd, request, 404, drone->name, ACTION, NULL, "no such plugin: %s",
 			    name_is_valid(id) ? id : "an id is " NAME_RULE);
-	} else if (!plugin_service(plugin) && !drone_job(drone)) {
+	} else if (only_onboard && !selection) {
+		auth_refuse(fleetd, request, 422, drone->name, ACTION, NULL, "%s", error.text);
+	} else if (!only_onboard && !plugin_service(plugin) && !drone_job(drone)) {
 		/* That a vehicle is busy matters more, and is the arbiter's to say. */
 		auth_refuse(fleetd, request, 503, drone->name, ACTION, NULL,
 			    "the plugin %s " PLUGIN_ABSENT, id);
@@ -233,7 +300,9 @@ void api_start_job(struct http_request *request, void *context)
 		};
 
 		relay->args = json_incref(body);
+		relay->kept = json_incref(selection);
 		relay_ask(relay, question, on_started);
 	}
+	json_decref(selection);
 	json_decref(body);
 }

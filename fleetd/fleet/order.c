@@ -52,6 +52,14 @@ static const struct param patrol_params[] = {
 	{ 0 },
 };
 
+static const struct param mode_params[] = {
+	{ .name = "name", .type = PARAM_TEXT, .required = true },
+	{ .name = "args", .type = PARAM_OBJECT, .fallback = "{}" },
+	ALTITUDE("15.0"),
+	NUMBER("speed", "5.0", 1, 10),
+	{ 0 },
+};
+
 static const struct order_type types[] = {
 	{ "arm", COMMAND_ARM, no_params },
 	{ "disarm", COMMAND_DISARM, no_params },
@@ -59,6 +67,7 @@ static const struct order_type types[] = {
 	{ "goto", COMMAND_GOTO, goto_params },
 	{ "orbit", COMMAND_ORBIT, orbit_params },
 	{ "patrol", COMMAND_PATROL, patrol_params },
+	{ "mode", COMMAND_PATROL, mode_params },
 	{ "resume", COMMAND_RESUME, no_params },
 	{ "patrol_resume", COMMAND_RESUME, no_params },
 	{ "hold", COMMAND_HOLD, no_params },
@@ -137,6 +146,9 @@ static bool place(const json_t *args, struct drone *drone, int64_t now_ms, struc
 			    drone_is_online(drone, now_ms)
 				    ? "has no home position yet, so north and east mean nothing"
 				    : "is offline");
+	if (json_object_get(args, "name"))
+		return command_set_mode(out, json_get_text(args, "name"),
+					json_object_get(args, "args"), error);
 	if (out->kind == COMMAND_PATROL)
 		return read_route(args, origin, out, error);
 	out->target = geo_point_at(origin, (struct geo_offset){ json_get_number(args, "north"),

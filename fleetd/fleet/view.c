@@ -25,7 +25,7 @@ static const char *mode_word(const struct vehicle_status *status)
 
 	if (status->mode == MODE_MISSION && is_patrol(&status->task) &&
 	    status->task.phase != PHASE_ENDED)
-		return "PATROL";
+		return *status->task.mode ? status->task.mode : MODE_PATROL;
 	return words[status->mode];
 }
 

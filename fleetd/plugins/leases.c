@@ -2,12 +2,15 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/table.h"
+#include "libcommon/jobs/protocol.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
 	TICK_MS = 250,
+	TEXT_EVERY_MS = 1000,
 	PROBE_EVERY_MS = 3000,
 	PROBE_TIMEOUT_MS = 3000,
 	/* Leaves most of a plugin's connections to starts and stop notices. */
@@ -16,7 +19,7 @@ enum {
 
 struct lease {
 	struct plugin *probed; /* while a check is under way */
-	int64_t due_ms;
+	int64_t due_ms, text_due_ms;
 	int64_t seen_ms; /* when its job was last active */
 	bool starting, earned;
 };
@@ -77,15 +80,43 @@ static void probe(struct leases *leases, struct lease *lease, const json_t *job,
 	plugins_call(leases->plugins, plugin, NULL, &options, on_probed, lease);
 }
 
+/* With no service to say what the job is doing, the link's words do. */
+static void show_task(struct leases *leases, struct lease *lease, struct drone *drone,
+		      int64_t now_ms)
+{
+	const struct task *task = &drone_status(drone)->task;
+	const json_t *job = drone_job(drone);
+
+	if (now_ms < lease->text_due_ms || strcmp(task->job, json_get_text(job, "id")) != 0 ||
+	    strcmp(task->text, json_get_text(job, "text")) == 0)
+		return;
+
+	const struct fleet_question update = {
+		.arbiter = drone_arbiter(drone),
+		.vehicle = drone->name,
+		.verb = "update",
+		.body = json_pack("{ss ss ss so}", "id", task->job, "operator", OPERATOR_SYSTEM,
+				  "role", caller_role_names[CALLER_SYSTEM], "text",
+				  json_foreign_text(task->text)),
+	};
+
+	lease->text_due_ms = now_ms + TEXT_EVERY_MS;
+	fleet_ask(leases->fleet, &update, NULL, NULL);
+}
+
 /* `renewals` maps an arbiter to a list of job ids. */
-static void tend(struct leases *leases, const struct drone *drone, json_t *renewals, int64_t now_ms)
+static void tend(struct leases *leases, struct drone *drone, json_t *renewals, int64_t now_ms)
 {
 	const json_t *job = drone_job(drone);
 	struct lease *lease = lease_of(leases, json_get_text(job, "id"));
 	bool due = now_ms >= lease->due_ms && !lease->probed;
+	const struct plugin *plugin = plugins_find(leases->plugins, json_get_text(job, "plugin"));
+	bool stands_in = plugin && plugin_is_only_onboard(plugin);
 
 	lease->seen_ms = now_ms;
-	if (due && lease->starting) {
+	if (stands_in)
+		show_task(leases, lease, drone, now_ms);
+	if (due && (lease->starting || stands_in)) {
 		lease->due_ms = now_ms + PROBE_EVERY_MS;
 		lease->earned = true;
 	} else if (due) {
@@ -108,7 +139,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	const char *arbiter;
 
 	for (size_t i = 0; i < fleet_size(leases->fleet); i++) {
-		const struct drone *drone = fleet_at(leases->fleet, i);
+		struct drone *drone = fleet_at(leases->fleet, i);
 
 		if (drone_job(drone) && drone_has_arbiter(drone))
 			tend(leases, drone, renewals, now_ms);

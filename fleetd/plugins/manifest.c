@@ -25,6 +25,7 @@ static const struct param members[] = {
 	{ .name = "ui", .type = PARAM_TEXT, .max = 200 },
 	{ .name = "service_url", .type = PARAM_TEXT, .max = 250 },
 	{ .name = "webhook", .type = PARAM_BOOL },
+	{ .name = "needs_service", .type = PARAM_BOOL },
 	{ .name = "needs", .type = PARAM_ARRAY, .max = COMMAND_PUBLIC_KINDS },
 	{ 0 },
 };
@@ -48,6 +49,7 @@ static bool check_values(const json_t *manifest, struct error *error)
 	const char *operator_name = json_get_text(manifest, "operator");
 	const char *service = json_get_text(manifest, "service_url");
 	const char *ui = json_get_text(manifest, "ui");
+	const char *mode = json_get_text(manifest, "onboard_mode");
 	struct http_url url;
 
 	if (!name_is_valid(json_get_text(manifest, "id")))
@@ -56,6 +58,8 @@ static bool check_values(const json_t *manifest, struct error *error)
 		return FAIL(error, "operator must be " NAME_RULE);
 	if (operator_name_is_reserved(operator_name))
 		return FAIL(error, "the operator name '%s' is reserved", operator_name);
+	if (*mode && !mode_name_is_valid(mode))
+		return FAIL(error, "onboard_mode must be " MODE_NAME_RULE);
 	if (*ui && *ui != '/' && strncmp(ui, "builtin:", 8) != 0)
 		return FAIL(error, "ui must start with / or builtin:");
 	if (*service && !http_url_parse(service, &url, error))

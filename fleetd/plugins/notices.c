@@ -101,7 +101,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 
 	TEXT_SET(target, "/jobs/%s/stopped", notice->job_id);
 	notice->repeat = false;
-	if (plugin)
+	if (plugin && !plugin_is_only_onboard(plugin))
 		plugins_call(notice->notices->plugins, plugin, NULL, &options, on_response, notice);
 	else
 		finish(notice);

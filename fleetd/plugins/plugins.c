@@ -135,10 +135,11 @@ json_t *plugin_describe(const struct plugin *plugin)
 	json_t *json = json_copy(plugin->manifest);
 
 	json_object_del(json, "service_url");
-	json_object_update_missing_new(json, json_pack("{sn sn sn sn s[] ss sb}", "version",
-						       "description", "onboard_mode", "ui", "needs",
-						       "source", source, "available",
-						       plugin_service(plugin) != NULL));
+	json_object_del(json, "needs_service");
+	json_object_update_missing_new(
+		json, json_pack("{sn sn sn sn s[] ss sb}", "version", "description", "onboard_mode",
+				"ui", "needs", "source", source, "available",
+				plugin_service(plugin) || plugin_is_only_onboard(plugin)));
 	return json;
 }
 
@@ -185,6 +186,13 @@ const char *plugin_service(const struct plugin *plugin)
 	return clock_now_ms() - plugin->announced_ms < PLUGIN_ANNOUNCEMENT_MS
 		       ? plugin->announced_url
 		       : NULL;
+}
+
+bool plugin_is_only_onboard(const struct plugin *plugin)
+{
+	return *json_get_text(plugin->manifest, "onboard_mode") &&
+	       !json_get_bool(plugin->manifest, "needs_service") && !plugin->announced_url &&
+	       !plugin_service(plugin);
 }
 
 static void on_response(const struct http_response *response, void *context)

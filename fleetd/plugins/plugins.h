@@ -55,6 +55,9 @@ bool plugin_announce(struct plugin *plugin, const char *url, struct error *error
 const char *plugin_service(const struct plugin *plugin);
 #define PLUGIN_ABSENT "has not announced itself: is it running?"
 
+/* Whether its onboard mode is all there is of it, so that fleetd stands in for a service. */
+bool plugin_is_only_onboard(const struct plugin *plugin);
+
 /* `options` has no URL and no headers. `operator_name` marks a proxied call, and is NULL for
  * fleetd's own. `done` is called once, and at once if the plugin is NULL or has no known address.
  */

@@ -71,9 +71,20 @@ static void follow_pause(struct seat *seat, struct turn *turn, const struct task
 		moves_again(seat, turn, OPERATOR_VEHICLE);
 }
 
-static void follow_patrol(struct seat *seat, struct turn *turn, const struct task *task)
+/* A link whose onboard mode fails turns for home by itself, under the patrol's number. */
+static const struct task *patrol_shown(const struct vehicle_status *status, const struct job *job)
+{
+	const struct task *last = &status->last_patrol;
+	bool turned = is_homing(status->task.kind) && last->id == status->task.id;
+
+	return turned && is_jobs(last, job) && last->outcome == OUTCOME_FAILED ? last
+									       : &status->task;
+}
+
+static void follow_patrol(struct seat *seat, struct turn *turn)
 {
 	struct job *job = &seat->record.job;
+	const struct task *task = patrol_shown(turn->status, job);
 
 	if (!is_jobs(task, job) || !is_route(task->kind)) {
 		if (task->id > job->task || job->patrol == PATROL_SHOWN ||
@@ -191,7 +202,7 @@ static void judge_job(struct seat *seat, struct turn *turn, bool online)
 		if (online)
 			move_send(seat, turn, ORDER_KEPT, COMMAND_ADOPT);
 	} else if (job->patrol) {
-		follow_patrol(seat, turn, task);
+		follow_patrol(seat, turn);
 	} else if (job->held && is_jobs(task, job) && task->phase == PHASE_PAUSED) {
 		follow_pause(seat, turn, task);
 	}

@@ -210,7 +210,7 @@ static bool refuse_unfit(struct turn *turn, const struct request *request)
 {
 	const struct vehicle_status *status = turn->status;
 	const char *mode = request->onboard_mode;
-	bool patrols = same(mode, "PATROL");
+	bool patrols = same(mode, MODE_PATROL);
 	unsigned needs = request->needs | (patrols ? 1U << COMMAND_PATROL : 0);
 
 	/* On the ground an aircraft can do nothing else yet, but one that can take off will. */

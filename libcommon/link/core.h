@@ -17,6 +17,20 @@ bool link_can(const struct link *link, enum command_kind kind, int64_t now_ms,
 	      struct error *reason);
 void link_act_alone(struct link *link, int64_t now_ms);
 
+/* On the link's own word, under the last task's number. */
+void link_send_home(struct link *link, const char *job, int64_t now_ms);
+
+/* onboard.c */
+void onboard_init(struct link *link);
+
+/* Both take any command. */
+bool onboard_can_select(const struct link *link, const struct command *command, int64_t now_ms,
+			struct error *reason);
+void onboard_select(struct link *link, const struct command *command, int64_t now_ms);
+
+/* Returns when it is next due. */
+int64_t onboard_step(struct link *link, int64_t now_ms);
+
 /* steering.c */
 
 /* Whether targets can be given now. */

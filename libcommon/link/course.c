@@ -10,15 +10,11 @@ enum {
 #define ORBIT_RADIUS_M 20.0
 #define ORBIT_SPEED_M_S 3.0
 
-static int visits(const struct command *route)
-{
-	return (int)route->point_count * route->loops;
-}
-
 bool course_is_homing(const struct course *course)
 {
 	return course->command.kind == COMMAND_RETURN_HOME ||
-	       (course->command.kind == COMMAND_PATROL && course->item >= visits(&course->command));
+	       (course->command.kind == COMMAND_PATROL &&
+		course->item >= command_visits(&course->command));
 }
 
 static bool is_ring(const struct course *course, const struct link_handling *handling)
@@ -91,7 +87,7 @@ static struct geo_point place_of_item(struct course *course, const struct course
 
 	if (course_is_homing(course))
 		return view->telemetry->home.point;
-	if (command->kind == COMMAND_PATROL)
+	if (command->kind == COMMAND_PATROL && !*command->mode)
 		return command->points[course->item % (int)command->point_count];
 	if (is_ring(course, view->handling))
 		return on_ring(course, geo_bearing(command->target, position(view)));
@@ -124,6 +120,23 @@ void course_start(struct course *course, const struct command *command,
 		.heading = own->heading,
 	};
 	course_resume(course, view);
+}
+
+void course_offer(struct course *course, const struct link_target *goal,
+		  const struct course_view *view)
+{
+	course->command.target = goal->point;
+	course->goal.height = isnan(goal->height) ? course->goal.height : goal->height;
+	course->goal.speed = isnan(goal->speed) ? course->goal.speed : goal->speed;
+	course->goal.heading = goal->heading;
+	course->offer_ms = view->now_ms;
+	course_resume(course, view);
+}
+
+bool course_takes_offer(const struct course *course, int64_t now_ms)
+{
+	return !course->offer_ms || course->dwell_ms ||
+	       (course->shown && now_ms - course->offer_ms >= PACE_MS);
 }
 
 /* Progress */
@@ -170,9 +183,10 @@ static enum course_step leave_goal(struct course *course, const struct course_vi
 		return COURSE_ARRIVED;
 	if (!course->dwell_ms)
 		course->dwell_ms = view->now_ms;
-	if ((double)(view->now_ms - course->dwell_ms) < 1000 * course->command.dwell)
+	if ((double)(view->now_ms - course->dwell_ms) < 1000 * course->command.dwell ||
+	    (*course->command.mode && !course->last))
 		return COURSE_GOES_ON;
-	course->item++;
+	course->item = *course->command.mode ? MODE_ITEMS : course->item + 1;
 	course_resume(course, view);
 	return COURSE_NEW_TARGET;
 }
@@ -226,7 +240,7 @@ void course_describe(const struct course *course, const struct link_handling *ha
 	const char *going = handling->reach_height > 0 ? "flying" : "driving";
 	char item[64] = "its target";
 
-	if (command->kind == COMMAND_PATROL)
+	if (command->kind == COMMAND_PATROL && !*command->mode)
 		course_name_item(command, course->item, item, sizeof(item));
 	if (course_is_homing(course))
 		text_format(out, size, "returning home");

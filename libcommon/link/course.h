@@ -31,7 +31,8 @@ struct course {
 	struct link_target goal;   /* of this item */
 	struct link_target target; /* the last one given: the goal, or on the way there */
 	bool shown, reached;	   /* of the target, by the driver's word */
-	int64_t target_ms, dwell_ms, progress_ms;
+	bool last;		   /* of an onboard mode's goals */
+	int64_t target_ms, dwell_ms, progress_ms, offer_ms;
 	double nearest; /* to the goal, since it was set */
 };
 
@@ -53,6 +54,15 @@ struct course_view {
 void course_start(struct course *course, const struct command *command,
 		  const struct course_view *view);
 void course_resume(struct course *course, const struct course_view *view);
+
+/* An onboard mode's course has no goal until the first of these, which also leaves a target to
+ * give. What is NAN stays as it was, the heading aside. The vehicle waits at each goal, and goes
+ * home from the one that it has once `last` is set. */
+void course_offer(struct course *course, const struct link_target *goal,
+		  const struct course_view *view);
+
+/* Whether another may follow yet, without starving a slow radio of the time to show any. */
+bool course_takes_offer(const struct course *course, int64_t now_ms);
 
 enum course_step course_step(struct course *course, const struct course_view *view);
 

@@ -19,6 +19,7 @@ void link_init(struct link *link, const struct link_options *options,
 	};
 	TEXT_SET(link->status.boot, "%s", options->boot);
 	TEXT_SET(link->status.authority, "%s", options->authority);
+	onboard_init(link);
 }
 
 bool link_has_task(const struct link *link)
@@ -238,11 +239,12 @@ int64_t link_step(struct link *link, int64_t now_ms)
 	if (now_ms >= link->alone_ms)
 		link_act_alone(link, now_ms);
 
+	int64_t onboard_due_ms = onboard_step(link, now_ms);
 	int64_t due_ms = link_steer(link, now_ms);
 	int64_t telemetry_due_ms = publish_telemetry(link, now_ms);
 
 	link_report(link, now_ms);
-	due_ms = MIN(due_ms, MIN(telemetry_due_ms, link->alone_ms));
+	due_ms = MIN(MIN(due_ms, onboard_due_ms), MIN(telemetry_due_ms, link->alone_ms));
 	return MIN(due_ms, MIN(link->status_due_ms, link->task_due_ms));
 }
 

@@ -10,8 +10,7 @@
 #pragma once
 
 #include "libcommon/geo/fence.h"
-#include "libcommon/link/course.h"
-#include "libcommon/vehicle/status.h"
+#include "libcommon/link/onboard.h"
 
 enum {
 	LINK_TELEMETRY_PERIOD_MS = 100,
@@ -101,6 +100,7 @@ struct link {
 	int64_t task_due_ms; /* when preparing, waiting or a change is given up */
 	bool by_targets, owes_halt;
 	struct course course;
+	struct onboard onboard;
 	int64_t alone_ms; /* when it acts without the arbiter */
 	char job[JOB_ID_SIZE];
 	const struct fence *fence;

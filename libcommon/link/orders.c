@@ -134,7 +134,8 @@ static bool begin_task(struct link *link, const struct command *command, void *t
 	struct task *task = &link->status.task;
 	bool was_led = link->by_targets && is_under_way(link);
 
-	if (!link_can(link, command->kind, now_ms, reason))
+	if (!link_can(link, command->kind, now_ms, reason) ||
+	    !onboard_can_select(link, command, now_ms, reason))
 		return false;
 	end_for(link, "replaced", command->kind, now_ms);
 
@@ -149,10 +150,11 @@ static bool begin_task(struct link *link, const struct command *command, void *t
 		.id = command->task,
 		.kind = command->kind == COMMAND_ADOPT ? COMMAND_PATROL : command->kind,
 		.phase = PHASE_PREPARING,
-		.items = (int)command->point_count * command->loops + 1,
+		.items = command_visits(command) + 1,
 		.text = "preparing",
 	};
 	TEXT_SET(task->job, "%s", command->job);
+	onboard_select(link, command, now_ms);
 	link->owes_halt = false;
 	await(link, command->kind, ticket, now_ms);
 	if (way == LINK_BY_TARGETS)
@@ -357,12 +359,20 @@ static bool needs_sending_home(const struct link *link)
 	       !ends_by_itself && !is_coming_down(link);
 }
 
+void link_send_home(struct link *link, const char *job, int64_t now_ms)
+{
+	struct command home = command_of(COMMAND_RETURN_HOME);
+	struct error reason;
+
+	home.task = link->status.task.id;
+	TEXT_SET(home.job, "%s", job);
+	begin_task(link, &home, NULL, now_ms, &reason);
+}
+
 void link_act_alone(struct link *link, int64_t now_ms)
 {
 	const struct task *task = &link->status.task;
-	struct command home = command_of(COMMAND_RETURN_HOME);
 	bool sends_home = !link->driver.must_be_stopped && needs_sending_home(link);
-	struct error reason;
 
 	link->alone_ms = NEVER;
 	if (link->driver.must_be_stopped || sends_home || task->phase == PHASE_WAITING)
@@ -370,8 +380,6 @@ void link_act_alone(struct link *link, int64_t now_ms)
 			      LINK_ALONE_MS / 1000);
 	if (link->driver.must_be_stopped)
 		link->owes_halt = true;
-	home.task = task->id;
-	TEXT_SET(home.job, "%s", *link->job ? link->job : task->job);
 	if (sends_home && link->status.landed != TRUTH_YES)
-		begin_task(link, &home, NULL, now_ms, &reason);
+		link_send_home(link, *link->job ? link->job : task->job, now_ms);
 }

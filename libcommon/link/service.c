@@ -51,9 +51,18 @@ static void log_vehicle(struct link_service *service, const struct vehicle_statu
 		log_warning("failsafe: %s", status->failsafe);
 }
 
+static void log_modes(const struct vehicle_status *status, const struct vehicle_status *before)
+{
+	for (size_t i = 1; i < status->mode_count; i++)
+		if (status->modes[i].alive != before->modes[i].alive)
+			log_info("the onboard mode %s %s", status->modes[i].name,
+				 status->modes[i].alive ? "is there" : "fell silent");
+}
+
 static void log_task(const struct task *task, const struct task *before)
 {
-	if (task->id == before->id && task->phase == before->phase && task->item == before->item)
+	if (task->id == before->id && task->kind == before->kind && task->phase == before->phase &&
+	    task->item == before->item)
 		return;
 	log_info("%s %lld %s: %s", command_names[task->kind], (long long)task->id,
 		 task->phase == PHASE_ENDED ? task_outcome_names[task->outcome]
@@ -79,6 +88,7 @@ static void on_status(void *context, const struct vehicle_status *status, int64_
 	bus_retain_json(service->bus, service->status_topic, vehicle_status_to_json(status, now_ms),
 			now_ms);
 	log_vehicle(service, status, online);
+	log_modes(status, &service->logged);
 	log_task(&status->task, &service->logged.task);
 	keep_awake(service, status, now_ms);
 	service->logged = *status;
@@ -164,6 +174,20 @@ static void on_driver_request(void *context, struct bus_call *call)
 	on_answer(service, call, false, "this kind of vehicle takes no such request");
 }
 
+static void on_mode(void *context, struct bus_call *call)
+{
+	struct link_service *service = context;
+
+	/* What another site's bus passes on is not from this machine. */
+	if (strcmp(call->sender_class, ONBOARD_CLASS) != 0) {
+		on_answer(service, call, false, "a mode joins the bus in the class " ONBOARD_CLASS);
+		return;
+	}
+	bus_answer_json(call, onboard_answer(service->link, call->sender, bus_call_json(call),
+					     clock_now_ms()));
+	link_service_wake(service);
+}
+
 static void on_arbiter(void *context, const struct bus_peer *peer)
 {
 	struct link_service *service = context;
@@ -237,6 +261,7 @@ struct link_service *link_service_open(struct daemon *daemon, struct link *link,
 					      options->name, options->log_budget_mib);
 	bus_serve(service->bus, "command", on_command, service);
 	bus_serve(service->bus, LINK_VERB_DRIVER, on_driver_request, service);
+	bus_serve(service->bus, ONBOARD_VERB, on_mode, service);
 	bus_watch_named(service->bus, "jobd", on_arbiter, service);
 	TEXT_SET(control_topic, "vehicle.%s.control", options->name);
 	bus_subscribe(service->bus, control_topic, on_control, service);

@@ -81,10 +81,11 @@ static void fail(struct link *link, const char *reason, int64_t now_ms)
 
 static void describe(struct link *link)
 {
+	const char *said = link->onboard.run.text;
 	char text[REASON_SIZE];
 
 	course_describe(&link->course, &link->handling, text, sizeof(text));
-	link_task_say(link, "%s", text);
+	link_task_say(link, "%s", *said && !course_is_homing(&link->course) ? said : text);
 }
 
 static void give_target(struct link *link, int64_t now_ms)
@@ -105,6 +106,11 @@ static struct course_view view_of(const struct link *link, int64_t now_ms)
 	return (struct course_view){ &link->telemetry, &link->handling, now_ms };
 }
 
+static bool awaits_offer(const struct link *link)
+{
+	return *link->course.command.mode && !link->course.offer_ms;
+}
+
 void link_task_follow(struct link *link, const struct command *command, int64_t now_ms)
 {
 	const struct course_view view = view_of(link, now_ms);
@@ -113,7 +119,8 @@ void link_task_follow(struct link *link, const struct command *command, int64_t 
 		return;
 	link->by_targets = true;
 	course_start(&link->course, command, &view);
-	give_target(link, now_ms);
+	if (!awaits_offer(link))
+		give_target(link, now_ms);
 }
 
 void link_follow_again(struct link *link, int64_t now_ms)
@@ -121,13 +128,19 @@ void link_follow_again(struct link *link, int64_t now_ms)
 	const struct course_view view = view_of(link, now_ms);
 
 	course_resume(&link->course, &view);
-	give_target(link, now_ms);
+	if (!awaits_offer(link))
+		give_target(link, now_ms);
+}
+
+static bool wants_targets(const struct link *link)
+{
+	return link->by_targets && link->change != LINK_PAUSING &&
+	       (link->status.task.phase != PHASE_PAUSED || link->change == LINK_RESUMING);
 }
 
 static bool is_following(const struct link *link)
 {
-	return link->by_targets && link->change != LINK_PAUSING &&
-	       (link->status.task.phase != PHASE_PAUSED || link->change == LINK_RESUMING);
+	return wants_targets(link) && !awaits_offer(link);
 }
 
 void link_set_fence(struct link *link, const struct fence *fence, int64_t now_ms)
@@ -205,12 +218,34 @@ static bool follow(struct link *link, int64_t now_ms)
 	}
 }
 
+/* Returns whether the driver was given something. */
+static bool follow_mode(struct link *link, int64_t now_ms)
+{
+	const struct course_view view = view_of(link, now_ms);
+	struct onboard_run *run = &link->onboard.run;
+	struct course *course = &link->course;
+	bool is_new = run->accepted > run->given && course_takes_offer(course, now_ms);
+
+	if (!*course->command.mode || course_is_homing(course))
+		return false;
+	if (is_new) {
+		run->given = run->accepted;
+		course_offer(course, &run->target, &view);
+		give_target(link, now_ms);
+	}
+	course->item = run->item;
+	course->last = run->finished && run->given == run->accepted;
+	return is_new;
+}
+
 int64_t link_steer(struct link *link, int64_t now_ms)
 {
 	struct error reason;
 
-	if (is_following(link) && !is_located(link, now_ms, &reason))
+	if (wants_targets(link) && !is_located(link, now_ms, &reason))
 		fail(link, reason.text, now_ms);
+	if (wants_targets(link) && follow_mode(link, now_ms))
+		return now_ms;
 	if (is_following(link) && follow(link, now_ms))
 		return now_ms;
 	if (link->owes_halt) {

@@ -35,6 +35,42 @@ struct command command_of(enum command_kind kind)
 	return command;
 }
 
+int command_visits(const struct command *command)
+{
+	return *command->mode ? MODE_ITEMS : (int)command->point_count * command->loops;
+}
+
+bool mode_name_is_valid(const char *name)
+{
+	size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+
+	return *name >= 'A' && *name <= 'Z' && length >= 2 && length < NAME_SIZE && !name[length];
+}
+
+bool mode_name_is_reserved(const char *name)
+{
+	static const char *const words[] = { MODE_PATROL, "ORBIT", "OFFBOARD", "MANUAL",  "POSCTL",
+					     "ALTCTL",	  "STAB",  "ACRO",     "UNKNOWN", NULL };
+
+	return text_index(words, name) >= 0 || strncmp(name, "AUTO_", 5) == 0;
+}
+
+bool command_set_mode(struct command *command, const char *name, const json_t *args,
+		      struct error *error)
+{
+	size_t room = sizeof(command->mode_args) - 1;
+	size_t length =
+		json_is_object(args) ? json_dumpb(args, command->mode_args, room, JSON_WIRE) : 0;
+
+	if (!mode_name_is_valid(name))
+		return FAIL(error, "a mode's name is " MODE_NAME_RULE);
+	if (length > room)
+		return FAIL(error, "a mode's args have at most %zu bytes", room);
+	command->mode_args[length] = '\0';
+	TEXT_SET(command->mode, "%s", name);
+	return true;
+}
+
 bool command_is_safety(enum command_kind kind)
 {
 	return kind == COMMAND_HOLD || kind == COMMAND_LAND || kind == COMMAND_RETURN_HOME ||
@@ -48,8 +84,8 @@ static bool has_route(enum command_kind kind)
 
 int64_t command_patience_ms(enum command_kind kind)
 {
-	/* Under the 150 s and 30 s after which DroneOS's clients give up. A resume may have to upload
-	 * the rest of a route. */
+	/* Under the 150 s and 30 s after which DroneOS's clients give up. A resume may have to
+	 * upload the rest of a route. */
 	return has_route(kind) || kind == COMMAND_RESUME ? 140000 : 25000;
 }
 
@@ -65,7 +101,10 @@ json_t *command_to_json(const struct command *command)
 	if (command->kind == COMMAND_ORBIT)
 		json_object_update_new(json, json_pack("{sb sb}", "clockwise", command->clockwise,
 						       "face_center", command->face_center));
-	if (has_route(command->kind)) {
+	if (*command->mode) {
+		json_object_update_new(json, json_pack("{ss so*}", "mode", command->mode, "args",
+						       json_loads(command->mode_args, 0, NULL)));
+	} else if (has_route(command->kind)) {
 		json_t *points = json_array();
 
 		for (size_t i = 0; i < command->point_count; i++)
@@ -118,5 +157,8 @@ bool command_from_json(const json_t *json, struct command *out, struct error *er
 		*number_in(out, i) = json_get_number(json, numbers[i].name);
 	if ((kind == COMMAND_GOTO || kind == COMMAND_ORBIT) && !geo_is_valid(out->target))
 		return FAIL(error, "%s needs a latitude and longitude", name);
+	if (has_route(kind) && json_object_get(json, "mode"))
+		return command_set_mode(out, json_get_text(json, "mode"),
+					json_object_get(json, "args"), error);
 	return !has_route(kind) || route_from_json(json, out, error);
 }

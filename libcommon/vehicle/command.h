@@ -9,7 +9,16 @@ enum {
 	JOB_ID_SIZE = 32,
 	ROUTE_MAX_POINTS = 100,
 	ROUTE_MAX_ITEMS = 500, /* points times loops */
+	MODE_ITEMS = 100,      /* an onboard mode's work counts as that many items */
+	MODE_ARGS_SIZE = 2048,
 };
+
+#define MODE_PATROL "PATROL"
+#define MODE_NAME_RULE "2 to 32 of A-Z, 0-9 and _, starting with a letter"
+bool mode_name_is_valid(const char *name);
+
+/* Whether the API shows a built-in mode by that name. */
+bool mode_name_is_reserved(const char *name);
 
 /* What an operator may ask for, in metres: north or east of home, and above it. The flat
  * earth of the API drifts with distance, and no vehicle here flies further. */
@@ -51,9 +60,20 @@ struct command {
 	int item; /* adopt: the last item that the old link reported */
 	size_t point_count;
 	struct geo_point points[ROUTE_MAX_POINTS];
+
+	/* A patrol with these has no points: that onboard mode offers them one by one. */
+	char mode[NAME_SIZE];
+	char mode_args[MODE_ARGS_SIZE]; /* a JSON object */
 };
 
 struct command command_of(enum command_kind kind);
+
+/* The items of a patrol before its trip home. */
+int command_visits(const struct command *command);
+
+/* False if they are too long. NULL is none. */
+bool command_set_mode(struct command *command, const char *name, const json_t *args,
+		      struct error *error);
 
 /* Hold, land, return_home and kill. */
 bool command_is_safety(enum command_kind kind);

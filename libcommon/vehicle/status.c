@@ -51,10 +51,10 @@ json_t *task_to_json(const struct task *task)
 {
 	if (task->phase == PHASE_NONE)
 		return json_null();
-	return json_pack("{sI ss ss ss ss si si so}", "id", (json_int_t)task->id, "job", task->job,
-			 "command", command_names[task->kind], "phase",
-			 task_phase_names[task->phase], "outcome",
-			 task_outcome_names[task->outcome], "item", task->item, "items",
+	return json_pack("{sI ss ss ss* ss ss si si so}", "id", (json_int_t)task->id, "job",
+			 task->job, "command", command_names[task->kind], "mode",
+			 *task->mode ? task->mode : NULL, "phase", task_phase_names[task->phase],
+			 "outcome", task_outcome_names[task->outcome], "item", task->item, "items",
 			 task->items, "text", json_foreign_text(task->text));
 }
 
@@ -67,6 +67,7 @@ static void task_from_json(const json_t *json, struct task *task)
 	task->item = (int)json_get_integer(json, "item");
 	task->items = (int)json_get_integer(json, "items");
 	COPY_TEXT(task->job, json, "job");
+	COPY_TEXT(task->mode, json, "mode");
 	COPY_TEXT(task->text, json, "text");
 }
 

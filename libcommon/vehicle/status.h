@@ -60,6 +60,7 @@ struct task {
 	 * under way, from 0, and equals `items` only when the outcome is done. */
 	int item, items;
 	char text[REASON_SIZE]; /* what it does or waits for; once ended, why */
+	char mode[NAME_SIZE];	/* the added onboard mode that leads a patrol, or "" */
 };
 
 struct onboard_mode {

@@ -140,6 +140,25 @@ static bool is_for_sortie(const struct inav *inav, enum command_kind kind)
 	}
 }
 
+/* iNAV knows nothing of it, so only the start from the ground and the landing are missions. */
+static enum link_way begin_mode(struct inav *inav, const struct command *command, int64_t now_ms,
+				struct error *reason)
+{
+	struct error why;
+
+	if (helm_authority(&inav->helm) == AUTHORITY_OBSERVE ||
+	    inav->aircraft.link->status.kind == KIND_ROVER)
+		return can(inav, COMMAND_GOTO, reason) ? LINK_BY_TARGETS : LINK_REFUSED;
+	if (can_lead(inav, reason))
+		return LINK_BY_TARGETS;
+	if (can_start(inav, &why))
+		return sortie_begin(&inav->sortie, command, now_ms, reason) ? LINK_BY_DRIVER
+									    : LINK_REFUSED;
+	if (aircraft_is_grounded(&inav->aircraft))
+		error_set(reason, "it cannot start from the ground: %s", why.text);
+	return LINK_REFUSED;
+}
+
 static enum link_way begin(void *context, const struct command *command, int64_t now_ms,
 			   struct error *reason)
 {
@@ -147,6 +166,8 @@ static enum link_way begin(void *context, const struct command *command, int64_t
 	enum command_kind kind = command->kind;
 	bool begun;
 
+	if (*command->mode)
+		return begin_mode(inav, command, now_ms, reason);
 	if (is_for_sortie(inav, kind))
 		begun = sortie_begin(&inav->sortie, command, now_ms, reason);
 	else if (kind == COMMAND_ADOPT ||
@@ -193,7 +214,7 @@ static void finish(void *context, int64_t now_ms)
 {
 	struct inav *inav = context;
 
-	sortie_await_landing(&inav->sortie, now_ms);
+	sortie_finish(&inav->sortie, &inav->aircraft.link->course.command, now_ms);
 }
 
 /* Its turn with the scheduler */

@@ -125,12 +125,26 @@ bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t 
 	return true;
 }
 
-void sortie_await_landing(struct sortie *sortie, int64_t now_ms)
+static void await_landing(struct sortie *sortie, int64_t now_ms)
 {
 	enter(sortie, SORTIE_ABOVE_HOME, now_ms);
 	helm_let_go(sortie->helm);
 	sortie->by_targets = true;
 	sortie->landing = (struct landing){ .by_hand = true };
+}
+
+void sortie_finish(struct sortie *sortie, const struct command *command, int64_t now_ms)
+{
+	struct error reason;
+
+	if (command->kind != COMMAND_PATROL ||
+	    !helm_may_select(sortie->helm, GROUND_MISSION, &reason)) {
+		await_landing(sortie, now_ms);
+		return;
+	}
+	sortie->command = *command;
+	sortie->from_ground = sortie->by_targets = false;
+	start_patrol(sortie, now_ms);
 }
 
 void sortie_pause(struct sortie *sortie)
@@ -143,7 +157,7 @@ void sortie_pause(struct sortie *sortie)
 void sortie_resume(struct sortie *sortie, int64_t now_ms)
 {
 	if (sortie->by_targets) {
-		sortie_await_landing(sortie, now_ms);
+		await_landing(sortie, now_ms);
 	} else if (sortie->from_ground) {
 		enter(sortie, SORTIE_WAITING, now_ms);
 		sortie->from_ground =
@@ -172,6 +186,16 @@ static void prepare_climb_out(struct sortie *sortie, int64_t now_ms)
 	launch_prepare(&sortie->launch, SOURCE_SAFETY, now_ms);
 }
 
+static void set_out(struct sortie *sortie, int64_t now_ms)
+{
+	if (sortie->command.kind == COMMAND_PATROL && !*sortie->command.mode) {
+		start_patrol(sortie, now_ms);
+	} else {
+		sortie_forget(sortie);
+		link_task_follow(link_of(sortie), &sortie->command, now_ms);
+	}
+}
+
 static void judge_waiting(struct sortie *sortie, int64_t now_ms)
 {
 	const struct aircraft *aircraft = aircraft_of(sortie);
@@ -190,7 +214,7 @@ static void judge_waiting(struct sortie *sortie, int64_t now_ms)
 		launch_drop(&sortie->launch);
 	if (may_climb_out && sortie->launch.stage == LAUNCH_IDLE)
 		prepare_climb_out(sortie, now_ms);
-	if (sortie->stage != SORTIE_WAITING)
+	if (sortie->stage != SORTIE_WAITING || !onboard_is_ready(link))
 		return;
 	if (!fresh || !helm_may_start(sortie->helm, aircraft_is_grounded(aircraft), &wanted)) {
 		link_task_wait(link, now_ms);
@@ -198,13 +222,9 @@ static void judge_waiting(struct sortie *sortie, int64_t now_ms)
 	} else if (sortie->from_ground) {
 		enter(sortie, SORTIE_CLIMBING, now_ms);
 		launch_fly(&sortie->launch);
-	} else if (sortie->command.kind == COMMAND_PATROL) {
-		link_task_proceed(link, now_ms);
-		start_patrol(sortie, now_ms);
 	} else {
-		sortie_forget(sortie);
 		link_task_proceed(link, now_ms);
-		link_task_follow(link, &sortie->command, now_ms);
+		set_out(sortie, now_ms);
 	}
 }
 
@@ -231,12 +251,7 @@ static void judge_climbing(struct sortie *sortie, int64_t now_ms)
 			     NEARLY_THERE_M)
 		return;
 	sortie->from_ground = false;
-	if (sortie->command.kind == COMMAND_PATROL) {
-		start_patrol(sortie, now_ms);
-	} else {
-		sortie_forget(sortie);
-		link_task_follow(link, &sortie->command, now_ms);
-	}
+	set_out(sortie, now_ms);
 }
 
 /* In the air */

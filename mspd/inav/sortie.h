@@ -35,7 +35,9 @@ void sortie_init(struct sortie *sortie, struct helm *helm, struct scheduler *sch
 /* For takeoff, patrol, land and return_home. */
 bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t now_ms,
 		  struct error *reason);
-void sortie_await_landing(struct sortie *sortie, int64_t now_ms);
+
+/* Targets have led it home. A patrol lands there if the ground may select that. */
+void sortie_finish(struct sortie *sortie, const struct command *command, int64_t now_ms);
 void sortie_pause(struct sortie *sortie);
 void sortie_resume(struct sortie *sortie, int64_t now_ms);
 void sortie_forget(struct sortie *sortie);

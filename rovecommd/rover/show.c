@@ -1,5 +1,4 @@
 /* The rover's part of the status. */
-#include "libcommon/daemon/flags.h"
 #include "rovecommd/rover/rover.h"
 
 #include <math.h>
@@ -75,9 +74,6 @@ static void introduce(struct link *link)
 	status->kind = KIND_ROVER;
 	status->hovers = true;
 	TEXT_SET(status->model, "RoveComm %d", ROVE_VERSION);
-	status->mode_count = 1;
-	status->modes[0] = (struct onboard_mode){ .name = "PATROL", .alive = true };
-	TEXT_SET(status->modes[0].version, "%s", muster_version);
 }
 
 void rover_show(struct rover *rover, int64_t now_ms)

@@ -168,6 +168,8 @@ void airfield_tick(void)
 		else
 			loopback_deliver(airfield.transport, bytes, length);
 	}
+	if (airfield.on_tick)
+		airfield.on_tick();
 	if (airfield.now_ms < airfield.due_ms)
 		return;
 

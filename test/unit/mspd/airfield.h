@@ -30,6 +30,8 @@ struct airfield {
 	/* Both may be NULL. The first returns false to lose the request. */
 	bool (*on_request)(const struct msp_frame *request);
 	void (*on_reply)(struct msp_frame *reply, uint8_t *payload);
+
+	void (*on_tick)(void); /* or NULL */
 };
 extern struct airfield airfield;
 
