@@ -1,6 +1,7 @@
 # `make install` and `make uninstall`, and the plugin SDK as others build against it.
 
-SDK_FILES := lib/libmuster-plugin.a lib/pkgconfig/muster-plugin.pc include/muster_plugin.h
+SDK_FILES := lib/libmuster-plugin.a lib/pkgconfig/muster-plugin.pc include/muster_plugin.h \
+	include/muster_mode.h
 SDK_LIBRARIES := -levent_openssl -levent_extra -levent_core -lsodium -lsqlite3 -lcurl -lwslay \
 	-lssl -lcrypto -lm -pthread
 OBJCOPY ?= objcopy
@@ -9,7 +10,7 @@ programs: $(SDK_FILES:%=$(BUILD)/%) \
 	$(patsubst %,$(BUILD)/share/muster/%,$(wildcard plugins/sdk/template/*))
 
 # One object, in which all but the SDK's own names are local, so that none meets a plugin's.
-$(BUILD)/lib/libmuster-plugin.a: $(call objects,$(filter plugins/sdk/%,$(C_SOURCES))) \
+$(BUILD)/lib/libmuster-plugin.a: $(call objects,$(filter plugins/sdk/% plugins/mode/%,$(C_SOURCES))) \
 		$(call archive,libcommon)
 	@echo "  LINK  $@"
 	@$(LD) -r $^ -o $(BUILD)/obj/muster-plugin.o
@@ -17,6 +18,9 @@ $(BUILD)/lib/libmuster-plugin.a: $(call objects,$(filter plugins/sdk/%,$(C_SOURC
 	@rm -f $@ && $(AR) qcs $@ $(BUILD)/obj/muster-plugin.o
 
 $(BUILD)/include/muster_plugin.h: plugins/sdk/muster_plugin.h
+	@install -D -m 644 $< $@
+
+$(BUILD)/include/muster_mode.h: plugins/mode/muster_mode.h
 	@install -D -m 644 $< $@
 
 $(BUILD)/lib/pkgconfig/muster-plugin.pc: etc/install.mk Makefile

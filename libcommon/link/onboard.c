@@ -7,11 +7,8 @@
 #include <sys/param.h>
 
 enum { BUILT_IN = 1 }; /* PATROL, which comes first */
-#define LEAST_HEIGHT_M 2.0
-#define MOST_HEIGHT_M 120.0
 #define LEAST_SPEED_M_S 0.5
 #define MOST_SPEED_M_S 10.0
-#define RANGE_M 2000.0
 
 const char *const onboard_state_names[] = { "working", "finished", "failed", NULL };
 
@@ -170,10 +167,11 @@ static bool is_acceptable(const struct link *link, const struct link_target *tar
 
 	if (!geo_is_valid(target->point))
 		return FAIL(reason, "the target is not a latitude and longitude");
-	if (geo_distance(home, target->point) > RANGE_M)
-		return FAIL(reason, "the target is more than %g m from home", RANGE_M);
-	if (is_outside(target->height, LEAST_HEIGHT_M, MOST_HEIGHT_M))
-		return FAIL(reason, "a height is %g to %g m", LEAST_HEIGHT_M, MOST_HEIGHT_M);
+	if (geo_distance(home, target->point) > ORDER_RANGE_M)
+		return FAIL(reason, "the target is more than %g m from home", ORDER_RANGE_M);
+	if (is_outside(target->height, ORDER_MIN_HEIGHT_M, ORDER_MAX_HEIGHT_M))
+		return FAIL(reason, "a height is %d to %d m", ORDER_MIN_HEIGHT_M,
+			    ORDER_MAX_HEIGHT_M);
 	if (is_outside(target->speed, LEAST_SPEED_M_S, MOST_SPEED_M_S))
 		return FAIL(reason, "a speed is %g to %g m/s", LEAST_SPEED_M_S, MOST_SPEED_M_S);
 	if (!link_allows(link, target, reason))

@@ -271,7 +271,7 @@ static const struct {
 	double distance, height, speed;
 	const char *words;
 } bad_targets[] = {
-	{ NAN, NAN, NAN, "not a latitude" }, { 5000, NAN, NAN, "from home" },
+	{ NAN, NAN, NAN, "not a latitude" }, { 60000, NAN, NAN, "from home" },
 	{ 50, -3, NAN, "a height is" },	     { 50, 60, NAN, "ceiling" },
 	{ 50, NAN, 90, "a speed is" },	     { 200, NAN, NAN, "outside the geofence" },
 };
