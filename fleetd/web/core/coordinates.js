@@ -51,7 +51,10 @@ function readAngle(text) {
 
 /** @type {(text: string) => LatLon} */
 export function readLatLon(text) {
-	const [lat, lon] = northAndEast(halves(text), readAngle);
+	// 47,5 is more likely one number than two whole degrees.
+	const [lat, lon] = /^\s*-?\d+,\d+\s*$/.test(text)
+		? [NaN, NaN]
+		: northAndEast(halves(text), readAngle);
 	if (Number.isNaN(lat + lon))
 		throw new Error("Type a latitude and a longitude, such as 47.0012, 8.0034.");
 	if (Math.abs(lat) > 90) throw new Error("A latitude is at most 90°, and comes first.");

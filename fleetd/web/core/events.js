@@ -12,6 +12,7 @@ const GATHER_MS = 150;
 export const jobs = new Store(/** @type {Record<string, Job | undefined>} */ ({}));
 export const plugins = new Store(/** @type {PluginInfo[]} */ ([]));
 export const fence = new Store(/** @type {Fence | null} */ (null));
+export const cameras = new Store(/** @type {Camera[]} */ ([]));
 
 /** @type {Set<(entry: Entry) => void>} */
 const listeners = new Set();
@@ -37,7 +38,7 @@ export function useEvents(listener) {
 /**
  * Reads at once, after events of these kinds, and now and then for changes that make no event.
  * Only one read is under way at a time, so answers cannot pass each other.
- * @param {RegExp} kinds
+ * @param {RegExp | null} kinds
  * @param {number} everyMs
  * @param {() => Promise<void>} read
  */
@@ -53,7 +54,7 @@ function keepReading(kinds, everyMs, read) {
 		state = soon ? "due" : "idle";
 	};
 	const unlisten = onEvent(({ command }) => {
-		if (command !== "hello" && !kinds.test(command)) return;
+		if (command !== "hello" && !kinds?.test(command)) return;
 		if (state === "reading") state = "outdated";
 		if (state !== "idle") return;
 		clearTimeout(timer);
@@ -95,6 +96,7 @@ export function followEvents() {
 		keepReading(/^geofence_/, 10_000, async () =>
 			setIfChanged(fence, (await api("GET", "/geofence")).fence),
 		),
+		keepReading(null, 10_000, async () => setIfChanged(cameras, await api("GET", "/cameras"))),
 		keepReading(/^operator_role/, 60_000, identify),
 	];
 	lastSeq = undefined;

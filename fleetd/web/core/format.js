@@ -35,8 +35,12 @@ export const latLon = ({ lat, lon }) => `${number(lat, 6)}, ${number(lon, 6)}`;
 /** @param {string} word Such as return_home. */
 export const words = (word) => word.replaceAll("_", " ");
 
+/** A plain first word, which a name such as iNAV, quad1 or mspd is not. */
+const FIRST_WORD =
+	/^(?!(msp|job|fleet|broker|rovecomm|camera|sitelink)d\b)[a-z](?=[a-z']*([ ,.:;]|$))/;
+
 /** @param {string} text */
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text) => text.replace(FIRST_WORD, (letter) => letter.toUpperCase());
 
 /** @type {(count: number, noun: string) => string} */
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;

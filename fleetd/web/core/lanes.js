@@ -5,28 +5,29 @@
 
 const MOST_CALLS = 5;
 const MOST_READS = 4;
-const MOST_PLUGIN_READS = 2;
+/** What waits on another program leaves room for the page's own reads. */
+const READS_BY_LANE = { read: MOST_READS, plugin: 2, camera: 1 };
 const SAFETY = /^\/(fleet|drones\/[^/]+)\/(hold|return_home|land|kill)$/;
 
-/** @typedef {"safety" | "write" | "read" | "plugin"} Lane */
+/** @typedef {"safety" | "write" | "read" | "plugin" | "camera"} Lane */
 
-const busy = { safety: 0, write: 0, read: 0, plugin: 0 };
+const busy = { safety: 0, write: 0, read: 0, plugin: 0, camera: 0 };
 /** @type {Set<{lane: Lane, start: () => void}>} */
 const waiting = new Set();
 
 /** @type {(method: string, path: string) => Lane} */
 export function laneOf(method, path) {
-	if (method === "GET") return path.startsWith("/plugins/") ? "plugin" : "read";
-	return SAFETY.test(path) ? "safety" : "write";
+	if (method !== "GET") return SAFETY.test(path) ? "safety" : "write";
+	return path.startsWith("/plugins/") ? "plugin" : path.includes("/snapshot") ? "camera" : "read";
 }
 
 /** @param {Lane} lane */
 function hasRoom(lane) {
-	const reads = busy.read + busy.plugin;
+	const reads = busy.read + busy.plugin + busy.camera;
 	if (lane === "safety") return true;
 	if (reads + busy.write + busy.safety >= MOST_CALLS) return false;
 	if (lane === "write") return true;
-	return reads < MOST_READS && (lane === "read" || busy.plugin < MOST_PLUGIN_READS);
+	return reads < MOST_READS && busy[lane] < READS_BY_LANE[lane];
 }
 
 /**

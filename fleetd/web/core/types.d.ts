@@ -158,3 +158,10 @@ interface Sighting extends LatLon {
 	first_seen: number;
 	last_seen: number;
 }
+
+interface Camera {
+	drone: string;
+	/** Null if it only reports detections. */
+	source: string | null;
+	detecting: boolean;
+}

@@ -22,7 +22,12 @@ function Details({ name }) {
 			className: classes("vehicle-details", (view.failsafe || isBatteryLow(view)) && "needs-care"),
 		},
 		h(Age, { view }),
-		h("span", { className: "doing" }, h(Reported, { view }, doing(view)), who && ` · ${who}`),
+		h(
+			"span",
+			{ className: "doing" },
+			h(Reported, { view }, doing(view)),
+			who && !doing(view).endsWith(who) && h("span", { className: "who" }, ` · ${who}`),
+		),
 		h("span", { className: "charge" }, h(Reported, { view, group: "battery" }, charge)),
 	);
 }

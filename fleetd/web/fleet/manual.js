@@ -6,7 +6,7 @@ import { h, useEffect, useState } from "../core/react.js";
 import { liveMap } from "../map/field.js";
 import { Button, Facts, Field, Form, Input, Section, Select } from "../ui/kit.js";
 import { confirm, run } from "../ui/notices.js";
-import { reasonAgainst } from "./safety.js";
+import { Reasons, reasonAgainst } from "./reasons.js";
 import { Reported } from "./state.js";
 
 const JOB_FATES = [
@@ -43,17 +43,12 @@ function Commands({ view }) {
 		["arm", "Arm", () => ask("Arm", "arm", "Its motors may start.")],
 		["disarm", "Disarm", () => ask("Disarm", "disarm", "Its motors stop.")],
 	];
-	const rows = commands
+	const offered = commands
 		.filter(([verb]) => flies || verb !== "takeoff")
-		.map(([verb, text, onClick]) => {
-			const reason = reasonAgainst(view, verb);
-			return h(
-				"div",
-				{ key: verb, className: "manual-command" },
-				h(Button, { disabled: reason !== "", onClick }, text),
-				h("span", { className: "muted" }, reason),
-			);
-		});
+		.map(([verb, text, onClick]) => ({ name: verb, text, onClick }));
+	const buttons = offered.map(({ name: verb, text, onClick }) =>
+		h(Button, { key: verb, disabled: reasonAgainst(view, verb) !== "", onClick }, text),
+	);
 	const amount = (/** @type {string} */ label, /** @type {Parameters<typeof Input>[0]} */ props) =>
 		h(Field, { label }, h(Input, { type: "number", min: 2, ...props }));
 	return h(
@@ -65,7 +60,8 @@ function Commands({ view }) {
 			flies && amount("Height (m)", { value: height, onChange: setHeight, placeholder: "auto" }),
 			amount("Orbit radius (m)", { value: radius, onChange: setRadius }),
 		),
-		rows,
+		h("div", { className: "manual-commands" }, buttons),
+		h(Reasons, { view, commands: offered }),
 	);
 }
 

@@ -3,6 +3,7 @@ import { h } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
 import { JobTab } from "../job/tab.js";
 import { Boundary, Empty, Tabs } from "../ui/kit.js";
+import { CameraTab, cameraOf } from "./camera.js";
 import { LinkTab } from "./link.js";
 import { ManualTab } from "./manual.js";
 import { MissionTab } from "./mission.js";
@@ -13,6 +14,7 @@ import { Summary } from "./summary.js";
 const TABS = [
 	{ id: "job", text: "Job", Tab: JobTab },
 	{ id: "manual", text: "Manual", Tab: ManualTab },
+	{ id: "camera", text: "Camera", Tab: CameraTab, fits: ({ name }) => Boolean(cameraOf(name)) },
 	{ id: "mission", text: "Mission", Tab: MissionTab, fits: ({ kind }) => kind !== "rover" },
 	{ id: "link", text: "Link", Tab: LinkTab, fits: ({ kind }) => kind !== "rover" },
 	{ id: "packets", text: "Packets", Tab: PacketsTab, fits: ({ kind }) => kind === "rover" },

@@ -1,13 +1,14 @@
 /** The commands that are on the screen whatever else is. */
 import { api, command, mayCommand, me } from "../core/api.js";
 import { server, useView } from "../core/fleet.js";
-import { plural, sentence } from "../core/format.js";
+import { plural } from "../core/format.js";
 import { h, useId } from "../core/react.js";
 import { hrefOf, selected } from "../core/route.js";
 import { useStore } from "../core/store.js";
 import { Icon, iconOfKind } from "../ui/icons.js";
 import { Button, classes } from "../ui/kit.js";
 import { confirm, run } from "../ui/notices.js";
+import { Reasons, reasonAgainst } from "./reasons.js";
 import { Age, doing, Reported } from "./state.js";
 
 /** @type {{name: string, text: string, icon: import("../ui/icons.js").IconName}[]} */
@@ -17,14 +18,6 @@ const SAFETY = [
 	{ name: "land", text: "Land", icon: "land" },
 	{ name: "kill", text: "Kill", icon: "kill" },
 ];
-
-/** @type {(view: View, name: string) => string} Empty if nothing stands against it. */
-export function reasonAgainst(view, name) {
-	if (!mayCommand()) return "Viewers cannot command";
-	if (server.value === "lost") return "No contact with the server";
-	const answer = view.commands[name] ?? "it has no such command";
-	return answer === true ? "" : sentence(answer);
-}
 
 /** @type {(view: View, reason: string) => Promise<boolean>} */
 const confirmKill = (view, reason) =>
@@ -82,6 +75,7 @@ export function SafetyDock() {
 			h(Reported, { view }, doing(view)),
 			h(Age, { view }),
 		),
+		h(Reasons, { view, commands: SAFETY }),
 		SAFETY.map((entry) => h(SafetyButton, { key: entry.name, view, ...entry })),
 	);
 }

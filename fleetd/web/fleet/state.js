@@ -1,6 +1,6 @@
 /** A vehicle's state in a few words, and its age. */
 import { tick } from "../core/clock.js";
-import { ageOf, ageTone, FRESH_S } from "../core/fleet.js";
+import { ageOf, ageTone, FRESH_S, LOST_S } from "../core/fleet.js";
 import { age } from "../core/format.js";
 import { h } from "../core/react.js";
 import { usePart } from "../core/store.js";
@@ -24,6 +24,7 @@ export const isBatteryLow = ({ battery }) => ["LOW", "CRITICAL"].includes(batter
 export function doing({ kind, armed, mode, mode_name, landed_state, failsafe, task }) {
 	if (failsafe) return "Failsafe";
 	if (task?.phase === "waiting") return "Waiting";
+	if (task?.phase === "preparing") return "Preparing";
 	if (armed === false) return kind === "rover" ? "Parked" : "Disarmed";
 	if (landed_state === "LANDED" && kind !== "rover") return "Armed on the ground";
 	if (task?.command === "goto" && task.phase === "running") return "On its way";
@@ -42,6 +43,8 @@ export function Age({ view, group }) {
  * @param {{view: View, group?: AgeGroup, children?: React.ReactNode}} props
  */
 export function Reported({ view, group = "status", children }) {
-	const stale = usePart(tick, () => view.ages[group] !== null && ageOf(view, group) >= FRESH_S);
+	// These change slowly, and a healthy link asks for them only every other second.
+	const limit = group === "battery" || group === "signal" ? LOST_S : FRESH_S;
+	const stale = usePart(tick, () => view.ages[group] !== null && ageOf(view, group) >= limit);
 	return stale ? h("s", { title: "No longer current" }, children) : h("span", null, children);
 }

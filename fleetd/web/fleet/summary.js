@@ -68,7 +68,8 @@ function Work({ view }) {
 	if (!job && (!task || task.phase === "ended" || task.phase === "waiting")) return null;
 	const isPaused = job ? job.paused : task?.phase === "paused";
 	const title = job ? (plugin ?? job.plugin) : sentence(words(task?.command ?? ""));
-	const text = job?.text || (task?.phase === "waiting" ? "" : task?.text);
+	const text =
+		task?.phase === "waiting" ? "" : (task?.phase !== "preparing" && job?.text) || task?.text;
 	const resume = () => run(`Resume ${name}`, () => command(name, "resume"));
 	return h(
 		"div",

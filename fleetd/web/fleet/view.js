@@ -94,6 +94,6 @@ export function FleetView({ path: [, tab = "job"] }) {
 		!editsFence && h(FenceOverlay),
 		h(RoutesOverlay, { except: name }),
 		h(JobOverlay, { name }),
-		name && h(SightingsOverlay, { name }),
+		h(SightingsOverlay),
 	);
 }

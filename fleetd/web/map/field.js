@@ -27,7 +27,7 @@ export class FieldMap {
 		zoom: 17,
 		minZoom: 2,
 		maxZoom: 22,
-		zoomSnap: 0.5,
+		zoomSnap: 0.25,
 		zoomControl: false,
 		attributionControl: false,
 		doubleClickZoom: false,
@@ -125,7 +125,7 @@ export class FieldMap {
 		const size = this.leaflet.getSize();
 		this.#wanted = size.x && size.y ? null : places;
 		if (this.#wanted) return;
-		const margin = Math.min(size.x, size.y) / 6;
+		const margin = Math.min(Math.min(size.x, size.y) / 6, 64);
 		this.leaflet.fitBounds(L.latLngBounds(places.map(toLeaflet)), {
 			padding: [margin, margin],
 			maxZoom: FIT_ZOOM,

@@ -1,15 +1,15 @@
 /** What the live map shows beside the vehicles. Each part draws, and renders nothing. */
 import { useApi } from "../core/api.js";
-import { fence, jobs, useEvents } from "../core/events.js";
+import { cameras, fence, jobs, useEvents } from "../core/events.js";
 import { homeOf, views } from "../core/fleet.js";
-import { time } from "../core/format.js";
 import { placeAt } from "../core/geo.js";
 import { useEffect } from "../core/react.js";
 import { usePart, useStore } from "../core/store.js";
 import { liveMap } from "./field.js";
 
 const SIGHTINGS_MS = 5000;
-const NAMED_SIGHTINGS = 12;
+const MOST_SIGHTINGS = 200;
+const NAMED_SIGHTINGS = 5;
 
 /** Keeps shapes on the live map for as long as a component lives.
  * @type {(owner: string, shapes: Shape[], drawing?: Drawing) => void} */
@@ -56,21 +56,20 @@ export function RoutesOverlay({ except }) {
 	return null;
 }
 
-/** @param {{name: string}} props */
-export function SightingsOverlay({ name }) {
-	const { data, reload } = useApi(`/drones/${name}/sightings`, SIGHTINGS_MS);
+export function SightingsOverlay() {
+	const { data, reload } = useApi(useStore(cameras).length ? "/sightings" : null, SIGHTINGS_MS);
 	/** @type {Sighting[]} */
-	const seen = data ?? [];
-	useEvents(({ command, drone }) => command === "detected" && drone === name && reload());
+	const seen = data?.slice(-MOST_SIGHTINGS) ?? [];
+	useEvents(({ command }) => command === "detected" && reload());
 	useShapes(
 		"sightings",
-		seen.map(({ id, lat, lon, label, first_seen }, at) => ({
+		seen.map(({ id, lat, lon, label }, at) => ({
 			type: "marker",
 			id,
 			lat,
 			lon,
 			color: "var(--sighting)",
-			label: seen.length - at <= NAMED_SIGHTINGS ? `${label} ${time(first_seen * 1000)}` : "",
+			label: seen.length - at <= NAMED_SIGHTINGS ? label : "",
 		})),
 	);
 	return null;

@@ -1,6 +1,6 @@
 /** The vehicles on the live map. Trails are painted with each report, and symbols in between too. */
 import { now, tick } from "../core/clock.js";
-import { ageOf, ageTone, homeOf, views } from "../core/fleet.js";
+import { ageOf, ageTone, framePeriodMs, homeOf, views } from "../core/fleet.js";
 import { age, number } from "../core/format.js";
 import { radians } from "../core/geo.js";
 import { selected, showVehicle } from "../core/route.js";
@@ -12,6 +12,8 @@ import { glide, project, shownAt, tracks } from "./tracks.js";
 const CROWD = 40;
 const REACH_PX = 26;
 const LABEL_PX = 20;
+const VISIBLE_PX = 0.5;
+const FRAME_MS = 17;
 
 /** @typedef {import("./tracks.js").Track} Track */
 /** @typedef {{x: number, y: number}} Spot */
@@ -148,14 +150,26 @@ function paintMarks(pen, map, size) {
 	paintLabels(pen, isCrowded ? marks.filter(worthNaming) : marks, size);
 }
 
+/** @param {L.Map} map Milliseconds until the fastest symbol has moved far enough to show. */
+function timeToMove(map) {
+	const time = now();
+	let longest = 0;
+	for (const track of tracks.values())
+		if (glide(track, time) < 1) longest = Math.max(longest, track.from.distanceTo(track.to));
+	return (framePeriodMs() * VISIBLE_PX) / (longest * 2 ** map.getZoom());
+}
+
 /** @param {import("./field.js").FieldMap} field Returns what takes them off again. */
 export function addTraffic(field) {
 	const map = field.leaflet;
+	let timer = 0;
 	const trails = new MapCanvas(map, "trails", (pen, size) => paintTrails(pen, map, size));
 	const marks = new MapCanvas(map, "marks", (pen, size) => {
-		const time = now();
+		const waitMs = timeToMove(map);
 		paintMarks(pen, map, size);
-		if ([...tracks.values()].some((track) => glide(track, time) < 1)) marks.repaint();
+		clearTimeout(timer);
+		if (waitMs <= FRAME_MS) marks.repaint();
+		else if (waitMs < framePeriodMs()) timer = setTimeout(marks.repaint, waitMs);
 	});
 	const repaint = () => {
 		trails.repaint();
@@ -172,6 +186,7 @@ export function addTraffic(field) {
 	stops.push(tick.watch(marks.repaint));
 	return () => {
 		for (const stop of stops) stop();
+		clearTimeout(timer);
 		trails.remove();
 		marks.remove();
 	};

@@ -1,8 +1,14 @@
 /** Who is on the bus, and each vehicle's DroneEngage modules and their cameras. */
 import { useApi } from "../core/api.js";
+import { cameras } from "../core/events.js";
 import { age, duration, plural, words } from "../core/format.js";
 import { h } from "../core/react.js";
+import { hrefOf } from "../core/route.js";
+import { useStore } from "../core/store.js";
+import { Picture } from "../fleet/camera.js";
 import { Empty, Page, Pill, Problem, Section, Table } from "../ui/kit.js";
+
+const MOST_PICTURES = 8;
 
 /** @param {number} count */
 const dropped = (count) => count > 0 && h(Pill, { tone: "warn" }, `${count} dropped`);
@@ -66,6 +72,30 @@ const clientRow = (client) => ({
 const listing = (title, columns, rows) =>
 	rows.length > 0 && h(Section, { title }, h(Table, { label: title, columns, rows }));
 
+function Cameras() {
+	const all = useStore(cameras);
+	const cards = all.map(({ drone, source, detecting }, at) =>
+		h(
+			"div",
+			{ key: drone, className: "card stack tight" },
+			h(
+				"div",
+				{ className: "row spread" },
+				h("a", { href: hrefOf("fleet", drone, "camera") }, h("strong", null, drone)),
+				h(
+					"span",
+					{ className: "muted" },
+					[source, detecting && "detecting"].filter(Boolean).join(" · "),
+				),
+			),
+			source && at < MOST_PICTURES && h(Picture, { name: drone, everyMs: 1000 }),
+		),
+	);
+	return (
+		all.length > 0 && h(Section, { title: "Cameras" }, h("div", { className: "pictures" }, cards))
+	);
+}
+
 export function ModulesPage() {
 	const { data, error } = useApi("/modules", 2000);
 	/** @type {{modules: any[], ports: any[]}} */
@@ -74,8 +104,9 @@ export function ModulesPage() {
 	const native = modules.filter(({ kind }) => kind === "native");
 	return h(
 		Page,
-		{ title: "Modules" },
+		{ title: "Modules and cameras" },
 		h(Problem, { error }),
+		h(Cameras),
 		listing(
 			"DroneEngage modules",
 			["Module", "Vehicle", "State", "Class", "Cameras", ""],

@@ -63,8 +63,9 @@ export class Stack {
 	/** A simulator (label NAME.sim) behind a real mspd (label NAME), ready to fly. */
 	async addAircraft(name, options = {}) {
 		const { airframe = "copter", authority = "modes", home = "47,8,450", timeScale = 5 } = options;
+		const { pilot = "auto" } = options;
 		const line = await this.spawn(`${name}.sim`, "mspsim", [
-			...["--airframe", airframe, "--udp", "127.0.0.1:0", "--home", home, "--pilot", "auto"],
+			...["--airframe", airframe, "--udp", "127.0.0.1:0", "--home", home, "--pilot", pilot],
 			...["--time-scale", `${timeScale}`, "--set", "nav_wp_mission_restart=START"],
 			...(options.simulator ?? []),
 		]);
