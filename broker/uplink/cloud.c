@@ -164,8 +164,9 @@ void uplink_cloud_tick(struct uplink *uplink)
 	size_t backlog = cloud->socket ? websocket_backlog(cloud->socket) : 0;
 	uint64_t taken = cloud->queued_bytes - backlog;
 
-	if (backlog && taken > cloud->taken_bytes)
+	if (cloud->congested && backlog && taken > cloud->taken_bytes)
 		unit_note_progress(&uplink->unit, clock_now_ms());
+	cloud->congested = backlog;
 	cloud->taken_bytes = taken;
 }
 

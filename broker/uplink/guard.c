@@ -7,6 +7,8 @@ bool unit_sender_may(const struct unit_message *message, uint32_t bits, struct e
 		return FAIL(error, "neither a plan nor " UNIT_SERVER_PARTY " may ask for that");
 	if (!message->envelope->has_permissions || (message->envelope->permissions & bits) != bits)
 		return FAIL(error, "this login lacks the permission %#x", bits);
+	if (message->party->introduced && !message->party->ground_station)
+		return FAIL(error, "the sender is a vehicle");
 	return true;
 }
 
@@ -22,8 +24,7 @@ bool unit_station_may(const struct unit *unit, const struct unit_message *messag
 
 	if (!unit_sender_may(message, bits | MAY_BE_STATION, error))
 		return false;
-	if (!message->party->ground_station ||
-	    unit_text_is(envelope->sender, unit->identity.party_id))
+	if (!message->party->ground_station)
 		return FAIL(error, "the sender has not introduced itself as a ground station");
 	if (!for_safety && !to_this_unit)
 		return FAIL(error, "only hold, land and return home may be sent to a whole group");

@@ -235,14 +235,15 @@ static const struct unit_party *meet(struct unit *unit, const struct de_envelope
 		return NULL;
 
 	struct unit_party *party = party_named(unit, envelope->sender);
+	bool is_self = unit_text_is(party->id, unit->identity.party_id);
 	/* Two units that answered a question with the same question would never end. */
 	bool asks_who = envelope->type == DE_TYPE_REMOTE_EXECUTE &&
 			json_get_integer(body, "C") == DE_TYPE_UNIT_ID;
 
 	party->heard_ms = unit->now_ms;
-	if (envelope->type == DE_TYPE_UNIT_ID) {
+	if (envelope->type == DE_TYPE_UNIT_ID || is_self) {
 		party->introduced = true;
-		party->ground_station = json_get_bool(body, "GS");
+		party->ground_station = !is_self && json_get_bool(body, "GS");
 	} else if (!party->introduced && !asks_who &&
 		   (!party->asked_ms || unit->now_ms - party->asked_ms >= ASK_AGAIN_MS)) {
 		party->asked_ms = unit->now_ms;

@@ -11,7 +11,8 @@ struct uplink_cloud {
 	struct http_client *client;
 	struct http_call *login, *licence;
 	struct websocket *socket;
-	bool leaving; /* the unit has done with the socket */
+	bool leaving;	/* the unit has done with the socket */
+	bool congested; /* at the last tick */
 	uint64_t queued_bytes, taken_bytes, sent, dropped;
 };
 

@@ -7,6 +7,7 @@
 #include "test/support/stack.h"
 #include "test/system/broker/uplink_cloud.h"
 
+#include <poll.h>
 #include <sys/stat.h>
 
 static const bool upstream[] = { false, true };
@@ -141,6 +142,68 @@ START_TEST(checks_certificates_unless_a_flag_says_not_to)
 	uplinkd = process_start(dir, ARGS("uplinkd", "-c", config, "--skip-certificate-check"));
 	WAIT_UNTIL(process_printed(uplinkd, "online as party 77"), 30);
 	ASSERT_CONTAINS(process_output(uplinkd), "certificates are not checked");
+	finish(NULL);
+}
+END_TEST
+
+START_TEST(names_the_host_in_the_handshake)
+{
+	char text[ADDRESS_TEXT_SIZE], hello[4096];
+	struct address address;
+	struct error error;
+
+	ck_assert(endpoint_resolve(&(struct endpoint){ "localhost", 0 }, "", &address, &error));
+
+	int listener = address_listen(&address, SOCK_STREAM, &error);
+
+	address = address_of_socket(listener);
+	process_start(test_folder(),
+		      ARGS("uplinkd", "--server",
+			   test_text("localhost%s", strrchr(address_format(&address, text), ':'))));
+	ck_assert_int_eq(poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, 30000), 1);
+
+	int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+
+	ck_assert_int_ge(connection, 0);
+
+	ssize_t length = read(connection, hello, sizeof(hello));
+
+	ck_assert(length > 0 && memmem(hello, length, "localhost", strlen("localhost")));
+	close(connection);
+	close(listener);
+	process_stop_all();
+}
+END_TEST
+
+static void send_burst(struct de_peer *module)
+{
+	static char message[60000];
+	int length = snprintf(message, sizeof(message),
+			      "{\"ty\":\"g\",\"mt\":7002,\"ms\":\"%059000d\"}", 0);
+
+	for (int i = 0; i < 10; i++)
+		de_peer_send_bytes(module, message, length, 200);
+}
+
+START_TEST(a_stalled_server_costs_only_messages)
+{
+	begin(false, CLOUD_CODE, true);
+
+	struct stack stack = { .dir = dir };
+	struct process *uplinkd =
+		process_start(dir, ARGS("uplinkd", "-c", config, "--silence-ms", "100000"));
+	struct de_peer *module = de_peer_join(brokerd->address, "one", "gen", "[7001]");
+
+	stack_start_fleetd(&stack, NULL);
+	WAIT_UNTIL(process_printed(uplinkd, "online as party 77"), 30);
+	stand_in_stall(cloud.stand_in, true);
+	WAIT_UNTIL_DOING(api_metric(&stack.admin, "uplink_dropped_total") > 0, 60,
+			 send_burst(module));
+	ck_assert_double_eq(api_metric(&stack.admin, "uplink_online"), 1);
+	introduce_with_serial(module, "one", "0000abcd01");
+	de_peer_send(module, "{\"ty\":\"uv\",\"GU\":\"\",\"mt\":7001,\"ms\":\"local\"}");
+	await_at(module, "local");
+	de_peer_close(module);
 	finish(NULL);
 }
 END_TEST
@@ -284,4 +347,5 @@ TEST_MAIN(180, EACH(carries_messages_both_ways_as_the_same_unit, upstream),
 	  ONCE(checks_certificates_unless_a_flag_says_not_to),
 	  EACH(a_refused_login_leaves_the_modules_working, upstream),
 	  EACH(obeys_a_ground_station_but_no_module, upstream), ONCE(serves_modules_with_no_cloud),
+	  ONCE(names_the_host_in_the_handshake), ONCE(a_stalled_server_costs_only_messages),
 	  EACH(checks_its_settings, checks))

@@ -34,4 +34,5 @@ json_t *station_await(struct socket_reader *station, uint32_t type, const char *
 
 /* The stand-in, on a thread of its own: it logs in, greets, answers pings, stamps and routes. */
 struct stand_in *stand_in_start(const struct certificate *certificate, const char **address);
+void stand_in_stall(struct stand_in *stand_in, bool stalled);
 void stand_in_stop(struct stand_in *stand_in);

@@ -21,7 +21,7 @@ struct stand_in {
 	struct member members[8];
 	int port;
 	pthread_t thread;
-	atomic_bool stopping;
+	atomic_bool stopping, stalled;
 };
 
 static bool form_has(struct http_request *request, const char *part)
@@ -123,6 +123,10 @@ static void *run(void *context)
 	struct stand_in *cloud = context;
 
 	while (!cloud->stopping) {
+		if (cloud->stalled) {
+			usleep(50000);
+			continue;
+		}
 		event_base_loopexit(cloud->base, &(struct timeval){ .tv_usec = 50000 });
 		event_base_dispatch(cloud->base);
 	}
@@ -154,6 +158,11 @@ struct stand_in *stand_in_start(const struct certificate *certificate, const cha
 	cloud->port = (int)strtol(strrchr(text, ':') + 1, NULL, 10);
 	ck_assert(!pthread_create(&cloud->thread, NULL, run, cloud));
 	return cloud;
+}
+
+void stand_in_stall(struct stand_in *stand_in, bool stalled)
+{
+	stand_in->stalled = stalled;
 }
 
 void stand_in_stop(struct stand_in *stand_in)

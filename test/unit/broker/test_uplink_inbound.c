@@ -100,6 +100,7 @@ static const struct {
 	const char *body;
 } harmless[] = {
 	{ "gcs", 0xeff, DE_TYPE_PLAN, PLAN("") },
+	{ "7", ALL, DE_TYPE_PLAN, PLAN("") },
 	{ "_SYS_", ALL, DE_TYPE_PLAN, PLAN("") },
 	{ "gcs", ALL, DE_TYPE_PLAN, "{}" },
 	{ "gcs", ALL, DE_TYPE_PLAN, "{'j':{'fileType':'Plan'}}" },
