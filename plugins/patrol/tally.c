@@ -117,7 +117,9 @@ void tally_observe(struct tally *tally, const json_t *status)
 	const char *phase = json_get_text(status, "phase");
 	int item = (int)json_get_integer(status, "item");
 
-	if (strcmp(phase, "running") != 0 && strcmp(phase, "paused") != 0)
+	/* An aircraft that its pilot starts may pass its first point before it shows as running. */
+	if (strcmp(phase, "running") != 0 && strcmp(phase, "paused") != 0 &&
+	    !(strcmp(phase, "waiting") == 0 && item == 0))
 		return;
 
 	struct muster_state state = muster_state(tally->job);

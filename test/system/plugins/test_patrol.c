@@ -174,6 +174,80 @@ START_TEST(it_may_start_before_fleetd)
 }
 END_TEST
 
-TEST_MAIN(90, ONCE(the_text_follows_the_vehicle), ONCE(bad_arguments_reach_no_vehicle),
+static json_t *report(void)
+{
+	return API_GET(&stack.admin, test_text("/plugins/patrol/reports/%s", job_member("id")));
+}
+
+static json_t *reported_point(size_t index)
+{
+	return json_array_get(json_object_get(report(), "points"), index);
+}
+
+START_TEST(the_report_credits_only_what_the_vehicle_showed)
+{
+	start();
+	process_start(stack.dir, ARGS("camerad", "--simulate", "wing1"));
+	start_patrol(SQUARE);
+	WAIT_FOR_JOB("text", "point 1 of 4");
+	SCRIPT(wing, vehicle->telemetry.position.point = geo_point_towards(SCRIPTED_HOME, 0, 38);
+	       vehicle->status.task.item = 1);
+	WAIT_FOR_JOB("text", "point 2 of 4");
+	process_kill(plugin);
+	fly_to(2);
+	WAIT_UNTIL(json_get_number(API_GET(&stack.admin, job_path), "progress") > 0.3, 20);
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/wing1/return_home", NULL);
+	process_restart(plugin);
+	WAIT_UNTIL(process_printed(plugin, "announced"), 20);
+	ck_assert_str_eq(json_get_text(report(), "status"), "stopped");
+	ck_assert_str_eq(json_get_text(report(), "summary"),
+			 "2 of 4 points reached (1 by the vehicle's count alone), 1 photo");
+	ck_assert_int_eq(json_get_integer(reported_point(0), "photo"), 1);
+	ck_assert(json_is_null(json_object_get(reported_point(1), "off_target_m")));
+	ck_assert_str_eq(json_get_text(reported_point(2), "status"), "not_reached");
+	ck_assert(!json_get_bool(report(), "landed"));
+	ASSERT_CONTAINS(process_run(stack.dir, ARGS("fleetctl", "job", "wing1", "--photos",
+						    test_text("%s/out", stack.dir)))
+				.output,
+			"saved 1 of 1 photos");
+	finish();
+}
+END_TEST
+
+#define CTL(...) process_run(stack.dir, ARGS("fleetctl", __VA_ARGS__)).output
+
+START_TEST(a_saved_route_is_flown_on_schedule)
+{
+	start();
+	ASSERT_CONTAINS(CTL("schedule", "add", "round", "wing1", "--every", "1"), "none is saved");
+	ASSERT_CONTAINS(CTL("schedule", "add", "round", "wing1", "1,1", "--at", "25:00"), "HH:MM");
+	CTL("route", "save", "wing1", "10,0 10,-20.5");
+	process_kill(plugin);
+	process_restart(plugin);
+	WAIT_UNTIL(strstr(CTL("route"), "wing1: 10,0 10,-20.5"), 20);
+	ASSERT_CONTAINS(CTL("schedule", "add", "round", "wing1", "--every", "0.05", "--alt", "12"),
+			"every 0.05 min");
+	WAIT_UNTIL(scripted_link_count(wing, COMMAND_PATROL), 20);
+	ck_assert_uint_eq(scripted_link_last(wing, COMMAND_PATROL).point_count, 2);
+	ck_assert_double_eq(scripted_link_last(wing, COMMAND_PATROL).height, 12);
+	WAIT_UNTIL_DOING(strstr(CTL("schedule"), "skipped: "), 20, usleep(200000));
+	ASSERT_CONTAINS(CTL("schedule", "off", "round"), "off");
+	ck_assert_uint_eq(scripted_link_count(wing, COMMAND_PATROL), 1);
+
+	/* The patrol under way keeps the route that it started with. */
+	job_path = "/drones/wing1/job";
+	CTL("route", "remove", "wing1");
+	process_kill(plugin);
+	fly_to(1);
+	process_restart(plugin);
+	WAIT_FOR_JOB("text", "point 2 of 2");
+	API_EXPECT(&stack.admin, 200, "POST", "/plugins/patrol/drones/wing1/pause", NULL);
+	WAIT_FOR_JOB("text", "paused");
+	API_EXPECT(&stack.admin, 200, "POST", "/plugins/patrol/drones/wing1/resume", NULL);
+	finish();
+}
+END_TEST
+
+TEST_MAIN(90, ONCE(the_report_credits_only_what_the_vehicle_showed), ONCE(a_saved_route_is_flown_on_schedule), ONCE(the_text_follows_the_vehicle), ONCE(bad_arguments_reach_no_vehicle),
 	  ONCE(a_refused_route_fails_with_the_reason), EACH(a_restarted_plugin_rejoins, endings),
 	  ONCE(a_restarted_fleetd_is_found_again), ONCE(it_may_start_before_fleetd))

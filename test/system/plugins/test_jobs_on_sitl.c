@@ -1,0 +1,43 @@
+/* Inspect and patrol on iNAV's own firmware, with a simulated camera. */
+#include "test/system/plugins/looking.h"
+
+#include <stdio.h>
+
+static const struct {
+	const char *plugin, *args, *summary;
+} jobs[] = {
+	{ "inspect",
+	  "{\"north\":25,\"east\":0,\"radius\":12,\"altitude\":12,\"minutes\":0.2,\"photo_every\":5}",
+	  "orbited for 12 s and took 3 photos" },
+	{ "patrol", "{\"route\":\"25,0 25,25\",\"altitude\":12}", "2 of 2 points reached, 2 photos" },
+};
+
+START_TEST(it_completes_with_a_true_report)
+{
+	static const char *const hand_over[] = { "arm",	      "wait 1",	  "consent on", "wait 1",
+						 "mode hold", "wait 0.3", "ch 3 1500" };
+	struct aircraft craft = aircraft_start((struct aircraft_kind){ "copter", .real = true },
+					       ARGS("--authority", "modes"),
+					       ARGS("--cli", "set nav_wp_mission_restart = START"));
+
+	looking_start_plugin(&craft.stack, "inspect");
+	looking_start_camera(&craft.stack, "craft", 25, 0, "");
+	WAIT_UNTIL(json_get_bool(json_object_get(aircraft_get(&craft, ""), "commands"), "takeoff"),
+		   60);
+
+	const char *id = aircraft_start_job(&craft, jobs[_i].plugin, jobs[_i].args);
+
+	looking_await_text(&craft.stack, id, "waiting for the pilot");
+	for (size_t i = 0; i < ARRAY_LEN(hand_over); i++)
+		aircraft_pilot(&craft, hand_over[i]);
+	aircraft_expect_result(&craft, id, "completed");
+	puts(process_run(craft.stack.dir, ARGS("fleetctl", "job", id, "--report")).output);
+	fflush(stdout);
+	ck_assert_str_eq(
+		json_get_text(looking_report(&craft.stack, jobs[_i].plugin, id), "summary"),
+		jobs[_i].summary);
+	ck_assert(json_is_false(json_object_get(aircraft_get(&craft, ""), "armed")));
+	process_stop_all();
+}
+
+TEST_MAIN(600, EACH(it_completes_with_a_true_report, jobs))
