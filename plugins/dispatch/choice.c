@@ -65,6 +65,9 @@ static bool is_free(const json_t *view, struct error *why)
 		return FAIL(why, "controlled by %s", json_get_text(view, "controller"));
 	if (json_get_bool(view, "failsafe"))
 		return FAIL(why, "in failsafe");
+	if (json_get_bool(view, "armed") &&
+	    (has(view, "mode", "AUTO_RTL") || has(view, "mode", "AUTO_LAND")))
+		return FAIL(why, "returning home or landing");
 	if (has(task, "phase", "running") || has(task, "phase", "waiting"))
 		return FAIL(why, "busy with a %s", json_get_text(task, "command"));
 	return true;

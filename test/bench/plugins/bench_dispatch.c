@@ -53,11 +53,12 @@ START_TEST(incident_to_first_command)
 
 		load_send(fd, request);
 		LOOP_UNTIL(base, scripted_link_count(near, COMMAND_TAKEOFF) > round, 30);
-		ms[round] = (double)(scripted_link_heard_ns(near, COMMAND_TAKEOFF) - start_ns) / 1e6;
+		ms[round] =
+			(double)(scripted_link_heard_ns(near, COMMAND_TAKEOFF) - start_ns) / 1e6;
 		load_await_reply(fd);
 		close(fd);
-		API_EXPECT(&stack.admin, 200, "POST", test_text(API "/dispatch/resolve/%03zu", round + 1),
-			   NULL);
+		API_EXPECT(&stack.admin, 200, "POST",
+			   test_text(API "/dispatch/resolve/%03zu", round + 1), NULL);
 		LOOP_UNTIL(base, shows(&stack, "/drones/near", "\"job\":null"), 30);
 	}
 
@@ -65,7 +66,8 @@ START_TEST(incident_to_first_command)
 
 	printf("%5d vehicles: incident to first command %6.1f ms (median), %6.1f ms (worst of %d); "
 	       "%.1f ms of the plugin's CPU for each\n",
-	       fleets[_i], times.p50_ms, ms[ROUNDS - 1], ROUNDS, process_cpu_s(plugin) * 1e3 / ROUNDS);
+	       fleets[_i], times.p50_ms, ms[ROUNDS - 1], ROUNDS,
+	       process_cpu_s(plugin) * 1e3 / ROUNDS);
 	fflush(stdout);
 	scripted_link_stop(near);
 	load_stop_fleet();

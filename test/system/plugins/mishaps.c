@@ -20,9 +20,9 @@ static void raise_incident(void)
 
 static const struct subject {
 	const char *plugin, *args;
-	const char *at_work;	/* in its text, at a stage that takes under the 4 s of the hold */
-	const char *completed;	/* in the summary of a job that was seen through */
-	void (*prepare)(void);	/* or NULL */
+	const char *at_work;   /* in its text, at a stage that takes under the 4 s of the hold */
+	const char *completed; /* in the summary of a job that was seen through */
+	void (*prepare)(void); /* or NULL */
 	bool outlives_its_plugin;
 } subjects[] = {
 	{ "patrol", "{\"route\":\"10,0 70,0 70,30\",\"altitude\":10,\"speed\":5}", "point 2 of 3",
@@ -83,11 +83,12 @@ static void order(const char *method, const char *what, const char *body)
 
 static const char *plugins_commands(void)
 {
-	return stack_sql(&craft.stack,
-			 test_text("SELECT group_concat(command) FROM activity WHERE operator = '%s' AND "
-				   "command IN ('takeoff', 'goto', 'orbit', 'patrol', 'return_home', "
-				   "'land')",
-				   subject->plugin));
+	return stack_sql(
+		&craft.stack,
+		test_text("SELECT group_concat(command) FROM activity WHERE operator = '%s' AND "
+			  "command IN ('takeoff', 'goto', 'orbit', 'patrol', 'return_home', "
+			  "'land')",
+			  subject->plugin));
 }
 
 static const char *expect_end(const char *id, const char *result)

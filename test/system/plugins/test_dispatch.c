@@ -29,7 +29,8 @@ static void start(size_t vehicles)
 {
 	stack = stack_start(NULL);
 	for (link_count = 0; link_count < vehicles; link_count++) {
-		struct geo_point at = geo_point_towards(SCRIPTED_HOME, 180, 10.0 * (double)link_count);
+		struct geo_point at =
+			geo_point_towards(SCRIPTED_HOME, 180, 10.0 * (double)link_count);
 
 		links[link_count] = scripted_link_start(stack.dir, test_text("v%zu", link_count));
 		SCRIPT(links[link_count], vehicle->telemetry.position.point = at;
@@ -91,8 +92,8 @@ START_TEST(the_closest_able_vehicle_goes_and_the_others_are_explained)
 	SCRIPT(links[1], TEXT_SET(vehicle->status.refusals[COMMAND_TAKEOFF], "no consent"));
 	SCRIPT(links[2], vehicle->telemetry.battery.percent = NAN);
 	post(200, "/drones/v3/control", NULL);
-	SCRIPT(links[4], vehicle->status.kind = KIND_ROVER; vehicle->telemetry.battery.percent = NAN;
-	       vehicle->telemetry.battery.voltage = 21.5);
+	SCRIPT(links[4], vehicle->status.kind = KIND_ROVER;
+	       vehicle->telemetry.battery.percent = NAN; vehicle->telemetry.battery.voltage = 21.5);
 	WAIT_UNTIL(strstr(get("/drones/v4"), "rover") && strstr(get("/drones/v4"), "21.5"), 20);
 	CTL(0, "incidents", "set", "scene_seconds=0");
 	CTL(0, "dispatch", "47.001, 8", "--type", "fire");
@@ -160,7 +161,7 @@ START_TEST(a_failure_sends_the_next_vehicle_and_a_stop_does_not)
 	AWAIT_INCIDENT("001", "note", "until someone says so");
 	post(200, API "/dispatch/resume", NULL);
 	ck_assert_str_eq(json_get_text(incident("001"), "status"), "new");
-	ASSERT_CONTAINS(CTL(1, "incidents", "send", "1", "v1"), "v1: controlled by admin");
+	ASSERT_CONTAINS(CTL(1, "incidents", "send", "1", "v1"), "v1: returning home");
 	ASSERT_CONTAINS(CTL(0, "incidents", "send", "1", "v2"), "dispatched");
 	finish();
 }
@@ -173,8 +174,8 @@ START_TEST(a_grounded_group_is_passed_over)
 	AWAIT_INCIDENT("002", "assigned_to", "v1");
 	SCRIPT(links[2], vehicle->silent = true);
 	WAIT_UNTIL(strstr(get("/drones/v2"), "\"online\":false"), 20);
-	ASSERT_CONTAINS(CTL(0, "service", "out", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8",
-			    "v9", "v10", "v11", "--reason", "storm"),
+	ASSERT_CONTAINS(CTL(0, "service", "out", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7",
+			    "v8", "v9", "v10", "v11", "--reason", "storm"),
 			"v11");
 	post(200, API "/incidents", "{" HERE "}");
 	AWAIT_INCIDENT("003", "assigned_to", "v12");
@@ -247,7 +248,8 @@ START_TEST(bad_incidents_are_refused)
 
 	start(0);
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-		struct api_reply reply = api_call(&stack.admin, "POST", API "/incidents", cases[i][0]);
+		struct api_reply reply =
+			api_call(&stack.admin, "POST", API "/incidents", cases[i][0]);
 
 		ASSERT_CONTAINS(reply.text, cases[i][1]);
 		ck_assert_int_eq(reply.status / 100, 4);
@@ -259,5 +261,6 @@ START_TEST(bad_incidents_are_refused)
 TEST_MAIN(90, ONCE(the_closest_able_vehicle_goes_and_the_others_are_explained),
 	  ONCE(the_most_urgent_goes_first_and_the_queue_survives_a_kill),
 	  ONCE(a_failure_sends_the_next_vehicle_and_a_stop_does_not),
-	  ONCE(a_grounded_group_is_passed_over), ONCE(nothing_takes_off_for_a_place_outside_the_fence),
+	  ONCE(a_grounded_group_is_passed_over),
+	  ONCE(nothing_takes_off_for_a_place_outside_the_fence),
 	  ONCE(a_hooks_key_raises_incidents_and_nothing_else), ONCE(bad_incidents_are_refused))

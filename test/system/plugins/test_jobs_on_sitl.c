@@ -7,9 +7,11 @@ static const struct {
 	const char *plugin, *args, *summary;
 } jobs[] = {
 	{ "inspect",
-	  "{\"north\":25,\"east\":0,\"radius\":12,\"altitude\":12,\"minutes\":0.2,\"photo_every\":5}",
+	  "{\"north\":25,\"east\":0,\"radius\":12,\"altitude\":12,\"minutes\":0.2,\"photo_every\":"
+	  "5}",
 	  "orbited for 12 s and took 3 photos" },
-	{ "patrol", "{\"route\":\"25,0 25,25\",\"altitude\":12}", "2 of 2 points reached, 2 photos" },
+	{ "patrol", "{\"route\":\"25,0 25,25\",\"altitude\":12}",
+	  "2 of 2 points reached, 2 photos" },
 };
 
 START_TEST(it_completes_with_a_true_report)

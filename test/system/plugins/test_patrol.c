@@ -214,7 +214,12 @@ START_TEST(the_report_credits_only_what_the_vehicle_showed)
 }
 END_TEST
 
-#define CTL(...) process_run(stack.dir, ARGS("fleetctl", __VA_ARGS__)).output
+static const char *output_of(const char *const *argv)
+{
+	return process_run(stack.dir, argv).output;
+}
+
+#define CTL(...) output_of(ARGS("fleetctl", __VA_ARGS__))
 
 START_TEST(a_saved_route_is_flown_on_schedule)
 {
@@ -248,6 +253,8 @@ START_TEST(a_saved_route_is_flown_on_schedule)
 }
 END_TEST
 
-TEST_MAIN(90, ONCE(the_report_credits_only_what_the_vehicle_showed), ONCE(a_saved_route_is_flown_on_schedule), ONCE(the_text_follows_the_vehicle), ONCE(bad_arguments_reach_no_vehicle),
-	  ONCE(a_refused_route_fails_with_the_reason), EACH(a_restarted_plugin_rejoins, endings),
-	  ONCE(a_restarted_fleetd_is_found_again), ONCE(it_may_start_before_fleetd))
+TEST_MAIN(90, ONCE(the_report_credits_only_what_the_vehicle_showed),
+	  ONCE(a_saved_route_is_flown_on_schedule), ONCE(the_text_follows_the_vehicle),
+	  ONCE(bad_arguments_reach_no_vehicle), ONCE(a_refused_route_fails_with_the_reason),
+	  EACH(a_restarted_plugin_rejoins, endings), ONCE(a_restarted_fleetd_is_found_again),
+	  ONCE(it_may_start_before_fleetd))

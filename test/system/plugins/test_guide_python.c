@@ -1,0 +1,29 @@
+#include "test/system/plugins/guide.h"
+
+#include <stdlib.h>
+
+START_TEST(the_python_plugin_flies)
+{
+	const char *folder = test_folder();
+
+	if (process_run(folder, ARGS("sh", "-c", "/usr/bin/python3 -c 'import cryptography'"))
+		    .status)
+		test_skip("the guide's example needs python3-cryptography");
+
+	const struct stack stack = guide_start_stack();
+	char *bin = must(realpath(test_text("%s/bin", getenv("MUSTER_BUILD") ?: "build"), NULL));
+
+	test_file(folder, "hop.py", guide_block("#!/usr/bin/python3"));
+
+	const char *said = guide_run(&stack, folder, bin, guide_block(">hop.json"));
+
+	ASSERT_CONTAINS(said, "completed after");
+	ck_assert(!strstr(said, "Traceback"));
+	ck_assert_str_eq(stack_sql(&stack, "SELECT group_concat(command) FROM activity"
+					   " WHERE operator = 'hop' AND ok"),
+			 "takeoff,return_home,job_end");
+	free(bin);
+	process_stop_all();
+}
+
+TEST_MAIN(300, ONCE(the_python_plugin_flies))
