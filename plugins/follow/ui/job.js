@@ -1,4 +1,4 @@
-/** Follow's screen: whom to follow, and where they went. */
+/** Follow's screen: what to follow, and where it went. */
 const {
 	Button,
 	Figures,
@@ -16,6 +16,7 @@ const {
 const LAYOUT = {
 	fields: { altitude: "Height (m)", distance: "Distance (m)", minutes: "Minutes" },
 	more: {
+label: "What the detector calls it",
 		transit_altitude: "Travel height (m)",
 		speed: "Speed (m/s)",
 		slack: "Slack (m)",
@@ -42,32 +43,28 @@ function Planner({ ctx }) {
 	const form = useArguments(ctx, LAYOUT);
 	/** @type {{id: string, label: string, ground: Offset}[]} */
 	const tracks = ctx.d?.detections?.tracks ?? [];
-	const people = tracks.filter(({ label, ground }) => label === "person" && ground);
+	const seen = tracks.filter(({ ground }) => ground).slice(0, MOST_OFFERED);
 	useShapes(place ? [{ type: "marker", ...place, color: COLOUR, label: "Look here" }] : []);
-	const offers = people
-		.slice(0, MOST_OFFERED)
-		.map(({ id, ground }) =>
-			h(
-				Button,
-				{ key: id, onClick: () => setPlace({ north: ground.north, east: ground.east }) },
-				`Person at ${fromHome(ground)}`,
-			),
-		);
-	return h(
+	const offers = seen.map(({ id, label, ground: { north, east } }) => {
+const choose = () => { setPlace({ north, east }); form.enter({ label }); };
+return h(Button, { key: id, onClick: choose }, `${format.sentence(label)} at ${fromHome({ north, east })}`);
+});
+const { label = "person" } = form.args;
+return h(
 		JobForm,
 		{
 			ctx,
 			form,
 			action: "Start following",
 			args: { ...place },
-			lacks: !place && "Pick where the person is first.",
+			lacks: !place && `Pick where the ${label} is first.`,
 		},
 		h(
 			PlacePicker,
 			{
 				ctx,
-				title: "Whom to follow",
-				prompt: "Click where the person is",
+				title: `The ${label} to follow`,
+				prompt: `Click where the ${label} is`,
 				place,
 				onChange: setPlace,
 			},
@@ -82,7 +79,7 @@ function Details({ ctx, report }) {
 	return h(Figures, {
 		items: [
 			["Followed", format.duration(report.followed_s ?? 0)],
-			["They walked", format.metres(report.walked_m ?? 0)],
+			["It moved", format.metres(report.walked_m ?? 0)],
 			["Times lost", report.lost_count ?? 0],
 		],
 	});

@@ -40,7 +40,8 @@ function limitsOf(argument) {
 function ArgumentField({ label, argument, value, explain, onChange }) {
 	if (typeof value === "boolean") return h(Check, { checked: value, onChange }, label);
 	const { type, min, max, required, help } = argument;
-	const step = type?.startsWith("int") ? 1 : "any";
+	const placeholder = required ? "" : `${defaultOf(argument) || (isNumber(argument) ? "Auto" : "")}`;
+const step = type?.startsWith("int") ? 1 : "any";
 	const limits = isNumber(argument) && {
 		type: "number",
 		min: min ?? undefined,
@@ -54,7 +55,7 @@ function ArgumentField({ label, argument, value, explain, onChange }) {
 			className: classes("argument", !limits && "whole", explain && "explained"),
 			title: help ?? undefined,
 		},
-		h(Field, { label }, h(Input, { ...limits, value, required, onChange })),
+		h(Field, { label }, h(Input, { ...limits, value, required, onChange, placeholder })),
 		hint && h("small", null, hint),
 	);
 }
