@@ -1,17 +1,25 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { button, openPage, screenshot, startStack } from "./support/browser.js";
-import { notice, openPlanner, screenOf, typePlaces } from "./support/screens.js";
+import { notice, openPlanner, press, screenOf, typePlaces, unfold } from "./support/screens.js";
 import { until } from "./support/stack.js";
 
 const stack = await startStack({ plugins: ["inspect", "search", "follow", "dispatch"] });
 await stack.api("POST", "/plugins/dispatch/api/dispatch/mode", { mode: "manual" });
 await stack.addAircraft("quad1", { timeScale: 8 });
 // A person 50 m north of home.
-await stack.spawn("camerad", "camerad", ["--simulate", "quad1", "--sim-target", "person:47.00045,8"]);
+await stack.spawn("camerad", "camerad", [
+	"--simulate",
+	"quad1",
+	"--sim-target",
+	"person:47.00045,8",
+]);
 
 async function openFor(t, name) {
-	await stack.untilView("quad1", (view) => !view.job && !view.armed && view.commands.takeoff === true);
+	await stack.untilView(
+		"quad1",
+		(view) => !view.job && !view.armed && view.commands.takeoff === true,
+	);
 	const page = await openPage(t, stack);
 	return { page, screen: await openPlanner(page, name) };
 }
@@ -22,21 +30,22 @@ async function stopAndOpenReport(page, name) {
 	await page.getByRole("heading", { name: `${name} on quad1` }).waitFor();
 }
 
-const runningArgs = async () => (await until("the job", () => stack.api("GET", "/drones/quad1/job"))).args;
+const runningArgs = async () =>
+	(await until("the job", () => stack.api("GET", "/drones/quad1/job"))).args;
 
 test("inspect circles a place that is picked, and shows its photos", async (t) => {
 	const { page, screen } = await openFor(t, "Inspect");
-	await button(screen, "Pick on the map").click();
+	await press(screen, "Pick on the map");
 	await typePlaces(page, "50, 0");
 	await screen.getByLabel("Height (m)").fill("20");
-	await screen.getByText("More settings").click();
+	await unfold(screen, "More settings");
 	await screen.getByLabel("Photo every (s)").fill("3");
-	await screenshot(page, "inspect-planner");
-	await button(screen, "Start inspection").click();
+	await screenshot(page, "inspect-planner", ".panel .tabs");
+	await press(screen, "Start inspection");
 	const { north, east, altitude, photo_every } = await runningArgs();
 	assert.deepEqual([north, east, altitude, photo_every], [50, 0, 20, 3]);
 	await screen.getByAltText("Photo 1").waitFor();
-	await screenshot(page, "inspect-live");
+	await screenshot(page, "inspect-live", ".panel .tabs");
 	await stopAndOpenReport(page, "Inspect");
 	await screenOf(page).getByAltText("Photo 1").waitFor();
 	await screenshot(page, "inspect-report");
@@ -44,18 +53,21 @@ test("inspect circles a place that is picked, and shows its photos", async (t) =
 
 test("search lists what it finds, and a find is dispatched with consent", async (t) => {
 	const { page, screen } = await openFor(t, "Search");
-	await button(screen, "Add points").click();
+	await press(screen, "Add points");
 	await typePlaces(page, "20, 0", "20, 40");
 	await screen.getByLabel("Travel height (m)").fill("35");
-	await screenshot(page, "search-planner");
-	await button(screen, "Start search").click();
-	assert.deepEqual((await runningArgs()).points, [[20, 0], [20, 40]]);
-	await button(screen, "Dispatch to Person 1").click();
+	await screenshot(page, "search-planner", ".panel .tabs");
+	await press(screen, "Start search");
+	assert.deepEqual((await runningArgs()).points, [
+		[20, 0],
+		[20, 40],
+	]);
+	await press(screen, "Dispatch to Person 1");
 	await button(page.getByRole("dialog"), "Send").click();
 	await notice(page, "is raised").waitFor();
 	const [{ location }] = await stack.api("GET", "/plugins/dispatch/api/incidents/active");
 	assert.ok(Math.abs(location.lat - 47.00045) < 0.0001, `${location.lat}`);
-	await screenshot(page, "search-live");
+	await screenshot(page, "search-live", ".panel .tabs");
 	await stopAndOpenReport(page, "Search");
 	await page.locator(".map").getByText("Person 1").waitFor();
 	await screenshot(page, "search-report");
@@ -63,31 +75,31 @@ test("search lists what it finds, and a find is dispatched with consent", async 
 
 test("follow goes to where the person is said to be, and marks them", async (t) => {
 	const { page, screen } = await openFor(t, "Follow");
-	await button(screen, "Pick on the map").click();
+	await press(screen, "Pick on the map");
 	await typePlaces(page, "50, 0");
 	await screen.getByText("50 m north").waitFor();
-	await screenshot(page, "follow-planner");
-	await button(screen, "Start following").click();
+	await screenshot(page, "follow-planner", ".panel .tabs");
+	await press(screen, "Start following");
 	await page.locator(".map").getByText("Last seen").waitFor();
-	await screenshot(page, "follow-live");
+	await screenshot(page, "follow-live", ".panel .tabs");
 	await stopAndOpenReport(page, "Follow");
 	await screenOf(page).getByText("Times lost").waitFor();
 });
 
 test("dispatch raises an incident, sends the vehicle and resolves it", async (t) => {
 	const { page, screen } = await openFor(t, "Dispatch");
-	await button(screen, "Pick on the map").click();
+	await press(screen, "Pick on the map");
 	await typePlaces(page, "-30, 20");
 	await screen.getByLabel("What has happened").fill("<b>gate</b> open");
-	await button(screen, "Raise it").click();
+	await press(screen, "Raise it");
 	const incident = screen.getByRole("listitem").filter({ hasText: "<b>gate</b> open" });
 	await incident.waitFor();
-	await screenshot(page, "dispatch-planner");
-	await button(incident, "Send quad1").click();
+	await screenshot(page, "dispatch-planner", ".panel .tabs");
+	await press(incident, "Send quad1");
 	const { incident_id } = await runningArgs();
 	await button(screen, "Resolved: come home").waitFor();
-	await screenshot(page, "dispatch-live");
-	await button(screen, "Resolved: come home").click();
+	await screenshot(page, "dispatch-live", ".panel .tabs");
+	await press(screen, "Resolved: come home");
 	const path = `/plugins/dispatch/api/incidents/${incident_id}`;
 	await until("its end", async () => (await stack.api("GET", path)).status === "resolved");
 });

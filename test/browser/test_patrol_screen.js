@@ -1,7 +1,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { button, openPage, screenshot, startStack } from "./support/browser.js";
-import { notice, openPlanner, saved, screenOf, typePlaces } from "./support/screens.js";
+import {
+	notice,
+	openPlanner,
+	press,
+	saved,
+	screenOf,
+	typePlaces,
+	unfold,
+} from "./support/screens.js";
 import { until } from "./support/stack.js";
 
 const stack = await startStack({ plugins: ["patrol"] });
@@ -13,19 +21,19 @@ const storedRoute = async () =>
 test("a route is drawn, flown, and replayed in its report", async (t) => {
 	const page = await openPage(t, stack);
 	await button(page, "Patrol").waitFor();
-	await screenshot(page, "job-choices");
+	await screenshot(page, "job-choices", ".panel .tabs");
 	const planner = await openPlanner(page, "Patrol");
 	await planner.getByText("Add two points or more first.").waitFor();
 	assert.ok(await button(planner, "Start patrol").isDisabled());
 
-	await button(planner, "Add points").click();
+	await press(planner, "Add points");
 	await typePlaces(page, "40, 0", "40, 45");
 	await page.locator(".map-surface").click({ position: { x: 420, y: 420 } });
 	await planner.getByText("3 points").waitFor();
-	await button(planner, "Undo").click();
+	await press(planner, "Undo");
 	await page.getByText("Click to add point 3").waitFor();
 	await typePlaces(page, "5, 50");
-	await button(planner, "Done").click();
+	await press(planner, "Done");
 	await page.getByTitle("Point 3").press("ArrowUp");
 	const route = [
 		[40, 0],
@@ -34,16 +42,14 @@ test("a route is drawn, flown, and replayed in its report", async (t) => {
 	];
 	await until("the saved route", async () => `${await storedRoute()}` === `${route}`);
 	await planner.getByLabel("Height (m)").fill("20");
-	await screenshot(page, "patrol-planner");
+	await screenshot(page, "patrol-planner", ".panel .tabs");
 
-	await button(planner, "Start patrol").click();
-	await planner.getByText("Points reached").waitFor();
-	const job = await stack.api("GET", "/drones/quad1/job");
-	assert.deepEqual([job.args.route, job.args.altitude], [route, 20]);
-	await page.locator(".pin.point").nth(2).waitFor();
-	await screenshot(page, "patrol-live");
+	await press(planner, "Start patrol");
+	const job = await until("the job's end", async () => (await stack.api("GET", "/jobs"))[0]);
+	assert.deepEqual([job.result, job.args.route, job.args.altitude], ["completed", route, 20]);
 
-	await page.getByRole("link", { name: "Patrol report Completed" }).click();
+	await page.getByRole("link", { name: "Reports" }).click();
+	await page.getByRole("link", { name: "Patrol", exact: true }).click();
 	await page.getByRole("heading", { name: "Patrol on quad1" }).waitFor();
 	await screenOf(page).getByText("3 of 3", { exact: true }).waitFor();
 	const height = page.getByRole("figure", { name: "Height" }).locator("strong");
@@ -53,8 +59,7 @@ test("a route is drawn, flown, and replayed in its report", async (t) => {
 	assert.ok(Number.parseFloat(await height.textContent()) > 15);
 	for (const name of ["Speed", "Battery"]) await page.getByRole("figure", { name }).waitFor();
 	await screenshot(page, "patrol-report");
-	await screenOf(page).getByText("What happened").scrollIntoViewIfNeeded();
-	await screenshot(page, "patrol-report-below");
+	await screenshot(page, "patrol-report-below", ".report-columns");
 	await button(page, "Play the replay").click();
 	await until(
 		"the replay's end",
@@ -66,7 +71,7 @@ test("a route is drawn, flown, and replayed in its report", async (t) => {
 	assert.deepEqual([whole.job.id, whole.report.route], [job.id, route]);
 });
 
-test("a route is kept under a name, and a schedule is set", async (t) => {
+test("a route is kept under a name and scheduled, and a patrol on it is followed live", async (t) => {
 	const points = [
 		[10, 0],
 		[10, 20],
@@ -74,23 +79,33 @@ test("a route is kept under a name, and a schedule is set", async (t) => {
 	await stack.api("PUT", "/plugins/patrol/drones/quad1/route", { points });
 	const page = await openPage(t, stack);
 	const planner = await openPlanner(page, "Patrol");
-	await planner.getByText("Saved routes").click();
+	await unfold(planner, "Saved routes");
 	await planner.getByLabel("Keep this route as").fill("north-gate");
-	await button(planner, "Save").click();
+	await press(planner, "Save");
 	await notice(page, "save north-gate").waitFor();
-	await button(planner, "Clear").click();
+	await press(planner, "Clear");
 	await until("an empty route", async () => (await storedRoute()).length === 0);
-	await button(planner, "Use north-gate").click();
+	await press(planner, "Use north-gate");
 	await until("the route again", async () => `${await storedRoute()}` === `${points}`);
 
-	await planner.getByText("Schedules").click();
+	await unfold(planner, "Schedules");
 	await planner.getByLabel("Name", { exact: true }).fill("hourly");
-	await button(planner, "Add schedule").click();
+	await press(planner, "Add schedule");
 	await planner.getByText("Every 60 min").waitFor();
-	await screenshot(page, "patrol-drawers");
+	await screenshot(page, "patrol-drawers", ".panel .tabs");
 	const [schedule] = await stack.api("GET", "/plugins/patrol/schedules");
 	assert.deepEqual([schedule.drone, schedule.args.route], ["quad1", points]);
-	await button(planner, "Delete hourly").click();
-	await button(planner, "Delete").click();
+	await press(planner, "Delete hourly");
+	await press(planner, "Delete");
 	await planner.getByText("Every 60 min").waitFor({ state: "detached" });
+
+	await unfold(planner, "More settings");
+	await planner.getByLabel("Wait at each (s)").fill("300");
+	await planner.getByLabel("Height (m)").fill("10");
+	await press(planner, "Start patrol");
+	await planner.getByText("Points reached").waitFor();
+	await page.locator(".pin.point").nth(1).waitFor();
+	await screenshot(page, "patrol-live", ".panel .tabs");
+	await page.getByRole("button", { name: /^(End job|Stop and return)$/ }).click();
+	await page.getByRole("link", { name: "Patrol report Stopped" }).waitFor();
 });

@@ -6,6 +6,7 @@ import {
 	moduleWith,
 	notice,
 	openPlanner,
+	press,
 	screenOf,
 	typePlaces,
 } from "./support/screens.js";
@@ -51,7 +52,7 @@ test("a job that the vehicle cannot do is not offered, for the server's own reas
 	await reason.getByText(commands.takeoff).waitFor();
 	assert.equal(await button(page, "Survey").count(), 0);
 	await assert.rejects(stack.api("POST", "/drones/wing1/job", { plugin: "survey" }), / 422 /);
-	await screenshot(page, "job-unfit");
+	await screenshot(page, "job-unfit", ".panel .tabs");
 
 	await page.evaluate(() => location.assign("#/fleet/quad1"));
 	await button(page, "Survey").waitFor();
@@ -70,21 +71,21 @@ test("a plugin with no screen gets a form, which outlives a refusal and another 
 	});
 	const page = await openPage(t, stack);
 	const form = await openPlanner(page, "Survey");
-	await button(form, "Pick on the map").click();
+	await press(form, "Pick on the map");
 	await typePlaces(page, "30, -10");
 	await form.getByText("30 m north, 10 m west").waitFor();
-	await form.getByLabel("Thermal").check();
+	await form.getByLabel("Thermal").press("Space");
 	await form.getByLabel("Passes").fill("12");
-	await button(form, "Start").click();
+	await press(form, "Start");
 	await form.getByLabel("Passes").fill("4");
-	await screenshot(page, "plain-form");
-	await button(form, "Start").click();
+	await screenshot(page, "plain-form", ".panel .tabs");
+	await press(form, "Start");
 	await notice(page, "too windy").waitFor();
 
 	await page.getByRole("link", { name: "Manual" }).click();
 	await page.getByRole("link", { name: "Job", exact: true }).click();
 	delete plugin.routes["POST /jobs"];
-	await button(form, "Start").click();
+	await press(form, "Start");
 	await notice(page, "at work").waitFor();
 	const starts = plugin.calls.filter(({ call }) => call === "POST /jobs");
 	const args = { north: 30, east: -10, passes: 4, thermal: true };

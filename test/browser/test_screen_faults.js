@@ -22,7 +22,7 @@ test("a screen that throws takes only its own panel and shapes with it", async (
 	await screen.getByText("sound").evaluate(() => Object.assign(window, { broken: true }).broken);
 	await page.getByText(/The screen of Frail has stopped: .*gone/).waitFor();
 	assert.equal(await page.getByText("mine").count(), 0);
-	await screenshot(page, "screen-failed");
+	await screenshot(page, "screen-failed", ".panel .tabs");
 	await assertPageWorks(page);
 
 	await button(page, "Use the plain screen").click();

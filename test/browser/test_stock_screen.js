@@ -8,6 +8,7 @@ import {
 	moduleWith,
 	notice,
 	openPlanner,
+	press,
 	screenOf,
 	typePlaces,
 } from "./support/screens.js";
@@ -64,15 +65,15 @@ test("DroneOS's screen for inspect plans, follows and reports a job", { skip }, 
 	await stack.spawn("inspect", "muster-inspect");
 	await page.route("**/plugins/inspect/ui/job.js", (route) => route.fulfill({ body: source }));
 	const screen = await openPlanner(page, "Inspect");
-	await button(screen, "Pick on map").click();
+	await press(screen, "Pick on map");
 	await typePlaces(page, "10, 30");
 	await page.getByText("inspect here").waitFor();
-	await screenshot(page, "stock-planner");
-	await button(screen, "Start inspection").click();
+	await screenshot(page, "stock-planner", ".panel .tabs");
+	await press(screen, "Start inspection");
 	await page.locator(".map").getByText("inspecting").waitFor();
 	const photo = screen.locator("img.pr-thumb").first();
 	await until("a photo", () => photo.evaluate((image) => image.naturalWidth > 0));
-	await screenshot(page, "stock-live");
+	await screenshot(page, "stock-live", ".panel .tabs");
 	await button(page, "Stop and return").click();
 	await page.getByRole("link", { name: "Inspect report Stopped" }).click();
 	await page.getByRole("heading", { name: "Inspect on quad1" }).waitFor();

@@ -53,10 +53,10 @@ function Frame(props) {
 	useEffect(() => session.current?.update(state), [state]);
 	useEffect(() => () => session.current?.close(), []);
 	/** @param {React.SyntheticEvent<HTMLIFrameElement>} event */
-	const onLoad = ({ currentTarget: { contentWindow } }) => {
-		if (session.current || !contentWindow) return onFailure("it left its page");
+	const onLoad = ({ currentTarget }) => {
+		if (session.current) return onFailure("it left its page");
 		const stage = { map, onHeight, onFailure, onStatus, onDrawn };
-		session.current = new Session(contentWindow, { plugin, source, state }, stage);
+		session.current = new Session(currentTarget, { plugin, source, state }, stage);
 	};
 	return h("iframe", {
 		className: "screen",

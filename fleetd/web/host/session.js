@@ -46,16 +46,19 @@ export class Session {
 	#lastWrite = Promise.resolve();
 
 	/**
-	 * @param {Window} frame
+	 * @param {HTMLIFrameElement} frame
 	 * @param {{plugin: PluginInfo, source: string, state: ScreenState}} screen
 	 * @param {Stage} stage
 	 */
 	constructor(frame, { plugin, source, state }, stage) {
+		this.frame = frame;
 		this.plugin = plugin;
 		this.state = state;
 		this.stage = stage;
 		this.#channel.port1.onmessage = ({ data }) => this.#hear(data);
-		frame.postMessage({ source, state, stored: stored.get(plugin.id) }, "*", [this.#channel.port2]);
+		frame.contentWindow?.postMessage({ source, state, stored: stored.get(plugin.id) }, "*", [
+			this.#channel.port2,
+		]);
 	}
 
 	/** @param {ScreenState} state */
@@ -174,7 +177,14 @@ export class Session {
 		this.#picks++;
 		const place = await this.stage.map.pick(prompt, this.state.home);
 		this.#picks--;
+		// On a phone the map has scrolled the screen away, and typed coordinates took the keyboard.
+		if (place) this.#comeBack();
 		return place && Number.isFinite(place.north) ? place : null;
+	}
+
+	#comeBack() {
+		this.frame.scrollIntoView({ block: "nearest" });
+		this.frame.focus({ preventScroll: true });
 	}
 
 	/** @param {{json: string, clickHint?: string}} drawing */
@@ -182,6 +192,8 @@ export class Session {
 		if (typeof json !== "string" || json.length > MOST_SHAPE_BYTES)
 			return this.#fail("it drew more than the map takes");
 		const takesClicks = clickHint !== undefined && this.state.part !== "overlay";
+		if (takesClicks && !this.#drawing.clickHint)
+			this.stage.map.element.scrollIntoView({ block: "nearest" });
 		this.#drawing = {
 			shapes: [...JSON.parse(json)],
 			clickHint: takesClicks ? text(clickHint) : "",

@@ -81,11 +81,7 @@ function Choices({ view, hindrance, onChoose }) {
 		hindrance && h(Note, { tone: "warn" }, hindrance),
 		cards.length > 0 && h(Section, { title: "Start a job" }, cards),
 		reasons.length > 0 &&
-			h(
-				Section,
-				{ title: `Not for ${view.name} now` },
-				h("ul", { className: "job-reasons" }, reasons),
-			),
+			h(Section, { title: "Not possible now" }, h("ul", { className: "job-reasons" }, reasons)),
 	);
 }
 

@@ -16,7 +16,7 @@ import { Replay } from "./replay.js";
 import { samplesOf } from "./track.js";
 
 const MOST_SAMPLES = 2000;
-const MOST_ENTRIES = 200;
+const MOST_ENTRIES = 1000;
 const REREAD_MS = 3000;
 
 /** @typedef {{id: string, ended: string | null, seconds: number, distance_m: Maybe, max_height_m: Maybe}} Flight */
@@ -147,28 +147,30 @@ function Summary({ job, flights }) {
 /** @param {{job: Job}} props */
 function Activity({ job }) {
 	const { data, error, reload } = useApi(`/log?job=${job.id}&limit=${MOST_ENTRIES}`);
-	useEvents((entry) => entry.job_id === job.id && reload());
+	useEvents((entry) => entry.job_id === job.id && entry.command !== "job_update" && reload());
 	/** @type {Entry[]} */
 	const entries = data?.toReversed() ?? [];
-	const lines = entries.map(({ seq, time: when, operator, command, ok, message }) =>
-		h(
-			"li",
-			{ key: seq },
-			h("time", null, time(when)),
+	// A job may change its text every second, and its report tells that story better.
+	const lines = entries
+		.filter(({ command }) => command !== "job_update")
+		.map(({ seq, time: when, operator, command, ok, message }) =>
 			h(
-				"div",
-				null,
-				h("strong", { className: ok ? "" : "bad-text" }, sentence(words(command))),
-				` by ${operator}`,
-				h("p", { className: "muted" }, message),
+				"li",
+				{ key: seq },
+				h("time", null, time(when)),
+				h(
+					"div",
+					null,
+					h("strong", { className: ok ? "" : "bad-text" }, sentence(words(command))),
+					` by ${operator}`,
+					h("p", { className: "muted" }, message),
+				),
 			),
-		),
-	);
+		);
 	return h(
 		Section,
 		{
-			title:
-				entries.length < MOST_ENTRIES ? "Activity" : `Activity: the last ${MOST_ENTRIES} entries`,
+			title: entries.length < MOST_ENTRIES ? "Activity" : "Latest activity",
 		},
 		h(Problem, { error }),
 		h("ol", { className: "report-activity", tabIndex: 0 }, lines),

@@ -11,7 +11,7 @@ import { run } from "../ui/notices.js";
 import { exportJobs, NO_FILTER, pathOf } from "./query.js";
 
 const PAGE = 25;
-const COLUMNS = ["Job", "Vehicle", "Result", "Started", "Took", "By", "Why"];
+const COLUMNS = ["Job", "Vehicle", "Result", "Started", "Took", "By", "Outcome"];
 
 /** Kept while a report is open. `marks` are the last rows of the pages before this one. */
 const place = new Store({ filter: NO_FILTER, marks: /** @type {number[]} */ ([]) });

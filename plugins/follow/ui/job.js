@@ -16,7 +16,7 @@ const {
 const LAYOUT = {
 	fields: { altitude: "Height (m)", distance: "Distance (m)", minutes: "Minutes" },
 	more: {
-label: "What the detector calls it",
+		label: "What the detector calls it",
 		transit_altitude: "Travel height (m)",
 		speed: "Speed (m/s)",
 		slack: "Slack (m)",
@@ -46,11 +46,18 @@ function Planner({ ctx }) {
 	const seen = tracks.filter(({ ground }) => ground).slice(0, MOST_OFFERED);
 	useShapes(place ? [{ type: "marker", ...place, color: COLOUR, label: "Look here" }] : []);
 	const offers = seen.map(({ id, label, ground: { north, east } }) => {
-const choose = () => { setPlace({ north, east }); form.enter({ label }); };
-return h(Button, { key: id, onClick: choose }, `${format.sentence(label)} at ${fromHome({ north, east })}`);
-});
-const { label = "person" } = form.args;
-return h(
+		const choose = () => {
+			setPlace({ north, east });
+			form.enter({ label });
+		};
+		return h(
+			Button,
+			{ key: id, onClick: choose },
+			`${format.sentence(label)} at ${fromHome({ north, east })}`,
+		);
+	});
+	const { label = "person" } = form.args;
+	return h(
 		JobForm,
 		{
 			ctx,

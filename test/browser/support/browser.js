@@ -68,13 +68,18 @@ export async function openPage(t, stack, options = {}) {
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 
 /** With SCREENSHOTS naming a folder, saves the page there at both widths. */
-export async function screenshot(page, name) {
+export async function screenshot(page, name, scrollTo) {
 	const folder = process.env.SCREENSHOTS;
 	if (!folder) return;
 	const before = page.viewportSize();
 	mkdirSync(folder, { recursive: true });
 	for (const viewport of [LAPTOP, PHONE]) {
 		await page.setViewportSize(viewport);
+		if (scrollTo)
+			await page
+				.locator(scrollTo)
+				.first()
+				.evaluate((part) => part.scrollIntoView());
 		await page.waitForTimeout(500);
 		await page.screenshot({ path: join(folder, `${name}-${viewport.width}.png`) });
 	}

@@ -8,6 +8,13 @@ import { button } from "./browser.js";
 /** The frame of the screen that is in sight. */
 export const screenOf = (page) => page.frameLocator("iframe.screen:not([hidden])");
 
+/** By the keyboard: under load, a click can reach a frame before the browser knows its new place. */
+export const press = (screen, name) =>
+	screen.getByRole("button", { name, exact: true, disabled: false }).press("Enter");
+
+export const unfold = (screen, title) =>
+	screen.locator("summary", { hasText: title }).press("Enter");
+
 export const notice = (page, words) => page.locator(".notice", { hasText: words });
 
 export async function openPlanner(page, name) {

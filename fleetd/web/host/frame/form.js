@@ -40,8 +40,10 @@ function limitsOf(argument) {
 function ArgumentField({ label, argument, value, explain, onChange }) {
 	if (typeof value === "boolean") return h(Check, { checked: value, onChange }, label);
 	const { type, min, max, required, help } = argument;
-	const placeholder = required ? "" : `${defaultOf(argument) || (isNumber(argument) ? "Auto" : "")}`;
-const step = type?.startsWith("int") ? 1 : "any";
+	const placeholder = required
+		? ""
+		: `${defaultOf(argument) || (isNumber(argument) ? "Auto" : "")}`;
+	const step = type?.startsWith("int") ? 1 : "any";
 	const limits = isNumber(argument) && {
 		type: "number",
 		min: min ?? undefined,

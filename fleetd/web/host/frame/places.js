@@ -121,7 +121,7 @@ export function RouteEditor({ ctx, title, points, onChange, most, closed, childr
 		!ctx.home && h("p", { className: "muted" }, NO_HOME),
 		points.length > 0 &&
 			ctx.mayCommand &&
-			h("p", { className: "muted" }, "Drag a point to move it, or press it to remove it."),
+			h("p", { className: "muted" }, "Drag a point to move it. Select one to remove it."),
 		children,
 	);
 }

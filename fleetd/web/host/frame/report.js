@@ -8,6 +8,8 @@ import { fromHome } from "./places.js";
 
 const PHOTOS_AT_ONCE = 12;
 const LIVE_EVENTS = 5;
+/** The page needs a moment to give the frame its new height. */
+const GROWING_MS = 200;
 
 /**
  * @param {{job: Job, n: number, alt: string, box?: number[]}} props
@@ -41,7 +43,14 @@ export function Photo({ job, n, alt, box }) {
 function Viewer({ job, photos, at, onShow }) {
 	const { n, time: taken, altitude, ...place } = photos[at];
 	const figure = useRef(/** @type {HTMLElement | null} */ (null));
-	useEffect(() => figure.current?.focus(), []);
+	useEffect(() => {
+		figure.current?.focus({ preventScroll: true });
+		const timer = setTimeout(
+			() => figure.current?.scrollIntoView({ block: "nearest" }),
+			GROWING_MS,
+		);
+		return () => clearTimeout(timer);
+	}, []);
 	const step = (/** @type {number} */ by) =>
 		onShow(photos[(at + by + photos.length) % photos.length].n);
 	/** @type {Record<string, (() => void) | undefined>} */
