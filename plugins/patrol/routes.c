@@ -28,9 +28,11 @@ const char *patrol_complete_args(struct muster *muster, const char *drone, json_
 	if (!json_object_get(args, "route")) {
 		json_t *saved = muster_load(muster, SHELF, name ?: drone);
 
-		if (!saved)
+		if (!json_array_size(json_object_get(saved, "points"))) {
+			json_decref(saved);
 			return name ? "no route is saved under that name"
 				    : "route is required, as none is saved for this vehicle";
+		}
 		json_object_set(args, "route", json_object_get(saved, "points"));
 		json_decref(saved);
 	}
@@ -135,7 +137,7 @@ static json_t *resume_patrol(struct muster_call *call)
 }
 
 static const struct muster_arg route_members[] = {
-	{ "points", MUSTER_POINTS, true, NULL, 1, MAX_POINTS, NULL },
+	{ "points", MUSTER_POINTS, true, NULL, 0, MAX_POINTS, NULL },
 	{ 0 },
 };
 

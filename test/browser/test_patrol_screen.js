@@ -55,8 +55,10 @@ test("a route is drawn, flown, and replayed in its report", async (t) => {
 	const height = page.getByRole("figure", { name: "Height" }).locator("strong");
 	const slider = page.getByRole("slider", { name: "Replay" });
 	assert.ok(Number.parseFloat(await height.textContent()) < 10);
-	await slider.fill(`${Math.round((await slider.getAttribute("max")) * 0.4)}`);
-	assert.ok(Number.parseFloat(await height.textContent()) > 15);
+	await until("a moment at the patrol's height", async () => {
+		await slider.press("ArrowRight");
+		return Math.round(Number.parseFloat(await height.textContent())) === 20;
+	});
 	for (const name of ["Speed", "Battery"]) await page.getByRole("figure", { name }).waitFor();
 	await screenshot(page, "patrol-report");
 	await screenshot(page, "patrol-report-below", ".report-columns");
@@ -85,6 +87,10 @@ test("a route is kept under a name and scheduled, and a patrol on it is followed
 	await notice(page, "save north-gate").waitFor();
 	await press(planner, "Clear");
 	await until("an empty route", async () => (await storedRoute()).length === 0);
+	await assert.rejects(
+		stack.api("POST", "/drones/quad1/job", { plugin: "patrol" }),
+		/none is saved/,
+	);
 	await press(planner, "Use north-gate");
 	await until("the route again", async () => `${await storedRoute()}` === `${points}`);
 

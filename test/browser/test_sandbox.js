@@ -75,7 +75,7 @@ test("a screen sees no token, and has no way out but the page", async (t) => {
 test("an admin's screen acts only on its own plugin and the selected vehicle", async (t) => {
 	const other = await installPlugin(t, stack, { id: "other" }, { "/notes": {} });
 	const { inside } = await openProbe(t, { "/notes": {} });
-	const [{ seq }] = await stack.api("GET", "/log?limit=1");
+
 	const refused = [
 		["GET", "/operators"],
 		["POST", "/operators", { name: "extra", role: "admin" }],
@@ -108,7 +108,11 @@ test("an admin's screen acts only on its own plugin and the selected vehicle", a
 		allowed.map(() => 200),
 	);
 	assert.ok(!other.calls.some(({ call }) => call.includes("notes")));
-	assert.equal((await stack.api("GET", "/log?limit=1"))[0].seq, seq);
+	const done = (await stack.api("GET", "/log")).filter(({ operator }) => operator === "admin");
+	assert.deepEqual(
+		done.filter(({ command }) => !command.startsWith("plugin_")),
+		[],
+	);
 });
 
 test("a report and an overlay command nothing, and a live view only its own job", () => {

@@ -22,10 +22,11 @@ export function unfitness(view, { available, onboard_mode: mode, needs }) {
 	return now.map((command) => whyNot(view, command)).find(Boolean) ?? "";
 }
 
-/** @type {(view: View, who: Me | null) => string} What stands against every job; empty if nothing. */
-export function obstacle(view, who) {
+/** @type {(view: View, who: Me | null, isCutOff: boolean) => string} What stands against every job; empty if nothing. */
+export function obstacle(view, who, isCutOff) {
 	const { name, controller, out_of_service: grounded } = view;
 	if (who?.role === "viewer") return "Viewers cannot start a job";
+	if (isCutOff) return "No contact with the server";
 	if (!view.online) return `${name} is offline`;
 	if (!view.arbiter_online) return "The arbiter is away";
 	if (typeof grounded === "string") return sentence(`out of service${grounded && `: ${grounded}`}`);

@@ -1,6 +1,7 @@
 /** The jobs that a vehicle can do, the planner of one of them, or the job that it is doing. */
 import { api, command, mayCommand, me, useApi } from "../core/api.js";
 import { jobs, plugins, useEvents } from "../core/events.js";
+import { server } from "../core/fleet.js";
 import { sentence, time } from "../core/format.js";
 import { Fragment, h, useEffect, useRef } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
@@ -132,7 +133,7 @@ export function JobTab({ view }) {
 	const job = usePart(jobs, (all) => all[drone]);
 	const chosen = usePart(planners, (all) => all[drone]);
 	const plugin = usePlugin(job?.plugin ?? chosen);
-	const hindrance = obstacle(view, useStore(me));
+	const hindrance = obstacle(view, useStore(me), useStore(server) === "lost");
 	const holder = useRef(/** @type {HTMLDivElement | null} */ (null));
 	const focusOn = useRef("");
 	useEffect(() => {

@@ -1,7 +1,7 @@
 /** One job: how it ended, the flown track, the plugin's own report, and the exports. */
 import { api, download, saveFile, useApi } from "../core/api.js";
 import { useEvents } from "../core/events.js";
-import { duration, metres, number, sentence, time, words } from "../core/format.js";
+import { duration, metres, number, plural, sentence, time, words } from "../core/format.js";
 import { Fragment, h, useEffect, useState } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
 import { readFor } from "../host/calls.js";
@@ -162,7 +162,7 @@ function Activity({ job }) {
 					"div",
 					null,
 					h("strong", { className: ok ? "" : "bad-text" }, sentence(words(command))),
-					` by ${operator}`,
+					` by ${operator === "px4" ? job.drone : operator}`,
 					h("p", { className: "muted" }, message),
 				),
 			),
@@ -178,8 +178,10 @@ function Activity({ job }) {
 }
 
 /** @type {(value: unknown) => string} */
-const argumentText = (value) =>
-	typeof value === "string" ? value : JSON.stringify(value).replaceAll("],[", "], [");
+function argumentText(value) {
+	if (Array.isArray(value) && value.every(Array.isArray)) return plural(value.length, "point");
+	return typeof value === "string" ? value : JSON.stringify(value);
+}
 
 /** @param {{job: Job}} props */
 function Report({ job }) {
@@ -190,7 +192,11 @@ function Report({ job }) {
 	const home = useHome(job);
 	const { flights = [], samples = [] } = track ?? {};
 	const hasTrack = samples.length > 0;
-	useEffect(() => () => map.destroy(), [map]);
+	useEffect(() => {
+		// The wheel scrolls the report.
+		map.leaflet.scrollWheelZoom.disable();
+		return () => map.destroy();
+	}, [map]);
 	useEffect(
 		() => (hasTrack || hasShapes ? map.fit(map.places()) : undefined),
 		[map, hasTrack, hasShapes],
