@@ -3,6 +3,8 @@
 #include <math.h>
 
 #define LEAST_HEIGHT_M 0.2
+#define MAX_RANGE_M 400.0
+#define MAX_RANGE_HEIGHTS 15.0
 
 static double dot(struct vector a, struct vector b)
 {
@@ -67,6 +69,11 @@ bool optics_project(const struct optics *optics, struct vector place, struct spo
 	return true;
 }
 
+double optics_max_range(const struct pose *pose)
+{
+	return fmin(MAX_RANGE_M, MAX_RANGE_HEIGHTS * pose->height);
+}
+
 bool optics_cast(const struct optics *optics, struct spot spot, struct geo_point *ground,
 		 double *range)
 {
@@ -81,5 +88,5 @@ bool optics_cast(const struct optics *optics, struct spot spot, struct geo_point
 	*range = reach * sqrt(dot(ray, ray));
 	*ground = geo_point_at(pose->point,
 			       (struct geo_offset){ reach * ray.north, reach * ray.east });
-	return *range <= OPTICS_MAX_RANGE_M;
+	return *range <= optics_max_range(pose);
 }

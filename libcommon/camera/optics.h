@@ -3,8 +3,6 @@
 
 #include "libcommon/geo/geo.h"
 
-#define OPTICS_MAX_RANGE_M 400.0
-
 /* It is fixed to the body and faces forward. */
 struct mount {
 	double pitch;	      /* degrees down */
@@ -49,6 +47,9 @@ struct vector optics_ray(const struct optics *optics, struct spot spot);
 
 /* Where a place appears, given from the camera. False if it is behind. */
 bool optics_project(const struct optics *optics, struct vector place, struct spot *out);
+
+/* Beyond this, a small error in pitch moves a place too far. */
+double optics_max_range(const struct pose *pose);
 
 /* The ground at a spot, and its distance from the camera. False above the horizon, out of range,
  * or if the pose is unknown or on the ground. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define ROVER_REACH_M 6.0
+#define ROVER_LENS_M 1.0 /* unless its detector says */
 #define FURTHEST_REACH_M 80.0
 #define NEAR_ENOUGH_M 25.0
 #define NEAR_ENOUGH_HEIGHTS 2.5
@@ -85,9 +86,12 @@ bool aim_optics(const struct aim *aim, const struct muster_state *state, struct 
 			     state->roll,
 			     state->pitch,
 			     state->heading };
+	double lens = json_get_number(
+		json_object_get(json_object_get(state->view, "detections"), "pose"), "altitude");
 
 	if (state->rover)
-		pose = (struct pose){ pose.point, .height = 1, .heading = pose.heading };
+		pose = (struct pose){ pose.point, .height = isnan(lens) ? ROVER_LENS_M : lens,
+				      .heading = pose.heading };
 	*out = optics_of(&aim->mount, &pose);
 	return pose_is_known(&pose);
 }
@@ -100,7 +104,8 @@ bool aim_sees(const struct optics *optics, const struct muster_state *state,
 	struct spot spot;
 
 	return hypot(hypot(to.north, to.east), to.down) <=
-		       fmax(NEAR_ENOUGH_M, NEAR_ENOUGH_HEIGHTS * to.down) &&
+		       fmin(fmax(NEAR_ENOUGH_M, NEAR_ENOUGH_HEIGHTS * to.down),
+			    optics_max_range(&optics->pose)) &&
 	       optics_project(optics, to, &spot) && fabs(spot.x - 0.5) <= 0.5 &&
 	       fabs(spot.y - 0.5) <= 0.5;
 }

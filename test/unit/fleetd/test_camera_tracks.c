@@ -42,6 +42,18 @@ START_TEST(a_spot_is_cast_with_the_measured_attitude)
 	ck_assert_double_eq_tol(geo_offset_from(HOME, ground).east, row->east, 0.02);
 }
 
+START_TEST(a_low_camera_places_nothing_near_its_horizon)
+{
+	const struct optics optics = optics_of(&(struct mount){ 0, 90, 100, 100, 1 },
+					       &(struct pose){ HOME, .height = 1 });
+	struct geo_point ground;
+	double range;
+
+	ck_assert(optics_cast(&optics, (struct spot){ 0.5, 0.55 }, &ground, &range));
+	ck_assert_double_eq_tol(geo_distance(HOME, ground), 10, 0.01);
+	ck_assert(!optics_cast(&optics, (struct spot){ 0.5, 0.52 }, &ground, &range));
+}
+
 static const struct {
 	const char *json, *cause;
 } bad_frames[] = {
@@ -183,6 +195,7 @@ START_TEST(the_simulated_detector_sees_only_what_is_in_view)
 }
 
 TEST_MAIN(20, EACH(a_spot_is_cast_with_the_measured_attitude, casts),
+	  ONCE(a_low_camera_places_nothing_near_its_horizon),
 	  EACH(a_bad_frame_is_refused_with_the_cause, bad_frames),
 	  ONCE(a_crowded_frame_keeps_its_best_objects),
 	  ONCE(three_near_hits_in_four_seconds_confirm),
