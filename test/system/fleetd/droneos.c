@@ -33,7 +33,14 @@ void droneos_start_inspect(const struct stack *stack, const char *sdk)
 					  test_text("%s/droneos-plugin.json", folder));
 	const char *config = test_text("{\"api\": \"%s\", \"token\": \"%.47s\"}", stack->admin.url,
 				       strstr(said, "dpl_"));
+	const char *camera =
+		process_run(stack->dir, ARGS("fleetctl", "cameras", "--url-for", "inspect")).output;
 
+	ASSERT_CONTAINS(camera, "CAMERA_URL=");
+	setenv("CAMERA_URL",
+	       test_text("%.*s", (int)strcspn(strchr(camera, '=') + 1, "\n"),
+			 strchr(camera, '=') + 1),
+	       1);
 	setenv("INSPECT_CONFIG", test_file(test_folder(), "inspect.json", config), 1);
 	process_spawn(stack->dir, ARGS(DRONEOS_PYTHON, "-m", "uvicorn", "--app-dir", folder,
 				       "service:app", "--host", "127.0.0.1", "--port", "8092"))

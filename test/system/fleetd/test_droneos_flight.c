@@ -39,12 +39,18 @@ START_TEST(its_square_is_flown)
 START_TEST(its_inspection_is_completed_and_the_copter_comes_home)
 {
 	droneos_start_inspect(&stack, start());
+	process_start(stack.dir, ARGS("camerad", "--simulate", "drone1"));
 	DRONEOS_EXPECT(&stack, 0, "started", "start", "drone1", "inspect", "north=20", "east=30",
 		       "minutes=0.2", "photo_every=7");
 	WAIT_UNTIL_DOING(shows("/drones/drone1", "\"ORBIT\""), 120, usleep(100000));
 	WAIT_UNTIL_DOING(shows("/jobs", "\"ended\""), 120, usleep(100000));
 	DRONEOS_EXPECT(&stack, 0, "inspect   completed", "jobs");
 	ck_assert(shows("/plugins/inspect/reports", "\"status\":\"completed\""));
+
+	const char *id = json_get_text(
+		json_array_get(API_GET(&stack.admin, "/plugins/inspect/reports"), 0), "id");
+
+	ck_assert(shows(test_text("/plugins/inspect/reports/%s/photos/1.jpg", id), "\xff\xd8"));
 	WAIT_UNTIL_DOING(shows("/drones/drone1", "\"armed\":false"), 120, usleep(100000));
 	process_stop_all();
 }
