@@ -48,7 +48,7 @@ struct camera {
 
 /* Adds it if it is new. NULL if that is no vehicle's name, or there are too many. */
 struct camera *camera_named(struct camerad *camerad, const char *name);
-void camera_free(void *camera);
+void camera_free(void *value); /* for table_clear() */
 void camera_watch_pose(struct camera *camera);
 
 /* The one measured nearest to that moment; not known if there is none within two seconds. */

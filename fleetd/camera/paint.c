@@ -72,7 +72,8 @@ static struct colour land_at(struct geo_offset at)
 	if (off_line(at.north, FIELD_M) < 0.5 + grain || off_line(at.east, FIELD_M) < 0.5 + grain)
 		return lit((struct colour){ 46, 84, 44 }, 0.75 + 0.5 * grain);
 
-	size_t crop = (size_t)(2 * ARRAY_LEN(crops) *
+	size_t kinds = 2 * ARRAY_LEN(crops); /* each with furrows either way */
+	size_t crop = (size_t)((double)kinds *
 			       scene_noise(cell(at.north, FIELD_M), cell(at.east, FIELD_M)));
 	double furrow = off_line(crop % 2 ? at.north : at.east, 2);
 

@@ -37,6 +37,9 @@ static void sum_up(const struct watch *watch)
 			 watch->place_count, watch->place_count == 1 ? "" : "s");
 	if (found || watch->aim->detecting)
 		TEXT_SET(result, "%zu sighting%s", found, found == 1 ? "" : "s");
+	else if (json_object_get(muster_report(job), "no_photos") &&
+		 !json_array_size(json_object_get(muster_report(job), "photos")))
+		TEXT_SET(result, "with no camera, nothing was seen");
 	else
 		TEXT_SET(result, "with no detector, nothing could be found");
 	muster_summary(job, "%s; %s", ground, result);
@@ -168,6 +171,7 @@ void watch_judge(const struct watch *watch)
 {
 	size_t first = 0;
 
+	sum_up(watch);
 	while (first < watch->place_count && watch->seen[first])
 		first++;
 	if (watch->sweeps && covered_percent(watch) < LEAST_COVERED_PERCENT)
