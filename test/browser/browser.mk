@@ -10,7 +10,8 @@ $(WEB_TOOLS)/.package-lock.json: test/browser/package-lock.json
 	@cd test/browser && npm ci --silent --ignore-scripts --no-audit --no-fund
 
 # Where there is no Chromium or no npm, these programs say that they skip.
-CAN_BROWSE := $(shell command -v npm >/dev/null && command -v "$${CHROMIUM:-chromium}")
+CHROMIUM ?= $(shell command -v chromium-headless-shell || command -v chromium)
+CAN_BROWSE := $(and $(CHROMIUM),$(shell command -v npm))
 BROWSING := $(if $(CAN_BROWSE),$(WEB_TOOLS)/.package-lock.json)
 $(BUILD)/test/bench/fleetd/bench_page: | $(BROWSING)
 $(BUILD)/test/browser/%: test/browser/%.js | $(BROWSING)

@@ -64,7 +64,9 @@ test("200 moving vehicles", async (t) => {
 			[Nodes, 7, 0],
 			[JSEventListeners, 11, 0],
 		];
-		console.log(row.map(([value, width, digits]) => value.toFixed(digits).padStart(width)).join(""));
+		console.log(
+			row.map(([value, width, digits]) => value.toFixed(digits).padStart(width)).join(""),
+		);
 	}
 	assert.equal(await page.locator(".app").getAttribute("data-server"), "up");
 	await screenshot(page, "crowd");

@@ -22,7 +22,7 @@ export const server = new Store(
 const homes = new Map();
 let rate = 5;
 let madeAt = 0;
-let quickest = 0;
+let quickest = Infinity;
 let triedAt = 0;
 
 /** Seconds since the server made the last frame. */
@@ -69,7 +69,9 @@ function noteHome(view) {
 function hear(frame, isFirst) {
 	// A frame that sat in a queue is old on arrival: it took longer than the quickest one did.
 	const transit = now() - frame.time * 1000;
-	quickest = isFirst ? transit : Math.min(quickest, transit);
+	quickest = Math.min(quickest, transit);
+	// A first frame is no older than its socket, even if the server's clock has been set back.
+	if (isFirst) quickest = Math.max(quickest, triedAt - frame.time * 1000);
 	madeAt = frame.time * 1000 + quickest;
 
 	const all = new Map(frame.drones.map((view) => [view.name, view]));

@@ -1,4 +1,5 @@
 /** Where the page is: #/VIEW/PART/PART. */
+import { views } from "./fleet.js";
 import { Store } from "./store.js";
 
 const read = () => location.hash.split("/").slice(1).filter(Boolean);
@@ -15,6 +16,9 @@ function follow() {
 }
 addEventListener("hashchange", follow);
 follow();
+
+// Never changed behind the operator's back, or a command could go to another vehicle than was meant.
+views.watch(() => selected.set(selected.value ?? views.value.keys().next().value ?? null));
 
 /** @param {(string | null | undefined)[]} parts Names and ids, which need no escaping. */
 export const hrefOf = (...parts) => `#/${parts.filter(Boolean).join("/")}`;

@@ -114,7 +114,7 @@ interface Me {
 	role: "viewer" | "pilot" | "admin" | "plugin";
 }
 
-/** A shape on a map. See muster-web(7). */
+/** A shape on a map. See muster-screens(7). */
 interface Shape {
 	type: string;
 	id?: string | number;

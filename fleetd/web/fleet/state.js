@@ -33,9 +33,9 @@ export function doing({ kind, armed, mode, mode_name, landed_state, failsafe, ta
 
 /** @param {{view: View, group?: AgeGroup}} props */
 export function Age({ view, group }) {
-	const text = usePart(tick, () => age(ageOf(view, group)));
-	const tone = ageTone(ageOf(view, group));
-	return h("span", { className: `pill age ${tone}`, title: "Since the last report" }, text);
+	const seconds = usePart(tick, () => Math.floor(ageOf(view, group) * 10) / 10);
+	const className = `pill age ${ageTone(seconds)}`;
+	return h("span", { className, title: "Since the last report" }, age(seconds));
 }
 
 /**

@@ -62,13 +62,9 @@ function FollowButton({ name }) {
 export function FleetView({ path: [, tab = "job"] }) {
 	const name = useStore(selected);
 	const home = usePart(views, () => homeOf(name ?? ""));
-	const first = usePart(views, (all) => all.keys().next().value);
 	const anyPlaced = usePart(views, (all) => [...all.values()].some(placeOf));
 	const editsFence = tab === "fence" && isAdmin();
 	useEffect(() => addTraffic(liveMap), []);
-	useEffect(() => {
-		if (!name && first) selected.set(first);
-	}, [name, first]);
 	useEffect(() => {
 		if (anyPlaced && !hasFitted) showEverything();
 		hasFitted ||= anyPlaced;

@@ -1,0 +1,111 @@
+/** Commands and control, on a simulated aircraft behind a real mspd. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { button, openPage, PHONE, screenshot, startStack } from "./support/browser.js";
+
+const stack = await startStack({ plugins: ["patrol"] });
+await stack.addAircraft("quad1");
+await stack.addAircraft("wing1", { airframe: "plane", authority: "observe", pilot: "lines" });
+const route = [
+	[40, 0],
+	[40, 300],
+	[300, 300],
+];
+
+const dock = (page) => page.getByRole("region", { name: "Safety commands" });
+const summary = (page) => page.locator(".summary");
+const agree = (page, action) => button(page.getByRole("dialog"), action).click();
+
+test("one operator holds and resumes a patrol, and a second takes over", async (t) => {
+	const first = await openPage(t, stack, { token: await stack.addOperator("first") });
+	const second = await openPage(t, stack, {
+		token: await stack.addOperator("second"),
+		viewport: PHONE,
+	});
+	const job = await stack.api("POST", "/drones/quad1/job", { plugin: "patrol", args: { route } });
+	await dock(first).getByText("On patrol").waitFor();
+
+	await button(dock(first), "Hold").click();
+	await summary(second).getByText("Paused", { exact: true }).waitFor();
+	assert.equal((await stack.api("GET", "/drones/quad1")).mode, "AUTO_LOITER");
+
+	await button(summary(first), "Resume").click();
+	await stack.untilView("quad1", (view) => view.mode === "PATROL");
+
+	await button(second, "Take over").click();
+	await screenshot(second, "take-over");
+	await agree(second, "Take over");
+	await summary(second).getByText("You have control").waitFor();
+	await summary(first).getByText("second has control").waitFor();
+	const ended = await stack.api("GET", `/jobs/${job.id}`);
+	assert.equal(ended.result, "stopped");
+	assert.match(ended.reason, /second took control/);
+
+	await second.getByRole("link", { name: "Manual" }).click();
+	await button(second, "Go to").click();
+	await button(second, "Type coordinates").click();
+	await second.getByLabel("Units").selectOption("metres");
+	await second.getByLabel("Coordinates", { exact: true }).fill("30, -10");
+	await second.keyboard.press("Enter");
+	await stack.untilView("quad1", ({ position }) => position.east < -7);
+});
+
+test("a command that a vehicle cannot do says why, and so does a wait", async (t) => {
+	const page = await openPage(t, stack, { at: "#/fleet/wing1" });
+	const { commands } = await stack.api("GET", "/drones/wing1");
+	assert.ok((await button(dock(page), "Land").innerText()).includes(commands.land));
+	await stack.api("POST", "/drones/wing1/job", { plugin: "patrol", args: { route } });
+	await summary(page)
+		.getByText(/Waiting for the pilot/)
+		.waitFor();
+	await screenshot(page, "waiting");
+
+	await button(dock(page), "Kill").click();
+	await button(page.getByRole("dialog"), "Cancel").click();
+	await button(dock(page), "Kill").click();
+	assert.equal((await stack.api("GET", "/drones/wing1")).job, "patrol");
+	await agree(page, "Kill wing1");
+	await stack.untilView("wing1", (view) => view.job === null);
+});
+
+test("a safety command passes requests that hang", async (t) => {
+	const page = await openPage(t, stack, { at: "#/fleet/quad1" });
+	await dock(page).waitFor();
+	stack.signal("patrol", "SIGSTOP");
+	t.after(() => stack.signal("patrol", "SIGCONT"));
+	await page.evaluate(async () => {
+		const { api } = await import("/web/core/api.js");
+		window.answered = 0;
+		for (let n = 0; n < 8; n++)
+			for (const method of ["GET", "POST"])
+				api(method, `/plugins/patrol/routes?n=${n}`).catch(({ message }) => {
+					if (!message.startsWith("not sent")) window.answered++;
+				});
+	});
+	await button(dock(page), "Hold").click();
+	await page.locator(".notice.ok").getByText("Hold quad1").waitFor();
+	assert.equal(await page.evaluate("answered"), 0);
+});
+
+test("the whole fleet is sent home from another view, by keys alone", async (t) => {
+	const page = await openPage(t, stack, { at: "#/activity" });
+	const focused = () => page.evaluate("document.activeElement.textContent");
+	for (let tabs = 0; tabs < 15 && (await focused()) !== "Return all"; tabs++)
+		await page.keyboard.press("Tab");
+	await page.keyboard.press("Enter");
+	await page.getByRole("dialog").waitFor();
+	await page.keyboard.press("Tab");
+	await page.keyboard.press("Enter");
+	await page.getByText("2 of 2 vehicles obeyed").waitFor();
+	await page
+		.getByRole("row")
+		.filter({ hasText: /quad1.*Return home/ })
+		.waitFor();
+});
+
+test("a viewer gets no commands", async (t) => {
+	const page = await openPage(t, stack, { token: await stack.addOperator("guest", "viewer") });
+	assert.ok(await button(dock(page), "Hold").isDisabled());
+	assert.equal(await page.getByRole("button", { name: /Take |all$|fence/ }).count(), 0);
+	assert.equal(await page.getByRole("link", { name: "Operators" }).count(), 0);
+});
