@@ -13,12 +13,13 @@ HARDENING := -fPIE -fstack-protector-strong
 # Every program is offered every library and keeps only those that it calls.
 LINKING := -pie -pthread -Wl,--as-needed,--gc-sections,-z,relro,-z,now
 LIBRARIES := -levent_openssl -levent_extra -levent_core -ljansson -lsodium -lsqlite3 -lcurl \
-	-lwslay -lexpat -ljpeg -lpng -lssl -lcrypto -lm
+	-lnats -lwslay -lexpat -ljpeg -lpng -lssl -lcrypto -lm
 CHECK_LIBRARIES = $(shell pkg-config --libs check)
 
 # A program is a main.c, linked with the rest of its top-level folder and with libcommon.
 FOLDERS := libcommon broker fleetd jobd mspd rovecommd plugins
-PROGRAMS := brokerd:broker/bus uplinkd:broker/uplink \
+PROGRAMS := sitelinkd:broker/sitelink \
+	brokerd:broker/bus uplinkd:broker/uplink \
 	fleetd:fleetd fleetctl:fleetd/ctl jobd:jobd mspd:mspd \
 	mspsim:mspd/sim rovecommd:rovecommd rovesim:rovecommd/sim camerad:fleetd/camera \
 	$(foreach main,$(wildcard plugins/*/main.c),muster-$(word 2,$(subst /, ,$(main))):$(dir $(main)))
@@ -96,7 +97,7 @@ $(BUILD)/test/preload/%.so: test/preload/%.c
 SHARED_FILES := $(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js etc/*.conf etc/*.nmconnection \
 	etc/supervisor/*.sh)
 SHARED_FILES += $(wildcard fleetd/api/openapi/*.json etc/completion/*.bash)
-SHARED_FILES += etc/rovesim.json
+SHARED_FILES += etc/rovesim.json $(wildcard etc/sites/*)
 SHARED_FILES += $(foreach kind,html css js svg,$(call files,fleetd/web,*.$(kind)))
 programs: $(SHARED_FILES:%=$(BUILD)/share/muster/%)
 $(BUILD)/share/muster/%: %

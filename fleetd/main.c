@@ -71,7 +71,7 @@ static void open_fleet(struct fleetd *fleetd, const char *plugin_folder, json_t 
 {
 	struct error error;
 
-	fleetd->fleet = fleet_new(fleetd->base, fleetd->dir, fleetd->journal);
+	fleetd->fleet = fleet_new(fleetd->base, fleetd->dir, fleetd->journal, fleetd->history);
 	fleetd->stream = stream_open(fleetd, &error);
 	if (!fleetd->stream)
 		log_fatal("%s", error.text);

@@ -1,6 +1,7 @@
 /* Commands flow one way and facts flow back. These rules hold the stack's own programs to that;
  * other users are kept out by the socket's mode. */
 #include "broker/bus/broker.h"
+#include "libcommon/bus/site.h"
 #include "libcommon/bus/topic.h"
 #include "libcommon/camera/protocol.h"
 #include "libcommon/de/protocol.h"
@@ -9,6 +10,10 @@
 
 char *access_sole_publisher(const char *topic)
 {
+	char site[NAME_SIZE];
+
+	if (site_of_topic(topic, site) != topic)
+		return xasprintf(SITE_PREFIX "%s", site);
 	if (topic_matches("bus.>", topic))
 		return xstrdup(BUS_BROKER);
 	if (topic_matches(FENCE_TOPIC, topic) || topic_matches("vehicle.*.grant", topic))
@@ -22,6 +27,11 @@ char *access_sole_publisher(const char *topic)
 		return xasprintf("link.%.*s", (int)strcspn(vehicle, "."), vehicle);
 	}
 	return NULL;
+}
+
+bool access_stands_in(const struct peer *peer)
+{
+	return strcmp(peer->class_name, SITE_CLASS) == 0;
 }
 
 bool access_may_ask(const struct peer *asker, const char *to, const struct peer *server,

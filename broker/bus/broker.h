@@ -109,5 +109,9 @@ void calls_end_all(struct peer *peer);
 
 /* The one client that may publish a topic, for free(); NULL if any may. */
 char *access_sole_publisher(const char *topic);
+
+/* A client that stands for another site passes on outcomes and orphaned state as it got them. */
+bool access_stands_in(const struct peer *peer);
+
 bool access_may_ask(const struct peer *asker, const char *to, const struct peer *server,
 		    const char *verb);

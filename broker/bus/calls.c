@@ -156,7 +156,8 @@ void calls_take_reply(struct peer *server, const struct frame *frame)
 	struct call *call = TAILQ_FIRST(&server->owed);
 
 	if (frame->flags != BUS_ANSWERED && frame->flags != BUS_NO_VERB &&
-	    frame->flags != BUS_EXPIRED) {
+	    frame->flags != BUS_EXPIRED &&
+	    !(access_stands_in(server) && frame->flags < BUS_OUTCOME_END)) {
 		channel_fail(server->commands->channel, "a client cannot give the outcome %u",
 			     frame->flags);
 		return;

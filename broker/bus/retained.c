@@ -81,7 +81,7 @@ void retained_set(struct broker *broker, struct topic *topic, struct peer *owner
 	}
 	discard(broker, topic);
 	topic->state = frame_copy(frame);
-	topic->state->flags = 0;
+	topic->state->flags = owner && access_stands_in(owner) ? frame->flags & FRAME_ORPHANED : 0;
 	topic->state->id = 0;
 	topic->owner = owner;
 	broker->retained_count++;

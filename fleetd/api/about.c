@@ -16,9 +16,10 @@ void api_me(struct http_request *request, void *context UNUSED)
 	const struct caller *caller = auth_caller(request);
 
 	http_reply_json(request, 200,
-			json_pack("{ss ss ss*}", "operator", caller->name, "role",
+			json_pack("{ss ss ss* so*}", "operator", caller->name, "role",
 				  caller_role_names[caller->role], "plugin",
-				  *caller->plugin ? caller->plugin : NULL));
+				  *caller->plugin ? caller->plugin : NULL, "sites",
+				  scope_to_json(caller->sites)));
 }
 
 /* The area and speed that DroneOS's clients plan within. */

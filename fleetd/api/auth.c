@@ -1,5 +1,7 @@
 #include "fleetd/api/auth.h"
 
+#include "fleetd/api/relay.h"
+#include "fleetd/plugins/plugins.h"
 #include "fleetd/store/history.h"
 
 #include <stdlib.h>
@@ -18,6 +20,29 @@ const struct caller *auth_caller(struct http_request *request)
 	return http_request_note(request);
 }
 
+const char *auth_scope(struct http_request *request)
+{
+	return auth_caller(request)->sites;
+}
+
+struct drone *auth_resolve(const struct fleetd *fleetd, struct http_request *request,
+			   const char *given, bool *ambiguous)
+{
+	return fleet_resolve(fleetd->fleet, auth_scope(request), auth_caller(request)->plugin,
+			     given, ambiguous);
+}
+
+/* Under which site a refusal is logged, so that its caller can read it there. */
+static const char *site_of_refusal(const struct fleetd *fleetd, struct http_request *request)
+{
+	bool ambiguous;
+	const char *scope = auth_scope(request);
+	const struct drone *drone = auth_resolve(
+		fleetd, request, http_request_param(request, "drone") ?: "", &ambiguous);
+
+	return drone ? drone->site : site_name_is_valid(scope) ? scope : NULL;
+}
+
 /* The refusal stands whether or not it could be logged. */
 static void answer_refused(void *context, const struct error *error UNUSED)
 {
@@ -32,8 +57,14 @@ void auth_refuse(struct fleetd *fleetd, struct http_request *request, int status
 		 ...)
 {
 	struct refused *refused = NEW(struct refused);
-	const struct activity activity = { auth_caller(request)->name, vehicle, command,
-					   .message = refused->why.text, .args = args };
+	char name[NAME_SIZE];
+	const struct activity activity = { auth_caller(request)->name,
+					   vehicle && site_split_address(vehicle, name) ? name
+											: vehicle,
+					   command,
+					   .message = refused->why.text,
+					   .args = args,
+					   .site = site_of_refusal(fleetd, request) };
 	va_list values;
 
 	refused->request = request;
@@ -46,11 +77,21 @@ void auth_refuse(struct fleetd *fleetd, struct http_request *request, int status
 
 /* Reading is no action, so only other methods are logged. The query is left out: it may hold a
  * token. */
+static void refuse(struct fleetd *fleetd, struct http_request *request, int status, const char *why)
+{
+	const char *command = http_request_param(request, "command");
+
+	if (http_request_method(request) == HTTP_GET)
+		http_reply_error(request, status, "%s", why);
+	else
+		auth_refuse(fleetd, request, status, http_request_param(request, "drone"),
+			    command ? command : "forbidden", NULL, "%s", why);
+}
+
 static void refuse_role(struct fleetd *fleetd, struct http_request *request, int access)
 {
 	const struct caller *caller = auth_caller(request);
 	const char *target = http_request_target(request);
-	const char *command = http_request_param(request, "command");
 	const char *needed = access & 1 << CALLER_PILOT ? "a pilot"
 			     : access & ACCESS_ADMIN	? "an admin"
 							: "a plugin";
@@ -60,11 +101,75 @@ static void refuse_role(struct fleetd *fleetd, struct http_request *request, int
 		  caller_role_names[caller->role], needed,
 		  http_method_name(http_request_method(request)), (int)strcspn(target, "?"),
 		  target);
-	if (http_request_method(request) == HTTP_GET)
-		http_reply_error(request, 403, "%s", why.text);
-	else
-		auth_refuse(fleetd, request, 403, http_request_param(request, "drone"),
-			    command ? command : "forbidden", NULL, "%s", why.text);
+	refuse(fleetd, request, 403, why.text);
+}
+
+/* False if the caller is a plugin that has just been removed. */
+static bool take_plugin_sites(const struct fleetd *fleetd, struct caller *caller)
+{
+	const struct plugin *plugin = plugins_find(fleetd->plugins, caller->plugin);
+
+	if (plugin)
+		TEXT_SET(caller->sites, "%s", plugin->sites);
+	return plugin || caller->role != CALLER_PLUGIN;
+}
+
+static int narrow_scope(struct http_request *request, struct caller *caller, struct error *error)
+{
+	const json_t *query = NULL;
+
+	if (strstr(http_request_query_text(request) ?: "", "site=") &&
+	    !(query = http_request_query(request, error)))
+		return 422;
+
+	const json_t *given = json_object_get(query, "site");
+	const char *site = json_get_text(query, "site");
+
+	if (given && !name_is_valid(site)) {
+		error_set(error, "site must be " NAME_RULE);
+		return 422;
+	}
+	if (given && !scope_has(caller->sites, site)) {
+		error_set(error, "%s is limited to %s", caller->name, caller->sites);
+		return 403;
+	}
+	if (given)
+		TEXT_SET(caller->sites, "%s", site);
+	return 200;
+}
+
+int auth_find_scope(const struct fleetd *fleetd, struct http_request *request,
+		    struct caller *caller, struct error *error)
+{
+	if (!take_plugin_sites(fleetd, caller)) {
+		error_set(error, "the plugin %s is not installed", caller->plugin);
+		return 403;
+	}
+	/* The query of a request to a plugin is the plugin's. */
+	return http_request_param(request, "plugin") ? 200 : narrow_scope(request, caller, error);
+}
+
+/* Site limits hold here for every route: one that does not say that it keeps to them is closed. */
+static bool passes_site_limits(struct fleetd *fleetd, struct http_request *request, int access)
+{
+	struct caller *caller = http_request_note(request);
+	struct error why;
+	int status = auth_find_scope(fleetd, request, caller, &why);
+
+	if (status == 200 && (!*caller->sites || access & ACCESS_BY_SITE))
+		return true;
+	if (status == 200 && http_request_param(request, "drone"))
+		return relay_find_drone(fleetd, request,
+					http_request_method(request) == HTTP_GET
+						? NULL
+						: http_request_param(request, "command") ?: "forbidden");
+	if (status == 200) {
+		status = 403;
+		error_set(&why, "this concerns every site, and the request is limited to %s",
+			  caller->sites);
+	}
+	refuse(fleetd, request, status, why.text);
+	return false;
 }
 
 bool auth_guard(struct http_request *request, int access, void *context)
@@ -86,7 +191,7 @@ bool auth_guard(struct http_request *request, int access, void *context)
 	}
 	memcpy(http_request_note(request), caller, sizeof(*caller));
 	if (access & 1 << caller->role)
-		return true;
+		return passes_site_limits(fleetd, request, access);
 	refuse_role(fleetd, request, access);
 	return false;
 }

@@ -45,7 +45,8 @@ void change_release_and_answer(struct change *change)
 	for (size_t i = 0; i < fleet_size(fleet); i++) {
 		const struct drone *drone = fleet_at(fleet, i);
 
-		if (strcmp(json_get_text(drone->control, "controller"), name) != 0)
+		if (strcmp(json_get_text(drone->control, "controller"), name) != 0 ||
+		    (change->keeps_sites && scope_has(change->subject.sites, drone->site)))
 			continue;
 
 		const struct fleet_question release = {
@@ -69,12 +70,12 @@ void change_store_operator(struct db_session *session, void *context)
 	const struct caller *subject = &change->subject;
 
 	db_run(session,
-	       "INSERT INTO operator (name, role, plugin, token_sha256, created_by)"
-	       " VALUES (?, ?, nullif(?, ''), ?, ?) ON CONFLICT (name) DO UPDATE"
+	       "INSERT INTO operator (name, role, plugin, token_sha256, created_by, sites)"
+	       " VALUES (?, ?, nullif(?, ''), ?, ?, ?) ON CONFLICT (name) DO UPDATE"
 	       " SET token_sha256 = excluded.token_sha256, token_issued = excluded.token_issued",
 	       DB_VALUES(DB_TEXT(subject->name), DB_TEXT(caller_role_names[subject->role]),
-			 DB_TEXT(subject->plugin), DB_TEXT(change->token.hash),
-			 DB_TEXT(change->by)));
+			 DB_TEXT(subject->plugin), DB_TEXT(change->token.hash), DB_TEXT(change->by),
+			 DB_TEXT(subject->sites)));
 }
 
 static void on_stored(void *context, const struct error *error)
@@ -97,9 +98,10 @@ static void on_stored(void *context, const struct error *error)
 static void store(struct change *change)
 {
 	const struct caller *subject = &change->subject;
-	json_t *args = json_pack("{ss ss ss*}", "name", subject->name, "role",
+	json_t *args = json_pack("{ss ss ss* so*}", "name", subject->name, "role",
 				 caller_role_names[subject->role], "plugin",
-				 *subject->plugin ? subject->plugin : NULL);
+				 *subject->plugin ? subject->plugin : NULL, "sites",
+				 scope_to_json(subject->sites));
 	const struct activity activity = { change->by, .command = change->kind->action,
 					   .message = change->message, .args = args, .ok = true };
 

@@ -30,6 +30,7 @@ struct change {
 	struct token token; /* its text is empty if none is issued */
 	json_t *manifest, *reply;
 	char message[128]; /* for the log */
+	bool keeps_sites;  /* so only its vehicles elsewhere are released */
 	size_t awaited;
 
 	STAILQ_ENTRY(change) queued;

@@ -21,7 +21,7 @@ void api_doctor(struct http_request *request, void *context)
 
 	if (drone)
 		fleet_ask_link(fleetd->fleet,
-			       &(struct fleet_question){ .vehicle = drone->name,
+			       &(struct fleet_question){ .vehicle = drone->address,
 							 .verb = "doctor",
 							 .timeout_ms = TIMEOUT_MS },
 			       on_report, request);

@@ -21,8 +21,10 @@ static bool read_raw(struct http_request *request, bool *raw)
 void api_drones(struct http_request *request, void *context)
 {
 	struct fleetd *fleetd = context;
+	struct http_blob *views = fleet_views(fleetd->fleet, auth_scope(request), clock_now_ms());
 
-	http_reply_blob(request, 200, HTTP_JSON, fleet_views(fleetd->fleet, clock_now_ms()));
+	http_reply_blob(request, 200, HTTP_JSON, views);
+	http_blob_release(views);
 }
 
 void api_drone(struct http_request *request, void *context)

@@ -40,7 +40,7 @@ static bool link_served(struct http_request *request, const struct fleet_answer 
 struct listing {
 	struct fleetd *fleetd;
 	struct http_request *request;
-	char vehicle[NAME_SIZE];
+	char vehicle[NAME_SIZE]; /* its name */
 };
 
 static void on_list(void *context, const struct fleet_answer *answer)
@@ -63,7 +63,7 @@ static void list(struct fleetd *fleetd, struct http_request *request, const char
 	struct listing *listing = NEW(struct listing);
 
 	listing->request = request;
-	TEXT_SET(listing->vehicle, "%s", vehicle);
+	site_split_address(vehicle, listing->vehicle);
 	fleet_ask_link(fleetd->fleet,
 		       &(struct fleet_question){ .verb = FLIGHTS_VERB_LIST,
 						 .vehicle = vehicle,
@@ -78,7 +78,7 @@ void api_flights(struct http_request *request, void *context)
 	json_t *query = drone ? http_checked_query(request, list_params) : NULL;
 
 	if (query)
-		list(context, request, drone->name, json_incref(query));
+		list(context, request, drone->address, json_incref(query));
 }
 
 static void on_ended_job(void *context, char *text, size_t length, const struct error *error)
@@ -86,11 +86,13 @@ static void on_ended_job(void *context, char *text, size_t length, const struct 
 	struct listing *listing = context;
 	json_t *jobs = error ? NULL : json_loadb(text, length, 0, NULL);
 	const json_t *job = json_array_get(jobs, 0);
+	char address[ADDRESS_SIZE];
 
 	if (error)
 		http_reply_error(listing->request, 503, "%s", error->text);
 	else if (job)
-		list(listing->fleetd, listing->request, json_get_text(job, "drone"),
+		list(listing->fleetd, listing->request,
+		     site_address(json_get_text(job, "drone"), json_get_text(job, "site"), address),
 		     json_pack("{ss}", "job", json_get_text(job, "id")));
 	else if (fleet_knows_jobs(listing->fleetd->fleet))
 		http_reply_error(listing->request, 404, "no job has this id");
@@ -105,14 +107,16 @@ void api_job_flights(struct http_request *request, void *context)
 {
 	struct fleetd *fleetd = context;
 	const char *id = http_request_param(request, "id");
-	const struct drone *drone = fleet_find_job(fleetd->fleet, id);
+	const struct drone *drone = fleet_find_job(fleetd->fleet, auth_scope(request), id);
 	const struct listing listing = { .fleetd = fleetd, .request = request };
 
 	if (drone)
-		list(fleetd, request, drone->name, json_pack("{ss}", "job", id));
+		list(fleetd, request, drone->address, json_pack("{ss}", "job", id));
 	else
-		query_jobs(fleetd->db, &(struct query){ .job_id = id, .limit = 1 }, on_ended_job,
-			   xmemdup(&listing, sizeof(listing)));
+		query_jobs(
+			fleetd->db,
+			&(struct query){ .job_id = id, .limit = 1, .scope = auth_scope(request) },
+			on_ended_job, xmemdup(&listing, sizeof(listing)));
 }
 
 /* Exports */
@@ -120,7 +124,7 @@ void api_job_flights(struct http_request *request, void *context)
 struct download {
 	struct fleetd *fleetd;
 	struct http_request *request;
-	char vehicle[NAME_SIZE], id[FLIGHT_ID_SIZE];
+	char vehicle[NAME_SIZE], address[ADDRESS_SIZE], id[FLIGHT_ID_SIZE];
 	enum flight_format format;
 	struct flight_export *export;
 	int64_t offset;
@@ -185,7 +189,7 @@ static void ask_for_piece(struct download *download)
 {
 	const struct fleet_question question = {
 		.verb = FLIGHTS_VERB_READ,
-		.vehicle = download->vehicle,
+		.vehicle = download->address,
 		.body = json_pack("{ss sI}", "id", download->id, "offset",
 				  (json_int_t)download->offset),
 		.timeout_ms = LINK_TIMEOUT_MS,
@@ -218,6 +222,7 @@ void api_flight(struct http_request *request, void *context)
 					       .request = request,
 					       .format = format };
 		TEXT_SET(download->vehicle, "%s", drone->name);
+		TEXT_SET(download->address, "%s", drone->address);
 		TEXT_SET(download->id, "%s", id);
 		download->export = flight_export_new(
 			format, id, llround(json_get_number(query, "every") * 1000));

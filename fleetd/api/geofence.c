@@ -1,19 +1,40 @@
-/* The site's geofence, which the arbiter keeps. */
+/* A site's geofence, which its arbiter keeps. */
 #include "fleetd/api/relay.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/geo/fence.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-static json_t *describe(struct fleet *fleet, json_t *stored)
+/* The site that the request means, or NULL with the status of a refusal. */
+static const char *site_meant(const struct fleet *fleet, struct http_request *request, int *status,
+			      struct error *error)
+{
+	const char *scope = auth_scope(request);
+	const char *site = strcmp(scope, SITE_LOCAL) == 0 ? "" : scope;
+
+	if (strchr(scope, ',') ||
+	    (!*scope && fleet_is_centre(fleet) && !fleet_knows_site(fleet, ""))) {
+		*status = 422;
+		error_set(error, "each site has its own geofence: say which site");
+		return NULL;
+	}
+	if (*site && !fleet_knows_site(fleet, site)) {
+		*status = 404;
+		error_set(error, "no such site: %s", site);
+		return NULL;
+	}
+	return site;
+}
+
+static json_t *describe(struct fleet *fleet, const char *site, json_t *stored)
 {
 	struct fence *fence = NEW(struct fence);
 	json_t *drones = json_object();
 	struct error ignored;
 
 	fence_from_json(stored, fence, &ignored);
-	for (size_t i = 0; i < fleet_size(fleet); i++) {
-		struct drone *drone = fleet_at(fleet, i);
+	FLEET_FOREACH(drone, fleet, *site ? site : SITE_LOCAL) {
 		const struct telemetry *telemetry = drone_telemetry(drone);
 		struct geo_point home = telemetry->home.point;
 
@@ -30,10 +51,15 @@ static json_t *describe(struct fleet *fleet, json_t *stored)
 void api_geofence(struct http_request *request, void *context)
 {
 	const struct fleetd *fleetd = context;
-	json_t *stored = fleet_fence(fleetd->fleet);
+	struct error error;
+	int status;
+	const char *site = site_meant(fleetd->fleet, request, &status, &error);
+	json_t *stored = site ? fleet_fence(fleetd->fleet, site) : NULL;
 
-	if (stored)
-		http_reply_json(request, 200, describe(fleetd->fleet, stored));
+	if (!site)
+		http_reply_error(request, status, "%s", error.text);
+	else if (stored)
+		http_reply_json(request, 200, describe(fleetd->fleet, site, stored));
 	else
 		http_reply_error(request, 503, "the geofence is unknown: jobd is away");
 }
@@ -41,9 +67,10 @@ void api_geofence(struct http_request *request, void *context)
 static void on_stored(struct relay *relay, json_t *reply)
 {
 	struct fleet *fleet = relay->fleetd->fleet;
-	json_t *stored = json_object_get(reply, "fence"), *answer = describe(fleet, stored);
+	const char *site = site_of_client(relay->arbiter);
+	json_t *answer = describe(fleet, site, json_object_get(reply, "fence"));
 
-	fleet_hear_fence(fleet, reply);
+	fleet_hear_fence(fleet, site, reply);
 	json_object_set(answer, "conflicts", json_object_get(reply, "conflicts"));
 	http_reply_json(relay->request, 200, answer);
 	relay_free(relay);
@@ -54,13 +81,20 @@ void api_set_geofence(struct http_request *request, void *context)
 	bool clear = http_request_method(request) == HTTP_DELETE;
 	const char *action = clear ? "geofence_clear" : "geofence_set";
 	struct error error;
-	json_t *fence = clear ? json_null() : http_request_json(request, &error);
+	int status = 422;
+	const char *site = site_meant(((struct fleetd *)context)->fleet, request, &status, &error);
+	json_t *fence = !site ? NULL : clear ? json_null() : http_request_json(request, &error);
 
-	if (fence)
-		relay_ask(relay_new(context, request, NULL, action),
-			  (struct fleet_question){ .verb = "fence",
-						   .body = json_pack("{sO}", "fence", fence) },
-			  on_stored);
-	else
-		auth_refuse(context, request, 422, NULL, action, NULL, "%s", error.text);
+	if (!fence) {
+		auth_refuse(context, request, status, NULL, action, NULL, "%s", error.text);
+		return;
+	}
+
+	struct relay *relay = relay_new(context, request, NULL, action);
+
+	TEXT_SET(relay->arbiter, "%s", site_route(site, JOBS_LOCAL_ARBITER, "").to);
+	relay_ask(relay,
+		  (struct fleet_question){ .verb = "fence",
+					   .body = json_pack("{sO}", "fence", fence) },
+		  on_stored);
 }

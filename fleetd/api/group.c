@@ -66,11 +66,11 @@ static void leave(struct group *group)
 	free(group);
 }
 
-static void log_refusal(const struct group *group, const char *vehicle, const char *action,
-			const char *message)
+static void log_refusal(const struct group *group, const char *vehicle, const char *site,
+			const char *action, const char *message)
 {
 	const struct activity activity = { auth_caller(group->request)->name, vehicle, action,
-					   .message = message };
+					   .message = message, .site = site };
 
 	history_log(group->fleetd->history, &activity, NULL, NULL);
 }
@@ -88,7 +88,8 @@ static void note_answer(struct member *member, const char *action,
 
 	note(member->result, answer->status, answer->message);
 	if (!answer->reply)
-		log_refusal(group, member->name, action, answer->message);
+		log_refusal(group, member->name, site_of_client(member->arbiter), action,
+			    answer->message);
 }
 
 static void note_job(struct member *member, const json_t *job, const char *fate)
@@ -185,23 +186,28 @@ static void change_service(struct member *member)
 
 static void add(struct group *group, const char *name)
 {
-	const struct drone *drone = fleet_find(group->fleetd->fleet, name);
-	json_t *result = json_pack("{ss}", "drone", name);
+	bool ambiguous;
+	const struct drone *drone = auth_resolve(group->fleetd, group->request, name, &ambiguous);
+	json_t *result = json_pack("{ss ss*}", "drone", drone ? drone->name : name, "site",
+				   drone && *drone->site ? drone->site : NULL);
 
 	json_array_append_new(group->results, result);
 	if (!drone) {
 		bool known = fleet_is_connected(group->fleetd->fleet);
 
-		note(result, known ? 404 : 503,
-		     known ? "no such drone" : "not sent: brokerd is away");
-		log_refusal(group, name, group->action, json_get_text(result, "message"));
+		if (ambiguous)
+			note(result, 409, AMBIGUOUS_NAME);
+		else
+			note(result, known ? 404 : 503,
+			     known ? "no such drone" : "not sent: brokerd is away");
+		log_refusal(group, name, NULL, group->action, json_get_text(result, "message"));
 		return;
 	}
 
 	struct member *member = NEW(struct member);
 
 	*member = (struct member){ .group = group, .result = result };
-	TEXT_SET(member->name, "%s", name);
+	TEXT_SET(member->name, "%s", drone->name);
 	TEXT_SET(member->arbiter, "%s", drone_arbiter(drone));
 	group->waiting++;
 	if (command_is_safety(group->command))
@@ -211,27 +217,30 @@ static void add(struct group *group, const char *name)
 }
 
 /* The names that a body selects, as the keys of a new object; NULL on a refusal. */
-static json_t *select_names(const struct fleet *fleet, const json_t *body, struct error *error)
+static json_t *select_names(const struct fleet *fleet, const char *scope, const json_t *body,
+			    struct error *error)
 {
 	const json_t *given = json_object_get(body, "drones");
 	const char *site = json_get_text(body, "site");
 	json_t *names = json_object();
+	char address[ADDRESS_SIZE], bare[NAME_SIZE];
 	bool ok = !(given && *site) || FAIL(error, "give drones or site, not both");
 
 	for (size_t i = 0; ok && i < json_array_size(given); i++) {
 		const char *name = json_string_value(json_array_get(given, i));
 
-		ok = (name && name_is_valid(name)) ||
+		ok = (name && site_split_address(name, bare)) ||
 		     FAIL(error, "drone %zu must be " NAME_RULE, i + 1);
 		if (ok)
 			json_object_set_new(names, name, json_true());
 	}
-	for (size_t i = 0; !given && i < fleet_size(fleet); i++) {
-		const struct drone *drone = fleet_at(fleet, i);
-
-		if (!*site || strcmp(site, json_get_text(drone->control, "site")) == 0)
-			json_object_set_new(names, drone->name, json_true());
-	}
+	FLEET_FOREACH(drone, fleet, scope)
+		if (!given && scope_has(site, drone->site))
+			json_object_set_new(names,
+					    site_address(drone->name,
+							 *drone->site ? drone->site : SITE_LOCAL,
+							 address),
+					    json_true());
 	if (ok && (json_object_size(names) ||
 		   FAIL(error, "no vehicle is known%s%s", *site ? " at the site " : "", site)))
 		return names;
@@ -267,7 +276,7 @@ static void run(struct group wanted, const struct param *table)
 		json_object_set_new(body, "drones", json_pack("[o]", json_foreign_text(only)));
 	}
 
-	json_t *names = body ? select_names(fleet, body, &error) : NULL;
+	json_t *names = body ? select_names(fleet, auth_scope(wanted.request), body, &error) : NULL;
 
 	if (!names) {
 		auth_refuse(wanted.fleetd, wanted.request,

@@ -68,6 +68,7 @@ static bool read_query(struct http_request *request, const struct param *params,
 		.result = text_or_null(given, "result"),
 		.before = json_get_integer(given, "before"),
 		.limit = json_get_integer(given, "limit"),
+		.scope = auth_scope(request),
 	};
 	if (read_time(given, "from", &query->from_ms, &error) &&
 	    read_time(given, "to", &query->to_ms, &error) && check_result(query->result, &error))
@@ -155,6 +156,7 @@ static void reply_job_or_doubt(void *request, char *text, size_t length, const s
 void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id,
 			 bool not_active)
 {
-	query_jobs(fleetd->db, &(struct query){ .job_id = id, .limit = 1 },
+	query_jobs(fleetd->db,
+		   &(struct query){ .job_id = id, .limit = 1, .scope = auth_scope(request) },
 		   not_active ? reply_only_job : reply_job_or_doubt, request);
 }

@@ -43,19 +43,19 @@ void api_active_jobs(struct http_request *request, void *context)
 	}
 
 	json_t *jobs = json_object();
+	bool for_plugin = auth_caller(request)->role == CALLER_PLUGIN;
+	char label[ADDRESS_SIZE];
 
-	for (size_t i = 0; i < fleet_size(fleetd->fleet); i++) {
-		const struct drone *drone = fleet_at(fleetd->fleet, i);
-
-		if (drone_job(drone))
-			json_object_set_new(jobs, drone->name, view_job(drone));
-	}
+	/* A plugin takes up the jobs here that have its id, so it is not shown another fleetd's. */
+	FLEET_FOREACH(drone, fleetd->fleet, auth_scope(request))
+		if (for_plugin ? drone_job_is_ours(drone) : drone_job(drone) != NULL)
+			json_object_set_new(jobs, fleet_label(drone, label), view_job(drone));
 	http_reply_json(request, 200, jobs);
 }
 
 void api_reply_any_job(struct fleetd *fleetd, struct http_request *request, const char *id)
 {
-	const struct drone *drone = fleet_find_job(fleetd->fleet, id);
+	const struct drone *drone = fleet_find_job(fleetd->fleet, auth_scope(request), id);
 
 	if (drone)
 		http_reply_json(request, 200, view_job(drone));
@@ -97,8 +97,8 @@ static void change_job(struct fleetd *fleetd, struct http_request *request, cons
 	}
 	json_decref(body);
 	if (!drone_has_arbiter(drone))
-		auth_refuse(fleetd, request, 503, drone->name, action, NULL,
-			    "not sent: jobd is away");
+		auth_refuse(fleetd, request, 503, drone->name, action, NULL, "not sent: %s",
+			    drone->cut_off ? "the site is cut off" : "jobd is away");
 	else if (drone_job(drone))
 		auth_refuse(fleetd, request, 404, drone->name, action, NULL,
 			    "that job is not active: %s has another", drone->name);

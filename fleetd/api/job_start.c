@@ -280,6 +280,13 @@ void api_start_job(struct http_request *request, void *context)
 	} else if (!plugin) {
 		auth_refuse(fleetd, request, 404, drone->name, ACTION, NULL, "no such plugin: %s",
 			    name_is_valid(id) ? id : "an id is " NAME_RULE);
+	} else if (!scope_has(plugin->sites, drone->site)) {
+		auth_refuse(fleetd, request, 403, drone->name, ACTION, NULL,
+			    "the plugin %s is limited to %s", id, plugin->sites);
+	} else if (drone->name_clash) {
+		/* A plugin knows its vehicle by name alone. */
+		auth_refuse(fleetd, request, 409, drone->name, ACTION, NULL,
+			    "another site has a vehicle of that name: rename one to start a job");
 	} else if (only_onboard && !selection) {
 		auth_refuse(fleetd, request, 422, drone->name, ACTION, NULL, "%s", error.text);
 	} else if (!only_onboard && !plugin_service(plugin) && !drone_job(drone)) {

@@ -141,7 +141,7 @@ void api_mission(struct http_request *request, void *context)
 	bool cached = json_get_bool(query, "cached");
 	const struct fleet_question question = {
 		.verb = "mission",
-		.vehicle = drone->name,
+		.vehicle = drone->address,
 		.body = json_pack("{sb}", "cached", cached),
 		.timeout_ms = cached ? CACHED_TIMEOUT_MS : DRIVER_MAX_MS,
 	};

@@ -165,6 +165,13 @@ static json_t *operation_of(struct source *source, const char *key, json_t *entr
 				      parameters_of(source, key, entry), "responses",
 				      responses_of(source, entry, access));
 
+	if (access != ACCESS_PUBLIC && !strstr(key, "{plugin}") &&
+	    (access & ACCESS_BY_SITE || strstr(key, "{drone}"))) {
+		json_t *site = json_pack("{ss}", "site", "Name Keeps to this site.");
+
+		add_parameters(source, json_object_get(operation, "parameters"), "query", site);
+		json_decref(site);
+	}
 	if (body)
 		json_object_set_new(operation, "requestBody",
 				    json_pack("{so}", "content",

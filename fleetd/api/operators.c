@@ -12,16 +12,22 @@ struct listing {
 static void read_stored(struct db_session *session, void *context)
 {
 	const struct listing *listing = context;
-	sqlite3_stmt *row =
-		db_query(session,
-			 "SELECT json_patch('{}', json_object('name', name, 'role', role,"
-			 " 'source', iif(plugin IS NULL, 'account', 'plugin'), 'plugin', plugin,"
-			 " 'created', created, 'by', created_by, 'token_issued', token_issued)) "
-			 "FROM operator",
-			 NULL);
+	sqlite3_stmt *row = db_query(
+		session,
+		"SELECT json_patch('{}', json_object('name', name, 'role', role,"
+		" 'source', iif(plugin IS NULL, 'account', 'plugin'), 'plugin', plugin,"
+		" 'created', created, 'by', created_by, 'token_issued', token_issued)), sites "
+		"FROM operator",
+		NULL);
 
-	while (db_next(session, row))
-		json_array_append_new(listing->list, json_loads(db_column_text(row, 0), 0, NULL));
+	while (db_next(session, row)) {
+		json_t *described = json_loads(db_column_text(row, 0), 0, NULL);
+
+		if (*db_column_text(row, 1))
+			json_object_set_new(described, "sites",
+					    scope_to_json(db_column_text(row, 1)));
+		json_array_append_new(listing->list, described);
+	}
 }
 
 static void on_listed(void *context, const struct error *error)
@@ -73,8 +79,8 @@ static bool find_account(struct change *change, struct error *error)
 
 static json_t *name_and_role(const struct caller *account)
 {
-	return json_pack("{ss ss}", "name", account->name, "role",
-			 caller_role_names[account->role]);
+	return json_pack("{ss ss so*}", "name", account->name, "role",
+			 caller_role_names[account->role], "sites", scope_to_json(account->sites));
 }
 
 static void admit(struct change *change)
@@ -92,7 +98,8 @@ static int check_addition(struct change *change, struct error *error)
 
 	change->subject.role = CALLER_PILOT;
 	if (!body || !tokens_name_is_free(change->fleetd->tokens, name, "", error) ||
-	    (role && !json_is_null(role) && !read_role(role, change, error)))
+	    (role && !json_is_null(role) && !read_role(role, change, error)) ||
+	    !scope_from_json(json_object_get(body, "sites"), change->subject.sites, error))
 		return 422;
 	TEXT_SET(change->subject.name, "%s", name);
 	TEXT_SET(change->message, "added %s as %s", name, caller_role_names[change->subject.role]);
@@ -133,14 +140,21 @@ static int check_role(struct change *change, struct error *error)
 		return 404;
 
 	const json_t *body = http_request_json(change->request, error);
+	const json_t *role = json_object_get(body, "role"), *sites = json_object_get(body, "sites");
 
-	if (!body || !read_role(json_object_get(body, "role"), change, error))
+	if (!body || ((role || !sites) && !read_role(role, change, error)) ||
+	    (sites && !scope_from_json(sites, change->subject.sites, error)))
 		return 422;
+	if (*subject->sites && strcmp(subject->name, change->by) == 0) {
+		error_set(error, "you cannot limit yourself to sites");
+		return 409;
+	}
 	if (subject->role != CALLER_ADMIN && strcmp(subject->name, change->by) == 0) {
 		error_set(error, "you cannot take the role admin from yourself");
 		return 409;
 	}
-	TEXT_SET(change->message, "%s is now %s", subject->name, caller_role_names[subject->role]);
+	TEXT_SET(change->message, "%s is now %s%s%s", subject->name,
+		 caller_role_names[subject->role], *subject->sites ? " at " : "", subject->sites);
 	return 200;
 }
 
@@ -148,18 +162,17 @@ static void store_role(struct db_session *session, void *context)
 {
 	const struct caller *subject = &((struct change *)context)->subject;
 
-	db_run(session, "UPDATE operator SET role = ? WHERE name = ?",
-	       DB_VALUES(DB_TEXT(caller_role_names[subject->role]), DB_TEXT(subject->name)));
+	db_run(session, "UPDATE operator SET role = ?, sites = ? WHERE name = ?",
+	       DB_VALUES(DB_TEXT(caller_role_names[subject->role]), DB_TEXT(subject->sites),
+			 DB_TEXT(subject->name)));
 }
 
 static void apply_role(struct change *change)
 {
-	tokens_set_role(change->fleetd->tokens, change->subject.name, change->subject.role);
+	tokens_update(change->fleetd->tokens, &change->subject);
 	change->reply = name_and_role(&change->subject);
-	if (change->subject.role == CALLER_VIEWER)
-		change_release_and_answer(change);
-	else
-		change_answer(change);
+	change->keeps_sites = change->subject.role != CALLER_VIEWER;
+	change_release_and_answer(change);
 }
 
 void api_operator_role(struct http_request *request, void *context)

@@ -151,6 +151,17 @@ static void refuse(struct fleetd *fleetd, struct http_request *request, int stat
 		auth_refuse(fleetd, request, status, NULL, "plugin_request", NULL, "%s", why.text);
 }
 
+/* What a plugin tells or does may concern any of its sites. Its page's script is only code. */
+static bool may_use(struct http_request *request, const struct plugin *plugin)
+{
+	const char *ui = json_get_text(plugin->manifest, "ui");
+
+	return scope_covers(auth_scope(request), plugin->sites) ||
+	       (http_request_method(request) == HTTP_GET && *ui == '/' &&
+		!http_request_query_text(request) &&
+		strcmp(ui + 1, http_request_param(request, "path")) == 0);
+}
+
 void api_proxy(struct http_request *request, void *context)
 {
 	struct fleetd *fleetd = context;
@@ -159,6 +170,9 @@ void api_proxy(struct http_request *request, void *context)
 
 	if (!plugin)
 		refuse(fleetd, request, 404, "no such plugin: %.40s", id);
+	else if (!may_use(request, plugin))
+		refuse(fleetd, request, 403, "%s is limited to %s, and the plugin %s is not",
+		       auth_caller(request)->name, auth_scope(request), id);
 	else if (!path_may_pass(http_request_param(request, "path")))
 		refuse(fleetd, request, 403,
 		       "that path is not passed on: it could lead to the /jobs of %s", id);

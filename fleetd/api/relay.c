@@ -8,21 +8,33 @@ struct drone *relay_find_drone(struct fleetd *fleetd, struct http_request *reque
 			       const char *action)
 {
 	const char *name = http_request_param(request, "drone");
-	struct drone *drone = fleet_find(fleetd->fleet, name);
-	bool knows_all = fleet_is_connected(fleetd->fleet);
+	bool ambiguous;
+	struct drone *drone = auth_resolve(fleetd, request, name, &ambiguous);
+	char bare[NAME_SIZE];
+	struct error why;
+	int status = 503;
 
 	if (drone)
 		return drone;
-	if (!name_is_valid(name))
+	if (!site_split_address(name, bare)) {
 		http_reply_error(request, 404, "no such drone: a name is " NAME_RULE);
-	else if (action && knows_all)
-		auth_refuse(fleetd, request, 404, name, action, NULL, "no such drone: %s", name);
-	else if (action)
-		auth_refuse(fleetd, request, 503, name, action, NULL, "not sent: brokerd is away");
-	else if (knows_all)
-		http_reply_error(request, 404, "no such drone: %s", name);
+		return NULL;
+	}
+	if (ambiguous) {
+		status = 409;
+		error_set(&why, AMBIGUOUS_NAME);
+	} else if (fleet_is_connected(fleetd->fleet)) {
+		status = 404;
+		error_set(&why, "no such drone: %s", name);
+	} else if (action) {
+		error_set(&why, "not sent: brokerd is away");
+	} else {
+		error_set(&why, "nothing is known of %s: brokerd is away", name);
+	}
+	if (action)
+		auth_refuse(fleetd, request, status, name, action, NULL, "%s", why.text);
 	else
-		http_reply_error(request, 503, "nothing is known of %s: brokerd is away", name);
+		http_reply_error(request, status, "%s", why.text);
 	return NULL;
 }
 

@@ -27,6 +27,8 @@ struct relay {
 	relay_agreed *agreed;
 };
 
+#define AMBIGUOUS_NAME "more than one site has a vehicle of that name: say which, as NAME@SITE"
+
 /* The drone that the path names. NULL means that the request has been answered; the refusal is
  * logged under `action`, unless that is NULL. */
 struct drone *relay_find_drone(struct fleetd *fleetd, struct http_request *request,
@@ -37,7 +39,7 @@ json_t *relay_checked_body(struct fleetd *fleetd, struct http_request *request,
 			   const struct drone *drone, const char *action,
 			   const struct param *table);
 
-/* With a NULL drone, it goes to this site's arbiter. */
+/* With a NULL drone, it goes to this machine's arbiter. */
 struct relay *relay_new(struct fleetd *fleetd, struct http_request *request,
 			const struct drone *drone, const char *action) NEVER_NULL;
 void relay_free(struct relay *relay);

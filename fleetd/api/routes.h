@@ -23,6 +23,9 @@ http_handler api_openapi;
 /* modules.c */
 http_handler api_modules;
 
+/* sites.c */
+http_handler api_sites;
+
 /* history.c */
 http_handler api_jobs, api_log, api_report;
 

@@ -60,7 +60,7 @@ static void inquire(struct fleetd *fleetd, struct http_request *request, const c
 
 	if (drone)
 		fleet_ask_link(fleetd->fleet,
-			       &(struct fleet_question){ .vehicle = drone->name,
+			       &(struct fleet_question){ .vehicle = drone->address,
 							 .verb = verb,
 							 .body = json_incref(body) },
 			       on_link_answer, request);
@@ -113,7 +113,7 @@ void api_rove_frame(struct http_request *request, void *context)
 		return;
 	json_object_set_new(frame, "operator", json_string(auth_caller(request)->name));
 	fleet_ask_link(fleetd->fleet,
-		       &(struct fleet_question){ .vehicle = drone->name,
+		       &(struct fleet_question){ .vehicle = drone->address,
 						 .verb = ROVE_VERB_FRAME,
 						 .body = json_incref(frame),
 						 .timeout_ms = FRAME_TIMEOUT_MS },

@@ -1,6 +1,7 @@
 /* The verbs for operators and plugins. */
 #include "fleetd/ctl/verbs.h"
 #include "fleetd/ctl/words.h"
+#include "fleetd/store/scope.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,12 +31,37 @@ static void print_members(const json_t *list, const char *headings, const char *
 	sheet_print(sheet);
 }
 
+/* Null if there is no list. */
+static json_t *sites_text(const json_t *sites)
+{
+	char scope[SCOPE_SIZE];
+	struct error ignored;
+
+	return scope_from_json(sites, scope, &ignored) && *scope ? json_string(scope) : json_null();
+}
+
+/* From names with commas between; "all" is no limit. */
+static json_t *sites_list(const char *text)
+{
+	json_t *list = strcmp(text, "all") == 0 ? json_null() : json_array();
+	char *copy = xstrdup(text);
+
+	for (char *rest = copy; json_is_array(list) && rest;)
+		json_array_append_new(list, json_foreign_text(strsep(&rest, ",")));
+	free(copy);
+	return list;
+}
+
 static void print_operators(const json_t *list)
 {
 	static const char *const keys[] = { "name", "role",	    "source", "plugin",
-					    "by",   "token_issued", NULL };
+					    "by",   "token_issued", "at",     NULL };
+	json_t *account;
+	size_t i;
 
-	print_members(list, "NAME\tROLE\tSOURCE\tPLUGIN\tADDED BY\tTOKEN ISSUED", keys);
+	json_array_foreach(list, i, account)
+		json_object_set_new(account, "at", sites_text(json_object_get(account, "sites")));
+	print_members(list, "NAME\tROLE\tSOURCE\tPLUGIN\tADDED BY\tTOKEN ISSUED\tSITES", keys);
 }
 
 /* Alone on standard output, so that it can go straight into a file. */
@@ -50,8 +76,11 @@ static void print_token(const json_t *answer, const char *name)
 static void print_account(const json_t *account)
 {
 	const char *name = words_member(account, "name");
+	json_t *sites = sites_text(json_object_get(account, "sites"));
 
-	ctl_note("%s has the role %s", name, words_member(account, "role"));
+	ctl_note("%s has the role %s%s%s", name, words_member(account, "role"),
+		 json_is_string(sites) ? " at " : "", json_string_value(sites) ?: "");
+	json_decref(sites);
 	print_token(account, name);
 }
 
@@ -62,17 +91,24 @@ static void print_removed(const json_t *answer)
 
 int ctl_operators(struct ctl *ctl)
 {
-	enum { LIST, ADD, ROLE, TOKEN, REMOVE };
+	enum { LIST, ADD, ROLE, SITES, TOKEN, REMOVE };
 	static const struct ctl_action actions[] = {
-		{ "list", "nothing", 0, 0 },   { "add", "NAME", 1, 1 },
-		{ "role", "NAME ROLE", 2, 2 }, { "token", "NAME", 1, 1 },
-		{ "remove", "NAME", 1, 1 },    { 0 },
+		{ "list", "nothing", 0 },
+		{ "add", "NAME", 1 },
+		{ "role", "NAME ROLE", 2 },
+		{ "sites", "NAME SITE,SITE or NAME all", 2 },
+		{ "token", "NAME", 1 },
+		{ "remove", "NAME", 1 },
+		{ 0 },
 	};
 	static const char *const roles[] = { "viewer", "pilot", "admin", NULL };
+	const char *sites = NULL;
 	int role = -1;
 	const struct flag flags[] = {
 		{ "role", "ROLE", "with add: viewer, pilot (the default) or admin", flag_choice,
 		  &role, .choices = roles },
+		{ "sites", "SITE,SITE", "with add: limit it to these sites", flag_text,
+		  .target = &sites },
 		{ 0 },
 	};
 
@@ -82,18 +118,25 @@ int ctl_operators(struct ctl *ctl)
 	const char *name = action == LIST ? NULL : ctl_name(ctl, "operator", ctl->operands[1]);
 	json_t *answer;
 
-	if (role >= 0 && action != ADD)
-		usage_error(ctl->program, "--role goes with add");
+	if (ctl->site)
+		usage_error(ctl->program, "an account is limited with --sites, not --site");
+	if ((role >= 0 || sites) && action != ADD)
+		usage_error(ctl->program, "%s goes with add", sites ? "--sites" : "--role");
 	if (action == LIST)
 		answer = ctl_get(ctl, "/operators");
 	else if (action == ADD)
-		answer = ctl_send(
-			ctl, HTTP_POST,
-			json_pack("{ss ss*}", "name", name, "role", role < 0 ? NULL : roles[role]),
-			"/operators");
+		answer = ctl_send(ctl, HTTP_POST,
+				  json_pack("{ss ss* so*}", "name", name, "role",
+					    role < 0 ? NULL : roles[role], "sites",
+					    sites ? sites_list(sites) : NULL),
+				  "/operators");
 	else if (action == ROLE)
 		answer = ctl_send(ctl, HTTP_PATCH,
 				  json_pack("{so}", "role", json_foreign_text(ctl->operands[2])),
+				  "/operators/%s", name);
+	else if (action == SITES)
+		answer = ctl_send(ctl, HTTP_PATCH,
+				  json_pack("{so}", "sites", sites_list(ctl->operands[2])),
 				  "/operators/%s", name);
 	else if (action == TOKEN)
 		answer = ctl_send(ctl, HTTP_POST, NULL, "/operators/%s/token", name);

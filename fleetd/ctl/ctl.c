@@ -2,6 +2,7 @@
 
 #include "fleetd/ctl/screen.h"
 #include "libcommon/base/file.h"
+#include "libcommon/bus/site.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -77,7 +78,7 @@ static char *default_dir(const struct ctl *ctl)
 
 bool ctl_flag_takes_next(const char *word)
 {
-	static const char *const flags[] = { "--dir", "--api", "--token-file", NULL };
+	static const char *const flags[] = { "--dir", "--site", "--api", "--token-file", NULL };
 
 	return text_index(flags, word) >= 0;
 }
@@ -89,6 +90,7 @@ void ctl_parse(struct ctl *ctl, const struct flag *flags)
 		{ "json", NULL, "print JSON, one value on a line", .target = &ctl->json },
 		{ "dir", "DIR", "the state folder (else MUSTER_DIR)", flag_text,
 		  .target = &ctl->access.dir },
+		{ "site", "NAME", "keep to this site", flag_name, .target = &ctl->site },
 		FLEET_ACCESS_FLAGS(&ctl->access),
 		{ 0 },
 	};
@@ -124,7 +126,9 @@ const char *ctl_name(const struct ctl *ctl, const char *kind, const char *operan
 
 const char *ctl_vehicle(const struct ctl *ctl, const char *operand)
 {
-	return ctl_name(ctl, "vehicle", operand);
+	char name[NAME_SIZE];
+
+	return site_split_address(operand, name) ? operand : ctl_name(ctl, "vehicle", operand);
 }
 
 int ctl_action(const struct ctl *ctl, const struct ctl_action *actions)
@@ -164,11 +168,24 @@ static struct fleet_client *api_of(struct ctl *ctl)
 	return ctl->api;
 }
 
+static bool call(struct ctl *ctl, const struct fleet_request *request, struct fleet_reply *reply)
+{
+	struct fleet_request at_site = *request;
+	char path[PATH_SIZE + NAME_SIZE + 8];
+
+	if (ctl->site) {
+		TEXT_SET(path, "%s%csite=%s", request->path, strchr(request->path, '?') ? '&' : '?',
+			 ctl->site);
+		at_site.path = path;
+	}
+	return fleet_client_call(api_of(ctl), &at_site, reply);
+}
+
 json_t *ctl_call(struct ctl *ctl, const struct fleet_request *request)
 {
 	struct fleet_reply reply;
 
-	if (fleet_client_call(api_of(ctl), request, &reply))
+	if (call(ctl, request, &reply))
 		return reply.json;
 	if (reply.outcome == HTTP_ANSWERED)
 		ctl_fail(EXIT_FAILURE, "%s", reply.error.text);
@@ -215,7 +232,7 @@ json_t *ctl_try_get(struct ctl *ctl, struct error *error, const char *path_forma
 	va_start(args, path_format);
 	text_vformat(path, sizeof(path), path_format, args);
 	va_end(args);
-	if (fleet_client_call(api_of(ctl), &request, &reply))
+	if (call(ctl, &request, &reply))
 		return reply.json;
 	*error = reply.error;
 	return NULL;

@@ -25,6 +25,7 @@ struct ctl {
 	/* From ctl_parse() on. */
 	char **operands; /* NULL-terminated */
 	bool json;
+	const char *site; /* that every call keeps to, or NULL */
 	struct fleet_access access;
 	struct fleet_client *api;
 	char *default_dir;
@@ -37,7 +38,7 @@ void ctl_finish(struct ctl *ctl);
 /* Whether a word is a common flag whose value is the next word. */
 bool ctl_flag_takes_next(const char *word);
 
-/* The operand, if it can be a vehicle's name and so is safe in a path. */
+/* The operand, if it can be a vehicle's NAME or NAME@SITE and so is safe in a path. */
 const char *ctl_vehicle(const struct ctl *ctl, const char *operand);
 const char *ctl_name(const struct ctl *ctl, const char *kind, const char *operand);
 

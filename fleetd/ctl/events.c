@@ -2,6 +2,7 @@
 #include "fleetd/ctl/verbs.h"
 #include "fleetd/ctl/words.h"
 #include "libcommon/base/clock.h"
+#include "libcommon/bus/site.h"
 #include "libcommon/http/websocket.h"
 
 #include <event2/event.h>
@@ -86,11 +87,16 @@ static void dial(struct follower *follower, const struct fleet_location *to)
 							    .on_end = on_end };
 	char *authorization = xasprintf("Bearer %s", to->token);
 	const struct http_header headers[] = { { "Authorization", authorization }, { 0 } };
-	char since[32] = "", target[128];
+	char since[32] = "", name[NAME_SIZE], target[128];
 
 	if (follower->since >= 0)
 		TEXT_SET(since, "&since=%" PRId64, follower->since);
-	TEXT_SET(target, "/api/v1/events?hello=1&drone=%s%s", follower->vehicle, since);
+	const char *site = site_split_address(follower->vehicle, name);
+
+	if (!site || !*site)
+		site = follower->ctl->site;
+	TEXT_SET(target, "/api/v1/events?hello=1&drone=%s%s%s%s", name, since, site ? "&site=" : "",
+		 site ?: "");
 	follower->socket = websocket_dial(
 		follower->base,
 		&(struct websocket_options){ to->url, target, headers, .trust.pin = to->pin },

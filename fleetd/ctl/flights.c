@@ -41,7 +41,7 @@ static void print_flights(const json_t *flights)
 
 static json_t *flights_of(struct ctl *ctl, const char *subject, int64_t limit, const char *before)
 {
-	if (name_is_valid(subject))
+	if (name_is_valid(subject) || strchr(subject, '@'))
 		return ctl_get(ctl, "/drones/%s/flights?limit=%lld&before=%s", subject,
 			       (long long)limit, before);
 	if (!*subject || subject[strspn(subject, "0123456789abcdef-")])

@@ -56,31 +56,24 @@ static int call_group(struct ctl *ctl, enum http_method method, const char *path
 
 int ctl_all(struct ctl *ctl)
 {
-	const char *site = NULL;
-	const struct flag flags[] = {
-		{ "site", "NAME", "only this site's vehicles", flag_name, .target = &site },
-		{ 0 },
-	};
-
-	ctl_parse(ctl, flags);
+	ctl_parse(ctl, NULL);
 
 	bool hold = strcmp(ctl->operands[0], "hold") == 0;
 
 	if (!hold && strcmp(ctl->operands[0], "home") != 0)
 		usage_error(ctl->program, "expected hold or home, not '%s'", ctl->operands[0]);
 	return call_group(ctl, HTTP_POST, hold ? "/fleet/hold" : "/fleet/return_home",
-			  json_pack("{ss*}", "site", site));
+			  json_object());
 }
 
 int ctl_service(struct ctl *ctl)
 {
 	static const char *const policies[] = { "finish", "stop", "return", NULL };
-	const char *site = NULL, *reason = NULL;
+	const char *reason = NULL;
 	int policy = 0;
 	bool all = false;
 	const struct flag flags[] = {
 		{ "all", NULL, "every vehicle", .target = &all },
-		{ "site", "NAME", "every vehicle of this site", flag_name, .target = &site },
 		{ "reason", "TEXT", "why it is out of service", flag_text, .target = &reason },
 		{ "jobs", "WHAT", "jobs under way finish, stop or return", flag_choice, &policy,
 		  "finish", .choices = policies },
@@ -93,9 +86,9 @@ int ctl_service(struct ctl *ctl)
 
 	if (!in && strcmp(ctl->operands[0], "out") != 0)
 		usage_error(ctl->program, "expected in or out, not '%s'", ctl->operands[0]);
-	if (all + (site != NULL) + (ctl->operands[1] != NULL) != 1)
+	if (ctl->operands[1] ? all : !all && !ctl->site)
 		usage_error(ctl->program, "give vehicles, or --site, or --all");
 	return call_group(ctl, HTTP_PUT, "/fleet/service",
-			  json_pack("{sb ss* so ss}", "in_service", in, "site", site, "reason",
+			  json_pack("{sb so ss}", "in_service", in, "reason",
 				    json_foreign_text(reason), "jobs", policies[policy]));
 }

@@ -7,6 +7,7 @@
 
 static const struct ctl_verb verbs[] = {
 	{ "drones", NULL, 0, 0, "List the vehicles.", ctl_drones },
+	{ "sites", NULL, 0, 0, "List the sites, and how their lines are doing.", ctl_sites },
 	{ "status", "VEHICLE", 1, 1, "Show one vehicle in full.", ctl_status },
 	{ "takeoff", "VEHICLE", 1, 1, "Climb to a height, and wait until it is there.",
 	  ctl_takeoff },
@@ -64,7 +65,8 @@ static const struct ctl_verb verbs[] = {
 	{ "web", NULL, 0, 0, "Print a link that signs a browser in to the command center.",
 	  ctl_web },
 	{ "me", NULL, 0, 0, "Show whose token this is.", ctl_me },
-	{ "operators", "[list | add NAME | role NAME ROLE | token NAME | remove NAME]", 0, 3,
+	{ "operators",
+	  "[list | add NAME | role NAME ROLE | sites NAME SITES | token NAME | remove NAME]", 0, 3,
 	  "List the operators, or change an account.", ctl_operators },
 	{ "plugins", "[list | install FILE | remove ID | new ID]", 0, 2,
 	  "List, install or remove plugins, or start writing one.", ctl_plugins },

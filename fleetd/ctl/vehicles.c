@@ -1,6 +1,7 @@
 /* The verbs that show vehicles. */
 #include "fleetd/ctl/verbs.h"
 #include "fleetd/ctl/words.h"
+#include "libcommon/bus/site.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -34,8 +35,10 @@ static void add_vehicle(struct sheet *sheet, const json_t *view)
 {
 	enum ink ink, place_ink = value_ink(view, "position");
 	const char *state = words_vehicle_state(view, &ink);
+	char address[ADDRESS_SIZE];
 
-	sheet_add(sheet, INK_PLAIN, "%s", words_member(view, "name"));
+	sheet_add(sheet, json_get_bool(view, "name_clash") ? INK_RED : INK_PLAIN, "%s",
+		  site_address(words_member(view, "name"), json_get_text(view, "site"), address));
 	sheet_add(sheet, INK_PLAIN, "%s", words_member(view, "kind"));
 	sheet_add(sheet, ink, "%s", state);
 	sheet_add(sheet, value_ink(view, "status"), "%s", mode_of(view));

@@ -86,3 +86,6 @@ int ctl_link(struct ctl *ctl);
 
 /* bus.c */
 int ctl_bus(struct ctl *ctl);
+
+/* sites.c */
+int ctl_sites(struct ctl *ctl);

@@ -10,7 +10,7 @@ enum { DEFAULT_TIMEOUT_MS = 10000 };
 struct open_question {
 	LIST_ENTRY(open_question) on_bus;
 	struct fleet *fleet;
-	char vehicle[NAME_SIZE];
+	char site[NAME_SIZE], vehicle[ADDRESS_SIZE];
 	json_t *reply;
 	bool early;
 	int64_t stored_to;
@@ -52,8 +52,17 @@ static void on_history(void *context, bool stored UNUSED)
 	finish(open, &answer);
 }
 
-static const char *cause_of(enum bus_outcome outcome)
+#define CUT_OFF "the site is cut off"
+
+static bool found_site_cut_off(const struct open_question *open, enum bus_outcome outcome)
 {
+	return outcome == BUS_NO_CLIENT && fleet_site_is_cut_off(open->fleet, open->site);
+}
+
+static const char *cause_of(const struct open_question *open, enum bus_outcome outcome)
+{
+	if (found_site_cut_off(open, outcome))
+		return CUT_OFF;
 	switch (outcome) {
 	case BUS_ANSWERED:
 		return "its reply is not JSON";
@@ -73,10 +82,12 @@ static void on_reply(void *context, const struct bus_reply *reply)
 	LIST_REMOVE(open, on_bus);
 	if (!json_is_object(reply->json)) {
 		finish_unanswered(open, !bus_outcome_not_delivered(reply->outcome),
-				  cause_of(reply->outcome));
+				  cause_of(open, reply->outcome));
 		return;
 	}
 	open->reply = json_incref(reply->json);
+	fleet_note_site(open->reply, open->site);
+	fleet_note_site(json_object_get(open->reply, "control"), open->site);
 	fleet_hear_replied_control(open->fleet, open->vehicle,
 				   json_object_get(open->reply, "control"));
 
@@ -103,9 +114,12 @@ static void on_link_reply(void *context, const struct bus_reply *reply)
 	else if (reply->outcome == BUS_NO_VERB)
 		answer = (struct fleet_answer){ .status = 422,
 						.message = "this kind of vehicle has none" };
+	else if (found_site_cut_off(open, reply->outcome))
+		answer.message = CUT_OFF;
 	else if (reply->outcome == BUS_NO_CLIENT)
 		answer.message = "its link is not running";
-	answer.absent = reply->outcome == BUS_NO_CLIENT;
+	answer.absent =
+		reply->outcome == BUS_NO_CLIENT && !found_site_cut_off(open, reply->outcome);
 	answer.bytes = reply->payload;
 	answer.length = reply->length;
 	LIST_REMOVE(open, on_bus);
@@ -113,12 +127,12 @@ static void on_link_reply(void *context, const struct bus_reply *reply)
 }
 
 static void ask(struct fleet *fleet, const struct fleet_question *question, const char *to,
-		bus_reply_fn *take_reply, fleet_answer_fn *done, void *context)
+		const char *verb, bus_reply_fn *take_reply, fleet_answer_fn *done, void *context)
 {
 	struct open_question *open = NEW(struct open_question);
 	const struct bus_request request = {
 		.to = to,
-		.verb = question->verb,
+		.verb = verb,
 		.timeout_ms = question->timeout_ms ? question->timeout_ms : DEFAULT_TIMEOUT_MS,
 		.urgent = question->urgent,
 		.on_reply = take_reply,
@@ -130,7 +144,8 @@ static void ask(struct fleet *fleet, const struct fleet_question *question, cons
 					.stored_to = question->stored_to,
 					.done = done,
 					.context = context };
-	TEXT_SET(open->vehicle, "%s", question->vehicle ? question->vehicle : "");
+	TEXT_SET(open->site, "%s", site_of_client(to));
+	site_address(question->vehicle ?: "", open->site, open->vehicle);
 	if (fleet->bus) {
 		LIST_INSERT_HEAD(&fleet->questions, open, on_bus);
 		bus_request_json(fleet->bus, &request, question->body);
@@ -143,22 +158,30 @@ static void ask(struct fleet *fleet, const struct fleet_question *question, cons
 void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet_answer_fn *done,
 	       void *context)
 {
-	ask(fleet, question, question->arbiter, on_reply, done, context);
+	/* The order of asking does not survive the way to another site, and jobd needs it. */
+	if (*site_of_client(question->arbiter))
+		json_object_update_new(question->body,
+				       json_pack("{ss sI}", "asker", fleet->asker, "sequence",
+						 (json_int_t)++fleet->last_sequence));
+	ask(fleet, question, question->arbiter, question->verb, on_reply, done, context);
 }
 
 void fleet_ask_link(struct fleet *fleet, const struct fleet_question *question,
 		    fleet_answer_fn *done, void *context)
 {
-	char link[BUS_NAME_SIZE];
+	char name[NAME_SIZE], link[BUS_NAME_SIZE];
+	const char *site = site_split_address(question->vehicle, name);
 
-	TEXT_SET(link, "link.%s", question->vehicle);
-	ask(fleet, question, link, on_link_reply, done, context);
+	TEXT_SET(link, "link.%s", name);
+	fleet_ask_client(fleet, site ?: "", link, question, done, context);
 }
 
-void fleet_ask_client(struct fleet *fleet, const char *client,
+void fleet_ask_client(struct fleet *fleet, const char *site, const char *client,
 		      const struct fleet_question *question, fleet_answer_fn *done, void *context)
 {
-	ask(fleet, question, client, on_link_reply, done, context);
+	const struct site_route route = site_route(site, client, question->verb);
+
+	ask(fleet, question, route.to, route.verb, on_link_reply, done, context);
 }
 
 void fleet_abandon_questions(struct fleet *fleet)

@@ -7,11 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct drone *drone_new(const char *name)
+struct drone *drone_new(const char *name, const char *site)
 {
 	struct drone *drone = NEW(struct drone);
 
 	TEXT_SET(drone->name, "%s", name);
+	TEXT_SET(drone->site, "%s", site);
+	site_address(name, site, drone->address);
+	TEXT_SET(drone->arbiter, "%s", site_route(site, JOBS_LOCAL_ARBITER, "").to);
 	return drone;
 }
 
@@ -100,6 +103,18 @@ void drone_set_arbiter_lost(struct drone *drone, bool lost)
 	outdate_whole_view(drone);
 }
 
+void drone_set_cut_off(struct drone *drone, bool cut_off)
+{
+	drone->cut_off = cut_off;
+	outdate_whole_view(drone);
+}
+
+void drone_set_name_clash(struct drone *drone, bool clash)
+{
+	drone->name_clash = clash;
+	outdate_whole_view(drone);
+}
+
 void drone_lose_bus(struct drone *drone)
 {
 	drone->status_report.lost = true;
@@ -160,9 +175,7 @@ bool drone_has_arbiter(const struct drone *drone)
 
 const char *drone_arbiter(const struct drone *drone)
 {
-	const char *name = json_get_text(drone->control, "arbiter");
-
-	return *name ? name : JOBS_LOCAL_ARBITER;
+	return drone->arbiter;
 }
 
 json_t *drone_job(const struct drone *drone)
@@ -170,6 +183,11 @@ json_t *drone_job(const struct drone *drone)
 	json_t *job = json_object_get(drone->control, "job");
 
 	return json_is_object(job) ? job : NULL;
+}
+
+bool drone_job_is_ours(const struct drone *drone)
+{
+	return drone_job(drone) && json_get_bool(drone_job(drone), "from_centre") == !!*drone->site;
 }
 
 struct geo_point drone_origin(struct drone *drone)

@@ -2,7 +2,7 @@
  * somebody asks, so a vehicle that nobody watches costs a copy per message. No socket, no clock. */
 #pragma once
 
-#include "libcommon/bus/client.h"
+#include "libcommon/bus/site.h"
 #include "libcommon/vehicle/status.h"
 #include "libcommon/vehicle/telemetry.h"
 
@@ -17,6 +17,11 @@ struct drone_report {
 
 struct drone {
 	char name[NAME_SIZE];
+	char site[NAME_SIZE];	    /* "" for the machine's own */
+	char address[ADDRESS_SIZE]; /* both, which no other drone has */
+	char arbiter[BUS_NAME_SIZE];
+	bool cut_off; /* its site is */
+	bool claims_name, name_clash;
 	struct drone_report status_report, telemetry_report, link_report, link_log_report;
 	struct drone_report detections_report;
 
@@ -40,7 +45,7 @@ struct drone {
 	} view;
 };
 
-struct drone *drone_new(const char *name) NEVER_NULL;
+struct drone *drone_new(const char *name, const char *site) NEVER_NULL;
 void drone_free(struct drone *drone);
 
 void drone_hear_status(struct drone *drone, const struct bus_message *message);
@@ -51,6 +56,8 @@ void drone_hear_telemetry(struct drone *drone, const struct bus_message *message
 /* Takes the reference. NULL means that no arbiter speaks for it. */
 void drone_set_control(struct drone *drone, json_t *control);
 void drone_set_arbiter_lost(struct drone *drone, bool lost);
+void drone_set_cut_off(struct drone *drone, bool cut_off);
+void drone_set_name_clash(struct drone *drone, bool clash);
 
 /* With the bus gone, nothing that was heard is live. */
 void drone_lose_bus(struct drone *drone);
@@ -70,6 +77,9 @@ const char *drone_arbiter(const struct drone *drone) NEVER_NULL;
 
 /* Its active job, borrowed, or NULL. */
 json_t *drone_job(const struct drone *drone);
+
+/* Whether this fleetd started it. A site's own fleetd and the centre's see each other's jobs. */
+bool drone_job_is_ours(const struct drone *drone);
 
 /* Where north and east count from: its home, or, while it is disarmed and has none, where it
  * stands, which becomes its home when it arms. Not valid if neither is known. */

@@ -2,7 +2,6 @@
 #include "fleetd/fleet/view.h"
 #include "fleetd/store/journal.h"
 #include "libcommon/base/cursor.h"
-#include "libcommon/geo/fence.h"
 #include "libcommon/http/server.h"
 
 #include <stdlib.h>
@@ -34,65 +33,140 @@ struct drone *fleet_at(const struct fleet *fleet, size_t index)
 	return fleet->sorted[index];
 }
 
-struct drone *fleet_find(const struct fleet *fleet, const char *name)
+struct drone *fleet_next(const struct fleet *fleet, const char *scope, struct drone ***at)
 {
-	return table_get(&fleet->by_name, name);
-}
-
-struct drone *fleet_find_job(const struct fleet *fleet, const char *job_id)
-{
-	for (size_t i = 0; i < fleet->count; i++) {
-		const json_t *job = drone_job(fleet->sorted[i]);
-
-		if (job && strcmp(json_get_text(job, "id"), job_id) == 0)
-			return fleet->sorted[i];
-	}
+	if (!fleet->count)
+		return NULL;
+	for (*at = *at ? *at + 1 : fleet->sorted; *at < fleet->sorted + fleet->count; ++*at)
+		if (scope_has(scope, (**at)->site))
+			return **at;
 	return NULL;
 }
 
-static void outdate_views(struct fleet *fleet)
+struct drone *fleet_find(const struct fleet *fleet, const char *address)
+{
+	return table_get(&fleet->by_address, address);
+}
+
+struct drone *fleet_find_job(const struct fleet *fleet, const char *scope, const char *job_id)
+{
+	FLEET_FOREACH(drone, fleet, scope)
+		if (drone_job(drone) && strcmp(json_get_text(drone_job(drone), "id"), job_id) == 0)
+			return drone;
+	return NULL;
+}
+
+size_t fleet_first_named(const struct fleet *fleet, const char *name)
+{
+	size_t low = 0, high = fleet->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (strcmp(fleet->sorted[middle]->name, name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static int claim_of(const struct drone *drone, const char *plugin)
+{
+	return drone->claims_name +
+	       (drone_job_is_ours(drone) &&
+		strcmp(json_get_text(drone_job(drone), "plugin"), plugin) == 0);
+}
+
+struct drone *fleet_resolve(const struct fleet *fleet, const char *scope, const char *plugin,
+			    const char *given, bool *ambiguous)
+{
+	char name[NAME_SIZE];
+	const char *site = site_split_address(given, name);
+	struct drone *best = NULL;
+
+	*ambiguous = false;
+	for (size_t i = site ? fleet_first_named(fleet, name) : fleet->count;
+	     i < fleet->count && strcmp(fleet->sorted[i]->name, name) == 0; i++) {
+		struct drone *drone = fleet->sorted[i];
+
+		if (!scope_has(scope, drone->site) || !scope_has(site, drone->site))
+			continue;
+
+		int lead = best ? claim_of(drone, plugin) - claim_of(best, plugin) : 1;
+
+		if (lead >= 0) {
+			*ambiguous = !lead;
+			best = drone;
+		}
+	}
+	return *ambiguous ? NULL : best;
+}
+
+const char *fleet_label(const struct drone *drone, char out[ADDRESS_SIZE])
+{
+	if (!drone->name_clash)
+		return drone->name;
+	return site_address(drone->name, *drone->site ? drone->site : SITE_LOCAL, out);
+}
+
+void fleet_outdate_views(struct fleet *fleet)
 {
 	http_blob_release(fleet->views);
 	fleet->views = NULL;
 }
 
-struct http_blob *fleet_views(struct fleet *fleet, int64_t now_ms)
+static struct http_blob *list_views(const struct fleet *fleet, const char *scope, int64_t now_ms)
 {
 	size_t capacity = 2, length;
 
-	if (fleet->views && fleet->views_as_of_ms == view_moment(now_ms))
-		return fleet->views;
-	for (size_t i = 0; i < fleet->count; i++) {
-		view_text(fleet->sorted[i], now_ms, &length);
+	FLEET_FOREACH(drone, fleet, scope) {
+		view_text(drone, now_ms, &length);
 		capacity += length + 1;
 	}
 
 	struct writer out = writer_of(xmalloc(capacity), capacity);
 
 	write_bytes(&out, "[", 1);
-	for (size_t i = 0; i < fleet->count; i++) {
-		const char *text = view_text(fleet->sorted[i], now_ms, &length);
+	FLEET_FOREACH(drone, fleet, scope) {
+		const char *text = view_text(drone, now_ms, &length);
 
-		write_bytes(&out, ",", i > 0);
+		write_bytes(&out, ",", out.length > 1);
 		write_bytes(&out, text, length);
 	}
 	write_bytes(&out, "]", 1);
-	outdate_views(fleet);
-	fleet->views = http_blob_new((char *)out.start, out.length);
-	fleet->views_as_of_ms = view_moment(now_ms);
-	return fleet->views;
+	return http_blob_new((char *)out.start, out.length);
 }
 
-static struct drone *add(struct fleet *fleet, const char *name)
+struct http_blob *fleet_views(struct fleet *fleet, const char *scope, int64_t now_ms)
 {
+	if (*scope)
+		return list_views(fleet, scope, now_ms);
+	if (!fleet->views || fleet->views_as_of_ms != view_moment(now_ms)) {
+		fleet_outdate_views(fleet);
+		fleet->views = list_views(fleet, scope, now_ms);
+		fleet->views_as_of_ms = view_moment(now_ms);
+	}
+	return http_blob_hold(fleet->views);
+}
+
+static bool sorts_before(const struct drone *a, const struct drone *b)
+{
+	return (strcmp(a->name, b->name) ?: strcmp(a->site, b->site)) < 0;
+}
+
+static struct drone *add(struct fleet *fleet, const char *name, const char *site)
+{
+	struct drone *drone = drone_new(name, site);
 	size_t at = fleet->count++;
 
 	fleet->sorted = xreallocarray(fleet->sorted, fleet->count, sizeof(*fleet->sorted));
-	for (; at > 0 && strcmp(fleet->sorted[at - 1]->name, name) > 0; at--)
+	for (; at > 0 && sorts_before(drone, fleet->sorted[at - 1]); at--)
 		fleet->sorted[at] = fleet->sorted[at - 1];
-	fleet->sorted[at] = drone_new(name);
-	table_put(&fleet->by_name, name, fleet->sorted[at]);
-	return fleet->sorted[at];
+	fleet->sorted[at] = drone;
+	drone->cut_off = fleet_site_is_cut_off(fleet, site);
+	table_put(&fleet->by_address, drone->address, drone);
+	return drone;
 }
 
 /* Call after each change. A drone of which everything was withdrawn is freed. */
@@ -100,7 +174,8 @@ static void changed(struct fleet *fleet, struct drone *drone)
 {
 	size_t kept = 0;
 
-	outdate_views(fleet);
+	fleet_outdate_views(fleet);
+	fleet_check_name(fleet, drone);
 	if (drone->status_report.present || drone->telemetry_report.present || drone->control ||
 	    drone->withheld)
 		return;
@@ -108,22 +183,41 @@ static void changed(struct fleet *fleet, struct drone *drone)
 		if (fleet->sorted[i] != drone)
 			fleet->sorted[kept++] = fleet->sorted[i];
 	fleet->count = kept;
-	table_remove(&fleet->by_name, drone->name);
+	table_remove(&fleet->by_address, drone->address);
 	drone_free(drone);
 }
 
-/* The drone that vehicle.NAME.WHAT is about, added if it is new. NULL if NAME is no name. */
+/* For every message, so it formats nothing. `name` is "" if it is too long to be one. */
+static struct drone *find_subject(const struct fleet *fleet, const char *topic,
+				  char name[NAME_SIZE], char site[NAME_SIZE])
+{
+	const char *start = site_of_topic(topic, site) + strlen(TOPIC_PREFIX);
+	size_t length = strcspn(start, ".@");
+	char address[ADDRESS_SIZE];
+
+	if (length >= NAME_SIZE || start[length] == '@')
+		length = 0;
+	*(char *)mempcpy(name, start, length) = '\0';
+	if (!*site)
+		return fleet_find(fleet, name);
+	stpcpy(stpcpy(stpcpy(address, name), "@"), site);
+	return fleet_find(fleet, address);
+}
+
+struct drone *fleet_subject(const struct fleet *fleet, const char *topic)
+{
+	char name[NAME_SIZE], site[NAME_SIZE];
+
+	return find_subject(fleet, topic, name, site);
+}
+
+/* The same, added if it is new. NULL if the topic has no name in it. */
 static struct drone *subject_of(struct fleet *fleet, const struct bus_message *message)
 {
-	const char *start = message->topic + strlen(TOPIC_PREFIX);
-	size_t length = strcspn(start, ".");
-	struct drone *drone = table_get_bytes(&fleet->by_name, start, length);
-	char name[NAME_SIZE];
+	char name[NAME_SIZE], site[NAME_SIZE];
+	struct drone *drone = find_subject(fleet, message->topic, name, site);
 
-	if (drone || length >= sizeof(name))
-		return drone;
-	TEXT_SET(name, "%.*s", (int)length, start);
-	return name_is_valid(name) ? add(fleet, name) : NULL;
+	return drone || !name_is_valid(name) ? drone : add(fleet, name, site);
 }
 
 static void on_status(void *context, const struct bus_message *message)
@@ -139,25 +233,35 @@ static void on_status(void *context, const struct bus_message *message)
 /* This is no part of the view, and alone it makes no vehicle. */
 static void on_link(void *context, const struct bus_message *message)
 {
-	const struct fleet *fleet = context;
-	const char *name = message->topic + strlen(TOPIC_PREFIX);
-	struct drone *drone = table_get_bytes(&fleet->by_name, name, strcspn(name, "."));
+	struct drone *drone = fleet_subject(context, message->topic);
 
 	if (drone)
 		drone_hear_link(drone, message);
+}
+
+/* Detections go into views as text, so another site's must not be able to break out of theirs. */
+static bool is_bare_object(const struct bus_message *message)
+{
+	const char *text = message->payload;
+	struct error ignored;
+	json_t *json = json_parse(text, message->length, &ignored);
+	bool bare = json_object_size(json) && text[0] == '{' && text[message->length - 1] == '}' &&
+		    !json_object_get(json, "drone");
+
+	json_decref(json);
+	return bare;
 }
 
 /* Alone, these make no vehicle either. */
 static void on_detections(void *context, const struct bus_message *message)
 {
 	struct fleet *fleet = context;
-	const char *name = message->topic + strlen(TOPIC_PREFIX);
-	struct drone *drone = table_get_bytes(&fleet->by_name, name, strcspn(name, "."));
+	struct drone *drone = fleet_subject(fleet, message->topic);
 
-	if (!drone)
+	if (!drone || (*drone->site && message->length && !is_bare_object(message)))
 		return;
 	drone_hear_detections(drone, message);
-	outdate_views(fleet);
+	fleet_outdate_views(fleet);
 	if (fleet->detections_watcher)
 		fleet->detections_watcher(fleet->detections_context, drone);
 }
@@ -185,13 +289,14 @@ void fleet_show_withheld(struct fleet *fleet, const char *vehicle, int64_t numbe
 	if (drone && drone->withheld && drone->withheld_until <= number) {
 		drone_set_control(drone, drone->withheld);
 		drone->withheld = NULL;
-		outdate_views(fleet);
+		fleet_check_name(fleet, drone);
+		fleet_outdate_views(fleet);
 	}
 }
 
 struct history_wait {
 	struct fleet *fleet;
-	char vehicle[NAME_SIZE];
+	char vehicle[ADDRESS_SIZE];
 	int64_t number;
 };
 
@@ -228,7 +333,7 @@ static void accept_control(struct fleet *fleet, struct drone *drone, json_t *con
 
 		wait->fleet = fleet;
 		wait->number = drone->withheld_until = json_get_integer(control, "number");
-		TEXT_SET(wait->vehicle, "%s", drone->name);
+		TEXT_SET(wait->vehicle, "%s", drone->address);
 		drone->withheld = json_incref(control);
 		journal_wait(fleet->journal, json_get_text(control, "journal"), wait->number,
 			     on_history, wait);
@@ -247,13 +352,24 @@ static int64_t lead_of(const json_t *control, const struct drone *drone)
 	return json_get_integer(control, "number") - json_get_integer(newest, "number");
 }
 
+void fleet_note_site(json_t *said, const char *site)
+{
+	char id[ADDRESS_SIZE];
+
+	if (!*site || !json_is_object(said))
+		return;
+	json_object_set_new(said, "journal",
+			    json_string(site_address(json_get_text(said, "journal"), site, id)));
+	json_object_set_new(json_object_get(said, "job"), "site", json_string(site));
+}
+
 void fleet_hear_replied_control(struct fleet *fleet, const char *vehicle, json_t *control)
 {
 	struct drone *drone = fleet_find(fleet, vehicle);
 
 	if (drone && json_is_object(control) && lead_of(control, drone) > 0) {
 		accept_control(fleet, drone, control);
-		outdate_views(fleet);
+		fleet_outdate_views(fleet);
 	}
 }
 
@@ -267,6 +383,7 @@ static void on_control(void *context, const struct bus_message *message)
 
 	json_t *control = json_parse(message->payload, message->length, &ignored);
 
+	fleet_note_site(control, drone->site);
 	if (!json_is_object(control)) {
 		json_decref(drone->withheld);
 		drone->withheld = NULL;
@@ -279,32 +396,14 @@ static void on_control(void *context, const struct bus_message *message)
 	changed(context, drone);
 }
 
-json_t *fleet_fence(const struct fleet *fleet)
+void fleet_subscribe(struct fleet *fleet, const char *pattern, bus_message_fn *on_message,
+		     void *context)
 {
-	return fleet->fence;
-}
+	char elsewhere[BUS_TOPIC_SIZE];
 
-void fleet_hear_fence(struct fleet *fleet, const json_t *holder)
-{
-	json_decref(fleet->fence);
-	fleet->fence = json_incref(json_object_get(holder, "fence"));
-}
-
-static void on_fence(void *context, const struct bus_message *message)
-{
-	struct error ignored;
-	json_t *json = json_parse(message->payload, message->length, &ignored);
-
-	fleet_hear_fence(context, json);
-	json_decref(json);
-}
-
-/* Subscribed to last, so that it follows the retained state of every vehicle. */
-static void on_journal_head(void *context, const struct bus_message *message)
-{
-	struct fleet *fleet = context;
-
-	fleet->heard_arbiter |= !message->cleared;
+	TEXT_SET(elsewhere, SITE_PREFIX "*.%s", pattern);
+	bus_subscribe(fleet->bus, pattern, on_message, context);
+	bus_subscribe(fleet->bus, elsewhere, on_message, context);
 }
 
 static void on_bus_state(void *context, enum bus_state state, const char *reason UNUSED)
@@ -313,10 +412,13 @@ static void on_bus_state(void *context, enum bus_state state, const char *reason
 
 	for (size_t i = 0; state != BUS_CONNECTED && i < fleet->count; i++)
 		drone_lose_bus(fleet->sorted[i]);
-	outdate_views(fleet);
+	if (state != BUS_CONNECTED)
+		fleet_lose_sites(fleet);
+	fleet_outdate_views(fleet);
 }
 
-struct fleet *fleet_new(struct event_base *base, const char *dir, struct journal *journal)
+struct fleet *fleet_new(struct event_base *base, const char *dir, struct journal *journal,
+			struct history *history)
 {
 	struct fleet *fleet = NEW(struct fleet);
 	const struct bus_options options = {
@@ -328,15 +430,16 @@ struct fleet *fleet_new(struct event_base *base, const char *dir, struct journal
 	};
 
 	fleet->journal = journal;
+	fleet->history = history;
+	TEXT_SET(fleet->asker, "fleetd.%08x", arc4random());
 	fleet->bus = bus_open(base, &options);
-	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.control", on_control, fleet);
-	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.status", on_status, fleet);
-	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.telemetry", on_telemetry, fleet);
-	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.detections", on_detections, fleet);
-	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.link", on_link, fleet);
-	bus_subscribe(fleet->bus, TOPIC_PREFIX "*.link_log", on_link, fleet);
-	bus_subscribe(fleet->bus, FENCE_TOPIC, on_fence, fleet);
-	bus_subscribe(fleet->bus, "jobd.*.head", on_journal_head, fleet);
+	fleet_subscribe(fleet, TOPIC_PREFIX "*.control", on_control, fleet);
+	fleet_subscribe(fleet, TOPIC_PREFIX "*.status", on_status, fleet);
+	fleet_subscribe(fleet, TOPIC_PREFIX "*.telemetry", on_telemetry, fleet);
+	fleet_subscribe(fleet, TOPIC_PREFIX "*.detections", on_detections, fleet);
+	fleet_subscribe(fleet, TOPIC_PREFIX "*.link", on_link, fleet);
+	fleet_subscribe(fleet, TOPIC_PREFIX "*.link_log", on_link, fleet);
+	fleet_follow_sites(fleet);
 	return fleet;
 }
 
@@ -352,9 +455,9 @@ void fleet_free(struct fleet *fleet)
 {
 	for (size_t i = 0; i < fleet->count; i++)
 		drone_free(fleet->sorted[i]);
-	table_clear(&fleet->by_name, NULL);
-	outdate_views(fleet);
-	json_decref(fleet->fence);
+	table_clear(&fleet->by_address, NULL);
+	fleet_outdate_views(fleet);
+	fleet_free_sites(fleet);
 	free(fleet->sorted);
 	free(fleet);
 }

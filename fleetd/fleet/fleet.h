@@ -2,14 +2,16 @@
 #pragma once
 
 #include "fleetd/fleet/drone.h"
+#include "fleetd/store/scope.h"
 
 struct event_base;
 struct fleet;
+struct history;
 struct http_blob;
 struct journal;
 
-struct fleet *fleet_new(struct event_base *base, const char *dir,
-			struct journal *journal) NEVER_NULL;
+struct fleet *fleet_new(struct event_base *base, const char *dir, struct journal *journal,
+			struct history *history) NEVER_NULL;
 
 /* Leaves the bus. Open questions, and later ones, are answered with 503. Call journal_stop() first.
  */
@@ -19,6 +21,10 @@ void fleet_free(struct fleet *fleet);
 /* For parts with topics or requests of their own. NULL after fleet_stop(). */
 struct bus *fleet_bus(const struct fleet *fleet);
 
+/* Subscribes to a pattern at every site; see site_of_topic(). */
+void fleet_subscribe(struct fleet *fleet, const char *pattern, bus_message_fn *on_message,
+		     void *context);
+
 bool fleet_is_connected(const struct fleet *fleet);
 
 /* False until there is ground for saying that a job is not active. */
@@ -27,16 +33,45 @@ bool fleet_knows_jobs(const struct fleet *fleet);
 /* Drones are sorted by name, and borrowed until the loop runs again. The finders may give NULL. */
 size_t fleet_size(const struct fleet *fleet);
 struct drone *fleet_at(const struct fleet *fleet, size_t index) NEVER_NULL;
-struct drone *fleet_find(const struct fleet *fleet, const char *name);
-struct drone *fleet_find_job(const struct fleet *fleet, const char *job_id);
+struct drone *fleet_find(const struct fleet *fleet, const char *address);
+struct drone *fleet_find_job(const struct fleet *fleet, const char *scope, const char *job_id);
 
-/* The site's fence as its topic has it, borrowed: JSON's null if none is set, and NULL if unknown.
+/* The drone that vehicle.NAME.WHAT, of any site, is about. */
+struct drone *fleet_subject(const struct fleet *fleet, const char *topic);
+
+/* The drone that a user means by NAME or NAME@SITE. If several in the scope have that name, it is
+ * the one on which `plugin`, if not "", has a job; failing that, none, and `ambiguous` is set. */
+struct drone *fleet_resolve(const struct fleet *fleet, const char *scope, const char *plugin,
+			    const char *given, bool *ambiguous);
+
+/* Visits the drones of a scope in order. A route lists drones only so, with auth_scope(). */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define FLEET_FOREACH(each, fleet, scope) \
+	for (struct drone **each##_at = NULL, *each; (each = fleet_next(fleet, scope, &each##_at));)
+/* NOLINTEND(bugprone-macro-parentheses) */
+struct drone *fleet_next(const struct fleet *fleet, const char *scope, struct drone ***at);
+
+/* What a list that is keyed by vehicle calls it: its name, or NAME@SITE during a clash. */
+const char *fleet_label(const struct drone *drone, char out[ADDRESS_SIZE]) NEVER_NULL;
+
+/* Here a site is "" for the machine's own. */
+bool fleet_knows_site(const struct fleet *fleet, const char *name);
+bool fleet_site_is_cut_off(const struct fleet *fleet, const char *name);
+
+/* Whether it has heard of another site. */
+bool fleet_is_centre(const struct fleet *fleet);
+
+/* A new list for GET /sites. */
+json_t *fleet_describe_sites(const struct fleet *fleet, const char *scope, int64_t now_ms);
+
+/* A site's fence as its topic has it, borrowed: JSON's null if none is set, and NULL if unknown.
  * A reply that has a `fence` may be ahead of the topic, so tell the mirror of it. */
-json_t *fleet_fence(const struct fleet *fleet);
-void fleet_hear_fence(struct fleet *fleet, const json_t *holder);
+json_t *fleet_fence(const struct fleet *fleet, const char *name);
+void fleet_hear_fence(struct fleet *fleet, const char *name, const json_t *holder);
 
-/* The list of all views as JSON, shared by all who ask until something changes. Borrowed. */
-struct http_blob *fleet_views(struct fleet *fleet, int64_t now_ms) NEVER_NULL;
+/* The list of a scope's views as JSON, for http_blob_release(). That of all is shared by all who
+ * ask until something changes. */
+struct http_blob *fleet_views(struct fleet *fleet, const char *scope, int64_t now_ms) NEVER_NULL;
 
 /* The one watcher is told when a vehicle's detections have changed. */
 typedef void fleet_drone_fn(void *context, const struct drone *drone);
@@ -45,7 +80,7 @@ void fleet_watch_detections(struct fleet *fleet, fleet_drone_fn *watcher, void *
 /* A request of muster-jobs(7). */
 struct fleet_question {
 	const char *arbiter, *verb;
-	const char *vehicle; /* the one that it concerns, or NULL */
+	const char *vehicle; /* the name of the one that it concerns, or NULL */
 	json_t *body;	     /* taken over */
 	int64_t timeout_ms;  /* 0 for a few seconds */
 	bool urgent;
@@ -74,12 +109,12 @@ void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet
 	       void *context);
 
 /* The same for a verb of the vehicle's link that only reads, so that no arbiter is needed. A link
- * without that verb gives 422. */
+ * without that verb gives 422. `vehicle` is the drone's address. */
 void fleet_ask_link(struct fleet *fleet, const struct fleet_question *question,
 		    fleet_answer_fn *done, void *context);
 
-/* The same for any client of the bus that commands nothing. */
-void fleet_ask_client(struct fleet *fleet, const char *client,
+/* The same for any client of a site's bus that commands nothing. */
+void fleet_ask_client(struct fleet *fleet, const char *site, const char *client,
 		      const struct fleet_question *question, fleet_answer_fn *done, void *context);
 
 /* Asks for the clients of the bus and the DroneEngage modules. `done` is called once. */

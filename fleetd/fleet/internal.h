@@ -9,12 +9,15 @@
 struct fleet {
 	struct bus *bus; /* NULL once stopped */
 	struct journal *journal;
+	struct history *history;
+	char asker[BUS_NAME_SIZE]; /* this run of fleetd, to other sites */
+	int64_t last_sequence;
 
-	struct table by_name;
-	struct drone **sorted;
+	struct table by_address;
+	struct drone **sorted; /* by name, and then by site */
 	size_t count;
 	bool heard_arbiter;
-	json_t *fence;
+	struct table sites;
 
 	fleet_drone_fn *detections_watcher;
 	void *detections_context;
@@ -25,6 +28,25 @@ struct fleet {
 	LIST_HEAD(, open_question) questions;
 	LIST_HEAD(, open_listing) listings;
 };
+
+void fleet_outdate_views(struct fleet *fleet);
+
+/* Where in `sorted` that name is, or would be. */
+size_t fleet_first_named(const struct fleet *fleet, const char *name);
+
+/* A site's arbiter does not know the site's name, so this puts it into a control topic or a reply.
+ */
+void fleet_note_site(json_t *said, const char *site);
+
+/* sites.c */
+void fleet_follow_sites(struct fleet *fleet);
+void fleet_lose_sites(struct fleet *fleet);
+void fleet_free_sites(struct fleet *fleet);
+
+/* Call after each change to a drone. */
+void fleet_check_name(struct fleet *fleet, struct drone *changed);
+
+/* From here on, `vehicle` is an address. */
 
 /* A copy of the vehicle's control topic that came with a reply, and so may be ahead of the topic.
  */

@@ -55,6 +55,8 @@ static json_t *text_or_null(const char *text)
 /* What stands in the way of every command, or NULL. */
 static const char *obstacle(const struct drone *drone, bool online)
 {
+	if (drone->cut_off)
+		return "its site is cut off";
 	if (!drone_has_arbiter(drone))
 		return "jobd is away";
 	if (!drone->status_report.present || drone->status_report.lost)
@@ -126,7 +128,8 @@ static char *steady_members(struct drone *drone, bool online)
 		{ "next", json_null() },
 		{ "capabilities", capabilities(status, online) },
 		{ "kind", json_string(vehicle_kind_names[status->kind]) },
-		{ "site", text_or_null(json_get_text(drone->control, "site")) },
+		{ "site", text_or_null(drone->site) },
+		{ "name_clash", json_boolean(drone->name_clash) },
 		{ "model", text_or_null(status->model) },
 		{ "authority", text_or_null(status->authority) },
 		{ "mode_name", text_or_null(status->mode_name) },

@@ -32,7 +32,8 @@ bool plugin_is_idle(const struct fleetd *fleetd, const char *id, struct error *e
 	for (size_t i = 0; i < fleet_size(fleetd->fleet); i++) {
 		const struct drone *drone = fleet_at(fleetd->fleet, i);
 
-		if (strcmp(json_get_text(drone_job(drone), "plugin"), id) == 0)
+		if (drone_job_is_ours(drone) &&
+		    strcmp(json_get_text(drone_job(drone), "plugin"), id) == 0)
 			return FAIL(error, "%s has a job on %s", id, drone->name);
 	}
 	return true;

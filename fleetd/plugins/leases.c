@@ -61,8 +61,10 @@ static void on_probed(const struct http_response *response, void *context)
 			response->status < 500;
 }
 
-static void probe(struct leases *leases, struct lease *lease, const json_t *job, int64_t now_ms)
+static void probe(struct leases *leases, struct lease *lease, const struct drone *drone,
+		  int64_t now_ms)
 {
+	const json_t *job = drone_job(drone);
 	struct plugin *plugin = plugins_find(leases->plugins, json_get_text(job, "plugin"));
 	char target[sizeof("/jobs/") + JOB_ID_SIZE];
 	const struct http_call_options options = {
@@ -71,7 +73,8 @@ static void probe(struct leases *leases, struct lease *lease, const json_t *job,
 		.timeout_ms = PROBE_TIMEOUT_MS,
 	};
 
-	if (!plugin || !plugin_service(plugin) || plugin->probes >= PROBES_PER_PLUGIN)
+	if (!plugin || !plugin_service(plugin) || !scope_has(plugin->sites, drone->site) ||
+	    plugin->probes >= PROBES_PER_PLUGIN)
 		return;
 	TEXT_SET(target, "/jobs/%s", json_get_text(job, "id"));
 	plugin->probes++;
@@ -120,7 +123,7 @@ static void tend(struct leases *leases, struct drone *drone, json_t *renewals, i
 		lease->due_ms = now_ms + PROBE_EVERY_MS;
 		lease->earned = true;
 	} else if (due) {
-		probe(leases, lease, job, now_ms);
+		probe(leases, lease, drone, now_ms);
 	}
 	if (!lease->earned)
 		return;
@@ -141,7 +144,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	for (size_t i = 0; i < fleet_size(leases->fleet); i++) {
 		struct drone *drone = fleet_at(leases->fleet, i);
 
-		if (drone_job(drone) && drone_has_arbiter(drone))
+		if (drone_job_is_ours(drone) && drone_has_arbiter(drone))
 			tend(leases, drone, renewals, now_ms);
 	}
 	json_object_foreach(renewals, arbiter, ids) {

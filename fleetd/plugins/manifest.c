@@ -26,6 +26,7 @@ static const struct param members[] = {
 	{ .name = "service_url", .type = PARAM_TEXT, .max = 250 },
 	{ .name = "webhook", .type = PARAM_BOOL },
 	{ .name = "needs_service", .type = PARAM_BOOL },
+	{ .name = "sites", .type = PARAM_ARRAY },
 	{ .name = "needs", .type = PARAM_ARRAY, .max = COMMAND_PUBLIC_KINDS },
 	{ 0 },
 };
@@ -51,6 +52,7 @@ static bool check_values(const json_t *manifest, struct error *error)
 	const char *ui = json_get_text(manifest, "ui");
 	const char *mode = json_get_text(manifest, "onboard_mode");
 	struct http_url url;
+	char sites[SCOPE_SIZE];
 
 	if (!name_is_valid(json_get_text(manifest, "id")))
 		return FAIL(error, "id must be " NAME_RULE);
@@ -64,7 +66,8 @@ static bool check_values(const json_t *manifest, struct error *error)
 		return FAIL(error, "ui must start with / or builtin:");
 	if (*service && !http_url_parse(service, &url, error))
 		return FAIL(error, "service_url: %s", error->text);
-	return check_needs(json_object_get(manifest, "needs"), error);
+	return check_needs(json_object_get(manifest, "needs"), error) &&
+	       scope_from_json(json_object_get(manifest, "sites"), sites, error);
 }
 
 json_t *manifest_check(const json_t *given, struct error *error)

@@ -96,6 +96,9 @@ void plugins_set(struct plugins *plugins, const char *id, enum plugin_source sou
 	plugin->manifests[source] = manifest;
 	plugin->manifest = plugin->manifests[plugin->manifests[PLUGIN_BUNDLED] ? PLUGIN_BUNDLED
 									       : PLUGIN_INSTALLED];
+	if (plugin->manifest)
+		scope_from_json(json_object_get(plugin->manifest, "sites"), plugin->sites,
+				&(struct error){ 0 });
 }
 
 static void load_installed(struct db_session *session, void *plugins)

@@ -1,7 +1,7 @@
 /* The plugins that fleetd knows, where each listens, and signed calls to them. No call blocks. */
 #pragma once
 
-#include "libcommon/base/json.h"
+#include "fleetd/store/scope.h"
 #include "libcommon/http/client.h"
 
 struct plugins;
@@ -13,6 +13,7 @@ struct plugin {
 	char id[NAME_SIZE];
 	json_t *manifests[PLUGIN_SOURCES]; /* checked, or NULL */
 	json_t *manifest;		   /* the one in force: a bundled one wins */
+	char sites[SCOPE_SIZE];		   /* of the last manifest that was in force */
 	char *announced_url;
 	int64_t announced_ms;
 	size_t probes;	       /* liveness checks under way */

@@ -231,12 +231,13 @@ json_t *history_entry(const struct activity *activity)
 
 	clock_format(now_ms, now);
 	return must(json_pack(
-		"{ss sI so so so sb so so so}", "time", now, "time_ms", (json_int_t)now_ms,
+		"{ss sI so so so sb so so so ss*}", "time", now, "time_ms", (json_int_t)now_ms,
 		"operator", bounded_text(activity->operator_name, WORD_SIZE), "drone",
 		bounded_text(activity->vehicle, WORD_SIZE), "command",
 		bounded_text(activity->command, WORD_SIZE), "ok", activity->ok, "message",
 		bounded_text(activity->message ? activity->message : "", MESSAGE_SIZE), "job_id",
-		bounded_text(activity->job_id, WORD_SIZE), "args", bounded_args(activity->args)));
+		bounded_text(activity->job_id, WORD_SIZE), "args", bounded_args(activity->args),
+		"site", activity->site && *activity->site ? activity->site : NULL));
 }
 
 void history_log(struct history *history, const struct activity *activity, db_done *done,

@@ -17,6 +17,7 @@ struct activity {
 	const char *operator_name, *vehicle, *command, *job_id, *message;
 	const json_t *args;
 	bool ok;
+	const char *site;
 };
 
 /* The activity as an entry made now, for json_decref(). */

@@ -2,7 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/table.h"
-#include "libcommon/bus/client.h"
+#include "libcommon/bus/site.h"
 #include "libcommon/daemon/log.h"
 #include "libcommon/jobs/protocol.h"
 
@@ -16,6 +16,8 @@
 
 enum {
 	TICK_MS = 500,
+	/* Another site is asked for news when JetStream has brought none for this long. */
+	POLL_MS = 3000,
 	REQUEST_TIMEOUT_MS = 5000,
 	/* Past this many entries on their way to the disk, the rest wait in the arbiter. */
 	BACKLOG_MAX = 2 * JOURNAL_READ_MAX,
@@ -32,10 +34,10 @@ TAILQ_HEAD(waits, wait);
 /* One arbiter's journal. acknowledged <= stored <= queued <= head. */
 struct source {
 	struct journal *journal;
-	char id[JOURNAL_ID_SIZE];
+	char id[ADDRESS_SIZE], site[NAME_SIZE];
 	char arbiter[BUS_NAME_SIZE]; /* empty while it is not on the bus */
-	struct journal_mark stored, queued;
-	int64_t acknowledged, head, head_when_asked;
+	struct journal_mark stored, queued, queued_when_asked;
+	int64_t acknowledged, head, head_when_asked, poll_ms;
 	size_t writes;
 	bool verified;	/* since it connected, the arbiter's journal was seen to continue ours */
 	bool verifying; /* the open read will show that */
@@ -62,15 +64,27 @@ static void catch_up(struct source *source);
 static struct source *source_of(struct journal *journal, const char *id)
 {
 	struct source *source = table_get(&journal->sources, id);
+	size_t length = strcspn(id, "@");
 
-	if (source || strlen(id) != JOURNAL_ID_SIZE - 1)
+	if (source || length != JOURNAL_ID_SIZE - 1)
 		return source;
 	source = NEW(struct source);
 	source->journal = journal;
 	TEXT_SET(source->id, "%s", id);
+	TEXT_SET(source->site, "%s", id + length + (id[length] == '@'));
 	TAILQ_INIT(&source->waits);
 	table_put(&journal->sources, id, source);
 	return source;
+}
+
+/* The source of a message that names its journal. No site can speak for another's. */
+static struct source *source_at(struct journal *journal, const char *site, const json_t *body)
+{
+	const char *own = json_get_text(body, "journal");
+	char id[ADDRESS_SIZE];
+
+	return strlen(own) == JOURNAL_ID_SIZE - 1 ? source_of(journal, site_address(own, site, id))
+						  : NULL;
 }
 
 /* Ends the waits that are fulfilled, and those with a deadline up to `now_ms`. */
@@ -137,6 +151,19 @@ static bool has_room(const struct source *source)
 			       : source->queued.number - source->stored.number < BACKLOG_MAX;
 }
 
+/* A job's plugin is told of its end by the fleetd that started it. */
+static void note_site(json_t *entry, const char *site)
+{
+	json_t *job = json_object_get(entry, "job");
+
+	if (json_get_bool(job, "from_centre") != !!*site)
+		json_object_del(entry, "notify");
+	if (*site) {
+		json_object_set_new(entry, "site", json_string(site));
+		json_object_set_new(job, "site", json_string(site));
+	}
+}
+
 /* Stores the entries that continue the journal, and ignores the rest. */
 static void take_entries(struct source *source, const json_t *entries)
 {
@@ -147,6 +174,7 @@ static void take_entries(struct source *source, const json_t *entries)
 	json_array_foreach(entries, index, entry) {
 		if (mark_of(entry).number == last.number + 1) {
 			last = mark_of(entry);
+			note_site(entry, source->site);
 			json_array_append(run, entry);
 		}
 	}
@@ -160,7 +188,8 @@ static void take_entries(struct source *source, const json_t *entries)
 static void restart_at(struct source *source, int64_t first, const char *command,
 		       const char *message)
 {
-	const struct activity note = { OPERATOR_SYSTEM, .command = command, .message = message };
+	const struct activity note = { OPERATOR_SYSTEM, .command = command, .message = message,
+				       .site = source->site };
 
 	log_warning("%s", message);
 	write_run(source, json_pack("[o]", history_entry(&note)),
@@ -170,7 +199,7 @@ static void restart_at(struct source *source, int64_t first, const char *command
 /* Whether the answer to a read that overlapped our last entry shows another journal than ours. */
 static bool diverges(const struct source *source, const json_t *reply)
 {
-	struct journal_mark ours = source->queued;
+	struct journal_mark ours = source->queued_when_asked;
 	struct journal_mark theirs = mark_of(json_array_get(json_object_get(reply, "entries"), 0));
 
 	return json_get_integer(reply, "number") < ours.number ||
@@ -209,7 +238,7 @@ static void on_read(void *context, const struct bus_reply *reply)
 	source->reading = false;
 	if (!json_get_bool(reply->json, "ok") || !(source->verified || source->verifying))
 		return;
-	if (strcmp(json_get_text(reply->json, "journal"), source->id) != 0) {
+	if (source_at(source->journal, source->site, reply->json) != source) {
 		source->arbiter[0] = '\0';
 		return;
 	}
@@ -248,6 +277,8 @@ static void catch_up(struct source *source)
 		after--;
 	source->reading = true;
 	source->head_when_asked = source->head;
+	source->queued_when_asked = source->queued;
+	source->poll_ms = clock_now_ms() + POLL_MS;
 	ask(source, "read", on_read, json_pack("{sI}", "after", (json_int_t)after));
 }
 
@@ -269,8 +300,15 @@ static void acknowledge(struct source *source)
 	source->acknowledging = true;
 	source->acknowledged = source->stored.number;
 	ask(source, "acknowledge", on_acknowledged,
-	    json_pack("{ss ss sI}", "reader", READER_NAME, "journal", source->id, "number",
+	    json_pack("{ss ss# sI}", "reader", *source->site ? CENTRE_READER : READER_NAME,
+		      "journal", source->id, JOURNAL_ID_SIZE - 1, "number",
 		      (json_int_t)source->stored.number));
+}
+
+static void note_head(struct source *source, int64_t number)
+{
+	if (number > source->head)
+		source->head = number;
 }
 
 static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -283,6 +321,8 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	TABLE_FOREACH(slot, &journal->sources)
 		sources[count++] = slot->value;
 	for (size_t i = 0; i < count; i++) {
+		if (*sources[i]->site && clock_now_ms() >= sources[i]->poll_ms)
+			note_head(sources[i], sources[i]->queued.number + 1);
 		catch_up(sources[i]);
 		acknowledge(sources[i]);
 		end_waits(sources[i], clock_now_ms());
@@ -291,22 +331,22 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	timer_after(journal->tick, TICK_MS);
 }
 
-static void note_head(struct source *source, int64_t number)
-{
-	if (number > source->head)
-		source->head = number;
-}
-
 static void on_message(void *context, const struct bus_message *message)
 {
 	struct error ignored;
 	json_t *body = json_parse(message->payload, message->length, &ignored);
 	const json_t *entries = json_object_get(body, "entries");
-	struct source *source = source_of(context, json_get_text(body, "journal"));
+	char site[NAME_SIZE];
+
+	site_of_topic(message->topic, site);
+
+	struct source *source = source_at(context, site, body);
 
 	if (source) {
 		TEXT_SET(source->arbiter, "%s",
-			 message->orphaned ? "" : json_get_text(body, "arbiter"));
+			 message->orphaned
+				 ? ""
+				 : site_route(site, json_get_text(body, "arbiter"), "").to);
 		if (message->retained)
 			source->verified = false;
 		note_head(source, json_get_integer(body, "number"));
@@ -318,6 +358,52 @@ static void on_message(void *context, const struct bus_message *message)
 			catch_up(source);
 	}
 	json_decref(body);
+}
+
+/* Whether a page holds the last entry that we have, or starts a journal of which we have nothing.
+ */
+static bool continues(struct source *source, const json_t *entries)
+{
+	int64_t first = mark_of(json_array_get(entries, 0)).number;
+	const json_t *shared = first > 0 && first <= source->queued.number
+				       ? json_array_get(entries, source->queued.number - first)
+				       : NULL;
+
+	if (!shared)
+		return first == 1 && !source->queued.number;
+	if (mark_of(shared).time_ms == source->queued.time_ms)
+		return true;
+	source->verified &= !source->queued.time_ms;
+	return false;
+}
+
+static void answer_page(void *call, bool done)
+{
+	bus_answer_json(call, json_pack("{sb}", "ok", done));
+}
+
+/* A page that does not fit is let go, because the site keeps all that we have not acknowledged. */
+static void on_page(void *context, struct bus_call *call)
+{
+	const char *site = site_of_client(call->verb);
+	struct error ignored;
+	json_t *page = json_parse(call->payload, call->length, &ignored);
+	const json_t *entries = json_object_get(page, "entries");
+	struct source *source = site_name_is_valid(site) ? source_at(context, site, page) : NULL;
+	bool fits = source && continues(source, entries);
+
+	if (fits && !has_room(source)) {
+		answer_page(call, false);
+	} else if (fits) {
+		take_entries(source, entries);
+		source->poll_ms = clock_now_ms() + POLL_MS;
+		journal_wait(context, source->id, source->queued.number, answer_page, call);
+	} else {
+		if (source)
+			source->poll_ms = 0;
+		answer_page(call, true);
+	}
+	json_decref(page);
 }
 
 bool journal_has(const struct journal *journal, const char *id, int64_t number)
@@ -364,7 +450,7 @@ static void load_sources(struct db_session *session, void *context)
 struct journal *journal_open(struct event_base *base, const char *dir, struct db *db,
 			     struct history *history, struct error *error)
 {
-	const struct bus_options options = { dir, "fleetd.journal", "api", .quiet = true };
+	const struct bus_options options = { dir, JOURNAL_KEEPER, "api", .quiet = true };
 	struct journal *journal = NEW(struct journal);
 
 	if (!db_run_now(db, load_sources, journal, error)) {
@@ -375,6 +461,8 @@ struct journal *journal_open(struct event_base *base, const char *dir, struct db
 	journal->bus = bus_open(base, &options);
 	bus_subscribe(journal->bus, "jobd.*.head", on_message, journal);
 	bus_subscribe(journal->bus, "jobd.*.entries", on_message, journal);
+	bus_subscribe(journal->bus, SITE_PREFIX "*.jobd.*.head", on_message, journal);
+	bus_serve(journal->bus, NULL, on_page, journal);
 	journal->tick = must(evtimer_new(base, on_tick, journal));
 	timer_after(journal->tick, TICK_MS);
 	return journal;

@@ -1,5 +1,7 @@
 /* Follows the journal of every arbiter on the bus into the history: each entry once and in order,
- * acknowledged after the commit, and caught up after any loss or restart. */
+ * acknowledged after the commit, and caught up after any loss or restart. Another site's journal
+ * has the id JOURNAL@SITE. Its pages come from JetStream, and what they lack is read from the site.
+ */
 #pragma once
 
 #include "fleetd/store/history.h"

@@ -1,6 +1,7 @@
 #include "fleetd/store/query.h"
 
 #include "fleetd/store/schema.h"
+#include "fleetd/store/scope.h"
 #include "libcommon/jobs/protocol.h"
 
 #include <stdio.h>
@@ -26,6 +27,7 @@ struct page {
 	const struct table_shape *shape;
 	struct filter filters[FILTERS_MAX]; /* the job's id first */
 	int64_t from_ms, to_ms, before, limit;
+	char scope[SCOPE_SIZE];
 	char *text;
 	size_t length;
 	query_done *done;
@@ -41,7 +43,7 @@ static const struct table_shape activity = {
 	" 'time', strftime('%Y-%m-%dT%H:%M:%SZ', time_ms / 1000, 'unixepoch'),"
 	" 'operator', iif(operator = '" OPERATOR_VEHICLE "', 'px4', operator),"
 	" 'drone', vehicle, 'command', command, 'ok', json(iif(ok, 'true', 'false')),"
-	" 'args', json(args), 'message', message, 'job_id', job_id)",
+	" 'args', json(args), 'message', message, 'job_id', job_id, 'site', site)",
 	SCHEMA_LISTED,
 	"INDEXED BY activity_listed",
 };
@@ -79,6 +81,7 @@ static char *page_sql(const struct page *page)
 	for (size_t i = 0; i < FILTERS_MAX; i++)
 		if (page->filters[i].value)
 			fprintf(out, " AND %s = ?%zu", page->filters[i].column, i + 5);
+	fputs(" AND " SCOPE_SQL("?10", "site"), out);
 	fprintf(out, " ORDER BY seq DESC LIMIT ?%d", FILTERS_MAX + 5);
 	fclose(out);
 	return sql;
@@ -117,7 +120,8 @@ static void read_page(struct db_session *session, void *context)
 				     DB_VALUES(DB_INT(first), DB_INT(last), DB_INT(page->from_ms),
 					       DB_INT(page->to_ms), DB_TEXT(filters[0].value),
 					       DB_TEXT(filters[1].value), DB_TEXT(filters[2].value),
-					       DB_TEXT(filters[3].value), DB_INT(page->limit)));
+					       DB_TEXT(filters[3].value), DB_INT(page->limit),
+					       DB_TEXT(page->scope)));
 
 	fputc('[', out);
 	for (; db_next(session, row); separator = ",") {
@@ -151,6 +155,7 @@ static void start_page(struct db *db, const struct query *query, const struct pa
 
 	for (struct filter *filter = page->filters; filter < page->filters + FILTERS_MAX; filter++)
 		filter->value = filter->value ? xstrdup(filter->value) : NULL;
+	TEXT_SET(page->scope, "%s", query->scope ?: "");
 	page->from_ms = query->from_ms;
 	page->to_ms = query->to_ms ? query->to_ms : INT64_MAX;
 	page->before = query->before ? query->before : INT64_MAX;

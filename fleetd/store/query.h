@@ -9,6 +9,7 @@ struct query {
 	int64_t from_ms, to_ms; /* Unix time: from is included, to is not */
 	int64_t before;		/* a seq; the last one of a page leads to the next page */
 	int64_t limit;
+	const char *scope; /* see scope.h */
 };
 
 /* Gets a JSON array in terminated text, which it must free(), or else NULL and the error. Called

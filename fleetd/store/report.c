@@ -1,6 +1,7 @@
 /* Sums of the ended jobs. */
 #include "fleetd/store/query.h"
 #include "fleetd/store/schema.h"
+#include "fleetd/store/scope.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@ struct report {
 	const char *group;
 	char *vehicle, *plugin;
 	int64_t from_ms, to_ms;
+	char scope[SCOPE_SIZE];
 	char *text;
 	query_done *done;
 	void *context;
@@ -26,11 +28,12 @@ static void read_report(struct db_session *session, void *context)
 			      " AND day >= iif(?1, date(?1 / 1000, 'unixepoch'), '')"
 			      " AND day < iif(?2, date(?2 / 1000, 'unixepoch'), 'z')"
 			      " AND vehicle = ifnull(?3, vehicle) AND plugin = ifnull(?4, plugin)"
-			      " GROUP BY 1 ORDER BY 1)",
-			      report->group, report->group);
+			      " AND %s GROUP BY 1 ORDER BY 1)",
+			      report->group, report->group, SCOPE_SQL("?5", "site"));
 	sqlite3_stmt *row = db_query(session, sql,
 				     DB_VALUES(DB_INT(report->from_ms), DB_INT(report->to_ms),
-					       DB_TEXT(report->vehicle), DB_TEXT(report->plugin)));
+					       DB_TEXT(report->vehicle), DB_TEXT(report->plugin),
+					       DB_TEXT(report->scope)));
 
 	if (db_next(session, row))
 		report->text = xstrdup(db_column_text(row, 0));
@@ -67,6 +70,7 @@ void query_report(struct db *db, enum report_group group, const struct query *qu
 		.done = done,
 		.context = context,
 	};
+	TEXT_SET(report->scope, "%s", query->scope ?: "");
 	if (!db_read(db, read_report, finish_report, report, &error))
 		finish_report(report, &error);
 }

@@ -19,6 +19,7 @@ static const char version_1[] =
 	"  name TEXT PRIMARY KEY NOT NULL,\n"
 	"  role TEXT NOT NULL CHECK (role IN ('viewer', 'pilot', 'admin', 'plugin')),\n"
 	"  plugin TEXT UNIQUE REFERENCES plugin ON DELETE CASCADE,\n"
+	"  sites TEXT NOT NULL DEFAULT '',\n"
 	"  token_sha256 TEXT NOT NULL UNIQUE CHECK (length(token_sha256) = 64),\n"
 	"  token_issued TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),\n"
 	"  created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),\n"

@@ -292,12 +292,15 @@ void tokens_admit(struct tokens *tokens, const struct caller *caller, const char
 	remember(tokens, hash, (struct holder){ .caller = *caller });
 }
 
-void tokens_set_role(struct tokens *tokens, const char *name, enum caller_role role)
+void tokens_update(struct tokens *tokens, const struct caller *caller)
 {
-	const struct table_slot *slot = slot_of_stored(tokens, name);
+	const struct table_slot *slot = slot_of_stored(tokens, caller->name);
+	struct holder *holder = slot ? slot->value : NULL;
 
-	if (slot)
-		((struct holder *)slot->value)->caller.role = role;
+	if (holder && strcmp(holder->caller.sites, caller->sites) != 0)
+		tell_watcher(tokens, holder);
+	if (holder)
+		holder->caller = *caller;
 }
 
 void tokens_describe_files(const struct tokens *tokens, json_t *list)
@@ -318,7 +321,8 @@ static void load_operators(struct db_session *session, void *context)
 {
 	struct tokens *tokens = context;
 	sqlite3_stmt *row = db_query(
-		session, "SELECT name, role, plugin, lower(token_sha256) FROM operator", NULL);
+		session, "SELECT name, role, plugin, lower(token_sha256), sites FROM operator",
+		NULL);
 
 	while (db_next(session, row)) {
 		const char *name = db_column_text(row, 0);
@@ -333,6 +337,7 @@ static void load_operators(struct db_session *session, void *context)
 		}
 		TEXT_SET(holder.caller.name, "%s", name);
 		TEXT_SET(holder.caller.plugin, "%s", db_column_text(row, 2));
+		TEXT_SET(holder.caller.sites, "%s", db_column_text(row, 4));
 		remember(tokens, db_column_text(row, 3), holder);
 	}
 }

@@ -3,6 +3,7 @@
  * which local clients take their token. */
 #pragma once
 
+#include "fleetd/store/scope.h"
 #include "libcommon/jobs/protocol.h"
 
 struct db;
@@ -14,6 +15,7 @@ struct caller {
 	char name[NAME_SIZE];	/* the operator */
 	char plugin[NAME_SIZE]; /* its id, with CALLER_PLUGIN; else empty */
 	enum caller_role role;
+	char sites[SCOPE_SIZE]; /* a plugin's are in its manifest */
 };
 
 /* Loads the accounts and admin.token, which it makes if there is none. */
@@ -28,7 +30,8 @@ const struct caller *tokens_find(const struct tokens *tokens, const char *token)
 bool tokens_camera_key(const struct tokens *tokens, const char *plugin, char out[TOKEN_HASH_SIZE]);
 const struct caller *tokens_find_camera_key(const struct tokens *tokens, const char *key);
 
-/* Told when an operator's token has stopped working: it was replaced or removed. There is one
+/* Told when an operator's token has stopped working: it was replaced or removed, or it
+ * now holds for other sites. There is one
  * watcher, and NULL takes it away. */
 typedef void tokens_watcher(void *context, const char *operator_name);
 void tokens_watch(struct tokens *tokens, tokens_watcher *watcher, void *context);
@@ -60,7 +63,7 @@ struct token token_new(enum caller_role role);
 
 /* These follow a commit to fleet.db. */
 void tokens_admit(struct tokens *tokens, const struct caller *caller, const char *hash);
-void tokens_set_role(struct tokens *tokens, const char *name, enum caller_role role);
+void tokens_update(struct tokens *tokens, const struct caller *caller);
 void tokens_revoke(struct tokens *tokens, const char *name);
 
 /* Whether the log uses a name for itself, or it is the first admin's. */

@@ -13,15 +13,21 @@ static bool wants(const struct stream_reader *reader, const struct drone *drone)
 {
 	const char *plugin = reader->detections.plugin;
 
-	return reader_wants(reader, drone->name) &&
-	       (!*plugin || strcmp(plugin, json_get_text(drone_job(drone), "plugin")) == 0);
+	return reader_wants(reader, drone->site, drone->name) &&
+	       (!*plugin || (drone_job_is_ours(drone) &&
+			     strcmp(plugin, json_get_text(drone_job(drone), "plugin")) == 0));
 }
 
 static struct http_blob *frame_of(const struct drone *drone, const char *members, int length,
 				  int64_t age_ms)
 {
-	char *text = xasprintf("{\"type\":\"detections\",\"drone\":\"%s\",%.*s,\"age\":%.3f}",
-			       drone->name, length, members, (double)age_ms / 1000);
+	char site[NAME_SIZE + 16] = "";
+
+	if (*drone->site)
+		TEXT_SET(site, "\"site\":\"%s\",", drone->site);
+
+	char *text = xasprintf("{\"type\":\"detections\",\"drone\":\"%s\",%s%.*s,\"age\":%.3f}",
+			       drone->name, site, length, members, (double)age_ms / 1000);
 
 	return http_blob_new(text, strlen(text));
 }

@@ -17,7 +17,7 @@ struct page {
 	int64_t cursor, head;
 	size_t count;
 	struct {
-		char vehicle[NAME_SIZE];
+		char site[NAME_SIZE], vehicle[NAME_SIZE];
 		struct http_blob *frame;
 	} rows[PAGE_ROWS];
 };
@@ -38,7 +38,7 @@ static struct http_blob *frame_of_entry(const json_t *entry)
 	clock_format(json_get_integer(entry, "time_ms"), time);
 
 	json_t *event = json_pack(
-		"{sO ss ss sO? ss sb so ss sO? sO* sO*}", "seq", json_object_get(entry, "seq"),
+		"{sO ss ss sO? ss sb so ss sO? sO? sO*}", "seq", json_object_get(entry, "seq"),
 		"time", time, "operator",
 		strcmp(operator_name, OPERATOR_VEHICLE) == 0 ? "px4" : operator_name, "drone",
 		text_or_null(entry, "drone"), "command", command, "ok", json_get_bool(entry, "ok"),
@@ -129,6 +129,7 @@ static void read_page(struct db_session *session, void *context)
 		page->cursor = json_get_integer(entry, "seq");
 		TEXT_SET(page->rows[page->count].vehicle, "%s",
 			 name_is_valid(vehicle) ? vehicle : "");
+		TEXT_SET(page->rows[page->count].site, "%s", json_get_text(entry, "site"));
 		page->rows[page->count].frame = frame_of_entry(entry);
 		bytes += page->rows[page->count].frame->length;
 		json_decref(entry);
@@ -143,7 +144,8 @@ static void on_page(void *context, const struct error *error)
 	struct stream_reader *reader = page->reader;
 
 	for (size_t i = 0; i < page->count; i++) {
-		if (reader && !error && reader_wants(reader, page->rows[i].vehicle))
+		if (reader && !error &&
+		    reader_wants(reader, page->rows[i].site, page->rows[i].vehicle))
 			send_frame(reader, page->rows[i].frame);
 		http_blob_release(page->rows[i].frame);
 	}
@@ -216,7 +218,7 @@ static void on_entry(void *context, const json_t *entry)
 			continue;
 		}
 		reader->events.cursor = stream->head;
-		if (!reader_wants(reader, vehicle))
+		if (!reader_wants(reader, json_get_text(entry, "site"), vehicle))
 			continue;
 		if (!frame)
 			frame = frame_of_entry(entry);
@@ -235,11 +237,17 @@ static void on_unstored(void *context, const struct bus_message *message)
 				: json_parse(message->payload, message->length, &ignored);
 
 	if (json_is_object(event)) {
-		struct http_blob *frame = frame_of_unstored(
-			message->topic + strlen(STREAM_EVENT_TOPIC), json_incref(event));
+		char site[NAME_SIZE];
+		const char *topic = site_of_topic(message->topic, site);
+
+		if (*site)
+			json_object_set_new(event, "site", json_string(site));
+
+		struct http_blob *frame =
+			frame_of_unstored(topic + strlen(STREAM_EVENT_TOPIC), json_incref(event));
 
 		LIST_FOREACH(reader, &stream->event_readers, link) {
-			if (!reader_wants(reader, json_get_text(event, "drone")))
+			if (!reader_wants(reader, site, json_get_text(event, "drone")))
 				continue;
 			if (has_room(reader))
 				send_frame(reader, frame);
@@ -298,6 +306,6 @@ bool events_start(struct stream *stream, struct error *error)
 	if (!db_run_now(fleetd->db, read_head, stream, error))
 		return false;
 	history_watch(fleetd->history, on_entry, stream);
-	bus_subscribe(fleet_bus(fleetd->fleet), STREAM_EVENT_TOPIC "*", on_unstored, stream);
+	fleet_subscribe(fleetd->fleet, STREAM_EVENT_TOPIC "*", on_unstored, stream);
 	return true;
 }

@@ -1,6 +1,7 @@
 /* What the kinds of socket share. */
 #pragma once
 
+#include "fleetd/store/scope.h"
 #include "fleetd/stream/stream.h"
 #include "libcommon/base/params.h"
 #include "libcommon/base/table.h"
@@ -16,8 +17,10 @@ struct stream_reader {
 	struct stream *stream;
 	struct websocket *socket;
 	char operator_name[NAME_SIZE];
-	char *filter;	       /* ?drone= as it was given, or NULL for all */
-	struct table vehicles; /* the names in it */
+	char scope[SCOPE_SIZE];
+	const struct plugin *plugin; /* if it is one, whose sites may change; else NULL */
+	char *filter;		     /* ?drone= as it was given, or NULL for all */
+	struct table vehicles;	     /* the names in it */
 
 	struct {
 		int64_t cursor;	   /* all entries up to this seq have been dealt with */
@@ -54,7 +57,10 @@ struct stream_reader *reader_admit(struct stream *stream, struct http_request *r
 /* For on_end. */
 void reader_on_end(void *context, const struct websocket_end *end);
 
-bool reader_wants(const struct stream_reader *reader, const char *vehicle);
+bool reader_wants(const struct stream_reader *reader, const char *site, const char *vehicle);
+
+/* Whether it wants every vehicle of every site. */
+bool reader_wants_all(const struct stream_reader *reader);
 
 bool events_start(struct stream *stream, struct error *error);
 void events_forget(struct stream_reader *reader);

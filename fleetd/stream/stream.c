@@ -1,6 +1,7 @@
 /* Who may read, and for how long. */
+#include "fleetd/api/auth.h"
 #include "fleetd/fleet/fleet.h"
-#include "fleetd/store/tokens.h"
+#include "fleetd/plugins/plugins.h"
 #include "fleetd/stream/internal.h"
 #include "libcommon/bus/metrics.h"
 #include "libcommon/http/handshake.h"
@@ -80,9 +81,16 @@ static bool read_filter(struct stream_reader *reader, const char *filter)
 	return ok;
 }
 
-bool reader_wants(const struct stream_reader *reader, const char *vehicle)
+bool reader_wants(const struct stream_reader *reader, const char *site, const char *vehicle)
 {
-	return !reader->filter || table_get(&reader->vehicles, vehicle);
+	return scope_has(reader->scope, site) &&
+	       (!reader->plugin || scope_has(reader->plugin->sites, site)) &&
+	       (!reader->filter || table_get(&reader->vehicles, vehicle));
+}
+
+bool reader_wants_all(const struct stream_reader *reader)
+{
+	return !*reader->scope && !(reader->plugin && *reader->plugin->sites) && !reader->filter;
 }
 
 static void reader_free(struct stream_reader *reader)
@@ -110,8 +118,19 @@ struct stream_reader *reader_admit(struct stream *stream, struct http_request *r
 		return NULL;
 	}
 
+	struct caller limited = *caller;
+	struct error why;
+	int status = auth_find_scope(stream->fleetd, request, &limited, &why);
+
+	if (status != 200) {
+		http_reply_error(request, status, "%s", why.text);
+		return NULL;
+	}
+
 	struct stream_reader *reader = NEW(struct stream_reader);
 
+	TEXT_SET(reader->scope, "%s", limited.sites);
+	reader->plugin = plugins_find(stream->fleetd->plugins, caller->plugin);
 	reader->stream = stream;
 	TEXT_SET(reader->operator_name, "%s", caller->name);
 	if (read_filter(reader, json_get_text(query, "drone")))
@@ -151,7 +170,8 @@ static void close_readers(struct stream *stream, const char *operator_name, int 
 
 static void on_revoked(void *stream, const char *operator_name)
 {
-	close_readers(stream, operator_name, CLOSE_UNAUTHORIZED, "the token was revoked");
+	close_readers(stream, operator_name, CLOSE_UNAUTHORIZED,
+		      "the token was revoked or its sites changed");
 }
 
 static void collect(void *context, struct metrics *metrics)

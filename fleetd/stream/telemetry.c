@@ -2,6 +2,7 @@
  * reader that has not taken its last frame skips the next, and so never gets old news. */
 #include "fleetd/fleet/fleet.h"
 #include "fleetd/fleet/view.h"
+#include "fleetd/plugins/plugins.h"
 #include "fleetd/stream/internal.h"
 #include "libcommon/base/clock.h"
 
@@ -49,7 +50,7 @@ static struct http_blob *render_list(struct beat *beat, const struct stream_read
 	for (size_t i = 0; i < fleet_size(fleet); i++) {
 		struct drone *drone = fleet_at(fleet, i);
 
-		if (!reader_wants(reader, drone->name))
+		if (!reader_wants(reader, drone->site, drone->name))
 			continue;
 		fputs(separator, out);
 		separator = ",";
@@ -69,14 +70,14 @@ static struct http_blob *render_list(struct beat *beat, const struct stream_read
 /* Borrowed for the beat. */
 static struct http_blob *list_for(struct beat *beat, const struct stream_reader *reader)
 {
-	if (!reader->filter && !reader->telemetry.raw)
-		return fleet_views(reader->stream->fleetd->fleet, beat->now_ms);
-
-	char *key = xasprintf("%d%s", reader->telemetry.raw, reader->filter ?: "");
+	bool plain = reader_wants_all(reader) && !reader->telemetry.raw;
+	char *key = xasprintf("%d %s %s %s", reader->telemetry.raw, reader->scope,
+			      reader->plugin ? reader->plugin->sites : "", reader->filter ?: "");
 	struct http_blob *list = table_get(&beat->lists, key);
 
 	if (!list) {
-		list = render_list(beat, reader);
+		list = plain ? fleet_views(reader->stream->fleetd->fleet, "", beat->now_ms)
+			     : render_list(beat, reader);
 		table_put(&beat->lists, key, list);
 	}
 	free(key);

@@ -51,6 +51,7 @@ struct job {
 /* What must survive a restart. */
 struct seat_record {
 	char controller[NAME_SIZE]; /* "" if free; during a job, its plugin's operator */
+	bool from_centre;	    /* the controller is the centre's, and not this site's own */
 	struct job job;
 	int64_t moving;	   /* the last movement sent, or 0 after a landing or a return */
 	int64_t abandoned; /* no movement up to this task may go on */
@@ -87,6 +88,8 @@ struct caller {
 	enum caller_role role;
 	char plugin[NAME_SIZE];
 	bool proxied;
+	bool from_centre; /* one name may be two operators or plugins: the site's and the centre's
+			   */
 };
 
 enum request_kind {

@@ -8,7 +8,8 @@ bool is_person(const struct caller *caller)
 bool is_its_plugin(const struct seat *seat, const struct caller *caller)
 {
 	return caller->role == CALLER_PLUGIN && has_job(seat) &&
-	       same(caller->plugin, seat->record.job.plugin);
+	       same(caller->plugin, seat->record.job.plugin) &&
+	       caller->from_centre == seat->record.from_centre;
 }
 
 /* By role and not only by name, so that no account can pass for a job's plugin. */
@@ -18,20 +19,24 @@ bool held_by_another(const struct seat *seat, const struct caller *caller)
 
 	if (has_job(seat))
 		return !is_its_plugin(seat, caller);
-	return *controller && !(is_person(caller) && same(controller, caller->name));
+	return *controller && !(is_person(caller) && same(controller, caller->name) &&
+				caller->from_centre == seat->record.from_centre);
 }
 
 bool refuse_another(const struct seat *seat, struct turn *turn, const struct caller *caller)
 {
 	const struct seat_record *record = &seat->record;
+	const char *where = record->from_centre == caller->from_centre ? ""
+			    : record->from_centre		       ? " at the centre"
+								       : " at the site";
 
 	if (!held_by_another(seat, caller))
 		return false;
 	if (has_job(seat))
-		REFUSE(turn, REFUSAL_CONFLICT, "busy with the %s job %s, and controlled by %s",
-		       record->job.plugin, record->job.id, record->controller);
+		REFUSE(turn, REFUSAL_CONFLICT, "busy with the %s job %s, and controlled by %s%s",
+		       record->job.plugin, record->job.id, record->controller, where);
 	else
-		REFUSE(turn, REFUSAL_CONFLICT, "controlled by %s", record->controller);
+		REFUSE(turn, REFUSAL_CONFLICT, "controlled by %s%s", record->controller, where);
 	return true;
 }
 
@@ -83,8 +88,10 @@ bool refuse_grounded(const struct seat *seat, struct turn *turn)
 	return seat->record.grounded;
 }
 
-void give_control(struct seat *seat, const struct turn *turn, const char *name)
+void give_control(struct seat *seat, const struct turn *turn, const char *name,
+		  const struct caller *caller)
 {
+	seat->record.from_centre = caller->from_centre;
 	TEXT_SET(seat->record.controller, "%s", name);
 	seat->lapse_ms = turn->now_ms + CONTROL_LAPSE_MS;
 }

@@ -8,7 +8,8 @@
 bool is_person(const struct caller *caller);
 bool is_its_plugin(const struct seat *seat, const struct caller *caller);
 bool held_by_another(const struct seat *seat, const struct caller *caller);
-void give_control(struct seat *seat, const struct turn *turn, const char *name);
+void give_control(struct seat *seat, const struct turn *turn, const char *name,
+		  const struct caller *caller);
 
 bool refuse_another(const struct seat *seat, struct turn *turn, const struct caller *caller);
 bool refuse_unlinked(struct turn *turn);

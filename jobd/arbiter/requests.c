@@ -123,7 +123,7 @@ static void command_outside_job(struct seat *seat, struct turn *turn, const stru
 			(kind != COMMAND_DISARM && refuse_grounded(seat, turn))))
 		return;
 	if (!held_by_another(seat, caller))
-		give_control(seat, turn, caller->name);
+		give_control(seat, turn, caller->name, &request->caller);
 	if (!safety && refuse_unreachable(turn))
 		return;
 	move_revoke(seat, turn, caller->name, command_names[kind]);
@@ -181,7 +181,8 @@ static void change_control(struct seat *seat, struct turn *turn, const struct re
 		control_from_plugin(seat, turn, request);
 		return;
 	}
-	if (!take && request->of && !same(controller, request->of))
+	if (!take && request->of &&
+	    (!same(controller, request->of) || caller->from_centre != seat->record.from_centre))
 		return;
 	if ((!request->force && refuse_another(seat, turn, caller)) || (!take && !*controller))
 		return;
@@ -195,7 +196,7 @@ static void change_control(struct seat *seat, struct turn *turn, const struct re
 	if (has_job(seat))
 		move_end(seat, turn, RESULT_STOPPED, caller->name, "%s %s control", caller->name,
 			 take ? "took" : "released");
-	give_control(seat, turn, take ? caller->name : "");
+	give_control(seat, turn, take ? caller->name : "", &request->caller);
 }
 
 static bool mode_is_alive(const struct vehicle_status *status, const char *name)
@@ -247,7 +248,7 @@ static void start(struct seat *seat, struct turn *turn, const struct request *re
 	TEXT_SET(job->plugin, "%s", request->plugin);
 	job->onboard = *request->onboard_mode;
 	job->since = seat->serial;
-	give_control(seat, turn, request->plugin_operator);
+	give_control(seat, turn, request->plugin_operator, &request->caller);
 	seat->lease_ms = turn->now_ms + JOB_LEASE_MS;
 	seat->idle_ms = turn->now_ms + 2 * JOB_IDLE_MS;
 	move_report(turn, EVENT_JOB_START, caller->name, "started %s", job->plugin);

@@ -17,7 +17,7 @@ void upkeep_driver(struct seat *seat, struct turn *turn, const struct request *r
 	    refuse_another(seat, turn, caller) || (request->moves && refuse_grounded(seat, turn)) ||
 	    refuse_unlinked(turn))
 		return;
-	give_control(seat, turn, caller->name);
+	give_control(seat, turn, caller->name, &request->caller);
 	turn->order =
 		(struct order){ .source = ORDER_DRIVER, .task = ++seat->serial, .replies = true };
 	if (request->moves) {
@@ -59,7 +59,7 @@ void upkeep_grant(struct seat *seat, struct turn *turn, const struct request *re
 		move_revoke(seat, turn, OPERATOR_SYSTEM, turn->message);
 		return;
 	}
-	give_control(seat, turn, caller->name);
+	give_control(seat, turn, caller->name, &request->caller);
 	if (!current)
 		open_grant(seat, turn, request);
 	grant->until_ms = turn->now_ms + request->lasts_ms;

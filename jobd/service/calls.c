@@ -1,6 +1,7 @@
 /* The requests of muster-jobs(7), from their JSON to the arbiter and back. */
 #include "jobd/service/visit.h"
 #include "libcommon/base/clock.h"
+#include "libcommon/bus/site.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,11 @@ static const char *const logged_as[] = {
 	[REQUEST_DRIVER] = "driver",	       [REQUEST_GRANT] = "grant_start",
 	[REQUEST_SERVICE] = "out_of_service",
 };
+
+static bool is_from_centre(const struct bus_call *call)
+{
+	return strcmp(call->sender_class, SITELINK_CLASS) == 0;
+}
 
 static json_t *entry_for(const struct visit *visit)
 {
@@ -195,15 +201,20 @@ static void decide(struct visit *visit)
 	const struct bus_call *call = visit->call;
 	struct turn turn = vehicle_turn(vehicle);
 	bool from_person = request->caller.role != CALLER_PLUGIN;
+	/* A request that was passed on says itself who asked it, and in what order. */
+	const char *asker = json_get_text(visit->json, "asker");
+	const char *sender = *asker ? asker : call->sender;
+	uint64_t sequence =
+		*asker ? (uint64_t)json_get_integer(visit->json, "sequence") : call->sequence;
 
 	request->overtaken = !(is_safety(request) && from_person) &&
-			     call->sequence < vehicle->safety_sequence &&
-			     strcmp(call->sender, vehicle->safety_sender) == 0;
+			     sequence < vehicle->safety_sequence &&
+			     strcmp(sender, vehicle->safety_sender) == 0;
 	fencing_judge(visit);
 	arbiter_request(&vehicle->seat, &turn, request);
 	if (is_safety(request) && turn.order.source) {
-		TEXT_SET(vehicle->safety_sender, "%s", call->sender);
-		vehicle->safety_sequence = call->sequence;
+		TEXT_SET(vehicle->safety_sender, "%s", sender);
+		vehicle->safety_sequence = sequence;
 	}
 	send_order(visit, &turn.order);
 	if (!turn.refusal)
@@ -238,6 +249,7 @@ static void on_request(void *context, struct bus_call *call)
 		return;
 	}
 	visit.json = bus_call_json(call);
+	visit.request.caller.from_centre = is_from_centre(call);
 	visit.request.kind = text_index(verbs, call->verb);
 	if (!json_is_object(visit.json))
 		ledger_reply_now(context, call, REFUSAL_INVALID, "a request is a JSON object",
@@ -270,7 +282,8 @@ static void on_renew(void *context, struct bus_call *call)
 		const char *id = json_string_value(json_array_get(ids, i));
 		struct vehicle *vehicle = id ? table_get(&service->jobs, id) : NULL;
 
-		if (!vehicle || !arbiter_renew(&vehicle->seat, id, clock_now_ms()))
+		if (!vehicle || vehicle->seat.record.from_centre != is_from_centre(call) ||
+		    !arbiter_renew(&vehicle->seat, id, clock_now_ms()))
 			json_array_append(unknown, json_array_get(ids, i));
 	}
 	ledger_reply_now(service, call, REFUSAL_NONE, "", json_pack("{so}", "unknown", unknown));

@@ -27,10 +27,11 @@ static void on_page(void *context, const struct error *error)
 		ledger_reply_now(reading->service, reading->call, REFUSAL_UNAVAILABLE, error->text,
 				 NULL);
 	} else {
-		char *text = xasprintf(
-			"{\"ok\":true,\"message\":\"\",\"journal\":\"%s\","
-			"\"number\":%" PRId64 ",\"first\":%" PRId64 ",\"entries\":[%s]}",
-			reading->service->journal, page->last, page->first, page->entries);
+		char *text = xasprintf("{\"ok\":true,\"message\":\"\",\"journal\":\"%s\","
+				       "\"number\":%" PRId64 ",\"first\":%" PRId64
+				       ",\"acknowledged\":%" PRId64 ",\"entries\":[%s]}",
+				       reading->service->journal, page->last, page->first,
+				       page->acknowledged, page->entries);
 
 		bus_answer(reading->call, text, strlen(text));
 		free(text);
@@ -56,6 +57,7 @@ static void on_read(void *context, struct bus_call *call)
 	reading->service = service;
 	reading->call = call;
 	reading->page.after = json_get_integer(json, "after");
+	reading->page.reader = json_get_text(json, "reader");
 	reading->page.limit = limit > 0 && limit < JOURNAL_READ_MAX ? limit : JOURNAL_READ_MAX;
 	if (!db_read(service->db, read_page, on_page, reading, &error))
 		on_page(reading, &error);

@@ -104,6 +104,8 @@ static void open_job(struct vehicle *vehicle, const struct arbiter_event *event,
 			       "args", json_is_object(args) ? json_incref(args) : json_object(),
 			       "started", time_now(), "ended", "status", "running", "result",
 			       "reason", "", "text", "", "links", "paused", false, "progress"));
+	if (vehicle->seat.record.from_centre)
+		json_object_set_new(vehicle->job, "from_centre", json_true());
 	table_put(&vehicle->service->jobs, job->id, vehicle);
 }
 

@@ -17,6 +17,7 @@ static const struct field {
 	const char *const *choices;
 } fields[] = {
 	{ "controller", FIELD_TEXT, PLACE(controller), NULL },
+	{ "from_centre", FIELD_BOOL, PLACE(from_centre), NULL },
 	{ "moving", FIELD_INT64, PLACE(moving), NULL },
 	{ "abandoned", FIELD_INT64, PLACE(abandoned), NULL },
 	{ "grounded", FIELD_BOOL, PLACE(grounded), NULL },

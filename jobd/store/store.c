@@ -145,6 +145,8 @@ void store_read(struct db_session *session, struct page *page)
 	while (ftell(out) < STORE_PAGE_BYTES && db_next(session, row))
 		fprintf(out, "%s%s", ftell(out) ? "," : "", db_column_text(row, 0));
 	fclose(out);
+	page->acknowledged = db_integer(session, "SELECT number FROM reader WHERE name = ?",
+					DB_VALUES(DB_TEXT(page->reader)));
 	page->first = db_integer(session, "SELECT coalesce(min(number), 1) FROM journal", NULL);
 	page->last = db_integer(session, "SELECT max(number) FROM journal", NULL);
 }

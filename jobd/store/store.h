@@ -52,7 +52,8 @@ void store_load(struct db_session *session, struct stored *out);
 /* The entries after a number, joined by commas, for free(). */
 struct page {
 	int64_t after, limit;
-	int64_t first, last;
+	const char *reader; /* whose place is asked for, or "" */
+	int64_t first, last, acknowledged;
 	char *entries;
 };
 

@@ -60,6 +60,10 @@ bool bus_publish(struct bus *bus, const char *topic, const void *payload, size_t
 bool bus_retain(struct bus *bus, const char *topic, const void *payload, size_t length,
 		int64_t stamp_ms);
 
+/* The same for a client that stands in for others: the state of one that is gone. */
+bool bus_retain_orphan(struct bus *bus, const char *topic, const void *payload, size_t length,
+		       int64_t stamp_ms);
+
 /* Withdraws retained state: this client's, or that of a client that is gone. */
 void bus_clear(struct bus *bus, const char *topic);
 
@@ -110,6 +114,10 @@ enum bus_outcome {
 	BUS_TIMED_OUT,
 	BUS_PEER_LOST,
 	BUS_CONNECTION_LOST,
+	/* For a request to another site: */
+	BUS_NO_LINE,   /* not acted on */
+	BUS_LINE_LOST, /* it may have been */
+	BUS_OUTCOME_END,
 };
 
 bool bus_outcome_not_delivered(enum bus_outcome outcome);
@@ -171,6 +179,10 @@ json_t *bus_call_json(struct bus_call *call);
 /* Both free the call. */
 void bus_answer(struct bus_call *call, const void *payload, size_t length);
 void bus_answer_json(struct bus_call *call, json_t *value);
+
+/* In place of an answer, for a client of the class SITE_CLASS: what became of a call that it passed
+ * on. Frees the call. */
+void bus_decline(struct bus_call *call, enum bus_outcome outcome);
 
 /* Presence */
 

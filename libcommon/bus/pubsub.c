@@ -38,19 +38,32 @@ bool bus_publish(struct bus *bus, const char *topic, const void *payload, size_t
 	return channel_send_event(bus->telemetry, &frame);
 }
 
-bool bus_retain(struct bus *bus, const char *topic, const void *payload, size_t length,
-		int64_t stamp_ms)
+static bool retain(struct bus *bus, const char *topic, const void *payload, size_t length,
+		   int64_t stamp_ms, uint8_t flags)
 {
 	if (!can_publish(topic, length))
 		return false;
 
 	struct frame frame = frame_of(FRAME_STATE, topic, payload, length);
 
+	frame.flags = flags;
 	frame.time_ms = stamp_ms ?: clock_now_ms();
 	if (bus->connected)
 		channel_send_state(bus->telemetry, &frame);
 	free(table_put(&bus->retained, topic, frame_copy(&frame)));
 	return true;
+}
+
+bool bus_retain(struct bus *bus, const char *topic, const void *payload, size_t length,
+		int64_t stamp_ms)
+{
+	return retain(bus, topic, payload, length, stamp_ms, 0);
+}
+
+bool bus_retain_orphan(struct bus *bus, const char *topic, const void *payload, size_t length,
+		       int64_t stamp_ms)
+{
+	return retain(bus, topic, payload, length, stamp_ms, FRAME_ORPHANED);
 }
 
 void bus_clear(struct bus *bus, const char *topic)

@@ -23,7 +23,7 @@ struct bus_pending {
 
 bool bus_outcome_not_delivered(enum bus_outcome outcome)
 {
-	return outcome >= BUS_NO_BUS && outcome <= BUS_INVALID;
+	return (outcome >= BUS_NO_BUS && outcome <= BUS_INVALID) || outcome == BUS_NO_LINE;
 }
 
 const char *bus_outcome_text(enum bus_outcome outcome)
@@ -40,6 +40,8 @@ const char *bus_outcome_text(enum bus_outcome outcome)
 		[BUS_TIMED_OUT] = "no answer came in time",
 		[BUS_PEER_LOST] = "the client left the bus before it answered",
 		[BUS_CONNECTION_LOST] = "brokerd was lost before the answer came",
+		[BUS_NO_LINE] = "there is no connection to NATS",
+		[BUS_LINE_LOST] = "the site was cut off before the answer came",
 	};
 
 	return texts[outcome];
@@ -175,7 +177,7 @@ void bus_requests_take_reply(struct bus *bus, const struct frame *frame)
 
 	while (pending && pending->id != frame->id)
 		pending = TAILQ_NEXT(pending, link);
-	if (frame->flags > BUS_CONNECTION_LOST)
+	if (frame->flags >= BUS_OUTCOME_END)
 		channel_fail(bus->commands, "brokerd sent the unknown outcome %u", frame->flags);
 	else if (pending)
 		finish(pending,

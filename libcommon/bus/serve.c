@@ -94,6 +94,11 @@ void bus_answer(struct bus_call *call, const void *payload, size_t length)
 	conclude(CONTAINER_OF(call, struct open_call, call), BUS_ANSWERED, payload, length);
 }
 
+void bus_decline(struct bus_call *call, enum bus_outcome outcome)
+{
+	conclude(CONTAINER_OF(call, struct open_call, call), outcome, NULL, 0);
+}
+
 void bus_answer_json(struct bus_call *call, json_t *value)
 {
 	char *text = bus_take_json(value);

@@ -21,6 +21,12 @@ struct http_blob *http_blob_of_json(const json_t *value)
 	return http_blob_new(text, strlen(text));
 }
 
+struct http_blob *http_blob_hold(struct http_blob *blob)
+{
+	blob->references++;
+	return blob;
+}
+
 void http_blob_release(struct http_blob *blob)
 {
 	if (!blob || --blob->references)

@@ -102,7 +102,7 @@ json_t *http_checked_query(struct http_request *request, const struct param *tab
 json_t *http_checked_body(struct http_request *request, const struct param *table);
 
 /* Zeroed room that lives as long as the request, for what the guard learned of the caller. */
-enum { HTTP_NOTE_SIZE = 192 };
+enum { HTTP_NOTE_SIZE = 640 };
 void *http_request_note(struct http_request *request);
 
 /* Adds a header to the coming answer. One whose value holds a line break is left out. */
@@ -129,7 +129,8 @@ struct http_blob {
 /* Takes over `bytes`, which are from malloc(). */
 struct http_blob *http_blob_new(char *bytes, size_t length) NEVER_NULL;
 struct http_blob *http_blob_of_json(const json_t *value) NEVER_NULL;
-void http_blob_release(struct http_blob *blob); /* accepts NULL */
+struct http_blob *http_blob_hold(struct http_blob *blob) NEVER_NULL; /* one more reference */
+void http_blob_release(struct http_blob *blob);			     /* accepts NULL */
 
 /* The caller keeps its reference. */
 void http_reply_blob(struct http_request *request, int status, const char *content_type,

@@ -31,7 +31,7 @@ static void publish(void)
 /* In the air, 30 m north and 40 m west of home. */
 static void fly(void)
 {
-	drone = drone_new("quad1");
+	drone = drone_new("quad1", "");
 	status = (struct vehicle_status){ .at_ms = T0,
 					  .kind = KIND_MULTIROTOR,
 					  .armed = TRUTH_YES,
@@ -105,7 +105,7 @@ START_TEST(every_key_is_there_when_nothing_is_known)
 					    "site",   "task",	  "north",	  "lat",
 					    "roll",   "percent" };
 
-	drone = drone_new("quad1");
+	drone = drone_new("quad1", "");
 	drone_hear_status(drone, &(struct bus_message){ .payload = "{oops", .length = 5 });
 	for (size_t i = 0; i < ARRAY_LEN(keys); i++)
 		ASSERT_CONTAINS(view_at(T0), test_text("\"%s\":null", keys[i]));

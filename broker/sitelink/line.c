@@ -1,0 +1,439 @@
+#include "broker/sitelink/line.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/daemon/log.h"
+
+#include <event2/event.h>
+#include <nats/nats.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+enum {
+	MAX_SERVERS = 16,
+	MAX_QUEUED_BYTES = 32 << 20, /* each way */
+	CONNECT_TIMEOUT_MS = 4000,
+	RETRY_MS = 500,
+	PING_MS = 3000,
+	MISSED_PINGS = 3,
+	WRITE_TIMEOUT_MS = 10000,
+};
+
+struct parcel {
+	STAILQ_ENTRY(parcel) link;
+	natsMsg *message;
+};
+
+struct parcels {
+	STAILQ_HEAD(, parcel) list;
+	size_t bytes;
+};
+
+struct line {
+	const struct line_access *access;
+	struct line_options options;
+	pthread_t thread;
+	struct event *wake;
+	atomic_bool up, newly_up;
+	atomic_size_t max_bytes;
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct parcels in, out;
+	natsConnection *connection; /* NULL once it has closed */
+	bool stopping;
+};
+
+/* libnats puts the place in its own source before the cause. */
+static bool explain(natsStatus status, struct error *error)
+{
+	const char *text = nats_GetLastError(NULL);
+	const char *cause = text ? strstr(text, "): ") : NULL;
+
+	return status == NATS_OK ||
+	       FAIL(error, "%s", cause ? cause + strlen("): ") : natsStatus_GetText(status));
+}
+
+static bool set_servers(natsOptions *options, const char *urls, bool *secure, struct error *error)
+{
+	const char *servers[MAX_SERVERS];
+	char *copy = xstrdup(urls);
+	int count = 0, secure_count = 0;
+	bool ok = true;
+
+	for (char *rest = copy; ok && rest && count < MAX_SERVERS; count++) {
+		servers[count] = strsep(&rest, ",");
+
+		bool tls = strncmp(servers[count], "tls://", strlen("tls://")) == 0;
+
+		secure_count += tls;
+		if (strchr(servers[count], '@'))
+			ok = FAIL(error, "other users can read a command line: give --user and "
+					 "--password-file, not a password in the URL");
+		else if (!tls && strncmp(servers[count], "nats://", strlen("nats://")) != 0)
+			ok = FAIL(error, "a NATS URL is tls://HOST:PORT or nats://HOST:PORT");
+		else if (rest && count + 1 == MAX_SERVERS)
+			ok = FAIL(error, "give at most %d NATS URLs", MAX_SERVERS);
+	}
+	*secure = secure_count > 0;
+	if (ok && *secure && secure_count != count)
+		ok = FAIL(error, "either every NATS URL starts with tls:// or none does");
+	ok = ok && explain(natsOptions_SetServers(options, servers, count), error);
+	free(copy);
+	return ok;
+}
+
+static bool set_access(natsOptions *options, const struct line_access *access, struct error *error)
+{
+	natsStatus status = NATS_OK;
+	bool secure;
+
+	if (!set_servers(options, access->urls, &secure, error))
+		return false;
+	if (!secure && (access->ca_file || access->certificate_file))
+		return FAIL(error, "--tls-ca and --tls-cert need a URL that starts with tls://");
+	if (access->creds_file && eaccess(access->creds_file, R_OK) != 0)
+		return FAIL(error, "%s: %m", access->creds_file);
+	if (secure)
+		status = natsOptions_SetSecure(options, true);
+	if (!status && access->ca_file)
+		status = natsOptions_LoadCATrustedCertificates(options, access->ca_file);
+	if (!status && access->certificate_file)
+		status = natsOptions_LoadCertificatesChain(options, access->certificate_file,
+							   access->key_file);
+	if (!status && access->user)
+		status = natsOptions_SetUserInfo(options, access->user, access->password);
+	if (!status && access->creds_file)
+		status = natsOptions_SetUserCredentialsFromFiles(options, access->creds_file, NULL);
+	return explain(status, error);
+}
+
+bool line_check_access(const struct line_access *access, struct error *error)
+{
+	natsOptions *options = NULL;
+	bool ok =
+		explain(natsOptions_Create(&options), error) && set_access(options, access, error);
+
+	natsOptions_Destroy(options);
+	return ok;
+}
+
+static size_t weight_of(const natsMsg *message)
+{
+	return (size_t)natsMsg_GetDataLength(message) + 256;
+}
+
+/* Takes over the message. */
+static bool parcels_add(struct parcels *parcels, natsMsg *message)
+{
+	if (parcels->bytes + weight_of(message) > MAX_QUEUED_BYTES) {
+		natsMsg_Destroy(message);
+		return false;
+	}
+
+	struct parcel *parcel = NEW(struct parcel);
+
+	parcel->message = message;
+	parcels->bytes += weight_of(message);
+	STAILQ_INSERT_TAIL(&parcels->list, parcel, link);
+	return true;
+}
+
+static natsMsg *parcels_take(struct parcels *parcels)
+{
+	struct parcel *parcel = STAILQ_FIRST(&parcels->list);
+	natsMsg *message = parcel ? parcel->message : NULL;
+
+	if (parcel) {
+		STAILQ_REMOVE_HEAD(&parcels->list, link);
+		parcels->bytes -= weight_of(message);
+		free(parcel);
+	}
+	return message;
+}
+
+static void parcels_clear(struct parcels *parcels)
+{
+	for (natsMsg *message; (message = parcels_take(parcels));)
+		natsMsg_Destroy(message);
+}
+
+/* On the library's threads */
+
+static void on_delivery(natsConnection *connection UNUSED, natsSubscription *subscription UNUSED,
+			natsMsg *message, void *context)
+{
+	struct line *line = context;
+
+	pthread_mutex_lock(&line->lock);
+	parcels_add(&line->in, message);
+	pthread_mutex_unlock(&line->lock);
+	eventfd_write(event_get_fd(line->wake), 1);
+}
+
+static void on_closed(natsConnection *connection, void *context)
+{
+	struct line *line = context;
+
+	pthread_mutex_lock(&line->lock);
+	if (line->connection == connection)
+		line->connection = NULL;
+	pthread_cond_signal(&line->changed);
+	pthread_mutex_unlock(&line->lock);
+}
+
+/* A server that refuses a subject refuses every beat, so this is said only now and then. */
+static void on_refusal(natsConnection *connection, natsSubscription *subscription UNUSED,
+		       natsStatus status, void *context UNUSED)
+{
+	enum { QUIET_MS = 30000 };
+	static int64_t next_ms;
+	const char *text = NULL;
+
+	if (clock_now_ms() < next_ms)
+		return;
+	next_ms = clock_now_ms() + QUIET_MS;
+	natsConnection_GetLastError(connection, &text);
+	log_error("NATS: %s", text && *text ? text : natsStatus_GetText(status));
+}
+
+/* On the line's thread */
+
+/* The library's own reconnection is off, because it would send afterwards what it had kept. */
+static natsConnection *dial(struct line *line, struct error *error)
+{
+	natsOptions *options = NULL;
+	natsConnection *connection = NULL;
+
+	if (explain(natsOptions_Create(&options), error) &&
+	    set_access(options, line->access, error)) {
+		natsOptions_SetName(options, line->options.name);
+		natsOptions_SetAllowReconnect(options, false);
+		natsOptions_SetTimeout(options, CONNECT_TIMEOUT_MS);
+		natsOptions_SetPingInterval(options, PING_MS);
+		natsOptions_SetMaxPingsOut(options, MISSED_PINGS);
+		natsOptions_SetWriteDeadline(options, WRITE_TIMEOUT_MS);
+		natsOptions_SetSendAsap(options, true);
+		natsOptions_SetClosedCB(options, on_closed, line);
+		natsOptions_SetErrorHandler(options, on_refusal, line);
+		explain(natsConnection_Connect(&connection, options), error);
+	}
+	natsOptions_Destroy(options);
+	return connection;
+}
+
+static void send_until_closed(struct line *line, natsConnection *connection)
+{
+	natsStatus status = NATS_OK;
+
+	pthread_mutex_lock(&line->lock);
+	line->connection = connection;
+	pthread_mutex_unlock(&line->lock);
+	if (natsConnection_IsClosed(connection))
+		return;
+	line->max_bytes = (size_t)natsConnection_GetMaxPayload(connection);
+	line->up = line->newly_up = true;
+	eventfd_write(event_get_fd(line->wake), 1);
+
+	pthread_mutex_lock(&line->lock);
+	while (status == NATS_OK && line->connection && !line->stopping) {
+		natsMsg *message = parcels_take(&line->out);
+
+		if (!message) {
+			pthread_cond_wait(&line->changed, &line->lock);
+			continue;
+		}
+		pthread_mutex_unlock(&line->lock);
+		status = natsConnection_PublishMsg(connection, message);
+		natsMsg_Destroy(message);
+		pthread_mutex_lock(&line->lock);
+	}
+	line->up = false;
+	parcels_clear(&line->out);
+	pthread_mutex_unlock(&line->lock);
+}
+
+static void serve(struct line *line, natsConnection *connection)
+{
+	natsSubscription *subscriptions[ARRAY_LEN(line->options.subjects)] = { 0 };
+	natsStatus status = NATS_OK;
+
+	for (size_t i = 0; !status && i < ARRAY_LEN(subscriptions) && line->options.subjects[i];
+	     i++)
+		status = natsConnection_Subscribe(&subscriptions[i], connection,
+						  line->options.subjects[i], on_delivery, line);
+	if (!status)
+		send_until_closed(line, connection);
+	natsConnection_Close(connection);
+	for (size_t i = 0; i < ARRAY_LEN(subscriptions); i++)
+		natsSubscription_Destroy(subscriptions[i]);
+	natsConnection_Destroy(connection);
+}
+
+/* False if the line is to stop. */
+static bool pause_before_retry(struct line *line)
+{
+	int64_t until_ms = RETRY_MS + arc4random_uniform(RETRY_MS);
+	struct timespec until;
+
+	clock_gettime(CLOCK_MONOTONIC, &until);
+	until_ms += (int64_t)until.tv_sec * 1000 + until.tv_nsec / 1000000;
+	until = (struct timespec){ until_ms / 1000, until_ms % 1000 * 1000000 };
+	pthread_mutex_lock(&line->lock);
+	while (!line->stopping &&
+	       pthread_cond_clockwait(&line->changed, &line->lock, CLOCK_MONOTONIC, &until) == 0)
+		;
+
+	bool goes_on = !line->stopping;
+
+	pthread_mutex_unlock(&line->lock);
+	return goes_on;
+}
+
+static void *keep_connected(void *context)
+{
+	struct line *line = context;
+	struct error error, said = { "" };
+
+	do {
+		natsConnection *connection = dial(line, &error);
+
+		if (connection) {
+			log_info("%s: connected to NATS", line->options.name);
+			said.text[0] = '\0';
+			serve(line, connection);
+			log_info("%s: no longer connected to NATS", line->options.name);
+		} else if (strcmp(error.text, said.text) != 0) {
+			log_warning("%s: cannot connect to %s: %s", line->options.name,
+				    line->access->urls, error.text);
+			said = error;
+		}
+	} while (pause_before_retry(line));
+	nats_ReleaseThreadMemory();
+	return NULL;
+}
+
+/* On the loop */
+
+/* One message a turn, so that a flood on one line does not hold up the other. */
+static void on_wake(evutil_socket_t fd, short what UNUSED, void *context)
+{
+	struct line *line = context;
+	eventfd_t ignored;
+
+	pthread_mutex_lock(&line->lock);
+
+	natsMsg *message = parcels_take(&line->in);
+
+	if (STAILQ_EMPTY(&line->in.list))
+		eventfd_read(fd, &ignored);
+	pthread_mutex_unlock(&line->lock);
+	if (atomic_exchange(&line->newly_up, false) && line->options.on_connected)
+		line->options.on_connected(line->options.context);
+	if (!message)
+		return;
+
+	const struct line_message heard = { natsMsg_GetSubject(message),
+					    natsMsg_GetReply(message) ?: "",
+					    natsMsg_GetData(message) ?: "",
+					    (size_t)natsMsg_GetDataLength(message) };
+
+	line->options.on_message(line->options.context, &heard);
+	natsMsg_Destroy(message);
+}
+
+struct line *line_open(struct event_base *base, const struct line_access *access,
+		       const struct line_options *options)
+{
+	struct line *line = NEW(struct line);
+	int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	if (fd < 0)
+		log_fatal("eventfd: %m");
+	line->access = access;
+	line->options = *options;
+	line->options.name = xstrdup(options->name);
+	for (size_t i = 0; i < ARRAY_LEN(options->subjects) && options->subjects[i]; i++)
+		line->options.subjects[i] = xstrdup(options->subjects[i]);
+	STAILQ_INIT(&line->in.list);
+	STAILQ_INIT(&line->out.list);
+	pthread_mutex_init(&line->lock, NULL);
+	pthread_cond_init(&line->changed, NULL);
+	line->wake = must(event_new(base, fd, EV_READ | EV_PERSIST, on_wake, line));
+	event_add(line->wake, NULL);
+	if (pthread_create(&line->thread, NULL, keep_connected, line) != 0)
+		log_fatal("cannot start a thread");
+	return line;
+}
+
+void line_stop(struct line *line)
+{
+	pthread_mutex_lock(&line->lock);
+	line->stopping = true;
+	pthread_cond_signal(&line->changed);
+	pthread_mutex_unlock(&line->lock);
+	pthread_join(line->thread, NULL);
+}
+
+void line_finish_library(void)
+{
+	nats_CloseAndWait(0);
+}
+
+void line_free(struct line *line)
+{
+	int fd = event_get_fd(line->wake);
+
+	event_free(line->wake);
+	close(fd);
+	parcels_clear(&line->in);
+	for (size_t i = 0; i < ARRAY_LEN(line->options.subjects); i++)
+		free((char *)line->options.subjects[i]);
+	free((char *)line->options.name);
+	free(line);
+}
+
+bool line_is_up(const struct line *line)
+{
+	return line->up;
+}
+
+size_t line_max_bytes(const struct line *line)
+{
+	return line->max_bytes;
+}
+
+bool line_send(struct line *line, const char *subject, const char *reply, const void *bytes,
+	       size_t length)
+{
+	natsMsg *message;
+	bool queued = false;
+
+	if (line->up && length > line->max_bytes)
+		log_error("%zu bytes for %s are over the NATS server's max_payload", length,
+			  subject);
+	if (length > line->max_bytes ||
+	    natsMsg_Create(&message, subject, reply, bytes, (int)length) != NATS_OK)
+		return false;
+	pthread_mutex_lock(&line->lock);
+	if (line->up)
+		queued = parcels_add(&line->out, message);
+	else
+		natsMsg_Destroy(message);
+	pthread_mutex_unlock(&line->lock);
+	pthread_cond_signal(&line->changed);
+	return queued;
+}
+
+bool line_send_wire(struct line *line, const char *subject, const struct wire_message *message)
+{
+	size_t length;
+	uint8_t *bytes = wire_encode(message, &length);
+	bool queued = line_send(line, subject, NULL, bytes, length);
+
+	free(bytes);
+	return queued;
+}
