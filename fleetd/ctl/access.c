@@ -93,12 +93,12 @@ int ctl_operators(struct ctl *ctl)
 {
 	enum { LIST, ADD, ROLE, SITES, TOKEN, REMOVE };
 	static const struct ctl_action actions[] = {
-		{ "list", "nothing", 0 },
-		{ "add", "NAME", 1 },
-		{ "role", "NAME ROLE", 2 },
-		{ "sites", "NAME SITE,SITE or NAME all", 2 },
-		{ "token", "NAME", 1 },
-		{ "remove", "NAME", 1 },
+		{ "list", "nothing", 0, 0 },
+		{ "add", "NAME", 1, 1 },
+		{ "role", "NAME ROLE", 2, 2 },
+		{ "sites", "NAME SITE,SITE or NAME all", 2, 2 },
+		{ "token", "NAME", 1, 1 },
+		{ "remove", "NAME", 1, 1 },
 		{ 0 },
 	};
 	static const char *const roles[] = { "viewer", "pilot", "admin", NULL };

@@ -135,9 +135,10 @@ START_TEST(entries_keep_their_text_and_updates_stay_with_their_job)
 
 	run_sql("");
 	history = history_new(db);
-	history_log(history,
-		    &(struct activity){ "vehicle", "wing1", "goto", "j1", message, args, true },
-		    NULL, NULL);
+	history_log(
+		history,
+		&(struct activity){ "vehicle", "wing1", "goto", "j1", message, args, .ok = true },
+		NULL, NULL);
 	history_log(history, &(struct activity){ "ada", "wing1", "job_update", .job_id = "j1" },
 		    NULL, NULL);
 	history_log(history, &(struct activity){ "ada", "bad\xff", "goto", .args = large }, NULL,

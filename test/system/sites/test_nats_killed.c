@@ -1,0 +1,14 @@
+#include "test/system/sites/outage.h"
+
+static void kill_nats(void)
+{
+	process_kill(realm.nats);
+}
+
+START_TEST(nats_is_killed_under_a_centre_that_has_just_booted)
+{
+	outage_run(20 - clock_now_ms() / 1000, kill_nats, realm_start_nats, false);
+}
+END_TEST
+
+TEST_MAIN(150, ONCE(nats_is_killed_under_a_centre_that_has_just_booted))
