@@ -176,6 +176,8 @@ void api_proxy(struct http_request *request, void *context)
 	else if (!path_may_pass(http_request_param(request, "path")))
 		refuse(fleetd, request, 403,
 		       "that path is not passed on: it could lead to the /jobs of %s", id);
+	else if (plugin_is_only_onboard(plugin))
+		refuse(fleetd, request, 404, "the plugin %s has no service", id);
 	else if (plugin->proxied >= PROXY_CALLS_PER_PLUGIN)
 		refuse(fleetd, request, 503, "the plugin %s has too many requests open", id);
 	else

@@ -6,56 +6,54 @@ import { until } from "./support/stack.js";
 
 const stack = await startStack({ plugins: ["inspect", "search", "follow", "dispatch"] });
 await stack.api("POST", "/plugins/dispatch/api/dispatch/mode", { mode: "manual" });
-await stack.addAircraft("quad1", { timeScale: 8 });
-// A person 50 m north of home.
-await stack.spawn("camerad", "camerad", [
-	"--simulate",
-	"quad1",
-	"--sim-target",
-	"person:47.00045,8",
-]);
 
+const person = "person:47.00045,8";
+const cameras = ["inspect", "search", "follow"].flatMap((job) => ["--simulate", `${job}1`]);
+await stack.spawn("camerad", "camerad", [...cameras, "--sim-target", person]);
+
+/** Each job has an aircraft of its own, with a full battery and the person 50 m to its north. */
 async function openFor(t, name) {
-	await stack.untilView(
-		"quad1",
-		(view) => !view.job && !view.armed && view.commands.takeoff === true,
-	);
-	const page = await openPage(t, stack);
-	return { page, screen: await openPlanner(page, name) };
+	const drone = `${name.toLowerCase()}1`;
+	await stack.addAircraft(drone);
+	const page = await openPage(t, stack, { at: `#/fleet/${drone}` });
+	t.after(() => Promise.all([drone, `${drone}.sim`].map((label) => stack.stop(label))));
+	const runningArgs = async () =>
+		(await until("the job", () => stack.api("GET", `/drones/${drone}/job`))).args;
+	return { page, screen: await openPlanner(page, name), runningArgs };
 }
 
 async function stopAndOpenReport(page, name) {
 	await button(page, "Stop and return").click();
 	await page.getByRole("link", { name: `${name} report Stopped` }).click();
-	await page.getByRole("heading", { name: `${name} on quad1` }).waitFor();
+	await page.getByRole("heading", { name: `${name} on` }).waitFor();
 }
 
-const runningArgs = async () =>
-	(await until("the job", () => stack.api("GET", "/drones/quad1/job"))).args;
-
 test("inspect circles a place that is picked, and shows its photos", async (t) => {
-	const { page, screen } = await openFor(t, "Inspect");
+	const { page, screen, runningArgs } = await openFor(t, "Inspect");
 	await press(screen, "Pick on the map");
 	await typePlaces(page, "50, 0");
 	await screen.getByLabel("Height (m)").fill("20");
+	await screen.getByLabel("Minutes").fill("10");
 	await unfold(screen, "More settings");
 	await screen.getByLabel("Photo every (s)").fill("3");
 	await screenshot(page, "inspect-planner", ".panel .tabs");
 	await press(screen, "Start inspection");
 	const { north, east, altitude, photo_every } = await runningArgs();
 	assert.deepEqual([north, east, altitude, photo_every], [50, 0, 20, 3]);
-	await screen.getByAltText("Photo 1").waitFor();
+	await screen.getByAltText("Photo").first().waitFor();
 	await screenshot(page, "inspect-live", ".panel .tabs");
 	await stopAndOpenReport(page, "Inspect");
-	await screenOf(page).getByAltText("Photo 1").waitFor();
+	await screenOf(page).getByAltText("Photo 1", { exact: true }).waitFor();
 	await screenshot(page, "inspect-report");
 });
 
 test("search lists what it finds, and a find is dispatched with consent", async (t) => {
-	const { page, screen } = await openFor(t, "Search");
+	const { page, screen, runningArgs } = await openFor(t, "Search");
 	await press(screen, "Add points");
 	await typePlaces(page, "20, 0", "20, 40");
 	await screen.getByLabel("Travel height (m)").fill("35");
+	await unfold(screen, "More settings");
+	await screen.getByLabel("Each look (s)").fill("30");
 	await screenshot(page, "search-planner", ".panel .tabs");
 	await press(screen, "Start search");
 	assert.deepEqual((await runningArgs()).points, [
@@ -87,15 +85,16 @@ test("follow goes to where the person is said to be, and marks them", async (t) 
 });
 
 test("dispatch raises an incident, sends the vehicle and resolves it", async (t) => {
-	const { page, screen } = await openFor(t, "Dispatch");
+	const { page, screen, runningArgs } = await openFor(t, "Dispatch");
 	await press(screen, "Pick on the map");
 	await typePlaces(page, "-30, 20");
 	await screen.getByLabel("What has happened").fill("<b>gate</b> open");
 	await press(screen, "Raise it");
 	const incident = screen.getByRole("listitem").filter({ hasText: "<b>gate</b> open" });
 	await incident.waitFor();
+	await screen.getByLabel("Stay there (s)").fill("300");
 	await screenshot(page, "dispatch-planner", ".panel .tabs");
-	await press(incident, "Send quad1");
+	await press(incident, "Send dispatch1");
 	const { incident_id } = await runningArgs();
 	await button(screen, "Resolved: come home").waitFor();
 	await screenshot(page, "dispatch-live", ".panel .tabs");

@@ -11,6 +11,8 @@ import {
 	typePlaces,
 } from "./support/screens.js";
 
+import { until } from "./support/stack.js";
+
 const stack = await startStack();
 await stack.addAircraft("quad1");
 await stack.addAircraft("wing1", { airframe: "plane", authority: "observe" });
@@ -124,4 +126,19 @@ test("a viewer sees a planner but cannot start it", async (t) => {
 	const form = await openPlanner(page, "Survey");
 	await form.getByText("Viewers cannot start a job").waitFor();
 	assert.ok(await button(form, "Start").isDisabled());
+});
+
+test("a plugin that is only an onboard mode is started with typed arguments", async (t) => {
+	await stack.spawn("spiral", "muster-spiral", ["--vehicle", "quad1"]);
+	t.after(() => stack.stop("spiral"));
+	const page = await openPage(t, stack);
+	const form = await openPlanner(page, "Spiral");
+	await form.getByLabel("Arguments, as JSON").fill("[20]");
+	await form.getByText("That is not a JSON object.").waitFor();
+	await form.getByLabel("Arguments, as JSON").fill('{"altitude": 20}');
+	await press(form, "Start");
+	await notice(page, "Spiral: start on quad1").waitFor();
+	const job = await until("the job", () => stack.api("GET", "/drones/quad1/job"));
+	assert.deepEqual([job.plugin, job.args], ["spiral", { altitude: 20 }]);
+	await stack.api("DELETE", "/drones/quad1/job", {});
 });

@@ -68,6 +68,7 @@ test("DroneOS's screen for inspect plans, follows and reports a job", { skip }, 
 	await press(screen, "Pick on map");
 	await typePlaces(page, "10, 30");
 	await page.getByText("inspect here").waitFor();
+	await screen.locator(".cc-row", { hasText: "Minutes" }).locator("input").first().fill("10");
 	await screenshot(page, "stock-planner", ".panel .tabs");
 	await press(screen, "Start inspection");
 	await page.locator(".map").getByText("inspecting").waitFor();

@@ -40,6 +40,11 @@ function Planner({ ctx }) {
 				{ label: "Arguments, as JSON" },
 				h(Input, { value: typed, onChange: setTyped, placeholder: "{}" }),
 			),
+			h(
+				"p",
+				{ className: "muted" },
+				'The plugin lists no arguments. Leave this empty, or type some, as in {"altitude": 20}.',
+			),
 		);
 	}
 	const picker = { ctx, title: "Place", prompt: "Click the place", place, onChange: form.enter };
