@@ -172,14 +172,18 @@ static double followed_s(const struct chase *chase)
 /* This waits for the disk. */
 static void sum_up(const struct chase *chase)
 {
+	double wanted_s = 60 * muster_number(chase->job, "minutes");
+
 	json_object_update_new(muster_report(chase->job),
 			       json_pack("{sf si sf si}", "followed_s", round(followed_s(chase)),
 					 "lost_count", chase->losses, "walked_m",
 					 round(chase->quarry.walked), "moves", chase->moves));
 	if (chase->quarry.track)
-		muster_summary(chase->job, "followed the %s for %.0f s over %.0f m; lost %d time%s",
-			       chase->quarry.label, followed_s(chase), chase->quarry.walked,
-			       chase->losses, chase->losses == 1 ? "" : "s");
+		muster_summary(
+			chase->job, "followed the %s for %s%.0f s over %.0f m; lost %d time%s",
+			chase->quarry.label, followed_s(chase) >= wanted_s ? "the whole " : "",
+			fmin(followed_s(chase), wanted_s), chase->quarry.walked, chase->losses,
+			chase->losses == 1 ? "" : "s");
 	else
 		muster_summary(chase->job, "found no %s to follow", chase->quarry.label);
 }

@@ -18,6 +18,11 @@ static void raise_incident(void)
 		   "{\"north\":15,\"east\":0,\"origin\":\"craft\"}");
 }
 
+static void place_a_person(void)
+{
+	looking_start_camera(&craft.stack, "craft", 15, 0, ",2,0.5");
+}
+
 static const struct subject {
 	const char *plugin, *args;
 	const char *at_work;   /* in its text, at a stage that takes under the 4 s of the hold */
@@ -31,6 +36,13 @@ static const struct subject {
 	  "orbiting", .completed = "orbited for 3 s" },
 	{ "dispatch", "{\"incident_id\":\"001\",\"altitude\":8,\"scene_seconds\":3}",
 	  "on the scene", "stayed 3 s", .prepare = raise_incident },
+	{ "search",
+	  "{\"points\":\"15,0 15,25\",\"altitude\":10,\"look_altitude\":10,\"speed\":10,"
+	  "\"looks\":2,\"look_seconds\":1}",
+	  "point 1 of 2, look 2", "looked at 2 of 2 points", .prepare = place_a_person },
+	{ "follow",
+	  "{\"north\":15,\"east\":0,\"altitude\":10,\"transit_altitude\":10,\"minutes\":0.05}",
+	  "following the person", "for the whole 3 s", .prepare = place_a_person },
 };
 
 static const struct subject *subject;

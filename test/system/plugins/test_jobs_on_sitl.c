@@ -1,4 +1,4 @@
-/* Inspect and patrol on iNAV's own firmware, with a simulated camera. */
+/* Inspect, search and patrol on iNAV's own firmware, with a simulated camera. */
 #include "test/system/plugins/looking.h"
 
 #include <stdio.h>
@@ -10,6 +10,10 @@ static const struct {
 	  "{\"north\":25,\"east\":0,\"radius\":12,\"altitude\":12,\"minutes\":0.2,\"photo_every\":"
 	  "5}",
 	  "orbited for 12 s and took 3 photos" },
+	{ "search",
+	  "{\"points\":\"25,0\",\"altitude\":12,\"look_altitude\":12,\"looks\":2,"
+	  "\"look_seconds\":2}",
+	  "looked at 1 of 1 point; 1 sighting" },
 	{ "patrol", "{\"route\":\"25,0 25,25\",\"altitude\":12}",
 	  "2 of 2 points reached, 2 photos" },
 };
@@ -23,6 +27,7 @@ START_TEST(it_completes_with_a_true_report)
 					       ARGS("--cli", "set nav_wp_mission_restart = START"));
 
 	looking_start_plugin(&craft.stack, "inspect");
+	looking_start_plugin(&craft.stack, "search");
 	looking_start_camera(&craft.stack, "craft", 25, 0, "");
 	WAIT_UNTIL(json_get_bool(json_object_get(aircraft_get(&craft, ""), "commands"), "takeoff"),
 		   60);

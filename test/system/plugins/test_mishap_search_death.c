@@ -1,0 +1,6 @@
+#include "test/system/plugins/mishaps.h"
+
+int main(void)
+{
+	return mishaps_run_death("search");
+}
