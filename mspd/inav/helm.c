@@ -123,17 +123,23 @@ bool helm_may_lead(const struct helm *helm, struct error *reason)
 bool helm_may_start(const struct helm *helm, bool from_ground, struct error *wanted)
 {
 	int off_middle_us = abs(override_throttle_us(&helm->override) - THROTTLE_MIDDLE_US);
+	bool powers_up = from_ground && !link_of(helm)->status.hovers;
+	const char *caution =
+		powers_up ? "; NAV POSHOLD comes last, as it powers the plane up" : "";
 	struct error reason;
 
 	if (!aircraft_is_armed(helm->aircraft))
-		return FAIL(wanted, WAITING_TO "arm, and then give consent");
+		return FAIL(wanted, WAITING_TO "arm, and then give consent%s", caution);
 	if (!has_consent(helm))
-		return FAIL(wanted, WAITING_TO "give consent");
+		return FAIL(wanted, WAITING_TO "give consent%s", caution);
 	if (from_ground && !helm->consent_is_new)
 		return FAIL(wanted,
-			    WAITING_TO "switch the consent off and on, now that it is armed");
+			    WAITING_TO "switch the consent off and on, now that it is armed%s",
+			    caution);
 	if (!falls_back_safely(helm, GROUND_HOLD))
-		return FAIL(wanted, WAITING_TO "select NAV POSHOLD");
+		return FAIL(wanted, WAITING_TO "select NAV POSHOLD%s",
+			    powers_up ? ": stand clear, the plane then powers up and takes off"
+				      : "");
 	if (would_sink(helm) ||
 	    (from_ground && link_of(helm)->status.hovers && off_middle_us > THROTTLE_SLACK_US))
 		return FAIL(wanted, WAITING_TO "move the throttle to the middle");
@@ -142,6 +148,22 @@ bool helm_may_start(const struct helm *helm, bool from_ground, struct error *wan
 }
 
 /* Commands */
+
+/* iNAV goes on with an emergency landing only while NAV WP or NAV RTH stays selected, and the
+ * pilot's NAV POSHOLD means nothing without a position. NAV RTH is the one to keep: when the fix
+ * comes back, NAV WP would fly a forgotten mission from its start. */
+static bool upholds_landing(const struct helm *helm)
+{
+	const struct aircraft *aircraft = helm->aircraft;
+	enum ground_mode wish = helm->override.wish;
+
+	/* The status names the emergency for a moment longer than the navigation report. */
+	bool emergency = aircraft->nav.mode == MSP_NAV_MODE_EMERGENCY ||
+			 (*link_of(helm)->status.failsafe && wish == GROUND_RETURN);
+
+	return emergency && (wish == GROUND_MISSION || wish == GROUND_RETURN) &&
+	       !aircraft_shows(aircraft, MSP_BOX_FAILSAFE);
+}
 
 void helm_await_pilot(struct helm *helm)
 {
@@ -153,7 +175,7 @@ void helm_await_pilot(struct helm *helm)
 void helm_select(struct helm *helm, enum ground_mode mode)
 {
 	guide_drop(&helm->guide);
-	override_select(&helm->override, mode);
+	override_select(&helm->override, upholds_landing(helm) ? GROUND_RETURN : mode);
 	helm->awaits = helm->leads = false;
 	helm->release_ms = 0;
 }
@@ -191,6 +213,8 @@ void helm_forget(struct helm *helm)
 		guide_drop(&helm->guide);
 	if (!override_is_commanding(&helm->override))
 		override_release(&helm->override);
+	else if (upholds_landing(helm))
+		override_select(&helm->override, GROUND_RETURN);
 	else if (!comes_down)
 		override_select(&helm->override, GROUND_HOLD);
 	helm->awaits = false;
@@ -357,7 +381,8 @@ void helm_judge(struct helm *helm, int64_t now_ms)
 		helm->override.deflections = 0;
 	if (!commands && !helm->leads && !helm->release_ms)
 		return;
-	if (!online || !aircraft_is_armed(aircraft) || *link_of(helm)->status.failsafe)
+	if (!online || !aircraft_is_armed(aircraft) ||
+	    (*link_of(helm)->status.failsafe && !upholds_landing(helm)))
 		lose_aircraft(helm, online);
 	else if (commands)
 		watch_override(helm, now_ms);

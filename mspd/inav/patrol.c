@@ -199,8 +199,11 @@ static void judge_waiting(struct patrol *patrol, int64_t now_ms)
 	if (!armed || !began) {
 		patrol->needs_check = !transfer_is_busy(&patrol->transfer) &&
 				      now_ms - patrol->transfer.progress_ms >= CHECK_PERIOD_MS;
-		link_task_say(link, "waiting for the pilot to %sselect NAV WP",
-			      armed ? "" : "arm and ");
+		bool powers_up = !link->status.hovers && aircraft_is_grounded(aircraft);
+
+		link_task_say(link, "waiting for the pilot to %sselect NAV WP%s",
+			      armed ? "" : "arm and ",
+			      powers_up ? "; on the ground that powers the plane up" : "");
 	} else if (patrol->idle_number == 1 || nav->number < patrol->idle_number) {
 		patrol->needs_check = true;
 		patrol->nav_ms = aircraft->nav_ms;

@@ -9,6 +9,7 @@ enum { POLL_US = 100000, LEG_S = 120, LANDING_S = 240, TEST_S = 900 };
 
 static struct aircraft_kind flown;
 static struct aircraft craft;
+static const char *sitl_setting = "set nav_land_detect_sensitivity = 5";
 
 static const double copter_route[][2] = { { 30, 0 }, { 30, 40 }, { 0, 40 } };
 static const double plane_route[][2] = { { 400, 0 }, { 400, 400 }, { 0, 400 } };
@@ -69,7 +70,8 @@ static const char *command(const char *name, const char *args)
 static void prepare(void)
 {
 	craft = aircraft_start(flown, ARGS("--authority", "modes"),
-			       flown.real ? ARGS("--cli", "set nav_wp_mission_restart = START")
+			       flown.real ? ARGS("--cli", "set nav_wp_mission_restart = START",
+						 "--cli", sitl_setting)
 					  : ARGS("--set", "nav_wp_mission_restart=START"));
 	AWAIT(strcmp(json_get_text(aircraft_get(&craft, "/doctor"), "ready_for"), "modes") == 0,
 	      30);
@@ -255,6 +257,29 @@ START_TEST(lost_consent_and_a_killed_mspd_leave_it_holding_and_it_then_returns)
 }
 END_TEST
 
+static bool lands_by_itself(void)
+{
+	return strcmp(json_get_text(view(), "mode_name"), "EMERGENCY LANDING") == 0;
+}
+
+START_TEST(without_gps_the_emergency_landing_goes_on_to_the_ground)
+{
+	/* The simulated gyro is so still that iNAV would take a slow descent for a landing. */
+	sitl_setting = "set nav_land_detect_sensitivity = 1";
+	take_off();
+
+	const char *id = patrol_under_way();
+
+	aircraft_pilot(&craft, "gps off");
+	ASSERT_CONTAINS(json_get_text(aircraft_expect_result(&craft, id, "failsafe"), "reason"),
+			"emergency_landing");
+	AWAIT(!lands_by_itself() || position("altitude") < 1, LEG_S);
+	ck_assert_msg(position("altitude") < 1, "left in %s at %g m",
+		      json_get_text(view(), "mode_name"), position("altitude"));
+	process_stop_all();
+}
+END_TEST
+
 static int run(struct aircraft_kind kind, struct test_entry entry)
 {
 	flown = kind;
@@ -269,6 +294,11 @@ int commanded_flight_run(struct aircraft_kind kind)
 int commanded_patrol_run(struct aircraft_kind kind)
 {
 	return run(kind, ONCE(a_patrol_starts_from_the_ground_and_resumes_at_its_point));
+}
+
+int commanded_gps_loss_run(struct aircraft_kind kind)
+{
+	return run(kind, ONCE(without_gps_the_emergency_landing_goes_on_to_the_ground));
 }
 
 int commanded_mishaps_run(struct aircraft_kind kind)
