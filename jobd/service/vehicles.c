@@ -106,6 +106,8 @@ static void open_job(struct vehicle *vehicle, const struct arbiter_event *event,
 			       "reason", "", "text", "", "links", "paused", false, "progress"));
 	if (vehicle->seat.record.from_centre)
 		json_object_set_new(vehicle->job, "from_centre", json_true());
+	json_object_set_new(vehicle->job, "flights_url",
+			    json_sprintf("/api/v1/jobs/%s/flights", job->id));
 	table_put(&vehicle->service->jobs, job->id, vehicle);
 }
 

@@ -60,6 +60,8 @@ START_TEST(a_killed_link_keeps_its_log_and_its_last_position)
 	aircraft_pilot(&aircraft, "disarm");
 	WAIT_UNTIL_DOING(*json_get_text(newest(&aircraft), "end"), 60, usleep(100000));
 	ck_assert_uint_eq(json_array_size(aircraft_get(&aircraft, "/flights")), 1);
+	ck_assert_str_eq(json_get_text(aircraft_job(&aircraft, job), "flights_url"),
+			 test_text("/api/v1/jobs/%s/flights", job));
 	ck_assert(json_equal(API_GET(api, test_text("/jobs/%s/flights", job)),
 			     aircraft_get(&aircraft, "/flights")));
 
