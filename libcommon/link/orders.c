@@ -45,12 +45,20 @@ bool link_can(const struct link *link, enum command_kind kind, int64_t now_ms, s
 	return link->driver.can(link->driver.context, kind, reason);
 }
 
+/* The mode alone does not show that: without a position a vehicle drifts in it, and a plane that
+ * is still on the ground is taking off. */
+static bool stays_in_place(const struct link *link, int64_t now_ms)
+{
+	if (!reported_within(link->telemetry.position.at_ms, now_ms, AGE_FRESH_MS))
+		return false;
+	return link->status.hovers ? link->telemetry.motion.speed < 1
+				   : link->status.landed == TRUTH_NO;
+}
+
 /* Words for it, if the vehicle already shows what a safety command asks for. */
 static const char *already_shown(const struct link *link, enum command_kind kind, int64_t now_ms)
 {
 	const struct vehicle_status *status = &link->status;
-	bool under_way = link->telemetry.motion.speed >= 1 &&
-			 (status->hovers || status->landed == TRUTH_YES);
 
 	/* A rover that stands disarmed is neither at home nor without power for that. */
 	if (link->driver.must_be_stopped || !reported_within(status->at_ms, now_ms, AGE_FRESH_MS))
@@ -59,7 +67,7 @@ static const char *already_shown(const struct link *link, enum command_kind kind
 		return "already on the ground and disarmed";
 	if (status->armed != TRUTH_YES)
 		return NULL;
-	if (kind == COMMAND_HOLD && status->mode == MODE_HOLD && !under_way)
+	if (kind == COMMAND_HOLD && status->mode == MODE_HOLD && stays_in_place(link, now_ms))
 		return "already holding";
 	if (kind == COMMAND_RETURN_HOME && status->mode == MODE_RETURN)
 		return "already returning";
