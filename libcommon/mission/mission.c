@@ -133,3 +133,41 @@ bool mission_is_flyable(const struct mission *mission, struct error *error)
 	}
 	return true;
 }
+
+static bool is_passed_at_once(const struct msp_waypoint *item, const struct msp_waypoint *first,
+			      double radius_m)
+{
+	bool waits = item->action == MSP_ACTION_POSHOLD_TIME && item->p1 > 0;
+	bool flown = item->action == MSP_ACTION_WAYPOINT || item->action == MSP_ACTION_POSHOLD_TIME;
+
+	/* Home may be anywhere. */
+	return flown && !waits &&
+	       (mission_item_is_at_home(item) || mission_item_is_at_home(first) ||
+		geo_distance(mission_item_point(first), mission_item_point(item)) <= 2 * radius_m);
+}
+
+/* An item that is no place ends that instant, but only after moving on to the next. */
+static bool can_overrun(const struct msp_waypoint *items, int count, double radius_m)
+{
+	const struct msp_waypoint *last = &items[count - 1];
+
+	for (int i = 0; i < count - 1; i++)
+		if (!is_passed_at_once(&items[i], items, radius_m))
+			return false;
+	return is_passed_at_once(last, items, radius_m) || last->action == MSP_ACTION_SET_HEAD ||
+	       last->action == MSP_ACTION_SET_POI ||
+	       (last->action == MSP_ACTION_JUMP && last->p2 == 0);
+}
+
+bool mission_has_firm_end(const struct mission *mission, double radius_m, struct error *error)
+{
+	MISSION_FOREACH_PART(part, mission)
+		if (can_overrun(&mission->items[part.first], part.count, radius_m))
+			return FAIL(
+				error,
+				"%s: iNAV can crash if NAV WP is selected where the mission has "
+				"nowhere left to fly; end it with RTH, LAND or a POSHOLD_TIME of "
+				"1 s or more",
+				mission_label(mission, part, part.count - 1).text);
+	return true;
+}

@@ -91,3 +91,7 @@ struct mission_label mission_label(const struct mission *mission, struct mission
 
 /* False if iNAV would drop an item, or refuse to arm, with the first such item named. */
 bool mission_is_flyable(const struct mission *mission, struct error *error);
+
+/* False if iNAV, with this nav_wp_radius, could pass a whole mission in the instant that NAV WP is
+ * selected. It then misses the end of the list, runs on into whatever follows, and may crash. */
+bool mission_has_firm_end(const struct mission *mission, double radius_m, struct error *error);

@@ -51,7 +51,7 @@ static bool take_safe_distance(struct identity *identity, const struct msp_frame
 {
 	struct msp_setting setting;
 
-	/* The width tells it from a late answer about the other setting. */
+	/* The width tells it from a late answer about the setting before. */
 	if (!msp_setting_decode(reply, &setting) || setting.width != 2)
 		return false;
 	identity->safe_distance_m = (int)setting.value;
@@ -68,6 +68,16 @@ static bool take_restart(struct identity *identity, const struct msp_frame *repl
 	return true;
 }
 
+static bool take_radius(struct identity *identity, const struct msp_frame *reply)
+{
+	struct msp_setting setting;
+
+	if (!msp_setting_decode(reply, &setting) || setting.width != 2)
+		return false;
+	identity->wp_radius_cm = (int)setting.value;
+	return true;
+}
+
 static bool take_clock(struct identity *identity, const struct msp_frame *reply)
 {
 	return msp_misc2_decode(reply, &identity->clock);
@@ -81,6 +91,7 @@ static const struct step {
 	{ MSP_FC_VARIANT, "firmware name", take_variant },
 	{ MSP_FC_VERSION, "version", take_version },
 	{ MSP_UID, "serial number", take_uid },
+	{ MSP2_COMMON_SETTING, "nav_wp_radius", take_radius },
 	{ MSP2_INAV_MIXER, "airframe", take_mixer },
 	{ MSP_BOXIDS, "list of modes", take_boxes },
 	{ MSP2_COMMON_SETTING, "nav_wp_max_safe_distance", take_safe_distance },

@@ -95,6 +95,16 @@ const struct msp_waypoint *mission_patrol_jump(const struct mission *mission)
 	return item->action == MSP_ACTION_JUMP ? item : NULL;
 }
 
+/* See mission_has_firm_end(). */
+static void wait_at(struct msp_waypoint *item)
+{
+	if (item->action != MSP_ACTION_WAYPOINT)
+		return;
+	item->action = MSP_ACTION_POSHOLD_TIME;
+	item->p2 = item->p1;
+	item->p1 = 1;
+}
+
 void mission_for_stretch(const struct command *patrol, const struct identity *identity, int first,
 			 struct mission *out)
 {
@@ -106,6 +116,8 @@ void mission_for_stretch(const struct command *patrol, const struct identity *id
 		append(out, item_for_point(patrol, patrol->points[item++ % points], identity));
 	if (item >= points * patrol->loops)
 		append(out, return_and_land);
+	else
+		wait_at(&out->items[out->count - 1]);
 	out->items[out->count - 1].flag = MSP_WP_FLAG_LAST;
 }
 
@@ -121,7 +133,7 @@ void mission_for_landing(struct geo_point site, double height, struct mission *o
 	set_single(out, item_at(MSP_ACTION_LAND, site, height));
 }
 
-/* Not a plain waypoint: iNAV 9.0.1 crashes on a mission of one that is reached at once. */
+/* Not a plain waypoint: see mission_has_firm_end(). */
 void mission_for_climb(struct geo_point end, double height, struct mission *out)
 {
 	struct msp_waypoint item = item_at(MSP_ACTION_POSHOLD_TIME, end, height);

@@ -285,7 +285,10 @@ static bool may_change(const struct stored *stored, const struct stored_order *o
 	if (order->upload && order->upload->count > aircraft->identity.capacity)
 		return FAIL(reason, "the mission has %d items, and the aircraft holds %d",
 			    order->upload->count, aircraft->identity.capacity);
-	return !order->upload || mission_is_flyable(order->upload, reason);
+	return !order->upload ||
+	       (mission_is_flyable(order->upload, reason) &&
+		mission_has_firm_end(order->upload, aircraft->identity.wp_radius_cm / 100.0,
+				     reason));
 }
 
 static bool is_reachable(const struct stored *stored, int64_t now_ms)

@@ -232,6 +232,35 @@ START_TEST(what_inav_would_refuse_is_named)
 }
 END_TEST
 
+#define ITEM(action, lat, p1) \
+	"<missionitem action='" action "' lat='" lat "' lon='8' alt='9' parameter1='" p1 "'/>"
+#define HERE ITEM("WAYPOINT", "47", "0")
+
+static const struct {
+	const char *text;
+	bool firm;
+} ends[] = {
+	{ XML(HERE), false },
+	{ XML(HERE ITEM("WAYPOINT", "47.00005", "0")), false },
+	{ XML(HERE ITEM("POSHOLD_TIME", "47", "0")), false },
+	{ XML(HERE "<missionitem action='SET_HEAD'/>"), false },
+	{ XML("<missionitem action='RTH' flag='165'/>" HERE), false },
+	{ XML(HERE ITEM("WAYPOINT", "47.00006", "0")), true },
+	{ XML(HERE ITEM("POSHOLD_TIME", "47", "1")), true },
+	{ XML("<missionitem action='SET_HEAD'/>" HERE), true },
+	{ XML(HERE "<missionitem action='RTH'/>"), true },
+	{ XML(ITEM("LAND", "47", "0")), true },
+};
+
+START_TEST(a_mission_that_inav_could_run_past_is_named)
+{
+	struct mission mission = fixture_mission(ends[_i].text);
+	struct error error;
+
+	ck_assert_int_eq(mission_has_firm_end(&mission, 3, &error), ends[_i].firm);
+}
+END_TEST
+
 START_TEST(the_limits_are_exact)
 {
 	const char *items = "", *parts = "";
@@ -291,5 +320,6 @@ TEST_MAIN(60, EACH(every_dialect_gives_the_same_points, dialects),
 	  ONCE(every_action_bit_and_approach_survives_both_formats),
 	  ONCE(public_files_import_right), ONCE(mavlink_items_are_translated_or_named),
 	  EACH(a_bad_file_is_refused_with_its_cause, bad_files),
-	  EACH(what_inav_would_refuse_is_named, unflyable), ONCE(the_limits_are_exact),
+	  EACH(what_inav_would_refuse_is_named, unflyable),
+	  EACH(a_mission_that_inav_could_run_past_is_named, ends), ONCE(the_limits_are_exact),
 	  EACH(a_damaged_file_is_refused_or_survives_a_round_trip, dialects))

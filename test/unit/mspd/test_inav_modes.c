@@ -287,6 +287,75 @@ START_TEST(a_patrol_longer_than_a_mission_is_flown_in_stretches)
 }
 END_TEST
 
+START_TEST(no_stretch_can_be_completed_without_moving)
+{
+	struct command patrol = airfield_patrol(3, 50);
+	struct error error;
+
+	patrol.points[1] = patrol.points[2] = patrol.points[0];
+	hover();
+	ck_assert(airfield_command(&patrol));
+	ck_assert_int_gt(airfield.inav.sortie.launch.mission.count, 100);
+	ck_assert(mission_has_firm_end(&airfield.inav.sortie.launch.mission, 1, &error));
+	airfield_expect(OUTCOME_DONE, "passed every point");
+	airfield_stop();
+}
+END_TEST
+
+static const char *const after_gps_loss[] = { "wait 0", "gps on", "consent off", "mode angle" };
+
+START_TEST(an_emergency_landing_goes_on_until_the_fix_or_the_pilot_is_back)
+{
+	hover();
+	patrol_under_way();
+	airfield_pilot("gps off");
+	airfield_expect(OUTCOME_FAILSAFE, "emergency_landing");
+	airfield_run(3);
+	ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_EMERGENCY);
+	ck_assert(!ask(COMMAND_HOLD));
+	airfield_run(1);
+	ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_EMERGENCY);
+	airfield_pilot(after_gps_loss[_i]);
+	airfield_run(2.5);
+	if (_i < 2) {
+		ck_assert_int_eq(truth().nav.mode, _i ? MSP_NAV_MODE_RTH : MSP_NAV_MODE_EMERGENCY);
+		AIRFIELD_UNTIL(truth().height < 0.1, 200);
+	} else {
+		ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_NONE);
+		ck_assert_int_eq(airfield.frame.us[GROUND_CHANNEL], PILOTS_US);
+	}
+	airfield_stop();
+}
+END_TEST
+
+START_TEST(without_a_fix_it_is_not_said_to_hold)
+{
+	hover();
+	ck_assert(ask(COMMAND_HOLD));
+	airfield_pilot("gps off");
+	airfield_run(3);
+	ck_assert(!ask(COMMAND_HOLD));
+	ASSERT_CONTAINS(airfield.message, "no 3D GPS fix");
+	airfield_stop();
+}
+END_TEST
+
+START_TEST(a_planes_pilot_is_warned_and_a_plane_on_the_ground_never_holds)
+{
+	start(SIM_PLANE);
+	ck_assert(ask(COMMAND_TAKEOFF));
+	expect_wait("arm", "NAV POSHOLD comes last, as it powers the plane up");
+	expect_wait("consent on", "select NAV POSHOLD: stand clear, the plane then powers up");
+	airfield_pilot("consent off");
+	airfield_pilot("mode hold");
+	for (int i = 0; i < 40 && truth().height < 1; i++) {
+		ck_assert_msg(!ask(COMMAND_HOLD), "%s", airfield.message);
+		airfield_run(0.1);
+	}
+	airfield_stop();
+}
+END_TEST
+
 START_TEST(quick_holds_and_resumes_start_no_emergency_landing)
 {
 	struct command patrol = airfield_patrol(3, 9);
@@ -399,6 +468,10 @@ TEST_MAIN(60, ONCE(a_start_needs_consent_after_arming_and_a_safe_fallback),
 	  ONCE(a_restarted_link_is_neutral_and_adopts_nothing),
 	  ONCE(a_resume_uploads_only_what_remains),
 	  ONCE(a_patrol_longer_than_a_mission_is_flown_in_stretches),
+	  ONCE(no_stretch_can_be_completed_without_moving),
+	  EACH(an_emergency_landing_goes_on_until_the_fix_or_the_pilot_is_back, after_gps_loss),
+	  ONCE(without_a_fix_it_is_not_said_to_hold),
+	  ONCE(a_planes_pilot_is_warned_and_a_plane_on_the_ground_never_holds),
 	  ONCE(quick_holds_and_resumes_start_no_emergency_landing),
 	  ONCE(a_landing_far_away_leaves_no_mission_that_blocks_arming),
 	  EACH(without_the_arbiter_a_mission_finishes_and_a_paused_one_comes_home, pauses),

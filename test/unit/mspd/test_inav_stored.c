@@ -276,7 +276,35 @@ START_TEST(a_late_repeat_of_point_1_starts_the_upload_over)
 }
 END_TEST
 
-TEST_MAIN(60, ONCE(an_upload_at_20_percent_loss_is_true_or_names_the_point),
+START_TEST(a_mission_that_could_crash_inav_is_not_written)
+{
+	struct sim_config config = sim_config_of(SIM_COPTER);
+	struct error error;
+
+	airfield_start(&config);
+	ck_assert(sim_set(airfield.sim, "nav_wp_radius", "1000", &error));
+	airfield_restart_link();
+	stored_init(&stored, &airfield.inav.scheduler, on_done, NULL);
+	airfield_run(3);
+
+	struct mission mission = route(3);
+
+	mission.count = 2;
+	mission.items[1] = mission.items[0];
+	mission.items[1].number = 2;
+	mission.items[1].flag = MSP_WP_FLAG_LAST;
+	mission.items[1].lat_e7 += 1500;
+	ck_assert(!order(&mission, false));
+	ASSERT_CONTAINS(result.message, "item 2: iNAV can crash");
+	ck_assert_int_eq(airfield.writes, 0);
+	mission.items[1].lat_e7 += 1500;
+	ck_assert_msg(order(&mission, false), "%s", result.message);
+	airfield_stop();
+}
+END_TEST
+
+TEST_MAIN(60, ONCE(a_mission_that_could_crash_inav_is_not_written),
+	  ONCE(an_upload_at_20_percent_loss_is_true_or_names_the_point),
 	  ONCE(a_cut_upload_names_the_point_and_what_it_left_is_not_ready),
 	  ONCE(in_flight_an_upload_needs_a_mode_that_takes_it_and_a_save_is_an_error),
 	  ONCE(memory_is_told_from_saved_and_read_again_after_a_reboot),
