@@ -151,8 +151,8 @@ function Details({ ctx, job, report }) {
 	);
 }
 
-/** @param {Ctx} ctx */
+/** The live map shows sightings by itself. @param {Ctx} ctx */
 const overlay = ({ job }) =>
-	job ? shapesOf(Muster.latest(Muster.reportPath(job)) ?? job.args) : [];
+	job ? shapesOf({ ...(Muster.latest(Muster.reportPath(job)) ?? job.args), found: [] }) : [];
 
 export default { Planner, ...reportParts(Details), overlay };
