@@ -8,8 +8,8 @@ await stack.addAircraft("quad1");
 await stack.addAircraft("wing1", { airframe: "plane", authority: "observe", pilot: "lines" });
 const route = [
 	[40, 0],
-	[40, 300],
-	[300, 300],
+	[40, 600],
+	[600, 600],
 ];
 
 const dock = (page) => page.getByRole("region", { name: "Safety commands" });
@@ -22,7 +22,8 @@ test("one operator holds and resumes a patrol, and a second takes over", async (
 		token: await stack.addOperator("second"),
 		viewport: PHONE,
 	});
-	const job = await stack.api("POST", "/drones/quad1/job", { plugin: "patrol", args: { route } });
+	const args = { route, speed: 1, altitude: 10 };
+	const job = await stack.api("POST", "/drones/quad1/job", { plugin: "patrol", args });
 	await dock(first).getByText("On patrol").waitFor();
 
 	await button(dock(first), "Hold").click();

@@ -88,7 +88,7 @@ export function FleetView({ path: [, tab = "job"] }) {
 		),
 		editsFence ? h(FenceEditor, { home, onClose: toggleFence }) : h(VehiclePanel, { name, tab }),
 		!editsFence && h(FenceOverlay),
-		h(RoutesOverlay, { except: name }),
+		h(RoutesOverlay),
 		h(JobOverlay, { name }),
 		h(SightingsOverlay),
 	);

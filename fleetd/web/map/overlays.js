@@ -48,11 +48,10 @@ function routeOf(job) {
 	return [{ type: "line", kind: "active", geo: true, dashed: true, points }];
 }
 
-/** @param {{except: string | null}} props The vehicle whose plugin draws its route now. */
-export function RoutesOverlay({ except }) {
+export function RoutesOverlay() {
 	const active = Object.values(useStore(jobs));
 	usePart(views, () => active.filter((job) => job && homeOf(job.drone)).length);
-	useShapes("routes", active.filter((job) => job?.drone !== except).flatMap(routeOf));
+	useShapes("routes", active.flatMap(routeOf));
 	return null;
 }
 

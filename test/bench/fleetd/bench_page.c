@@ -23,6 +23,8 @@ static void circle(int index, int64_t now_ms, struct telemetry *telemetry,
 	telemetry->motion.speed = SPEED_M_S;
 	telemetry->height.above_home = 30;
 	telemetry->battery.percent = 80;
+	telemetry->gps.fix = 3;
+	TEXT_SET(status->boot, "bench");
 	status->armed = TRUTH_YES;
 	status->landed = TRUTH_NO;
 	status->mode = MODE_ORBIT;
