@@ -6,6 +6,8 @@ import { Store } from "./store.js";
 const BASE = "/api/v1";
 const TOKEN_KEY = "muster.token";
 const READ_TIMEOUT_MS = 15_000;
+/** Longer than the slowest answer, which is to a job's start. */
+const WRITE_TIMEOUT_MS = 210_000;
 
 let token = sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY) ?? "";
 
@@ -34,7 +36,8 @@ export class ApiError extends Error {
  */
 export async function request(method, path, body, signal) {
 	const lane = laneOf(method, path);
-	const until = signal ?? (method === "GET" ? AbortSignal.timeout(READ_TIMEOUT_MS) : null);
+	const until =
+		signal ?? AbortSignal.timeout(method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS);
 	if (!(await enterLane(lane, until)))
 		throw new ApiError("not sent: too many earlier requests are still unanswered", 0);
 	const reply = await exchange(method, path, body, until).finally(() => leaveLane(lane));

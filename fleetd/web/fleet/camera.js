@@ -67,7 +67,7 @@ export function Picture({ name, everyMs, children }) {
 				"aria-label": `Camera of ${name}`,
 			}),
 			tone === "ok" && children,
-			Number.isFinite(seconds) && h(Pill, { tone }, age(seconds)),
+			Number.isFinite(seconds) ? h(Pill, { tone }, age(seconds)) : h(Pill, null, "No picture yet"),
 		),
 		h(Problem, { error }),
 	);

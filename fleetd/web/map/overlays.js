@@ -2,7 +2,7 @@
 import { useApi } from "../core/api.js";
 import { cameras, fence, jobs, useEvents } from "../core/events.js";
 import { homeOf, views } from "../core/fleet.js";
-import { placeAt } from "../core/geo.js";
+import { distance, placeAt } from "../core/geo.js";
 import { useEffect } from "../core/react.js";
 import { usePart, useStore } from "../core/store.js";
 import { liveMap } from "./field.js";
@@ -10,6 +10,7 @@ import { liveMap } from "./field.js";
 const SIGHTINGS_MS = 5000;
 const MOST_SIGHTINGS = 200;
 const NAMED_SIGHTINGS = 5;
+const NAMES_APART_M = 40;
 
 /** Keeps shapes on the live map for as long as a component lives.
  * @type {(owner: string, shapes: Shape[], drawing?: Drawing) => void} */
@@ -55,6 +56,11 @@ export function RoutesOverlay() {
 	return null;
 }
 
+/** @type {(seen: Sighting[], at: number) => boolean} A recent one, with no later one beside it. */
+const isNamed = (seen, at) =>
+	seen.length - at <= NAMED_SIGHTINGS &&
+	seen.slice(at + 1).every((later) => distance(seen[at], later) > NAMES_APART_M);
+
 export function SightingsOverlay() {
 	const { data, reload } = useApi(useStore(cameras).length ? "/sightings" : null, SIGHTINGS_MS);
 	/** @type {Sighting[]} */
@@ -68,7 +74,7 @@ export function SightingsOverlay() {
 			lat,
 			lon,
 			color: "var(--sighting)",
-			label: seen.length - at <= NAMED_SIGHTINGS ? label : "",
+			label: isNamed(seen, at) ? label : "",
 		})),
 	);
 	return null;
