@@ -52,7 +52,8 @@ static int check_install(struct change *change, struct error *error)
 		known && strcmp(json_get_text(known->manifest, "operator"), subject->name) != 0;
 
 	if (known && known->manifests[PLUGIN_BUNDLED]) {
-		error_set(error, "%s is the id of a bundled plugin", known->id);
+		error_set(error, "%s is the id of a bundled plugin; install it under another",
+			  known->id);
 		return 422;
 	}
 	if (!tokens_name_is_free(change->fleetd->tokens, subject->name, subject->plugin, error))

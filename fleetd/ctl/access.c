@@ -172,13 +172,16 @@ static void print_installed(const json_t *answer)
 	print_token(answer, id);
 }
 
-static json_t *install(struct ctl *ctl, const char *path, bool rotate)
+static json_t *install(struct ctl *ctl, const char *path, const char *other_id, bool rotate)
 {
 	struct error error;
 	json_t *manifest = json_parse_file(path, MANIFEST_MAX_BYTES, &error);
 
 	if (!manifest)
 		ctl_fail(EXIT_FAILURE, "%s", error.text);
+	if (other_id)
+		json_object_update_new(manifest,
+				       json_pack("{ss ss}", "id", other_id, "operator", other_id));
 	return ctl_send(ctl, HTTP_POST, manifest, "/plugins?rotate_token=%d", rotate);
 }
 
@@ -193,8 +196,11 @@ int ctl_plugins(struct ctl *ctl)
 		{ 0 },
 	};
 	bool rotate = false;
+	const char *other_id = NULL;
 	const struct flag flags[] = {
 		{ "rotate-token", NULL, "with install: replace its token", .target = &rotate },
+		{ "as", "ID", "with install: under this id, if its own is taken", flag_name,
+		  .target = &other_id },
 		{ 0 },
 	};
 
@@ -202,14 +208,14 @@ int ctl_plugins(struct ctl *ctl)
 
 	int action = ctl_action(ctl, actions);
 
-	if (rotate && action != INSTALL)
-		usage_error(ctl->program, "--rotate-token goes with install");
+	if ((rotate || other_id) && action != INSTALL)
+		usage_error(ctl->program, "--rotate-token and --as go with install");
 	if (action == LIST)
 		ctl_show(ctl, ctl_get(ctl, "/plugins"), print_plugins);
 	else if (action == NEW_PLUGIN)
 		ctl_new_plugin(ctl, ctl_name(ctl, "plugin", ctl->operands[1]));
 	else if (action == INSTALL)
-		ctl_show(ctl, install(ctl, ctl->operands[1], rotate), print_installed);
+		ctl_show(ctl, install(ctl, ctl->operands[1], other_id, rotate), print_installed);
 	else
 		ctl_show(ctl,
 			 ctl_send(ctl, HTTP_DELETE, NULL, "/plugins/%s",

@@ -105,6 +105,11 @@ static json_t *save_route(struct muster_call *call)
 	json_t *points = json_object_get(call->body, "points"), *point;
 	size_t index;
 
+	/* DroneOS's clients clear a route so. */
+	if (!json_array_size(points))
+		return muster_store(call->muster, SHELF, call->name, NULL)
+			       ? show_own_route(call)
+			       : muster_refuse(call, 503, "the route could not be removed");
 	json_array_foreach(points, index, point)
 		if (fabs(json_number_value(json_array_get(point, 0))) > FARTHEST_M ||
 		    fabs(json_number_value(json_array_get(point, 1))) > FARTHEST_M)

@@ -10,12 +10,13 @@
 
 /* Skips without DRONEOS_SDK; else moves into a network of its own, starts a stack, and points the
  * environment at both. Returns the folder. */
-const char *droneos_start(struct stack *stack);
+const char *droneos_start(struct stack *stack, const char *const *fleetd_flags);
 
 /* Runs its command line, and requires the exit status and a part of the output. */
 #define DRONEOS_EXPECT(stack, status, part, ...) \
 	droneos_expect(process_run((stack)->dir, DRONEOS_CLI(__VA_ARGS__)), status, part)
 const char *droneos_expect(struct outcome run, int status, const char *part);
 
-/* Installs its plugin inspect with its own manifest, and starts that service. */
-void droneos_start_inspect(const struct stack *stack, const char *sdk);
+/* Installs its plugin inspect with its own manifest, and starts that service. With `other_id` it
+ * stands beside the bundled one, and gets a CAMERA_URL. */
+void droneos_start_inspect(const struct stack *stack, const char *sdk, const char *other_id);

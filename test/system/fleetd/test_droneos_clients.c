@@ -13,13 +13,18 @@ static const char *get(const char *path)
 	return api_call(&stack.admin, "GET", path, NULL).text;
 }
 
-static void start(void)
+static void start_with(const char *const *fleetd_flags)
 {
-	sdk = droneos_start(&stack);
+	sdk = droneos_start(&stack, fleetd_flags);
 	drone = scripted_link_start(stack.dir, "drone1");
 	WAIT_UNTIL(strstr(get("/drones/drone1"), "\"trusted\":true") &&
 			   strstr(get("/drones/drone1"), "\"hold\":true"),
 		   20);
+}
+
+static void start(void)
+{
+	start_with(NULL);
 }
 
 static void stop(void)
@@ -95,8 +100,8 @@ START_TEST(its_examples_run)
 
 START_TEST(its_plugin_is_installed_started_and_stopped)
 {
-	start();
-	droneos_start_inspect(&stack, sdk);
+	start_with(ARGS("--plugins", test_folder()));
+	droneos_start_inspect(&stack, sdk, NULL);
 	CLI(0, "inspect    Inspect      0.1.0   installed", "plugins");
 	CLI(1, "error: east is required", "start", "drone1", "inspect", "north=20");
 	CLI(0, "started: circle N20 E30", "start", "drone1", "inspect", "north=20", "east=30");
@@ -111,5 +116,24 @@ START_TEST(its_plugin_is_installed_started_and_stopped)
 	stop();
 }
 
-TEST_MAIN(180, ONCE(its_command_line_flies), ONCE(its_command_line_manages_accounts),
+START_TEST(its_route_and_dispatch_verbs_reach_the_bundled_plugins)
+{
+	start();
+	process_start(stack.dir, ARGS("muster-patrol"));
+	process_start(stack.dir, ARGS("muster-dispatch"));
+	WAIT_UNTIL(strstr(get("/plugins/patrol/args"), "route") &&
+			   strstr(get("/plugins/dispatch/args"), "incident_id"),
+		   20);
+	CLI(0, "2 points  40,0 40,30  (by admin", "route", "drone1", "40,0 40,30");
+	CLI(0, "0 points", "route", "drone1", "clear");
+	API_EXPECT(&stack.admin, 200, "POST", "/plugins/dispatch/api/dispatch/pause", NULL);
+	API_EXPECT(&stack.admin, 200, "POST", "/plugins/dispatch/api/incidents",
+		   "{\"lat\":47.001,\"lon\":8}");
+	CLI(0, "started", "dispatch", "drone1", "001");
+	WAIT_UNTIL(strstr(get("/plugins/dispatch/api/incidents/001"), "\"dispatched\""), 20);
+	stop();
+}
+
+TEST_MAIN(180, ONCE(its_route_and_dispatch_verbs_reach_the_bundled_plugins),
+	  ONCE(its_command_line_flies), ONCE(its_command_line_manages_accounts),
 	  ONCE(its_examples_run), ONCE(its_plugin_is_installed_started_and_stopped))

@@ -143,6 +143,8 @@ START_TEST(the_most_urgent_goes_first_and_the_queue_survives_a_kill)
 	WAIT_UNTIL(strstr(get(job), "\"failed\""), 20);
 	ASSERT_CONTAINS(get(job), "called back");
 	ck_assert_uint_eq(scripted_link_count(links[0], COMMAND_RETURN_HOME), 1);
+	WAIT_UNTIL(strstr(why_not("001", "v0"), "returning home"), 20);
+	scripted_link_end_task(links[0], OUTCOME_DONE, "landed");
 	AWAIT_INCIDENT("001", "assigned_to", "v0");
 	post(200, API "/dispatch/clear", NULL);
 	ck_assert_str_eq(json_get_text(post(200, API "/incidents", "{" HERE "}"), "id"), "003");
