@@ -12,38 +12,63 @@ enum {
 	REVIEW_MS = 3000,
 	MAX_TRIES = 3, /* vehicles that are sent to one incident without a person's word */
 	MAX_PASSED_OVER = 50,
+	NEARBY = MAX_PASSED_OVER + 1,
 };
 
 /* The fleet as one round sees it. */
 struct survey {
 	json_t *views;
-	struct fence fence;
+	struct table fences; /* by site, as in struct errand_terms */
 };
 
 enum sending { SENT, NOT_SENT, MAYBE_SENT };
 
-static struct survey *survey_new(struct muster *muster, struct muster_problem *problem)
+/* One that cannot be read counts as none: its arbiter is away then, and would enforce it anyway. */
+static struct fence *read_fence(struct muster *muster, const char *site)
 {
-	json_t *answer = muster_api(muster, "GET", NULL, problem, "/geofence");
-	json_t *views = answer ? muster_api(muster, "GET", NULL, problem, "/drones") : NULL;
-	json_t *fence = json_object_get(answer, "fence");
-	struct survey *survey = views ? NEW(struct survey) : NULL;
+	json_t *answer = muster_api(muster, "GET", NULL, NULL, "/geofence?site=%s", site);
+	struct fence *fence = NEW(struct fence);
 	struct error ignored;
 
-	if (survey) {
-		survey->views = views;
-		json_object_del(fence, "updated");
-		json_object_del(fence, "by");
-		fence_from_json(fence, &survey->fence, &ignored);
-	}
+	if (answer)
+		fence_from_json(json_object_get(answer, "fence"), fence, &ignored);
 	json_decref(answer);
+	return fence;
+}
+
+/* Of the vehicles closest to an incident, or for NULL of all. */
+static struct survey *survey_new(struct muster *muster, const json_t *incident,
+				 struct muster_problem *problem)
+{
+	struct geo_point place = incident_place(incident);
+	char query[80] = "";
+
+	if (incident)
+		TEXT_SET(query, "?nearest=%d&lat=%.7f&lon=%.7f", NEARBY, place.lat, place.lon);
+
+	json_t *views = muster_api(muster, "GET", NULL, problem, "/drones%s", query);
+
+	if (!views)
+		return NULL;
+
+	struct survey *survey = NEW(struct survey);
+
+	survey->views = views;
+	for (size_t i = 0; i < json_array_size(views); i++) {
+		const char *site = choice_site(json_array_get(views, i));
+
+		if (!table_get(&survey->fences, site))
+			table_put(&survey->fences, site, read_fence(muster, site));
+	}
 	return survey;
 }
 
 static void survey_free(struct survey *survey)
 {
-	if (survey)
-		json_decref(survey->views);
+	if (!survey)
+		return;
+	json_decref(survey->views);
+	table_clear(&survey->fences, free);
 	free(survey);
 }
 
@@ -103,7 +128,7 @@ static enum sending send_vehicle(struct board *board, json_t *incident, struct c
 static enum sending assign(struct board *board, json_t *incident, const char *wanted,
 			   const struct survey *survey)
 {
-	const struct errand_terms terms = { incident, wanted, board->settings, &survey->fence };
+	const struct errand_terms terms = { incident, wanted, board->settings, &survey->fences };
 	struct candidate *ranked = choice_rank(survey->views, &terms);
 	enum sending result = NOT_SENT;
 
@@ -228,6 +253,26 @@ void assign_on_event(struct muster *muster, json_t *event)
 		board->worth_trying |= text_index(openings, kind) >= 0;
 }
 
+/* Reading a large fleet takes longer than all else, and one of the closest can nearly always go.
+ * `whole` is kept for the round's other incidents. */
+static enum sending assign_nearby_first(struct board *board, json_t *incident,
+					struct survey **whole)
+{
+	struct survey *nearby = *whole ? NULL : survey_new(board->muster, incident, NULL);
+
+	if (nearby && json_array_size(nearby->views) < NEARBY) {
+		*whole = nearby;
+	} else if (nearby) {
+		enum sending result = assign(board, incident, "", nearby);
+
+		survey_free(nearby);
+		if (result != NOT_SENT)
+			return result;
+		*whole = survey_new(board->muster, NULL, NULL);
+	}
+	return *whole ? assign(board, incident, "", *whole) : MAYBE_SENT;
+}
+
 static void assign_waiting(struct board *board)
 {
 	json_t *queue = board_list(board, false), *incident;
@@ -238,8 +283,7 @@ static void assign_waiting(struct board *board)
 	json_array_foreach(queue, index, incident) {
 		if (!incident_is(incident, "new") || json_get_bool(incident, "manual"))
 			continue;
-		survey = survey ?: survey_new(board->muster, NULL);
-		if (!survey || assign(board, incident, "", survey) == MAYBE_SENT)
+		if (assign_nearby_first(board, incident, &survey) == MAYBE_SENT)
 			break;
 	}
 	survey_free(survey);
@@ -290,7 +334,7 @@ bool assign_now(struct board *board, json_t *incident, const char *drone, struct
 		return muster_refuse(call, 409, "incident %s is %s", json_get_text(incident, "id"),
 				     json_get_text(incident, "status"));
 
-	struct survey *survey = survey_new(board->muster, &call->refusal);
+	struct survey *survey = survey_new(board->muster, NULL, &call->refusal);
 
 	if (!survey)
 		return false;

@@ -29,6 +29,11 @@ static struct geo_point position_of(const json_t *view)
 	return (struct geo_point){ json_get_number(gps, "lat"), json_get_number(gps, "lon") };
 }
 
+const char *choice_site(const json_t *view)
+{
+	return json_string_value(json_object_get(view, "site")) ?: "local";
+}
+
 static bool is_wanted(const json_t *view, const struct errand_terms *terms, struct error *why)
 {
 	const json_t *incident = terms->incident, *tried = json_object_get(incident, "tried");
@@ -39,7 +44,7 @@ static bool is_wanted(const json_t *view, const struct errand_terms *terms, stru
 		return FAIL(why, "%s was asked for", only);
 	if (*terms->wanted)
 		return true;
-	if (*site && !has(view, "site", site))
+	if (*site && strcmp(choice_site(view), site) != 0)
 		return FAIL(why, "not at the site %s", site);
 	if (strcmp(kind, "aircraft") == 0 ? has(view, "kind", "rover")
 					  : *kind && !has(view, "kind", kind))
@@ -59,6 +64,8 @@ static bool is_free(const json_t *view, struct error *why)
 		return FAIL(why, "out of service: %s", json_get_text(view, "out_of_service"));
 	if (!json_get_bool(view, "online"))
 		return FAIL(why, "offline");
+	if (json_get_bool(view, "name_clash"))
+		return FAIL(why, "another site has a vehicle of its name");
 	if (*json_get_text(view, "job"))
 		return FAIL(why, "busy with a job of %s", json_get_text(view, "job"));
 	if (*json_get_text(view, "controller"))
@@ -89,7 +96,7 @@ static bool is_able(const json_t *view, struct error *why)
 static bool is_allowed(struct candidate *candidate, const struct errand_terms *terms,
 		       struct error *why)
 {
-	const struct fence *fence = terms->fence;
+	const struct fence *fence = table_get(terms->fences, choice_site(candidate->view));
 	struct geo_point place = incident_place(terms->incident);
 	struct error breach;
 

@@ -1,13 +1,14 @@
 /* Which vehicle should go: a judgement of each from its view alone. */
 #pragma once
 
+#include "libcommon/base/table.h"
 #include "libcommon/geo/fence.h"
 
 struct errand_terms {
 	const json_t *incident;
 	const char *wanted; /* the one vehicle that a person names now, or "" */
 	const json_t *settings;
-	const struct fence *fence;
+	const struct table *fences; /* a struct fence for the choice_site() of each view */
 };
 
 struct candidate {
@@ -16,6 +17,8 @@ struct candidate {
 	double altitude;	/* to fly at */
 	struct error objection; /* "" if it is able */
 };
+
+const char *choice_site(const json_t *view) NEVER_NULL;
 
 /* One for each of `views`, the closest first; for free(). */
 struct candidate *choice_rank(const json_t *views, const struct errand_terms *terms) NEVER_NULL;

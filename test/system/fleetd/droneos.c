@@ -39,7 +39,7 @@ void droneos_start_inspect(const struct stack *stack, const char *sdk, const cha
 	const char *config = test_text("{\"api\": \"%s\", \"token\": \"%.47s\"}", stack->admin.url,
 				       strstr(said, "dpl_"));
 	const char *camera =
-		process_run(stack->dir, ARGS("fleetctl", "cameras", "--url-for", "inspect")).output;
+		process_run(stack->dir, ARGS("fleetctl", "cameras", "--url-for", id)).output;
 
 	ASSERT_CONTAINS(camera, "CAMERA_URL=");
 	setenv("CAMERA_URL",
@@ -47,11 +47,6 @@ void droneos_start_inspect(const struct stack *stack, const char *sdk, const cha
 			 strchr(camera, '=') + 1),
 	       1);
 	setenv("INSPECT_CONFIG", test_file(test_folder(), "inspect.json", config), 1);
-	if (other_id) {
-		said = process_run(stack->dir, ARGS("fleetctl", "cameras", "--url-for", id)).output;
-		said = (char *)must(strstr(said, "CAMERA_URL=")) + strlen("CAMERA_URL=");
-		setenv("CAMERA_URL", test_text("%.*s", (int)strcspn(said, "\n"), said), 1);
-	}
 	process_spawn(stack->dir, ARGS(DRONEOS_PYTHON, "-m", "uvicorn", "--app-dir", folder,
 				       "service:app", "--host", "127.0.0.1", "--port", "8092"))
 		->foreign = true;

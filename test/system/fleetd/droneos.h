@@ -18,5 +18,5 @@ const char *droneos_start(struct stack *stack, const char *const *fleetd_flags);
 const char *droneos_expect(struct outcome run, int status, const char *part);
 
 /* Installs its plugin inspect with its own manifest, and starts that service. With `other_id` it
- * stands beside the bundled one, and gets a CAMERA_URL. */
+ * stands beside the bundled one. */
 void droneos_start_inspect(const struct stack *stack, const char *sdk, const char *other_id);

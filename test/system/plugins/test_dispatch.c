@@ -1,13 +1,13 @@
 /* muster-dispatch under the real daemons, with scripted vehicles. */
 #include "test/support/scripted_link.h"
-#include "test/support/stack.h"
+#include "test/system/plugins/looking.h"
 
 #include <math.h>
 
 #define API "/plugins/dispatch/api"
 #define HERE "\"lat\":47.001,\"lon\":8"
 
-enum { MAX_LINKS = 13 };
+enum { MAX_LINKS = 53 };
 
 static struct stack stack;
 static struct process *plugin;
@@ -234,6 +234,36 @@ START_TEST(a_hooks_key_raises_incidents_and_nothing_else)
 	finish();
 }
 
+START_TEST(one_step_sends_a_rover_to_a_sighting)
+{
+	start(2);
+	SCRIPT(links[0], vehicle->telemetry.height.above_home = 20);
+	SCRIPT(links[1], vehicle->status.kind = KIND_ROVER);
+	looking_start_camera(&stack, "v0", 0, 20, "");
+	WAIT_UNTIL(strstr(get("/drones/v0/sightings"), "\"v0-1\""), 30);
+	CTL(0, "dispatch", "v0-1", "--kind", "rover");
+	WAIT_UNTIL(scripted_link_count(links[1], COMMAND_GOTO), 20);
+	ck_assert_double_lt(geo_distance(scripted_link_last(links[1], COMMAND_GOTO).target,
+					 geo_point_towards(SCRIPTED_HOME, 90, 20)),
+			    4);
+	ASSERT_CONTAINS(CTL(0, "dispatch", "v0-1", "--kind", "rover"), "incident 001: person");
+	finish();
+}
+
+START_TEST(a_vehicle_beyond_the_closest_fifty_is_found)
+{
+	start(MAX_LINKS);
+	for (size_t i = 0; i < MAX_LINKS - 1; i++)
+		SCRIPT(links[i], vehicle->status.kind = KIND_ROVER);
+	WAIT_UNTIL(strstr(get("/drones/v51"), "rover"), 20);
+	ASSERT_CONTAINS(get("/drones?nearest=1&lat=46&lon=8"), "[{\"name\":\"v52\"");
+	post(200, API "/incidents", "{\"lat\":47,\"lon\":8,\"kind\":\"aircraft\"}");
+	AWAIT_INCIDENT("001", "assigned_to", "v52");
+	post(200, API "/incidents", "{" HERE "}");
+	AWAIT_INCIDENT("002", "assigned_to", "v0");
+	finish();
+}
+
 START_TEST(bad_incidents_are_refused)
 {
 	static const char *const cases[][2] = {
@@ -260,7 +290,9 @@ START_TEST(bad_incidents_are_refused)
 	finish();
 }
 
-TEST_MAIN(90, ONCE(the_closest_able_vehicle_goes_and_the_others_are_explained),
+TEST_MAIN(90, ONCE(a_vehicle_beyond_the_closest_fifty_is_found),
+	  ONCE(one_step_sends_a_rover_to_a_sighting),
+	  ONCE(the_closest_able_vehicle_goes_and_the_others_are_explained),
 	  ONCE(the_most_urgent_goes_first_and_the_queue_survives_a_kill),
 	  ONCE(a_failure_sends_the_next_vehicle_and_a_stop_does_not),
 	  ONCE(a_grounded_group_is_passed_over),
