@@ -35,4 +35,23 @@ START_TEST(a_copter_sweeps_a_polygon)
 	process_stop_all();
 }
 
-TEST_MAIN(200, ONCE(a_copter_sweeps_a_polygon))
+START_TEST(without_a_camera_it_says_that_nothing_was_seen)
+{
+	const struct aircraft craft =
+		looking_start_aircraft((struct aircraft_kind){ "copter", false }, "search");
+	const char *id = aircraft_start_job(
+		&craft, "search",
+		"{\"points\":\"10,0\",\"altitude\":10,\"look_altitude\":10,\"looks\":1,"
+		"\"look_seconds\":1}");
+
+	aircraft_expect_result(&craft, id, "completed");
+
+	const json_t *report = looking_report(&craft.stack, "search", id);
+
+	ASSERT_CONTAINS(json_get_text(report, "summary"), "with no camera, nothing was seen");
+	ck_assert_int_eq(json_array_size(json_object_get(report, "photos")), 0);
+	process_stop_all();
+}
+
+TEST_MAIN(200, ONCE(without_a_camera_it_says_that_nothing_was_seen),
+	  ONCE(a_copter_sweeps_a_polygon))
