@@ -165,6 +165,21 @@ static bool upholds_landing(const struct helm *helm)
 	       !aircraft_shows(aircraft, MSP_BOX_FAILSAFE);
 }
 
+/* Leaving a mission or a return with no fix, even for the other, would drop it out of navigation
+ * before its emergency landing has begun. */
+static void select_mode(struct helm *helm, enum ground_mode mode)
+{
+	enum ground_mode wish = helm->override.wish;
+	bool stays = link_of(helm)->telemetry.gps.fix != 3 &&
+		     (wish == GROUND_MISSION || wish == GROUND_RETURN);
+
+	helm->owes_hold = stays && wish == GROUND_MISSION;
+	if (upholds_landing(helm))
+		override_select(&helm->override, GROUND_RETURN);
+	else if (!stays)
+		override_select(&helm->override, mode);
+}
+
 void helm_await_pilot(struct helm *helm)
 {
 	helm->awaits = true;
@@ -175,7 +190,7 @@ void helm_await_pilot(struct helm *helm)
 void helm_select(struct helm *helm, enum ground_mode mode)
 {
 	guide_drop(&helm->guide);
-	override_select(&helm->override, upholds_landing(helm) ? GROUND_RETURN : mode);
+	select_mode(helm, mode);
 	helm->awaits = helm->leads = false;
 	helm->release_ms = 0;
 }
@@ -213,10 +228,8 @@ void helm_forget(struct helm *helm)
 		guide_drop(&helm->guide);
 	if (!override_is_commanding(&helm->override))
 		override_release(&helm->override);
-	else if (upholds_landing(helm))
-		override_select(&helm->override, GROUND_RETURN);
-	else if (!comes_down)
-		override_select(&helm->override, GROUND_HOLD);
+	else if (!comes_down || upholds_landing(helm))
+		select_mode(helm, GROUND_HOLD);
 	helm->awaits = false;
 }
 
@@ -263,8 +276,10 @@ static void watch_override(struct helm *helm, int64_t now_ms)
 	} else if (override_fallback(&helm->override, &fallback) &&
 		   !falls_back_safely(helm, helm->override.wish)) {
 		yield_to_pilot(helm, "the pilot's own switch left NAV POSHOLD");
+	} else if (upholds_landing(helm)) {
+		helm_select(helm, GROUND_RETURN);
 	} else if (helm->override.wish == GROUND_MISSION && !link_has_task(link_of(helm)) &&
-		   helm->aircraft->nav.mode == MSP_NAV_MODE_HOLD) {
+		   (helm->aircraft->nav.mode == MSP_NAV_MODE_HOLD || helm->owes_hold)) {
 		/* An override that came back would fly a forgotten mission from its start. */
 		helm_select(helm, GROUND_HOLD);
 	}

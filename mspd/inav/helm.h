@@ -12,9 +12,10 @@ struct helm {
 	struct override override;
 	struct guide guide;
 
-	bool leads;   /* by targets, on the pilot's own NAV POSHOLD and GCS NAV */
-	bool awaits;  /* the pilot, for a start */
-	bool revoked; /* the consent, which also rules out targets until a switch moves again */
+	bool leads;	/* by targets, on the pilot's own NAV POSHOLD and GCS NAV */
+	bool awaits;	/* the pilot, for a start */
+	bool revoked;	/* the consent, which also rules out targets until a switch moves again */
+	bool owes_hold; /* in place of a mission, once it has a position again */
 	bool was_armed, had_consent;
 	bool consent_is_new; /* it has been off since arming */
 	int64_t status_ms;   /* of the last status looked at */

@@ -271,8 +271,17 @@ START_TEST(without_gps_the_emergency_landing_goes_on_to_the_ground)
 	const char *id = patrol_under_way();
 
 	aircraft_pilot(&craft, "gps off");
-	ASSERT_CONTAINS(json_get_text(aircraft_expect_result(&craft, id, "failsafe"), "reason"),
+	if (is_plane()) {
+		ASSERT_CONTAINS(
+			json_get_text(aircraft_expect_result(&craft, id, "failsafe"), "reason"),
 			"emergency_landing");
+	} else {
+		/* As an operator would, before the landing has begun. */
+		AWAIT(strstr(json_get_text(json_object_get(view(), "commands"), "goto"), "GPS"),
+		      30);
+		API_EXPECT(&craft.stack.admin, 422, "POST", "/drones/craft/return_home", NULL);
+		AWAIT(lands_by_itself(), 30);
+	}
 	AWAIT(!lands_by_itself() || position("altitude") < 1, LEG_S);
 	ck_assert_msg(position("altitude") < 1, "left in %s at %g m",
 		      json_get_text(view(), "mode_name"), position("altitude"));

@@ -6,7 +6,7 @@
 	"{\"inclusion\": [[46.998, 7.998], [46.998, 8.002], [47.002, 8.002], [47.002, 7.998]], " \
 	"\"max_altitude_m\": 100}"
 #define TAKEOFF_AND_POINT \
-	"QGC WPL 110\n1 0 3 22 0 0 0 0 0 0 20 1\n2 0 3 16 0 0 0 0 47.0003 8 30 1\n"
+	"QGC WPL 110\n1 0 3 22 0 0 0 0 0 0 20 1\n2 0 3 19 5 0 0 0 47.0003 8 30 1\n"
 
 static const struct aircraft_kind kinds[] = { { "plane", false }, { "plane", true } };
 

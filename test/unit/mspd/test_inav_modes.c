@@ -328,6 +328,39 @@ START_TEST(an_emergency_landing_goes_on_until_the_fix_or_the_pilot_is_back)
 }
 END_TEST
 
+static const bool fix_returns[] = { false, true };
+
+/* As iNAV does for some seconds, the simulator flies on: only its reports lose the fix. */
+static void hide_fix(struct msp_frame *reply, uint8_t *payload)
+{
+	if (reply->function == MSP_RAW_GPS)
+		payload[0] = MSP_FIX_NONE;
+}
+
+START_TEST(a_command_refused_for_want_of_a_fix_does_not_drop_it_out_of_navigation)
+{
+	hover();
+	patrol_under_way();
+	airfield.on_reply = hide_fix;
+	airfield_run(1);
+	ck_assert(!ask(COMMAND_RETURN_HOME));
+	airfield_run(3);
+	ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_MISSION);
+	airfield.on_reply = NULL;
+	if (fix_returns[_i]) {
+		expect_to_stay();
+	} else {
+		airfield_pilot("gps off");
+		AIRFIELD_UNTIL(truth().nav.mode == MSP_NAV_MODE_EMERGENCY, 10);
+		airfield_run(3);
+		airfield_pilot("gps on");
+		airfield_run(3);
+		ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_RTH);
+	}
+	airfield_stop();
+}
+END_TEST
+
 START_TEST(without_a_fix_it_is_not_said_to_hold)
 {
 	hover();
@@ -470,6 +503,7 @@ TEST_MAIN(60, ONCE(a_start_needs_consent_after_arming_and_a_safe_fallback),
 	  ONCE(a_patrol_longer_than_a_mission_is_flown_in_stretches),
 	  ONCE(no_stretch_can_be_completed_without_moving),
 	  EACH(an_emergency_landing_goes_on_until_the_fix_or_the_pilot_is_back, after_gps_loss),
+	  EACH(a_command_refused_for_want_of_a_fix_does_not_drop_it_out_of_navigation, fix_returns),
 	  ONCE(without_a_fix_it_is_not_said_to_hold),
 	  ONCE(a_planes_pilot_is_warned_and_a_plane_on_the_ground_never_holds),
 	  ONCE(quick_holds_and_resumes_start_no_emergency_landing),
