@@ -22,14 +22,17 @@ import { Boundary, Button, Tabs } from "./ui/kit.js";
 import { Notices } from "./ui/notices.js";
 import { theme, toggleTheme } from "./ui/theme.js";
 
+const seesAllSites = () => !me.value?.sites;
+const administersAll = () => isAdmin() && seesAllSites();
+
 /** @type {{id: string, text: string, View: React.FC<{path: string[]}>, offered?: () => boolean}[]} */
 const VIEWS = [
 	{ id: "fleet", text: "Fleet", View: FleetView },
 	{ id: "reports", text: "Reports", View: ReportsView },
 	{ id: "activity", text: "Activity", View: ActivityPage },
-	{ id: "modules", text: "Modules", View: ModulesPage },
-	{ id: "operators", text: "Operators", View: OperatorsPage, offered: isAdmin },
-	{ id: "plugins", text: "Plugins", View: PluginsPage, offered: isAdmin },
+	{ id: "modules", text: "Modules", View: ModulesPage, offered: seesAllSites },
+	{ id: "operators", text: "Operators", View: OperatorsPage, offered: administersAll },
+	{ id: "plugins", text: "Plugins", View: PluginsPage, offered: administersAll },
 ];
 
 const offeredViews = () => VIEWS.filter(({ offered }) => offered?.() ?? true);

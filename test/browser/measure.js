@@ -1,5 +1,4 @@
 /** Load time, frame times and memory of the page, for test/bench/fleetd/bench_page.c. */
-import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -68,6 +67,6 @@ test("200 moving vehicles", async (t) => {
 			row.map(([value, width, digits]) => value.toFixed(digits).padStart(width)).join(""),
 		);
 	}
-	assert.equal(await page.locator(".app").getAttribute("data-server"), "up");
+	await page.locator(".app[data-server=up]").waitFor();
 	await screenshot(page, "crowd");
 });

@@ -1,7 +1,8 @@
 /** The event stream, and the state that is read again when an event says that it has changed. */
 import { api, identify } from "./api.js";
-import { server } from "./fleet.js";
+import { server, views } from "./fleet.js";
 import { useEffect, useRef } from "./react.js";
+import { selected } from "./route.js";
 import { Socket } from "./socket.js";
 import { Store } from "./store.js";
 
@@ -13,6 +14,10 @@ export const jobs = new Store(/** @type {Record<string, Job | undefined>} */ ({}
 export const plugins = new Store(/** @type {PluginInfo[]} */ ([]));
 export const fence = new Store(/** @type {Fence | null} */ (null));
 export const cameras = new Store(/** @type {Camera[]} */ ([]));
+
+/** Each site has its own fence, and the page shows that of the selected vehicle's. */
+export const fencePath = () =>
+	`/geofence?site=${views.value.get(selected.value ?? "")?.site ?? ""}`;
 
 /** @type {Set<(entry: Entry) => void>} */
 const listeners = new Set();
@@ -93,8 +98,8 @@ export function followEvents() {
 			setIfChanged(jobs, await api("GET", "/jobs/active")),
 		),
 		keepReading(/^plugin_/, 3000, async () => setIfChanged(plugins, await api("GET", "/plugins"))),
-		keepReading(/^geofence_/, 10_000, async () =>
-			setIfChanged(fence, (await api("GET", "/geofence")).fence),
+		keepReading(/^geofence_/, 2000, async () =>
+			setIfChanged(fence, (await api("GET", fencePath())).fence),
 		),
 		keepReading(null, 10_000, async () => setIfChanged(cameras, await api("GET", "/cameras"))),
 		keepReading(/^operator_role/, 60_000, identify),

@@ -74,6 +74,8 @@ function hear(frame, isFirst) {
 	if (isFirst) quickest = Math.max(quickest, triedAt - frame.time * 1000);
 	madeAt = frame.time * 1000 + quickest;
 
+	// Two sites may use one name, and the API then takes NAME@SITE.
+	for (const view of frame.drones) if (view.name_clash) view.name += `@${view.site ?? "local"}`;
 	const all = new Map(frame.drones.map((view) => [view.name, view]));
 	for (const name of homes.keys()) if (!all.has(name)) homes.delete(name);
 	for (const view of frame.drones) noteHome(view);

@@ -29,6 +29,7 @@ interface View {
 	model: string | null;
 	authority: string | null;
 	site: string | null;
+	name_clash?: boolean;
 	online: boolean;
 	arbiter_online: boolean;
 	armed: boolean | null;
@@ -112,6 +113,8 @@ interface Fence {
 interface Me {
 	operator: string;
 	role: "viewer" | "pilot" | "admin" | "plugin";
+	/** Only if it is limited to them. */
+	sites?: string[];
 }
 
 /** A shape on a map. See muster-screens(7). */

@@ -1,11 +1,14 @@
 /** The geofence's editor, which takes the vehicle panel's place. */
-import { api } from "../core/api.js";
-import { fence } from "../core/events.js";
+
+import { api, useApi } from "../core/api.js";
+import { fencePath } from "../core/events.js";
+import { views } from "../core/fleet.js";
 import { latLon, plural, time } from "../core/format.js";
 import { distance } from "../core/geo.js";
 import { h, useState } from "../core/react.js";
+import { usePart } from "../core/store.js";
 import { fenceShape, useShapes } from "../map/overlays.js";
-import { Button, Field, Input, Section } from "../ui/kit.js";
+import { Button, Field, Input, Problem, Section } from "../ui/kit.js";
 import { confirm, notify, run } from "../ui/notices.js";
 
 /** @type {(pair: number[]) => LatLon} */
@@ -23,9 +26,9 @@ function bestSlot(points, place) {
 	return detours.indexOf(Math.min(...detours)) + 1;
 }
 
-/** @type {(areas: number[][][], ceiling: string) => Promise<void>} */
-async function store([inclusion, ...exclusions], ceiling) {
-	const { conflicts } = await api("PUT", "/geofence", {
+/** @type {(path: string, areas: number[][][], ceiling: string) => Promise<void>} */
+async function store(path, [inclusion, ...exclusions], ceiling) {
+	const { conflicts } = await api("PUT", path, {
 		inclusion,
 		exclusions: exclusions.filter((points) => points.length),
 		max_altitude_m: ceiling,
@@ -55,9 +58,10 @@ const Corners = ({ points, onChange }) =>
 		),
 	);
 
-/** @param {{home: LatLon | null, onClose: () => void}} props */
-export function FenceEditor({ home, onClose }) {
-	const [saved] = useState(fence.value);
+/** @typedef {{home: LatLon | null, onClose: () => void}} EditorProps */
+
+/** @param {EditorProps & {path: string, saved: Fence | null}} props */
+function Editor({ home, onClose, path, saved }) {
 	const [areas, setAreas] = useState(saved ? [saved.inclusion, ...saved.exclusions] : [[]]);
 	const [ceiling, setCeiling] = useState(`${saved?.max_altitude_m ?? 60}`);
 	// An outline that is being drawn grows at its end, and a finished one on its nearest side.
@@ -88,12 +92,13 @@ export function FenceEditor({ home, onClose }) {
 		setAreas(areas.toSpliced(open, 1));
 		setChoice({ open: 0, isNew: false });
 	};
-	const save = async () => (await run("Save fence", () => store(areas, ceiling))) && onClose();
+	const save = async () =>
+		(await run("Save fence", () => store(path, areas, ceiling))) && onClose();
 	const clear = async () => {
 		const text = "No command will be checked against it any more.";
 		if (!(await confirm({ title: "Remove the fence?", text, action: "Remove", danger: true })))
 			return;
-		if (await run("Remove fence", () => api("DELETE", "/geofence"))) onClose();
+		if (await run("Remove fence", () => api("DELETE", path))) onClose();
 	};
 	const choices = areas.map((_, at) =>
 		h(
@@ -144,4 +149,13 @@ export function FenceEditor({ home, onClose }) {
 			saved && h(Button, { kind: "quiet", onClick: clear }, "Remove fence"),
 		),
 	);
+}
+
+/** Starts from the fence as it is now, so that saving never drops what was not shown.
+ * @param {EditorProps} props */
+export function FenceEditor(props) {
+	const path = usePart(views, fencePath);
+	const { data, error } = useApi(path);
+	if (data) return h(Editor, { key: path, path, saved: data.fence, ...props });
+	return h("aside", { className: "panel panel-body" }, h(Problem, { error }));
 }
