@@ -107,7 +107,7 @@ test("a route is kept under a name and scheduled, and a patrol on it is followed
 
 	await unfold(planner, "More settings");
 	await planner.getByLabel("Wait at each (s)").fill("300");
-	await planner.getByLabel("Height (m)").fill("10");
+	await planner.getByLabel("Loops").fill("5");
 	await press(planner, "Start patrol");
 	await planner.getByText("Points reached").waitFor();
 	await page.locator(".pin.point").nth(1).waitFor();

@@ -113,8 +113,7 @@ function SavedRoutes({ ctx, route: { routes, points, change, reload } }) {
 		.sort();
 	/** @type {(label: string, method: string, which: string, body?: object) => Promise<void>} */
 	const send = async (label, method, which, body) => {
-		if (await ctx.run(`${label} ${which}`, () => ctx.api(method, `${BASE}/routes/${which}`, body)))
-			setName("");
+		await ctx.run(`${label} ${which}`, () => ctx.api(method, `${BASE}/routes/${which}`, body));
 		reload();
 	};
 	const disabled = !ctx.mayCommand;
