@@ -5,6 +5,7 @@
 
 #include <event2/event.h>
 #include <nats/nats.h>
+#include <openssl/ssl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -15,7 +16,7 @@
 enum {
 	MAX_SERVERS = 16,
 	MAX_QUEUED_BYTES = 32 << 20, /* each way */
-	CONNECT_TIMEOUT_MS = 4000,
+	CONNECT_TIMEOUT_MS = 8000,
 	RETRY_MS = 500,
 	PING_MS = 3000,
 	MISSED_PINGS = 3,
@@ -114,6 +115,10 @@ static bool set_access(natsOptions *options, const struct line_access *access, s
 bool line_check_access(const struct line_access *access, struct error *error)
 {
 	natsOptions *options = NULL;
+
+	/* The library's threads may still be ending when the process exits. */
+	OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
+
 	bool ok =
 		explain(natsOptions_Create(&options), error) && set_access(options, access, error);
 
@@ -202,27 +207,26 @@ static void on_refusal(natsConnection *connection, natsSubscription *subscriptio
 
 /* On the line's thread */
 
-/* The library's own reconnection is off, because it would send afterwards what it had kept. */
-static natsConnection *dial(struct line *line, struct error *error)
+/* Made once, because reading the system's authorities is slow. The library's own reconnection is
+ * off, because it would send afterwards what it had kept. */
+static natsOptions *make_options(struct line *line)
 {
 	natsOptions *options = NULL;
-	natsConnection *connection = NULL;
+	struct error error;
 
-	if (explain(natsOptions_Create(&options), error) &&
-	    set_access(options, line->access, error)) {
-		natsOptions_SetName(options, line->options.name);
-		natsOptions_SetAllowReconnect(options, false);
-		natsOptions_SetTimeout(options, CONNECT_TIMEOUT_MS);
-		natsOptions_SetPingInterval(options, PING_MS);
-		natsOptions_SetMaxPingsOut(options, MISSED_PINGS);
-		natsOptions_SetWriteDeadline(options, WRITE_TIMEOUT_MS);
-		natsOptions_SetSendAsap(options, true);
-		natsOptions_SetClosedCB(options, on_closed, line);
-		natsOptions_SetErrorHandler(options, on_refusal, line);
-		explain(natsConnection_Connect(&connection, options), error);
-	}
-	natsOptions_Destroy(options);
-	return connection;
+	if (!explain(natsOptions_Create(&options), &error) ||
+	    !set_access(options, line->access, &error))
+		log_fatal("%s", error.text);
+	natsOptions_SetName(options, line->options.name);
+	natsOptions_SetAllowReconnect(options, false);
+	natsOptions_SetTimeout(options, CONNECT_TIMEOUT_MS);
+	natsOptions_SetPingInterval(options, PING_MS);
+	natsOptions_SetMaxPingsOut(options, MISSED_PINGS);
+	natsOptions_SetWriteDeadline(options, WRITE_TIMEOUT_MS);
+	natsOptions_SetSendAsap(options, true);
+	natsOptions_SetClosedCB(options, on_closed, line);
+	natsOptions_SetErrorHandler(options, on_refusal, line);
+	return options;
 }
 
 static void send_until_closed(struct line *line, natsConnection *connection)
@@ -297,11 +301,12 @@ static void *keep_connected(void *context)
 {
 	struct line *line = context;
 	struct error error, said = { "" };
+	natsOptions *options = make_options(line);
 
 	do {
-		natsConnection *connection = dial(line, &error);
+		natsConnection *connection = NULL;
 
-		if (connection) {
+		if (explain(natsConnection_Connect(&connection, options), &error)) {
 			log_info("%s: connected to NATS", line->options.name);
 			said.text[0] = '\0';
 			serve(line, connection);
@@ -312,6 +317,7 @@ static void *keep_connected(void *context)
 			said = error;
 		}
 	} while (pause_before_retry(line));
+	natsOptions_Destroy(options);
 	nats_ReleaseThreadMemory();
 	return NULL;
 }
@@ -378,9 +384,12 @@ void line_stop(struct line *line)
 	pthread_join(line->thread, NULL);
 }
 
+/* Closing waits for the last callback, but not for its thread. A closed library would free its
+ * locks at exit while that thread still uses them, so it is left open. */
 void line_finish_library(void)
 {
 	nats_CloseAndWait(0);
+	nats_Open(-1);
 }
 
 void line_free(struct line *line)

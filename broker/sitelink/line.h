@@ -16,7 +16,7 @@ struct line_access {
 	const char *ca_file, *certificate_file, *key_file;
 };
 
-/* Reads the URLs and the files, and connects to nothing. */
+/* Reads the URLs and the files, and connects to nothing. Call it before any line is opened. */
 bool line_check_access(const struct line_access *access, struct error *error);
 
 /* Borrowed for the callback. */

@@ -28,6 +28,11 @@ size_t fleet_size(const struct fleet *fleet)
 	return fleet->count;
 }
 
+uint64_t fleet_roster(const struct fleet *fleet)
+{
+	return fleet->roster;
+}
+
 struct drone *fleet_at(const struct fleet *fleet, size_t index)
 {
 	return fleet->sorted[index];
@@ -164,6 +169,7 @@ static struct drone *add(struct fleet *fleet, const char *name, const char *site
 	for (; at > 0 && sorts_before(drone, fleet->sorted[at - 1]); at--)
 		fleet->sorted[at] = fleet->sorted[at - 1];
 	fleet->sorted[at] = drone;
+	fleet->roster++;
 	drone->cut_off = fleet_site_is_cut_off(fleet, site);
 	table_put(&fleet->by_address, drone->address, drone);
 	return drone;
@@ -183,6 +189,7 @@ static void changed(struct fleet *fleet, struct drone *drone)
 		if (fleet->sorted[i] != drone)
 			fleet->sorted[kept++] = fleet->sorted[i];
 	fleet->count = kept;
+	fleet->roster++;
 	table_remove(&fleet->by_address, drone->address);
 	drone_free(drone);
 }

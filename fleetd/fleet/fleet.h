@@ -32,6 +32,7 @@ bool fleet_knows_jobs(const struct fleet *fleet);
 
 /* Drones are sorted by name, and borrowed until the loop runs again. The finders may give NULL. */
 size_t fleet_size(const struct fleet *fleet);
+uint64_t fleet_roster(const struct fleet *fleet); /* changes when a drone comes or goes */
 struct drone *fleet_at(const struct fleet *fleet, size_t index) NEVER_NULL;
 struct drone *fleet_find(const struct fleet *fleet, const char *address);
 struct drone *fleet_find_job(const struct fleet *fleet, const char *scope, const char *job_id);

@@ -16,6 +16,7 @@ struct fleet {
 	struct table by_address;
 	struct drone **sorted; /* by name, and then by site */
 	size_t count;
+	uint64_t roster;
 	bool heard_arbiter;
 	struct table sites;
 

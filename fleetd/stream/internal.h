@@ -32,6 +32,7 @@ struct stream_reader {
 	struct {
 		int64_t period_ms, due_ms, frame;
 		bool raw;
+		bool owed; /* a frame of the beat under way */
 	} telemetry;
 
 	struct {
@@ -45,6 +46,7 @@ struct stream {
 	struct reader_list event_readers, telemetry_readers, detection_readers;
 	int64_t head; /* the newest seq */
 	struct event *tick;
+	struct beat *beat; /* under way, or NULL */
 	uint64_t fell_behind, frames_skipped;
 };
 
@@ -59,11 +61,9 @@ void reader_on_end(void *context, const struct websocket_end *end);
 
 bool reader_wants(const struct stream_reader *reader, const char *site, const char *vehicle);
 
-/* Whether it wants every vehicle of every site. */
-bool reader_wants_all(const struct stream_reader *reader);
-
 bool events_start(struct stream *stream, struct error *error);
 void events_forget(struct stream_reader *reader);
 
 void telemetry_readers_start(struct stream *stream);
+void telemetry_readers_free(struct stream *stream);
 void detection_readers_start(struct stream *stream);

@@ -6,7 +6,6 @@
 #include "libcommon/bus/metrics.h"
 #include "libcommon/http/handshake.h"
 
-#include <event2/event.h>
 #include <event2/http.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,11 +85,6 @@ bool reader_wants(const struct stream_reader *reader, const char *site, const ch
 	return scope_has(reader->scope, site) &&
 	       (!reader->plugin || scope_has(reader->plugin->sites, site)) &&
 	       (!reader->filter || table_get(&reader->vehicles, vehicle));
-}
-
-bool reader_wants_all(const struct stream_reader *reader)
-{
-	return !*reader->scope && !(reader->plugin && *reader->plugin->sites) && !reader->filter;
 }
 
 static void reader_free(struct stream_reader *reader)
@@ -215,6 +209,6 @@ void stream_stop(struct stream *stream)
 
 void stream_free(struct stream *stream)
 {
-	event_free(stream->tick);
+	telemetry_readers_free(stream);
 	free(stream);
 }

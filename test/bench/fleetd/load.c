@@ -5,6 +5,7 @@
 #include "libcommon/vehicle/status.h"
 #include "libcommon/vehicle/telemetry.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { RUN_MS = 3000, TICK_MS = 10, TICKS_PER_REPORT = 10, MAX_CONNECTIONS = 16 };
@@ -15,6 +16,7 @@ static struct {
 	struct bus *links[1000];
 	int vehicles;
 	long ticks, replies;
+	atomic_long reports;
 	const char *request;
 	load_shaper *shape;
 } run;
@@ -32,6 +34,7 @@ static void report(int index, bool with_status)
 	telemetry.home.point = (struct geo_point){ 47.1234567, 8.1234567 };
 	telemetry.position.point =
 		geo_point_towards(telemetry.home.point, index, (double)run.ticks);
+	run.reports++;
 	if (run.shape)
 		run.shape(index, now_ms, &telemetry, &status);
 	TEXT_SET(topic, "vehicle.v%d.telemetry", index);
@@ -49,7 +52,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context 
 	run.ticks++;
 }
 
-struct event_base *load_start_fleet(const struct stack *stack, int vehicles)
+struct event_base *load_open_fleet(const char *dir, int vehicles)
 {
 	daemon_raise_descriptor_limit();
 	run.base = must(event_base_new());
@@ -57,11 +60,22 @@ struct event_base *load_start_fleet(const struct stack *stack, int vehicles)
 	run.vehicles = vehicles;
 	for (int i = 0; i < vehicles; i++)
 		run.links[i] =
-			bus_open(run.base, &(struct bus_options){ .dir = stack->dir,
+			bus_open(run.base, &(struct bus_options){ .dir = dir,
 								  .name = test_text("link.v%d", i),
 								  .class_name = "link",
 								  .quiet = true });
 	event_add(run.ticker, &(struct timeval){ .tv_usec = TICK_MS * 1000 });
+	return run.base;
+}
+
+long load_count_reports(void)
+{
+	return run.reports;
+}
+
+struct event_base *load_start_fleet(const struct stack *stack, int vehicles)
+{
+	load_open_fleet(stack->dir, vehicles);
 	LOOP_UNTIL(run.base,
 		   json_get_integer(API_GET(&stack->admin, "/health"), "drones") == vehicles, 30);
 	return run.base;
@@ -98,7 +112,7 @@ void load_send(int fd, const char *request)
 /* `missing` is what is still to come of the reply under way. True at the end of one. */
 static bool read_some(int fd, ssize_t *missing)
 {
-	static char bytes[1 << 20];
+	static _Thread_local char bytes[1 << 20];
 	ssize_t got = read(fd, bytes, sizeof(bytes) - 1);
 
 	bytes[got > 0 ? got : 0] = '\0';

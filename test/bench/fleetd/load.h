@@ -8,6 +8,11 @@
 
 /* Up to 1,000 vehicles, v0 and on, which move at 10 Hz while the returned loop runs. */
 struct event_base *load_start_fleet(const struct stack *stack, int vehicles);
+
+/* The same without the wait until fleetd has them. Any thread may count the reports so far. */
+struct event_base *load_open_fleet(const char *dir, int vehicles);
+long load_count_reports(void);
+
 void load_stop_fleet(void);
 
 /* Changes each report before it goes out. */

@@ -31,7 +31,7 @@ void realm_prepare(void)
 {
 	struct certificate certificate = certificate_make("DNS:localhost,IP:127.0.0.1");
 
-	realm = (struct realm){ .folder = test_folder() };
+	realm = (struct realm){ .folder = test_folder(), .rate_hz = "5" };
 	copy(test_text("%s/.", built("share/muster/etc/sites")), "");
 	copy(certificate.file, "nats.crt");
 	copy(certificate.key_file, "nats.key");
@@ -68,9 +68,10 @@ void realm_start_nats(void)
 
 struct process *realm_start_sitelinkd(const char *dir, const char *site, const char *user, int port)
 {
-	return process_start(dir, ARGS("sitelinkd", "--nats", test_text("tls://localhost:%d", port),
-				       "--tls-ca", test_text("%s/nats.crt", realm.folder), "--user",
-				       user, "--password-file",
+	return process_start(dir, ARGS("sitelinkd", "--rate", realm.rate_hz, "--nats",
+				       test_text("tls://localhost:%d", port), "--tls-ca",
+				       test_text("%s/nats.crt", realm.folder), "--user", user,
+				       "--password-file",
 				       test_text("%s/%s.password", realm.folder, user),
 				       site ? "--site" : "--centre", site));
 }

@@ -17,6 +17,7 @@ struct realm {
 	const char *folder; /* the examples, the certificate and the passwords */
 	struct process *nats;
 	int nats_port;
+	const char *rate_hz; /* for each sitelinkd from now on */
 	struct realm_machine centre, north, south;
 	struct scripted_link *n1, *n2, *n3, *s1;
 	struct api *admin; /* the centre's */

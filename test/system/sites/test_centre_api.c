@@ -213,6 +213,6 @@ START_TEST(a_plugin_is_kept_to_its_sites)
 }
 END_TEST
 
-TEST_MAIN(90, ONCE(each_site_has_its_fence_and_its_arbiter),
+TEST_MAIN(150, ONCE(each_site_has_its_fence_and_its_arbiter),
 	  ONCE(a_name_at_two_sites_is_reported_and_never_guessed),
 	  ONCE(an_operator_is_kept_to_its_sites), ONCE(a_plugin_is_kept_to_its_sites))

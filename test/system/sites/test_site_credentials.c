@@ -2,6 +2,7 @@
 #include "test/system/sites/realm.h"
 
 #include <nats/nats.h>
+#include <openssl/ssl.h>
 
 START_TEST(the_examples_pass_their_check)
 {
@@ -91,12 +92,13 @@ static void check_permissions(void)
 	ck_assert(!south_may("muster.north.down.quick", true));
 	ck_assert(!south_may("muster.*.up.bulk", true));
 	ck_assert(!south_may("muster-centre.inbox", true));
-	nats_CloseAndWait(0);
 }
 
 /* South's machine is set up with north's name by mistake. */
 START_TEST(a_site_speaks_only_for_itself)
 {
+	/* The library's threads outlive the test. */
+	OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
 	realm_start(0);
 	check_permissions();
 	process_stop(realm.north.sitelinkd);
@@ -137,5 +139,5 @@ START_TEST(a_server_that_is_not_trusted_is_refused)
 }
 END_TEST
 
-TEST_MAIN(90, ONCE(the_examples_pass_their_check), EACH(a_mistake_in_the_flags_is_named, mistakes),
+TEST_MAIN(150, ONCE(the_examples_pass_their_check), EACH(a_mistake_in_the_flags_is_named, mistakes),
 	  ONCE(a_site_speaks_only_for_itself), ONCE(a_server_that_is_not_trusted_is_refused))

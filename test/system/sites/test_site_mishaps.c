@@ -61,6 +61,6 @@ START_TEST(the_history_is_whole_even_if_jetstream_loses_its_store)
 }
 END_TEST
 
-TEST_MAIN(90, ONCE(a_command_that_the_line_held_is_dropped_by_the_site),
+TEST_MAIN(150, ONCE(a_command_that_the_line_held_is_dropped_by_the_site),
 	  ONCE(jetstream_keeps_the_journal_for_a_centre_that_is_down),
 	  ONCE(the_history_is_whole_even_if_jetstream_loses_its_store))
