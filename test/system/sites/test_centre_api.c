@@ -91,11 +91,11 @@ END_TEST
 static void check_every_route(const struct api *api, const char *job)
 {
 	const char *path, *method;
+	json_t *paths = json_object_get(API_GET(api, "/openapi.json"), "paths");
 	json_t *methods, *operation;
 	int vehicle_routes = 0;
 
-	json_object_foreach(json_object_get(API_GET(api, "/openapi.json"), "paths"), path,
-			    methods) {
+	json_object_foreach(paths, path, methods) {
 		const char *rest = path + strlen("/api/v1"), *open = strchr(path, '{');
 		bool of_drone = open && strncmp(open, "{drone}", strlen("{drone}")) == 0;
 
