@@ -47,8 +47,15 @@ static void report(int index, bool with_status)
 
 static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context UNUSED)
 {
-	for (int i = (int)(run.ticks % TICKS_PER_REPORT); i < run.vehicles; i += TICKS_PER_REPORT)
-		report(i, run.ticks * TICK_MS % 1000 < TICK_MS * TICKS_PER_REPORT);
+	static int64_t status_s[TICKS_PER_REPORT];
+	int turn = (int)(run.ticks % TICKS_PER_REPORT);
+	/* By the clock, so that a fleet that falls behind stays online. Each turn has its own
+	 * phase. */
+	int64_t second = (clock_now_ms() + turn * 1000 / TICKS_PER_REPORT) / 1000;
+
+	for (int i = turn; i < run.vehicles; i += TICKS_PER_REPORT)
+		report(i, second != status_s[turn] || run.ticks < TICKS_PER_REPORT);
+	status_s[turn] = second;
 	run.ticks++;
 }
 

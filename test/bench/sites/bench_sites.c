@@ -242,7 +242,6 @@ static struct cost measure(int vehicles, struct load_times idle)
 
 	struct load_times busy = time_holds(vehicles < 1000 ? IDLE_HOLDS : BUSY_HOLDS);
 
-	fflush(stdout);
 	printf("    hold: p50 %.2f ms, p99 %.2f ms, %.1fx idle (target 3x)%s\n", busy.p50_ms,
 	       busy.p99_ms, busy.p99_ms / idle.p99_ms,
 	       busy.p99_ms > 3 * idle.p99_ms ? "  MISSED" : "");
@@ -326,6 +325,7 @@ static const struct {
 
 START_TEST(a_thousand_vehicles)
 {
+	setlinebuf(stdout);
 	layouts[_i].start();
 	stock_start();
 	bench.plugin = (struct api){ bench.admin->url,
@@ -348,7 +348,6 @@ START_TEST(a_thousand_vehicles)
 	       large.cores > 10 * small.cores || large.mib > 10 * small.mib ? "  MISSED" : "");
 	printf("  each further vehicle: %.0f us of CPU a second, %.0f KiB\n",
 	       (large.cores - small.cores) / 900 * 1e6, (large.mib - small.mib) / 900 * 1024);
-	fflush(stdout);
 	scripted_link_stop(bench.probe);
 	process_stop_all();
 	stock_stop();

@@ -1,12 +1,16 @@
 /* A real link and camerad at a site that joins through a leaf node of its own. */
 #include "test/system/sites/realm.h"
 
-/* The hub gets a port for leaves, and the leaf signs in with south's password and its rights. */
+/* The hub gets a port for leaves, and south the rights that muster-sites(7) gives for a leaf. */
 static int start_leaf(void)
 {
 	static const char marker[] = "Listening for leafnode connections on 127.0.0.1:";
 	int port;
 
+	process_run(realm.folder, ARGS("sed", "-i",
+				       "s/\"muster.south.up.>\"/{ allow: \"muster.*.up.>\", deny: "
+				       "\"muster.north.up.>\" }/",
+				       test_text("%s/nats-server.conf", realm.folder)));
 	test_file(realm.folder, "hub.conf",
 		  "include nats-server.conf\nleafnodes { host: \"127.0.0.1\", port: -1 }\n");
 	realm.nats = realm_spawn_nats("hub.conf", &realm.nats_port);
