@@ -10,30 +10,9 @@ enum { EXECUTE_STREAM_VIDEO = 110, EXECUTE_ERASE_PLAN = 502 };
 /* `a` of a configuration action. */
 enum { CONFIG_RESTART = 0, CONFIG_FETCH_FORM = 2, CONFIG_POWER_OFF = 4, CONFIG_REBOOT = 5 };
 
-/* A NULL plan erases the one that there is. */
-static void replace_plan(struct unit *unit, const struct unit_message *message, json_t *plan)
-{
-	const char *sender = message->envelope->sender;
-	struct error error;
-
-	if (!unit_sender_may(message, MAY_PLAN, &error) ||
-	    (plan && !unit_plan_check(plan, &error)) ||
-	    !unit->actions->save_plan(unit->context, plan, &error)) {
-		unit_refuse(unit, message, "the change of plan", error.text);
-		return;
-	}
-	unit_load_plan(unit, json_incref(plan), &error);
-	log_info("%s has %s the plan", sender, plan ? "replaced" : "erased");
-	if (plan && unit->vehicle.known)
-		unit_notice(unit, sender, UNIT_WARNING,
-			    "the plan's commands for modules are stored; its waypoints were not "
-			    "sent to %s",
-			    unit->settings.vehicle);
-}
-
 static void on_plan(struct unit *unit, const struct unit_message *message)
 {
-	replace_plan(unit, message, json_object_get(message->body, "j") ?: json_null());
+	unit_replace_plan(unit, message, json_object_get(message->body, "j") ?: json_null());
 }
 
 static void on_remote_execute(struct unit *unit, const struct unit_message *message)
@@ -49,43 +28,7 @@ static void on_remote_execute(struct unit *unit, const struct unit_message *mess
 	else if (wish == DE_TYPE_HOME)
 		unit_send_home(unit, sender);
 	else if (wish == EXECUTE_ERASE_PLAN)
-		replace_plan(unit, message, NULL);
-}
-
-static bool rename_unit(struct unit *unit, const json_t *body, struct error *error)
-{
-	const char *name = json_get_text(body, "UN");
-	const char *description = json_string_value(json_object_get(body, "DS"));
-	struct unit_identity stored;
-
-	if (!*name || !description || strlen(name) >= UNIT_NAME_SIZE ||
-	    strlen(description) >= UNIT_NAME_SIZE)
-		return FAIL(error, "it needs a name and a description, of up to %d bytes each",
-			    UNIT_NAME_SIZE - 1);
-	TEXT_SET(stored.name, "%s", name);
-	TEXT_SET(stored.description, "%s", description);
-	TEXT_SET(stored.party_id, "%s", unit->next_party_id);
-	if (json_get_bool(body, "PR"))
-		unit_make_id(stored.party_id);
-	if (!unit->actions->save_identity(unit->context, &stored, error))
-		return false;
-	TEXT_SET(unit->next_party_id, "%s", stored.party_id);
-	TEXT_SET(unit->identity.name, "%s", name);
-	TEXT_SET(unit->identity.description, "%s", description);
-	return true;
-}
-
-static void on_rename(struct unit *unit, const struct unit_message *message)
-{
-	struct error error;
-
-	if (!unit_sender_may(message, MAY_DO_ALL, &error) ||
-	    !rename_unit(unit, message->body, &error)) {
-		unit_refuse(unit, message, "the renaming", error.text);
-		return;
-	}
-	log_info("%s has named the unit %s", message->envelope->sender, unit->identity.name);
-	unit_send_id(unit, message->envelope->sender);
+		unit_replace_plan(unit, message, NULL);
 }
 
 static bool is_under_way(const struct unit *unit)
@@ -110,8 +53,11 @@ static void take_power_action(struct unit *unit, const struct unit_message *mess
 		unit_refuse(unit, message, what, error.text);
 	else if (is_under_way(unit))
 		unit_refuse(unit, message, what, "the vehicle is armed or has a task");
+	else if (!unit->actions->power(unit->context, kind, message->envelope->sender, &error))
+		unit_refuse(unit, message, what, error.text);
 	else
-		unit->actions->power(unit->context, kind, message->envelope->sender);
+		unit_record(unit, message->envelope->sender, true, "%s: its program is running",
+			    what);
 }
 
 static void on_config_action(struct unit *unit, const struct unit_message *message)
@@ -136,6 +82,7 @@ static void on_config_action(struct unit *unit, const struct unit_message *messa
 	case CONFIG_RESTART:
 		if (unit_station_may(unit, message, MAY_DO_ALL, false, &error)) {
 			log_info("%s has restarted the uplink", message->envelope->sender);
+			unit_record(unit, message->envelope->sender, true, "restarted the uplink");
 			unit_line_restart(unit);
 		} else {
 			unit_refuse(unit, message, "the restart", error.text);
@@ -156,13 +103,16 @@ static void on_line_set(struct unit *unit, const struct unit_message *message)
 
 	if (!json_is_boolean(on))
 		return;
-	if (!by_plan && !unit_sender_may(message, MAY_DO_ALL, &error))
+	if (!by_plan && !unit_sender_may(message, MAY_DO_ALL, &error)) {
 		unit_refuse(unit, message, "the switch of the uplink", error.text);
-	else if (seconds < 0 || seconds > MAX_SWITCH_S)
+	} else if (seconds < 0 || seconds > MAX_SWITCH_S) {
 		unit_refuse(unit, message, "the switch of the uplink",
 			    "the time is not 0 to a year");
-	else
+	} else {
+		unit_record(unit, message->envelope->sender, true, "switched the uplink %s",
+			    json_is_true(on) ? "on" : "off");
 		unit_line_switch(unit, json_is_true(on), seconds * 1000);
+	}
 }
 
 static void on_event(struct unit *unit, const struct unit_message *message)
@@ -175,7 +125,7 @@ static const struct handler {
 	void (*act)(struct unit *unit, const struct unit_message *message);
 } handlers[] = {
 	{ DE_TYPE_REMOTE_EXECUTE, on_remote_execute },
-	{ DE_TYPE_RENAME, on_rename },
+	{ DE_TYPE_RENAME, unit_rename },
 	{ DE_TYPE_CONFIG_ACTION, on_config_action },
 	{ DE_TYPE_LINE_SET, on_line_set },
 	{ DE_TYPE_PLAN, on_plan },

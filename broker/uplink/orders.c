@@ -161,5 +161,7 @@ void unit_take_verdict(struct unit *unit, enum command_kind kind, const char *pa
 
 	/* The arbiter's own words: a take-off that it accepts may still wait for the pilot. */
 	log_info("%s from %s%s: %s", name, party, verdict, text);
+	if (!reply->json)
+		unit_record(unit, party, false, "%s from %s%s: %s", name, party, verdict, text);
 	unit_notice(unit, party, ok ? UNIT_INFO : UNIT_ERROR, "%s%s: %s", name, verdict, text);
 }

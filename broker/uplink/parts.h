@@ -33,8 +33,15 @@ void unit_send(struct unit *unit, const char *party, uint32_t type, json_t *body
 void unit_send_system(struct unit *unit, uint32_t type, json_t *body);
 void unit_send_to_modules(struct unit *unit, enum de_routing routing, uint32_t type, json_t *body);
 void unit_send_to_both(struct unit *unit, const char *party, uint32_t type, json_t *body);
+
+/* Both tell the sender and both logs, within bounds. A party of "" is the plan. */
+void unit_refuse_party(struct unit *unit, const char *party, const char *what, const char *why);
 void unit_refuse(struct unit *unit, const struct unit_message *message, const char *what,
 		 const char *why);
+
+/* activity.c */
+void unit_activity_tick(struct unit *unit);
+void unit_count_refusal(struct unit *unit);
 
 /* line.c */
 void unit_line_start(struct unit *unit);
@@ -63,6 +70,10 @@ void unit_send_home(struct unit *unit, const char *party);
 
 /* inbound.c */
 void unit_act(struct unit *unit, const struct unit_message *message);
+
+/* changes.c. A NULL plan erases the one that there is. */
+void unit_replace_plan(struct unit *unit, const struct unit_message *message, json_t *plan);
+void unit_rename(struct unit *unit, const struct unit_message *message);
 
 /* guard.c. Both say why not. */
 bool unit_sender_may(const struct unit_message *message, uint32_t bits, struct error *error);

@@ -68,24 +68,33 @@ void unit_notice(struct unit *unit, const char *party, int severity, const char 
 			    json_foreign_text(text)));
 }
 
-void unit_refuse(struct unit *unit, const struct unit_message *message, const char *what,
-		 const char *why)
+void unit_refuse_party(struct unit *unit, const char *party, const char *what, const char *why)
 {
-	const char *sender = *message->envelope->sender ? message->envelope->sender : "the plan";
 	char line[sizeof(unit->last_refusal)];
 
 	unit->refused++;
-	TEXT_SET(line, "%s from %s: %s", what, sender, why);
+	TEXT_SET(line, "%s from %s: %s", what, *party ? party : "the plan", why);
+
 	/* A joystick repeats itself many times a second. */
-	if (unit_text_is(line, unit->last_refusal) && unit->now_ms - unit->refusal_ms < REPEAT_MS)
+	bool repeats = unit_text_is(line, unit->last_refusal) &&
+		       unit->now_ms - unit->refusal_ms < REPEAT_MS;
+
+	if (repeats || unit->refusals_told++ >= REFUSALS_A_SECOND) {
+		unit_count_refusal(unit);
 		return;
-	if (unit->refusals_told++ >= REFUSALS_A_SECOND)
-		return;
+	}
 	TEXT_SET(unit->last_refusal, "%s", line);
 	unit->refusal_ms = unit->now_ms;
 	log_warning("refused %s", line);
-	if (message->party)
-		unit_notice(unit, sender, UNIT_ERROR, "%s was not carried out: %s", what, why);
+	unit_record(unit, party, false, "refused %s", line);
+	if (*party && !unit_text_is(party, UNIT_SERVER_PARTY))
+		unit_notice(unit, party, UNIT_ERROR, "%s was not carried out: %s", what, why);
+}
+
+void unit_refuse(struct unit *unit, const struct unit_message *message, const char *what,
+		 const char *why)
+{
+	unit_refuse_party(unit, message->envelope->sender, what, why);
 }
 
 void unit_take_up(struct unit *unit, const void *bytes, size_t length)

@@ -1,14 +1,12 @@
 #include "broker/uplink/service.h"
 
 #include "libcommon/base/clock.h"
-#include "libcommon/base/file.h"
 #include "libcommon/bus/metrics.h"
 #include "libcommon/jobs/protocol.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+
+enum { RECORD_TIMEOUT_MS = 30000 };
 
 /* A command that jobd has yet to answer. */
 struct uplink_errand {
@@ -70,47 +68,27 @@ static void publish(void *context, json_t *state)
 	bus_retain_json(uplink->bus, topic, json_incref(state), 0);
 }
 
-/* Takes over `changes`. The state in memory changes only with the file. */
-static bool change_state(struct de_config *config, json_t *changes, struct error *error)
-{
-	struct de_config next = *config;
-
-	next.state = must(json_copy(config->state));
-	json_object_update_new(next.state, changes);
-
-	bool saved = de_config_save_state(&next, error);
-
-	json_decref(saved ? config->state : next.state);
-	if (saved)
-		config->state = next.state;
-	return saved;
-}
-
-static bool save_identity(void *context, const struct unit_identity *identity, struct error *error)
+static void on_receipt(void *context, const struct bus_reply *reply)
 {
 	struct uplink *uplink = context;
-	bool new_party = strcmp(identity->party_id, uplink->unit.next_party_id) != 0;
 
-	/* One that a flag gave is not stored. */
-	return change_state(&uplink->options->config,
-			    json_pack("{ss ss ss*}", "unitID", identity->name, "unitDescription",
-				      identity->description, "party_id",
-				      new_party ? identity->party_id : NULL),
-			    error);
+	unit_take_receipt(&uplink->unit, json_get_bool(reply->json, "ok"));
 }
 
-static bool save_plan(void *context, const json_t *plan, struct error *error)
+static void record(void *context, json_t *entry)
 {
-	const char *path = ((struct uplink *)context)->options->plan_path;
+	struct uplink *uplink = context;
+	const struct bus_request request = { .to = uplink->arbiter,
+					     .verb = "note",
+					     .timeout_ms = RECORD_TIMEOUT_MS,
+					     .on_reply = on_receipt,
+					     .context = uplink };
+	json_t *note = json_pack("{ss ss ss}", "operator", OPERATOR_UPLINK, "role",
+				 caller_role_names[CALLER_SYSTEM], "vehicle",
+				 uplink->unit.settings.vehicle);
 
-	if (!plan)
-		return unlink(path) == 0 || errno == ENOENT || FAIL(error, "%s: %m", path);
-
-	char *text = must(json_dumps(plan, JSON_COMPACT));
-	bool saved = file_replace(path, text, strlen(text), error);
-
-	free(text);
-	return saved;
+	json_object_update(note, entry);
+	bus_request_json(uplink->bus, &request, note);
 }
 
 static const struct unit_actions actions = {
@@ -123,8 +101,8 @@ static const struct unit_actions actions = {
 	.publish = publish,
 	.command = ask_arbiter,
 	.power = uplink_power,
-	.save_identity = save_identity,
-	.save_plan = save_plan,
+	.store = uplink_store,
+	.record = record,
 };
 
 static struct unit *unit_of(void *context)
@@ -232,24 +210,6 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	timer_after(uplink->tick, UNIT_TICK_MS);
 }
 
-static void make_identity(struct uplink_options *options)
-{
-	char *party_id = options->identity.party_id, key[DE_TEXT_SIZE];
-	struct error error;
-
-	if (*party_id)
-		return;
-	unit_make_id(party_id);
-	unit_make_id(key);
-	if (!change_state(&options->config,
-			  json_pack("{ss ss}", "party_id", party_id, "module_key",
-				    de_config_text(&options->config, "module_key", key)),
-			  &error))
-		log_fatal("cannot keep the unit's identity: %s; name another file with -b",
-			  error.text);
-	log_info("this is a new unit, whose identity is in %s", options->config.state_path);
-}
-
 static void join_bus(struct uplink *uplink, const char *dir)
 {
 	const char *vehicle = uplink->unit.settings.vehicle;
@@ -281,7 +241,8 @@ struct uplink *uplink_open(const struct daemon *daemon, struct uplink_options *o
 	struct unit *unit = &uplink->unit;
 	struct error error;
 
-	make_identity(options);
+	uplink_make_identity(options);
+	uplink->saver = saver_new(daemon->base);
 	uplink->base = daemon->base;
 	uplink->options = options;
 	unit->actions = &actions;
@@ -299,6 +260,7 @@ struct uplink *uplink_open(const struct daemon *daemon, struct uplink_options *o
 
 void uplink_close(struct uplink *uplink)
 {
+	saver_free(uplink->saver);
 	uplink_cloud_close(uplink);
 	bus_close(uplink->bus);
 	for (struct uplink_errand *errand = LIST_FIRST(&uplink->errands), *next; errand;

@@ -1,8 +1,9 @@
-/* The shell around a unit: the bus and the disk (service.c), the authenticator and the server
+/* The shell around a unit: the bus (service.c), the disk (disk.c), the authenticator and the server
  * (cloud.c), and the programs for power actions (power.c). Each action's context is the uplink. */
 #pragma once
 
 #include "broker/uplink/options.h"
+#include "libcommon/daemon/saver.h"
 
 #include <sys/queue.h>
 #include <sys/types.h>
@@ -20,7 +21,6 @@ struct uplink_power {
 	pid_t child;
 	enum unit_power kind;
 	char party[DE_TEXT_SIZE];
-	int problem; /* why it could not be started */
 };
 
 struct uplink {
@@ -30,6 +30,7 @@ struct uplink {
 	struct uplink_cloud cloud;
 	struct uplink_power power;
 
+	struct saver *saver;
 	struct bus *bus;
 	struct event *tick;
 	char down_topic[BUS_TOPIC_SIZE], arbiter[BUS_NAME_SIZE];
@@ -48,5 +49,8 @@ void uplink_to_cloud(void *context, const void *bytes, size_t length, bool binar
 void uplink_cloud_tick(struct uplink *uplink);
 void uplink_cloud_close(struct uplink *uplink);
 
-void uplink_power(void *context, enum unit_power kind, const char *party);
+bool uplink_store(void *context, const struct unit_change *change, struct error *error);
+void uplink_make_identity(struct uplink_options *options);
+
+bool uplink_power(void *context, enum unit_power kind, const char *party, struct error *error);
 void uplink_power_tick(struct uplink *uplink);

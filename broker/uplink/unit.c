@@ -17,6 +17,7 @@ void unit_start(struct unit *unit, int64_t now_ms)
 {
 	unit->now_ms = now_ms;
 	unit->id_ms = now_ms + ID_PERIOD_MS;
+	unit->activity.waiting = must(json_array());
 	unit->licences.verdicts = must(json_array());
 	unit->licences.doubted = must(json_array());
 	unit->vehicle.telemetry = telemetry_unknown();
@@ -26,14 +27,11 @@ void unit_start(struct unit *unit, int64_t now_ms)
 
 void unit_clear(struct unit *unit)
 {
-	json_t *const held[] = { unit->licences.verdicts,
-				 unit->licences.doubted,
-				 unit->licences.asked,
-				 unit->modules,
-				 unit->flight,
-				 unit->location,
-				 unit->shown_id,
-				 unit->plan };
+	json_t *const held[] = {
+		unit->activity.waiting, unit->licences.verdicts, unit->licences.doubted,
+		unit->licences.asked,	unit->modules,		 unit->flight,
+		unit->location,		unit->shown_id,		 unit->plan
+	};
 
 	for (size_t i = 0; i < ARRAY_LEN(held); i++)
 		json_decref(held[i]);
@@ -44,6 +42,7 @@ void unit_tick(struct unit *unit, int64_t now_ms)
 	bool new_second = now_ms >= unit->second_ms;
 
 	unit->now_ms = now_ms;
+	unit_activity_tick(unit);
 	unit_line_tick(unit);
 	unit_licences_check(unit);
 	unit_vehicle_tick(unit, new_second);

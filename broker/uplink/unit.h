@@ -40,6 +40,14 @@ struct unit_identity {
 	char party_id[DE_TEXT_SIZE], name[UNIT_NAME_SIZE], description[UNIT_NAME_SIZE];
 };
 
+/* What a party has asked to have stored: a new identity, or else a plan, which NULL erases. */
+struct unit_change {
+	char party[DE_TEXT_SIZE];
+	bool renames;
+	struct unit_identity identity;
+	json_t *plan;
+};
+
 /* No action may call back into the unit before it returns. What they are given is borrowed. */
 struct unit_actions {
 	/* Forms for the authenticator, to be answered with unit_take_login() and _licence(). */
@@ -58,12 +66,13 @@ struct unit_actions {
 
 	/* To be answered with unit_take_verdict(), and with unit_notice(). */
 	void (*command)(void *context, const struct command *command, const char *party);
-	void (*power)(void *context, enum unit_power kind, const char *party);
+	bool (*power)(void *context, enum unit_power kind, const char *party, struct error *error);
 
-	/* A NULL plan erases it. */
-	bool (*save_identity)(void *context, const struct unit_identity *identity,
-			      struct error *error);
-	bool (*save_plan)(void *context, const json_t *plan, struct error *error);
+	/* If true, to be answered with unit_take_stored(), in the order asked. */
+	bool (*store)(void *context, const struct unit_change *change, struct error *error);
+
+	/* An entry for the activity log, to be answered with unit_take_receipt(). */
+	void (*record)(void *context, json_t *entry);
 };
 
 enum unit_phase { UNIT_WAITING, UNIT_LOGGING_IN, UNIT_DIALLING, UNIT_ONLINE };
@@ -103,6 +112,15 @@ struct unit_party {
 	int64_t heard_ms, asked_ms;
 };
 
+struct unit_activity {
+	json_t *waiting;
+	bool sent; /* the first of those */
+	int64_t retry_ms, window_ms;
+	struct unit_share {
+		int64_t listed, unlisted;
+	} shares[2]; /* of refusals, and of actions */
+};
+
 /* Set the first four members, zero the rest, and call unit_start(). */
 struct unit {
 	const struct unit_actions *actions;
@@ -112,6 +130,8 @@ struct unit {
 
 	int64_t now_ms;
 	char next_party_id[DE_TEXT_SIZE]; /* as stored; in force from the next start */
+	bool renaming;
+	struct unit_activity activity;
 	struct unit_line line;
 	struct unit_licences licences;
 	struct unit_vehicle vehicle;
@@ -161,6 +181,17 @@ void unit_take_telemetry(struct unit *unit, const struct telemetry *telemetry);
 /* jobd's reply to a command. */
 void unit_take_verdict(struct unit *unit, enum command_kind kind, const char *party,
 		       const struct bus_reply *reply);
+
+/* `error` is NULL if the change is on the disk. Only then does it take effect. */
+void unit_take_stored(struct unit *unit, const struct unit_change *change,
+		      const struct error *error);
+
+/* An entry that was not recorded is offered again. */
+void unit_take_receipt(struct unit *unit, bool recorded);
+
+/* For the activity log: what became of a party's request. */
+void unit_record(struct unit *unit, const char *party, bool ok, const char *format, ...)
+	PRINTF_LIKE(4, 5);
 
 /* To that party, or with "" to the group. */
 void unit_notice(struct unit *unit, const char *party, int severity, const char *format, ...)

@@ -46,7 +46,8 @@ static const char *hash_token(const char *token, char out[TOKEN_HASH_SIZE])
 bool operator_name_is_reserved(const char *name)
 {
 	static const char *const names[] = {
-		ADMIN, OPERATOR_SYSTEM, OPERATOR_VEHICLE, "system", "px4", "detector", NULL,
+		ADMIN,	  OPERATOR_SYSTEM, OPERATOR_VEHICLE, OPERATOR_UPLINK,
+		"system", "px4",	   "detector",	     NULL,
 	};
 
 	return text_index(names, name) >= 0;

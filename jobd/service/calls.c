@@ -289,10 +289,45 @@ static void on_renew(void *context, struct bus_call *call)
 	ledger_reply_now(service, call, REFUSAL_NONE, "", json_pack("{so}", "unknown", unknown));
 }
 
+/* An entry for what another daemon did or refused by itself. It decides nothing. */
+static void on_note(void *context, struct bus_call *call)
+{
+	struct service *service = context;
+	json_t *note = bus_call_json(call);
+	const char *name = json_get_text(note, "vehicle"), *action = json_get_text(note, "name");
+	const struct vehicle *vehicle = table_get(&service->vehicles, name);
+	struct caller caller = { 0 };
+	struct error error;
+
+	if (call->length > MAX_REQUEST_BYTES || !visit_read_caller(note, &caller, &error) ||
+	    caller.role != CALLER_SYSTEM || is_from_centre(call) || !name_is_valid(name) ||
+	    !name_is_valid(action)) {
+		ledger_reply_now(service, call, REFUSAL_INVALID,
+				 "a note is the site's system's, and names a vehicle and an action",
+				 NULL);
+		return;
+	}
+	if (ledger_trouble(service)) {
+		ledger_reply_now(service, call, REFUSAL_UNAVAILABLE, ledger_trouble(service), NULL);
+		return;
+	}
+
+	json_t *entry = entry_new(caller.name, name, action,
+				  vehicle ? json_get_text(vehicle->job, "id") : "");
+
+	json_object_set_new(entry, "time_ms", json_integer(json_get_integer(note, "time_ms")));
+	if (json_is_object(json_object_get(note, "args")))
+		json_object_set(entry, "args", json_object_get(note, "args"));
+	ledger_entry(service, NULL, entry, json_get_bool(note, "ok"),
+		     json_get_text(note, "message"));
+	ledger_reply(service, call, REFUSAL_NONE, "", NULL);
+}
+
 void calls_serve(struct service *service)
 {
 	for (const char *const *verb = verbs; *verb; verb++)
 		bus_serve(service->bus, *verb, on_request, service);
 	bus_serve(service->bus, "fence", fencing_on_request, service);
+	bus_serve(service->bus, "note", on_note, service);
 	bus_serve(service->bus, "renew", on_renew, service);
 }

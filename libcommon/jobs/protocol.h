@@ -18,6 +18,7 @@ enum { DRIVER_DEFAULT_MS = 25000, DRIVER_MAX_MS = 140000 };
 /* The operators of entries that no caller caused. */
 #define OPERATOR_SYSTEM "fleet-api"
 #define OPERATOR_VEHICLE "vehicle"
+#define OPERATOR_UPLINK "uplinkd"
 
 enum caller_role { CALLER_VIEWER, CALLER_PILOT, CALLER_ADMIN, CALLER_PLUGIN, CALLER_SYSTEM };
 extern const char *const caller_role_names[];

@@ -68,6 +68,18 @@ static struct process *describe(const char *dir, const char *const *argv)
 	return process;
 }
 
+void process_preload(const char *name)
+{
+	if (!name) {
+		unsetenv("LD_PRELOAD");
+		return;
+	}
+	setenv("ASAN_OPTIONS",
+	       test_text("%s:verify_asan_link_order=0", getenv("ASAN_OPTIONS") ?: ""), 1);
+	setenv("LD_PRELOAD",
+	       test_text("%s/test/preload/%s.so", getenv("MUSTER_BUILD") ?: "build", name), 1);
+}
+
 void process_restart(struct process *process)
 {
 	char line[512] = "";

@@ -27,6 +27,9 @@ struct process *process_start(const char *dir, const char *const *argv);
 /* The same without the wait, for programs that signal nothing. */
 struct process *process_spawn(const char *dir, const char *const *argv);
 
+/* Puts test/preload/NAME.c under the programs that are started from now on, or with NULL none. */
+void process_preload(const char *name);
+
 /* Starts an ended daemon again with the same arguments. */
 void process_restart(struct process *process);
 

@@ -287,8 +287,7 @@ START_TEST(safety)
 		troubled_ms[SAFETY_ROUNDS * SAFETY_CALLS];
 	const char *sign = test_folder();
 
-	setenv("LD_PRELOAD",
-	       test_text("%s/test/preload/slow_disk.so", getenv("MUSTER_BUILD") ?: "build"), 1);
+	process_preload("slow_disk");
 	setenv("SLOW_DISK_WHILE", test_text("%s/slow", sign), 1);
 	rig_start();
 	rig_announce();

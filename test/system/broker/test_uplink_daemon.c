@@ -277,6 +277,73 @@ START_TEST(obeys_a_ground_station_but_no_module)
 }
 END_TEST
 
+static const char *logged(const struct stack *stack)
+{
+	return stack_sql(stack, "select ok, args ->> 'party', message from activity "
+				"where command = 'cloud_request' order by seq");
+}
+
+START_TEST(logs_what_it_refuses_and_does_even_while_jobd_is_away)
+{
+	begin(false, CLOUD_CODE, true);
+
+	struct stack stack = { .dir = dir };
+	struct socket_reader *station = station_open(&cloud, "console");
+	struct scripted_link *link = scripted_link_start(dir, "unit");
+
+	stack_start_fleetd(&stack, NULL);
+	process_start(dir, ARGS("uplinkd", "-c", config, "--reboot-command",
+				stand_in_program("again", 0)));
+	station_await(station, DE_TYPE_UNIT_ID, "\"VT\":2");
+	station_send(station, "77", DE_TYPE_LAND, "{}");
+	station_send(station, "77", DE_TYPE_CONFIG_ACTION, "{\"a\":4}");
+	station_send(station, "77", DE_TYPE_CONFIG_ACTION, "{\"a\":5}");
+	station_await(station, DE_TYPE_NOTICE, "reboot: its program has run");
+	process_start(dir, ARGS("jobd"));
+	WAIT_UNTIL(strstr(logged(&stack), "has run"), 30);
+	ck_assert_str_eq(
+		logged(&stack),
+		"0|console|refused land from console: commands from the cloud are off\n"
+		"0|console|refused power-off from console: it is not enabled on this unit\n"
+		"1|console|reboot: its program is running\n"
+		"1|console|reboot: its program has run");
+	scripted_link_stop(link);
+	finish(station);
+}
+END_TEST
+
+START_TEST(a_return_home_passes_a_plan_that_waits_for_the_disk)
+{
+	begin(false, CLOUD_CODE, true);
+	process_start(dir, ARGS("jobd"));
+
+	struct scripted_link *link = scripted_link_start(dir, "unit");
+	struct socket_reader *station = station_open(&cloud, "console");
+
+	setenv("SLOW_DISK_WHILE", config, 1);
+	process_preload("slow_disk");
+
+	struct process *uplinkd =
+		process_start(dir, ARGS("uplinkd", "-c", config, "--commands-as", "cloud"));
+
+	process_preload(NULL);
+	station_await(station, DE_TYPE_UNIT_ID, "\"VT\":2");
+	for (int i = 0; i < 7; i++)
+		station_send(station, "77", DE_TYPE_PLAN, "{\"j\":{\"fileType\":\"de_plan\"}}");
+	station_send(station, "77", DE_TYPE_RENAME, "{\"UN\":\"renamed\",\"DS\":\"\"}");
+	station_send(station, "77", DE_TYPE_FLIGHT_MODE, "{\"F\":2}");
+	station_await(station, DE_TYPE_UNIT_ID, "renamed");
+
+	const char *passed = strstr(process_output(uplinkd), "return_home from console goes");
+
+	ck_assert_msg(passed && strstr(passed, "has named the unit"), "%s",
+		      process_output(uplinkd));
+	WAIT_UNTIL(scripted_link_count(link, COMMAND_RETURN_HOME) == 1, 30);
+	scripted_link_stop(link);
+	finish(station);
+}
+END_TEST
+
 START_TEST(serves_modules_with_no_cloud)
 {
 	dir = test_folder();
@@ -347,5 +414,7 @@ TEST_MAIN(180, EACH(carries_messages_both_ways_as_the_same_unit, upstream),
 	  ONCE(checks_certificates_unless_a_flag_says_not_to),
 	  EACH(a_refused_login_leaves_the_modules_working, upstream),
 	  EACH(obeys_a_ground_station_but_no_module, upstream), ONCE(serves_modules_with_no_cloud),
+	  ONCE(logs_what_it_refuses_and_does_even_while_jobd_is_away),
+	  ONCE(a_return_home_passes_a_plan_that_waits_for_the_disk),
 	  ONCE(names_the_host_in_the_handshake), ONCE(a_stalled_server_costs_only_messages),
 	  EACH(checks_its_settings, checks))

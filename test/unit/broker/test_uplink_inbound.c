@@ -33,6 +33,39 @@ START_TEST(is_renamed_only_if_that_is_stored)
 }
 END_TEST
 
+START_TEST(a_flood_of_refusals_is_counted_and_hides_no_action)
+{
+	begin();
+	sandbox_pass(UNIT_TICK_MS);
+	for (int i = 0; i < 1000; i++)
+		sandbox_ask(test_text("stranger%d", i % 50), 0, DE_TYPE_CONFIG_ACTION, "{'a':4}");
+	ck_assert_uint_eq(json_array_size(sandbox.activity), 20);
+	ASSERT_CONTAINS(sandbox_take(sandbox.activity),
+			"refused power-off from stranger0: it is not enabled on this unit");
+	sandbox_ask("gcs", ALL, DE_TYPE_REMOTE_EXECUTE, "{'C':502}");
+	sandbox_pass(180000);
+	ck_assert_str_eq(sandbox_take(sandbox.activity),
+			 "erased the plan\nfurther requests that were refused: 980");
+	sandbox_close();
+}
+END_TEST
+
+START_TEST(entries_wait_for_the_arbiter_up_to_a_bound)
+{
+	begin();
+	sandbox.arbiter_away = true;
+	for (int i = 0; i < 130; i++) {
+		sandbox_ask("gcs", 0, DE_TYPE_CONFIG_ACTION, "{'a':5}");
+		sandbox_pass(5000);
+	}
+	sandbox.arbiter_away = false;
+	sandbox_pass(65000);
+	ck_assert_uint_eq(json_array_size(sandbox.activity), 101);
+	ASSERT_CONTAINS(sandbox_take(sandbox.activity), "further requests that were refused: 30");
+	sandbox_close();
+}
+END_TEST
+
 START_TEST(asks_a_stranger_who_it_is_but_not_at_each_message)
 {
 	begin();
@@ -215,7 +248,8 @@ START_TEST(an_old_report_is_never_sent_as_new)
 }
 END_TEST
 
-TEST_MAIN(60, ONCE(is_renamed_only_if_that_is_stored),
+TEST_MAIN(60, ONCE(a_flood_of_refusals_is_counted_and_hides_no_action),
+	  ONCE(entries_wait_for_the_arbiter_up_to_a_bound), ONCE(is_renamed_only_if_that_is_stored),
 	  ONCE(asks_a_stranger_who_it_is_but_not_at_each_message),
 	  ONCE(passes_down_only_what_a_party_can_send), ONCE(a_plan_runs_on_events_and_items),
 	  EACH(a_refused_change_keeps_the_plan, harmless), ONCE(a_control_unit_tells_its_place),

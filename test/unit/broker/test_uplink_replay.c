@@ -278,6 +278,7 @@ START_TEST(does_as_de_comm_did)
 		json_t *row = must(json_loadb(line, strcspn(line, "\n"), 0, NULL));
 
 		play(row);
+		sandbox_settle();
 		json_decref(row);
 	}
 	ck_assert_uint_eq(json_array_size(recorded), 51);

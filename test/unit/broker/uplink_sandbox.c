@@ -79,35 +79,55 @@ static void command(void *context UNUSED, const struct command *given, const cha
 	sandbox.command = *given;
 }
 
-static void power(void *context UNUSED, enum unit_power kind UNUSED, const char *party UNUSED)
+static bool power(void *context UNUSED, enum unit_power kind UNUSED, const char *party UNUSED,
+		  struct error *error UNUSED)
 {
 	sandbox.powers++;
-}
-
-static bool save(const char *what, struct error *error)
-{
-	if (sandbox.disk_full)
-		return FAIL(error, "the disk is full");
-	note(sandbox.disk, what);
 	return true;
 }
 
-static bool save_identity(void *context UNUSED, const struct unit_identity *identity,
-			  struct error *error)
+static bool store(void *context UNUSED, const struct unit_change *change,
+		  struct error *error UNUSED)
 {
-	return save(test_text("%s %s", identity->name, identity->party_id), error);
+	sandbox.change = *change;
+	sandbox.storing = true;
+	json_incref(change->plan);
+	return true;
 }
 
-static bool save_plan(void *context UNUSED, const json_t *plan, struct error *error)
+static void record(void *context UNUSED, json_t *entry)
 {
-	return save(plan ? "plan" : "no plan", error);
+	sandbox.entry = entry;
+}
+
+void sandbox_settle(void)
+{
+	static const struct error full = { "the disk is full" };
+	const struct unit_change *change = &sandbox.change;
+
+	if (sandbox.storing) {
+		sandbox.storing = false;
+		if (!sandbox.disk_full && change->renames)
+			note(sandbox.disk,
+			     test_text("%s %s", change->identity.name, change->identity.party_id));
+		else if (!sandbox.disk_full)
+			note(sandbox.disk, change->plan ? "plan" : "no plan");
+		unit_take_stored(&sandbox.unit, change, sandbox.disk_full ? &full : NULL);
+		json_decref(change->plan);
+	}
+	while (sandbox.entry) {
+		if (!sandbox.arbiter_away)
+			note(sandbox.activity, json_get_text(sandbox.entry, "message"));
+		sandbox.entry = NULL;
+		unit_take_receipt(&sandbox.unit, !sandbox.arbiter_away);
+	}
 }
 
 void sandbox_open(void)
 {
-	static const struct unit_actions actions = { call,     call,	      dial,	hang_up,
-						     to_cloud, to_modules,    publish,	command,
-						     power,    save_identity, save_plan };
+	static const struct unit_actions actions = { call,     call,	   dial,    hang_up,
+						     to_cloud, to_modules, publish, command,
+						     power,    store,	   record };
 
 	log_set_level(LOG_LEVEL_ERROR);
 	sandbox.now_ms = 1000000;
@@ -116,6 +136,7 @@ void sandbox_open(void)
 	sandbox.modules = json_array();
 	sandbox.calls = json_array();
 	sandbox.disk = json_array();
+	sandbox.activity = json_array();
 	sandbox.unit.actions = &actions;
 	sandbox.unit.identity = (struct unit_identity){ "7", "one", "a unit" };
 	sandbox.unit.settings = (struct unit_settings){ .vehicle = "craft",
@@ -140,6 +161,7 @@ void sandbox_close(void)
 	json_decref(sandbox.modules);
 	json_decref(sandbox.calls);
 	json_decref(sandbox.disk);
+	json_decref(sandbox.activity);
 	json_decref(sandbox.state);
 }
 
@@ -154,6 +176,7 @@ json_t *sandbox_json(const char *text)
 void sandbox_from_cloud(const char *text)
 {
 	unit_take_cloud(&sandbox.unit, swap(text, '\'', '"'), strlen(text), sandbox.now_ms);
+	sandbox_settle();
 }
 
 void sandbox_from_module(uint32_t type, const char *body)
@@ -195,6 +218,7 @@ void sandbox_pass(int64_t ms)
 	for (; ms > 0; ms -= UNIT_TICK_MS) {
 		sandbox.now_ms += UNIT_TICK_MS;
 		unit_tick(&sandbox.unit, sandbox.now_ms);
+		sandbox_settle();
 		if (sandbox.pongs && sandbox.ping_t)
 			sandbox_from_cloud(test_text("{'ty':'s','mt':9005,'ms':{'t':%lld}}",
 						     (long long)sandbox.ping_t));

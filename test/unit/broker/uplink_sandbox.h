@@ -8,14 +8,19 @@
 extern struct sandbox {
 	struct unit unit;
 	int64_t now_ms;
-	bool pongs, disk_full;
+	bool pongs, disk_full, arbiter_away;
 
 	/* Each is an array of texts, for sandbox_take(). */
-	json_t *cloud, *modules, *calls, *disk;
+	json_t *cloud, *modules, *calls, *disk, *activity;
 	json_t *state;
 	int commands, powers;
 	struct command command;
 	int64_t ping_t;
+
+	/* What sandbox_settle() has yet to answer. */
+	bool storing;
+	struct unit_change change;
+	json_t *entry;
 } sandbox;
 
 /* With an authenticator, as party "7", and not yet started: change its settings first. */
@@ -25,6 +30,9 @@ void sandbox_close(void);
 
 /* Answers the login and greets the unit. The ground station "gcs" then introduces itself. */
 void sandbox_go_online(void);
+
+/* The disk and the arbiter answer. Passing time and the cloud's messages end with this. */
+void sandbox_settle(void);
 
 void sandbox_pass(int64_t ms);
 json_t *sandbox_json(const char *text);
