@@ -214,7 +214,7 @@ static int count_online(void)
 
 static struct cost measure(int vehicles, struct load_times idle)
 {
-	double cpu_s[MAX_PARTS];
+	double cpu_s[MAX_PARTS] = { 0 };
 	struct cost sum = { 0 };
 	int64_t start_ms = clock_now_ms();
 	long reports = load_count_reports();

@@ -66,8 +66,9 @@ static void *carry(void *context)
 	struct wan *wan = context;
 
 	while (!wan->closing) {
-		bool cut = wan->idle = wan->cut;
+		bool cut = atomic_load(&wan->cut);
 
+		wan->idle = cut;
 		if (poll(wan->sockets, cut ? 0 : MAX_SOCKETS, 20) <= 0)
 			continue;
 		for (size_t i = 2; i < MAX_SOCKETS; i++)
