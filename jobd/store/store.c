@@ -9,8 +9,7 @@ static const char *const migrations[] = {
 	"CREATE TABLE vehicle (name TEXT PRIMARY KEY, state TEXT NOT NULL) STRICT;"
 	"CREATE TABLE journal (number INTEGER PRIMARY KEY, entry TEXT NOT NULL) STRICT;"
 	"CREATE TABLE unanswered (id INTEGER PRIMARY KEY, entry TEXT NOT NULL) STRICT;"
-	"CREATE TABLE reader (name TEXT PRIMARY KEY, number INTEGER NOT NULL) STRICT;",
-
+	"CREATE TABLE reader (name TEXT PRIMARY KEY, number INTEGER NOT NULL) STRICT;"
 	"CREATE TABLE setting (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;"
 	"CREATE TABLE start_key (digest TEXT PRIMARY KEY, time_ms INTEGER NOT NULL,"
 	" state TEXT NOT NULL) STRICT;",
