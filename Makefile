@@ -16,18 +16,20 @@ LIBRARIES := -levent_openssl -levent_extra -levent_core -ljansson -lsodium -lsql
 	-lnats -lwslay -lexpat -ljpeg -lpng -lssl -lcrypto -lm
 CHECK_LIBRARIES = $(shell pkg-config --libs check)
 
-# A program is a main.c, linked with the rest of its top-level folder and with libcommon.
+# A program is NAME:FOLDER: the main.c there, linked with its top-level folder and libcommon.
 FOLDERS := libcommon broker fleetd jobd mspd rovecommd plugins
-PROGRAMS := sitelinkd:broker/sitelink \
-	brokerd:broker/bus uplinkd:broker/uplink \
-	fleetd:fleetd fleetctl:fleetd/ctl jobd:jobd mspd:mspd \
-	mspsim:mspd/sim rovecommd:rovecommd rovesim:rovecommd/sim camerad:fleetd/camera \
-	$(foreach main,$(wildcard plugins/*/main.c),muster-$(word 2,$(subst /, ,$(main))):$(dir $(main)))
+PLUGINS := $(patsubst plugins/%/main.c,%,$(wildcard plugins/*/main.c))
+PROGRAMS := brokerd:broker/bus sitelinkd:broker/sitelink uplinkd:broker/uplink \
+	fleetd:fleetd camerad:fleetd/camera fleetctl:fleetd/ctl \
+	jobd:jobd \
+	mspd:mspd mspsim:mspd/sim \
+	rovecommd:rovecommd rovesim:rovecommd/sim \
+	$(foreach id,$(PLUGINS),muster-$(id):plugins/$(id))
 
 files = $(sort $(shell find $(wildcard $1) -name '$2' -not -path '*/node_modules/*'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 archive = $(patsubst %,$(BUILD)/lib/%.a,$1)
-part = $(word $1,$(subst :, ,$(subst /, ,$2)))
+part = $(word $1,$(subst /, ,$2))
 
 C_SOURCES := $(call files,$(FOLDERS) test,*.c)
 C_HEADERS := $(call files,$(FOLDERS) test,*.h)
@@ -71,12 +73,13 @@ $(foreach folder,$(FOLDERS) test,$(eval $(call archive_rule,$(folder))))
 
 define program_rule
 programs: $(BUILD)/bin/$1
-$(BUILD)/bin/$1: $(call objects,$2) $(call archive,$(call part,1,$2) libcommon)
+$(BUILD)/bin/$1: $(call objects,$2/main.c) $(call archive,$(call part,1,$2) libcommon)
 	$$(call link)
 endef
-main_of = $(wildcard $(patsubst %/,%,$(word 2,$(subst :, ,$1)))/main.c)
-$(foreach entry,$(PROGRAMS),$(if $(call main_of,$(entry)),\
-	$(eval $(call program_rule,$(call part,1,$(entry)),$(call main_of,$(entry))))))
+name_of = $(firstword $(subst :, ,$1))
+folder_of = $(lastword $(subst :, ,$1))
+$(foreach entry,$(PROGRAMS),\
+	$(eval $(call program_rule,$(call name_of,$(entry)),$(call folder_of,$(entry)))))
 
 # A test or benchmark in test/KIND/FOLDER/ may also call the code of that top-level folder.
 define test_rule
@@ -94,11 +97,12 @@ $(BUILD)/test/preload/%.so: test/preload/%.c
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIC -shared $< -o $@
 
 # The build folder is laid out like an installation, so programs find their files the same way.
-SHARED_FILES := $(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js etc/*.conf etc/*.nmconnection \
-	etc/supervisor/*.sh)
-SHARED_FILES += $(wildcard fleetd/api/openapi/*.json etc/completion/*.bash)
-SHARED_FILES += etc/rovesim.json $(wildcard etc/sites/*)
-SHARED_FILES += $(foreach kind,html css js svg,$(call files,fleetd/web,*.$(kind)))
+SHARED_FILES := \
+	$(wildcard etc/*.conf etc/*.json etc/*.nmconnection) \
+	$(wildcard etc/completion/* etc/sites/* etc/supervisor/*.sh) \
+	$(wildcard fleetd/api/openapi/*.json) \
+	$(foreach kind,html css js svg,$(call files,fleetd/web,*.$(kind))) \
+	$(wildcard plugins/*/droneos-plugin.json plugins/*/ui/*.js plugins/sdk/template/*)
 programs: $(SHARED_FILES:%=$(BUILD)/share/muster/%)
 $(BUILD)/share/muster/%: %
 	@install -D -m 644 $< $@
@@ -117,9 +121,7 @@ $(eval $(call page_library_rule,react-dom.js,$(REACT_DOM)))
 $(eval $(call page_library_rule,leaflet.js,$(LEAFLET)/leaflet.min.js))
 $(eval $(call page_library_rule,leaflet.css,$(LEAFLET)/leaflet.css))
 
-ifneq ($(wildcard etc/muster),)
 programs: $(BUILD)/bin/muster
-endif
 $(BUILD)/bin/muster: etc/muster
 	@mkdir -p $(@D)
 	@sed 's/@VERSION@/$(VERSION)/' $< >$@ && chmod 755 $@

@@ -6,8 +6,7 @@ SDK_LIBRARIES := -levent_openssl -levent_extra -levent_core -lsodium -lsqlite3 -
 	-lssl -lcrypto -lm -pthread
 OBJCOPY ?= objcopy
 
-programs: $(SDK_FILES:%=$(BUILD)/%) \
-	$(patsubst %,$(BUILD)/share/muster/%,$(wildcard plugins/sdk/template/*))
+programs: $(SDK_FILES:%=$(BUILD)/%)
 
 # One object, in which all but the SDK's own names are local, so that none meets a plugin's.
 $(BUILD)/lib/libmuster-plugin.a: $(call objects,$(filter plugins/sdk/% plugins/mode/%,$(C_SOURCES))) \
@@ -33,8 +32,7 @@ $(BUILD)/lib/pkgconfig/muster-plugin.pc: etc/install.mk Makefile
 .PHONY: install uninstall
 
 ROOT = $(DESTDIR)$(PREFIX)
-INSTALLED_PROGRAMS = muster \
-	$(foreach entry,$(PROGRAMS),$(if $(call main_of,$(entry)),$(call part,1,$(entry))))
+INSTALLED_PROGRAMS = muster $(foreach entry,$(PROGRAMS),$(call name_of,$(entry)))
 COMPLETION := share/bash-completion/completions/fleetctl
 man_path = share/man/man$(subst .,,$(suffix $1))/$(notdir $1)
 
