@@ -1,4 +1,4 @@
-/* The verb that copies the databases. */
+/* The verb that copies what the stack has stored. */
 #include "fleetd/store/backup.h"
 
 #include "fleetd/ctl/verbs.h"

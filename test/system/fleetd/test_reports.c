@@ -1,5 +1,7 @@
 /* Long histories, their sums, and their backups. */
+#include "libcommon/base/file.h"
 #include "test/support/filled_history.h"
+#include "test/support/fixture.h"
 #include "test/system/fleetd/rig.h"
 
 #include <sys/stat.h>
@@ -107,6 +109,44 @@ START_TEST(a_backup_made_under_load_starts_a_stack_that_lacks_nothing)
 	rig_stop();
 }
 
+START_TEST(a_backup_keeps_sightings_flights_and_what_plugins_stored)
+{
+	struct stack stack = stack_start(NULL),
+		     restored = { .dir = test_text("%s/copy", test_folder()) };
+	struct error error;
+
+	process_start(stack.dir, ARGS("camerad"));
+	process_start(stack.dir, ARGS("muster-dispatch"));
+	WAIT_UNTIL(api_call(&stack.admin, "POST", "/plugins/dispatch/api/hooks/gate", NULL).status /
+				   100 ==
+			   2,
+		   30);
+	test_file(stack.dir, "plugin-dispatch/photos/job-1.jpg", "a photo");
+	ck_assert(file_make_folders(test_text("%s/flights/quad1", stack.dir), &error));
+	test_file(stack.dir, "flights/quad1/20270101-120000.log", "a flight");
+	ASSERT_CONTAINS(process_run(stack.dir, ARGS("fleetctl", "backup", restored.dir)).output,
+			"camera.db");
+	process_stop_all();
+	ck_assert_str_eq(
+		fixture_text(test_text("%s/plugin-dispatch/photos/job-1.jpg", restored.dir)),
+		"a photo");
+	ck_assert_str_eq(
+		fixture_text(test_text("%s/flights/quad1/20270101-120000.log", restored.dir)),
+		"a flight");
+
+	process_start(restored.dir, ARGS("brokerd"));
+	process_start(restored.dir, ARGS("jobd"));
+	process_start(restored.dir, ARGS("camerad"));
+	stack_start_fleetd(&restored, NULL);
+	process_start(restored.dir, ARGS("muster-dispatch"));
+	WAIT_UNTIL(json_array_size(
+			   api_call(&restored.admin, "GET", "/plugins/dispatch/api/hooks", NULL)
+				   .json) == 1,
+		   30);
+	process_stop_all();
+}
+END_TEST
+
 START_TEST(a_backup_that_cannot_be_whole_is_not_made)
 {
 	const char *dir = test_folder(), *target = test_text("%s/copy", dir);
@@ -122,4 +162,5 @@ START_TEST(a_backup_that_cannot_be_whole_is_not_made)
 TEST_MAIN(90, ONCE(every_job_is_kept_and_reached_page_by_page),
 	  ONCE(reports_sum_the_jobs_also_after_an_edit),
 	  ONCE(a_backup_made_under_load_starts_a_stack_that_lacks_nothing),
+	  ONCE(a_backup_keeps_sightings_flights_and_what_plugins_stored),
 	  ONCE(a_backup_that_cannot_be_whole_is_not_made))
