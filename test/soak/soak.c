@@ -107,13 +107,11 @@ static void expect_rows(const char *expected, const char *what, const char *sql)
 
 static void expect_whole_history(void)
 {
-	const char *ids = test_file(crew.dir, "started.json", json_to_text(started));
-
 	expect_rows("ok", "fleet.db is damaged", "PRAGMA integrity_check");
 	expect_rows("", "acknowledged, but not in the history once",
-		    test_text("SELECT value FROM json_each(readfile('%s'))"
+		    test_text("SELECT value FROM json_each('%s')"
 			      " WHERE (SELECT count(*) FROM job WHERE job.id = value) != 1",
-			      ids));
+			      json_to_text(started)));
 	expect_rows("", "started, but not ended once",
 		    "SELECT job_id FROM activity a WHERE command = 'job_start' AND ok"
 		    " AND (SELECT count(*) FROM job WHERE id = a.job_id) != 1");

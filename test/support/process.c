@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -189,6 +190,15 @@ bool process_printed(const struct process *process, const char *text)
 
 	free(output);
 	return found;
+}
+
+void process_cap_memory(unsigned mib UNUSED)
+{
+#ifndef __SANITIZE_ADDRESS__
+	const struct rlimit cap = { (rlim_t)mib << 20, (rlim_t)mib << 20 };
+
+	ck_assert_int_eq(setrlimit(RLIMIT_DATA, &cap), 0);
+#endif
 }
 
 double process_cpu_s(const struct process *process)
