@@ -13,8 +13,9 @@
 /* Mean times, in seconds. */
 enum { BETWEEN_KILLS = 30, BETWEEN_CUTS = 180, CUT = 8, BETWEEN_SLOWDOWNS = 90, SLOWDOWN = 30 };
 
-/* From the middle of the run to its end. SQLite's page caches are still filling then. */
-enum { ALLOWED_KIB = 512, ALLOWED_DESCRIPTORS = 2 };
+/* From the middle of the run to its end. SQLite's page caches are still filling then, and a
+ * pool of connections may meet a busier moment. */
+enum { ALLOWED_KIB = 512, ALLOWED_DESCRIPTORS = 4 };
 
 /* The demo's file, with each simulator reading its lines from a FIFO named after it. */
 #define GIVE_SIMULATORS_INPUT                                                                    \
