@@ -152,7 +152,8 @@ bench:
 	@set -e; for bench in $(call chosen,$(BENCH_PROGRAMS)); do \
 		MUSTER_BUILD=$(abspath $(BUILD)) $$bench; done
 
-include etc/install.mk test/lint.mk test/fuzz/fuzz.mk test/soak/soak.mk test/browser/browser.mk
+include etc/install.mk etc/debian/deb.mk test/lint.mk test/browser/browser.mk
+include test/fuzz/fuzz.mk test/soak/soak.mk
 
 clean:
 	rm -rf $(BUILD)

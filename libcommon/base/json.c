@@ -38,6 +38,23 @@ json_t *json_parse_file(const char *path, size_t max_bytes, struct error *error)
 	return value;
 }
 
+bool json_nests_within(const json_t *value, int levels)
+{
+	json_t *container = (json_t *)value, *inner;
+	const char *key;
+	size_t index;
+
+	if (!levels)
+		return !json_is_array(value) && !json_is_object(value);
+	json_array_foreach(container, index, inner)
+		if (!json_nests_within(inner, levels - 1))
+			return false;
+	json_object_foreach(container, key, inner)
+		if (!json_nests_within(inner, levels - 1))
+			return false;
+	return true;
+}
+
 json_t *json_number_or_null(double value)
 {
 	return isfinite(value) ? json_real(value) : json_null();

@@ -17,6 +17,11 @@ json_t *json_parse(const void *bytes, size_t length, struct error *error);
 /* Reads a file that a user may have written; the error names the file. */
 json_t *json_parse_file(const char *path, size_t max_bytes, struct error *error);
 
+/* What users send is later wrapped, stored and passed on, so it stays far below the depth at which
+ * jansson, SQLite or another's parser would give up. */
+enum { JSON_USERS_MAX_DEPTH = 32 };
+bool json_nests_within(const json_t *value, int levels);
+
 /* NAN, our word for unknown, becomes null. */
 json_t *json_number_or_null(double value);
 

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_FILE = 1 << 20, MAX_NAME = 127 };
+enum { MAX_FILE = 1 << 20, MAX_NAME = 127, MAX_WARNINGS = 20 };
 
 static const struct param setting_table[] = {
 	{ .name = "module_id", PARAM_TEXT, .max = MAX_NAME },
@@ -150,16 +150,20 @@ static bool tidy(json_t *object, const struct param *param, struct error *error)
 
 static void warn_of_unknown_keys(const char *path, const char *text, json_t *object)
 {
+	size_t unknown = 0;
+
 	for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
 		const char *key = json_object_iter_key(at);
 		const struct param *param = setting_table;
 
 		while (param->name && strcmp(param->name, key) != 0)
 			param++;
-		if (!param->name)
+		if (!param->name && unknown++ < MAX_WARNINGS)
 			log_warning("%s: line %d: %s is no known setting, and has no effect", path,
 				    line_of_key(text, key), key);
 	}
+	if (unknown > MAX_WARNINGS)
+		log_warning("%s: %zu more are no known settings", path, unknown - MAX_WARNINGS);
 }
 
 static json_t *read_file(const char *path, const struct param *table, struct error *error)

@@ -112,9 +112,11 @@ json_t *http_request_json(struct http_request *request, struct error *error)
 
 	if (json_is_null(body))
 		body = json_object();
-	if (json_is_object(body))
+	if (json_is_object(body) && json_nests_within(body, JSON_USERS_MAX_DEPTH))
 		return request->body = body;
-	if (body)
+	if (json_is_object(body))
+		error_set(error, "the body nests more than %d deep", JSON_USERS_MAX_DEPTH);
+	else if (body)
 		error_set(error, "the body must be a JSON object");
 	else
 		error_set(error, "the body is not JSON: %s", cause.text);

@@ -96,6 +96,12 @@ const char *test_text(const char *format, ...)
 	return kept_texts[kept_count++];
 }
 
+void test_forget_texts(void)
+{
+	while (kept_count)
+		free(kept_texts[--kept_count]);
+}
+
 const char *test_folder(void)
 {
 	static int made;

@@ -39,6 +39,9 @@ const char *test_need_shared(const char *relative);
 /* Formatted text that lives until the test ends. */
 const char *test_text(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Ends the life of them all, for a program that makes them without end. */
+void test_forget_texts(void);
+
 /* A new private folder that lives until the test ends. */
 const char *test_folder(void);
 

@@ -28,7 +28,9 @@ static const char *const *const daemons[] = {
 	     "--authority", "modes"),
 	ARGS("rovesim", "--manifest", "rovesim"),
 	ARGS("rovecommd", "--name", "rover1", "--manifest", "rovesim"),
+	ARGS("camerad", "--simulate", "quad1"),
 	ARGS("muster-patrol"),
+	ARGS("muster-dispatch"),
 };
 static struct process *processes[ARRAY_LEN(daemons)];
 static struct address listener;

@@ -18,15 +18,11 @@ static const char *fill(const struct filling *filling)
 	char *text;
 	size_t length;
 	FILE *out = must(open_memstream(&text, &length));
-	int before = (int)strcspn(filling->middle, "#");
 
 	fputs(filling->head, out);
 	for (size_t i = 1; i <= filling->times; i++)
-		if (filling->middle[before])
-			fprintf(out, "%.*s%zu%s", before, filling->middle, i,
-				filling->middle + before + 1);
-		else
-			fputs(filling->middle, out);
+		for (const char *at = filling->middle; *at; at++)
+			*at == '#' ? fprintf(out, "%zu", i) : fputc(*at, out);
 	fputs(filling->tail, out);
 	fclose(out);
 	for (char *at = text; (at = strchr(at, '\''));)
@@ -64,7 +60,7 @@ static const struct {
 	{ SUPERVISOR, { "true ", "a", 4096, "" }, ":1: the line is over the limit of 4096" },
 	{ SUPERVISOR, { "", "p#: true\n", 501, "" }, ":501: over the limit of 500" },
 	{ MISSION, { "<mission>", ITEM "/>", 121, "</mission>" }, "120" },
-	{ MISSION, { "<mission>", ITEM " flag='165'/>", 10, "</mission>" }, "9 missions" },
+	{ MISSION, { "<mission>", ITEM " flag='165'/>", 10, "</mission>" }, "iNAV holds 9" },
 	{ MISSION, { "QGC WPL 110\n", "# 0 3 16 0 0 0 0 47 8 30 1\n", 20000, "" }, "120" },
 	{ MISSION, { "<mission>", "<a>", 300000, "" }, "nest" },
 	{ MISSION, { "{'missions':", "[", MIB - 16, "" }, "depth" },
@@ -72,7 +68,7 @@ static const struct {
 	{ ROVE_MANIFEST, { BOARDS, "'B#':{'Ip':'127.0.0.2'},", 257, "'Z':{}}}" }, "256" },
 	{ ROVE_MANIFEST,
 	  { BOARDS "'B':{'Ip':'127.0.0.2','Commands':{",
-	    "'C#':{'dataId':1,'dataType':'CHAR','dataCount':1},", 4097, "'Z':{}}}}}" },
+	    "'C#':{'dataId':1#,'dataType':'CHAR','dataCount':1},", 4097, "'Z':{}}}}}" },
 	  "4096" },
 	{ ROVE_MANIFEST, { BOARDS "'B':", "[", MIB - 32, "" }, "depth" },
 	{ DE_CONFIG, { "{'location':", "[", MIB - 32, "" }, "depth" },
@@ -118,22 +114,56 @@ static const struct {
 	int status;
 	const char *refusal;
 } requests[] = {
-	{ "POST", CRAFT "/goto", { "", " ", MIB + 1, "" }, 413, "" },
+	{ "POST", CRAFT "/goto", { "", " ", MIB + 1, "" }, 413, "1048576" },
 	{ "POST", CRAFT "/goto", { "", "[", MIB, "" }, 422, "depth" },
 	{ "POST", CRAFT "/patrol", { "{'route':[", "{},", 349000, "{}]}" }, 422, "100" },
 	{ "POST", CRAFT "/patrol", { "{'route':[", "[9,#],", 100, "[0,0]]}" }, 422, "100" },
-	{ "POST", CRAFT "/patrol", { "{'loops':50,'route':[", "[9,#],", 10, "[0,0]]}" }, 422, "500" },
+	{ "POST",
+	  CRAFT "/patrol",
+	  { "{'loops':50,'route':[", "[9,#],", 10, "[0,0]]}" },
+	  422,
+	  "500" },
 	{ "POST", CRAFT "/goto", { "{'east':0,'north':5000", "1", 1, "}" }, 422, "50000" },
 	{ "PUT", CRAFT "/mission", { "<mission>", ITEM "/>", 121, "</mission>" }, 422, "120" },
-	{ "POST", CRAFT "/job", { "{'plugin':'patrol','args':{'a':'", "a", 256 * KIB, "'}}" }, 422, "256" },
-	{ "POST", CRAFT "/job", { "{'plugin':'patrol','args':{'a':", "[", 2045, NULL }, 422, "" },
+	{ "POST",
+	  CRAFT "/job",
+	  { "{'plugin':'patrol','args':{'a':'", "a", (size_t)256 * KIB, "'}}" },
+	  422,
+	  "262144" },
+	{ "POST",
+	  CRAFT "/job",
+	  { "{'plugin':'patrol','args':{'a':", "[", 31, NULL },
+	  422,
+	  "32 deep" },
+	{ "POST",
+	  CRAFT "/job",
+	  { "{'plugin':'patrol','args':{'a':", "[", 30, NULL },
+	  422,
+	  "unknown" },
+	{ "POST",
+	  CRAFT "/job",
+	  { "{'plugin':'patrol','args':{'a':", "[", 2045, NULL },
+	  422,
+	  "32 deep" },
 	{ "PUT", "/geofence", { "{'inclusion':[", "[47,8.00#],", 64, "[47.001,8]]}" }, 422, "64" },
-	{ "PUT", "/geofence", { "{'inclusion':[[47,8],[47,8.001],[47.0", "2", 1, ",8]]}" }, 422, "2" },
-	{ "PUT", "/geofence", { "{'inclusion':" TRIANGLE ",'exclusions':[", TRIANGLE ",", 32, TRIANGLE "]}" }, 422, "32" },
+	{ "PUT",
+	  "/geofence",
+	  { "{'inclusion':[[47,8],[47,8.001],[47.0", "2", 1, ",8]]}" },
+	  422,
+	  "2000 m" },
+	{ "PUT",
+	  "/geofence",
+	  { "{'inclusion':" TRIANGLE ",'exclusions':[", TRIANGLE ",", 32, TRIANGLE "]}" },
+	  422,
+	  "32" },
 	{ "POST", "/fleet/hold", { "{'drones':[", "'v#',", 10000, "'v0']}" }, 422, "10000" },
 	{ "POST", "/operators", { "{'role':'pilot','name':'", "a", 33, "'}" }, 422, "32" },
 	{ "POST", "/plugins", { "{'id':'mine','description':'", "a", 1001, "'}" }, 422, "1000" },
-	{ "PUT", "/plugins/patrol/api/routes/long", { "{'points':[", "[9,#],", 100, "[0,0]]}" }, 422, "100" },
+	{ "PUT",
+	  "/plugins/patrol/routes/long",
+	  { "{'points':[", "[9,#],", 100, "[0,0]]}" },
+	  422,
+	  "100" },
 	{ "GET", CRAFT "/flights?limit=1001", { "", "", 0, "" }, 422, "1000" },
 };
 
@@ -148,15 +178,15 @@ START_TEST(a_request_past_a_limit_is_refused_and_the_stack_goes_on)
 {
 	process_cap_memory(CAP_MIB);
 
-	struct aircraft aircraft = aircraft_start((struct aircraft_kind){ .airframe = "copter" }, NULL, NULL);
+	struct aircraft aircraft =
+		aircraft_start((struct aircraft_kind){ .airframe = "copter" }, NULL, NULL);
 	const struct api *api = &aircraft.stack.admin;
-	const char *long_path = fill(&(struct filling){ "/drones?a=", "a", 16 * KIB, "" });
+	const char *long_path = fill(&(struct filling){ "/drones?a=", "a", (size_t)16 * KIB, "" });
 
 	for (size_t i = 0; i < ARRAY_LEN(requests); i++) {
 		struct api_reply reply = api_call(api, requests[i].method, requests[i].path,
 						  body_of(requests[i].body));
 
-		printf("ROW %zu %d %.200s\n", i, reply.status, reply.text); fflush(stdout); if (0)
 		ck_assert_msg(reply.status == requests[i].status &&
 				      strstr(reply.text, requests[i].refusal),
 			      "row %zu gave %d: %.300s", i, reply.status, reply.text);
