@@ -1,5 +1,6 @@
 #include "fleetd/ctl/screen.h"
 #include "fleetd/ctl/verbs.h"
+#include "libcommon/base/params.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,7 +54,7 @@ static json_t *put_file(struct ctl *ctl, const char *path)
 
 	const json_t *inner = json_object_get(file, "fence"), *fence = inner ? inner : file;
 
-	if (!json_object_get(fence, "inclusion"))
+	if (!params_member(fence, "inclusion"))
 		ctl_fail(EXIT_FAILURE,
 			 "%s has no fence, such as {\"inclusion\": [[lat, lon], ...]}", path);
 

@@ -11,6 +11,32 @@ static const struct {
 	[PARAM_ARRAY] = { "a list", " entries" }, [PARAM_OBJECT] = { "an object", " members" },
 };
 
+/* Returns how many members have that name, and gives the last. */
+static size_t find_members(const json_t *object, const char *name, json_t **out)
+{
+	const char *key;
+	json_t *value;
+	size_t count = 0;
+
+	*out = NULL;
+	json_object_foreach((json_t *)object, key, value) {
+		if (strcasecmp(key, name) == 0) {
+			*out = value;
+			count++;
+		}
+	}
+	return count;
+}
+
+json_t *params_member(const json_t *object, const char *name)
+{
+	json_t *value = json_object_get(object, name);
+
+	if (!value)
+		find_members(object, name, &value);
+	return value;
+}
+
 bool params_number(const json_t *value, double *out)
 {
 	if (json_is_string(value))
@@ -59,9 +85,13 @@ static json_t *convert(enum param_type type, json_t *value, double *size)
 	return NULL;
 }
 
-static bool check_one(const struct param *param, json_t *value, json_t *checked,
+static bool check_one(const struct param *param, const json_t *given, json_t *checked,
 		      struct error *error)
 {
+	json_t *value;
+
+	if (find_members(given, param->name, &value) > 1)
+		return FAIL(error, "%s is given twice, in different letter case", param->name);
 	if (!value || json_is_null(value)) {
 		if (param->required)
 			return FAIL(error, "%s is required", param->name);
@@ -91,7 +121,7 @@ static bool all_declared(const struct param *table, const json_t *given, struct 
 	json_object_foreach((json_t *)given, key, value) {
 		const struct param *param = table;
 
-		while (param->name && strcmp(param->name, key) != 0)
+		while (param->name && strcasecmp(param->name, key) != 0)
 			param++;
 		if (!param->name)
 			return FAIL(error, "unknown argument '%s'", key);
@@ -110,7 +140,7 @@ json_t *params_check(const struct param *table, const json_t *given, enum params
 	else if (unknown == PARAMS_REFUSE_UNKNOWN)
 		ok = all_declared(table, given, error);
 	for (const struct param *param = table; ok && param->name; param++)
-		ok = check_one(param, json_object_get(given, param->name), checked, error);
+		ok = check_one(param, given, checked, error);
 	if (ok)
 		return checked;
 	json_decref(checked);

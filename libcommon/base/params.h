@@ -1,5 +1,6 @@
 /* Checks the members of a JSON object that a user sent against a declared table. Numbers may come
- * as numeric strings and integers as 4.0, as DroneOS's clients send them. null counts as absent. */
+ * as numeric strings and integers as 4.0, as DroneOS's clients send them. null counts as absent.
+ * A member's name may be in any letter case, so that "Altitude" never passes for no altitude. */
 #pragma once
 
 #include "libcommon/base/json.h"
@@ -21,6 +22,9 @@ enum params_unknown { PARAMS_IGNORE_UNKNOWN, PARAMS_REFUSE_UNKNOWN };
  * json_get_*(). NULL on a refusal, which names the member. A NULL `given` is an empty object. */
 json_t *params_check(const struct param *table, const json_t *given, enum params_unknown unknown,
 		     struct error *error);
+
+/* A member in any letter case, or NULL. */
+json_t *params_member(const json_t *object, const char *name);
 
 /* Reads a number or a numeric string, for the elements of a PARAM_ARRAY. */
 bool params_number(const json_t *value, double *out);

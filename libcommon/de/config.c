@@ -123,7 +123,7 @@ static json_t *parse(const char *path, char *text, size_t length, struct error *
 static int line_of_key(const char *text, const char *key)
 {
 	char *quoted = xasprintf("\"%s\"", key);
-	int line = line_of(text, strstr(text, quoted) ?: text);
+	int line = line_of(text, strcasestr(text, quoted) ?: text);
 
 	free(quoted);
 	return line;
@@ -133,17 +133,19 @@ static int line_of_key(const char *text, const char *key)
 static bool tidy(json_t *object, const struct param *param, struct error *error)
 {
 	const struct param table[] = { *param, { 0 } };
-	const json_t *given = json_object_get(object, param->name);
-
-	if (param->type == PARAM_TEXT && json_is_integer(given))
-		json_object_set_new(object, param->name,
-				    json_sprintf("%lld", json_integer_value(given)));
-
-	json_t *checked = params_check(table, object, PARAMS_IGNORE_UNKNOWN, error);
+	const json_t *given = params_member(object, param->name);
+	json_t *checked = param->type == PARAM_TEXT && json_is_integer(given)
+				  ? json_pack("{so}", param->name,
+					      json_sprintf("%lld", json_integer_value(given)))
+				  : params_check(table, object, PARAMS_IGNORE_UNKNOWN, error);
 
 	if (!checked)
 		return false;
-	json_object_del(object, param->name);
+	for (void *at = json_object_iter(object), *next; at; at = next) {
+		next = json_object_iter_next(object, at);
+		if (strcasecmp(json_object_iter_key(at), param->name) == 0)
+			json_object_del(object, json_object_iter_key(at));
+	}
 	json_object_update_new(object, checked);
 	return true;
 }
@@ -156,7 +158,7 @@ static void warn_of_unknown_keys(const char *path, const char *text, json_t *obj
 		const char *key = json_object_iter_key(at);
 		const struct param *param = setting_table;
 
-		while (param->name && strcmp(param->name, key) != 0)
+		while (param->name && strcasecmp(param->name, key) != 0)
 			param++;
 		if (!param->name && unknown++ < MAX_WARNINGS)
 			log_warning("%s: line %d: %s is no known setting, and has no effect", path,

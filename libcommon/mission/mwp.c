@@ -1,25 +1,35 @@
 /* mwp's JSON. */
+#include "libcommon/base/params.h"
 #include "libcommon/mission/reading.h"
 
 #include <string.h>
 
 static bool number_of(struct reading *reading, const json_t *object, const char *key, double *out)
 {
-	return reading_json_number(reading, key, json_object_get(object, key), out);
+	return reading_json_number(reading, key, params_member(object, key), out);
+}
+
+static bool is_read(const json_t *item, const char *key)
+{
+	static const char *const known[] = { "no", "action", "lat", "lon",  "alt",
+					     "p1", "p2",     "p3",  "flag", NULL };
+
+	for (const char *const *name = known; *name; name++)
+		if (strcasecmp(key, *name) == 0)
+			return params_member(item, *name) == json_object_get(item, key);
+	return false;
 }
 
 static bool read_item(struct reading *reading, json_t *json)
 {
-	static const char *const known[] = { "no", "action", "lat", "lon",  "alt",
-					     "p1", "p2",     "p3",  "flag", NULL };
 	struct draft_item draft;
 	const char *key;
 	json_t *value;
 
 	json_object_foreach(json, key, value)
-		if (text_index(known, key) < 0)
+		if (!is_read(json, key))
 			reading_omit(reading, "an item has no member '%.40s'", key);
-	return reading_action(reading, json_string_value(json_object_get(json, "action")),
+	return reading_action(reading, json_string_value(params_member(json, "action")),
 			      &draft.action) &&
 	       number_of(reading, json, "no", &draft.number) &&
 	       number_of(reading, json, "lat", &draft.lat) &&
@@ -34,8 +44,8 @@ static bool read_item(struct reading *reading, json_t *json)
 static bool read_approach(struct reading *reading, const json_t *json)
 {
 	static const char *const sides[] = { "right", "left", "", NULL };
-	const json_t *above_sea = json_object_get(json, "aref");
-	int side = text_index(sides, json_get_text(json, "dref"));
+	const json_t *above_sea = params_member(json, "aref");
+	int side = text_index(sides, json_string_value(params_member(json, "dref")) ?: "");
 	struct draft_approach draft = { .part = reading->parts,
 					.from_right = side == 0,
 					.above_sea = json_is_true(above_sea) };
@@ -51,17 +61,17 @@ static bool read_approach(struct reading *reading, const json_t *json)
 
 static bool read_part(struct reading *reading, const json_t *json, const char *label)
 {
-	const json_t *items = json_object_get(json, "mission");
-	const json_t *meta = json_object_get(json, "meta");
-	const json_t *approach = json_object_get(json, "fwapproach");
+	const json_t *items = params_member(json, "mission");
+	const json_t *meta = params_member(json, "meta");
+	const json_t *approach = params_member(json, "fwapproach");
 
 	TEXT_SET(reading->where, "%s", label);
 	if (!json_is_array(items))
 		return REFUSE(reading, "not a mission file: it has no array named mission");
 	if (!json_array_size(items))
 		return true;
-	reading_set_json_home(reading, json_object_get(meta, "home-y"),
-			      json_object_get(meta, "home-x"));
+	reading_set_json_home(reading, params_member(meta, "home-y"),
+			      params_member(meta, "home-x"));
 	if (json_is_object(approach) && !read_approach(reading, approach))
 		return false;
 	for (size_t i = 0; i < json_array_size(items); i++) {
@@ -74,7 +84,7 @@ static bool read_part(struct reading *reading, const json_t *json, const char *l
 
 bool mission_read_mwp(struct reading *reading, const json_t *root)
 {
-	const json_t *parts = json_object_get(root, "missions");
+	const json_t *parts = params_member(root, "missions");
 	char label[32];
 
 	if (!json_is_array(parts))

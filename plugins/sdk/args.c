@@ -74,7 +74,12 @@ static bool add_points_of_pairs(const json_t *pairs, json_t *points)
 /* Turns the member into pairs of numbers, which params_check() then counts. */
 static bool normalise_points(json_t *args, const char *name, struct error *error)
 {
-	json_t *given = json_object_get(args, name);
+	void *member = json_object_iter(args);
+
+	while (member && strcasecmp(json_object_iter_key(member), name) != 0)
+		member = json_object_iter_next(args, member);
+
+	json_t *given = json_object_iter_value(member);
 
 	if (!given || json_is_null(given))
 		return true;
@@ -85,7 +90,7 @@ static bool normalise_points(json_t *args, const char *name, struct error *error
 	bool ok = json_is_string(given) ? add_points_of_text(json_string_value(given), points)
 					: add_points_of_pairs(given, points);
 
-	json_object_set_new(args, name, points);
+	json_object_iter_set_new(args, member, points);
 	return ok || FAIL(error, "%s: point %zu must be north,east in metres, such as 40,-12.5",
 			  name, json_array_size(points) + 1);
 }

@@ -15,17 +15,6 @@ enum { MAX_ENTRIES = 4096 };
 
 const char *const manifest_section_names[] = { "Commands", "Telemetry", "Error", NULL };
 
-json_t *manifest_member(const json_t *object, const char *name)
-{
-	const char *key;
-	json_t *value;
-
-	json_object_foreach((json_t *)object, key, value)
-		if (strcasecmp(key, name) == 0)
-			return value;
-	return NULL;
-}
-
 static PRINTF_LIKE(2, 3) void warn(struct manifest *manifest, const char *format, ...)
 {
 	char text[400];
@@ -41,7 +30,7 @@ static PRINTF_LIKE(2, 3) void warn(struct manifest *manifest, const char *format
 static bool read_u16(const json_t *object, const char *name, bool required, uint16_t *out,
 		     struct error *error)
 {
-	const json_t *member = manifest_member(object, name);
+	const json_t *member = params_member(object, name);
 	double value;
 
 	if (!member)
@@ -56,7 +45,7 @@ static bool read_u16(const json_t *object, const char *name, bool required, uint
 
 static bool read_type(const json_t *json, enum rove_type *out, struct error *error)
 {
-	const char *name = json_string_value(manifest_member(json, "dataType")) ?: "";
+	const char *name = json_string_value(params_member(json, "dataType")) ?: "";
 
 	for (int type = 0; type < ROVE_TYPES; type++) {
 		if (strcasecmp(name, rove_type_names[type]) == 0) {
@@ -91,7 +80,7 @@ static bool read_entry(const struct manifest *manifest, const char *name, const 
 		return FAIL(error, "its dataId, %u, is a system packet's", entry->id);
 	TEXT_SET(entry->name, "%s.%s", entry->board->name, name);
 	entry->short_name = strchr(entry->name, '.') + 1;
-	entry->comments = json_string_value(manifest_member(json, "comments")) ?: "";
+	entry->comments = json_string_value(params_member(json, "comments")) ?: "";
 	return !manifest_entry(manifest, entry->name) ||
 	       FAIL(error, "its board has another entry of that name");
 }
@@ -126,7 +115,7 @@ static bool read_section(struct manifest *manifest, const struct board *board, e
 static bool read_board(const struct manifest *manifest, const char *name, const json_t *json,
 		       struct board *board, struct error *error)
 {
-	const char *address = json_string_value(manifest_member(json, "Ip")) ?: "";
+	const char *address = json_string_value(params_member(json, "Ip")) ?: "";
 
 	if (!check_name(name, error))
 		return false;
@@ -136,7 +125,7 @@ static bool read_board(const struct manifest *manifest, const char *name, const 
 		return FAIL(error, "its Ip '%.40s' is not an IPv4 address", address);
 	TEXT_SET(board->name, "%s", name);
 	board->index = manifest->board_count;
-	board->enums = manifest_member(json, "Enums");
+	board->enums = params_member(json, "Enums");
 	board->tcp_port = manifest->tcp_port;
 	return read_u16(json, "Port", false, &board->tcp_port, error);
 }
@@ -160,7 +149,7 @@ static bool read_boards(struct manifest *manifest, json_t *boards, struct error 
 		manifest->board_count++;
 		for (int i = 0; manifest_section_names[i]; i++)
 			if (!read_section(manifest, board, i,
-					  manifest_member(json, manifest_section_names[i]), error))
+					  params_member(json, manifest_section_names[i]), error))
 				return false;
 	}
 	return manifest->board_count ||
@@ -221,7 +210,7 @@ static void drop_twins(struct manifest *manifest)
 static bool read_settings(struct manifest *manifest, struct error *error)
 {
 	const json_t *json = manifest->json;
-	const json_t *ids = manifest_member(json, "SystemPackets");
+	const json_t *ids = params_member(json, "SystemPackets");
 	struct system_ids *system = &manifest->system;
 	uint16_t header_size = ROVE_HEADER_SIZE;
 
@@ -255,7 +244,7 @@ struct manifest *manifest_load(const char *path, struct error *error)
 	manifest->json = json;
 	manifest->warnings = must(json_array());
 	if (read_settings(manifest, &cause) &&
-	    read_boards(manifest, manifest_member(json, "RovecommManifest"), &cause)) {
+	    read_boards(manifest, params_member(json, "RovecommManifest"), &cause)) {
 		drop_twins(manifest);
 		return manifest;
 	}

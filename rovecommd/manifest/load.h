@@ -7,6 +7,3 @@ enum { MANIFEST_KEY_SIZE = 5 };
 
 /* An id as a key of manifest->by_id. Returns `out`. */
 const char *manifest_key(uint16_t id, char out[MANIFEST_KEY_SIZE]);
-
-/* A member in any letter case, or NULL. */
-json_t *manifest_member(const json_t *object, const char *name);

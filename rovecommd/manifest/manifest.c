@@ -1,3 +1,4 @@
+#include "libcommon/base/params.h"
 #include "rovecommd/manifest/load.h"
 
 #include <math.h>
@@ -87,7 +88,7 @@ static const json_t *label_in(const char *enum_name, const json_t *labels, const
 	if (strncasecmp(label, enum_name, length) == 0 && label[length] == '.')
 		label += length + 1;
 
-	const json_t *value = manifest_member(labels, label);
+	const json_t *value = params_member(labels, label);
 
 	return json_is_number(value) ? value : NULL;
 }
@@ -129,7 +130,7 @@ const char *board_label(const struct board *board, const char *enum_name, double
 	const char *label;
 	json_t *number;
 
-	json_object_foreach(manifest_member(board->enums, enum_name), label, number)
+	json_object_foreach(params_member(board->enums, enum_name), label, number)
 		if (json_is_number(number) && json_number_value(number) == value)
 			return label;
 	return NULL;

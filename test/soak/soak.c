@@ -17,12 +17,13 @@ static const struct {
 	const char *vehicle, *plugin, *args;
 } jobs[] = {
 	{ "quad1", "patrol", ROUTE },
+	{ "quad1", "spiral", "" },
 	{ "quad1", "inspect", PERSON ",\"photo_every\":2" },
-	{ "quad1", "follow", PERSON ",\"transit_altitude\":25" },
+	{ "quad2", "follow", PERSON ",\"transit_altitude\":25" },
 	{ "quad2", "patrol", ROUTE },
 	{ "quad2", "search",
 	  "\"points\":[[60,10]],\"looks\":2,\"look_seconds\":2,\"altitude\":30" },
-	{ "quad2", "spiral", "" },
+	{ "rover1", "spiral", "" },
 	{ "wing1", "patrol", "\"route\":[[80,0],[200,120],[60,240]]" },
 	{ "rover1", "patrol", "\"route\":[[15,0],[15,15]]" },
 };

@@ -25,6 +25,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 {
 	struct reader input = reader_of(data, size), piece;
 
+	sandbox = (struct sandbox){ 0 };
 	sandbox_open();
 	sandbox_start();
 	sandbox_go_online();

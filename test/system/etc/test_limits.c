@@ -137,7 +137,7 @@ static const struct {
 	  "32 deep" },
 	{ "POST",
 	  CRAFT "/job",
-	  { "{'plugin':'patrol','args':{'a':", "[", 30, NULL },
+	  { "{'plugin':'patrol','args':{'a':", "[", 29, NULL },
 	  422,
 	  "unknown" },
 	{ "POST",

@@ -71,6 +71,8 @@ static const struct {
 	{ "{\"north\":\"2.5\",\"loops\":4.0}", "{\"north\":2.5,\"loops\":4}" },
 	{ "{\"north\":1,\"loops\":null,\"fast\":\"1\"}",
 	  "{\"north\":1.0,\"loops\":1,\"fast\":true}" },
+	{ "{\"NORTH\":2,\"Loops\":4}", "{\"north\":2.0,\"loops\":4}" },
+	{ "{\"north\":1,\"North\":2}", "north is given twice, in different letter case" },
 	{ "{}", "north is required" },
 	{ "{\"north\":\"nan\"}", "north must be a number" },
 	{ "{\"north\":1,\"loops\":1.5}", "loops must be a whole number" },

@@ -65,7 +65,7 @@ static const char *const dialects[] = {
 	"<MISSIONITEM alt='16.0' parameter1='5' lon='-8.2' lat='47.2' action='PH_TIME' no='2'/>"
 	"<MISSIONITEM alt='16.0' lon='-8.3' lat='47.3' action='waypoint' no='3'/></MISSION>",
 	"{\"mission\": [{\"action\": \"WAYPOINT\", \"lat\": 47.1, \"lon\": \"-8.1\", \"alt\": 16},"
-	"{\"action\": \"POSHOLD_TIME\", \"lat\": 47.2, \"lon\": -8.2, \"alt\": 16.0, \"p1\": 5.0},"
+	"{\"action\": \"POSHOLD_TIME\", \"lat\": 47.2, \"lon\": -8.2, \"alt\": 16.0, \"P1\": 5.0},"
 	"{\"action\": \"WAYPOINT\", \"lat\": 47.3, \"lon\": -8.3, \"alt\": 16, \"flag\": null}]}",
 	WPL("1 0 3 16 0 0 0 nan 47.1 -8.1 16 1\r\n\r\n2\t0\t3\t19\t5\t0\t0\t0\t47.2\t-8.2\t16\t1\r"
 	    "3\t0\t3\t16\t0\t0\t0\t0\t47.3\t-8.3\t16.000000\t1"),

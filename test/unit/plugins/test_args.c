@@ -19,6 +19,7 @@ static const struct {
 	{ "{\"route\":[[\"10\",\"-2.5\"],[0,4e1]],\"loops\":1.0,\"note\":null}", TWO_POINTS },
 	{ "{\"route\":\"10,-2.5 0,40\",\"loops\":\"1\"}", TWO_POINTS },
 	{ "{\"route\":\" +10 , -2.5;\\t0, 40\\r\\n\"}", TWO_POINTS },
+	{ "{\"Route\":\"10,-2.5 0,40\"}", TWO_POINTS },
 	{ "{\"route\":\"10,5,2,5\"}", "route: point 1 must be north,east" },
 	{ "{\"route\":\"1,2 3\"}", "route: point 2 must be" },
 	{ "{\"route\":\"1,2 3,\"}", "route: point 2 must be" },
