@@ -22,7 +22,7 @@ void grant_hear(struct grant *grant, const struct bus_message *message);
 /* Any command that jobd sent after the grant ends it. */
 void grant_note_command(struct grant *grant, int64_t task);
 
-/* For when the bus is lost. */
+/* For when jobd or the bus is lost. */
 void grant_drop(struct grant *grant);
 
 /* Whether a frame that names this stream and id may be acted on. */

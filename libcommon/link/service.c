@@ -192,6 +192,8 @@ static void on_arbiter(void *context, const struct bus_peer *peer)
 {
 	struct link_service *service = context;
 
+	if (!peer->present)
+		grant_drop(&service->grant);
 	link_set_arbiter(service->link, peer->present, clock_now_ms());
 	link_service_wake(service);
 }

@@ -136,6 +136,31 @@ START_TEST(a_driver_that_vanishes_leaves_zero_and_then_silence)
 }
 END_TEST
 
-TEST_MAIN(120, ONCE(boards_are_listed_watched_pinged_and_set),
+START_TEST(a_grant_does_not_outlast_the_bus)
+{
+	static const char path[] = "/drones/rover/rove/frame";
+
+	start(NULL);
+
+	const json_t *granted =
+		API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/rove/drive", "{}");
+	const char *frame = test_text("{\"grant\": %lld, \"left\": 0.6, \"right\": 0.6}",
+				      (long long)json_get_integer(granted, "grant"));
+	struct api_reply reply;
+
+	/* In this order, nobody is told that the grant's publisher has gone. */
+	process_kill(stack.brokerd);
+	process_kill(stack.jobd);
+	process_restart(stack.brokerd);
+	WAIT_UNTIL((reply = api_call(&stack.admin, "POST", path, frame),
+		    reply.status == 200 || reply.status == 409),
+		   30);
+	ASSERT_CONTAINS(reply.text, "that grant has ended");
+	process_stop_all();
+}
+END_TEST
+
+TEST_MAIN(120, ONCE(a_grant_does_not_outlast_the_bus),
+	  ONCE(boards_are_listed_watched_pinged_and_set),
 	  ONCE(sending_needs_control_is_logged_and_keeps_dangers_locked),
 	  EACH(a_driver_that_vanishes_leaves_zero_and_then_silence, drivers))
