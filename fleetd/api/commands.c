@@ -41,7 +41,8 @@ void api_command(struct http_request *request, void *context)
 	struct error error;
 
 	if (!type) {
-		http_reply_error(request, 404, "no such command: %.40s", name);
+		auth_refuse(context, request, 404, http_request_param(request, "drone"), "command",
+			    NULL, "no such command: %.40s", name);
 		return;
 	}
 
@@ -75,14 +76,16 @@ void api_control(struct http_request *request, void *context)
 	bool take = http_request_method(request) == HTTP_POST;
 	const char *action = take ? "take_control" : "release_control";
 	struct drone *drone = relay_find_drone(context, request, action);
-	const json_t *query = drone ? http_checked_query(request, force_params) : NULL;
+	json_t *query =
+		drone ? relay_checked_query(context, request, drone, action, force_params) : NULL;
 	json_t *body =
 		query ? relay_checked_body(context, request, drone, action, force_params) : NULL;
+	bool force = json_get_bool(query, "force") || json_get_bool(body, "force");
 
+	json_decref(query);
 	if (!body)
 		return;
 
-	bool force = json_get_bool(query, "force") || json_get_bool(body, "force");
 	const struct fleet_question question = {
 		.verb = take ? "take" : "release",
 		.body = json_pack("{sb}", "force", force),

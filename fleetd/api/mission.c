@@ -239,7 +239,8 @@ void api_upload_mission(struct http_request *request, void *context)
 {
 	static const char action[] = "mission_upload";
 	struct drone *drone = relay_find_drone(context, request, action);
-	const json_t *query = drone ? http_checked_query(request, upload_params) : NULL;
+	json_t *query =
+		drone ? relay_checked_query(context, request, drone, action, upload_params) : NULL;
 	struct mission_file file;
 	struct error error;
 
@@ -252,6 +253,7 @@ void api_upload_mission(struct http_request *request, void *context)
 	else
 		auth_refuse(context, request, 422, drone->name, action, NULL, "%s", error.text);
 	mission_file_clear(&file);
+	json_decref(query);
 }
 
 void api_save_mission(struct http_request *request, void *context)

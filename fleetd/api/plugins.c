@@ -41,6 +41,11 @@ void api_announce_service(struct http_request *request, void *context)
 		return;
 	if (!plugin)
 		http_reply_error(request, 404, "this token's plugin has no manifest");
+	/* Loopback is fleetd's, which the proxy would open to a plugin on another machine. */
+	else if (!json_object_get(plugin->manifest, "service_url") &&
+		 !http_request_is_local(request))
+		http_reply_error(request, 403,
+				 "a plugin on another machine needs a service_url in its manifest");
 	else if (!plugin_announce(plugin, json_get_text(body, "url"), &error))
 		http_reply_error(request, 422, "%s", error.text);
 	else

@@ -38,16 +38,31 @@ struct drone *relay_find_drone(struct fleetd *fleetd, struct http_request *reque
 	return NULL;
 }
 
-json_t *relay_checked_body(struct fleetd *fleetd, struct http_request *request,
-			   const struct drone *drone, const char *action, const struct param *table)
+static json_t *check_or_refuse(struct fleetd *fleetd, struct http_request *request,
+			       const struct drone *drone, const char *action,
+			       const struct param *table,
+			       json_t *(*read)(struct http_request *, struct error *))
 {
 	struct error error;
-	const json_t *given = http_request_json(request, &error);
+	const json_t *given = read(request, &error);
 	json_t *checked = given ? params_check(table, given, PARAMS_IGNORE_UNKNOWN, &error) : NULL;
 
 	if (!checked)
 		auth_refuse(fleetd, request, 422, drone->name, action, NULL, "%s", error.text);
 	return checked;
+}
+
+json_t *relay_checked_body(struct fleetd *fleetd, struct http_request *request,
+			   const struct drone *drone, const char *action, const struct param *table)
+{
+	return check_or_refuse(fleetd, request, drone, action, table, http_request_json);
+}
+
+json_t *relay_checked_query(struct fleetd *fleetd, struct http_request *request,
+			    const struct drone *drone, const char *action,
+			    const struct param *table)
+{
+	return check_or_refuse(fleetd, request, drone, action, table, http_request_query);
 }
 
 struct relay *relay_new(struct fleetd *fleetd, struct http_request *request,

@@ -38,6 +38,9 @@ struct drone *relay_find_drone(struct fleetd *fleetd, struct http_request *reque
 json_t *relay_checked_body(struct fleetd *fleetd, struct http_request *request,
 			   const struct drone *drone, const char *action,
 			   const struct param *table);
+json_t *relay_checked_query(struct fleetd *fleetd, struct http_request *request,
+			    const struct drone *drone, const char *action,
+			    const struct param *table);
 
 /* With a NULL drone, it goes to this machine's arbiter. */
 struct relay *relay_new(struct fleetd *fleetd, struct http_request *request,

@@ -2,9 +2,12 @@
 #include "libcommon/http/request.h"
 
 #include "libcommon/base/params.h"
+#include "libcommon/net/address.h"
 
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/http.h>
+#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -52,6 +55,24 @@ const char *http_request_bearer(const struct http_request *request)
 		return NULL;
 	value += strlen(scheme);
 	return value + strspn(value, " ");
+}
+
+static bool host_of(const struct address *address, struct http_url *out)
+{
+	return getnameinfo(&address->any, address->length, out->host, sizeof(out->host), NULL, 0,
+			   NI_NUMERICHOST) == 0;
+}
+
+bool http_request_is_local(const struct http_request *request)
+{
+	struct evhttp_connection *connection = evhttp_request_get_connection(request->raw);
+	int fd = connection ? bufferevent_getfd(evhttp_connection_get_bufferevent(connection)) : -1;
+	struct address peer = { .length = sizeof(peer.storage) }, own = address_of_socket(fd);
+	struct http_url from, to;
+
+	return getpeername(fd, &peer.any, &peer.length) == 0 && host_of(&peer, &from) &&
+	       host_of(&own, &to) &&
+	       (http_url_is_loopback(&from) || strcmp(from.host, to.host) == 0);
 }
 
 const void *http_request_body(struct http_request *request, size_t *length)

@@ -86,6 +86,9 @@ const char *http_request_header(const struct http_request *request, const char *
 /* The token of "Authorization: Bearer", or NULL. */
 const char *http_request_bearer(const struct http_request *request);
 
+/* Whether it comes from this machine: from loopback, or from the address that it was sent to. */
+bool http_request_is_local(const struct http_request *request);
+
 /* Never NULL, and not terminated. */
 const void *http_request_body(struct http_request *request, size_t *length);
 

@@ -35,3 +35,23 @@ void network_isolate(void)
 	ck_assert_int_eq(ioctl(fd, SIOCSIFFLAGS, &loopback), 0);
 	close(fd);
 }
+
+void network_add_address(const struct address *address)
+{
+	struct ifreq alias = { .ifr_name = "lo:1", .ifr_addr = address->any };
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	ck_assert_int_eq(ioctl(fd, SIOCSIFADDR, &alias), 0);
+	close(fd);
+}
+
+struct address network_address(const char *text)
+{
+	struct endpoint endpoint;
+	struct address address = { 0 };
+	struct error error;
+
+	ck_assert(endpoint_parse(text, &endpoint, &error) &&
+		  endpoint_resolve(&endpoint, "", &address, &error));
+	return address;
+}

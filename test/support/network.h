@@ -1,6 +1,15 @@
 /* Real peers listen on fixed ports of every address, so their tests get a network of their own. */
 #pragma once
 
+#include "libcommon/net/address.h"
+
 /* Moves this test, and all that it starts, into a new network with only loopback. Call it before
  * starting any thread. Skips the test where the system allows no namespaces. */
 void network_isolate(void);
+
+/* Gives that network's loopback an IPv4 address, written ADDR:0, that stands for another machine.
+ */
+void network_add_address(const struct address *address);
+
+/* From HOST:PORT. */
+struct address network_address(const char *text);

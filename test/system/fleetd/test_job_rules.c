@@ -1,4 +1,5 @@
 /* The rules of jobs, as a client of the API meets them. */
+#include "test/support/network.h"
 #include "test/system/fleetd/rig.h"
 
 #define QUAD "/drones/quad1"
@@ -124,6 +125,48 @@ START_TEST(a_plugins_token_is_no_pilots)
 	rig_stop();
 }
 
+START_TEST(a_plugin_on_another_machine_cannot_point_the_proxy_at_this_one)
+{
+	static const char body[] = "{\"url\":\"http://127.0.0.1:1\"}";
+
+	network_isolate();
+	rig_start();
+
+	struct address elsewhere = network_address("10.9.9.2:0"),
+		       api = network_address(rig.survey.url + strlen("http://"));
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	char answer[16] = "";
+
+	network_add_address(&elsewhere);
+	ck_assert(!bind(fd, &elsewhere.any, elsewhere.length));
+	ck_assert(!connect(fd, &api.any, api.length));
+	dprintf(fd,
+		"PUT /api/v1/me/service HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"
+		"Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
+		rig.survey.token, strlen(body), body);
+	ck_assert_int_gt(recv(fd, answer, sizeof(answer) - 1, MSG_WAITALL), 0);
+	close(fd);
+	ASSERT_CONTAINS(answer, " 403 ");
+	ck_assert(rig_shows("/plugins", "\"available\":false"));
+	rig_announce();
+	ck_assert(rig_shows("/plugins", "\"available\":true"));
+	rig_stop();
+}
+END_TEST
+
+START_TEST(a_mistyped_command_or_query_is_logged)
+{
+	rig_start();
+	API_EXPECT(&rig.ada, 404, "POST", "/drones/quad1/lnad", NULL);
+	ASSERT_CONTAINS(rig_get("/log?drone=quad1&limit=1"), "no such command: lnad");
+	API_EXPECT(&rig.ada, 422, "POST", "/drones/quad1/control?force=perhaps", NULL);
+	ASSERT_CONTAINS(rig_get("/log?drone=quad1&limit=1"), "take_control");
+	API_EXPECT(&rig.ada, 422, "PUT", "/drones/quad1/mission?save=perhaps", "{}");
+	ASSERT_CONTAINS(rig_get("/log?drone=quad1&limit=1"), "mission_upload");
+	rig_stop();
+}
+END_TEST
+
 START_TEST(what_is_no_number_is_refused_and_leaves_the_log_readable)
 {
 	static const char *const bodies[] = {
@@ -149,4 +192,6 @@ TEST_MAIN(90, ONCE(a_plugin_cannot_invent_a_result), ONCE(progress_comes_from_th
 	  EACH(a_safety_command_ends_the_job_though_the_vehicle_refuses, endings),
 	  EACH(a_takeover_or_stop_ends_the_job_and_leaves_the_vehicle_holding, interventions),
 	  ONCE(a_job_starts_only_on_a_vehicle_that_can_do_it), ONCE(a_plugins_token_is_no_pilots),
+	  ONCE(a_plugin_on_another_machine_cannot_point_the_proxy_at_this_one),
+	  ONCE(a_mistyped_command_or_query_is_logged),
 	  ONCE(what_is_no_number_is_refused_and_leaves_the_log_readable))

@@ -1,5 +1,7 @@
 #include "test/system/mspd/cable.h"
 
+#include "test/support/network.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -7,20 +9,9 @@
 
 enum { POLL_US = 100000, PATIENCE_S = 60 };
 
-struct address cable_address(const char *text)
-{
-	struct endpoint endpoint;
-	struct address address = { 0 };
-	struct error error;
-
-	ck_assert(endpoint_parse(text, &endpoint, &error) &&
-		  endpoint_resolve(&endpoint, "", &address, &error));
-	return address;
-}
-
 int cable_listen(const char *text, int type)
 {
-	struct address address = cable_address(text);
+	struct address address = network_address(text);
 	struct error error;
 	int fd = address_listen(&address, type, &error);
 
@@ -30,7 +21,7 @@ int cable_listen(const char *text, int type)
 
 int cable_connect(const char *text, int type)
 {
-	struct address address = cable_address(text);
+	struct address address = network_address(text);
 	int fd = socket(address.any.sa_family, type | SOCK_CLOEXEC, 0);
 
 	ck_assert_msg(connect(fd, &address.any, address.length) == 0, "cannot reach %s: %m", text);
@@ -121,7 +112,7 @@ struct cable cable_serial(const char *path, const char *tcp)
 
 struct cable cable_bridge(int ear, int mouth, const char *to, const char *tcp)
 {
-	struct address address = cable_address(to);
+	struct address address = network_address(to);
 
 	return start(ear, mouth, &address, tcp);
 }

@@ -20,7 +20,6 @@ struct cable cable_bridge(int ear, int mouth, const char *to, const char *tcp);
 /* In the middle of a frame. */
 void cable_pull(struct cable *cable);
 
-struct address cable_address(const char *text);
 int cable_listen(const char *text, int type);
 int cable_connect(const char *text, int type);
 const char *cable_name(int fd);
