@@ -1,5 +1,6 @@
 /* The accounts: listing, adding and removing them, and changing a role or a token. */
 #include "fleetd/api/change.h"
+#include "libcommon/base/params.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -93,13 +94,13 @@ static void admit(struct change *change)
 static int check_addition(struct change *change, struct error *error)
 {
 	const json_t *body = http_request_json(change->request, error);
-	const json_t *role = json_object_get(body, "role");
+	const json_t *role = params_member(body, "role");
 	const char *name = json_get_text(body, "name");
 
 	change->subject.role = CALLER_PILOT;
 	if (!body || !tokens_name_is_free(change->fleetd->tokens, name, "", error) ||
 	    (role && !json_is_null(role) && !read_role(role, change, error)) ||
-	    !scope_from_json(json_object_get(body, "sites"), change->subject.sites, error))
+	    !scope_from_json(params_member(body, "sites"), change->subject.sites, error))
 		return 422;
 	TEXT_SET(change->subject.name, "%s", name);
 	TEXT_SET(change->message, "added %s as %s", name, caller_role_names[change->subject.role]);
@@ -140,7 +141,7 @@ static int check_role(struct change *change, struct error *error)
 		return 404;
 
 	const json_t *body = http_request_json(change->request, error);
-	const json_t *role = json_object_get(body, "role"), *sites = json_object_get(body, "sites");
+	const json_t *role = params_member(body, "role"), *sites = params_member(body, "sites");
 
 	if (!body || ((role || !sites) && !read_role(role, change, error)) ||
 	    (sites && !scope_from_json(sites, change->subject.sites, error)))

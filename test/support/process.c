@@ -192,12 +192,12 @@ bool process_printed(const struct process *process, const char *text)
 	return found;
 }
 
-void process_cap_memory(unsigned mib UNUSED)
+void process_cap_memory(const struct process *process UNUSED, unsigned mib UNUSED)
 {
 #ifndef __SANITIZE_ADDRESS__
 	const struct rlimit cap = { (rlim_t)mib << 20, (rlim_t)mib << 20 };
 
-	ck_assert_int_eq(setrlimit(RLIMIT_DATA, &cap), 0);
+	ck_assert_int_eq(prlimit(process ? process->pid : 0, RLIMIT_DATA, &cap, NULL), 0);
 #endif
 }
 

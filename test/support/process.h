@@ -51,9 +51,9 @@ void process_say(const struct process *process, const char *line);
 const char *process_output(const struct process *process);
 bool process_printed(const struct process *process, const char *text);
 
-/* From now on this test, and each process that it starts, may have so much memory. It does nothing
- * under AddressSanitizer, which reserves terabytes. */
-void process_cap_memory(unsigned mib);
+/* NULL is this test, with all that it starts from now on. It does nothing under AddressSanitizer,
+ * which reserves terabytes. */
+void process_cap_memory(const struct process *process, unsigned mib);
 
 /* Processor time used so far. */
 double process_cpu_s(const struct process *process);

@@ -63,6 +63,7 @@ void de_rig_start(const char *const *flags)
 	for (size_t i = 0; flags && flags[i]; i++)
 		argv[7 + i] = flags[i];
 	de_rig.brokerd = process_start(de_rig.dir, argv);
+	process_cap_memory(de_rig.brokerd, 512);
 	de_rig.udp = de_rig.brokerd->address;
 	de_rig.base = must(event_base_new());
 	de_rig.bus = bus_open(

@@ -11,6 +11,7 @@ void bus_rig_start(const char *silence_s)
 	bus_rig.dir = test_folder();
 	bus_rig.base = event_base_new();
 	bus_rig.brokerd = process_start(bus_rig.dir, ARGS("brokerd", "--silence", silence_s));
+	process_cap_memory(bus_rig.brokerd, 512);
 }
 
 void bus_rig_finish(void)

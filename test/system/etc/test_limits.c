@@ -89,7 +89,7 @@ static void expect_refusal(const char *dir, const char *script, const char *path
 
 START_TEST(a_file_without_an_end_is_refused)
 {
-	process_cap_memory(CAP_MIB);
+	process_cap_memory(NULL, CAP_MIB);
 	expect_refusal(test_folder(), test_text("yes | %s", endless_files[_i].command),
 		       "/dev/stdin", endless_files[_i].refusal);
 }
@@ -99,7 +99,7 @@ START_TEST(a_file_past_a_limit_is_refused)
 {
 	const char *dir = test_folder();
 
-	process_cap_memory(CAP_MIB);
+	process_cap_memory(NULL, CAP_MIB);
 	expect_refusal(dir, files[_i].command, test_file(dir, "file", fill(&files[_i].content)),
 		       files[_i].refusal);
 }
@@ -176,7 +176,7 @@ static const char *body_of(struct filling body)
 
 START_TEST(a_request_past_a_limit_is_refused_and_the_stack_goes_on)
 {
-	process_cap_memory(CAP_MIB);
+	process_cap_memory(NULL, CAP_MIB);
 
 	struct aircraft aircraft =
 		aircraft_start((struct aircraft_kind){ .airframe = "copter" }, NULL, NULL);

@@ -92,7 +92,7 @@ START_TEST(who_may_no_longer_fly_holds_nothing)
 	rig_start();
 	API_EXPECT(&rig.ada, 200, "POST", "/drones/quad1/control", NULL);
 	API_EXPECT(&rig.bob, 200, "POST", "/drones/quad2/control", NULL);
-	API_EXPECT(ADMIN, 200, "PATCH", "/operators/ada", "{\"role\":\"viewer\"}");
+	API_EXPECT(ADMIN, 200, "PATCH", "/operators/ada", "{\"Role\":\"viewer\"}");
 	ASSERT_CONTAINS(rig_get("/drones/quad1"), "\"controller\":null");
 	ASSERT_CONTAINS(rig_get("/drones/quad2"), "\"controller\":\"bob\"");
 	ck_assert_str_eq(
