@@ -60,7 +60,7 @@ static json_t *describe(const struct port *port)
 	const char *path = port->settings.unix_socket.sun_path;
 	json_t *state = must(json_pack("{ss ss? so}", "vehicle", port->settings.vehicle, "listen",
 				       port->udp.fd >= 0 ? port->address : NULL, "socket",
-				       json_foreign_text(*path ? path : NULL)));
+				       json_text_or_null(path)));
 
 	json_object_update_new(state, hub_describe(&port->hub));
 	return state;

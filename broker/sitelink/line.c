@@ -410,11 +410,6 @@ bool line_is_up(const struct line *line)
 	return line->up;
 }
 
-size_t line_max_bytes(const struct line *line)
-{
-	return line->max_bytes;
-}
-
 bool line_send(struct line *line, const char *subject, const char *reply, const void *bytes,
 	       size_t length)
 {

@@ -45,9 +45,6 @@ void line_free(struct line *line);
 
 bool line_is_up(const struct line *line);
 
-/* The largest message that the server takes. */
-size_t line_max_bytes(const struct line *line);
-
 /* False if it will certainly not leave. `reply` may be NULL. */
 bool line_send(struct line *line, const char *subject, const char *reply, const void *bytes,
 	       size_t length);

@@ -112,5 +112,5 @@ json_t *camera_describe(const struct camera *camera, int64_t now_ms)
 				 now_ms - camera->frame_ms < CAMERA_DETECTIONS_FRESH_MS,
 			 "camera", describe_mount(&camera->setup.mount), "sightings",
 			 (int)camera->tracker.sighting_count, "error",
-			 json_foreign_text(*camera->trouble.text ? camera->trouble.text : NULL));
+			 json_text_or_null(camera->trouble.text));
 }

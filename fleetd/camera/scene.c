@@ -30,7 +30,7 @@ double scene_noise(int64_t a, int64_t b)
 	return (double)(mixed >> 40) / 0x1p24;
 }
 
-struct geo_point actor_place(const struct actor *actor, double seconds)
+static struct geo_point actor_place(const struct actor *actor, double seconds)
 {
 	double turned = actor->radius > 0 ? actor->speed * seconds / actor->radius : 0;
 

@@ -29,8 +29,6 @@ struct block {
 };
 enum { ACTOR_MAX_BLOCKS = 4 };
 
-struct geo_point actor_place(const struct actor *actor, double seconds);
-
 /* Returns how many. */
 size_t actor_blocks(const struct actor *actor, double seconds, const struct pose *pose,
 		    struct block out[ACTOR_MAX_BLOCKS]);

@@ -211,7 +211,8 @@ static struct drone *find_subject(const struct fleet *fleet, const char *topic,
 	return fleet_find(fleet, address);
 }
 
-struct drone *fleet_subject(const struct fleet *fleet, const char *topic)
+/* The drone that vehicle.NAME.WHAT, of any site, is about. */
+static struct drone *fleet_subject(const struct fleet *fleet, const char *topic)
 {
 	char name[NAME_SIZE], site[NAME_SIZE];
 

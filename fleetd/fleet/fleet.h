@@ -37,9 +37,6 @@ struct drone *fleet_at(const struct fleet *fleet, size_t index) NEVER_NULL;
 struct drone *fleet_find(const struct fleet *fleet, const char *address);
 struct drone *fleet_find_job(const struct fleet *fleet, const char *scope, const char *job_id);
 
-/* The drone that vehicle.NAME.WHAT, of any site, is about. */
-struct drone *fleet_subject(const struct fleet *fleet, const char *topic);
-
 /* The drone that a user means by NAME or NAME@SITE. If several in the scope have that name, it is
  * the one on which `plugin`, if not "", has a job; failing that, none, and `ambiguous` is set. */
 struct drone *fleet_resolve(const struct fleet *fleet, const char *scope, const char *plugin,

@@ -47,11 +47,6 @@ static json_t *word_list(const char *words)
 	return list;
 }
 
-static json_t *text_or_null(const char *text)
-{
-	return *text ? json_foreign_text(text) : json_null();
-}
-
 /* What stands in the way of every command, or NULL. */
 static const char *obstacle(const struct drone *drone, bool online)
 {
@@ -120,20 +115,21 @@ static char *steady_members(struct drone *drone, bool online)
 		{ "landed_state", json_string(landed_word(status->landed)) },
 		{ "failsafe", status->at_ms ? json_boolean(*status->failsafe) : json_null() },
 		{ "failsafe_reasons", word_list(status->failsafe) },
-		{ "controller", text_or_null(json_get_text(drone->control, "controller")) },
-		{ "job", text_or_null(json_get_text(drone_job(drone), "plugin")) },
+		{ "controller", json_text_or_null(json_get_text(drone->control, "controller")) },
+		{ "job", json_text_or_null(json_get_text(drone_job(drone), "plugin")) },
 		{ "health",
 		  json_pack("{sn so s[] so}", "score", "warnings", word_list(status->warnings),
 			    "failures", "can_arm", truth_to_json(status->can_arm)) },
 		{ "next", json_null() },
 		{ "capabilities", capabilities(status, online) },
 		{ "kind", json_string(vehicle_kind_names[status->kind]) },
-		{ "site", text_or_null(drone->site) },
+		{ "site", json_text_or_null(drone->site) },
 		{ "name_clash", json_boolean(drone->name_clash) },
-		{ "model", text_or_null(status->model) },
-		{ "authority", text_or_null(status->authority) },
-		{ "mode_name", text_or_null(status->mode_name) },
-		{ "out_of_service", text_or_null(json_get_text(drone->control, "out_of_service")) },
+		{ "model", json_text_or_null(status->model) },
+		{ "authority", json_text_or_null(status->authority) },
+		{ "mode_name", json_text_or_null(status->mode_name) },
+		{ "out_of_service",
+		  json_text_or_null(json_get_text(drone->control, "out_of_service")) },
 		{ "arbiter_online", json_boolean(drone_has_arbiter(drone)) },
 		{ "commands", commands_now(drone, online) },
 		{ "task", task_to_json(&status->task) },
@@ -405,7 +401,7 @@ json_t *view_patrol(struct drone *drone, bool raw)
 		{ "phase", "phase", json_string(task_phase_names[task->phase]) },
 		{ "outcome", "outcome", json_string(task_outcome_names[task->outcome]) },
 		{ "text", "message", json_foreign_text(task->text) },
-		{ "job", "job", text_or_null(task->job) },
+		{ "job", "job", json_text_or_null(task->job) },
 	};
 	json_t *json =
 		raw ? json_pack("{sb sI}", "success", true, "mission_id", (json_int_t)task->id)

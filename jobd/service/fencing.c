@@ -1,7 +1,7 @@
 /* Keeps and publishes the geofence, and tells the arbiter which requests would break it. */
+#include "jobd/service/clearance.h"
 #include "jobd/service/visit.h"
 #include "libcommon/base/clock.h"
-#include "libcommon/jobs/clearance.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -138,11 +138,10 @@ static json_t *report_conflicts(struct service *service, const char *by)
 static json_t *topic_of(const struct fence *fence, const char *by)
 {
 	json_t *json = fence_to_json(fence);
-	char now[CLOCK_TEXT_SIZE];
 
-	clock_format(clock_wall_ms(), now);
 	if (fence->set)
-		json_object_update_new(json, json_pack("{ss ss}", "updated", now, "by", by));
+		json_object_update_new(json, json_pack("{so ss}", "updated",
+						       json_time(clock_wall_ms()), "by", by));
 	return json_pack("{so}", "fence", json);
 }
 

@@ -309,7 +309,6 @@ void ledger_entry(struct service *service, struct vehicle *vehicle, json_t *entr
 {
 	struct ledger *ledger = service->ledger;
 	int64_t wall_ms = json_get_integer(entry, "time_ms");
-	char time[CLOCK_TEXT_SIZE];
 
 	/* No job starts while the disk fails, so the ends of jobs are few and always kept. */
 	if (ledger->open->bytes >= MAX_UNSTORED_BYTES && !json_object_get(entry, "job")) {
@@ -319,10 +318,9 @@ void ledger_entry(struct service *service, struct vehicle *vehicle, json_t *entr
 	}
 	if (!wall_ms)
 		wall_ms = clock_wall_ms();
-	clock_format(wall_ms, time);
 	json_object_set_new(entry, "ok", json_boolean(ok));
 	json_object_set_new(entry, "message", json_foreign_text(message));
-	json_object_set_new(entry, "time", json_string(time));
+	json_object_set_new(entry, "time", json_time(wall_ms));
 	json_object_set_new(entry, "time_ms", json_integer(wall_ms));
 	json_object_set_new(entry, "journal", json_string(service->journal));
 	json_object_set_new(entry, "number", json_integer(++ledger->last));

@@ -77,14 +77,6 @@ struct turn vehicle_turn(const struct vehicle *vehicle)
 	};
 }
 
-static json_t *time_now(void)
-{
-	char text[CLOCK_TEXT_SIZE];
-
-	clock_format(clock_wall_ms(), text);
-	return json_string(text);
-}
-
 static void show_progress(json_t *job, bool paused, int item, int items)
 {
 	json_object_set_new(job, "paused", json_boolean(paused));
@@ -98,12 +90,12 @@ static void open_job(struct vehicle *vehicle, const struct arbiter_event *event,
 	const struct job *job = &vehicle->seat.record.job;
 	json_t *args = json_object_get(request, "args");
 
-	vehicle->job =
-		must(json_pack("{ss ss ss ss so so sn ss sn ss ss s{} sb sn}", "id", job->id,
-			       "drone", vehicle->name, "plugin", job->plugin, "operator", event->by,
-			       "args", json_is_object(args) ? json_incref(args) : json_object(),
-			       "started", time_now(), "ended", "status", "running", "result",
-			       "reason", "", "text", "", "links", "paused", false, "progress"));
+	vehicle->job = must(
+		json_pack("{ss ss ss ss so so sn ss sn ss ss s{} sb sn}", "id", job->id, "drone",
+			  vehicle->name, "plugin", job->plugin, "operator", event->by, "args",
+			  json_is_object(args) ? json_incref(args) : json_object(), "started",
+			  json_time(clock_wall_ms()), "ended", "status", "running", "result",
+			  "reason", "", "text", "", "links", "paused", false, "progress"));
 	if (vehicle->seat.record.from_centre)
 		json_object_set_new(vehicle->job, "from_centre", json_true());
 	json_object_set_new(vehicle->job, "flights_url",
@@ -122,7 +114,7 @@ static void close_job(struct vehicle *vehicle, const struct arbiter_event *event
 								   json_get_text(job, "id"));
 	json_object_update(links, json_object_get(request, "links"));
 	json_object_set_new(job, "links", links);
-	json_object_set_new(job, "ended", time_now());
+	json_object_set_new(job, "ended", json_time(clock_wall_ms()));
 	json_object_set_new(job, "status", json_string("ended"));
 	json_object_set_new(job, "result", json_string(job_result_names[event->result]));
 	json_object_set_new(job, "reason", json_foreign_text(event->text));

@@ -1,5 +1,6 @@
 #include "libcommon/base/json.h"
 
+#include "libcommon/base/clock.h"
 #include "libcommon/base/file.h"
 
 #include <math.h>
@@ -75,6 +76,19 @@ json_t *json_foreign_text(const char *text)
 	string = json_string(ascii);
 	free(ascii);
 	return string;
+}
+
+json_t *json_text_or_null(const char *text)
+{
+	return json_foreign_text(text && *text ? text : NULL);
+}
+
+json_t *json_time(int64_t wall_ms)
+{
+	char text[CLOCK_TEXT_SIZE];
+
+	clock_format(wall_ms, text);
+	return json_string(text);
 }
 
 const char *json_get_text(const json_t *object, const char *key)

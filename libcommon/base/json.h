@@ -28,6 +28,12 @@ json_t *json_number_or_null(double value);
 /* A string from outside, where bytes that are not UTF-8 become '?'. NULL becomes null. */
 json_t *json_foreign_text(const char *text);
 
+/* The same, but "" becomes null too. */
+json_t *json_text_or_null(const char *text);
+
+/* As clock_format() writes it. */
+json_t *json_time(int64_t wall_ms);
+
 /* Sorts an array of objects by a member that is text. */
 void json_sort_by_text(json_t *array, const char *key);
 

@@ -194,11 +194,9 @@ struct bus_peer {
 
 typedef void bus_peer_fn(void *context, const struct bus_peer *peer);
 
-/* Tells of each client that is there, this one too, and then of arrivals and losses. A restart is
- * always a loss and an arrival. When the bus is lost, so is every client. One watcher per bus. */
-void bus_watch_peers(struct bus *bus, bus_peer_fn *on_peer, void *context);
-
-/* The same for the names that match a pattern, such as "jobd" or "link.*". */
+/* For names that match a pattern, such as "jobd", "link.*" or ">": tells of each client that is
+ * there, and then of arrivals and losses. A restart is always a loss and an arrival. When the bus
+ * is lost, so is every client. One watcher per bus. */
 void bus_watch_named(struct bus *bus, const char *pattern, bus_peer_fn *on_peer, void *context);
 
 /* brokerd answers under this name. Its verb BUS_VERB_MODULES gives {"modules": [{name, class,

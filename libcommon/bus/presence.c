@@ -52,11 +52,6 @@ void bus_watch_named(struct bus *bus, const char *pattern, bus_peer_fn *on_peer,
 		log_error("cannot watch for '%s': it is not a pattern", pattern);
 }
 
-void bus_watch_peers(struct bus *bus, bus_peer_fn *on_peer, void *context)
-{
-	bus_watch_named(bus, ">", on_peer, context);
-}
-
 void bus_peers_lose_all(struct bus *bus)
 {
 	TABLE_FOREACH(slot, &bus->peers)

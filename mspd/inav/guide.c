@@ -1,5 +1,7 @@
 #include "mspd/inav/guide.h"
 
+#include "libcommon/mission/mission.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -132,26 +134,23 @@ static void sent(void *context, UNUSED const struct request *request, int64_t no
 	guide->asked_ms = now_ms;
 }
 
-static struct geo_point place_of(const struct msp_waypoint *item)
-{
-	return (struct geo_point){ item->lat_e7 / 1e7, item->lon_e7 / 1e7 };
-}
-
 /* Item 254 is above sea, and home need not be where iNAV counts heights from. So a height that
  * keeps reading otherwise is left to the arrival, which is judged by the measured one. */
 static bool is_taken(const struct guide *guide, const struct msp_waypoint *item)
 {
 	double height = item->altitude_cm / 100.0 - guide->aircraft->link->telemetry.home.altitude;
 
-	return geo_distance(place_of(item), guide->target.point) <= SAME_PLACE_M &&
+	return geo_distance(mission_item_point(item), guide->target.point) <= SAME_PLACE_M &&
 	       (!(fabs(height - guide->target.height) > SAME_HEIGHT_M) ||
 		guide->reads >= HEIGHT_READS);
 }
 
 static void watch(struct guide *guide, const struct msp_waypoint *item)
 {
-	bool moved = 100 * geo_distance(place_of(item), place_of(&guide->shown)) > MOVED_CM ||
-		     llabs((int64_t)item->altitude_cm - guide->shown.altitude_cm) > MOVED_CM;
+	bool moved =
+		100 * geo_distance(mission_item_point(item), mission_item_point(&guide->shown)) >
+			MOVED_CM ||
+		llabs((int64_t)item->altitude_cm - guide->shown.altitude_cm) > MOVED_CM;
 
 	guide->strays = moved ? guide->strays + 1 : 0;
 	if (guide->strays >= STRAYS)

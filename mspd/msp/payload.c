@@ -336,8 +336,3 @@ enum msp_battery_state msp_battery_state(const struct msp_analog *analog)
 {
 	return analog->flags >> 2 & 3;
 }
-
-int msp_battery_cells(const struct msp_analog *analog)
-{
-	return analog->flags >> 4;
-}

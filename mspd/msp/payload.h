@@ -112,7 +112,7 @@ struct msp_mode_ranges {
 };
 
 struct msp_analog {
-	uint8_t flags; /* see msp_battery_state() and msp_battery_cells() */
+	uint8_t flags; /* see msp_battery_state() */
 	uint16_t voltage_cv;
 	int16_t current_ca;
 	uint32_t power_cw, drawn_mah, drawn_mwh, remaining;
@@ -229,4 +229,3 @@ int msp_step_us(uint8_t step);
 bool msp_mode_range_covers(const struct msp_mode_range *range, int us);
 
 enum msp_battery_state msp_battery_state(const struct msp_analog *analog);
-int msp_battery_cells(const struct msp_analog *analog);

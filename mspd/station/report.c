@@ -20,11 +20,6 @@ static double tenths(double value)
 	return round(value * 10) / 10;
 }
 
-static json_t *text_or_null(const char *text)
-{
-	return json_foreign_text(*text ? text : NULL);
-}
-
 static json_t *rates(const struct report *report, int64_t now_ms)
 {
 	const struct report_sample *sample = &report->samples[report->oldest];
@@ -95,8 +90,9 @@ json_t *report_state(const struct report *report, int64_t now_ms)
 		json_foreign_text(connection->reason), "state_age_s",
 		seconds_since(connection->since_ms, now_ms), "retry_in_s",
 		json_number_or_null(retry_s), "transport",
-		json_foreign_text(transport->description), "peer", text_or_null(transport->peer),
-		"uid", text_or_null(scheduler->pinned ? pin_format(&scheduler->uid, uid) : ""),
+		json_foreign_text(transport->description), "peer",
+		json_text_or_null(transport->peer), "uid",
+		json_text_or_null(scheduler->pinned ? pin_format(&scheduler->uid, uid) : ""),
 		"bytes_age_s", seconds_since(connection->bytes_ms, now_ms), "frame_age_s",
 		seconds_since(connection->frame_ms, now_ms), "round_trip_ms",
 		json_number_or_null(round_trip_ms), "rates", rates(report, now_ms), "counts",

@@ -66,17 +66,9 @@ static bool apply(const struct board *board, const char *shelf, const char *key,
 	return stored;
 }
 
-static json_t *time_now(void)
-{
-	char now[CLOCK_TEXT_SIZE];
-
-	clock_format(clock_wall_ms(), now);
-	return json_string(now);
-}
-
 bool board_change(struct board *board, json_t *incident, json_t *changes)
 {
-	json_object_set_new(changes, "updated_at", time_now());
+	json_object_set_new(changes, "updated_at", json_time(clock_wall_ms()));
 	return apply(board, INCIDENT_SHELF, json_get_text(incident, "id"), incident, changes);
 }
 
@@ -138,7 +130,8 @@ json_t *board_add(struct board *board, json_t *incident, struct muster_call *cal
 	board_prune(board, MAX_CLOSED);
 	if (count_open(board) >= MAX_OPEN)
 		muster_refuse(call, 409, "%d incidents are open already", MAX_OPEN);
-	else if (!board_change(board, incident, json_pack("{so}", "created_at", time_now())))
+	else if (!board_change(board, incident,
+			       json_pack("{so}", "created_at", json_time(clock_wall_ms()))))
 		muster_refuse(call, 503, "the incident could not be stored");
 	else
 		json_object_set(board->incidents, json_string_value(id), added = incident);

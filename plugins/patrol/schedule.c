@@ -71,10 +71,7 @@ time_t schedule_next(const json_t *schedule, time_t due, time_t now)
 
 static json_t *time_text(time_t when)
 {
-	char text[CLOCK_TEXT_SIZE];
-
-	clock_format((int64_t)when * 1000, text);
-	return json_string(text);
+	return json_time((int64_t)when * 1000);
 }
 
 static time_t time_now(void)

@@ -10,14 +10,6 @@ enum { MAX_EVENTS = 1000, MAX_PHOTOS = 2000, PHOTO_TIMEOUT_MS = 12000 };
 
 /* Writing */
 
-static json_t *time_now(void)
-{
-	char text[CLOCK_TEXT_SIZE];
-
-	clock_format(clock_wall_ms(), text);
-	return json_string(text);
-}
-
 void report_open(struct muster_job *job)
 {
 	json_t *saved = archive_reports(job->muster->archive, job->id, NULL, job->rejoined);
@@ -56,8 +48,8 @@ void muster_note(struct muster_job *job, const char *format, ...)
 	/* The beginning and the end tell the most. */
 	if (json_array_size(events) == MAX_EVENTS)
 		json_array_remove(events, MAX_EVENTS / 2);
-	json_array_append_new(
-		events, json_pack("{so so}", "time", time_now(), "what", json_foreign_text(text)));
+	json_array_append_new(events, json_pack("{so so}", "time", json_time(clock_wall_ms()),
+						"what", json_foreign_text(text)));
 	muster_save(job);
 }
 
@@ -118,12 +110,12 @@ int muster_photo(struct muster_job *job)
 		return 0;
 	}
 	json_object_del(job->report, "no_photos");
-	json_array_append_new(photos,
-			      json_pack("{si so so so so so}", "n", number, "time", time_now(),
-					"north", json_number_or_null(state.north), "east",
-					json_number_or_null(state.east), "altitude",
-					json_number_or_null(state.altitude), "heading",
-					json_number_or_null(state.heading)));
+	json_array_append_new(photos, json_pack("{si so so so so so}", "n", number, "time",
+						json_time(clock_wall_ms()), "north",
+						json_number_or_null(state.north), "east",
+						json_number_or_null(state.east), "altitude",
+						json_number_or_null(state.altitude), "heading",
+						json_number_or_null(state.heading)));
 	muster_save(job);
 	return number;
 }

@@ -46,7 +46,7 @@ static bool can_navigate(const struct rover *rover, struct error *reason)
 	return sense_is_located(sense, sense->heard_ms) || FAIL(reason, "it has no position");
 }
 
-bool rover_can(void *context, enum command_kind kind, struct error *reason)
+static bool rover_can(void *context, enum command_kind kind, struct error *reason)
 {
 	const struct rover *rover = context;
 	const struct parts *parts = rover->options.parts;

@@ -75,5 +75,4 @@ bool rover_has_stopped(const struct rover *rover);
 
 /* Ends the stream and any leg. */
 void rover_stop(struct rover *rover);
-bool rover_can(void *context, enum command_kind kind, struct error *reason);
 void rover_show(struct rover *rover, int64_t now_ms);

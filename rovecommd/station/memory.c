@@ -1,22 +1,22 @@
 #include "rovecommd/station/memory.h"
 
 #include "libcommon/base/clock.h"
-#include "libcommon/base/file.h"
 #include "libcommon/base/json.h"
 #include "libcommon/daemon/log.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { VERSION = 1, MAX_BYTES = 4096, HOME_KEEPS_MS = 4 * 3600000, REFRESH_MS = 600000 };
 
-struct remembered memory_open(struct memory *memory, const char *dir, const char *name)
+struct remembered memory_open(struct memory *memory, struct event_base *base, const char *dir,
+			      const char *name)
 {
 	struct error error;
 
 	*memory = (struct memory){ .path = xasprintf("%s/rover.%s.json", dir, name),
+				   .saver = saver_new(base),
 				   .kept.home = { NAN, NAN } };
 	if (access(memory->path, F_OK) != 0)
 		return memory->kept;
@@ -36,14 +36,11 @@ struct remembered memory_open(struct memory *memory, const char *dir, const char
 	return memory->kept;
 }
 
-static void *write_file(void *context)
+static void on_written(void *context, const struct error *error)
 {
-	const struct memory *memory = context;
-	struct error error;
-
-	if (!file_replace(memory->path, memory->text, strlen(memory->text), &error))
-		log_error("cannot keep the home and the kill: %s", error.text);
-	return NULL;
+	((struct memory *)context)->writing = false;
+	if (error)
+		log_error("cannot keep the home and the kill: %s", error->text);
 }
 
 static bool is_outdated(const struct memory *memory, const struct remembered *now)
@@ -57,8 +54,12 @@ static bool is_outdated(const struct memory *memory, const struct remembered *no
 		llabs(clock_wall_ms() - memory->kept_ms) > REFRESH_MS);
 }
 
-static void prepare(struct memory *memory, const struct remembered *now)
+void memory_keep(struct memory *memory, const struct remembered *now)
 {
+	struct error error;
+
+	if (memory->writing || !is_outdated(memory, now))
+		return;
 	memory->kept = *now;
 	memory->kept_ms = clock_wall_ms();
 
@@ -67,32 +68,15 @@ static void prepare(struct memory *memory, const struct remembered *now)
 			  (json_int_t)memory->kept_ms, "lat", json_number_or_null(now->home.lat),
 			  "lon", json_number_or_null(now->home.lon), "killed", now->killed);
 
-	free(memory->text);
-	memory->text = json_to_text(json);
+	memory->writing = saver_put(memory->saver, memory->path, json_to_text(json), on_written,
+				    memory, &error);
 	json_decref(json);
-}
-
-void memory_keep(struct memory *memory, const struct remembered *now)
-{
-	if (memory->writing && pthread_tryjoin_np(memory->writer, NULL) != 0)
-		return;
-	memory->writing = false;
-	if (!is_outdated(memory, now))
-		return;
-	prepare(memory, now);
-	memory->writing = pthread_create(&memory->writer, NULL, write_file, memory) == 0;
-	if (!memory->writing)
-		write_file(memory);
 }
 
 void memory_close(struct memory *memory, const struct remembered *now)
 {
-	if (memory->writing)
-		pthread_join(memory->writer, NULL);
-	if (is_outdated(memory, now)) {
-		prepare(memory, now);
-		write_file(memory);
-	}
-	free(memory->text);
+	saver_drain(memory->saver);
+	memory_keep(memory, now);
+	saver_free(memory->saver);
 	free(memory->path);
 }

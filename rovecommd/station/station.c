@@ -115,8 +115,8 @@ static void on_signal(void *context)
 static void recall(struct station *station)
 {
 	const struct station_options *options = &station->options;
-	struct remembered remembered =
-		memory_open(&station->memory, station->daemon->dir, options->name);
+	struct remembered remembered = memory_open(&station->memory, station->daemon->base,
+						   station->daemon->dir, options->name);
 
 	station->former_home = remembered.home;
 	if (geo_is_valid(options->home)) {

@@ -61,7 +61,7 @@ void site_open(struct site *site)
 	bus_subscribe(site->bus, "vehicle.*.control", on_control, site);
 	bus_subscribe(site->bus, "jobd.*.entries", on_entries, site);
 	bus_subscribe(site->bus, "jobd.*.head", on_head, site);
-	bus_watch_peers(site->bus, on_peer, site);
+	bus_watch_named(site->bus, ">", on_peer, site);
 	LOOP_UNTIL(site->base, site->jobd_present, PATIENCE_S);
 }
 

@@ -1,4 +1,4 @@
-#include "libcommon/jobs/clearance.h"
+#include "jobd/service/clearance.h"
 #include "test/support/test.h"
 
 #include <math.h>
