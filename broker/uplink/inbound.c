@@ -41,23 +41,26 @@ static bool is_under_way(const struct unit *unit)
 	       (status->kind != KIND_ROVER && status->armed == TRUTH_YES);
 }
 
+static bool may_power(const struct unit *unit, const struct unit_message *message,
+		      enum unit_power kind, struct error *error)
+{
+	if (!unit->settings.power_programs[kind])
+		return FAIL(error, "it is not enabled on this unit");
+	return unit_station_may(unit, message, MAY_DO_ALL, false, error) &&
+	       (!is_under_way(unit) || FAIL(error, "the vehicle is armed or has a task"));
+}
+
 static void take_power_action(struct unit *unit, const struct unit_message *message,
 			      enum unit_power kind)
 {
-	const char *what = unit_power_names[kind];
+	const char *what = unit_power_names[kind], *party = message->envelope->sender;
 	struct error error;
 
-	if (!unit->settings.power_programs[kind])
-		unit_refuse(unit, message, what, "it is not enabled on this unit");
-	else if (!unit_station_may(unit, message, MAY_DO_ALL, false, &error))
-		unit_refuse(unit, message, what, error.text);
-	else if (is_under_way(unit))
-		unit_refuse(unit, message, what, "the vehicle is armed or has a task");
-	else if (!unit->actions->power(unit->context, kind, message->envelope->sender, &error))
-		unit_refuse(unit, message, what, error.text);
+	if (may_power(unit, message, kind, &error) &&
+	    unit->actions->power(unit->context, kind, party, &error))
+		unit_record(unit, party, true, "%s: its program is running", what);
 	else
-		unit_record(unit, message->envelope->sender, true, "%s: its program is running",
-			    what);
+		unit_refuse(unit, message, what, error.text);
 }
 
 static void on_config_action(struct unit *unit, const struct unit_message *message)

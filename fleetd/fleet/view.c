@@ -1,6 +1,7 @@
 #include "fleetd/fleet/view.h"
 
 #include "libcommon/base/cursor.h"
+#include "libcommon/base/decimal.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -162,22 +163,14 @@ static void put_bool(struct writer *out, const char *lead, bool value)
 static void put_number(struct writer *out, const char *lead, double value, int decimals)
 {
 	static const double scales[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7 };
-	double scaled = round(fabs(value) * scales[decimals]);
-	char digits[24], *end = digits + sizeof(digits), *at = end;
+	double scaled = round(value * scales[decimals]);
+	char text[DECIMAL_MAX_BYTES];
 
 	put(out, lead);
-	if (!(scaled < 0x1p53)) {
+	if (fabs(scaled) < 0x1p53)
+		write_bytes(out, text, decimal_put(text, (int64_t)scaled, decimals) - text);
+	else
 		put(out, "null");
-		return;
-	}
-	for (uint64_t left = (uint64_t)scaled; left || decimals >= 0; left /= 10) {
-		*--at = (char)('0' + left % 10);
-		if (--decimals == 0)
-			*--at = '.';
-	}
-	if (value < 0 && scaled > 0)
-		*--at = '-';
-	write_bytes(out, at, end - at);
 }
 
 static void put_word(struct writer *out, const char *lead, double index, const char *const *words,

@@ -1,6 +1,7 @@
 #include "libcommon/flightlog/export.h"
 
 #include "libcommon/base/clock.h"
+#include "libcommon/base/decimal.h"
 #include "libcommon/flightlog/summary.h"
 
 #include <stdio.h>
@@ -48,24 +49,6 @@ struct writing {
 	void (*end)(struct flight_export *export);
 };
 
-/* Rows are put together by hand, since a long log has millions of numbers. */
-static char *put_decimal(char *at, int64_t value, int decimals)
-{
-	char digits[24];
-	int count = 0;
-
-	if (value < 0)
-		*at++ = '-';
-	for (value = llabs(value); value || count <= decimals; value /= 10)
-		digits[count++] = (char)('0' + value % 10);
-	while (count--) {
-		*at++ = digits[count];
-		if (count == decimals && decimals)
-			*at++ = '.';
-	}
-	return at;
-}
-
 static bool has(const struct flight_record *sample, enum flight_field field)
 {
 	return sample->values[field] != FLIGHT_UNKNOWN;
@@ -73,7 +56,7 @@ static bool has(const struct flight_record *sample, enum flight_field field)
 
 static char *put_field(char *at, const struct flight_record *sample, enum flight_field field)
 {
-	return put_decimal(at, sample->values[field], flight_fields[field].decimals);
+	return decimal_put(at, sample->values[field], flight_fields[field].decimals);
 }
 
 static char *put_time(struct flight_export *export, char *at, int64_t wall_ms)
@@ -85,7 +68,7 @@ static char *put_time(struct flight_export *export, char *at, int64_t wall_ms)
 	/* The fraction's leading 0 lands on the last digit of the seconds, which is put back. */
 	char *units = mempcpy(at, export->clock_text, CLOCK_TEXT_SIZE - 3);
 
-	at = put_decimal(units, wall_ms % 1000, 3);
+	at = decimal_put(units, wall_ms % 1000, 3);
 	*units = export->clock_text[CLOCK_TEXT_SIZE - 3];
 	return stpcpy(at, "Z");
 }
@@ -94,7 +77,7 @@ static char *put_time(struct flight_export *export, char *at, int64_t wall_ms)
 static char *put_values(const struct flight_export *export, char *at,
 			const struct flight_record *sample, const char *unknown)
 {
-	at = put_decimal(at, sample->wall_ms - export->summary.started_ms, 3);
+	at = decimal_put(at, sample->wall_ms - export->summary.started_ms, 3);
 	for (int i = 0; i < FLIGHT_FIELDS; i++) {
 		*at++ = ',';
 		at = has(sample, i) ? put_field(at, sample, i) : stpcpy(at, unknown);
@@ -237,7 +220,7 @@ static char *put_csv(struct flight_export *export, char *at, const struct flight
 	at = put_cell(at, export->told[FLIGHT_MODE].text);
 	at = put_cell(at, export->told[FLIGHT_FAILSAFE].text);
 	at = stpcpy(put_cell(at, export->told[FLIGHT_JOB].text), ",");
-	return stpcpy(gap_ms ? put_decimal(at, gap_ms, 3) : at, "\r\n");
+	return stpcpy(gap_ms ? decimal_put(at, gap_ms, 3) : at, "\r\n");
 }
 
 /* JSON: gaps and events are listed apart. */

@@ -1,29 +1,18 @@
 #include "rovecommd/station/render.h"
 
+#include "libcommon/base/decimal.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { NUMBER_SIZE = 32 };
 
-/* Writes digits / 10^decimals. */
-static char *put_decimal(char *out, uint64_t digits, int decimals)
+static char *put_trimmed(char *out, int64_t scaled, int decimals)
 {
-	char backwards[NUMBER_SIZE];
-	int count = 0;
-
-	for (; decimals > 1 && digits % 10 == 0; decimals--)
-		digits /= 10;
-	do {
-		backwards[count++] = (char)('0' + digits % 10);
-		digits /= 10;
-	} while (digits || count <= decimals);
-	while (count) {
-		if (count == decimals)
-			*out++ = '.';
-		*out++ = backwards[--count];
-	}
-	return out;
+	for (; decimals > 1 && scaled % 10 == 0; decimals--)
+		scaled /= 10;
+	return decimal_put(out, scaled, decimals);
 }
 
 /* Most readings have few decimals. Division rounds as a reader's strtod() does, so it proves that
@@ -36,7 +25,7 @@ static char *put_value(char *out, enum rove_type type, double value)
 		*out++ = '-';
 	value = fabs(value);
 	if (type != ROVE_FLOAT && type != ROVE_DOUBLE)
-		return put_decimal(out, (uint64_t)value, 0);
+		return decimal_put(out, (int64_t)value, 0);
 
 	int decimals = type == ROVE_FLOAT ? 1 : 9;
 	double scale = type == ROVE_FLOAT ? 10 : 1e9;
@@ -46,7 +35,7 @@ static char *put_value(char *out, enum rove_type type, double value)
 
 		if (type == ROVE_FLOAT ? (float)(digits / scale) == (float)value
 				       : digits / scale == value)
-			return put_decimal(out, (uint64_t)digits, decimals);
+			return put_trimmed(out, (int64_t)digits, decimals);
 		scale *= 10;
 	}
 	return out + snprintf(out, NUMBER_SIZE, "%.*g", type == ROVE_FLOAT ? 9 : 17, value);
@@ -57,7 +46,7 @@ static char *put_address(char *out, struct in_addr address)
 	uint32_t bits = ntohl(address.s_addr);
 
 	for (int shift = 24; shift >= 0; shift -= 8) {
-		out = put_decimal(out, bits >> shift & 0xff, 0);
+		out = decimal_put(out, bits >> shift & 0xff, 0);
 		*out++ = shift ? '.' : '"';
 	}
 	return out;
@@ -70,7 +59,7 @@ char *render_members(char *out, const struct sighting *sighting)
 						  ",\"suspect\":\"sender\"" };
 	const struct rove_packet *packet = &sighting->packet;
 
-	out = put_decimal(stpcpy(out, "\"id\":"), packet->id, 0);
+	out = decimal_put(stpcpy(out, "\"id\":"), packet->id, 0);
 	if (sighting->entry)
 		out = stpcpy(stpcpy(stpcpy(out, ",\"name\":\""), sighting->entry->name), "\"");
 	out = stpcpy(stpcpy(out, ",\"type\":\""), rove_type_names[packet->type]);
