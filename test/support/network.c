@@ -55,3 +55,21 @@ struct address network_address(const char *text)
 		  endpoint_resolve(&endpoint, "", &address, &error));
 	return address;
 }
+
+int network_listen(const char *text, int type)
+{
+	struct address address = network_address(text);
+	struct error error;
+	int fd = address_listen(&address, type, &error);
+
+	ck_assert_msg(fd >= 0, "%s", error.text);
+	return fd;
+}
+
+const char *network_name(int fd)
+{
+	struct address address = address_of_socket(fd);
+	char text[ADDRESS_TEXT_SIZE];
+
+	return test_text("%s", address_format(&address, text));
+}

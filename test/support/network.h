@@ -1,4 +1,5 @@
-/* Real peers listen on fixed ports of every address, so their tests get a network of their own. */
+/* Addresses and sockets for tests. Real peers listen on fixed ports of every address, so their
+ * tests get a network of their own. */
 #pragma once
 
 #include "libcommon/net/address.h"
@@ -13,3 +14,7 @@ void network_add_address(const struct address *address);
 
 /* From HOST:PORT. */
 struct address network_address(const char *text);
+int network_listen(const char *text, int type);
+
+/* A socket's own HOST:PORT. */
+const char *network_name(int fd);

@@ -77,8 +77,13 @@ void process_preload(const char *name)
 	}
 	setenv("ASAN_OPTIONS",
 	       test_text("%s:verify_asan_link_order=0", getenv("ASAN_OPTIONS") ?: ""), 1);
-	setenv("LD_PRELOAD",
-	       test_text("%s/test/preload/%s.so", getenv("MUSTER_BUILD") ?: "build", name), 1);
+
+	char *path = realpath(
+		test_text("%s/test/preload/%s.so", getenv("MUSTER_BUILD") ?: "build", name), NULL);
+
+	ck_assert_msg(path, "%s.so is not built", name);
+	setenv("LD_PRELOAD", path, 1);
+	free(path);
 }
 
 void process_restart(struct process *process)
@@ -221,4 +226,20 @@ struct outcome process_run(const char *dir, const char *const *argv)
 	int status = process_wait(process);
 
 	return (struct outcome){ status, process_output(process) };
+}
+
+const char *process_expect(struct outcome run, int status, const char *part)
+{
+	ASSERT_CONTAINS(run.output, part);
+	ck_assert_msg(run.status == status, "status %d: %.2000s", run.status, run.output);
+	return run.output;
+}
+
+void process_limit_files(const struct process *process, rlim_t bytes)
+{
+	struct rlimit limit;
+
+	ck_assert_int_eq(prlimit(process->pid, RLIMIT_FSIZE, NULL, &limit), 0);
+	limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
+	ck_assert_int_eq(prlimit(process->pid, RLIMIT_FSIZE, &limit, NULL), 0);
 }

@@ -5,6 +5,7 @@
 
 #include "test/support/test.h"
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 /* An argument list, as in process_start(dir, ARGS("mspd", "--name", "wing1")). */
@@ -55,6 +56,9 @@ bool process_printed(const struct process *process, const char *text);
  * which reserves terabytes. */
 void process_cap_memory(const struct process *process, unsigned mib);
 
+/* No file of its may grow past this; RLIM_INFINITY lifts that. */
+void process_limit_files(const struct process *process, rlim_t bytes);
+
 /* Processor time used so far. */
 double process_cpu_s(const struct process *process);
 
@@ -65,3 +69,6 @@ struct outcome {
 
 /* Runs a program to its end. */
 struct outcome process_run(const char *dir, const char *const *argv);
+
+/* Requires that status, and `part` in the output, which it returns. */
+const char *process_expect(struct outcome run, int status, const char *part);

@@ -19,18 +19,11 @@ const char *droneos_start(struct stack *stack, const char *const *fleetd_flags)
 	return sdk;
 }
 
-const char *droneos_expect(struct outcome run, int status, const char *part)
-{
-	ASSERT_CONTAINS(run.output, part);
-	ck_assert_msg(run.status == status, "status %d: %s", run.status, run.output);
-	return run.output;
-}
-
 void droneos_start_inspect(const struct stack *stack, const char *sdk, const char *other_id)
 {
 	const char *folder = test_text("%s/plugins/inspect", sdk);
 	const char *manifest = test_text("%s/droneos-plugin.json", folder);
-	const char *said = droneos_expect(
+	const char *said = process_expect(
 		process_run(stack->dir, other_id ? ARGS("fleetctl", "plugins", "install", manifest,
 							"--as", other_id)
 						 : DRONEOS_CLI("plugins", "install", manifest)),

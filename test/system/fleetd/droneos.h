@@ -14,8 +14,7 @@ const char *droneos_start(struct stack *stack, const char *const *fleetd_flags);
 
 /* Runs its command line, and requires the exit status and a part of the output. */
 #define DRONEOS_EXPECT(stack, status, part, ...) \
-	droneos_expect(process_run((stack)->dir, DRONEOS_CLI(__VA_ARGS__)), status, part)
-const char *droneos_expect(struct outcome run, int status, const char *part);
+	process_expect(process_run((stack)->dir, DRONEOS_CLI(__VA_ARGS__)), status, part)
 
 /* Installs its plugin inspect with its own manifest, and starts that service. With `other_id` it
  * stands beside the bundled one. */

@@ -6,16 +6,10 @@
 #include <stdlib.h>
 
 #define CTL(...) process_run(stack.dir, ARGS("fleetctl", __VA_ARGS__))
-#define CTL_EXPECT(status, part, ...) expect(CTL(__VA_ARGS__), status, part)
+#define CTL_EXPECT(status, part, ...) process_expect(CTL(__VA_ARGS__), status, part)
 
 static struct stack stack;
 static struct scripted_link *wing;
-
-static void expect(struct outcome run, int status, const char *part)
-{
-	ASSERT_CONTAINS(run.output, part);
-	ck_assert_msg(run.status == status, "status %d: %s", run.status, run.output);
-}
 
 static json_t *json_of(struct outcome run)
 {
@@ -210,8 +204,8 @@ static const struct {
 
 START_TEST(mistakes_are_named)
 {
-	expect(process_run(test_folder(), without_a_stack[_i].words), without_a_stack[_i].status,
-	       without_a_stack[_i].expected);
+	process_expect(process_run(test_folder(), without_a_stack[_i].words),
+		       without_a_stack[_i].status, without_a_stack[_i].expected);
 }
 END_TEST
 

@@ -2,13 +2,7 @@
 #include "test/system/fleetd/rig.h"
 
 #define CTL(...) process_run(rig.stack.dir, ARGS("fleetctl", __VA_ARGS__))
-#define CTL_EXPECT(status, part, ...) expect(CTL(__VA_ARGS__), status, part)
-
-static void expect(struct outcome run, int status, const char *part)
-{
-	ASSERT_CONTAINS(run.output, part);
-	ck_assert_msg(run.status == status, "status %d: %s", run.status, run.output);
-}
+#define CTL_EXPECT(status, part, ...) process_expect(CTL(__VA_ARGS__), status, part)
 
 START_TEST(a_flight_by_hand)
 {
@@ -63,10 +57,10 @@ START_TEST(a_new_token_can_go_straight_into_a_file)
 	const char *manifest = test_file(folder, "m.json", "\xef\xbb\xbf{\"id\": \"spray\"}\r\n");
 	const char *program = test_text("%s/bin/fleetctl", test_need_env("MUSTER_BUILD"));
 
-	expect(process_run(rig.stack.dir,
-			   ARGS("sh", "-c", "\"$0\" operators add cy --role viewer >\"$1\"",
-				program, token)),
-	       0, "only this once");
+	process_expect(process_run(rig.stack.dir,
+				   ARGS("sh", "-c", "\"$0\" operators add cy --role viewer >\"$1\"",
+					program, token)),
+		       0, "only this once");
 	CTL_EXPECT(0, "cy (viewer)", "me", "--token-file", token);
 	CTL_EXPECT(0, "role pilot", "operators", "role", "cy", "pilot");
 	CTL_EXPECT(0, "dop_", "operators", "token", "cy");

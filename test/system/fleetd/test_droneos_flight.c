@@ -26,7 +26,7 @@ START_TEST(its_square_is_flown)
 {
 	const char *sdk = start("drone1");
 
-	droneos_expect(process_run(stack.dir,
+	process_expect(process_run(stack.dir,
 				   ARGS(DRONEOS_PYTHON, test_text("%s/examples/square.py", sdk))),
 		       0, "");
 	ck_assert_str_eq(

@@ -100,15 +100,6 @@ START_TEST(commands_are_not_sent_and_never_played_late)
 }
 END_TEST
 
-static void limit_files(const struct process *process, rlim_t bytes)
-{
-	struct rlimit limit;
-
-	ck_assert_int_eq(prlimit(process->pid, RLIMIT_FSIZE, NULL, &limit), 0);
-	limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
-	ck_assert_int_eq(prlimit(process->pid, RLIMIT_FSIZE, &limit, NULL), 0);
-}
-
 START_TEST(safety_commands_go_out_when_neither_file_can_grow)
 {
 	rig_start();
@@ -117,8 +108,8 @@ START_TEST(safety_commands_go_out_when_neither_file_can_grow)
 	const char *id = rig_start_job("quad1");
 
 	API_EXPECT(&rig.survey, 200, "POST", GOTO, NORTH);
-	limit_files(rig.stack.jobd, 4096);
-	limit_files(rig.stack.fleetd, 4096);
+	process_limit_files(rig.stack.jobd, 4096);
+	process_limit_files(rig.stack.fleetd, 4096);
 	RIG_EXPECT(&rig.ada, 503, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}",
 		   "not started: ");
 	RIG_EXPECT(&rig.survey, 503, "POST", GOTO, NORTH, "jobd.db");
@@ -127,8 +118,8 @@ START_TEST(safety_commands_go_out_when_neither_file_can_grow)
 	RIG_EXPECT(&rig.ada, 200, "POST", "/fleet/hold", NULL, "carried out, but not recorded");
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_LAND), 1);
 	ck_assert_uint_eq(scripted_link_count(rig.quad2, COMMAND_HOLD), 1);
-	limit_files(rig.stack.jobd, RLIM_INFINITY);
-	limit_files(rig.stack.fleetd, RLIM_INFINITY);
+	process_limit_files(rig.stack.jobd, RLIM_INFINITY);
+	process_limit_files(rig.stack.fleetd, RLIM_INFINITY);
 	await_result(id, "ada: land");
 	WAIT_UNTIL(rig_shows("/log", "\"command\":\"land\""), 30);
 	ck_assert_int_eq(rig.starts, 1);

@@ -115,15 +115,6 @@ START_TEST(a_patrol_outlives_its_link_and_the_bus)
 }
 END_TEST
 
-static void limit_files(rlim_t bytes)
-{
-	struct rlimit limit;
-
-	ck_assert_int_eq(prlimit(site.jobd->pid, RLIMIT_FSIZE, NULL, &limit), 0);
-	limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
-	ck_assert_int_eq(prlimit(site.jobd->pid, RLIMIT_FSIZE, &limit, NULL), 0);
-}
-
 START_TEST(safety_commands_go_out_with_a_full_disk)
 {
 	site_open(&site);
@@ -133,7 +124,7 @@ START_TEST(safety_commands_go_out_with_a_full_disk)
 	const char *id = site_start(&site, "quad1", STEERED);
 
 	ASSERT_STATUS(site_command(&site, AS_PLUGIN, "quad1", "goto"), 200);
-	limit_files(4096);
+	process_limit_files(site.jobd, 4096);
 
 	json_t *reply = site_ask(&site, "start", AS_ADA ",'vehicle':'quad2'," STEERED);
 
@@ -145,7 +136,7 @@ START_TEST(safety_commands_go_out_with_a_full_disk)
 	ASSERT_CONTAINS(json_get_text(reply, "message"), "carried out, but not recorded");
 	ck_assert_uint_eq(scripted_link_count(link, COMMAND_LAND), 1);
 
-	limit_files(RLIM_INFINITY);
+	process_limit_files(site.jobd, RLIM_INFINITY);
 	ck_assert_str_eq(result_of(id), "stopped");
 	WAIT_UNTIL(json_get_bool(site_ask(&site, "take", AS_ADA ",'vehicle':'quad2'"), "ok"), 20);
 	scripted_link_stop(link);

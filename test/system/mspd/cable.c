@@ -1,23 +1,11 @@
 #include "test/system/mspd/cable.h"
 
-#include "test/support/network.h"
-
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
 enum { POLL_US = 100000, PATIENCE_S = 60 };
-
-int cable_listen(const char *text, int type)
-{
-	struct address address = network_address(text);
-	struct error error;
-	int fd = address_listen(&address, type, &error);
-
-	ck_assert_msg(fd >= 0, "%s", error.text);
-	return fd;
-}
 
 int cable_connect(const char *text, int type)
 {
@@ -26,14 +14,6 @@ int cable_connect(const char *text, int type)
 
 	ck_assert_msg(connect(fd, &address.any, address.length) == 0, "cannot reach %s: %m", text);
 	return fd;
-}
-
-const char *cable_name(int fd)
-{
-	struct address address = address_of_socket(fd);
-	char text[ADDRESS_TEXT_SIZE];
-
-	return test_text("%s", address_format(&address, text));
 }
 
 static void put(int fd, const struct address *to, const void *bytes, ssize_t length)

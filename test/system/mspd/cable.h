@@ -2,7 +2,7 @@
  * from a TCP address. And what the API says of a link. */
 #pragma once
 
-#include "libcommon/net/address.h"
+#include "test/support/network.h"
 #include "test/support/stack.h"
 
 struct cable {
@@ -20,9 +20,7 @@ struct cable cable_bridge(int ear, int mouth, const char *to, const char *tcp);
 /* In the middle of a frame. */
 void cable_pull(struct cable *cable);
 
-int cable_listen(const char *text, int type);
 int cable_connect(const char *text, int type);
-const char *cable_name(int fd);
 
 /* GET /drones/NAME/link, or NULL. */
 json_t *cable_report(const struct stack *stack, const char *name);

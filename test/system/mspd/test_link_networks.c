@@ -36,7 +36,7 @@ static void enter_network(int station, const char *name)
 
 static void check_internet(int server)
 {
-	int client = cable_connect(cable_name(server), SOCK_STREAM);
+	int client = cable_connect(network_name(server), SOCK_STREAM);
 	int accepted = -1;
 	char byte = 0;
 
@@ -63,7 +63,7 @@ START_TEST(telemetry_flows_on_one_network_and_the_other_stays_usable)
 	enter_network(station, "wan");
 	shell("ip address add 10.0.0.1/24 dev far; ip address add " FAR_HOST "/32 dev lo");
 
-	int server = cable_listen(FAR_HOST ":0", SOCK_STREAM);
+	int server = network_listen(FAR_HOST ":0", SOCK_STREAM);
 
 	/* The other network claims the bridge's addresses too, so only a bound socket gets there.
 	 */

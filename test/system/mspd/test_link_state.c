@@ -70,7 +70,7 @@ START_TEST(a_link_is_released_only_without_a_job)
 		   "/drones/craft/link/down", NULL);
 	ck_assert_int_eq(fleetctl("link", "down", "craft").status, 0);
 	cable_await_state(stack, "craft", "released");
-	close(cable_listen(local, SOCK_DGRAM));
+	close(network_listen(local, SOCK_DGRAM));
 	cable_await_online(stack, "craft", false);
 
 	ck_assert_int_eq(fleetctl("link", "up", "craft").status, 0);

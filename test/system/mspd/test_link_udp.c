@@ -18,19 +18,19 @@ START_TEST(the_peer_is_learned_and_learned_again)
 	stack = stack_start(NULL);
 
 	/* The port is chosen where mspd will want it, so that it is free there. */
-	int probe = cable_listen("127.0.0.1:0", SOCK_DGRAM);
-	const char *ground = cable_name(probe);
-	int ear = cable_listen(test_text("127.0.0.2%s", strchr(ground, ':')), SOCK_DGRAM);
+	int probe = network_listen("127.0.0.1:0", SOCK_DGRAM);
+	const char *ground = network_name(probe);
+	int ear = network_listen(test_text("127.0.0.2%s", strchr(ground, ':')), SOCK_DGRAM);
 	const char *sim = start_sim("1");
 
 	close(probe);
-	ck_assert_str_eq(
-		process_start(stack.dir, ARGS("mspd", "--name", "wing1", "--udp", cable_name(ear)))
-			->address,
-		ground);
+	ck_assert_str_eq(process_start(stack.dir,
+				       ARGS("mspd", "--name", "wing1", "--udp", network_name(ear)))
+				 ->address,
+			 ground);
 	for (int round = 0; round < 2; round++) {
-		int mouth = cable_listen("127.0.0.3:0", SOCK_DGRAM);
-		const char *peer = cable_name(mouth);
+		int mouth = network_listen("127.0.0.3:0", SOCK_DGRAM);
+		const char *peer = network_name(mouth);
 		struct cable bridge = cable_bridge(dup(ear), mouth, ground, sim);
 
 		cable_await_online(&stack, "wing1", true);
@@ -86,11 +86,11 @@ START_TEST(a_stranger_does_not_keep_ours_from_returning)
 	stack = stack_start(NULL);
 
 	const char *sims[] = { start_sim("1"), start_sim("2") };
-	int ear = cable_listen("127.0.0.1:0", SOCK_DGRAM);
-	int own = cable_listen("127.0.0.1:0", SOCK_DGRAM);
-	const char *ground =
-		process_start(stack.dir, ARGS("mspd", "--name", "wing1", "--udp", cable_name(ear)))
-			->address;
+	int ear = network_listen("127.0.0.1:0", SOCK_DGRAM);
+	int own = network_listen("127.0.0.1:0", SOCK_DGRAM);
+	const char *ground = process_start(stack.dir, ARGS("mspd", "--name", "wing1", "--udp",
+							   network_name(ear)))
+				     ->address;
 	struct cable ours = cable_bridge(dup(ear), dup(own), ground, sims[0]);
 
 	cable_await_online(&stack, "wing1", true);

@@ -75,15 +75,8 @@ static void carry_out(struct scripted_link *link, enum command_kind kind)
 	       vehicle->status.task.outcome = OUTCOME_DONE);
 }
 
-static const char *ctl(int status, const char *const *argv)
-{
-	struct outcome outcome = process_run(stack.dir, argv);
-
-	ck_assert_msg(outcome.status == status, "%d: %s", outcome.status, outcome.output);
-	return outcome.output;
-}
-
-#define CTL(status, ...) ctl(status, ARGS("fleetctl", __VA_ARGS__))
+#define CTL(status, ...) \
+	process_expect(process_run(stack.dir, ARGS("fleetctl", __VA_ARGS__)), status, "")
 
 START_TEST(the_closest_able_vehicle_goes_and_the_others_are_explained)
 {

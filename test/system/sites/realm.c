@@ -96,16 +96,14 @@ static void start_centre(int64_t clock_offset_s)
 	const char *offset = test_text("%lld", (long long)clock_offset_s);
 
 	if (clock_offset_s) {
-		setenv("ASAN_OPTIONS",
-		       test_text("%s:verify_asan_link_order=0", getenv("ASAN_OPTIONS") ?: ""), 1);
-		setenv("LD_PRELOAD", built("test/preload/other_clock.so"), 1);
+		process_preload("other_clock");
 		setenv("BOOT_CLOCK_OFFSET_S", offset, 1);
 	}
 	start_machine(&realm.centre, NULL);
 	setenv("WALL_CLOCK_OFFSET_S", offset, 1);
 	stack_start_fleetd(&realm.centre.stack, NULL);
 	realm.admin = &realm.centre.stack.admin;
-	unsetenv("LD_PRELOAD");
+	process_preload(NULL);
 }
 
 json_t *realm_member(const char *path, const char *key)

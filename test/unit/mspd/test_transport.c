@@ -1,5 +1,6 @@
 #include "libcommon/net/address.h"
 #include "mspd/transport/transport.h"
+#include "test/support/network.h"
 #include "test/support/test.h"
 
 #include <event2/event.h>
@@ -38,35 +39,6 @@ static void finish(void)
 	event_base_free(base);
 }
 
-static struct address resolve(const char *text)
-{
-	struct endpoint endpoint;
-	struct address address;
-	struct error error;
-
-	ck_assert(endpoint_parse(text, &endpoint, &error));
-	ck_assert(endpoint_resolve(&endpoint, "", &address, &error));
-	return address;
-}
-
-static int listen_at(const char *text, int type)
-{
-	struct address address = resolve(text);
-	struct error error;
-	int fd = address_listen(&address, type, &error);
-
-	ck_assert_msg(fd >= 0, "%s", error.text);
-	return fd;
-}
-
-static const char *name_of(int fd)
-{
-	struct address address = address_of_socket(fd);
-	char text[ADDRESS_TEXT_SIZE];
-
-	return test_text("%s", address_format(&address, text));
-}
-
 static const char *local_end(void)
 {
 	return strrchr(transport->description, ' ') + 1;
@@ -74,7 +46,7 @@ static const char *local_end(void)
 
 static void say(int fd, const char *text)
 {
-	struct address to = resolve(local_end());
+	struct address to = network_address(local_end());
 
 	ck_assert_int_gt(sendto(fd, text, strlen(text), 0, &to.any, to.length), 0);
 }
@@ -89,11 +61,11 @@ static bool is_asked(int fd)
 
 START_TEST(udp_learns_its_peer_from_valid_frames)
 {
-	int named = listen_at("127.0.0.1:0", SOCK_DGRAM);
-	int bridge = listen_at("127.0.0.2:0", SOCK_DGRAM);
-	int moved = listen_at("127.0.0.2:0", SOCK_DGRAM);
+	int named = network_listen("127.0.0.1:0", SOCK_DGRAM);
+	int bridge = network_listen("127.0.0.2:0", SOCK_DGRAM);
+	int moved = network_listen("127.0.0.2:0", SOCK_DGRAM);
 
-	start((struct transport_options){ .udp = name_of(named) });
+	start((struct transport_options){ .udp = network_name(named) });
 	WAIT_UNTIL(is_asked(named), 10);
 	say(moved, "noise");
 	LOOP_UNTIL(base, strcmp(received, "noise") == 0, 10);
@@ -115,8 +87,8 @@ END_TEST
 
 START_TEST(udp_binds_the_port_that_it_talks_to_unless_taken)
 {
-	int holder = listen_at("127.0.0.1:0", SOCK_DGRAM);
-	const char *wanted = name_of(holder);
+	int holder = network_listen("127.0.0.1:0", SOCK_DGRAM);
+	const char *wanted = network_name(holder);
 	struct transport_options options = { .udp = test_text("127.0.0.2%s", strchr(wanted, ':')) };
 	struct error error;
 
@@ -143,10 +115,10 @@ static bool accepts(int listener, int *fd)
 
 START_TEST(tcp_connects_again)
 {
-	int listener = listen_at("127.0.0.1:0", SOCK_STREAM);
+	int listener = network_listen("127.0.0.1:0", SOCK_STREAM);
 	int fd;
 
-	start((struct transport_options){ .tcp = name_of(listener) });
+	start((struct transport_options){ .tcp = network_name(listener) });
 	for (int round = 1; round <= 2; round++) {
 		LOOP_UNTIL(base, accepts(listener, &fd), 15);
 		LOOP_UNTIL(base, is_asked(fd), 10);
