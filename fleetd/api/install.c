@@ -113,6 +113,12 @@ static void apply_install(struct change *change)
 	plugins_set(fleetd->plugins, id, PLUGIN_INSTALLED, change->manifest);
 	plugin = plugins_find(fleetd->plugins, id);
 	json_object_set_new(change->reply, "plugin", plugin_describe(plugin));
+	if (plugin_is_only_onboard(plugin)) {
+		/* It has no service to wait for. */
+		json_object_set_new(change->reply, "reachable", json_true());
+		change_answer(change);
+		return;
+	}
 	plugins_call(fleetd->plugins, plugin, change->by, &options, on_reached, change);
 }
 
