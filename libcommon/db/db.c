@@ -204,6 +204,9 @@ static bool open_sessions(struct db *db, const char *path, const struct db_schem
 	db_session_open(writer, path, SQLITE_OPEN_READWRITE);
 	if (sqlite3_db_readonly(writer->handle, "main") == 1)
 		db_fail(writer, "%s is not writable", writer->name);
+	/* A writer mostly appends, and would spend an hour filling 2 MB with pages it is done with.
+	 */
+	db_script(writer, "PRAGMA cache_size = -512");
 	db_schema_apply(writer, schema);
 	if (writer->failed)
 		return FAIL(error, "%s", writer->error.text);

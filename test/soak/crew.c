@@ -13,7 +13,7 @@
 /* Mean times, in seconds. */
 enum { BETWEEN_KILLS = 30, BETWEEN_CUTS = 180, CUT = 8, BETWEEN_SLOWDOWNS = 90, SLOWDOWN = 30 };
 
-/* From the middle of the run to its end. SQLite's page caches are still filling then, and a
+/* From the middle of the run to its end. SQLite's page caches may still be filling then, and a
  * pool of connections may meet a busier moment. */
 enum { ALLOWED_KIB = 512, ALLOWED_DESCRIPTORS = 4 };
 
