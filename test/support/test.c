@@ -91,7 +91,8 @@ const char *test_text(const char *format, ...)
 	va_start(args, format);
 	int length = vasprintf(&text, format, args);
 	va_end(args);
-	kept_texts = xreallocarray(kept_texts, kept_count + 1, sizeof(*kept_texts));
+	if ((kept_count & (kept_count - 1)) == 0)
+		kept_texts = xreallocarray(kept_texts, 2 * kept_count, sizeof(*kept_texts));
 	kept_texts[kept_count] = must(length < 0 ? NULL : text);
 	return kept_texts[kept_count++];
 }
