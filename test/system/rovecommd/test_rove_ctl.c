@@ -1,6 +1,8 @@
 /* fleetctl rove and its routes, on the simulator. */
 #include "test/system/rovecommd/patrol.h"
 
+#include <signal.h>
+
 static struct stack stack;
 static struct process *sim;
 
@@ -128,7 +130,9 @@ START_TEST(a_driver_that_vanishes_leaves_zero_and_then_silence)
 
 	WAIT_UNTIL_DOING(count_driving_packets() >= 3 && patrol_gone_north(&stack) > 0, 30,
 			 usleep(50000));
-	process_kill(driver);
+	/* A stalled machine may have ended its stream already, which must look the same. */
+	kill(driver->pid, SIGKILL);
+	process_wait(driver);
 	WAIT_UNTIL_DOING(last_drive("age_ms") > 500, 30, usleep(100000));
 	ck_assert_double_eq(last_drive(NULL), 0);
 	ASSERT_CONTAINS(activity(), "grant_start");
