@@ -22,6 +22,6 @@ struct fleetd {
 	struct logins *logins;
 	struct tiles *tiles;
 	struct page_files *page; /* NULL if the command center is not installed */
-	struct tls *tls; /* NULL for plain HTTP */
+	struct tls *tls;	 /* NULL for plain HTTP */
 	struct http_server *server;
 };
