@@ -54,14 +54,16 @@ static const json_t *task_of(const json_t *job, const json_t *view)
 	return strcmp(json_get_text(task, "job"), json_get_text(job, "id")) == 0 ? task : NULL;
 }
 
-/* From the task where possible, so that the figure and the text are of the same moment. */
+/* From the task where possible, so that the figure and the text are of the same moment. Only a
+ * patrol's items count the whole job; any other task is one step of it. */
 static double percent_of(const json_t *job, const json_t *view)
 {
 	const json_t *task = task_of(job, view);
 	double items = json_get_number(task, "items");
+	bool whole = items > 0 && strcmp(json_get_text(task, "command"), "patrol") == 0;
 
-	return floor(items > 0 ? 100 * json_get_number(task, "item") / items
-			       : 100 * json_get_number(job, "progress"));
+	return floor(whole ? 100 * json_get_number(task, "item") / items
+			   : 100 * json_get_number(job, "progress"));
 }
 
 static void erase_gauge(struct follower *follower)
