@@ -12,6 +12,7 @@ static struct process *sim, *mspd;
 static struct vehicle_status status;
 static struct telemetry telemetry;
 static json_t *answer;
+static struct geo_point home; /* as before arming, after which it is unknown for a moment */
 
 static void on_message(UNUSED void *context, const struct bus_message *message)
 {
@@ -63,6 +64,7 @@ static void start(const char *way, const char *time_scale)
 			       .dir = dir, .name = "jobd", .class_name = "jobd", .quiet = true });
 	bus_subscribe(bus, "vehicle.wing1.*", on_message, NULL);
 	LOOP_UNTIL(base, is_ready(), 30);
+	home = telemetry.home.point;
 }
 
 static void finish(void)
@@ -81,8 +83,8 @@ static json_t *patrol(enum command_kind kind, double dwell)
 	command.height = 40;
 	command.dwell = dwell;
 	command.point_count = 2;
-	command.points[0] = geo_point_towards(telemetry.home.point, 0, 60);
-	command.points[1] = geo_point_towards(telemetry.home.point, 90, 80);
+	command.points[0] = geo_point_towards(home, 0, 60);
+	command.points[1] = geo_point_towards(home, 90, 80);
 	return command_to_json(&command);
 }
 
