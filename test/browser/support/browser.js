@@ -46,7 +46,8 @@ export async function openPage(t, stack, options = {}) {
 	const { token = stack.adminToken, at = "", viewport = LAPTOP, origins = [] } = options;
 	launched ??= chromium.launch({
 		executablePath: process.env.CHROMIUM,
-		args: ["--disable-gpu", "--disable-quic"],
+		// Unlike desktop Chromium, the shell would run a sandboxed frame in the page's process.
+		args: ["--disable-gpu", "--disable-quic", "--site-per-process"],
 	});
 	const context = await (await launched).newContext({ viewport, hasTouch: viewport === PHONE });
 	const page = await context.newPage();
