@@ -5,12 +5,12 @@
 static int start_leaf(void)
 {
 	static const char marker[] = "Listening for leafnode connections on 127.0.0.1:";
+	static const char widen[] = "s/\"muster.south.up.>\"/{ allow: \"muster.*.up.>\", deny: "
+				    "\"muster.north.up.>\" }/";
 	int port;
 
-	process_run(realm.folder, ARGS("sed", "-i",
-				       "s/\"muster.south.up.>\"/{ allow: \"muster.*.up.>\", deny: "
-				       "\"muster.north.up.>\" }/",
-				       test_text("%s/nats-server.conf", realm.folder)));
+	process_run(realm.folder,
+		    ARGS("sed", "-i", widen, test_text("%s/nats-server.conf", realm.folder)));
 	test_file(realm.folder, "hub.conf",
 		  "include nats-server.conf\nleafnodes { host: \"127.0.0.1\", port: -1 }\n");
 	realm.nats = realm_spawn_nats("hub.conf", &realm.nats_port);
