@@ -228,7 +228,9 @@ void stream_telemetry(struct http_request *request, void *context)
 		return;
 	reader->telemetry.raw = raw;
 	reader->telemetry.period_ms = (int64_t)MIN(1000 / hz, LONGEST_PERIOD_MS);
-	reader->telemetry.due_ms = next_multiple(clock_now_ms(), reader->telemetry.period_ms);
+	/* Not on the heels of the first frame, which the reader would still be taking. */
+	reader->telemetry.due_ms = next_multiple(clock_now_ms() + reader->telemetry.period_ms / 2,
+						 reader->telemetry.period_ms);
 	reader->telemetry.frame = 1;
 	send_frame(reader, must(list_for(&beat, reader, NEVER)));
 	end_beat(&beat);
