@@ -246,9 +246,10 @@ START_TEST(one_step_sends_a_rover_to_a_sighting)
 START_TEST(a_vehicle_beyond_the_closest_fifty_is_found)
 {
 	start(MAX_LINKS);
-	for (size_t i = 0; i < MAX_LINKS - 1; i++)
+	for (size_t i = 0; i < MAX_LINKS - 1; i++) {
 		SCRIPT(links[i], vehicle->status.kind = KIND_ROVER);
-	WAIT_UNTIL(strstr(get("/drones/v51"), "rover"), 20);
+		WAIT_UNTIL(strstr(get(test_text("/drones/v%zu", i)), "\"kind\":\"rover\""), 20);
+	}
 	ASSERT_CONTAINS(get("/drones?nearest=1&lat=46&lon=8"), "[{\"name\":\"v52\"");
 	post(200, API "/incidents", "{\"lat\":47,\"lon\":8,\"kind\":\"aircraft\"}");
 	AWAIT_INCIDENT("001", "assigned_to", "v52");
