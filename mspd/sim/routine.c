@@ -100,12 +100,8 @@ static bool is_stranded(const struct sim_routine *routine, const struct sim_airc
 {
 	enum sim_phase phase = aircraft->firmware.nav.phase;
 
-	/* A landing that is cut short can leave it hovering too low for the ground to call flying.
-	 */
-	bool low = aircraft->body.height < 1.5 && sim_body_speed(&aircraft->body) < 0.1;
-
 	if (routine->consented)
-		return low || phase == SIM_RTH_ABOVE_HOME;
+		return sim_body_is_at_rest(&aircraft->body) || phase == SIM_RTH_ABOVE_HOME;
 	return phase == SIM_WP_FINISHED || phase == SIM_RTH_ABOVE_HOME;
 }
 

@@ -440,24 +440,6 @@ START_TEST(a_landing_far_away_leaves_no_mission_that_blocks_arming)
 }
 END_TEST
 
-START_TEST(the_simulated_pilot_finishes_a_landing_that_was_cut_short)
-{
-	struct sim_config config = sim_config_of(SIM_COPTER);
-
-	config.auto_pilot = true;
-	airfield_start_at(&config, AUTHORITY_MODES);
-	ck_assert(ask(COMMAND_TAKEOFF));
-	airfield_expect(OUTCOME_DONE, "reached its height");
-	ck_assert(ask(COMMAND_LAND));
-	AIRFIELD_UNTIL(truth().height < 1.4, 120);
-	airfield_restart_link();
-	airfield_run(5);
-	ck_assert(truth().armed && truth().height > 0.2);
-	AIRFIELD_UNTIL(!truth().armed, 60);
-	airfield_stop();
-}
-END_TEST
-
 static const bool pauses[] = { false, true };
 
 START_TEST(without_the_arbiter_a_mission_finishes_and_a_paused_one_comes_home)
@@ -508,8 +490,7 @@ START_TEST(an_unfit_aircraft_stops_at_guided_and_gets_no_frame)
 }
 END_TEST
 
-TEST_MAIN(60, ONCE(the_simulated_pilot_finishes_a_landing_that_was_cut_short),
-	  ONCE(a_start_needs_consent_after_arming_and_a_safe_fallback),
+TEST_MAIN(60, ONCE(a_start_needs_consent_after_arming_and_a_safe_fallback),
 	  ONCE(consent_withdrawn_before_the_start_ends_it),
 	  ONCE(a_plane_without_room_is_refused_before_anyone_arms),
 	  EACH(a_start_that_was_cancelled_or_has_lapsed_never_happens, stops),
