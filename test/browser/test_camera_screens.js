@@ -82,6 +82,7 @@ test("follow goes to where the person is said to be, and marks them", async (t) 
 	await screenshot(page, "follow-live", ".panel .tabs");
 	await stopAndOpenReport(page, "Follow");
 	await screenOf(page).getByText("Times lost").waitFor();
+	await screenshot(page, "follow-report", "iframe.screen:not([hidden])");
 });
 
 test("dispatch raises an incident, sends the vehicle and resolves it", async (t) => {
@@ -101,4 +102,7 @@ test("dispatch raises an incident, sends the vehicle and resolves it", async (t)
 	await press(screen, "Resolved: come home");
 	const path = `/plugins/dispatch/api/incidents/${incident_id}`;
 	await until("its end", async () => (await stack.api("GET", path)).status === "resolved");
+	await page.getByRole("link", { name: "Dispatch report" }).click();
+	await page.getByRole("heading", { name: "Dispatch on" }).waitFor();
+	await screenshot(page, "dispatch-report");
 });

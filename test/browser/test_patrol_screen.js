@@ -78,6 +78,12 @@ test("a route is kept under a name and scheduled, and a patrol on it is followed
 		[10, 0],
 		[10, 20],
 	];
+	// Before the page opens: a refused start is a job for a moment, which resets the planner.
+	await stack.api("PUT", "/plugins/patrol/drones/quad1/route", { points: [] });
+	await assert.rejects(
+		stack.api("POST", "/drones/quad1/job", { plugin: "patrol" }),
+		/none is saved/,
+	);
 	await stack.api("PUT", "/plugins/patrol/drones/quad1/route", { points });
 	const page = await openPage(t, stack);
 	const planner = await openPlanner(page, "Patrol");
@@ -87,10 +93,6 @@ test("a route is kept under a name and scheduled, and a patrol on it is followed
 	await notice(page, "save north-gate").waitFor();
 	await press(planner, "Clear");
 	await until("an empty route", async () => (await storedRoute()).length === 0);
-	await assert.rejects(
-		stack.api("POST", "/drones/quad1/job", { plugin: "patrol" }),
-		/none is saved/,
-	);
 	await press(planner, "Use north-gate");
 	await until("the route again", async () => `${await storedRoute()}` === `${points}`);
 
