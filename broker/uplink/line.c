@@ -1,12 +1,13 @@
 /* Getting online and staying there: login, greeting, pings and backoff. It never gives up. */
 #include "broker/uplink/parts.h"
+#include "libcommon/base/backoff.h"
 #include "libcommon/base/params.h"
 #include "libcommon/daemon/log.h"
 #include "libcommon/http/http.h"
 
 #include <stdlib.h>
 
-enum { MAX_DOUBLINGS = 3, OPENING_MS = 30000, LATE_MS = 3000 };
+enum { LONGEST_IN_GAPS = 8, OPENING_MS = 30000, LATE_MS = 3000 };
 
 void unit_publish(struct unit *unit)
 {
@@ -79,8 +80,8 @@ static void try_to_connect(struct unit *unit)
 static void hang_up(struct unit *unit, bool gently)
 {
 	struct unit_line *line = &unit->line;
-	int doublings = line->failures < MAX_DOUBLINGS ? line->failures : MAX_DOUBLINGS;
-	double gap_ms = (double)(unit->settings.login_gap_ms << doublings);
+	int64_t first_ms = unit->settings.login_gap_ms;
+	double gap_ms = (double)backoff_ms(first_ms, LONGEST_IN_GAPS * first_ms, line->failures);
 
 	unit->actions->hang_up(unit->context, gently);
 	json_decref(unit->licences.asked);
@@ -100,7 +101,7 @@ void unit_lose_line(struct unit *unit, const char *problem, int64_t now_ms)
 	error_set(&line->problem, "%s", problem);
 	line->failed_logins += line->phase == UNIT_LOGGING_IN;
 	hang_up(unit, false);
-	line->failures += line->failures < MAX_DOUBLINGS;
+	line->failures++;
 	show(unit, DE_UPLINK_ERROR);
 }
 

@@ -84,7 +84,7 @@ struct unit_line {
 	int64_t switch_ms; /* when `off` changes by itself; 0 for never */
 	int64_t tried_ms, retry_ms, heard_ms, ping_ms;
 	int64_t current_ms; /* all that the server sent before this moment has arrived */
-	int failures;	    /* in a row */
+	uint64_t failures;  /* in a row */
 	int64_t failed_logins, connections;
 	char session[DE_TEXT_SIZE];
 	struct error problem; /* the last that was logged */

@@ -1,5 +1,6 @@
 #include "fleetd/plugins/notices.h"
 
+#include "libcommon/base/backoff.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/base/table.h"
 #include "libcommon/daemon/log.h"
@@ -8,11 +9,10 @@
 #include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 enum {
 	NOTICE_TIMEOUT_MS = 10000,
-	FIRST_PAUSE_MS = 500, /* doubled after each try */
+	FIRST_PAUSE_MS = 500,
 	LONGEST_PAUSE_MS = 30000,
 	GIVE_UP_MS = 600000,
 	OVERDUE_MS = 1000,
@@ -32,7 +32,8 @@ struct notice {
 	char vehicle[NAME_SIZE]; /* or "" */
 	char *body;
 	struct event *timer;
-	int64_t began_ms, pause_ms;
+	int64_t began_ms;
+	uint64_t tries;
 	bool failed;
 	bool repeat; /* asked for again since this try began */
 };
@@ -76,8 +77,9 @@ static void on_response(const struct http_response *response, void *context)
 
 	notice->failed = !heard;
 	if (notice->repeat || (!heard && clock_now_ms() - notice->began_ms < GIVE_UP_MS)) {
-		timer_after(notice->timer, heard ? 0 : notice->pause_ms);
-		notice->pause_ms = MIN(2 * notice->pause_ms, LONGEST_PAUSE_MS);
+		int64_t pause_ms = backoff_ms(FIRST_PAUSE_MS, LONGEST_PAUSE_MS, notice->tries++);
+
+		timer_after(notice->timer, heard ? 0 : pause_ms);
 		return;
 	}
 	if (!heard)
@@ -126,7 +128,6 @@ static void add(struct notices *notices, const char *plugin_id, const char *vehi
 	notice = NEW(struct notice);
 	notice->notices = notices;
 	notice->began_ms = clock_now_ms();
-	notice->pause_ms = FIRST_PAUSE_MS;
 	TEXT_SET(notice->plugin, "%s", plugin_id);
 	TEXT_SET(notice->vehicle, "%s", vehicle);
 	notice->body = json_to_text(body);

@@ -1,4 +1,5 @@
 /* The client's connections: greeting, heartbeat, loss and the next attempt. */
+#include "libcommon/base/backoff.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/bus/private.h"
 #include "libcommon/daemon/flags.h"
@@ -51,8 +52,7 @@ static void give_up_attempt(struct bus *bus)
 	bus_requests_fail(bus);
 	bus_calls_detach(bus);
 	close_channels(bus);
-	timer_after(bus->timer, bus->retry_ms);
-	bus->retry_ms = MIN(2 * bus->retry_ms, MAX_RETRY_MS);
+	timer_after(bus->timer, backoff_ms(FIRST_RETRY_MS, MAX_RETRY_MS, bus->failures++));
 	report(bus, bus->refused ? BUS_REFUSED : BUS_LOST, bus->cause.text);
 	bus_peers_lose_all(bus);
 }
@@ -130,7 +130,7 @@ static void attach(struct bus *bus, const struct frame *session)
 static void resume(struct bus *bus)
 {
 	bus->connected = true;
-	bus->retry_ms = FIRST_RETRY_MS;
+	bus->failures = 0;
 	bus_topics_resume(bus);
 	bus_requests_resume(bus);
 	report(bus, BUS_CONNECTED, "connected");
@@ -207,7 +207,6 @@ struct bus *bus_open(struct event_base *base, const struct bus_options *options)
 	bus->on_state = options->on_state;
 	bus->context = options->context;
 	bus->quiet = options->quiet;
-	bus->retry_ms = FIRST_RETRY_MS;
 	TAILQ_INIT(&bus->subscriptions);
 	TAILQ_INIT(&bus->pending);
 	bus->timer = must(evtimer_new(base, on_timer, bus));

@@ -12,7 +12,8 @@ struct bus {
 
 	struct channel *commands, *telemetry;
 	struct event *timer; /* the next beat, or without a connection the next attempt */
-	int64_t beat_ms, retry_ms;
+	int64_t beat_ms;
+	uint64_t failures; /* to connect, in a row */
 	bool connected, reported, refused;
 	enum bus_state state;	      /* as last reported */
 	struct error farewell, cause; /* brokerd's reason, and why the last attempt failed */

@@ -1,9 +1,9 @@
 #include "mspd/transport/connection.h"
 
+#include "libcommon/base/backoff.h"
 #include "libcommon/base/clock.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 enum {
 	BACKOFF_FIRST_MS = 1000,
@@ -68,19 +68,16 @@ static void enter(struct connection *connection, enum connection_state state, co
 	TEXT_SET(connection->reason, "%s", reason);
 }
 
-static int64_t take_backoff(struct connection *connection)
+static int64_t pause_ms(const struct connection *connection)
 {
-	int64_t backoff_ms = connection->backoff_ms;
-
-	connection->backoff_ms = MIN(2 * backoff_ms, BACKOFF_MAX_MS);
-	return backoff_ms;
+	return backoff_ms(BACKOFF_FIRST_MS, BACKOFF_MAX_MS, connection->setbacks);
 }
 
 void connection_want(struct connection *connection, int64_t now_ms)
 {
 	if (connection->state == CONNECTION_UP)
 		return;
-	connection->backoff_ms = BACKOFF_FIRST_MS;
+	connection->setbacks = 0;
 	connection->due_ms = now_ms;
 	connection->refused_ms = 0;
 	enter(connection, CONNECTION_CONNECTING, "connecting", now_ms);
@@ -94,14 +91,15 @@ void connection_release(struct connection *connection, int64_t now_ms)
 void connection_opened(struct connection *connection, int64_t now_ms)
 {
 	connection->opens++;
-	connection->due_ms = now_ms + SILENCE_MS + connection->backoff_ms;
+	connection->due_ms = now_ms + SILENCE_MS + pause_ms(connection);
 	if (connection->state == CONNECTION_WAITING)
 		enter(connection, CONNECTION_CONNECTING, "connecting", now_ms);
 }
 
 void connection_failed(struct connection *connection, const char *cause, int64_t now_ms)
 {
-	connection->due_ms = now_ms + take_backoff(connection);
+	connection->due_ms = now_ms + pause_ms(connection);
+	connection->setbacks++;
 	enter(connection, CONNECTION_WAITING, cause, now_ms);
 }
 
@@ -118,7 +116,7 @@ void connection_received(struct connection *connection, size_t length, bool vali
 	if (!valid)
 		return;
 	connection->frame_ms = now_ms;
-	connection->backoff_ms = BACKOFF_FIRST_MS;
+	connection->setbacks = 0;
 	connection->due_ms = now_ms + SILENCE_MS + BACKOFF_FIRST_MS;
 	if (!is_recent(connection->refused_ms, now_ms, REFUSAL_MS))
 		enter(connection, CONNECTION_UP, "valid frames are arriving", now_ms);
@@ -160,6 +158,6 @@ bool connection_step(struct connection *connection, int64_t now_ms)
 	if (now_ms < connection->due_ms)
 		return false;
 	if (connection->state > CONNECTION_CONNECTING)
-		take_backoff(connection);
+		connection->setbacks++;
 	return true;
 }

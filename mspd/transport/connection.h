@@ -32,8 +32,8 @@ struct connection {
 	enum connection_state state;
 	char reason[200]; /* the state in words */
 	int64_t since_ms;
-	int64_t due_ms; /* of the next attempt, or of a new socket if this one stays silent */
-	int64_t backoff_ms;
+	int64_t due_ms;	   /* of the next attempt, or of a new socket if this one stays silent */
+	uint64_t setbacks; /* failures and silences in a row */
 	int64_t bytes_ms, frame_ms, refused_ms; /* the latest of each, or 0 */
 	uint64_t opens, bytes_in, bytes_out, packets_in, packets_out;
 

@@ -1,3 +1,4 @@
+#include "libcommon/base/backoff.h"
 #include "libcommon/base/cursor.h"
 #include "libcommon/base/file.h"
 #include "libcommon/base/params.h"
@@ -141,8 +142,17 @@ START_TEST(addresses_parse_or_say_why_not)
 }
 END_TEST
 
-TEST_MAIN(20, ONCE(cut_text_stays_utf8), ONCE(cursor_stops_at_the_end),
-	  ONCE(table_stays_small_under_churn),
+START_TEST(backoff_doubles_up_to_its_limit)
+{
+	ck_assert_int_eq(backoff_ms(20, 250, 0), 20);
+	ck_assert_int_eq(backoff_ms(20, 250, 3), 160);
+	ck_assert_int_eq(backoff_ms(20, 250, 4), 250);
+	ck_assert_int_eq(backoff_ms(20, 250, UINT64_MAX), 250);
+}
+END_TEST
+
+TEST_MAIN(20, ONCE(backoff_doubles_up_to_its_limit), ONCE(cut_text_stays_utf8),
+	  ONCE(cursor_stops_at_the_end), ONCE(table_stays_small_under_churn),
 	  EACH(params_are_converted_or_refused_by_name, param_cases),
 	  ONCE(json_files_read_as_windows_saves_them),
 	  EACH(addresses_parse_or_say_why_not, address_cases))
