@@ -4,6 +4,7 @@
 #include "libcommon/base/clock.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
 	BACKOFF_FIRST_MS = 1000,
