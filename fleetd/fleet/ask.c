@@ -1,14 +1,17 @@
 /* The client of the arbiters. */
 #include "fleetd/fleet/internal.h"
 #include "fleetd/store/journal.h"
+#include "libcommon/base/clock.h"
 #include "libcommon/jobs/protocol.h"
 
+#include <event2/event.h>
 #include <stdlib.h>
 
-enum { DEFAULT_TIMEOUT_MS = 10000 };
+enum { DEFAULT_TIMEOUT_MS = 10000, SLICE_NS = 100000 };
 
 struct open_question {
 	LIST_ENTRY(open_question) on_bus;
+	STAILQ_ENTRY(open_question) answered;
 	struct fleet *fleet;
 	char site[NAME_SIZE], vehicle[ADDRESS_SIZE];
 	json_t *reply;
@@ -38,18 +41,41 @@ static void finish_unanswered(struct open_question *open, bool sent, const char 
 	finish(open, &(struct fleet_answer){ .status = 503, .message = message });
 }
 
+static void pass_on_answers(struct fleet *fleet, int64_t until_ns)
+{
+	while (!STAILQ_EMPTY(&fleet->answered) && clock_now_ns() < until_ns) {
+		struct open_question *open = STAILQ_FIRST(&fleet->answered);
+		const struct fleet_answer answer = {
+			.status = jobs_reply_status(open->reply),
+			.message = json_get_text(open->reply, "message"),
+			.reply = open->reply,
+		};
+
+		STAILQ_REMOVE_HEAD(&fleet->answered, answered);
+		finish(open, &answer);
+	}
+}
+
+/* A slow disk releases many answers at once. A command that comes meanwhile waits for one slice. */
+static void on_answering(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct fleet *fleet = context;
+
+	pass_on_answers(fleet, clock_now_ns() + SLICE_NS);
+	if (!STAILQ_EMPTY(&fleet->answered))
+		timer_after(fleet->answering, 0);
+}
+
 /* The arbiter has committed it, so the answer stands even if the history lags. */
 static void on_history(void *context, bool stored UNUSED)
 {
 	struct open_question *open = context;
-	const struct fleet_answer answer = {
-		.status = jobs_reply_status(open->reply),
-		.message = json_get_text(open->reply, "message"),
-		.reply = open->reply,
-	};
+	struct fleet *fleet = open->fleet;
 
-	fleet_show_withheld(open->fleet, open->vehicle, open->stored_to);
-	finish(open, &answer);
+	fleet_show_withheld(fleet, open->vehicle, open->stored_to);
+	if (STAILQ_EMPTY(&fleet->answered))
+		event_active(fleet->answering, EV_TIMEOUT, 0);
+	STAILQ_INSERT_TAIL(&fleet->answered, open, answered);
 }
 
 #define CUT_OFF "the site is cut off"
@@ -184,10 +210,18 @@ void fleet_ask_client(struct fleet *fleet, const char *site, const char *client,
 	ask(fleet, question, route.to, route.verb, on_link_reply, done, context);
 }
 
+void fleet_start_asking(struct fleet *fleet, struct event_base *base)
+{
+	TEXT_SET(fleet->asker, "fleetd.%08x", arc4random());
+	STAILQ_INIT(&fleet->answered);
+	fleet->answering = must(evtimer_new(base, on_answering, fleet));
+}
+
 void fleet_abandon_questions(struct fleet *fleet)
 {
 	struct open_question *next = LIST_FIRST(&fleet->questions);
 
+	pass_on_answers(fleet, NEVER);
 	LIST_INIT(&fleet->questions);
 	while (next) {
 		struct open_question *open = next;

@@ -27,6 +27,8 @@ struct fleet {
 	int64_t views_as_of_ms;
 
 	LIST_HEAD(, open_question) questions;
+	STAILQ_HEAD(, open_question) answered; /* and not passed on yet */
+	struct event *answering;
 	LIST_HEAD(, open_listing) listings;
 };
 
@@ -34,10 +36,6 @@ void fleet_outdate_views(struct fleet *fleet);
 
 /* Where in `sorted` that name is, or would be. */
 size_t fleet_first_named(const struct fleet *fleet, const char *name);
-
-/* A site's arbiter does not know the site's name, so this puts it into a control topic or a reply.
- */
-void fleet_note_site(json_t *said, const char *site);
 
 /* sites.c */
 void fleet_follow_sites(struct fleet *fleet);
@@ -47,7 +45,14 @@ void fleet_free_sites(struct fleet *fleet);
 /* Call after each change to a drone. */
 void fleet_check_name(struct fleet *fleet, struct drone *changed);
 
-/* From here on, `vehicle` is an address. */
+/* control.c, where `vehicle` is an address. */
+
+void fleet_hear_control(struct fleet *fleet, struct drone *drone,
+			const struct bus_message *message);
+
+/* A site's arbiter does not know the site's name, so this puts it into a control topic or a reply.
+ */
+void fleet_note_site(json_t *said, const char *site);
 
 /* A copy of the vehicle's control topic that came with a reply, and so may be ahead of the topic.
  */
@@ -56,7 +61,9 @@ void fleet_hear_replied_control(struct fleet *fleet, const char *vehicle, json_t
 /* Shows what was withheld for the sake of entries up to `number`. */
 void fleet_show_withheld(struct fleet *fleet, const char *vehicle, int64_t number);
 
+/* ask.c */
+void fleet_start_asking(struct fleet *fleet, struct event_base *base);
 void fleet_abandon_questions(struct fleet *fleet);
 
-/* Before the bus is closed. */
+/* listing.c; before the bus is closed. */
 void fleet_abandon_listings(struct fleet *fleet);

@@ -63,7 +63,7 @@ static void finish(struct notice *notice)
 	char *job_id = xstrdup(notice->job_id);
 	struct error error;
 
-	if (!db_write(notice->notices->db, delete_row, on_deleted, job_id, &error))
+	if (!db_write_soon(notice->notices->db, delete_row, on_deleted, job_id, &error))
 		free(job_id);
 	free_notice(table_remove(&notice->notices->by_job, notice->job_id));
 }

@@ -1,5 +1,6 @@
 #include "fleetd/store/journal.h"
 
+#include "fleetd/store/waits.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/base/table.h"
 #include "libcommon/bus/site.h"
@@ -10,7 +11,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 
 #define READER_NAME "fleetd"
 
@@ -22,14 +22,6 @@ enum {
 	/* Past this many entries on their way to the disk, the rest wait in the arbiter. */
 	BACKLOG_MAX = 2 * JOURNAL_READ_MAX,
 };
-
-struct wait {
-	TAILQ_ENTRY(wait) link;
-	int64_t number, deadline_ms;
-	journal_waiter *waiter;
-	void *context;
-};
-TAILQ_HEAD(waits, wait);
 
 /* One arbiter's journal. acknowledged <= stored <= queued <= head. */
 struct source {
@@ -43,10 +35,11 @@ struct source {
 	bool verifying; /* the open read will show that */
 	bool reading, acknowledging;
 	bool failing; /* the last write did */
-	struct waits waits;
+	struct waits *waits;
 };
 
 struct journal {
+	struct event_base *base;
 	struct history *history;
 	struct bus *bus; /* NULL once stopped */
 	struct event *tick;
@@ -72,7 +65,7 @@ static struct source *source_of(struct journal *journal, const char *id)
 	source->journal = journal;
 	TEXT_SET(source->id, "%s", id);
 	TEXT_SET(source->site, "%s", id + length + (id[length] == '@'));
-	TAILQ_INIT(&source->waits);
+	source->waits = waits_new(journal->base);
 	table_put(&journal->sources, id, source);
 	return source;
 }
@@ -85,26 +78,6 @@ static struct source *source_at(struct journal *journal, const char *site, const
 
 	return strlen(own) == JOURNAL_ID_SIZE - 1 ? source_of(journal, site_address(own, site, id))
 						  : NULL;
-}
-
-/* Ends the waits that are fulfilled, and those with a deadline up to `now_ms`. */
-static void end_waits(struct source *source, int64_t now_ms)
-{
-	struct waits over = TAILQ_HEAD_INITIALIZER(over);
-	struct wait *wait, *next;
-
-	for (wait = TAILQ_FIRST(&source->waits); wait; wait = next) {
-		next = TAILQ_NEXT(wait, link);
-		if (wait->number <= source->stored.number || wait->deadline_ms <= now_ms) {
-			TAILQ_REMOVE(&source->waits, wait, link);
-			TAILQ_INSERT_TAIL(&over, wait, link);
-		}
-	}
-	for (wait = TAILQ_FIRST(&over); wait; wait = next) {
-		next = TAILQ_NEXT(wait, link);
-		wait->waiter(wait->context, wait->number <= source->stored.number);
-		free(wait);
-	}
 }
 
 static void on_written(void *context, const struct error *error)
@@ -123,9 +96,12 @@ static void on_written(void *context, const struct error *error)
 	if (--source->writes == 0)
 		source->queued = source->stored;
 	free(step);
-	end_waits(source, error ? NEVER : 0);
-	if (!error)
-		catch_up(source);
+	if (error) {
+		waits_end_all(source->waits);
+		return;
+	}
+	waits_reach(source->waits, source->stored.number);
+	catch_up(source);
 }
 
 static void write_run(struct source *source, json_t *entries, struct journal_mark last)
@@ -314,20 +290,15 @@ static void note_head(struct source *source, int64_t number)
 static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct journal *journal = context;
-	size_t count = 0;
-	/* A waiter may name a new journal, which must not join the table while it is walked. */
-	struct source **sources = xcalloc(journal->sources.count + 1, sizeof(*sources));
 
-	TABLE_FOREACH(slot, &journal->sources)
-		sources[count++] = slot->value;
-	for (size_t i = 0; i < count; i++) {
-		if (*sources[i]->site && clock_now_ms() >= sources[i]->poll_ms)
-			note_head(sources[i], sources[i]->queued.number + 1);
-		catch_up(sources[i]);
-		acknowledge(sources[i]);
-		end_waits(sources[i], clock_now_ms());
+	TABLE_FOREACH(slot, &journal->sources) {
+		struct source *source = slot->value;
+
+		if (*source->site && clock_now_ms() >= source->poll_ms)
+			note_head(source, source->queued.number + 1);
+		catch_up(source);
+		acknowledge(source);
 	}
-	free(sources);
 	timer_after(journal->tick, TICK_MS);
 }
 
@@ -418,18 +389,12 @@ void journal_wait(struct journal *journal, const char *id, int64_t number, journ
 {
 	struct source *source = journal->bus ? source_of(journal, id) : NULL;
 	bool stored = journal_has(journal, id, number);
-	struct wait *wait;
 
 	if (stored || !source || source->failing) {
 		waiter(context, stored);
 		return;
 	}
-	wait = NEW(struct wait);
-	*wait = (struct wait){ .number = number,
-			       .deadline_ms = clock_now_ms() + JOURNAL_WAIT_MS,
-			       .waiter = waiter,
-			       .context = context };
-	TAILQ_INSERT_TAIL(&source->waits, wait, link);
+	waits_add(source->waits, number, waiter, context);
 	note_head(source, number);
 }
 
@@ -453,6 +418,7 @@ struct journal *journal_open(struct event_base *base, const char *dir, struct db
 	const struct bus_options options = { dir, JOURNAL_KEEPER, "api", .quiet = true };
 	struct journal *journal = NEW(struct journal);
 
+	journal->base = base;
 	if (!db_run_now(db, load_sources, journal, error)) {
 		journal_free(journal);
 		return NULL;
@@ -474,11 +440,19 @@ void journal_stop(struct journal *journal)
 	journal->bus = NULL;
 	event_free(journal->tick);
 	TABLE_FOREACH(slot, &journal->sources)
-		end_waits(slot->value, NEVER);
+		waits_end_all(((struct source *)slot->value)->waits);
+}
+
+static void source_free(void *pointer)
+{
+	struct source *source = pointer;
+
+	waits_free(source->waits);
+	free(source);
 }
 
 void journal_free(struct journal *journal)
 {
-	table_clear(&journal->sources, free);
+	table_clear(&journal->sources, source_free);
 	free(journal);
 }

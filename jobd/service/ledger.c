@@ -16,13 +16,15 @@ enum { RETRY_MS = 1000 };
 struct reply {
 	STAILQ_ENTRY(reply) link;
 	struct bus_call *call;
-	json_t *json;
+	json_t *json; /* until there is the text */
+	char *text;
 };
 
 struct batch {
 	struct changes changes;
 	struct changes controls; /* to publish: a vehicle's name and its control topic's text */
 	STAILQ_HEAD(, reply) replies;
+	struct reply *unwritten; /* the first that has no text */
 	size_t bytes;
 };
 
@@ -96,14 +98,27 @@ static void answer_unstored(struct ledger *ledger, struct bus_call *call, json_t
 	json_decref(json);
 }
 
+/* While the disk works, so that little is left to do once it is done. */
+static void write_out_replies(struct batch *batch)
+{
+	for (; batch->unwritten; batch->unwritten = STAILQ_NEXT(batch->unwritten, link)) {
+		struct reply *reply = batch->unwritten;
+
+		reply->text = json_to_text(reply->json);
+		json_decref(reply->json);
+	}
+}
+
 static void answer_all(struct ledger *ledger, struct batch *batch, bool stored)
 {
+	write_out_replies(batch);
 	for (struct reply *reply = STAILQ_FIRST(&batch->replies), *next; reply; reply = next) {
 		next = STAILQ_NEXT(reply, link);
 		if (stored)
-			bus_answer_json(reply->call, reply->json);
+			bus_answer(reply->call, reply->text, strlen(reply->text));
 		else
-			answer_unstored(ledger, reply->call, reply->json);
+			answer_unstored(ledger, reply->call, json_loads(reply->text, 0, NULL));
+		free(reply->text);
 		free(reply);
 		ledger->waiting--;
 	}
@@ -209,39 +224,46 @@ static void on_written(void *context, const struct error *error)
 	flush(-1, 0, ledger);
 }
 
+/* It is the only write in the queue, which therefore has room. */
 static void submit(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct ledger *ledger = context;
 	struct error error;
 
 	if (!db_write(ledger->service->db, write_sealed, on_written, ledger, &error))
-		on_failure(ledger, &error);
+		log_fatal("%s", error.text);
+}
+
+static void seal(struct ledger *ledger)
+{
+	struct batch *batch = ledger->open;
+	struct vehicle *vehicle;
+
+	SLIST_FOREACH(vehicle, &ledger->dirty, next_dirty)
+	changes_add(&batch->changes, CHANGE_VEHICLE, 0, vehicle->name, vehicle_state_text(vehicle));
+	ledger->sealed = batch;
+	ledger->open = batch_new();
+	submit(-1, 0, ledger);
+	SLIST_FOREACH(vehicle, &ledger->dirty, next_dirty)
+	{
+		vehicle->dirty = false;
+		changes_add(&batch->controls, CHANGE_VEHICLE, 0, vehicle->name,
+			    vehicle_control_text(vehicle));
+	}
+	SLIST_INIT(&ledger->dirty);
+	write_out_replies(batch);
 }
 
 static void flush(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct ledger *ledger = context;
-	struct batch *batch = ledger->open;
 
 	if (ledger->sealed)
-		return;
-	while (!SLIST_EMPTY(&ledger->dirty)) {
-		struct vehicle *vehicle = SLIST_FIRST(&ledger->dirty);
-
-		SLIST_REMOVE_HEAD(&ledger->dirty, next_dirty);
-		vehicle->dirty = false;
-		changes_add(&batch->changes, CHANGE_VEHICLE, 0, vehicle->name,
-			    vehicle_state_text(vehicle));
-		changes_add(&batch->controls, CHANGE_VEHICLE, 0, vehicle->name,
-			    vehicle_control_text(vehicle));
-	}
-	if (STAILQ_EMPTY(&batch->changes)) {
-		answer_all(ledger, batch, true);
-		return;
-	}
-	ledger->sealed = batch;
-	ledger->open = batch_new();
-	submit(-1, 0, ledger);
+		write_out_replies(ledger->open);
+	else if (STAILQ_EMPTY(&ledger->open->changes) && SLIST_EMPTY(&ledger->dirty))
+		answer_all(ledger, ledger->open, true);
+	else
+		seal(ledger);
 }
 
 struct ledger *ledger_new(struct service *service, int64_t last_number)
@@ -346,6 +368,7 @@ void ledger_reply(struct service *service, struct bus_call *call, enum refusal r
 	reply->call = call;
 	reply->json = json;
 	STAILQ_INSERT_TAIL(&ledger->open->replies, reply, link);
+	ledger->open->unwritten = ledger->open->unwritten ?: reply;
 	ledger->waiting++;
 	event_active(ledger->flush, 0, 0);
 }

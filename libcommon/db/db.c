@@ -1,5 +1,7 @@
 #include "libcommon/db/internal.h"
 
+#include "libcommon/base/clock.h"
+
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
@@ -10,6 +12,8 @@
 #include <sys/eventfd.h>
 #include <sys/queue.h>
 #include <unistd.h>
+
+enum { UNHURRIED_MS = 200 };
 
 struct task {
 	STAILQ_ENTRY(task) link;
@@ -38,6 +42,8 @@ struct db {
 	bool closing;
 	int finished_fd;
 	struct event *finished_event;
+	struct tasks unhurried; /* the loop's own */
+	struct event *unhurried_timer;
 };
 
 /* Moves the session's failure, if it has one, to the task. */
@@ -148,32 +154,61 @@ static void deliver(UNUSED int fd, UNUSED short what, void *context)
 	}
 }
 
-static bool submit(struct worker *worker, db_work *work, db_done *done, void *context,
-		   struct error *error)
+static struct task task_of(struct worker *worker, db_work *work, db_done *done, void *context)
 {
-	struct task *task;
+	return (struct task){ .worker = worker, .work = work, .done = done, .context = context };
+}
 
-	if (worker->outstanding >= DB_QUEUE_LIMIT)
+static bool add_task(struct tasks *tasks, struct task task, struct error *error)
+{
+	if (task.worker->outstanding >= DB_QUEUE_LIMIT)
 		return FAIL(error, "%s: the disk is too slow: %d requests are waiting for it",
-			    worker->session.name, DB_QUEUE_LIMIT);
-	task = NEW(struct task);
-	*task = (struct task){ .worker = worker, .work = work, .done = done, .context = context };
-	worker->outstanding++;
+			    task.worker->session.name, DB_QUEUE_LIMIT);
+
+	struct task *copy = xmemdup(&task, sizeof(task));
+
+	task.worker->outstanding++;
+	STAILQ_INSERT_TAIL(tasks, copy, link);
+	return true;
+}
+
+static void hand_over(struct worker *worker, struct tasks *tasks)
+{
 	pthread_mutex_lock(&worker->db->lock);
-	STAILQ_INSERT_TAIL(&worker->waiting, task, link);
+	STAILQ_CONCAT(&worker->waiting, tasks);
 	pthread_mutex_unlock(&worker->db->lock);
 	pthread_cond_signal(&worker->wake);
-	return true;
+}
+
+static void on_unhurried(UNUSED int fd, UNUSED short what, void *context)
+{
+	struct db *db = context;
+
+	hand_over(&db->writer, &db->unhurried);
+}
+
+bool db_write_soon(struct db *db, db_work *work, db_done *done, void *context, struct error *error)
+{
+	if (!evtimer_pending(db->unhurried_timer, NULL))
+		timer_after(db->unhurried_timer, UNHURRIED_MS);
+	return add_task(&db->unhurried, task_of(&db->writer, work, done, context), error);
 }
 
 bool db_write(struct db *db, db_work *work, db_done *done, void *context, struct error *error)
 {
-	return submit(&db->writer, work, done, context, error);
+	bool added = add_task(&db->unhurried, task_of(&db->writer, work, done, context), error);
+
+	hand_over(&db->writer, &db->unhurried);
+	return added;
 }
 
 bool db_read(struct db *db, db_work *work, db_done *done, void *context, struct error *error)
 {
-	return submit(&db->reader, work, done, context, error);
+	struct tasks one = STAILQ_HEAD_INITIALIZER(one);
+	bool added = add_task(&one, task_of(&db->reader, work, done, context), error);
+
+	hand_over(&db->reader, &one);
+	return added;
 }
 
 bool db_run_now(struct db *db, db_work *work, void *context, struct error *error)
@@ -249,6 +284,8 @@ static struct db *start(struct db *db, struct event_base *base, const char *path
 	db->finished_event =
 		must(event_new(base, db->finished_fd, EV_READ | EV_PERSIST, deliver, db));
 	event_add(db->finished_event, NULL);
+	STAILQ_INIT(&db->unhurried);
+	db->unhurried_timer = must(evtimer_new(base, on_unhurried, db));
 	start_worker(db, &db->writer);
 	start_worker(db, &db->reader);
 	return db;
@@ -293,6 +330,7 @@ static void join_worker(struct worker *worker)
 void db_drain(struct db *db)
 {
 	while (db->writer.outstanding || db->reader.outstanding) {
+		hand_over(&db->writer, &db->unhurried);
 		poll(&(struct pollfd){ .fd = db->finished_fd, .events = POLLIN }, 1, -1);
 		deliver(db->finished_fd, EV_READ, db);
 	}
@@ -310,5 +348,6 @@ void db_close(struct db *db)
 	join_worker(&db->reader);
 	pthread_mutex_destroy(&db->lock);
 	event_free(db->finished_event);
+	event_free(db->unhurried_timer);
 	free_db(db);
 }

@@ -116,6 +116,26 @@ START_TEST(a_new_file_is_private_synced_and_migrated_later)
 }
 END_TEST
 
+START_TEST(an_unhurried_write_goes_with_the_next_or_by_itself_or_at_the_close)
+{
+	struct db *db = open_as(&old_schema);
+	struct request first = { .sql = "INSERT INTO item (n) VALUES (1)" };
+	struct request alone = { .sql = "INSERT INTO item (n) VALUES (10)" };
+	struct request last = { .sql = "INSERT INTO item (n) VALUES (100)" };
+
+	ck_assert(db_write_soon(db, run_script, note_answer, &first, &error));
+	ck_assert_str_eq(write_sql(db, "UPDATE item SET n = 2 * n"), "");
+	ck_assert_int_eq(first.answered_as, 1);
+	ck_assert(db_write_soon(db, run_script, note_answer, &alone, &error));
+	LOOP_UNTIL(base, alone.answered_as, 20);
+	ck_assert(db_write_soon(db, run_script, note_answer, &last, &error));
+	db_close(db);
+	db = open_as(&old_schema);
+	ck_assert_int_eq(read_sql(db, "SELECT sum(n) FROM item"), 112);
+	db_close(db);
+}
+END_TEST
+
 START_TEST(a_migration_that_fails_leaves_the_old_version)
 {
 	const struct db_schema broken = { 7, (const char *const[]){ FIRST, SECOND, "OOPS", NULL } };
@@ -303,6 +323,7 @@ END_TEST
 TEST_MAIN(60, ONCE(a_new_file_is_private_synced_and_migrated_later),
 	  ONCE(a_migration_that_fails_leaves_the_old_version),
 	  EACH(a_file_that_is_not_ours_is_refused_untouched, refusals),
+	  ONCE(an_unhurried_write_goes_with_the_next_or_by_itself_or_at_the_close),
 	  ONCE(a_write_that_fails_is_undone_alone),
 	  ONCE(a_hung_disk_fills_a_bounded_queue_and_stops_no_read),
 	  ONCE(a_full_disk_is_named_and_answers_match_the_file),
