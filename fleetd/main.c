@@ -53,17 +53,14 @@ static const char *shared_plugins(char out[PATH_MAX])
 	return access(out, F_OK) == 0 ? out : NULL;
 }
 
-/* One plugin's bad manifest must not keep the API from a fleet in the air, so only --check fails.
- */
+/* A bad manifest must not keep the API from a fleet in the air, so only --check fails. */
 static json_t *read_manifests(const char *folder, bool check_only)
 {
 	size_t faults = 0;
 	json_t *manifests = folder ? manifest_read_all(folder, &faults) : json_object();
 
-	if (faults && check_only) {
-		json_decref(manifests);
-		exit(EXIT_FAILURE);
-	}
+	if (faults && check_only)
+		log_fatal("%zu of the plugins cannot be used", faults);
 	return manifests;
 }
 
@@ -256,9 +253,6 @@ int main(int argc, char **argv)
 		check_tiles(tile_source);
 
 	struct tls *tls = read_tls(certificate_file, key_file);
-
-	if (daemon.check_only)
-		tls_free(tls);
 	char shared[PATH_MAX];
 
 	if (!plugin_folder)
@@ -266,8 +260,6 @@ int main(int argc, char **argv)
 
 	json_t *manifests = read_manifests(plugin_folder, daemon.check_only);
 
-	if (daemon.check_only)
-		json_decref(manifests);
 	daemon_start(&daemon);
 	daemon_lock(&daemon, "fleetd");
 	if (sodium_init() < 0)

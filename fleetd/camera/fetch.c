@@ -76,6 +76,7 @@ static int on_progress(void *context, curl_off_t a UNUSED, curl_off_t b UNUSED, 
 static bool download_picture(struct download *download, const char *url, struct error *error)
 {
 	CURL *curl = download->curl;
+	const char *authorities = getenv("SSL_CERT_FILE");
 	long status = 0;
 
 	curl_easy_setopt(curl, CURLOPT_URL, url);
@@ -88,8 +89,8 @@ static bool download_picture(struct download *download, const char *url, struct 
 	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
 	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, download);
 	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-	if (getenv("SSL_CERT_FILE"))
-		curl_easy_setopt(curl, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
+	if (authorities && *authorities)
+		curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
 
 	CURLcode code = curl_easy_perform(curl);
 

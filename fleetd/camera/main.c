@@ -218,8 +218,6 @@ int main(int argc, char **argv)
 	struct daemon daemon;
 
 	camera_settings_parse(&settings, &daemon, argc, argv);
-	if (daemon.check_only)
-		camera_settings_clear(&settings);
 	daemon_start(&daemon);
 	daemon_lock(&daemon, CAMERAD);
 	curl_global_init(CURL_GLOBAL_DEFAULT);

@@ -8,7 +8,7 @@ struct plugins;
 
 enum plugin_source { PLUGIN_BUNDLED, PLUGIN_INSTALLED, PLUGIN_SOURCES };
 
-/* Lives as long as the registry, also once it is removed. */
+/* Lives as long as the registry, also once it is removed, so open calls may point to it. */
 struct plugin {
 	char id[NAME_SIZE];
 	json_t *manifests[PLUGIN_SOURCES]; /* checked, or NULL */

@@ -91,6 +91,11 @@ int text_index(const char *const *list, const char *text)
 	return -1;
 }
 
+size_t text_bom_length(const char *bytes, size_t length)
+{
+	return length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 bool text_to_integer(const char *text, int64_t *out)
 {
 	char *end;

@@ -50,10 +50,11 @@ char *file_read_text(const char *path, size_t max_bytes, size_t *length, struct 
 		free(text);
 		return NULL;
 	}
-	if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
-		size -= 3;
-		memmove(text, text + 3, size + 1);
-	}
+
+	size_t skip = text_bom_length(text, size);
+
+	size -= skip;
+	memmove(text, text + skip, size + 1);
 	if (length)
 		*length = size;
 	return text;

@@ -337,15 +337,24 @@ static struct service *service_of(struct http_client *client, const struct http_
 	return service;
 }
 
-static bool add_header(struct evhttp_request *request, const char *name, const char *value)
+static void add_headers(struct evhttp_request *request, const struct http_header *headers)
 {
-	return !strpbrk(value, "\r\n") &&
-	       evhttp_add_header(evhttp_request_get_output_headers(request), name, value) == 0;
+	for (const struct http_header *each = headers; each && each->name; each++)
+		evhttp_add_header(evhttp_request_get_output_headers(request), each->name,
+				  each->value);
 }
 
 static bool build_request(struct http_call *call, const struct http_call_options *options,
 			  struct error *error)
 {
+	const struct http_header own[] = { { "Host", call->service->authority },
+					   { "Content-Type", options->content_type ?: HTTP_JSON },
+					   { 0 } };
+
+	if (!http_check_call(call->target, options->headers, error) ||
+	    !http_check_call("", own, error))
+		return false;
+
 	struct evhttp_request *request = must(evhttp_request_new(on_response, call));
 	char length[24];
 
@@ -358,15 +367,10 @@ static bool build_request(struct http_call *call, const struct http_call_options
 	/* evhttp gives the length only for POST and PUT. */
 	TEXT_SET(length, "%zu", options->length);
 	if (options->length || options->method != HTTP_GET)
-		add_header(request, "Content-Length", length);
-
-	bool ok = add_header(request, "Host", call->service->authority) &&
-		  add_header(request, "Content-Type", options->content_type ?: HTTP_JSON);
-
-	for (const struct http_header *each = options->headers; ok && each && each->name; each++)
-		ok = add_header(request, each->name, each->value);
-	return ok ? http_check_call(call->target, NULL, error)
-		  : FAIL(error, "a header holds a line break");
+		add_headers(request, (struct http_header[]){ { "Content-Length", length }, { 0 } });
+	add_headers(request, own);
+	add_headers(request, options->headers);
+	return true;
 }
 
 static bool may_send(const struct http_call *call, const struct http_url *url, struct error *error)

@@ -120,14 +120,12 @@ json_t *http_request_query(struct http_request *request, struct error *error)
 
 json_t *http_request_json(struct http_request *request, struct error *error)
 {
-	static const char byte_order_mark[] = "\xEF\xBB\xBF";
-
 	if (request->body)
 		return request->body;
 
 	size_t length;
 	const char *bytes = http_request_body(request, &length);
-	size_t skip = length >= 3 && memcmp(bytes, byte_order_mark, 3) == 0 ? 3 : 0;
+	size_t skip = text_bom_length(bytes, length);
 	struct error cause;
 	json_t *body = length ? json_parse(bytes + skip, length - skip, &cause) : json_null();
 

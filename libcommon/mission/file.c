@@ -26,14 +26,12 @@ static bool read_json(struct reading *reading, const char *text, size_t length)
 static bool read_any(struct reading *reading, const char *text, size_t length)
 {
 	static const char wpl[] = "QGC WPL";
-	size_t blank = 0;
+	size_t blank = 0, mark = text_bom_length(text, length);
 
 	if (length > MISSION_FILE_MAX_BYTES)
 		return REFUSE(reading, "larger than the limit of %d bytes", MISSION_FILE_MAX_BYTES);
-	if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
-		text += 3;
-		length -= 3;
-	}
+	text += mark;
+	length -= mark;
 	if (length && memchr(text, '\0', length))
 		return REFUSE(reading, "not UTF-8 text; if it is UTF-16, save it as UTF-8");
 	while (blank < length && strchr(" \t\r\n", text[blank]))

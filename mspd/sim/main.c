@@ -138,11 +138,9 @@ static char *next_line(void)
 
 static void obey(char *line)
 {
-	static const char byte_order_mark[] = "\xEF\xBB\xBF";
 	struct error error;
 
-	if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
-		line += strlen(byte_order_mark);
+	line += text_bom_length(line, strlen(line));
 	line += strspn(line, " \t");
 	for (size_t length = strlen(line); length && isspace((unsigned char)line[length - 1]);)
 		line[--length] = '\0';
