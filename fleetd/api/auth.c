@@ -1,6 +1,7 @@
 #include "fleetd/api/auth.h"
 
 #include "fleetd/api/relay.h"
+#include "fleetd/fleet/order.h"
 #include "fleetd/plugins/plugins.h"
 #include "fleetd/store/history.h"
 
@@ -60,7 +61,7 @@ void auth_refuse(struct fleetd *fleetd, struct http_request *request, int status
 	char name[NAME_SIZE];
 	const struct activity activity = { auth_caller(request)->name,
 					   vehicle && site_split_address(vehicle, name) ? name
-											: vehicle,
+											: NULL,
 					   command,
 					   .message = refused->why.text,
 					   .args = args,
@@ -72,22 +73,28 @@ void auth_refuse(struct fleetd *fleetd, struct http_request *request, int status
 	va_start(values, format);
 	text_vformat(refused->why.text, sizeof(refused->why.text), format, values);
 	va_end(values);
-	history_log(fleetd->history, &activity, answer_refused, refused);
+	if (command && http_request_method(request) != HTTP_GET)
+		history_log(fleetd->history, &activity, answer_refused, refused);
+	else
+		answer_refused(refused, NULL);
 }
 
-/* Reading is no action, so only other methods are logged. The query is left out: it may hold a
- * token. */
+/* Readers of events go by an entry's command, so a caller's own word must not become one. */
+static const char *action_of(struct http_request *request)
+{
+	const struct order_type *type =
+		order_type_named(http_request_param(request, "command") ?: "");
+
+	return type ? type->name : "forbidden";
+}
+
 static void refuse(struct fleetd *fleetd, struct http_request *request, int status, const char *why)
 {
-	const char *command = http_request_param(request, "command");
-
-	if (http_request_method(request) == HTTP_GET)
-		http_reply_error(request, status, "%s", why);
-	else
-		auth_refuse(fleetd, request, status, http_request_param(request, "drone"),
-			    command ? command : "forbidden", NULL, "%s", why);
+	auth_refuse(fleetd, request, status, http_request_param(request, "drone"),
+		    action_of(request), NULL, "%s", why);
 }
 
+/* The query is left out: it may hold a token. */
 static void refuse_role(struct fleetd *fleetd, struct http_request *request, int access)
 {
 	const struct caller *caller = auth_caller(request);
@@ -118,12 +125,12 @@ static int narrow_scope(struct http_request *request, struct caller *caller, str
 {
 	const json_t *query = NULL;
 
-	if (strstr(http_request_query_text(request) ?: "", "site=") &&
+	if (strcasestr(http_request_query_text(request) ?: "", "site=") &&
 	    !(query = http_request_query(request, error)))
 		return 422;
 
-	const json_t *given = json_object_get(query, "site");
-	const char *site = json_get_text(query, "site");
+	const json_t *given = params_member(query, "site");
+	const char *site = json_string_value(given);
 
 	if (given && !name_is_valid(site)) {
 		error_set(error, "site must be " NAME_RULE);
@@ -149,6 +156,18 @@ int auth_find_scope(const struct fleetd *fleetd, struct http_request *request,
 	return http_request_param(request, "plugin") ? 200 : narrow_scope(request, caller, error);
 }
 
+bool auth_query_is_only_site(struct http_request *request, struct error *error)
+{
+	static const struct param table[] = { { "site", .type = PARAM_TEXT }, { 0 } };
+	const json_t *given = http_request_query(request, error);
+	json_t *query = given ? params_check(table, given, PARAMS_REFUSE_UNKNOWN, error) : NULL;
+
+	if (!query)
+		return FAIL(error, "%s: this query takes only site", error->text);
+	json_decref(query);
+	return true;
+}
+
 /* Site limits hold here for every route: one that does not say that it keeps to them is closed. */
 static bool passes_site_limits(struct fleetd *fleetd, struct http_request *request, int access)
 {
@@ -159,10 +178,7 @@ static bool passes_site_limits(struct fleetd *fleetd, struct http_request *reque
 	if (status == 200 && (!*caller->sites || access & ACCESS_BY_SITE))
 		return true;
 	if (status == 200 && http_request_param(request, "drone"))
-		return relay_find_drone(fleetd, request,
-					http_request_method(request) == HTTP_GET
-						? NULL
-						: http_request_param(request, "command") ?: "forbidden");
+		return relay_find_drone(fleetd, request, action_of(request));
 	if (status == 200) {
 		status = 403;
 		error_set(&why, "this concerns every site, and the request is limited to %s",

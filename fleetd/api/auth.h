@@ -33,12 +33,16 @@ const char *auth_scope(struct http_request *request) NEVER_NULL;
 int auth_find_scope(const struct fleetd *fleetd, struct http_request *request,
 		    struct caller *caller, struct error *error);
 
+/* For a change that would reach further than was meant if a misspelt ?site= were ignored. */
+bool auth_query_is_only_site(struct http_request *request, struct error *error);
+
 /* The drone that the caller means by a name; see fleet_resolve(). */
 struct drone *auth_resolve(const struct fleetd *fleetd, struct http_request *request,
 			   const char *given, bool *ambiguous);
 
 /* For a refusal that no arbiter saw: logs it under the caller's name, then answers with the status
- * and the message. `vehicle` and `args` may be NULL. */
+ * and the message. Reading is no action, so a GET is not logged; nor is anything if `command`
+ * is NULL. `vehicle` and `args` may be NULL. */
 void auth_refuse(struct fleetd *fleetd, struct http_request *request, int status,
 		 const char *vehicle, const char *command, const json_t *args, const char *format,
 		 ...) PRINTF_LIKE(7, 8);

@@ -82,7 +82,10 @@ void api_set_geofence(struct http_request *request, void *context)
 	const char *action = clear ? "geofence_clear" : "geofence_set";
 	struct error error;
 	int status = 422;
-	const char *site = site_meant(((struct fleetd *)context)->fleet, request, &status, &error);
+	const struct fleet *fleet = ((struct fleetd *)context)->fleet;
+	const char *site = auth_query_is_only_site(request, &error)
+				   ? site_meant(fleet, request, &status, &error)
+				   : NULL;
 	json_t *fence = !site ? NULL : clear ? json_null() : http_request_json(request, &error);
 
 	if (!fence) {

@@ -248,11 +248,12 @@ static json_t *select_names(const struct fleet *fleet, const char *scope, const 
 	return NULL;
 }
 
-/* Unknown members are refused, because a misspelt `drones` would mean every vehicle. */
+/* What is unknown is refused, because a misspelt or misplaced `drones` would mean every vehicle. */
 static json_t *read_body(struct http_request *request, const struct param *table,
 			 struct error *error)
 {
-	const json_t *given = http_request_json(request, error);
+	const json_t *given =
+		auth_query_is_only_site(request, error) ? http_request_json(request, error) : NULL;
 	json_t *body = given ? params_check(table, given, PARAMS_REFUSE_UNKNOWN, error) : NULL;
 
 	if (json_object_get(body, "jobs") &&

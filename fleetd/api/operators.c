@@ -56,6 +56,24 @@ void api_operators(struct http_request *request, void *context)
 		on_listed(listing, &error);
 }
 
+/* A misspelt `role` or `sites` would grant more than was meant, so what is unknown is refused. */
+static const json_t *read_body(const struct change *change, struct error *error)
+{
+	static const struct param table[] = {
+		{ "name", .type = PARAM_TEXT },
+		{ "role", .type = PARAM_TEXT },
+		{ "sites", .type = PARAM_ARRAY },
+		{ 0 },
+	};
+	const json_t *body = http_request_json(change->request, error);
+	json_t *checked = body ? params_check(table, body, PARAMS_REFUSE_UNKNOWN, error) : NULL;
+
+	if (!checked)
+		return NULL;
+	json_decref(checked);
+	return body;
+}
+
 static bool read_role(const json_t *given, struct change *change, struct error *error)
 {
 	int role = text_index(caller_role_names, json_string_value(given));
@@ -93,9 +111,9 @@ static void admit(struct change *change)
 
 static int check_addition(struct change *change, struct error *error)
 {
-	const json_t *body = http_request_json(change->request, error);
+	const json_t *body = read_body(change, error);
 	const json_t *role = params_member(body, "role");
-	const char *name = json_get_text(body, "name");
+	const char *name = json_string_value(params_member(body, "name")) ?: "";
 
 	change->subject.role = CALLER_PILOT;
 	if (!body || !tokens_name_is_free(change->fleetd->tokens, name, "", error) ||
@@ -140,7 +158,7 @@ static int check_role(struct change *change, struct error *error)
 	if (!find_account(change, error))
 		return 404;
 
-	const json_t *body = http_request_json(change->request, error);
+	const json_t *body = read_body(change, error);
 	const json_t *role = params_member(body, "role"), *sites = params_member(body, "sites");
 
 	if (!body || ((role || !sites) && !read_role(role, change, error)) ||

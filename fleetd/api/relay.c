@@ -17,24 +17,20 @@ struct drone *relay_find_drone(struct fleetd *fleetd, struct http_request *reque
 	if (drone)
 		return drone;
 	if (!site_split_address(name, bare)) {
-		http_reply_error(request, 404, "no such drone: a name is " NAME_RULE);
-		return NULL;
-	}
-	if (ambiguous) {
+		status = 404;
+		error_set(&why, "no such drone: a name is " NAME_RULE);
+	} else if (ambiguous) {
 		status = 409;
 		error_set(&why, AMBIGUOUS_NAME);
 	} else if (fleet_is_connected(fleetd->fleet)) {
 		status = 404;
 		error_set(&why, "no such drone: %s", name);
-	} else if (action) {
+	} else if (action && http_request_method(request) != HTTP_GET) {
 		error_set(&why, "not sent: brokerd is away");
 	} else {
 		error_set(&why, "nothing is known of %s: brokerd is away", name);
 	}
-	if (action)
-		auth_refuse(fleetd, request, status, name, action, NULL, "%s", why.text);
-	else
-		http_reply_error(request, status, "%s", why.text);
+	auth_refuse(fleetd, request, status, name, action, NULL, "%s", why.text);
 	return NULL;
 }
 

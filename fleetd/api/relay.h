@@ -1,5 +1,4 @@
-/* A request on its way to a vehicle's arbiter: what the routes that decide nothing have in common.
- */
+/* A request on its way to a vehicle's arbiter, and what such routes have in common. */
 #pragma once
 
 #include "fleetd/api/routes.h"

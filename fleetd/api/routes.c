@@ -1,8 +1,8 @@
 #include "fleetd/api/routes.h"
 
+#include "fleetd/fleet/order.h"
 #include "fleetd/metrics/scrape.h"
 #include "fleetd/stream/stream.h"
-#include "libcommon/vehicle/command.h"
 
 #include <string.h>
 
@@ -96,8 +96,9 @@ bool api_is_urgent(struct http_request *request)
 	static const char *const fleet_wide[] = { V1 "/fleet/hold", V1 "/fleet/return_home", NULL };
 	const char *target = http_request_target(request);
 	char path[64];
-	int kind = text_index(command_names, http_request_param(request, "command"));
+	const struct order_type *type =
+		order_type_named(http_request_param(request, "command") ?: "");
 
 	TEXT_SET(path, "%.*s", (int)strcspn(target, "?"), target);
-	return kind >= 0 ? command_is_safety(kind) : text_index(fleet_wide, path) >= 0;
+	return type ? command_is_safety(type->kind) : text_index(fleet_wide, path) >= 0;
 }

@@ -83,4 +83,7 @@ http_handler api_operators, api_add_operator, api_operator_role, api_operator_to
 http_handler api_install_plugin, api_remove_plugin;
 
 /* plugins.c */
-http_handler api_plugins, api_announce_service, api_proxy, api_webhook;
+http_handler api_plugins, api_announce_service;
+
+/* proxy.c */
+http_handler api_proxy, api_webhook;

@@ -22,11 +22,8 @@ static struct drone *find_rover(struct fleetd *fleetd, struct http_request *requ
 
 	if (!drone || drone_status(drone)->kind == KIND_ROVER)
 		return drone;
-	if (action)
-		auth_refuse(fleetd, request, 422, drone->name, action, NULL, "%s is not a rover",
-			    drone->name);
-	else
-		http_reply_error(request, 422, "%s is not a rover", drone->name);
+	auth_refuse(fleetd, request, 422, drone->name, action, NULL, "%s is not a rover",
+		    drone->name);
 	return NULL;
 }
 
@@ -44,7 +41,7 @@ static void reply_as_link(struct http_request *request, const struct fleet_answe
 
 	char *text = must(json_dumps(answer->reply, JSON_COMPACT));
 
-	http_reply_bytes(request, 200, "application/json", text, strlen(text));
+	http_reply_bytes(request, 200, HTTP_JSON, text, strlen(text));
 	free(text);
 }
 
@@ -146,7 +143,7 @@ static void refuse(struct relay *relay, const char *message)
 static void pass_on(struct relay *relay, const char *key)
 {
 	struct error error;
-	json_t *value = json_object_get(http_request_json(relay->request, &error), key);
+	json_t *value = params_member(http_request_json(relay->request, &error), key);
 
 	if (json_is_number(value) ||
 	    (json_is_string(value) && json_string_length(value) <= NAME_LENGTH))

@@ -99,6 +99,11 @@ START_TEST(a_route_admits_only_its_roles_and_a_refused_action_is_logged)
 			 "guest has the role viewer, and only a pilot may POST "
 			 "/api/v1/drones/wing1/kill");
 	ck_assert(json_is_false(json_object_get(entry, "ok")));
+	API_EXPECT(&viewer, 403, "POST", "/drones/No%20name/job_end", NULL);
+	ASSERT_CONTAINS(text_of(&viewer, "/log?limit=1"),
+			"\"drone\":null,\"command\":\"forbidden\"");
+	API_EXPECT(&pilot, 404, "POST", "/drones/Wing1/land", NULL);
+	ASSERT_CONTAINS(text_of(&viewer, "/log?limit=1"), "\"command\":\"land\"");
 	ck_assert_int_ne(api_call(&pilot, "POST", "/drones/wing1/kill", NULL).status, 403);
 	API_EXPECT(&stack.admin, 403, "PATCH", "/drones/wing1/job", "{}");
 	API_EXPECT(&plugin, 403, "POST", "/plugins/survey/pause", "{}");

@@ -184,7 +184,19 @@ START_TEST(a_repeat_is_no_success_until_the_plugin_has_the_job)
 }
 END_TEST
 
-TEST_MAIN(90, ONCE(the_fleet_holds_and_returns),
+START_TEST(a_misplaced_selection_does_not_mean_everything)
+{
+	rig_start();
+	RIG_EXPECT(&rig.ada, 422, "POST", "/fleet/return_home?drone=quad1", NULL, "'drone'");
+	RIG_EXPECT(&rig.ada, 422, "POST", "/fleet/return_home?Site=north", NULL, "no vehicle");
+	RIG_EXPECT(&rig.stack.admin, 422, "DELETE", "/geofence?sites=north", NULL, "'sites'");
+	ck_assert_uint_eq(scripted_link_count(rig.quad2, COMMAND_RETURN_HOME), 0);
+	rig_stop();
+}
+END_TEST
+
+TEST_MAIN(90, ONCE(a_misplaced_selection_does_not_mean_everything),
+	  ONCE(the_fleet_holds_and_returns),
 	  EACH(twelve_vehicles_are_grounded_in_one_call, policies),
 	  ONCE(a_repeated_start_makes_one_job),
 	  ONCE(a_repeat_is_no_success_until_the_plugin_has_the_job))

@@ -2,7 +2,9 @@
  * gone. */
 #include "test/system/fleetd/rig.h"
 
+#include <signal.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #define GOTO "/drones/quad1/goto"
 #define NORTH "{\"north\":50,\"east\":0}"
@@ -127,7 +129,32 @@ START_TEST(safety_commands_go_out_when_neither_file_can_grow)
 }
 END_TEST
 
-TEST_MAIN(90, ONCE(a_job_whose_command_was_lost_can_be_cancelled),
+/* With 128 descriptors, fleetd lets 16 other requests wait on one route. */
+START_TEST(a_pause_is_let_in_however_many_commands_wait)
+{
+	int waiting[24];
+
+	ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 128, 128 }), 0);
+	rig_start();
+	kill(rig.stack.jobd->pid, SIGSTOP);
+	for (size_t i = 0; i < ARRAY_LEN(waiting); i++)
+		waiting[i] = rig_post(&rig.ada, "/drones/quad1/patrol_pause",
+				      "Connection: close\r\n", "");
+	API_GET(&rig.ada, "/me");
+	kill(rig.stack.jobd->pid, SIGCONT);
+	for (size_t i = 0; i < ARRAY_LEN(waiting); i++) {
+		char answer[1024] = "";
+
+		ck_assert_int_gt(recv(waiting[i], answer, sizeof(answer) - 1, MSG_WAITALL), 0);
+		ck_assert_msg(!strstr(answer, "was not tried"), "%s", answer);
+		close(waiting[i]);
+	}
+	rig_stop();
+}
+END_TEST
+
+TEST_MAIN(90, ONCE(a_pause_is_let_in_however_many_commands_wait),
+	  ONCE(a_job_whose_command_was_lost_can_be_cancelled),
 	  ONCE(the_pilots_radio_beats_a_plugin_that_keeps_sending),
 	  ONCE(a_plugins_end_leaves_nothing_moving),
 	  EACH(commands_are_not_sent_and_never_played_late, absent),

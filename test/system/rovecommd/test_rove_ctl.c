@@ -43,6 +43,7 @@ START_TEST(boards_are_listed_watched_pinged_and_set)
 	ROVE(&stack, 0, "lighting", "color=1,2,3", "text=a=b c");
 	WAIT_UNTIL(process_printed(sim, "LEDText is 'a=b c'"), 20);
 	ck_assert(process_printed(sim, "LEDRGB is 1 2 3") && !process_printed(sim, "Brightness"));
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/rove/lighting", "{\"State\":1}");
 
 	ASSERT_CONTAINS(ROVE(&stack, 0, "marker", "47.0001,8", "--target", "tag1"), "looking for");
 	WAIT_UNTIL(process_printed(sim, "VerifyingMarker"), 60);
@@ -84,6 +85,7 @@ START_TEST(sending_needs_control_is_logged_and_keeps_dangers_locked)
 	ROVE(&stack, 0, "send", "EStop");
 	WAIT_UNTIL(process_printed(sim, "buses 0x38"), 20);
 	ck_assert(patrol_count_printed(sim, "buses") == 1 && !process_printed(sim, "Brightness"));
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/rove/lighting", "{\"State\":1}");
 	ASSERT_CONTAINS(activity(), "\"packet\":\"EStop\"");
 	ASSERT_CONTAINS(activity(), "--unlock PMS.Suicide");
 	process_stop_all();
