@@ -88,6 +88,44 @@ test("a safety command passes requests that hang", async (t) => {
 	assert.equal(await page.evaluate("answered"), 0);
 });
 
+test("a safety command takes a connection when an earlier one has the last", async (t) => {
+	const page = await openPage(t, stack, { at: "#/activity" });
+	stack.signal("patrol", "SIGSTOP");
+	t.after(() => stack.signal("patrol", "SIGCONT"));
+	const outcome = await page.evaluate(async () => {
+		const { api, command } = await import("/web/core/api.js");
+		const endings = [];
+		const hang = () =>
+			new Promise((resolve) => {
+				api("POST", "/plugins/patrol/routes").catch(({ message }) =>
+					message.startsWith("not sent") ? resolve(false) : endings.push(message),
+				);
+				setTimeout(resolve, 50, true);
+			});
+		for (let open = 0; open < 5; await new Promise((resolve) => setTimeout(resolve, 20)))
+			open += await hang();
+		await Promise.allSettled([command("quad1", "hold"), command("wing1", "hold")]);
+		return endings;
+	});
+	assert.deepEqual(outcome, [
+		"the server did not answer, so it is unknown whether this was carried out",
+	]);
+});
+
+test("failures stay until they are dismissed, whatever comes after them", async (t) => {
+	const page = await openPage(t, stack);
+	await page.evaluate(async () => {
+		const { notify } = await import("/web/ui/notices.js");
+		for (let n = 1; n <= 8; n++) notify(`quad${n} is in failsafe`, "rc link lost", "bad");
+		for (let n = 1; n <= 8; n++) notify(`Upload ${n}`, "waiting for an answer", "busy");
+	});
+	await page.getByText("Upload 8").waitFor();
+	assert.equal(await page.locator(".notice.bad").count(), 8);
+	await screenshot(page, "many-notices");
+	await button(page, "Dismiss all 11").click();
+	assert.equal(await page.locator(".notice").count(), 0);
+});
+
 test("the whole fleet is sent home from another view, by keys alone", async (t) => {
 	const page = await openPage(t, stack, { at: "#/activity" });
 	const focused = () => page.evaluate("document.activeElement.textContent");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { button, openPage, screenshot, startStack } from "./support/browser.js";
-import { installPlugin, moduleWith, openPlanner, screenOf } from "./support/screens.js";
+import { installPlugin, moduleWith, notice, openPlanner, screenOf } from "./support/screens.js";
 
 const stack = await startStack();
 await stack.addAircraft("quad1");
@@ -57,4 +57,57 @@ test("a screen that is stuck leaves the page working, and is removed", async (t)
 	await page.getByText("it stopped answering").waitFor();
 	await button(page, "Try again").click();
 	await button(screenOf(page), "Stick").waitFor();
+});
+
+test("an action whose screen is closed half way is not shown as done", async (t) => {
+	const routes = { ...moduleWith('"ready"'), "PUT /plan": {} };
+	await installPlugin(t, stack, FRAIL, routes);
+	const page = await openPage(t, stack);
+	const screen = await openPlanner(page, "Frail");
+	await screen.getByText("ready").evaluate(
+		() =>
+			new Promise((saved) => {
+				window.ctx.run("start", async () => {
+					saved(await window.ctx.api("PUT", "/plugins/frail/plan", {}));
+					await new Promise(() => {});
+				});
+			}),
+	);
+	await page.getByRole("link", { name: "Manual" }).click();
+	await page.locator(".notice:not(.busy)").waitFor();
+	assert.match(await notice(page, "Frail: start").innerText(), /closed before it had finished/);
+});
+
+test("a screen's question does not take the place of the page's own", async (t) => {
+	await installPlugin(t, stack, FRAIL, moduleWith('"ready"'));
+	const page = await openPage(t, stack);
+	const ready = (await openPlanner(page, "Frail")).getByText("ready");
+	await ready.waitFor();
+	await button(page, "Kill").click();
+	await page.getByRole("dialog", { name: "Kill quad1?" }).waitFor();
+	const status = await ready.evaluate(() =>
+		Promise.race([
+			window.DroneOS.command("quad1", "takeoff").catch((error) => error.status),
+			new Promise((resolve) => setTimeout(resolve, 20_000, "it is being asked")),
+		]),
+	);
+	assert.equal(status, 403);
+	assert.equal(await page.getByRole("dialog").getAttribute("aria-label"), "Kill quad1?");
+});
+
+test("the page at ?plain loads no plugin's code", async (t) => {
+	const { calls } = await installPlugin(t, stack, FRAIL, { ...moduleWith('"own"'), "/args": {} });
+	const { code } = await stack.api("POST", "/me/login");
+	calls.length = 0;
+	const page = await openPage(t, stack, { token: null, at: `?plain#login=${code}` });
+	await button(await openPlanner(page, "Frail"), "Start").waitFor();
+	assert.ok(page.url().includes("?plain"));
+	assert.ok(!calls.some(({ call }) => call === "GET /ui/job.js"));
+});
+
+test("a screen loads without AbortSignal.any, which Firefox and Safari lacked in 2023", async (t) => {
+	await installPlugin(t, stack, FRAIL, moduleWith('"ready"'));
+	const page = await openPage(t, stack);
+	await page.evaluate(() => delete AbortSignal.any);
+	await (await openPlanner(page, "Frail")).getByText("ready").waitFor();
 });

@@ -8,6 +8,8 @@ const TOKEN_KEY = "muster.token";
 const READ_TIMEOUT_MS = 15_000;
 /** Longer than the slowest answer, which is to a job's start. */
 const WRITE_TIMEOUT_MS = 210_000;
+/** For what the server must first fetch over a radio or from another site. */
+export const TRANSFER_MS = 180_000;
 
 let token = sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY) ?? "";
 
@@ -27,20 +29,39 @@ export class ApiError extends Error {
 	}
 }
 
+/** @typedef {{timeoutMs?: number, unwanted?: AbortSignal}} Patience When to give a call up. */
+
+/**
+ * @type {(method: string, path: string, patience: Patience,
+ *   send: (signal: AbortSignal) => Promise<Response>) => Promise<Response>}
+ */
+async function inTurn(method, path, { timeoutMs, unwanted }, send) {
+	const call = { lane: laneOf(method, path), stop: new AbortController() };
+	const stop = () => call.stop.abort();
+	const usualMs = method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS;
+	const timer = setTimeout(stop, unwanted?.aborted ? 0 : (timeoutMs ?? usualMs));
+	unwanted?.addEventListener("abort", stop);
+	try {
+		if (await enterLane(call)) return await send(call.stop.signal);
+		throw new ApiError("not sent: too many earlier requests are still unanswered", 0);
+	} finally {
+		leaveLane(call);
+		clearTimeout(timer);
+		unwanted?.removeEventListener("abort", stop);
+	}
+}
+
 /**
  * Resolves to a successful response, and rejects with an ApiError.
  * @param {string} method
  * @param {string} path Under /api/v1.
  * @param {unknown} [body] A Blob is sent as it is, and anything else as JSON.
- * @param {AbortSignal} [signal]
+ * @param {Patience} [patience]
  */
-export async function request(method, path, body, signal) {
-	const lane = laneOf(method, path);
-	const until =
-		signal ?? AbortSignal.timeout(method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS);
-	if (!(await enterLane(lane, until)))
-		throw new ApiError("not sent: too many earlier requests are still unanswered", 0);
-	const reply = await exchange(method, path, body, until).finally(() => leaveLane(lane));
+export async function request(method, path, body, patience) {
+	const reply = await inTurn(method, path, patience ?? {}, (signal) =>
+		exchange(method, path, body, signal),
+	);
 	if (reply.ok) return reply;
 	const detail = (await reply.json().catch(() => null))?.detail;
 	const message = typeof detail === "string" ? detail : `the server answered ${reply.status}`;
@@ -49,7 +70,7 @@ export async function request(method, path, body, signal) {
 
 /**
  * Reads the whole reply, because only that frees its connection.
- * @type {(method: string, path: string, body: unknown, signal: AbortSignal | null) => Promise<Response>}
+ * @type {(method: string, path: string, body: unknown, signal: AbortSignal) => Promise<Response>}
  */
 async function exchange(method, path, body, signal) {
 	const isRaw = body instanceof Blob;
@@ -83,7 +104,8 @@ export const command = (drone, name, args = {}) => api("POST", `/drones/${drone}
  * @param {string} name
  */
 export async function download(path, name) {
-	saveFile(await (await request("GET", path)).blob(), name);
+	const reply = await request("GET", path, undefined, { timeoutMs: TRANSFER_MS });
+	saveFile(await reply.blob(), name);
 }
 
 /**

@@ -55,3 +55,13 @@ export function time(when) {
 	const isToday = date.toDateString() === new Date().toDateString();
 	return isToday ? TIME.format(date) : `${DATE.format(date)} ${TIME.format(date)}`;
 }
+
+/**
+ * When the device's day begins, or that of so many days later, as the API writes a time.
+ * @type {(day: string, later: number) => string} Empty for no day, and while a year is being typed.
+ */
+export function midnight(day, later) {
+	const date = new Date(`${day}T00:00`);
+	date.setDate(date.getDate() + later);
+	return date.getTime() > 0 ? date.toISOString().replace(".000", "") : "";
+}

@@ -106,7 +106,7 @@ function Doctor({ name }) {
 		/** @type {{found?: {ready_for: string, authority: string, findings: Finding[]}, error?: Error}} */ ({}),
 	);
 	const examine = () =>
-		request("GET", `/drones/${name}/doctor`, undefined, AbortSignal.timeout(DOCTOR_MS))
+		request("GET", `/drones/${name}/doctor`, undefined, { timeoutMs: DOCTOR_MS })
 			.then(async (reply) => setOutcome({ found: await reply.json() }))
 			.catch((cause) => setOutcome({ error: cause }));
 	return h(

@@ -1,5 +1,5 @@
 /** The mission on an aircraft, and a file on its way there. */
-import { api, download, mayCommand, request, useApi } from "../core/api.js";
+import { api, download, mayCommand, request, TRANSFER_MS, useApi } from "../core/api.js";
 import { homeOf } from "../core/fleet.js";
 import { duration, number, plural, sentence, words } from "../core/format.js";
 import { h, memo, useState } from "../core/react.js";
@@ -12,7 +12,6 @@ import { run } from "../ui/notices.js";
 
 const AT_HOME = 72;
 const FLOWN_TO = ["WAYPOINT", "POSHOLD_TIME", "POSHOLD_UNLIM", "LAND"];
-const TRANSFER_MS = 180_000;
 
 /** @typedef {LatLon & {no: number, action: string, alt: number, p1: number, p2: number, p3: number, flag: number}} Item */
 /** @typedef {{mission: Item[]}} Part */
@@ -106,7 +105,7 @@ function Stored({ name, stored }) {
 	const path = `/drones/${name}/mission`;
 	const read = () =>
 		run(`Read the mission of ${name}`, async () => {
-			await request("GET", path, undefined, AbortSignal.timeout(TRANSFER_MS));
+			await request("GET", path, undefined, { timeoutMs: TRANSFER_MS });
 		});
 	const keep = () => run(`Save the mission of ${name}`, () => api("POST", `${path}/save`));
 	const fetchFile = () =>

@@ -21,7 +21,7 @@ function Conditions({ view }) {
 	/** @type {[unknown, import("../ui/kit.js").Tone, string][]} */
 	const conditions = [
 		[silence && server.value !== "lost", "bad", unheard],
-		[view.failsafe, "bad", `Failsafe: ${reasons}.`],
+		[view.failsafe, "bad", reasons ? `Failsafe: ${reasons}.` : "Failsafe."],
 		[!view.arbiter_online, "bad", "Its jobd is away, so commands are not sent."],
 		[view.task?.phase === "waiting", "warn", sentence(view.task?.text || "waiting for the pilot")],
 		[view.out_of_service, "warn", `Out of service: ${view.out_of_service}`],

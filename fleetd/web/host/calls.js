@@ -1,7 +1,6 @@
 /** Calls that are made for a plugin's screen. */
 import { ApiError, request } from "../core/api.js";
 
-const READ_TIMEOUT_MS = 15_000;
 /** A write cannot be taken back, so without a limit a silent plugin would hold every connection. */
 const MOST_WRITES = 2;
 
@@ -9,13 +8,7 @@ const MOST_WRITES = 2;
 const openWrites = new Map();
 
 /** @type {(path: string, unwanted: AbortSignal) => Promise<Response>} */
-export const readFor = (path, unwanted) =>
-	request(
-		"GET",
-		path,
-		undefined,
-		AbortSignal.any([unwanted, AbortSignal.timeout(READ_TIMEOUT_MS)]),
-	);
+export const readFor = (path, unwanted) => request("GET", path, undefined, { unwanted });
 
 /** @type {(plugin: string, call: import("./policy.js").Call) => Promise<Response>} */
 export async function writeFor(plugin, { method, path, body }) {
@@ -26,3 +19,7 @@ export async function writeFor(plugin, { method, path, body }) {
 	count(1);
 	return request(method, path, body).finally(() => count(-1));
 }
+
+/** @type {(job: Job) => string} */
+export const reportPath = ({ plugin, links, id }) =>
+	`/plugins/${plugin}/reports/${encodeURIComponent(links.report ?? id)}`;

@@ -11,6 +11,8 @@ import { Session } from "./session.js";
 
 const RETRY_MS = 5000;
 const MISSION_EVERY_MS = 1000;
+/** The way past a screen that freezes a browser which runs frames on the page's thread. */
+const ALL_PLAIN = new URLSearchParams(location.search).has("plain");
 
 /**
  * @typedef {object} Props
@@ -103,7 +105,7 @@ const modulePathOf = ({ ui }) => (ui?.startsWith("/") && !/\.\.|%2e|[\\\s]/i.tes
 /** @param {Props & {onRetry: () => void}} props */
 function Attempt({ onRetry, ...props }) {
 	const { plugin, part } = props;
-	const [isPlain, setPlain] = useState(false);
+	const [isPlain, setPlain] = useState(ALL_PLAIN);
 	const [failure, onFailure] = useState(/** @type {string | null} */ (null));
 	const path = isPlain ? null : modulePathOf(plugin);
 	const { source, error } = useSource(plugin.id, path);

@@ -1,7 +1,6 @@
 /** The page's end of the line to one frame. Nothing that comes down it is trusted. */
 import { ApiError } from "../core/api.js";
-
-import { confirm, run } from "../ui/notices.js";
+import { confirm, isAsking, run } from "../ui/notices.js";
 import { readFor, writeFor } from "./calls.js";
 import { permit } from "./policy.js";
 
@@ -42,8 +41,8 @@ export class Session {
 	#drawing = { shapes: [] };
 	/** @type {Map<unknown, (outcome: Promise<unknown>) => void>} */
 	#runs = new Map();
-	/** @type {Promise<unknown>} */
-	#lastWrite = Promise.resolve();
+	/** @type {{path: string, answer: Promise<unknown>} | null} Since the last action began. */
+	#lastWrite = null;
 
 	/**
 	 * @param {HTMLIFrameElement} frame
@@ -76,8 +75,19 @@ export class Session {
 		this.#channel.port1.close();
 		this.stage.map.clear(this.#owner);
 		if (this.#picks) this.stage.map.cancelPick();
-		// The frame can no longer say how its action went, but the operator must still hear.
-		for (const settle of this.#runs.values()) settle(this.#lastWrite);
+		for (const settle of this.#runs.values()) settle(this.#unfinished());
+		this.#runs.clear();
+	}
+
+	/**
+	 * How an action went, once the frame can no longer say. Only the vehicle's answer is a
+	 * success: after any other step, there may have been more to do.
+	 */
+	async #unfinished() {
+		const { path, answer } = this.#lastWrite ?? {};
+		await answer;
+		if (!path?.startsWith("/drones/"))
+			throw new Error("its screen was closed before it had finished");
 	}
 
 	/** @param {object} message */
@@ -154,16 +164,17 @@ export class Session {
 			throw new ApiError("the operator did not agree", 403);
 		if (call.method === "GET") return (await readFor(call.path, this.#closing.signal)).blob();
 		const answer = writeFor(this.plugin.id, call).then((reply) => reply.blob());
-		this.#lastWrite = answer;
+		this.#lastWrite = { path: call.path, answer };
 		return answer;
 	}
 
 	/**
 	 * A question covers the safety commands, so an installed screen that was refused asks no more.
+	 * Nor does one take the place of another, which the operator may be about to answer.
 	 * @type {(consent: import("./policy.js").Consent) => Promise<boolean>}
 	 */
 	async #consents({ question, detail }) {
-		if (!this.#mayAsk || detail.length > 10 * MOST_TEXT) return false;
+		if (!this.#mayAsk || isAsking() || detail.length > 10 * MOST_TEXT) return false;
 		this.#mayAsk = false;
 		const said = `The screen of ${this.plugin.name} asks for this in your name. ${detail}`;
 		const agreed = await confirm({ title: question, text: said, action: "Send" });
@@ -220,8 +231,9 @@ export class Session {
 	#beginRun(id, label) {
 		const { name } = this.plugin;
 		const title = label === name ? name : `${name}: ${label}`;
-		if (this.state.part !== "overlay" && !this.#runs.has(id))
-			run(title, () => new Promise((settle) => this.#runs.set(id, settle)));
+		if (this.state.part === "overlay" || this.#runs.has(id)) return;
+		this.#lastWrite = null;
+		run(title, () => new Promise((settle) => this.#runs.set(id, settle)));
 	}
 
 	/** @type {(id: unknown, ok: unknown, message: string) => void} */

@@ -3,7 +3,7 @@ import { api, saveFile } from "../core/api.js";
 import { csvFile } from "../core/csv.js";
 import { useEvents } from "../core/events.js";
 import { views } from "../core/fleet.js";
-import { sentence, time, words } from "../core/format.js";
+import { midnight, sentence, time, words } from "../core/format.js";
 import { h, useEffect, useMemo, useState } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
 import { usePart } from "../core/store.js";
@@ -15,14 +15,7 @@ const EXPORT_PAGE = 1000;
 const MOST_EXPORTED = 100_000;
 
 /** @type {(drone: string, day: string) => Record<string, string>} The day is the device's. */
-function filterOf(drone, day) {
-	const from = new Date(`${day}T00:00`);
-	const to = new Date(from);
-	if (Number.isNaN(from.getTime())) return { drone };
-	to.setDate(to.getDate() + 1);
-	const [start, end] = [from, to].map((date) => date.toISOString().replace(/\.\d+/, ""));
-	return { drone, from: start, to: end };
-}
+const filterOf = (drone, day) => ({ drone, from: midnight(day, 0), to: midnight(day, 1) });
 
 /** @type {(filter: Record<string, string>, limit: number, after?: Entry) => Promise<Entry[]>} */
 const readPage = (filter, limit, after) =>
@@ -87,8 +80,9 @@ function Entries({ filter }) {
 	useEffect(() => void read(PAGE), []);
 	useEvents((entry) => {
 		if (entry.command === "hello") return read(room);
-		const { drone, from = "", to = "9" } = filter;
-		const fits = (!drone || entry.drone === drone) && entry.time >= from && entry.time < to;
+		const { drone, from, to } = filter;
+		const fits =
+			(!drone || entry.drone === drone) && entry.time >= from && (!to || entry.time < to);
 		if (fits && entry.seq && entry.command !== "job_update") add([entry], room);
 	});
 	const columns = ["Time", "Vehicle", "Action", "By", "What happened"];

@@ -13,7 +13,7 @@ const complain = (error) => signInProblem.set(`${sentence(error.message)}.`);
 async function enter() {
 	const code = /^#login=([\w-]+)$/.exec(location.hash)?.[1];
 	if (code) {
-		history.replaceState(null, "", "/");
+		history.replaceState(null, "", `/${location.search}`);
 		const answer = await api("POST", "/login", { code }).catch(complain);
 		if (answer) return signIn(answer.token, false);
 	}

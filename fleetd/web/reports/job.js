@@ -4,7 +4,7 @@ import { useEvents } from "../core/events.js";
 import { duration, metres, number, plural, sentence, time, words } from "../core/format.js";
 import { Fragment, h, useEffect, useState } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
-import { readFor } from "../host/calls.js";
+import { readFor, reportPath } from "../host/calls.js";
 import { Screen } from "../host/screen.js";
 import { nameOf, RESULT_TONES, Result, secondsOf, usePlugin } from "../job/result.js";
 import { FieldMap } from "../map/field.js";
@@ -62,10 +62,9 @@ function useTrack({ id, drone, status }) {
 }
 
 /** @type {(job: Job, signal: AbortSignal) => Promise<any>} Null if the plugin has none. */
-async function readReport({ plugin, links, id }, signal) {
-	const path = `/plugins/${plugin}/reports/${encodeURIComponent(links.report ?? id)}`;
+async function readReport(job, signal) {
 	try {
-		return await (await readFor(path, signal)).json();
+		return await (await readFor(reportPath(job), signal)).json();
 	} catch (error) {
 		if (/** @type {{status?: number}} */ (error).status === 404) return null;
 		throw error;

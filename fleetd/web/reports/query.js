@@ -1,7 +1,7 @@
 /** The filter over the history of jobs, and its export. */
 import { api, saveFile } from "../core/api.js";
 import { csvFile } from "../core/csv.js";
-import { plural } from "../core/format.js";
+import { midnight, plural } from "../core/format.js";
 import { secondsOf } from "../job/result.js";
 
 const EXPORT_PAGE = 500;
@@ -10,13 +10,6 @@ const EXPORT_PAGE = 500;
 export const NO_FILTER = { drone: "", plugin: "", result: "", from: "", to: "" };
 
 /** @typedef {typeof NO_FILTER} Filter */
-
-/** @type {(day: string, later: number) => string} Empty for no day, and while a year is being typed. */
-function midnight(day, later) {
-	const date = new Date(`${day}T00:00`);
-	date.setDate(date.getDate() + later);
-	return date.getTime() > 0 ? date.toISOString().replace(".000", "") : "";
-}
 
 /** @type {(filter: Filter, limit: number, before?: number) => string} */
 export function pathOf(filter, limit, before) {

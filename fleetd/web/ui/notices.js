@@ -4,7 +4,8 @@ import { Fragment, h, useEffect, useRef } from "../core/react.js";
 import { Store, useStore } from "../core/store.js";
 import { Button } from "./kit.js";
 
-const MOST_NOTICES = 3;
+const MOST_PASSING = 3;
+const MOST_FAILURES = 50;
 const GOOD_NEWS_MS = 5000;
 
 /** @typedef {{id: number, title: string, text: string, tone: import("./kit.js").Tone}} Notice */
@@ -28,11 +29,10 @@ const dismiss = (id) => notices.set(notices.value.filter((notice) => notice.id !
 export function notify(title, text, tone) {
 	const id = ++lastId;
 	const others = notices.value.filter((notice) => notice.title !== title);
-	if (others.length >= MOST_NOTICES) {
-		const leastGrave = others.findIndex((notice) => notice.tone !== "bad");
-		others.splice(Math.max(leastGrave, 0), 1);
-	}
-	notices.set([...others, { id, title, text: sentence(text), tone }]);
+	const alike = others.filter((notice) => (notice.tone === "bad") === (tone === "bad"));
+	const leaving = alike.length >= (tone === "bad" ? MOST_FAILURES : MOST_PASSING) && alike[0];
+	const kept = others.filter((notice) => notice !== leaving);
+	notices.set([...kept, { id, title, text: sentence(text), tone }]);
 	if (tone !== "bad" && tone !== "busy") setTimeout(() => dismiss(id), GOOD_NEWS_MS);
 }
 
@@ -54,6 +54,8 @@ export async function run(title, action) {
 		clearTimeout(slow);
 	}
 }
+
+export const isAsking = () => question.value !== null;
 
 /** @type {(asked: Question) => Promise<boolean>} */
 export function confirm(asked) {
@@ -91,7 +93,13 @@ function Dialog({ title, text, action, danger, answer }) {
 
 export function Notices() {
 	const asked = useStore(question);
-	const cards = useStore(notices).map(({ id, title, text, tone }) =>
+	const list = useRef(/** @type {HTMLDivElement | null} */ (null));
+	const all = useStore(notices);
+	const newest = all.at(-1)?.id;
+	useEffect(() => {
+		if (newest) list.current?.scrollTo(0, list.current.scrollHeight);
+	}, [newest]);
+	const cards = all.map(({ id, title, text, tone }) =>
 		h(
 			"div",
 			{ key: id, className: `notice ${tone}`, role: tone === "bad" ? "alert" : "status" },
@@ -99,5 +107,16 @@ export function Notices() {
 			h(Button, { kind: "quiet", icon: "close", label: "Dismiss", onClick: () => dismiss(id) }),
 		),
 	);
-	return h(Fragment, null, h("div", { className: "notices" }, cards), asked && h(Dialog, asked));
+	return h(
+		Fragment,
+		null,
+		h(
+			"div",
+			{ className: "notices", ref: list },
+			cards,
+			all.length > MOST_PASSING &&
+				h(Button, { onClick: () => notices.set([]) }, `Dismiss all ${all.length}`),
+		),
+		asked && h(Dialog, asked),
+	);
 }

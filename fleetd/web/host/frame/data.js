@@ -1,6 +1,7 @@
 /** What a screen reads and remembers. */
 import { api, request, useApi } from "../../core/api.js";
 import { useState } from "../../core/react.js";
+import { reportPath } from "../calls.js";
 
 const POLL_MS = 2000;
 
@@ -31,10 +32,6 @@ export function latest(path) {
 	}
 	return entry.answer;
 }
-
-/** @type {(job: Job) => string} */
-export const reportPath = ({ plugin, links, id }) =>
-	`/plugins/${plugin}/reports/${encodeURIComponent(links.report ?? id)}`;
 
 /** @type {(job: Job) => {data?: PluginReport, error: (Error & {status: number}) | null}} */
 export function useReport(job) {

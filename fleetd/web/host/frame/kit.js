@@ -16,7 +16,8 @@ export {
 	Select,
 	Table,
 } from "../../ui/kit.js";
-export { latest, reportPath, useDraft } from "./data.js";
+export { reportPath } from "../calls.js";
+export { latest, useDraft } from "./data.js";
 export { useShapes } from "./drawing.js";
 export { JobForm, startJob, useArguments } from "./form.js";
 export { fromHome, lengthOf, PlacePicker, pointsOf, RouteEditor } from "./places.js";

@@ -2,7 +2,8 @@
 import { number, sentence, time, UNKNOWN } from "../../core/format.js";
 import { h, useEffect, useRef, useState } from "../../core/react.js";
 import { Button, Problem, Section } from "../../ui/kit.js";
-import { blobUrl, reportPath, useReport } from "./data.js";
+import { reportPath } from "../calls.js";
+import { blobUrl, useReport } from "./data.js";
 import { useShapes } from "./drawing.js";
 import { fromHome } from "./places.js";
 
