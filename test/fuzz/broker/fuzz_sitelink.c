@@ -25,7 +25,7 @@ static struct line lines[LINES];
 static size_t opened;
 static char receipt_subject[SUBJECT_SIZE];
 static const char *dir;
-static struct event_base *base;
+static struct event_base *loop;
 
 /* Boots and sessions are random, and a message that cannot guess them goes nowhere. */
 void arc4random_buf(void *buffer, size_t size) /* NOLINT(readability-inconsistent-*) */
@@ -33,7 +33,7 @@ void arc4random_buf(void *buffer, size_t size) /* NOLINT(readability-inconsisten
 	memset(buffer, 1, size);
 }
 
-struct line *line_open(struct event_base *loop UNUSED, const struct line_access *access UNUSED,
+struct line *line_open(struct event_base *base UNUSED, const struct line_access *access UNUSED,
 		       const struct line_options *options)
 {
 	lines[opened % LINES].options = *options;
@@ -82,13 +82,13 @@ bool line_send_wire(struct line *line UNUSED, const char *subject UNUSED,
 void fuzz_start(void)
 {
 	dir = test_folder();
-	base = must(event_base_new());
+	loop = must(event_base_new());
 }
 
 static void turn(int count)
 {
 	while (count--)
-		event_base_loop(base, EVLOOP_ONCE | EVLOOP_NONBLOCK);
+		event_base_loop(loop, EVLOOP_ONCE | EVLOOP_NONBLOCK);
 }
 
 /* Serves as jobd with a journal of two entries, and as fleetd. */
@@ -174,7 +174,7 @@ static void deliver(int letter, const struct reader *piece)
 
 static struct bus *join(const char *name)
 {
-	struct bus *bus = bus_open(base, &(struct bus_options){ dir, name, .class_name = "test" });
+	struct bus *bus = bus_open(loop, &(struct bus_options){ dir, name, .class_name = "test" });
 
 	bus_serve(bus, NULL, on_call, NULL);
 	return bus;
@@ -185,10 +185,10 @@ void fuzz_one(const uint8_t *data, size_t size)
 	static const struct line_access access = { 0 };
 	static const struct bus_request call = { "site.north", "command", .timeout_ms = 1000 };
 	struct error error;
-	struct broker *broker = must(broker_new(base, dir, 5000, &error));
+	struct broker *broker = must(broker_new(loop, dir, 5000, &error));
 	struct bus *arbiter = join("jobd"), *keeper = join(JOURNAL_KEEPER);
-	struct centre *centre = centre_open(base, dir, &access);
-	struct outpost *outpost = outpost_open(base, dir, "north", &access, 5);
+	struct centre *centre = centre_open(loop, dir, &access);
+	struct outpost *outpost = outpost_open(loop, dir, "north", &access, 5);
 	struct reader input = reader_of(data, size), piece;
 
 	bus_subscribe(keeper, SITE_PREFIX ">", on_site_topic, NULL);
