@@ -214,6 +214,29 @@ void node_cancel_tcp(struct node *node, const char *why)
 			fail_all(node->couriers[i], why);
 }
 
+static void recall(struct courier *courier)
+{
+	for (size_t left = courier->queued; left; left--) {
+		struct parcel *parcel = STAILQ_FIRST(&courier->queue);
+
+		if (parcel->done) {
+			STAILQ_REMOVE_HEAD(&courier->queue, link);
+			STAILQ_INSERT_TAIL(&courier->queue, parcel, link);
+		} else {
+			finish_parcel(courier, "it was recalled");
+		}
+	}
+	if (!courier->queued && courier->state == CONNECTING)
+		hang_up(courier);
+}
+
+void node_recall_tcp(struct node *node)
+{
+	for (size_t i = 0; i < node->options.manifest->board_count; i++)
+		if (node->couriers[i])
+			recall(node->couriers[i]);
+}
+
 void courier_free(struct courier *courier)
 {
 	if (!courier)

@@ -69,15 +69,20 @@ static bool rover_can(void *context, enum command_kind kind, struct error *reaso
 	}
 }
 
-static bool begin_arming(struct rover *rover, const struct command *command, int64_t now_ms,
-			 struct error *reason)
+/* However old its last word is, since the newer Autonomy speaks only of changes. One that does not
+ * answer a stop has died. */
+static bool autonomy_is_at_work(const struct rover *rover)
 {
-	const struct sense *sense = &rover->sense;
+	return sense_is_busy(&rover->sense) &&
+	       !pilot_is_unanswered(&rover->pilot, rover->sense.heard_ms);
+}
 
+static bool begin_arming(struct rover *rover, const struct command *command, struct error *reason)
+{
 	if (!has_power(rover, reason)) {
 		if (*command->job || !PARTS_NEED(rover->options.parts, reason, PART_ENABLE_BUS))
 			return false;
-		if (sense_is_busy(sense) && reported_within(sense->state_ms, now_ms, AGE_FRESH_MS))
+		if (autonomy_is_at_work(rover))
 			return FAIL(reason,
 				    "Autonomy is not idle, and would drive off: hold first");
 		rover->releasing = true;
@@ -96,7 +101,7 @@ static void lead(struct rover *rover, const struct leg *leg)
 	pilot_go(&rover->pilot, leg);
 }
 
-static enum link_way begin(void *context, const struct command *command, int64_t now_ms,
+static enum link_way begin(void *context, const struct command *command, UNUSED int64_t now_ms,
 			   struct error *reason)
 {
 	struct rover *rover = context;
@@ -108,7 +113,7 @@ static enum link_way begin(void *context, const struct command *command, int64_t
 		return LINK_REFUSED;
 	case COMMAND_ARM:
 	case COMMAND_TAKEOFF:
-		return begin_arming(rover, command, now_ms, reason) ? LINK_BY_DRIVER : LINK_REFUSED;
+		return begin_arming(rover, command, reason) ? LINK_BY_DRIVER : LINK_REFUSED;
 	case COMMAND_DISARM:
 	case COMMAND_LAND:
 		rover->goal = GOAL_AT_REST;
@@ -197,7 +202,7 @@ struct link_driver rover_init(struct rover *rover, struct link *link,
 		.outlet = { options->parts, options->sink, options->context },
 		.stream_outlet = { options->parts, send_streamed, rover },
 		.pilot = { .outlet = &rover->outlet, .sense = &rover->sense },
-		.stream = { .outlet = &rover->stream_outlet },
+		.stream = { &rover->stream_outlet, options->tcp_recall, options->context },
 	};
 	sense_init(&rover->sense, options->parts, &link->telemetry);
 
@@ -245,8 +250,7 @@ bool rover_lets_send(const struct rover *rover, const struct entry *entry, struc
 	case PART_DRIVE_WHEELS:
 		if (!has_power(rover, reason))
 			return false;
-		if (pilot_is_leading(pilot) || (sense_is_busy(&rover->sense) &&
-						!pilot_is_unanswered(pilot, rover->sense.heard_ms)))
+		if (pilot_is_leading(pilot) || autonomy_is_at_work(rover))
 			return FAIL(reason, "Autonomy is driving it: hold first");
 		return true;
 	case PART_START:
@@ -282,8 +286,9 @@ bool rover_stream(struct rover *rover, int64_t grant, const struct composed *com
 
 void rover_close(struct rover *rover, int64_t now_ms)
 {
-	bool may_move = pilot_is_leading(&rover->pilot) || sense_is_busy(&rover->sense) ||
-			stream_drives(&rover->stream) || sense_is_moving(&rover->sense, now_ms);
+	bool may_move = rover->started || pilot_is_leading(&rover->pilot) ||
+			sense_is_busy(&rover->sense) || stream_drives(&rover->stream) ||
+			sense_is_moving(&rover->sense, now_ms);
 
 	rover->closing = true;
 	link_task_end(rover->link, OUTCOME_FAILED, "its link was stopped");

@@ -107,13 +107,14 @@ static bool is_quiet(const struct pilot *pilot)
 	       has_said_idle(pilot, pilot->proof_from_ms);
 }
 
-/* Without a position, Autonomy's word must do; without Autonomy too, nothing shows it. */
+/* Without a position, Autonomy's word must do, but only one from after the position was lost: a
+ * radio outage takes both, and shows nothing. */
 static bool stands(const struct pilot *pilot, int64_t now_ms)
 {
 	const struct sense *sense = pilot->sense;
 
 	if (!sense_is_located(sense, now_ms))
-		return has_autonomy(pilot);
+		return sense->state_ms >= sense->telemetry->position.at_ms + POSITION_LOST_MS;
 	return sense->speed_from_ms >= pilot->began_ms && !sense_is_moving(sense, now_ms) &&
 	       reported_within(sense->telemetry->motion.at_ms, now_ms, POSITION_LOST_MS);
 }

@@ -100,6 +100,7 @@ static void on_stopped(struct rover *rover, int64_t now_ms)
 	struct link *link = rover->link;
 	bool ends_drive = rover->goal == GOAL_AT_REST || rover->goal == GOAL_AT_HOME;
 
+	rover->started = false;
 	if (*link->status.failsafe || (ends_drive && !rover->halted))
 		rover->armed = false;
 	*link->status.failsafe = '\0';
@@ -182,6 +183,7 @@ void rover_note_sent(struct rover *rover, const struct entry *entry, int64_t now
 {
 	enum part part = parts_identify(rover->options.parts, entry);
 
+	rover->started |= part == PART_START;
 	if (part == PART_ENABLE_BUS || part == PART_SET_BUS || part == PART_REBOOT)
 		rover->switched_on_ms = now_ms;
 }

@@ -12,6 +12,7 @@ struct rover_options {
 	double top_speed; /* m/s at full power, or NAN */
 	bool kills_by_estop;
 	parts_sink *sink, *tcp_sink;
+	void (*tcp_recall)(void *context); /* drops what tcp_sink has yet to send */
 	void (*on_stop)(void *context); /* for whatever else is on its way to the rover; or NULL */
 	void *context;
 };
@@ -29,8 +30,9 @@ struct rover {
 
 	enum rover_goal goal;
 	const struct leg *search; /* while rover_search() hands it to the core */
-	bool armed;  /* a rover has no such state: it is between a start and a landing */
-	bool halted; /* by the core, whose task may be paused */
+	bool armed;   /* a rover has no such state: it is between a start and a landing */
+	bool halted;  /* by the core, whose task may be paused */
+	bool started; /* Autonomy was told to start, and no stop has shown since */
 	bool killed, releasing, closing;
 	int64_t power_asked_ms, power_send_ms;
 	int64_t switched_on_ms, switched_off_ms; /* when PMS was last told either */
@@ -61,7 +63,7 @@ bool rover_search(struct rover *rover, const struct leg *leg, int64_t task, uint
 /* Whether an operator's own packet may go out now, as far as the vehicle's state goes. */
 bool rover_lets_send(const struct rover *rover, const struct entry *entry, struct error *reason);
 
-/* Call for an operator's own packet, which may switch the motors. */
+/* Call for an operator's own packet, which may switch the motors or start Autonomy. */
 void rover_note_sent(struct rover *rover, const struct entry *entry, int64_t now_ms);
 
 bool rover_stream(struct rover *rover, int64_t grant, const struct composed *composed, double hz,

@@ -21,6 +21,8 @@ bool stream_drives(const struct stream *stream)
 
 void stream_end(struct stream *stream)
 {
+	if (stream->running && stream->by_tcp)
+		stream->tcp_recall(stream->context);
 	if (stream_drives(stream)) {
 		stream->zeros_left = ZEROS;
 		stream->hz = STREAM_DRIVE_HZ;

@@ -8,6 +8,9 @@ enum { STREAM_LAPSE_MS = 400, STREAM_DRIVE_HZ = 60 };
 
 struct stream {
 	const struct outlet *outlet;
+	void (*tcp_recall)(void *context); /* when one by TCP ends, whose packets may still wait */
+	void *context;
+
 	int64_t grant; /* the one that it runs under, or last did */
 	bool running, by_tcp;
 	int zeros_left;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 enum { VERSION = 1, MAX_BYTES = 4096, HOME_KEEPS_MS = 4 * 3600000, REFRESH_MS = 600000 };
+enum { RETRY_MS = 2000 };
 
 struct remembered memory_open(struct memory *memory, struct event_base *base, const char *dir,
 			      const char *name)
@@ -38,9 +39,12 @@ struct remembered memory_open(struct memory *memory, struct event_base *base, co
 
 static void on_written(void *context, const struct error *error)
 {
-	((struct memory *)context)->writing = false;
-	if (error)
-		log_error("cannot keep the home and the kill: %s", error->text);
+	struct memory *memory = context;
+
+	if (error && !memory->failed)
+		log_error("cannot keep the home and the kill, and will try again: %s", error->text);
+	memory->writing = false;
+	memory->failed = error;
 }
 
 static bool is_outdated(const struct memory *memory, const struct remembered *now)
@@ -54,12 +58,14 @@ static bool is_outdated(const struct memory *memory, const struct remembered *no
 		llabs(clock_wall_ms() - memory->kept_ms) > REFRESH_MS);
 }
 
-void memory_keep(struct memory *memory, const struct remembered *now)
+void memory_keep(struct memory *memory, const struct remembered *now, int64_t now_ms)
 {
 	struct error error;
+	bool retries = memory->failed && now_ms - memory->tried_ms >= RETRY_MS;
 
-	if (memory->writing || !is_outdated(memory, now))
+	if (memory->writing || !(retries || is_outdated(memory, now)))
 		return;
+	memory->tried_ms = now_ms;
 	memory->kept = *now;
 	memory->kept_ms = clock_wall_ms();
 
@@ -76,7 +82,7 @@ void memory_keep(struct memory *memory, const struct remembered *now)
 void memory_close(struct memory *memory, const struct remembered *now)
 {
 	saver_drain(memory->saver);
-	memory_keep(memory, now);
+	memory_keep(memory, now, NEVER);
 	saver_free(memory->saver);
 	free(memory->path);
 }

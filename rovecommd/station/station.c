@@ -88,7 +88,7 @@ static int64_t step(void *rover, int64_t now_ms)
 	int64_t due_ms = rover_step(rover, now_ms);
 	struct remembered remembered = worth_keeping(station);
 
-	memory_keep(&station->memory, &remembered);
+	memory_keep(&station->memory, &remembered, now_ms);
 	if (station->exit_ms != NEVER)
 		wind_down(station, now_ms);
 	return MIN(due_ms, MIN(station->subscribe_ms, station->exit_ms));
@@ -102,6 +102,11 @@ static void on_stop(void *context)
 	node_cancel_tcp(station->node, "the rover was told to stop");
 }
 
+static void recall_repeats(void *context)
+{
+	node_recall_tcp(((struct station *)context)->node);
+}
+
 static void on_signal(void *context)
 {
 	struct station *station = context;
@@ -112,7 +117,7 @@ static void on_signal(void *context)
 	link_service_wake(station->service);
 }
 
-static void recall(struct station *station)
+static void remember(struct station *station)
 {
 	const struct station_options *options = &station->options;
 	struct remembered remembered = memory_open(&station->memory, station->daemon->base,
@@ -141,6 +146,7 @@ struct station *station_open(struct daemon *daemon, const struct station_options
 		.kills_by_estop = options->kills_by_estop,
 		.sink = station_send,
 		.tcp_sink = station_send_tcp,
+		.tcp_recall = recall_repeats,
 		.on_stop = on_stop,
 		.context = station,
 	};
@@ -165,7 +171,7 @@ struct station *station_open(struct daemon *daemon, const struct station_options
 	station->node = node_open(daemon->base, &node_options, &error);
 	if (!station->node)
 		log_fatal("%s; give another --bind or --port", error.text);
-	recall(station);
+	remember(station);
 	station_serve_requests(station);
 	station_serve_inquiries(station);
 	daemon->on_signal = on_signal;

@@ -5,6 +5,7 @@
 
 #include <event2/event.h>
 #include <math.h>
+#include <poll.h>
 #include <sodium.h>
 
 enum { UDP_PORT = 11000, TCP_PORT = 12000, COMPASS = 22101, POSITION = 22100 };
@@ -339,10 +340,50 @@ START_TEST(tcp_goes_as_the_board_can_take_it)
 }
 END_TEST
 
+static bool is_online(void)
+{
+	return json_get_bool(API_GET(&stack.admin, "/drones/rover"), "online");
+}
+
+/* The first value of the packet on the next connection, which stays open. */
+static int accept_packet(int listener, int *connection)
+{
+	uint8_t bytes[64];
+
+	*connection = accept(listener, NULL, NULL);
+	ck_assert_int_eq(read(*connection, bytes, sizeof(bytes)), 10);
+	return bytes[ROVE_HEADER_SIZE];
+}
+
+/* A board that has closed once, and then keeps each connection, takes two packets a second. */
+START_TEST(repeats_that_wait_for_a_connection_end_with_their_stream)
+{
+	int listener = rover_socket(HOST_CORE, 12070, SOCK_STREAM), connection;
+	int board = rover_socket(HOST_CORE, 11070, SOCK_DGRAM);
+	const char *packet = "\"packet\": \"In1\", \"values\": [1, 0, 0, 0], \"tcp\": true";
+
+	start_with_echo("1101");
+	post_send(packet);
+	accept_packet(listener, &connection);
+	close(connection);
+	WAIT_UNTIL_DOING(is_online(), 20, send_hex(board, 11070, "03 044d 0004 01 01020305"));
+	ROVE(&stack, 0, "send", "--tcp", "--rate", "20", "--seconds", "1", "In1", "7", "0", "0",
+	     "0");
+	usleep(500000); /* a stream outlives its last frame by 0.4 s at most */
+	counted("sent");
+	while (poll(&(struct pollfd){ .fd = listener, .events = POLLIN }, 1, 0) > 0)
+		ck_assert_int_ge(accept(listener, NULL, NULL), 0);
+	post_send(packet);
+	ck_assert_int_eq(accept_packet(listener, &connection), 1);
+	finish();
+}
+END_TEST
+
 TEST_MAIN(90, ONCE(a_faulty_packet_is_counted_and_never_dispatched),
 	  ONCE(only_the_right_layout_from_the_right_board_is_believed),
 	  ONCE(the_older_manifest_understands_the_older_board),
 	  ONCE(two_streams_at_once_keep_their_order_and_their_boards),
 	  ONCE(ports_come_from_the_manifest_and_both_sizes_work),
 	  ONCE(pings_and_subscriptions_work_both_ways),
-	  EACH(tcp_goes_as_the_board_can_take_it, closes_each))
+	  EACH(tcp_goes_as_the_board_can_take_it, closes_each),
+	  ONCE(repeats_that_wait_for_a_connection_end_with_their_stream))

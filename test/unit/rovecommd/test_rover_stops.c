@@ -288,6 +288,62 @@ START_TEST(a_kill_on_the_heels_of_an_arm_waits_for_a_fresh_report)
 }
 END_TEST
 
+/* Another station drives it by hand, so Autonomy is idle all along. */
+START_TEST(an_outage_does_not_confirm_the_hold_of_a_rover_that_was_moving)
+{
+	struct yard *yard = yard_open((struct yard_options){ .states_on_events = both[_i] });
+
+	yard->dropped[PART_DRIVE] = yard->sim.watchdog_overridden = true;
+	sim_drive(&yard->sim, 0.5, 0.5);
+	yard_run(yard, 2000);
+
+	const struct yard_answer *answer = yard_give(yard, command_of(COMMAND_HOLD));
+
+	yard_run(yard, 1000);
+	yard_say(yard, "radio off");
+	YARD_UNTIL(yard, answer->given, 60);
+	ck_assert_msg(!answer->ok, "%s", answer->message);
+	yard->dropped[PART_DRIVE] = false;
+	yard_say(yard, "radio on");
+	yard_run(yard, 600);
+	yard_expect_standing(yard);
+}
+END_TEST
+
+static void start_a_strangers_leg(struct yard *yard)
+{
+	yard->sim.legs[0] = (struct sim_leg){ PART_POSITION_LEG, yard_point(500, 0) };
+	yard->sim.leg_count = 1;
+	autonomy_receive(&yard->sim, PART_START, &(struct rove_packet){ 0 });
+}
+
+START_TEST(motors_stay_off_while_autonomy_would_drive_off_with_them)
+{
+	struct yard *yard = yard_open((struct yard_options){ .states_on_events = both[_i] });
+
+	start_a_strangers_leg(yard);
+	yard_run(yard, 1000);
+	yard_say(yard, "low cell");
+	yard_run(yard, 3000);
+	expect_refusal(yard, command_of(COMMAND_ARM), "hold first");
+	yard_do(yard, command_of(COMMAND_HOLD));
+	yard_do(yard, command_of(COMMAND_ARM));
+	yard_expect_standing(yard);
+}
+END_TEST
+
+START_TEST(an_operators_start_is_undone_when_the_link_ends_before_it_shows)
+{
+	struct yard *yard = yard_open((struct yard_options){ .delay_ms = 100 });
+
+	start_a_strangers_leg(yard);
+	rover_note_sent(&yard->rover, yard->parts.entry[PART_START], yard->now_ms);
+	rover_close(&yard->rover, yard->now_ms);
+	YARD_UNTIL(yard, rover_has_stopped(&yard->rover), 3);
+	yard_expect_standing(yard);
+}
+END_TEST
+
 TEST_MAIN(120, ONCE(a_kill_on_the_heels_of_an_arm_waits_for_a_fresh_report),
 	  ONCE(a_rover_whose_autonomy_died_on_the_way_can_be_fetched_by_hand),
 	  EACH(a_lost_fix_is_a_failsafe_though_positions_keep_coming, both),
@@ -300,4 +356,7 @@ TEST_MAIN(120, ONCE(a_kill_on_the_heels_of_an_arm_waits_for_a_fresh_report),
 	  EACH(a_kill_that_pms_does_not_show_is_not_done_and_goes_on, both),
 	  ONCE(motors_that_pms_cuts_end_the_task), ONCE(manual_drive_dies_with_its_sender),
 	  ONCE(manual_drive_neither_outlasts_an_outage_nor_fights_autonomy),
-	  ONCE(without_autonomy_it_can_be_driven_but_not_sent))
+	  ONCE(without_autonomy_it_can_be_driven_but_not_sent),
+	  EACH(an_outage_does_not_confirm_the_hold_of_a_rover_that_was_moving, both),
+	  EACH(motors_stay_off_while_autonomy_would_drive_off_with_them, both),
+	  ONCE(an_operators_start_is_undone_when_the_link_ends_before_it_shows))
