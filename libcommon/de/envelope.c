@@ -90,15 +90,19 @@ const char *de_envelope_parse(const void *bytes, size_t length, struct de_envelo
 		return "its mt is not an unsigned integer";
 	if (!fields[BODY].text)
 		return "it has no ms";
+
+	int known = text_index(routing_names, routing);
+
+	out->routing = known < 0 ? DE_UNKNOWN_ROUTING : (enum de_routing)known;
+	/* The web client writes null for the target that a group message does not have. */
+	if ((out->routing == DE_GROUP || out->routing == DE_SYSTEM) && fields[TARGET].text &&
+	    *fields[TARGET].text == 'n')
+		fields[TARGET].text = NULL;
 	if (!fields[KEY].text && fields[NODE_KEY].text && *fields[NODE_KEY].text == '"')
 		fields[KEY] = fields[NODE_KEY];
 	if (!read_text(fields[KEY], out->key) || !read_text(fields[TARGET], out->target) ||
 	    !read_text(fields[SENDER], out->sender))
 		return "its GU, tg or sd is not a string of up to 127 bytes";
-
-	int known = text_index(routing_names, routing);
-
-	out->routing = known < 0 ? DE_UNKNOWN_ROUTING : (enum de_routing)known;
 	out->has_key = fields[KEY].text;
 	out->has_target = fields[TARGET].text;
 	out->has_permissions = read_unsigned(fields[PERMISSIONS], &out->permissions);

@@ -248,10 +248,23 @@ START_TEST(an_old_report_is_never_sent_as_new)
 }
 END_TEST
 
+/* As the web client's button for an event sends it. */
+START_TEST(a_group_message_may_have_null_for_its_target)
+{
+	begin();
+	sandbox_ask("gcs", ALL, DE_TYPE_PLAN, PLAN("{'ew':'go','c':[{'mt':7001,'ms':{}}]}"));
+	sandbox_take(sandbox.modules);
+	sandbox_from_cloud("{'ty':'g','sd':'gcs','st':'w','tg':null,'mt':1061,'ms':{'d':'go'}}");
+	ASSERT_CONTAINS(sandbox_take(sandbox.modules), "'mt':7001");
+	sandbox_close();
+}
+END_TEST
+
 TEST_MAIN(60, ONCE(a_flood_of_refusals_is_counted_and_hides_no_action),
 	  ONCE(entries_wait_for_the_arbiter_up_to_a_bound), ONCE(is_renamed_only_if_that_is_stored),
 	  ONCE(asks_a_stranger_who_it_is_but_not_at_each_message),
 	  ONCE(passes_down_only_what_a_party_can_send), ONCE(a_plan_runs_on_events_and_items),
 	  EACH(a_refused_change_keeps_the_plan, harmless), ONCE(a_control_unit_tells_its_place),
 	  EACH(tells_what_the_vehicle_reports, with_cloud),
-	  ONCE(an_old_report_is_never_sent_as_new))
+	  ONCE(an_old_report_is_never_sent_as_new),
+	  ONCE(a_group_message_may_have_null_for_its_target))
