@@ -49,7 +49,8 @@ struct outlet {
 	SLIST_ENTRY(outlet) link;
 };
 
-/* Letters of one length in a row. The kernel routes them once, and then cuts them apart. */
+/* Letters of one length in a row, of which the last may be shorter. The kernel routes them once,
+ * and then cuts them apart. */
 struct train {
 	struct outlet *outlet;
 	size_t first, count;
@@ -216,9 +217,11 @@ static void couple(struct train *train, struct msghdr *header)
 	size_t length = outlet->letters[train->first][1].iov_len;
 	uint16_t segment = length + CHUNK_HEADER_SIZE;
 
-	while (outlet->trains && length <= MAX_SEGMENT &&
-	       train->first + train->count < outlet->letter_count &&
-	       outlet->letters[train->first + train->count][1].iov_len == length)
+	for (size_t next = train->first + 1;
+	     outlet->trains && length <= MAX_SEGMENT && next < outlet->letter_count &&
+	     outlet->letters[next - 1][1].iov_len == length &&
+	     outlet->letters[next][1].iov_len <= length;
+	     next++)
 		train->count++;
 	*header = header_for(outlet, outlet->letters[train->first]);
 	if (train->count == 1)
