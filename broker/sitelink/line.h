@@ -3,21 +3,11 @@
  * from the loop. */
 #pragma once
 
+#include "broker/sitelink/access.h"
 #include "broker/sitelink/wire.h"
 
 struct event_base;
 struct line;
-
-/* Members other than the URLs may be NULL. */
-struct line_access {
-	const char *urls; /* with commas between */
-	const char *user, *password;
-	const char *creds_file;
-	const char *ca_file, *certificate_file, *key_file;
-};
-
-/* Reads the URLs and the files, and connects to nothing. Call it before any line is opened. */
-bool line_check_access(const struct line_access *access, struct error *error);
 
 /* Borrowed for the callback. */
 struct line_message {

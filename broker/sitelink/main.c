@@ -45,7 +45,7 @@ static void check_flags(const char *site, bool centre, const struct line_access 
 		usage_error(PROGRAM, "give --user or --creds, not both");
 	if (!access->certificate_file != !access->key_file)
 		usage_error(PROGRAM, "give both --tls-cert and --tls-key, or neither");
-	if (!line_check_access(access, &error))
+	if (!line_access_check(access, &error))
 		usage_error(PROGRAM, "%s", error.text);
 }
 

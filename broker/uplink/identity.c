@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { CONTROL_UNIT = 10001, GPS_OF_CONTROLLER = 2 };
+enum { CONTROL_UNIT = 10001 };
 
 /* What a flight module may set. Ground stations trust the types, so another type is ignored. */
 static const struct field {

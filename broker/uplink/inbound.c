@@ -36,7 +36,7 @@ static bool is_under_way(const struct unit *unit)
 	const struct vehicle_status *status = &unit->vehicle.status;
 
 	if (!unit->vehicle.known)
-		return json_get_integer(unit->flight, "AR") & 2;
+		return json_get_integer(unit->flight, "AR") & ARMED;
 	return (status->task.phase != PHASE_NONE && status->task.phase != PHASE_ENDED) ||
 	       (status->kind != KIND_ROVER && status->armed == TRUTH_YES);
 }

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum {
@@ -78,13 +79,6 @@ static void parse(struct uplink_options *options, struct given *given, struct da
 			    "give only one of --ca-file, --pin and --skip-certificate-check");
 }
 
-static char *beside(const char *path, const char *name)
-{
-	const char *slash = *name == '/' ? NULL : strrchr(path, '/');
-
-	return xasprintf("%.*s%s", slash ? (int)(slash - path + 1) : 0, path, name);
-}
-
 static void read_files(struct uplink_options *options, const struct given *given, const char *dir)
 {
 	char *own_state = xasprintf("%s/uplink.%s.json", dir, options->settings.vehicle);
@@ -98,8 +92,8 @@ static void read_files(struct uplink_options *options, const struct given *given
 	const char *state = options->config.state_path;
 
 	/* Units whose state files share a folder must not share a plan. */
-	options->plan_path = strcmp(basename(state), "de_comm.local") == 0
-				     ? beside(state, "de_plan.json")
+	options->plan_path = strcmp(basename(state), DE_STATE_FILE) == 0
+				     ? file_beside(state, "de_plan.json")
 				     : xasprintf("%s.plan", state);
 	if (access(options->plan_path, F_OK) != 0)
 		return;
@@ -165,7 +159,7 @@ static void choose_trust(struct uplink_options *options, const char *path)
 			"For a private server, see --ca-file, --pin and --skip-certificate-check",
 			path);
 	if (path && *root && !trust->ca_file && !trust->pin && !trust->anyone) {
-		options->ca_file = beside(path, root);
+		options->ca_file = file_beside(path, root);
 		if (access(options->ca_file, F_OK) == 0)
 			trust->ca_file = options->ca_file;
 		else
@@ -212,19 +206,14 @@ static void describe_unit(struct uplink_options *options, const struct given *gi
 	set->base_location = json_object_get(file, "baselocation");
 }
 
-static int64_t at_least(int64_t value, int64_t least)
-{
-	return value > least ? value : least;
-}
-
 static void choose_times(struct unit_settings *set, const json_t *file, const struct given *given)
 {
-	int64_t ping_ms = json_get_integer(file, "ping_server_rate_in_ms") ?: DEFAULT_PING_MS;
+	int64_t ping_ms = set->ping_ms ?: json_get_integer(file, "ping_server_rate_in_ms") ?: DEFAULT_PING_MS;
 	int64_t silence_ms =
 		set->silence_ms ?: json_get_integer(file, "max_allowed_ping_delay_in_ms");
 
-	set->ping_ms = at_least(set->ping_ms ?: ping_ms, UNIT_TICK_MS);
-	set->silence_ms = at_least(silence_ms, at_least(LEAST_SILENCE_MS, 2 * set->ping_ms));
+	set->ping_ms = MAX(ping_ms, UNIT_TICK_MS);
+	set->silence_ms = MAX(silence_ms, MAX(LEAST_SILENCE_MS, 2 * set->ping_ms));
 	set->login_gap_ms = (int64_t)(given->login_gap_s * 1000);
 	set->spread = arc4random_uniform(1000) / 1000.0;
 }

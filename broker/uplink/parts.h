@@ -16,6 +16,9 @@ enum {
 	MAY_DO_ALL = 0xf00,
 };
 
+/* In a unit's ID: the bits of `AR`, and a value each of `GM` and `TP`. */
+enum { READY_TO_ARM = 1, ARMED = 2, GPS_OF_CONTROLLER = 2, STOCK_TELEMETRY = 4 };
+
 /* A message from the cloud, or a plan's command, which has no sender and no permissions. */
 struct unit_message {
 	const struct de_envelope *envelope;

@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-enum { READY_TO_ARM = 1, ARMED = 2, GPS_OF_CONTROLLER = 2, STOCK_TELEMETRY = 4 };
-
 static int flight_mode(const struct vehicle_status *status)
 {
 	static const int numbers[] = {

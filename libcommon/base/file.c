@@ -107,6 +107,13 @@ bool file_make_folders(const char *path, struct error *error)
 	return ok;
 }
 
+char *file_beside(const char *path, const char *name)
+{
+	const char *slash = *name == '/' ? NULL : strrchr(path, '/');
+
+	return xasprintf("%.*s%s", slash ? (int)(slash - path + 1) : 0, path, name);
+}
+
 char *file_default_state_dir(void)
 {
 	const char *chosen = getenv("MUSTER_DIR");

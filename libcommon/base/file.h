@@ -16,6 +16,9 @@ bool file_replace(const char *path, const void *data, size_t length, struct erro
 /* Makes a folder and its parents, mode 0700. */
 bool file_make_folders(const char *path, struct error *error);
 
+/* `name` in the folder of `path`, unless it is absolute. */
+char *file_beside(const char *path, const char *name);
+
 /* MUSTER_DIR, or muster in the user's XDG state folder. */
 char *file_default_state_dir(void);
 

@@ -193,13 +193,6 @@ static json_t *read_file(const char *path, const struct param *table, struct err
 	return object;
 }
 
-static char *state_beside(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return xasprintf("%.*sde_comm.local", slash ? (int)(slash - path + 1) : 0, path);
-}
-
 bool de_config_read(struct de_config *config, const char *path, const char *state_path,
 		    struct error *error)
 {
@@ -208,7 +201,8 @@ bool de_config_read(struct de_config *config, const char *path, const char *stat
 	if (!config->settings)
 		return false;
 	if (state_path || path)
-		config->state_path = state_path ? xstrdup(state_path) : state_beside(path);
+		config->state_path =
+			state_path ? xstrdup(state_path) : file_beside(path, DE_STATE_FILE);
 	if (!config->state_path || (access(config->state_path, F_OK) != 0 && errno == ENOENT))
 		config->state = json_object();
 	else

@@ -4,6 +4,8 @@
 
 #include "libcommon/base/json.h"
 
+#define DE_STATE_FILE "de_comm.local"
+
 enum { DE_MIN_CHUNK = 256, DE_DEFAULT_CHUNK = 8192, DE_MAX_CHUNK = 65505, DE_DEFAULT_PORT = 60000 };
 
 struct de_config {
