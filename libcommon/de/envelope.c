@@ -1,7 +1,7 @@
 #include "libcommon/de/envelope.h"
 
 #include "libcommon/base/cursor.h"
-#include "libcommon/de/scan.h"
+#include "libcommon/base/scan.h"
 
 #include <stdlib.h>
 

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/decimal.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +16,28 @@ static char *put_trimmed(char *out, int64_t scaled, int decimals)
 	return decimal_put(out, scaled, decimals);
 }
 
+/* A double from 1 up, such as a coordinate, in the fewest digits that read back as it: they end
+ * once the rest is nearer than halfway to its neighbour (Steele and White). */
+static char *put_shortest(char *out, double value)
+{
+	enum { BITS = DBL_MANT_DIG + 1 };
+	const uint64_t one = UINT64_C(1) << BITS;
+	int64_t whole = (int64_t)value;
+	uint64_t rest = (uint64_t)((value - (double)whole) * (double)one);
+	uint64_t margin = UINT64_C(2) << (63 - __builtin_clzll((uint64_t)whole));
+
+	out = stpcpy(decimal_put(out, whole, 0), ".");
+	do {
+		rest *= 10;
+		margin *= 10;
+		*out++ = (char)('0' + (rest >> BITS));
+		rest &= one - 1;
+	} while (rest >= margin && one - rest >= margin);
+	if (rest > one / 2)
+		out[-1]++;
+	return out;
+}
+
 /* Most readings have few decimals. Division rounds as a reader's strtod() does, so it proves that
  * the short form reads back as the same value. */
 static char *put_value(char *out, enum rove_type type, double value)
@@ -26,6 +49,8 @@ static char *put_value(char *out, enum rove_type type, double value)
 	value = fabs(value);
 	if (type != ROVE_FLOAT && type != ROVE_DOUBLE)
 		return decimal_put(out, (int64_t)value, 0);
+	if (type == ROVE_DOUBLE && value >= 1 && value < 1e12)
+		return put_shortest(out, value);
 
 	int decimals = type == ROVE_FLOAT ? 1 : 9;
 	double scale = type == ROVE_FLOAT ? 10 : 1e9;

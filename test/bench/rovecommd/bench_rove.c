@@ -12,13 +12,17 @@
 #include <linux/sockios.h>
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 enum { UDP_PORT = 11070, TCP_PORT = 12070, RUN_MS = 2000, TRIPS = 100, IDLE_S = 10 };
 enum { SMALL_ID = 1007, SMALL_COUNT = 4, LARGE_ID = 1009, LARGE_COUNT = 1000 };
+enum { OUR_HOPS = 3 }; /* rovecommd, brokerd and the subscriber */
 
 struct target {
 	const char *name;
@@ -214,6 +218,47 @@ static struct figures measure_library(const char *dir, const char *variable, con
 	return figures;
 }
 
+static _Noreturn void relay(int from, int to)
+{
+	uint8_t bytes[64];
+	ssize_t length;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	while ((length = read(from, bytes, sizeof(bytes))) > 0 && write(to, bytes, length) > 0)
+		continue;
+	_exit(EXIT_FAILURE);
+}
+
+/* The machine's floor: a packet through that many processes, which only read and write it. */
+static void measure_floor(int hops)
+{
+	const struct target target = { "a bare relay", .udp = rover_address(HOST_NAV, UDP_PORT) };
+	int udp = rover_socket(HOST_NAV, UDP_PORT, SOCK_DGRAM), from = udp;
+	pid_t children[OUR_HOPS];
+
+	ck_assert_int_eq(connect(udp, (struct sockaddr *)&own_address, sizeof(own_address)), 0);
+	for (int i = 0; i < hops; i++) {
+		int pair[2];
+
+		ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair), 0);
+		children[i] = fork();
+		ck_assert_int_ge(children[i], 0);
+		if (!children[i])
+			relay(from, i + 1 < hops ? pair[0] : udp);
+		if (from != udp)
+			close(from);
+		close(pair[0]);
+		from = pair[1];
+	}
+	printf("bare relays, %d in a row  %14s %16.0f\n", hops, "", round_trip(&target, false));
+	for (int i = 0; i < hops; i++) {
+		kill(children[i], SIGKILL);
+		waitpid(children[i], NULL, 0);
+	}
+	close(from);
+	close(udp);
+}
+
 static double subscriber_cpu_s(void)
 {
 	struct timespec used;
@@ -269,6 +314,8 @@ START_TEST(packets)
 
 	struct figures peer = measure_library(dir, "ROVECOMM_CPP_BATCHED", "RoveComm_CPP, batched");
 
+	measure_floor(1);
+	measure_floor(OUR_HOPS);
 	process_start(dir, ARGS("brokerd"));
 
 	const struct process *link = process_start(

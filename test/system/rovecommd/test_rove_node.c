@@ -379,6 +379,27 @@ START_TEST(repeats_that_wait_for_a_connection_end_with_their_stream)
 }
 END_TEST
 
+START_TEST(a_watcher_survives_events_that_are_no_packets)
+{
+	static const char *const events[] = {
+		"",
+		"{\"type\":\"CHAR\",\"values\":[1",
+		"{\"type\":\"CHAR\",\"values\":7}",
+		"{\"type\":7,\"values\":[]}",
+		"{\"type\":\"CHAR\",\"name\":1,\"values\":[\",,,,,,,,,,,,,,,,\"]}",
+		"{\"type\":\"DOUBLE_T\",\"name\":\"A.B\",\"values\":[null, 2,-3e1]}",
+	};
+
+	start_with_echo("Echo");
+	for (size_t i = 0; i < ARRAY_LEN(events); i++)
+		bus_publish(bus, "rove.rover.echo.out0.1100", events[i], strlen(events[i]));
+	LOOP_UNTIL(base, heard_count == 2, 20);
+	ck_assert_str_eq(heard[1].name, "A.B");
+	ck_assert(heard[1].count == 3 && isnan(heard[1].first) && heard[1].last == -30);
+	finish();
+}
+END_TEST
+
 TEST_MAIN(90, ONCE(a_faulty_packet_is_counted_and_never_dispatched),
 	  ONCE(only_the_right_layout_from_the_right_board_is_believed),
 	  ONCE(the_older_manifest_understands_the_older_board),
@@ -386,4 +407,5 @@ TEST_MAIN(90, ONCE(a_faulty_packet_is_counted_and_never_dispatched),
 	  ONCE(ports_come_from_the_manifest_and_both_sizes_work),
 	  ONCE(pings_and_subscriptions_work_both_ways),
 	  EACH(tcp_goes_as_the_board_can_take_it, closes_each),
-	  ONCE(repeats_that_wait_for_a_connection_end_with_their_stream))
+	  ONCE(repeats_that_wait_for_a_connection_end_with_their_stream),
+	  ONCE(a_watcher_survives_events_that_are_no_packets))

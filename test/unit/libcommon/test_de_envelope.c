@@ -1,5 +1,5 @@
+#include "libcommon/base/scan.h"
 #include "libcommon/de/envelope.h"
-#include "libcommon/de/scan.h"
 #include "test/support/test.h"
 
 #include <stdlib.h>

@@ -147,7 +147,30 @@ START_TEST(any_bits_of_any_type_reach_the_bus_unchanged)
 }
 END_TEST
 
+START_TEST(doubles_of_a_coordinates_size_keep_every_digit)
+{
+	enum { COUNT = 2000 };
+	static double values[COUNT];
+	unsigned short seed[3] = { 1, 2, 3 };
+
+	for (int power = 0; power < 42; power++) {
+		for (size_t i = 0; i < COUNT; i += 4) {
+			values[i] = ldexp(1 + erand48(seed) + erand48(seed) / 1e14, power);
+			values[i + 1] = -round(values[i] * 1e7) / 1e7;
+			values[i + 2] = nextafter(floor(values[i]), 0);
+			values[i + 3] = nextafter(floor(values[i]), INFINITY);
+		}
+
+		struct rove_packet packet =
+			rove_packet_write(bytes, sizeof(bytes), 1, ROVE_DOUBLE, values, COUNT);
+
+		expect_rendered_exactly(&packet);
+	}
+}
+END_TEST
+
 TEST_MAIN(30, ONCE(every_recorded_packet_decodes_and_encodes),
 	  ONCE(the_recorded_stream_falls_into_its_packets),
 	  EACH(a_faulty_datagram_is_named, faulty),
-	  ONCE(any_bits_of_any_type_reach_the_bus_unchanged))
+	  ONCE(any_bits_of_any_type_reach_the_bus_unchanged),
+	  ONCE(doubles_of_a_coordinates_size_keep_every_digit))

@@ -1,5 +1,5 @@
-/* Finds where a JSON value ends, checking it on the way. The module port forwards bytes, and to
- * build a tree of each message would cost more than to receive and send it.
+/* Finds where a JSON value ends, checking it on the way. It is for the paths where to build a tree
+ * of each message would cost more than to receive and send it.
  *
  * Each function starts at `at` and returns the first byte that it did not take, or NULL if the text
  * is not JSON. A NULL `at` gives NULL, so calls can be chained. */

@@ -1,4 +1,4 @@
-#include "libcommon/de/scan.h"
+#include "libcommon/base/scan.h"
 
 #include <ctype.h>
 #include <string.h>
