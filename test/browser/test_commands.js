@@ -33,6 +33,9 @@ test("one operator holds and resumes a patrol, and a second takes over", async (
 	await button(summary(first), "Resume").click();
 	await stack.untilView("quad1", (view) => view.mode === "PATROL");
 
+	await second.getByRole("link", { name: "Manual" }).click();
+	await second.locator(".panel .reasons").getByText("patrol has control").waitFor();
+	assert.ok(await button(second, "Go to").isDisabled());
 	await button(second, "Take over").click();
 	await screenshot(second, "take-over");
 	await agree(second, "Take over");
@@ -42,7 +45,6 @@ test("one operator holds and resumes a patrol, and a second takes over", async (
 	assert.equal(ended.result, "stopped");
 	assert.match(ended.reason, /second took control/);
 
-	await second.getByRole("link", { name: "Manual" }).click();
 	await button(second, "Go to").click();
 	await button(second, "Type coordinates").click();
 	await second.getByLabel("Units").selectOption("metres");

@@ -151,3 +151,17 @@ test("an admin types a fence, edits it by keys and saves it", async (t) => {
 		["46.99882,7.99900", "47.00100,7.99900", "47.00100,8.00100", "46.99900,8.00100"],
 	);
 });
+
+test("a vehicle's name keeps off its neighbours", async (t) => {
+	const page = await openPage(t, stack);
+	const lefts = await page.evaluate(async () => {
+		const { placeLabels } = await import("/web/map/labels.js");
+		const inRow = [200, 255, 310].map((x) => ({ x, y: 100, width: 50 }));
+		return placeLabels(inRow, window.L.point(500, 300)).map(({ min }) => [min.x, min.y]);
+	});
+	assert.deepEqual(lefts, [
+		[124, 90],
+		[230, 126],
+		[336, 90],
+	]);
+});

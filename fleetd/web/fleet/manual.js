@@ -6,7 +6,7 @@ import { h, useEffect, useState } from "../core/react.js";
 import { liveMap } from "../map/field.js";
 import { Button, Facts, Field, Form, Input, Section, Select } from "../ui/kit.js";
 import { confirm, run } from "../ui/notices.js";
-import { Reasons, reasonAgainst } from "./reasons.js";
+import { Reasons, reasonAgainstSteering } from "./reasons.js";
 import { Reported } from "./state.js";
 
 const JOB_FATES = [
@@ -47,7 +47,7 @@ function Commands({ view }) {
 		.filter(([verb]) => flies || verb !== "takeoff")
 		.map(([verb, text, onClick]) => ({ name: verb, text, onClick }));
 	const buttons = offered.map(({ name: verb, text, onClick }) =>
-		h(Button, { key: verb, disabled: reasonAgainst(view, verb) !== "", onClick }, text),
+		h(Button, { key: verb, disabled: reasonAgainstSteering(view, verb) !== "", onClick }, text),
 	);
 	const amount = (/** @type {string} */ label, /** @type {Parameters<typeof Input>[0]} */ props) =>
 		h(Field, { label }, h(Input, { type: "number", min: 2, ...props }));
@@ -61,7 +61,7 @@ function Commands({ view }) {
 			amount("Orbit radius (m)", { value: radius, onChange: setRadius }),
 		),
 		h("div", { className: "manual-commands" }, buttons),
-		h(Reasons, { view, commands: offered }),
+		h(Reasons, { view, commands: offered, why: reasonAgainstSteering }),
 	);
 }
 

@@ -2,6 +2,7 @@
 import { me } from "../core/api.js";
 import { onEvent } from "../core/events.js";
 import { views } from "../core/fleet.js";
+import { words } from "../core/format.js";
 import { notify } from "../ui/notices.js";
 
 /** @type {Map<string, View>} */
@@ -13,7 +14,7 @@ function compare(view) {
 	const last = before.get(name);
 	if (!last) return;
 	if (failsafe && !last.failsafe)
-		notify(`${name} is in failsafe`, failsafe_reasons.join(", "), "bad");
+		notify(`${name} is in failsafe`, failsafe_reasons.map(words).join(", "), "bad");
 	if (last.armed && last.online && !online)
 		notify(`Contact with ${name}`, "lost while it was armed", "bad");
 	if (view.armed && online && !last.online) notify(`Contact with ${name}`, "it is back", "ok");

@@ -1,5 +1,5 @@
 /** Why a command cannot be carried out now. */
-import { mayCommand } from "../core/api.js";
+import { mayCommand, me } from "../core/api.js";
 import { server } from "../core/fleet.js";
 import { sentence } from "../core/format.js";
 import { h } from "../core/react.js";
@@ -12,13 +12,19 @@ export function reasonAgainst(view, name) {
 	return answer === true ? "" : sentence(answer);
 }
 
+/** @type {typeof reasonAgainst} For a command that needs control, as safety commands do not. */
+export function reasonAgainstSteering(view, name) {
+	const isAnothers = view.controller && view.controller !== me.value?.operator;
+	return reasonAgainst(view, name) || (isAnothers ? `${view.controller} has control` : "");
+}
+
 /** Each reason once, after the commands that share it.
- * @param {{view: View, commands: {name: string, text: string}[]}} props */
-export function Reasons({ view, commands }) {
+ * @param {{view: View, commands: {name: string, text: string}[], why?: typeof reasonAgainst}} props */
+export function Reasons({ view, commands, why = reasonAgainst }) {
 	/** @type {Map<string, string[]>} */
 	const sharing = new Map();
 	for (const { name, text } of commands) {
-		const reason = reasonAgainst(view, name);
+		const reason = why(view, name);
 		if (reason) sharing.set(reason, [...(sharing.get(reason) ?? []), text]);
 	}
 	const lines = [...sharing].map(([reason, texts]) =>

@@ -19,6 +19,11 @@ const SAFETY = [
 	{ name: "kill", text: "Kill", icon: "kill" },
 ];
 
+/** @type {typeof SAFETY} A rover lands by stopping where it is. */
+const ROVER_SAFETY = SAFETY.map((entry) =>
+	entry.name === "land" ? { ...entry, text: "Park" } : entry,
+);
+
 /** @type {(view: View, reason: string) => Promise<boolean>} */
 const confirmKill = (view, reason) =>
 	confirm({
@@ -64,6 +69,7 @@ export function SafetyDock() {
 	const view = useView(useStore(selected));
 	useStore(server);
 	if (!view) return null;
+	const commands = view.kind === "rover" ? ROVER_SAFETY : SAFETY;
 	return h(
 		"section",
 		{ className: "dock", "aria-label": "Safety commands" },
@@ -75,8 +81,8 @@ export function SafetyDock() {
 			h(Reported, { view }, doing(view)),
 			h(Age, { view }),
 		),
-		h(Reasons, { view, commands: SAFETY }),
-		SAFETY.map((entry) => h(SafetyButton, { key: entry.name, view, ...entry })),
+		h(Reasons, { view, commands }),
+		commands.map((entry) => h(SafetyButton, { key: entry.name, view, ...entry })),
 	);
 }
 

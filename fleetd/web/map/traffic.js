@@ -6,17 +6,17 @@ import { radians } from "../core/geo.js";
 import { selected, showVehicle } from "../core/route.js";
 import { colour, theme } from "../ui/theme.js";
 import { MapCanvas } from "./canvas.js";
+import { LABEL_PX, placeLabels } from "./labels.js";
 import { SPRITE_PX, sprite } from "./sprites.js";
 import { glide, project, shownAt, tracks } from "./tracks.js";
 
 const CROWD = 40;
 const REACH_PX = 26;
-const LABEL_PX = 20;
 const VISIBLE_PX = 0.5;
 const FRAME_MS = 17;
 
 /** @typedef {import("./tracks.js").Track} Track */
-/** @typedef {{x: number, y: number}} Spot */
+/** @typedef {import("./labels.js").Spot} Spot */
 /** @typedef {Spot & {view: View, tone: string, isSelected: boolean}} Mark */
 
 /** @type {(map: L.Map) => (point: L.Point) => Spot} From zoom 0 to the map's window. */
@@ -116,28 +116,24 @@ function captionOf({ view, tone }) {
 
 /** @type {(pen: CanvasRenderingContext2D, marks: Mark[], size: L.Point) => void} */
 function paintLabels(pen, marks, size) {
-	/** @type {L.Bounds[]} */
-	const taken = [];
 	pen.font = `600 13px ${colour("font")}`;
 	pen.textBaseline = "middle";
-	for (const mark of marks.toReversed().slice(0, CROWD)) {
-		const text = captionOf(mark);
-		const width = pen.measureText(text).width + 12;
-		const sides = [mark.x + REACH_PX, mark.x - REACH_PX - width];
-		const top = mark.y - LABEL_PX / 2;
-		const boxAt = (/** @type {number} */ x) => L.bounds([x, top], [x + width, top + LABEL_PX]);
-		const left = sides.find(
-			(x) => x + width < size.x && !taken.some((box) => box.intersects(boxAt(x))),
-		);
-		if (left === undefined) continue;
-		taken.push(boxAt(left));
-		const solid = mark.tone !== "ok" ? mark.tone : mark.isSelected ? "accent" : null;
+	const labels = marks
+		.toReversed()
+		.slice(0, CROWD)
+		.map((mark) => ({ ...mark, text: captionOf(mark) }))
+		.map((label) => ({ ...label, width: pen.measureText(label.text).width + 12 }));
+	for (const [at, box] of placeLabels(labels, size).entries()) {
+		if (!box) continue;
+		const { text, width, tone, isSelected } = labels[at];
+		const { x: left, y: top } = box.getTopLeft();
+		const solid = tone !== "ok" ? tone : isSelected ? "accent" : null;
 		pen.fillStyle = colour(solid ?? "surface");
 		pen.beginPath();
 		pen.roundRect(left, top, width, LABEL_PX, 5);
 		pen.fill();
 		pen.fillStyle = colour(solid ? "on-solid" : "ink");
-		pen.fillText(text, left + 6, mark.y + 1);
+		pen.fillText(text, left + 6, top + LABEL_PX / 2 + 1);
 	}
 }
 

@@ -115,7 +115,11 @@ export function Notices() {
 			{ className: "notices", ref: list },
 			cards,
 			all.length > MOST_PASSING &&
-				h(Button, { onClick: () => notices.set([]) }, `Dismiss all ${all.length}`),
+				h(
+					Button,
+					{ className: "dismiss-all", onClick: () => notices.set([]) },
+					`Dismiss all ${all.length}`,
+				),
 		),
 		asked && h(Dialog, asked),
 	);

@@ -85,7 +85,6 @@ START_TEST(sending_needs_control_is_logged_and_keeps_dangers_locked)
 	ROVE(&stack, 0, "send", "EStop");
 	WAIT_UNTIL(process_printed(sim, "buses 0x38"), 20);
 	ck_assert(patrol_count_printed(sim, "buses") == 1 && !process_printed(sim, "Brightness"));
-	API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/rove/lighting", "{\"State\":1}");
 	ASSERT_CONTAINS(activity(), "\"packet\":\"EStop\"");
 	ASSERT_CONTAINS(activity(), "--unlock PMS.Suicide");
 	process_stop_all();

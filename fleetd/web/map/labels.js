@@ -1,0 +1,41 @@
+/** Where a vehicle's name goes on the map, so that it is not taken for a neighbour's. */
+
+export const LABEL_PX = 20;
+const APART_PX = 26;
+const SYMBOL_PX = 16;
+
+/** @typedef {{x: number, y: number}} Spot */
+
+/** @type {(left: number, top: number, width: number, height: number) => L.Bounds} */
+const boxAt = (left, top, width, height) => L.bounds([left, top], [left + width, top + height]);
+
+/** @type {(spot: Spot, width: number) => L.Bounds[]} To its right, left, below and above. */
+const placesBeside = ({ x, y }, width) =>
+	[
+		[x + APART_PX, y - LABEL_PX / 2],
+		[x - APART_PX - width, y - LABEL_PX / 2],
+		[x - width / 2, y + APART_PX],
+		[x - width / 2, y - APART_PX - LABEL_PX],
+	].map(([left, top]) => boxAt(left, top, width, LABEL_PX));
+
+/**
+ * A box for each label that finds room, the first having first choice. No label covers another,
+ * and one covers a symbol only if it must.
+ * @type {(labels: (Spot & {width: number})[], size: L.Point) => (L.Bounds | undefined)[]}
+ */
+export function placeLabels(labels, size) {
+	const symbols = labels.map(({ x, y }) =>
+		boxAt(x - SYMBOL_PX, y - SYMBOL_PX, 2 * SYMBOL_PX, 2 * SYMBOL_PX),
+	);
+	const sight = boxAt(0, 0, size.x, size.y);
+	/** @type {L.Bounds[]} */
+	const taken = [];
+	return labels.map((label) => {
+		const free = placesBeside(label, label.width).filter(
+			(box) => sight.contains(box) && !taken.some((other) => other.overlaps(box)),
+		);
+		const best = free.find((box) => !symbols.some((symbol) => symbol.overlaps(box))) ?? free[0];
+		if (best) taken.push(best);
+		return best;
+	});
+}
