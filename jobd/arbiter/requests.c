@@ -215,7 +215,7 @@ static bool refuse_unfit(struct turn *turn, const struct request *request)
 	unsigned needs = request->needs | (patrols ? 1U << COMMAND_PATROL : 0);
 
 	/* On the ground an aircraft can do nothing else yet, but one that can take off will. */
-	if (needs & 1U << COMMAND_TAKEOFF && status->landed == TRUTH_YES)
+	if (needs & 1U << COMMAND_TAKEOFF && status->landed != TRUTH_NO)
 		needs &= ~(1U << COMMAND_GOTO | 1U << COMMAND_ORBIT | 1U << COMMAND_HOLD |
 			   1U << COMMAND_LAND | 1U << COMMAND_RETURN_HOME);
 	if (!refuse_failsafe(turn) && *mode && !patrols && !mode_is_alive(status, mode))

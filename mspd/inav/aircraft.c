@@ -4,12 +4,9 @@
 
 enum {
 	UPTIME_SLACK_S = 2,
-	FALL_MS = 5000, /* after this, a disarmed aircraft that does not move is on the ground */
 	RSSI_FULL = 1023,
 	PLATFORM_TRICOPTER = 3, /* the last that flies */
 };
-#define LOW_M 2.0
-#define LIFTED_M 1.5
 #define STILL_M_S 1.0
 
 static const struct {
@@ -66,7 +63,7 @@ bool aircraft_is_landing(const struct aircraft *aircraft)
 
 bool aircraft_is_low(const struct aircraft *aircraft)
 {
-	return aircraft->link->telemetry.height.above_home < LOW_M;
+	return aircraft->link->telemetry.height.above_home < AIRCRAFT_LOW_M;
 }
 
 bool aircraft_is_still(const struct aircraft *aircraft)
@@ -88,35 +85,12 @@ bool aircraft_is_guided(const struct aircraft *aircraft)
 	       aircraft_shows(aircraft, MSP_BOX_GCS_NAV);
 }
 
-/* A multirotor that is low and still may be hovering. */
 bool aircraft_is_grounded(const struct aircraft *aircraft)
 {
-	const struct vehicle_status *status = &aircraft->link->status;
-
-	return !aircraft_is_armed(aircraft) || status->landed == TRUTH_YES ||
-	       (status->landed == TRUTH_UNKNOWN && !status->hovers);
+	return !aircraft_is_armed(aircraft) || aircraft->link->status.landed != TRUTH_NO;
 }
 
 /* The status */
-
-static enum truth judge_landed(const struct aircraft *aircraft, int64_t now_ms)
-{
-	uint32_t flags = aircraft->status.arming_flags;
-	bool low = aircraft_is_low(aircraft);
-	bool still = aircraft_is_still(aircraft);
-
-	if (!(flags & MSP_ARMED) && ((flags & MSP_BLOCKED_LANDED) || !(flags & MSP_WAS_EVER_ARMED)))
-		return TRUTH_YES;
-	if (!aircraft->link->telemetry.height.at_ms)
-		return TRUTH_UNKNOWN;
-	if (!(flags & MSP_ARMED))
-		return truth_of(still && (low || now_ms - aircraft->disarmed_ms > FALL_MS));
-	if (aircraft->nav.state == MSP_NAV_STATE_LANDED)
-		return TRUTH_YES;
-	if (low && !aircraft->has_flown)
-		return TRUTH_YES;
-	return low && still ? TRUTH_UNKNOWN : TRUTH_NO;
-}
 
 static void describe_mode(const struct aircraft *aircraft, struct vehicle_status *status)
 {
@@ -176,18 +150,14 @@ static void take_status(struct aircraft *aircraft, const struct msp_frame *reply
 
 	if (!msp_status_decode(reply, &reported))
 		return;
-	if (aircraft_is_armed(aircraft))
-		aircraft->disarmed_ms = now_ms;
 	aircraft->status = reported;
 	aircraft->status_ms = now_ms;
 
 	bool armed = aircraft_is_armed(aircraft);
 
-	aircraft->has_flown = armed && (aircraft->has_flown ||
-					aircraft->link->telemetry.height.above_home >= LIFTED_M);
 	status->armed = truth_of(armed);
 	status->can_arm = truth_of(!armed && !(reported.arming_flags & MSP_BLOCKED_ANY));
-	status->landed = judge_landed(aircraft, now_ms);
+	status->landed = footing_judge(aircraft, now_ms);
 	describe_mode(aircraft, status);
 	describe_warnings(aircraft, status);
 	link_state_reported(aircraft->link, now_ms);

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "libcommon/link/link.h"
+#include "mspd/inav/footing.h"
 #include "mspd/inav/setup.h"
+
+#define AIRCRAFT_LOW_M 2.0 /* what a barometer may be off by */
 
 struct aircraft {
 	struct link *link;
@@ -11,8 +14,7 @@ struct aircraft {
 	struct msp_status status;
 	struct msp_nav_status nav;
 	int64_t clock_ms, status_ms, nav_ms; /* when each was reported; 0 for never */
-	int64_t disarmed_ms;
-	bool has_flown; /* since arming */
+	struct footing footing;
 	bool has_current_sensor;
 };
 
@@ -30,7 +32,7 @@ bool aircraft_shows(const struct aircraft *aircraft, enum msp_box box);
 /* Whether it takes targets: NAV POSHOLD and GCS NAV. */
 bool aircraft_is_guided(const struct aircraft *aircraft);
 
-/* Whether it would have to take off. */
+/* Whether it might have to take off. */
 bool aircraft_is_grounded(const struct aircraft *aircraft);
 
 /* Whether it is coming down under its own control, or is down. */

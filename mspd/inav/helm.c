@@ -388,6 +388,7 @@ void helm_judge(struct helm *helm, int64_t now_ms)
 		survey_start(&helm->survey);
 	note_switches(helm);
 	describe_handling(helm);
+	helm->aircraft->footing.led = commands || helm->leads;
 	helm->override.reads =
 		helm->leads ||
 		(helm_has_modes(helm, &reason) &&

@@ -1,5 +1,7 @@
 #include "mspd/inav/inav.h"
 
+#define AT_HOME_M 5.0 /* by default, iNAV's own return lands where it is from this near */
+
 /* What it can do */
 
 static bool has_modes(const struct inav *inav)
@@ -16,7 +18,16 @@ static bool is_commanded(const struct inav *inav)
 
 static bool is_flying(const struct inav *inav, struct error *reason)
 {
-	return !aircraft_is_grounded(&inav->aircraft) || FAIL(reason, "it is on the ground");
+	const struct aircraft *aircraft = &inav->aircraft;
+
+	if (!aircraft_is_grounded(aircraft))
+		return true;
+	if (aircraft->link->status.landed == TRUTH_YES)
+		return FAIL(reason, "it is on the ground");
+	if (!aircraft_is_armed(aircraft))
+		return FAIL(reason, "it is disarmed");
+	return FAIL(reason, "its reports cannot tell whether it flies or stands%s",
+		    footing_may_hover(aircraft) ? ", so it is not made to climb" : "");
 }
 
 static bool can_lead(const struct inav *inav, struct error *reason)
@@ -28,6 +39,36 @@ static bool can_select(const struct inav *inav, enum ground_mode mode, struct er
 {
 	return helm_has_modes(&inav->helm, reason) && is_flying(inav, reason) &&
 	       helm_may_select(&inav->helm, mode, reason);
+}
+
+/* A hold and a landing ask for no more height, so they are given the benefit of the doubt. */
+static bool can_hold(const struct inav *inav, struct error *reason)
+{
+	const struct aircraft *aircraft = &inav->aircraft;
+
+	return (is_commanded(inav) && aircraft->link->status.hovers) || footing_may_hover(aircraft)
+		       ? helm_may_lead(&inav->helm, reason)
+		       : can_lead(inav, reason);
+}
+
+static bool can_land(const struct inav *inav, struct error *reason)
+{
+	return is_commanded(inav) || footing_may_hover(&inav->aircraft)
+		       ? helm_may_select(&inav->helm, GROUND_MISSION, reason)
+		       : can_select(inav, GROUND_MISSION, reason);
+}
+
+/* NAV RTH could launch one that stands. At home, a landing does all that it would. */
+static bool returns_by_landing(const struct inav *inav)
+{
+	const struct aircraft *aircraft = &inav->aircraft;
+	const struct link *link = aircraft->link;
+	struct error reason;
+
+	return link->status.hovers && link->status.landed == TRUTH_UNKNOWN &&
+	       geo_distance(link->telemetry.position.point, link->telemetry.home.point) <=
+		       AT_HOME_M &&
+	       setup_lands_on_return(&aircraft->setup) && can_land(inav, &reason);
 }
 
 static bool can_start(const struct inav *inav, struct error *reason)
@@ -64,20 +105,16 @@ static bool can_patrol(const struct inav *inav, struct error *reason)
 
 static bool can_obey(const struct inav *inav, enum command_kind kind, struct error *reason)
 {
-	const struct helm *helm = &inav->helm;
-
 	if (kind == COMMAND_KILL)
 		return FAIL(reason, "iNAV has no command to stop its motors");
 	if (inav->patrol.aircraft && inav->aircraft.link->status.task.phase == PHASE_RUNNING)
 		return FAIL(reason, "the pilot flies this patrol");
 	if (kind == COMMAND_HOLD)
-		return is_commanded(inav) && inav->aircraft.link->status.hovers
-			       ? helm_may_lead(helm, reason)
-			       : can_lead(inav, reason);
+		return can_hold(inav, reason);
 	if (kind == COMMAND_LAND)
-		return is_commanded(inav) ? helm_may_select(helm, GROUND_MISSION, reason)
-					  : can_select(inav, GROUND_MISSION, reason);
-	return can_select(inav, GROUND_RETURN, reason) || can_lead(inav, reason);
+		return can_land(inav, reason);
+	return returns_by_landing(inav) || can_select(inav, GROUND_RETURN, reason) ||
+	       can_lead(inav, reason);
 }
 
 /* The refusal of a safety command says what the aircraft is doing instead. */
@@ -115,7 +152,8 @@ static bool can(void *context, enum command_kind kind, struct error *reason)
 		return can_be_safe(inav, kind, reason);
 	if (helm_authority(&inav->helm) == AUTHORITY_OBSERVE)
 		return FAIL(reason, "mspd only observes this aircraft: use the radio");
-	if (kind == COMMAND_TAKEOFF && aircraft_is_grounded(&inav->aircraft))
+	if (kind == COMMAND_TAKEOFF && aircraft_is_grounded(&inav->aircraft) &&
+	    (has_modes(inav) || !footing_may_hover(&inav->aircraft)))
 		return can_start(inav, reason);
 	if (kind == COMMAND_RESUME)
 		return helm_may_lead(&inav->helm, reason);
@@ -134,7 +172,7 @@ static bool is_for_sortie(const struct inav *inav, enum command_kind kind)
 	case COMMAND_PATROL:
 		return way_of_patrol(inav) == PATROL_BY_MODES;
 	case COMMAND_RETURN_HOME:
-		return can_select(inav, GROUND_RETURN, &reason);
+		return returns_by_landing(inav) || can_select(inav, GROUND_RETURN, &reason);
 	default:
 		return kind == COMMAND_LAND;
 	}
@@ -154,7 +192,7 @@ static enum link_way begin_mode(struct inav *inav, const struct command *command
 	if (can_start(inav, &why))
 		return sortie_begin(&inav->sortie, command, now_ms, reason) ? LINK_BY_DRIVER
 									    : LINK_REFUSED;
-	if (aircraft_is_grounded(&inav->aircraft))
+	if (inav->aircraft.link->status.landed == TRUTH_YES)
 		error_set(reason, "it cannot start from the ground: %s", why.text);
 	return LINK_REFUSED;
 }

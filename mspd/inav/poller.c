@@ -86,6 +86,8 @@ static struct poll share_of(enum poll_kind kind, const struct aircraft *aircraft
 	} else if (kind == POLL_POSITION && landing) {
 		poll.turns = 5;
 		poll.edge = 0;
+	} else if (kind == POLL_UPTIME && footing_hangs_on_throttle(aircraft)) {
+		poll.limit_ms = poll.period_ms; /* it comes with the throttle */
 	}
 	return poll;
 }

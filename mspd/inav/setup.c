@@ -284,6 +284,11 @@ static void review_modes(struct review *review)
 	}
 }
 
+bool setup_lands_on_return(const struct setup *setup)
+{
+	return setup->configuration.settings[SETTING_RTH_LANDING] == MSP_RTH_LAND_ALWAYS;
+}
+
 static void advise(struct review *review)
 {
 	const int64_t *settings = review->settings;
@@ -298,7 +303,7 @@ static void advise(struct review *review)
 		     "it stays armed after landing, so a job ends only when the pilot disarms");
 		suggest_setting(review, SETTING_DISARM_ON_LANDING, "ON");
 	}
-	if (settings[SETTING_RTH_LANDING] != MSP_RTH_LAND_ALWAYS &&
+	if (!setup_lands_on_return(review->setup) &&
 	    review->identity->platform != MSP_PLATFORM_AIRPLANE) {
 		find(review, AUTHORITY_MODES, false, "a return ends above home, without landing");
 		suggest_setting(review, SETTING_RTH_LANDING, "ALWAYS");

@@ -58,6 +58,8 @@ void setup_judge(struct setup *out, const struct identity *identity,
 /* The first thing that blocks this level, or NULL. */
 const char *setup_obstacle(const struct setup *setup, enum authority level);
 
+bool setup_lands_on_return(const struct setup *setup);
+
 /* Whether these channels, as MSP_RC gives them, switch the mode on. */
 bool setup_selects(const struct setup *setup, const struct msp_channels *channels,
 		   enum msp_box box);

@@ -99,12 +99,12 @@ bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t 
 		  struct error *reason)
 {
 	bool starts = command->kind == COMMAND_PATROL || command->kind == COMMAND_TAKEOFF;
+	bool grounded = aircraft_is_grounded(aircraft_of(sortie));
 	struct link_target end;
 
 	if (command->kind == COMMAND_PATROL && !mission_check_patrol(command, reason))
 		return false;
-	if (starts && aircraft_is_grounded(aircraft_of(sortie)) &&
-	    !find_climb(link_of(sortie), command->height, &end, reason))
+	if (starts && grounded && !find_climb(link_of(sortie), command->height, &end, reason))
 		return false;
 	sortie->command = *command;
 	sortie->landing = (struct landing){ 0 };
@@ -112,14 +112,14 @@ bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t 
 	if (isnan(command->height))
 		sortie->command.height =
 			command->kind == COMMAND_PATROL ? MISSION_HEIGHT_M : TAKEOFF_HEIGHT_M;
-	if (command->kind == COMMAND_LAND) {
+	if (command->kind == COMMAND_LAND || (!starts && grounded)) {
 		start_landing(sortie, now_ms);
 	} else if (command->kind == COMMAND_RETURN_HOME) {
 		enter(sortie, SORTIE_RETURNING, now_ms);
 		helm_select(sortie->helm, GROUND_RETURN);
 	} else {
 		enter(sortie, SORTIE_WAITING, now_ms);
-		sortie->from_ground = aircraft_is_grounded(aircraft_of(sortie));
+		sortie->from_ground = grounded;
 		helm_await_pilot(sortie->helm);
 	}
 	return true;
@@ -162,6 +162,8 @@ void sortie_resume(struct sortie *sortie, int64_t now_ms)
 		enter(sortie, SORTIE_WAITING, now_ms);
 		sortie->from_ground =
 			link_of(sortie)->status.hovers || aircraft_is_grounded(aircraft_of(sortie));
+	} else if (sortie->landing.began && aircraft_is_grounded(aircraft_of(sortie))) {
+		start_landing(sortie, now_ms);
 	} else {
 		start_patrol(sortie, now_ms);
 	}
@@ -243,7 +245,8 @@ static void judge_climbing(struct sortie *sortie, int64_t now_ms)
 		link_task_proceed(link, now_ms);
 	if (now_ms - sortie->stage_ms >= (grounded ? LIFT_LIMIT_MS : CLIMB_LIMIT_MS)) {
 		link_task_end(link, OUTCOME_FAILED, "%s",
-			      grounded ? "it did not leave the ground" : "it did not climb");
+			      link->status.landed == TRUTH_YES ? "it did not leave the ground"
+							       : "it did not climb");
 		return;
 	}
 	if (!shown || grounded ||
@@ -343,8 +346,7 @@ static void judge_landing(struct sortie *sortie)
 static void judge_returning(struct sortie *sortie)
 {
 	const struct aircraft *aircraft = aircraft_of(sortie);
-	bool lands =
-		aircraft->setup.configuration.settings[SETTING_RTH_LANDING] == MSP_RTH_LAND_ALWAYS;
+	bool lands = setup_lands_on_return(&aircraft->setup);
 	bool returns = aircraft->nav.mode == MSP_NAV_MODE_RTH &&
 		       override_has_sent(&sortie->helm->override, GROUND_RETURN, aircraft->nav_ms);
 

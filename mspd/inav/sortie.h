@@ -32,7 +32,7 @@ struct sortie {
 
 void sortie_init(struct sortie *sortie, struct helm *helm, struct scheduler *scheduler);
 
-/* For takeoff, patrol, land and return_home. */
+/* For takeoff, patrol, land and return_home. A return that might have to take off is a landing. */
 bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t now_ms,
 		  struct error *reason);
 

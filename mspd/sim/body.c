@@ -65,9 +65,10 @@ static void fly_copter(struct sim_body *body, const struct sim_demand *demand, d
 	struct geo_offset *velocity = &body->velocity;
 
 	body->climb = approach(body->climb, demand->climb, GRAVITY * seconds);
+	body->throttle = sim_clamp(0.5 + 0.04 * demand->climb, 0, 1);
 	if (body->height <= 0) {
 		*velocity = (struct geo_offset){ 0 };
-		body->roll = body->pitch = body->throttle = 0;
+		body->roll = body->pitch = 0;
 		return;
 	}
 
@@ -84,7 +85,6 @@ static void fly_copter(struct sim_body *body, const struct sim_demand *demand, d
 	body->roll = geo_degrees(atan((east * nose.north - north * nose.east) / GRAVITY));
 	body->heading +=
 		approach(0, sim_turn(body->heading, demand->heading), COPTER_TURN_RATE * seconds);
-	body->throttle = sim_clamp(0.5 + 0.04 * demand->climb, 0, 1);
 }
 
 static void fly_plane(struct sim_body *body, const struct sim_demand *demand, double seconds)

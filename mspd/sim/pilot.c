@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { ARM_CHANNEL = 4, MODE_CHANNEL, CONSENT_CHANNEL, GROUND_CHANNEL, MAX_WORDS = 3 };
+enum { MAX_WORDS = 3 };
 
 /* A verb runs at each tick until it returns true; it fails by setting pilot->failure. */
 typedef bool verb_step(struct sim_pilot *pilot, const struct sim_line *line);
@@ -42,7 +42,7 @@ static bool arm(struct sim_pilot *pilot, const struct sim_line *line UNUSED)
 	bool blocked = aircraft->firmware.flags & MSP_BLOCKED_ANY;
 
 	aircraft->transmitter[SIM_THROTTLE] = 1000;
-	aircraft->transmitter[ARM_CHANNEL] = pilot->stage == 1 ? 1000 : 2000;
+	aircraft->transmitter[SIM_ARM_CHANNEL] = pilot->stage == 1 ? 1000 : 2000;
 	if (pilot->stage > 1)
 		return await(pilot, sim_aircraft_is_armed(aircraft), 3, "arming is blocked");
 	if (stage_age_ms(pilot) >= (blocked ? 5400 : 400))
@@ -53,7 +53,7 @@ static bool arm(struct sim_pilot *pilot, const struct sim_line *line UNUSED)
 static bool disarm(struct sim_pilot *pilot, const struct sim_line *line UNUSED)
 {
 	pilot->aircraft->transmitter[SIM_THROTTLE] = 1000;
-	pilot->aircraft->transmitter[ARM_CHANNEL] = 1000;
+	pilot->aircraft->transmitter[SIM_ARM_CHANNEL] = 1000;
 	return await(pilot, !sim_aircraft_is_armed(pilot->aircraft), 3, "it is still armed");
 }
 
@@ -88,8 +88,8 @@ static bool land(struct sim_pilot *pilot, const struct sim_line *line UNUSED)
 {
 	struct sim_aircraft *aircraft = pilot->aircraft;
 
-	aircraft->transmitter[MODE_CHANNEL] = aircraft->transmitter[CONSENT_CHANNEL] = 1000;
-	aircraft->transmitter[GROUND_CHANNEL] = 1000;
+	aircraft->transmitter[SIM_MODE_CHANNEL] = aircraft->transmitter[SIM_CONSENT_CHANNEL] = 1000;
+	aircraft->transmitter[SIM_GROUND_CHANNEL] = 1000;
 	if (aircraft->body.height > 0)
 		set_sticks(aircraft, 1420, 1250, 1650);
 	else
@@ -105,13 +105,13 @@ static bool wait_seconds(struct sim_pilot *pilot, const struct sim_line *line)
 
 static bool consent(struct sim_pilot *pilot, const struct sim_line *line)
 {
-	pilot->aircraft->transmitter[CONSENT_CHANNEL] = lround(1000 + 1000 * line->first);
+	pilot->aircraft->transmitter[SIM_CONSENT_CHANNEL] = lround(1000 + 1000 * line->first);
 	return true;
 }
 
 static bool mode(struct sim_pilot *pilot, const struct sim_line *line)
 {
-	pilot->aircraft->transmitter[MODE_CHANNEL] = lround(1000 + 500 * line->first);
+	pilot->aircraft->transmitter[SIM_MODE_CHANNEL] = lround(1000 + 500 * line->first);
 	return true;
 }
 

@@ -4,6 +4,8 @@
 #include "mspd/sim/aircraft.h"
 #include "mspd/sim/radio.h"
 
+enum { SIM_ARM_CHANNEL = 4, SIM_MODE_CHANNEL, SIM_CONSENT_CHANNEL, SIM_GROUND_CHANNEL };
+
 struct sim_verb;
 
 struct sim_line {

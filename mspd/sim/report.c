@@ -81,10 +81,11 @@ static void report_times(const struct sim_aircraft *aircraft, struct writer *out
 {
 	const struct sim_firmware *firmware = &aircraft->firmware;
 	double throttle = aircraft->body.throttle;
+	bool idles = sim_aircraft_is_armed(aircraft) && aircraft->config.airframe == SIM_COPTER;
 	struct msp_misc2 misc = {
 		.uptime_s = (aircraft->now_ms - firmware->boot_ms) / 1000,
 		.flight_time_s = firmware->flight_ms / 1000,
-		.throttle_percent = throttle > 0 ? lround(throttle * 100) : -8,
+		.throttle_percent = throttle > 0 || idles ? lround(throttle * 100) : -8,
 		.auto_throttle = firmware->nav.phase != SIM_IDLE,
 	};
 

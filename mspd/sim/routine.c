@@ -8,6 +8,7 @@ enum {
 	LINGER_MS = 10000, /* when a mission ends in the air */
 	LANDED_MS = 3000,  /* for the ground to see the landing before the switches move */
 };
+#define LOW_M 2.0
 
 static void say(struct sim_pilot *pilot, const char *line)
 {
@@ -96,12 +97,21 @@ static void pack_up(struct sim_routine *routine, struct sim_pilot *pilot)
 	routine->step = SIM_WAITING;
 }
 
+/* As after a landing that was cut short. A hold that the ground selects is an operator's. */
+static bool is_left_hovering(const struct sim_aircraft *aircraft)
+{
+	return aircraft->body.height < LOW_M && sim_body_speed(&aircraft->body) < 0.1 &&
+	       aircraft->firmware.rc.us[SIM_GROUND_CHANNEL] ==
+		       aircraft->transmitter[SIM_GROUND_CHANNEL];
+}
+
 static bool is_stranded(const struct sim_routine *routine, const struct sim_aircraft *aircraft)
 {
 	enum sim_phase phase = aircraft->firmware.nav.phase;
 
 	if (routine->consented)
-		return sim_body_is_at_rest(&aircraft->body) || phase == SIM_RTH_ABOVE_HOME;
+		return sim_body_is_at_rest(&aircraft->body) || is_left_hovering(aircraft) ||
+		       phase == SIM_RTH_ABOVE_HOME;
 	return phase == SIM_WP_FINISHED || phase == SIM_RTH_ABOVE_HOME;
 }
 

@@ -74,6 +74,10 @@ static void steer_copter(const struct sim_aircraft *aircraft, struct sim_demand 
 		demand->heading = sim_bearing(position, nav->poi);
 	else if (nav->phase == SIM_WP_ENROUTE || nav->phase == SIM_RTH_ENROUTE)
 		demand->heading = bearing;
+
+	/* A hold on the ground keeps the throttle of a hover, unless the pilot closes it. */
+	demand->powered = nav->phase != SIM_HOLD || aircraft->body.height > 0 ||
+			  aircraft->firmware.rc.us[SIM_THROTTLE] >= SIM_THROTTLE_LOW_US;
 }
 
 /* A plane cannot stop, so wherever it is not on its way it circles clockwise. */

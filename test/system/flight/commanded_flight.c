@@ -257,6 +257,34 @@ START_TEST(lost_consent_and_a_killed_mspd_leave_it_holding_and_it_then_returns)
 }
 END_TEST
 
+static void expect_below(double height)
+{
+	ck_assert_double_lt(position("altitude"), height);
+}
+
+START_TEST(a_landing_cut_short_by_a_killed_mspd_is_finished_by_the_next)
+{
+	take_off();
+	go_to(point(0), 4);
+	command("land", NULL);
+	WAIT_UNTIL_DOING(position("altitude") < 1.9, LANDING_S, usleep(POLL_US / 4));
+	process_kill(craft.mspd);
+	aircraft_pilot(&craft, "wait 3");
+	process_restart(craft.mspd);
+	aircraft_pilot(&craft, "wait 5");
+	printf("left at %.1f m\n", position("altitude"));
+	ck_assert(is_armed());
+	ck_assert_str_eq(json_get_text(view(), "landed_state"), "UNKNOWN");
+	ASSERT_CONTAINS(json_to_text(API_EXPECT(&craft.stack.admin, 422, "POST",
+						"/drones/craft/return_home", NULL)),
+			"cannot tell whether it flies or stands");
+	command("land", NULL);
+	WAIT_UNTIL_DOING(!is_armed(), LANDING_S, (usleep(POLL_US), expect_below(2)));
+	expect_done("done: landed and disarmed");
+	process_stop_all();
+}
+END_TEST
+
 static bool lands_by_itself(void)
 {
 	return strcmp(json_get_text(view(), "mode_name"), "EMERGENCY LANDING") == 0;
@@ -313,4 +341,9 @@ int commanded_gps_loss_run(struct aircraft_kind kind)
 int commanded_mishaps_run(struct aircraft_kind kind)
 {
 	return run(kind, ONCE(lost_consent_and_a_killed_mspd_leave_it_holding_and_it_then_returns));
+}
+
+int commanded_low_hover_run(struct aircraft_kind kind)
+{
+	return run(kind, ONCE(a_landing_cut_short_by_a_killed_mspd_is_finished_by_the_next));
 }

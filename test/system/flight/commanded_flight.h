@@ -8,3 +8,4 @@ int commanded_flight_run(struct aircraft_kind kind);
 int commanded_patrol_run(struct aircraft_kind kind);
 int commanded_gps_loss_run(struct aircraft_kind kind);
 int commanded_mishaps_run(struct aircraft_kind kind);
+int commanded_low_hover_run(struct aircraft_kind kind);
