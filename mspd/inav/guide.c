@@ -8,6 +8,8 @@
 enum {
 	WATCH_PERIOD_MS = 1000,
 	POSITION_MS = 1500,
+	HEIGHT_MS = 300,       /* the age of a height that a halt may still take */
+	HEIGHT_WAIT_MS = 1000, /* for a newer one */
 	RETRY_MS = 200,
 	HEIGHT_READS = 3,
 	MOVED_CM = 200,
@@ -16,6 +18,7 @@ enum {
 #define SAME_PLACE_M 0.5
 #define SAME_HEIGHT_M 0.5
 #define BRAKING_S 1.0
+#define CLIMB_BRAKING_S 0.3
 
 static void aim(struct guide *guide, bool halts)
 {
@@ -25,7 +28,7 @@ static void aim(struct guide *guide, bool halts)
 	guide->halts = halts;
 	guide->has_target = !halts;
 	guide->reads = guide->strays = 0;
-	guide->asked_ms = 0;
+	guide->asked_ms = guide->halt_ms = 0;
 }
 
 void guide_go(struct guide *guide, const struct link_target *target)
@@ -54,7 +57,9 @@ bool guide_is_holding(const struct guide *guide)
 	bool at_rest = link->telemetry.motion.at_ms > guide->shown_ms &&
 		       aircraft_is_still(guide->aircraft) &&
 		       geo_distance(link->telemetry.position.point, guide->target.point) <=
-			       2 * link->handling.reach;
+			       2 * link->handling.reach &&
+		       !(fabs(link->telemetry.height.above_home - guide->target.height) >
+			 2 * link->handling.reach_height);
 
 	return guide->halts && guide->stage == GUIDE_SHOWN && aircraft_is_guided(guide->aircraft) &&
 	       (!link->status.hovers || at_rest);
@@ -71,6 +76,8 @@ static struct link_target stopping_place(const struct link *link)
 						BRAKING_S * telemetry->motion.speed);
 	if (!link->status.hovers)
 		place.height = fmax(place.height, TURNING_HEIGHT_M);
+	else if (link->status.landed == TRUTH_NO && telemetry->height.climb > 0)
+		place.height += CLIMB_BRAKING_S * telemetry->height.climb;
 	return place;
 }
 
@@ -82,11 +89,26 @@ static bool can_write(const struct guide *guide, int64_t now_ms)
 	       reported_within(aircraft->link->telemetry.position.at_ms, now_ms, AGE_FRESH_MS);
 }
 
+static bool seeks_place(const struct guide *guide, int64_t now_ms)
+{
+	return guide->stage == GUIDE_WRITING && !guide->has_target && can_write(guide, now_ms);
+}
+
+/* On a radio the last height may be a second old, and a climb would be sent metres back down. */
+static bool awaits_height(const struct guide *guide, int64_t now_ms)
+{
+	return !reported_within(guide->aircraft->link->telemetry.height.at_ms, now_ms, HEIGHT_MS) &&
+	       now_ms - guide->halt_ms < HEIGHT_WAIT_MS;
+}
+
 static void judge(void *context, int64_t now_ms)
 {
 	struct guide *guide = context;
 
-	if (guide->stage == GUIDE_WRITING && !guide->has_target && can_write(guide, now_ms)) {
+	if (!seeks_place(guide, now_ms))
+		return;
+	guide->halt_ms = guide->halt_ms ?: now_ms;
+	if (!awaits_height(guide, now_ms)) {
 		guide->target = stopping_place(guide->aircraft->link);
 		guide->has_target = true;
 	}
@@ -188,6 +210,10 @@ static bool next_position(void *context, int64_t now_ms, struct request *out,
 	const struct guide *guide = context;
 	const struct link *link = guide->aircraft->link;
 
+	if (seeks_place(guide, now_ms)) {
+		*out = request_of(MSP_ALTITUDE);
+		return true;
+	}
 	*out = request_of(MSP_RAW_GPS);
 	return guide->stage != GUIDE_IDLE && link_has_task(link) &&
 	       !reported_within(link->telemetry.gps.at_ms, now_ms, POSITION_MS);

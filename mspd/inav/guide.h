@@ -25,6 +25,7 @@ struct guide {
 	int reads, strays;
 	struct msp_waypoint shown;
 	int64_t asked_ms, shown_ms;
+	int64_t halt_ms; /* when a halt could first have been written, or 0 */
 };
 
 void guide_init(struct guide *guide, struct aircraft *aircraft, struct scheduler *scheduler);
