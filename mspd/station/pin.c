@@ -1,6 +1,5 @@
 #include "mspd/station/pin.h"
 
-#include "libcommon/base/file.h"
 #include "libcommon/base/json.h"
 
 #include <errno.h>
@@ -47,12 +46,10 @@ bool pin_read(const char *path, bool *pinned, struct msp_uid *uid, struct error 
 	return *pinned || FAIL(error, "%s is damaged, or from a later version of Muster", path);
 }
 
-bool pin_write(const char *path, const struct msp_uid *uid, struct error *error)
+char *pin_file_text(const struct msp_uid *uid)
 {
 	char digits[PIN_TEXT_SIZE];
-	char text[80];
 
-	TEXT_SET(text, "{\"version\": %d, \"uid\": \"%s\"}\n", FORMAT_VERSION,
-		 pin_format(uid, digits));
-	return file_replace(path, text, strlen(text), error);
+	return xasprintf("{\"version\": %d, \"uid\": \"%s\"}\n", FORMAT_VERSION,
+			 pin_format(uid, digits));
 }

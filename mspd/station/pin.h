@@ -10,4 +10,6 @@ const char *pin_format(const struct msp_uid *uid, char out[PIN_TEXT_SIZE]);
 
 /* A file that is absent pins nothing, and is no failure. */
 bool pin_read(const char *path, bool *pinned, struct msp_uid *uid, struct error *error);
-bool pin_write(const char *path, const struct msp_uid *uid, struct error *error);
+
+/* For free(). */
+char *pin_file_text(const struct msp_uid *uid) NEVER_NULL;

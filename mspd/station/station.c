@@ -1,13 +1,12 @@
 #include "mspd/station/station.h"
 
 #include "libcommon/base/clock.h"
+#include "libcommon/daemon/saver.h"
 #include "mspd/station/pin.h"
 #include "mspd/station/report.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum { REPORT_PERIOD_MS = 1000 };
 
@@ -22,7 +21,8 @@ struct station {
 	char description[320];
 
 	char *pin_path;
-	bool pin_is_stored;
+	struct saver *saver;
+	bool pin_is_stored; /* or on its way to the disk */
 
 	struct report report;
 	char state_topic[BUS_TOPIC_SIZE], log_topic[BUS_TOPIC_SIZE];
@@ -57,31 +57,33 @@ static void on_restart(void *context)
 	scheduler_restart(station->scheduler, clock_now_ms());
 }
 
-static void store_pin(struct station *station)
+static void on_pin_stored(void *context, const struct error *error)
 {
+	struct station *station = context;
 	struct connection *connection = &station->transport->connection;
-	const struct msp_uid *uid = &station->scheduler->uid;
 	char text[PIN_TEXT_SIZE];
-	struct error error;
 
-	station->pin_is_stored = true;
-	if (pin_write(station->pin_path, uid, &error))
-		connection_note(connection, LOG_LEVEL_INFO, clock_now_ms(),
-				"pinned the aircraft %s", pin_format(uid, text));
-	else
+	if (error)
 		connection_note(connection, LOG_LEVEL_WARNING, clock_now_ms(),
-				"the aircraft is pinned only until a restart: %s", error.text);
+				"the aircraft is pinned only until a restart: %s", error->text);
+	else if (station->pin_is_stored)
+		connection_note(connection, LOG_LEVEL_INFO, clock_now_ms(),
+				"pinned the aircraft %s", pin_format(&station->scheduler->uid, text));
 }
 
 static void on_identified(void *context, const char *refusal)
 {
 	struct station *station = context;
+	struct error error;
 
 	transport_identified(station->transport, refusal);
-
-	/* This waits for the disk, but once only, and before the aircraft is first online. */
-	if (!refusal && !station->pin_is_stored)
-		store_pin(station);
+	if (refusal || station->pin_is_stored)
+		return;
+	station->pin_is_stored =
+		saver_put(station->saver, station->pin_path, pin_file_text(&station->scheduler->uid),
+			  on_pin_stored, station, &error);
+	if (!station->pin_is_stored)
+		on_pin_stored(station, &error);
 }
 
 /* Sharing */
@@ -161,12 +163,37 @@ static bool may_let_go(const struct station *station, struct error *error)
 	return true;
 }
 
-static bool unpin(struct station *station, struct error *error)
+struct unpinning {
+	struct station *station;
+	struct bus_call *call;
+};
+
+static void on_pin_removed(void *context, const struct error *error)
+{
+	struct unpinning *unpinning = context;
+	struct station *station = unpinning->station;
+	struct error failure;
+
+	if (error)
+		error_set(&failure, "a restart would bring the old pin back: %s", error->text);
+	answer(station, unpinning->call, !error,
+	       error ? failure.text : station->transport->connection.reason);
+	free(unpinning);
+}
+
+/* If it returns true, the call is answered once the disk has it. */
+static bool unpin(struct station *station, struct bus_call *call, struct error *error)
 {
 	if (!may_let_go(station, error))
 		return false;
-	if (unlink(station->pin_path) != 0 && errno != ENOENT)
-		return FAIL(error, "cannot remove %s: %m", station->pin_path);
+
+	struct unpinning *unpinning = NEW(struct unpinning);
+
+	*unpinning = (struct unpinning){ station, call };
+	if (!saver_put(station->saver, station->pin_path, NULL, on_pin_removed, unpinning, error)) {
+		free(unpinning);
+		return false;
+	}
 	station->pin_is_stored = station->scheduler->pinned = false;
 	scheduler_restart(station->scheduler, clock_now_ms());
 	return true;
@@ -179,13 +206,14 @@ static void on_up(void *context, struct bus_call *call)
 	bool is_new = json_get_bool(payload, "new_aircraft");
 	struct error error;
 
-	if (is_new && !unpin(station, &error)) {
+	if (is_new && !unpin(station, call, &error)) {
 		answer(station, call, false, error.text);
 		return;
 	}
 	note_request(station, call, is_new ? "asked for a new aircraft" : "asked to connect");
 	transport_connect(station->transport);
-	answer(station, call, true, station->transport->connection.reason);
+	if (!is_new)
+		answer(station, call, true, station->transport->connection.reason);
 }
 
 static void on_down(void *context, struct bus_call *call)
@@ -232,6 +260,7 @@ struct station *station_open(struct daemon *daemon, struct link_service *service
 	if (!pin_read(station->pin_path, &scheduler->pinned, &scheduler->uid, &error))
 		log_fatal("%s; remove it to accept the next aircraft that answers", error.text);
 	station->pin_is_stored = scheduler->pinned;
+	station->saver = saver_new(daemon->base);
 	scheduler->on_identified = on_identified;
 	scheduler->context = station;
 
@@ -256,6 +285,7 @@ struct station *station_open(struct daemon *daemon, struct link_service *service
 
 void station_close(struct station *station)
 {
+	saver_free(station->saver);
 	if (station->port) {
 		port_close(station->port);
 		share_free(station->share);

@@ -1,4 +1,7 @@
+#include "test/support/fixture.h"
 #include "test/system/mspd/cable.h"
+
+#include <stdlib.h>
 
 static struct stack stack;
 
@@ -53,10 +56,20 @@ START_TEST(the_pin_outlasts_a_restart_until_a_new_aircraft_is_asked_for)
 		process_start(stack.dir, ARGS("mspsim", "--udp", "127.0.0.1:0", "--uid", "1"));
 	const struct process *second =
 		process_start(stack.dir, ARGS("mspsim", "--udp", "127.0.0.1:0", "--uid", "2"));
+	const char *stuck = test_file(stack.dir, "stuck", "");
+
+	setenv("STUCK_DISK_WHILE", stuck, 1);
+	process_preload("slow_disk");
+
 	struct process *mspd =
 		process_start(stack.dir, ARGS("mspd", "--name", "wing1", "--udp", first->address));
 
+	/* The link does not wait for the disk. */
+	process_preload(NULL);
 	cable_await_online(&stack, "wing1", true);
+	ck_assert(!process_printed(mspd, "pinned the aircraft"));
+	unlink(stuck);
+	WAIT_UNTIL(process_printed(mspd, "pinned the aircraft"), 30);
 	process_kill(mspd);
 	mspd = process_start(stack.dir, ARGS("mspd", "--name", "wing1", "--udp", second->address));
 	cable_await_state(&stack, "wing1", "refused");
@@ -71,6 +84,7 @@ START_TEST(the_pin_outlasts_a_restart_until_a_new_aircraft_is_asked_for)
 	WAIT_UNTIL(strncmp(reported("uid"), "00000002", 8) == 0, 30);
 
 	process_stop(mspd);
+	ASSERT_CONTAINS(fixture_text(test_text("%s/link.wing1.pin", stack.dir)), "00000002");
 	test_file(stack.dir, "link.wing1.pin", "{\"version\": 2}");
 	ASSERT_CONTAINS(
 		process_run(stack.dir, ARGS("mspd", "--name", "wing1", "--udp", first->address))
