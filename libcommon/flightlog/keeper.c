@@ -60,15 +60,16 @@ struct flight_keeper {
 static void list_flights(struct flight_shelf *shelf, struct chore *chore)
 {
 	int64_t limit = json_get_integer(chore->question, "limit");
-	json_t *list =
-		flight_shelf_list(shelf, json_get_text(chore->question, "job"),
-				  json_get_text(chore->question, "before"),
-				  limit > 0 ? MIN(limit, FLIGHTS_MAX_LISTED) : FLIGHTS_MAX_LISTED);
-	json_t *answer = json_pack("{sb so}", "ok", true, "flights", list);
+	char *text;
+	FILE *out = must(open_memstream(&text, &chore->length));
 
-	chore->answer = json_to_text(answer);
-	chore->length = strlen(chore->answer);
-	json_decref(answer);
+	fputs("{\"ok\":true,\"flights\":", out);
+	flight_shelf_list(shelf, json_get_text(chore->question, "job"),
+			  json_get_text(chore->question, "before"),
+			  limit > 0 ? MIN(limit, FLIGHTS_MAX_LISTED) : FLIGHTS_MAX_LISTED, out);
+	fputc('}', out);
+	fclose(out);
+	chore->answer = must(text);
 }
 
 /* A first byte says whether the log is there. */

@@ -158,12 +158,14 @@ static bool has_job(const json_t *summary, const char *job)
 	return false;
 }
 
-json_t *flight_shelf_list(struct flight_shelf *shelf, const char *job, const char *before,
-			  size_t limit)
+/* One at a time: a summary's tree is ten times its text, and this thread's heap never shrinks. */
+void flight_shelf_list(struct flight_shelf *shelf, const char *job, const char *before,
+		       size_t limit, FILE *out)
 {
-	json_t *list = json_array();
+	size_t listed = 0;
 
-	for (size_t i = shelf->count; i-- && json_array_size(list) < limit;) {
+	fputc('[', out);
+	for (size_t i = shelf->count; i-- && listed < limit;) {
 		const struct log *log = &shelf->logs[i];
 
 		if ((*before && strcmp(log->id, before) >= 0) ||
@@ -172,11 +174,13 @@ json_t *flight_shelf_list(struct flight_shelf *shelf, const char *job, const cha
 
 		json_t *summary = summary_of(shelf, log);
 
-		if (summary && (!*job || has_job(summary, job)))
-			json_array_append(list, summary);
+		if (summary && (!*job || has_job(summary, job))) {
+			fputs(listed++ ? "," : "", out);
+			json_dumpf(summary, out, JSON_WIRE);
+		}
 		json_decref(summary);
 	}
-	return list;
+	fputc(']', out);
 }
 
 /* Writing */

@@ -83,11 +83,24 @@ static void drop_out(int seconds)
 	rig.silent = false;
 }
 
+static json_t *list_flights(const char *job)
+{
+	FILE *file = must(tmpfile());
+
+	flight_shelf_list(rig.shelf, job, "", 1000, file);
+	rewind(file);
+
+	json_t *list = must(json_loadf(file, 0, NULL));
+
+	fclose(file);
+	return list;
+}
+
 /* Requires this many logs, and returns the newest. */
 static json_t *expect_logs(size_t count)
 {
 	json_decref(rig.list);
-	rig.list = flight_shelf_list(rig.shelf, "", "", 1000);
+	rig.list = list_flights("");
 	ck_assert_uint_eq(json_array_size(rig.list), count);
 	return json_array_get(rig.list, 0);
 }
@@ -291,7 +304,7 @@ START_TEST(text_stays_text_and_jobs_find_their_logs)
 	rig.status.task.phase = PHASE_ENDED;
 	run(TRUTH_YES, 2);
 
-	json_t *found = flight_shelf_list(rig.shelf, "job-1", "", 10);
+	json_t *found = list_flights("job-1");
 
 	expect_logs(2);
 	ck_assert_uint_eq(json_array_size(found), 1);
