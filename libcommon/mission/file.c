@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 const char *const mission_format_names[] = { "mission", "json", "wpl", "plan", NULL };
 
@@ -25,7 +24,6 @@ static bool read_json(struct reading *reading, const char *text, size_t length)
 
 static bool read_any(struct reading *reading, const char *text, size_t length)
 {
-	static const char wpl[] = "QGC WPL";
 	size_t blank = 0, mark = text_bom_length(text, length);
 
 	if (length > MISSION_FILE_MAX_BYTES)
@@ -42,7 +40,7 @@ static bool read_any(struct reading *reading, const char *text, size_t length)
 		return mission_read_xml(reading, text, length);
 	if (text[blank] == '{')
 		return read_json(reading, text, length);
-	if (length - blank >= strlen(wpl) && strncasecmp(text + blank, wpl, strlen(wpl)) == 0) {
+	if (mission_is_wpl(text, length)) {
 		reading->file->format = MISSION_WPL;
 		return mission_read_wpl(reading, text, length);
 	}

@@ -44,6 +44,8 @@ void reading_set_json_home(struct reading *reading, const json_t *lat, const jso
 /* Does nothing if no part is open. */
 bool reading_end_part(struct reading *reading);
 
+bool mission_is_wpl(const char *text, size_t length);
+
 bool mission_read_xml(struct reading *reading, const char *text, size_t length);
 bool mission_read_mwp(struct reading *reading, const json_t *root);
 bool mission_read_wpl(struct reading *reading, const char *text, size_t length);

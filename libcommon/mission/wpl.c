@@ -4,6 +4,10 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+
+#define WPL_MAGIC "QGC WPL"
+#define WPL_FILLER " \t\",;"
 
 enum { INDEX, CURRENT, FRAME, COMMAND, FIRST_PARAM, COLUMNS = FIRST_PARAM + MAVLINK_PARAMS + 1 };
 
@@ -12,11 +16,23 @@ static const char *const column_names[COLUMNS] = {
 	"parameter 3", "parameter 4", "lat",	   "lon",	  "alt",	 "autocontinue",
 };
 
+/* A spreadsheet may quote each cell, and part them in its own way. Any other comma is a decimal
+ * one, which gets its own complaint. */
+static const char *separators_of(const char *line)
+{
+	int commas = 0;
+
+	for (const char *at = line; *at; at++)
+		commas += *at == ',';
+	return commas >= COLUMNS - 1 && !strpbrk(line, "\t;") ? WPL_FILLER : " \t\";";
+}
+
 static bool read_columns(struct reading *reading, char *line, double columns[COLUMNS])
 {
+	const char *separators = separators_of(line);
 	int count = 0;
 
-	for (char *word; (word = strtok_r(line, " \t", &line)); count++)
+	for (char *word; (word = strtok_r(line, separators, &line)); count++)
 		if (count < COLUMNS &&
 		    !reading_number(reading, column_names[count], word, &columns[count]))
 			return false;
@@ -48,13 +64,21 @@ static bool read_row(struct mavlink_import *import, char *line)
 	return true;
 }
 
-static bool read_header(struct reading *reading, const char *line)
+static bool read_header(struct reading *reading, char *line)
 {
-	const char *version = line + strlen("QGC WPL");
+	char *rest = line + strlen(WPL_MAGIC);
+	const char *version = strtok_r(rest, WPL_FILLER, &rest) ?: "";
 	double number;
 
-	return (reading_number(reading, "the version", version, &number) && number == 110) ||
-	       REFUSE(reading, "only QGC WPL 110 can be read, not '%.40s'", line);
+	return (text_to_number(version, &number) && number == 110) ||
+	       REFUSE(reading, "only QGC WPL 110 can be read, not version '%.40s'", version);
+}
+
+bool mission_is_wpl(const char *text, size_t length)
+{
+	for (; length && strchr(WPL_FILLER "\r\n", *text); length--)
+		text++;
+	return length >= strlen(WPL_MAGIC) && strncasecmp(text, WPL_MAGIC, strlen(WPL_MAGIC)) == 0;
 }
 
 bool mission_read_wpl(struct reading *reading, const char *text, size_t length)
@@ -70,7 +94,7 @@ bool mission_read_wpl(struct reading *reading, const char *text, size_t length)
 		next = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
 		*end = '\0';
 		number++;
-		line += strspn(line, " \t");
+		line += strspn(line, WPL_FILLER);
 		if (!*line || *line == '#')
 			continue;
 		TEXT_SET(reading->where, "line %d", number);

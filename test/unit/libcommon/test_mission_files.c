@@ -7,6 +7,12 @@
 #define POINT "<missionitem action='WAYPOINT' lat='47' lon='8' alt='30'/>"
 #define JUMP(to) "<missionitem action='JUMP' parameter1='" #to "' parameter2='1'/>"
 #define WPL(rows) "QGC WPL 110\n0\t1\t0\t16\t0\t0\t0\t0\t47\t8\t400\t1\n" rows
+/* As a spreadsheet saves it: with quotes `q`, the separator `s`, and every row filled out. */
+#define CELLS(q, s, a, b, c, d) q a q s q b q s q c q s q d q
+#define ROW(q, s, id, command, wait, lat, lon) \
+	CELLS(q, s, id, "0", "3", command) s CELLS(q, s, wait, "0", "0", "0") s CELLS(q, s, lat, lon, "16", "1") "\r\n"
+#define SHEET(q, s) \
+	CELLS(q, s, "QGC WPL 110", "", "", "") "\r\n" ROW(q, s, "1", "16", "0", "47.1", "-8.1") ROW(q, s, "2", "19", "5", "47.2", "-8.2") ROW(q, s, "3", "16", "0", "47.3", "-8.3") CELLS(q, s, "", "", "", "")
 #define PLAN(items) "{\"fileType\": \"Plan\", \"mission\": {\"items\": [" items "]}}"
 #define SIMPLE(more)                                                                      \
 	"{\"type\": \"SimpleItem\", \"command\": 16, \"params\": [0, 0, 0, null, 47, 8, " \
@@ -69,6 +75,9 @@ static const char *const dialects[] = {
 	"{\"action\": \"WAYPOINT\", \"lat\": 47.3, \"lon\": -8.3, \"alt\": 16, \"flag\": null}]}",
 	WPL("1 0 3 16 0 0 0 nan 47.1 -8.1 16 1\r\n\r\n2\t0\t3\t19\t5\t0\t0\t0\t47.2\t-8.2\t16\t1\r"
 	    "3\t0\t3\t16\t0\t0\t0\t0\t47.3\t-8.3\t16.000000\t1"),
+	SHEET("\"", "\t"),
+	SHEET("\"", ","),
+	SHEET("", ";"),
 };
 
 START_TEST(every_dialect_gives_the_same_points)
@@ -194,6 +203,8 @@ static const struct {
 	{ "{\"type\": \"FeatureCollection\"}", "no array named mission" },
 	{ "QGC WPL 120\n", "only QGC WPL 110" },
 	{ WPL("1 0 3 16 0 0 0 0 47 8\n"), "line 3: 10 columns" },
+	{ WPL("1;0;3;16;0;0;0;0;47,1;8,1;30;1\n"), "write decimals with a point" },
+	{ WPL("1,0,3,16,0,0,0,0,\"47,1\",8,30,1\n"), "13 columns" },
 	{ WPL("1 0 10 16 0 0 0 0 47 8 30 1\n"), "above terrain" },
 	{ WPL("1 0 3 177 9 1 0 0 0 0 0 1\n"), "item 9, which is not there" },
 	{ PLAN(SIMPLE("\"frame\": 3, \"AltitudeMode\": 2")), "AltitudeMode says above sea" },
