@@ -220,7 +220,8 @@ int main(int argc, char **argv)
 
 	camera_settings_parse(&settings, &daemon, argc, argv);
 	daemon_start(&daemon);
-	/* Left to itself, malloc would keep a picture's megabyte for each thread that ever drew one. */
+	/* Left to itself, malloc would keep a picture's megabyte for each thread that ever drew
+	 * one. */
 	mallopt(M_MMAP_THRESHOLD, 256 << 10);
 	daemon_lock(&daemon, CAMERAD);
 	curl_global_init(CURL_GLOBAL_DEFAULT);

@@ -68,7 +68,8 @@ static void on_pin_stored(void *context, const struct error *error)
 				"the aircraft is pinned only until a restart: %s", error->text);
 	else if (station->pin_is_stored)
 		connection_note(connection, LOG_LEVEL_INFO, clock_now_ms(),
-				"pinned the aircraft %s", pin_format(&station->scheduler->uid, text));
+				"pinned the aircraft %s",
+				pin_format(&station->scheduler->uid, text));
 }
 
 static void on_identified(void *context, const char *refusal)
@@ -80,8 +81,8 @@ static void on_identified(void *context, const char *refusal)
 	if (refusal || station->pin_is_stored)
 		return;
 	station->pin_is_stored =
-		saver_put(station->saver, station->pin_path, pin_file_text(&station->scheduler->uid),
-			  on_pin_stored, station, &error);
+		saver_put(station->saver, station->pin_path,
+			  pin_file_text(&station->scheduler->uid), on_pin_stored, station, &error);
 	if (!station->pin_is_stored)
 		on_pin_stored(station, &error);
 }

@@ -48,7 +48,8 @@ struct archive *archive_open(const char *dir, const char *plugin_id, int64_t pho
 	if (!file_make_folders(archive->photos, &error))
 		log_fatal("%s", error.text);
 	db_session_open(session, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-	/* Reports are written once and seldom read, and would spend hours filling the usual 2 MB. */
+	/* Reports are written once and seldom read, and would spend hours filling the usual 2 MB.
+	 */
 	db_script(session, "PRAGMA cache_size = -64");
 	db_schema_apply(session, &schema);
 	archive->photo_bytes = db_integer(session, "SELECT sum(bytes) FROM photo", NULL);

@@ -10,9 +10,12 @@
 /* As a spreadsheet saves it: with quotes `q`, the separator `s`, and every row filled out. */
 #define CELLS(q, s, a, b, c, d) q a q s q b q s q c q s q d q
 #define ROW(q, s, id, command, wait, lat, lon) \
-	CELLS(q, s, id, "0", "3", command) s CELLS(q, s, wait, "0", "0", "0") s CELLS(q, s, lat, lon, "16", "1") "\r\n"
-#define SHEET(q, s) \
-	CELLS(q, s, "QGC WPL 110", "", "", "") "\r\n" ROW(q, s, "1", "16", "0", "47.1", "-8.1") ROW(q, s, "2", "19", "5", "47.2", "-8.2") ROW(q, s, "3", "16", "0", "47.3", "-8.3") CELLS(q, s, "", "", "", "")
+	CELLS(q, s, id, "0", "3", command)     \
+	s CELLS(q, s, wait, "0", "0", "0") s CELLS(q, s, lat, lon, "16", "1") "\r\n"
+#define SHEET(q, s)                                                                                \
+	CELLS(q, s, "QGC WPL 110", "", "", "")                                                     \
+	"\r\n" ROW(q, s, "1", "16", "0", "47.1", "-8.1") ROW(q, s, "2", "19", "5", "47.2", "-8.2") \
+		ROW(q, s, "3", "16", "0", "47.3", "-8.3") CELLS(q, s, "", "", "", "")
 #define PLAN(items) "{\"fileType\": \"Plan\", \"mission\": {\"items\": [" items "]}}"
 #define SIMPLE(more)                                                                      \
 	"{\"type\": \"SimpleItem\", \"command\": 16, \"params\": [0, 0, 0, null, 47, 8, " \
