@@ -28,36 +28,37 @@ void reading_complain(struct reading *reading, const char *format, ...)
 	va_end(args);
 }
 
-static void remark(json_t **list, const char *text)
+static void remark(const struct reading *reading, json_t **list, const char *format, va_list args)
+	PRINTF_LIKE(3, 0);
+static void remark(const struct reading *reading, json_t **list, const char *format, va_list args)
 {
+	struct error sentence;
+
+	say(reading, &sentence, format, args);
 	if (!*list)
 		*list = json_array();
 	if (json_array_size(*list) < MAX_REMARKS)
-		json_array_append_new(*list, json_foreign_text(text));
+		json_array_append_new(*list, json_foreign_text(sentence.text));
 	else if (json_array_size(*list) == MAX_REMARKS)
 		json_array_append_new(*list, json_string("and more, which are not listed"));
 }
 
 void reading_note(struct reading *reading, const char *format, ...)
 {
-	struct error sentence;
 	va_list args;
 
 	va_start(args, format);
-	say(reading, &sentence, format, args);
+	remark(reading, &reading->file->notes, format, args);
 	va_end(args);
-	remark(&reading->file->notes, sentence.text);
 }
 
 void reading_omit(struct reading *reading, const char *format, ...)
 {
-	struct error sentence;
 	va_list args;
 
 	va_start(args, format);
-	say(reading, &sentence, format, args);
+	remark(reading, &reading->file->omitted, format, args);
 	va_end(args);
-	remark(&reading->file->omitted, sentence.text);
 }
 
 bool reading_number(struct reading *reading, const char *name, const char *text, double *out)

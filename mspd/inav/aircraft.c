@@ -177,11 +177,6 @@ static void take_nav(struct aircraft *aircraft, const struct msp_frame *reply, i
 
 /* The telemetry */
 
-static struct geo_point point_of(int32_t lat_e7, int32_t lon_e7)
-{
-	return (struct geo_point){ lat_e7 / 1e7, lon_e7 / 1e7 };
-}
-
 static void take_gps(struct aircraft *aircraft, const struct msp_frame *reply, int64_t now_ms)
 {
 	struct telemetry *telemetry = &aircraft->link->telemetry;
@@ -190,7 +185,7 @@ static void take_gps(struct aircraft *aircraft, const struct msp_frame *reply, i
 	if (!msp_gps_decode(reply, &gps))
 		return;
 
-	struct geo_point point = point_of(gps.lat_e7, gps.lon_e7);
+	struct geo_point point = { gps.lat_e7 / 1e7, gps.lon_e7 / 1e7 };
 	bool has_fix = gps.fix != MSP_FIX_NONE && geo_is_valid(point);
 
 	telemetry->gps.at_ms = now_ms;
@@ -266,7 +261,7 @@ static void take_home(struct aircraft *aircraft, const struct msp_waypoint *item
 
 	if (item->lat_e7 || item->lon_e7) {
 		telemetry->home.at_ms = now_ms;
-		telemetry->home.point = point_of(item->lat_e7, item->lon_e7);
+		telemetry->home.point = mission_item_point(item);
 		telemetry->home.altitude = item->altitude_cm / 100.0;
 	} else if (!aircraft_is_armed(aircraft) && telemetry->gps.fix == 3) {
 		/* Arming will set it here. */
@@ -289,7 +284,7 @@ static void take_item(struct aircraft *aircraft, const struct msp_frame *reply, 
 		take_home(aircraft, &item, now_ms);
 	} else if (item.number == MSP_WP_TARGET && (item.lat_e7 || item.lon_e7)) {
 		telemetry->target.at_ms = now_ms;
-		telemetry->target.point = point_of(item.lat_e7, item.lon_e7);
+		telemetry->target.point = mission_item_point(&item);
 		telemetry->target.above_home = item.altitude_cm / 100.0 - telemetry->home.altitude;
 	} else if (item.number == MSP_WP_TARGET) {
 		telemetry->target = telemetry_unknown().target;

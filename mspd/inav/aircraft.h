@@ -7,6 +7,9 @@
 
 #define AIRCRAFT_LOW_M 2.0 /* what a barometer may be off by */
 
+/* NAV_STATUS can run 0.2 s ahead of the status that explains it, plus the radio's delay. */
+enum { AIRCRAFT_CONFIRM_MS = 700 };
+
 struct aircraft {
 	struct link *link;
 	struct identity identity;

@@ -125,12 +125,8 @@ static struct request write_target(const struct link_target *target)
 		.lon_e7 = lround(target->point.lon * 1e7),
 		.altitude_cm = height_cm || isnan(target->height) ? height_cm : 1,
 	};
-	struct request request = request_of(MSP_SET_WP);
-	struct writer writer = writer_of(request.payload, sizeof(request.payload));
 
-	msp_waypoint_encode(&item, &writer);
-	request.length = writer.length;
-	return request;
+	return request_to_write_item(&item);
 }
 
 static bool next(void *context, int64_t now_ms, struct request *out, int64_t *due_ms)

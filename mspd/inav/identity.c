@@ -120,13 +120,8 @@ bool inquiry_is_complete(const struct inquiry *inquiry)
 struct request inquiry_request(const struct inquiry *inquiry)
 {
 	const struct step *step = &steps[inquiry->step];
-	struct request request = request_of(step->function);
 
-	if (is_setting(step)) {
-		request.length = strlen(step->name) + 1;
-		memcpy(request.payload, step->name, request.length);
-	}
-	return request;
+	return is_setting(step) ? request_for_setting(step->name) : request_of(step->function);
 }
 
 bool inquiry_take_reply(struct inquiry *inquiry, const struct msp_frame *reply, struct error *error)

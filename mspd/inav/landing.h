@@ -1,4 +1,4 @@
-/* Decides whether a return ended in a landing at home. Being disarmed proves little: so is an
+/* Decides whether a return or a landing ended well. Being disarmed proves little: so is an
  * aircraft that was cut in the air, and iNAV also disarms by itself after a crash. */
 #pragma once
 
@@ -19,7 +19,7 @@ struct landing {
 
 enum landing_verdict { LANDING_UNDECIDED, LANDING_SHOWN, LANDING_NOT_SHOWN };
 
-/* Call while the aircraft is armed and on its way home. */
+/* Call while the aircraft is armed and on its way home or down. */
 void landing_watch(struct landing *landing, const struct aircraft *aircraft);
 
 /* Call once it is disarmed, until there is a verdict. `doubt` goes with LANDING_NOT_SHOWN. */

@@ -25,7 +25,6 @@ enum {
 	RC_ROLL = 0, /* in MSP_RC */
 	RC_PITCH = 1,
 	RC_THROTTLE = 3,
-	STICKS = MSP_FIRST_AUX_CHANNEL - 1,
 };
 
 static const struct setup *setup_of(const struct override *override)
@@ -89,7 +88,7 @@ static bool next_frame(void *context, int64_t now_ms, struct request *out, int64
 	struct msp_channels frame = override->channels;
 	struct writer writer = writer_of(out->payload, sizeof(out->payload));
 
-	for (int i = 0; i < STICKS; i++)
+	for (int i = 0; i < MSP_STICKS; i++)
 		frame.us[i] = CENTRE_US;
 	if (mode != GROUND_NEUTRAL)
 		frame.us[setup->channel] = setup->pulses_us[mode];
@@ -170,7 +169,7 @@ static void overhear(void *context, const struct msp_frame *reply, int64_t now_m
 	if (!override->frame_ms)
 		override->frame_ms = now_ms;
 	if (reply->function != MSP_RC || !msp_channels_decode(reply, &channels) ||
-	    channels.count < STICKS)
+	    channels.count < MSP_STICKS)
 		return;
 	override->deflections =
 		is_deflected(&channels) ? MIN(override->deflections + 1, DEFLECTIONS) : 0;

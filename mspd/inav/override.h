@@ -40,7 +40,5 @@ bool override_fallback(const struct override *override, enum ground_mode *out);
 
 int override_throttle_us(const struct override *override);
 
-/* Whether the pilot is steering. In NAV POSHOLD the target shows that only once the stick is let
- * go.
- */
+/* Whether the pilot is steering. In NAV POSHOLD the target shows that only afterwards. */
 bool override_sees_sticks(const struct override *override, int64_t now_ms);

@@ -4,8 +4,6 @@ enum {
 	STALL_MS = 15000,
 	CHECK_PERIOD_MS = 5000, /* while waiting */
 	LOOP_PERIOD_MS = 500,
-	/* NAV_STATUS can run 0.2 s ahead of the status that explains it, plus the radio's delay. */
-	CONFIRM_MS = 700,
 };
 
 /* Starting */
@@ -246,8 +244,8 @@ static void judge_away(struct patrol *patrol)
 
 	if (!patrol->away_ms)
 		patrol->away_ms = aircraft->nav_ms;
-	if (aircraft->nav_ms < patrol->away_ms + CONFIRM_MS ||
-	    aircraft->status_ms < patrol->away_ms + CONFIRM_MS)
+	if (aircraft->nav_ms < patrol->away_ms + AIRCRAFT_CONFIRM_MS ||
+	    aircraft->status_ms < patrol->away_ms + AIRCRAFT_CONFIRM_MS)
 		return;
 	if (aircraft->nav.mode == MSP_NAV_MODE_MISSION)
 		link_task_end(link, OUTCOME_PILOT, "the pilot started the mission again");

@@ -6,7 +6,7 @@
 #include "mspd/inav/pace.h"
 #include "mspd/inav/poller.h"
 
-enum { SCHEDULER_MAX_FRAME = REQUEST_MAX_PAYLOAD + MSP_OVERHEAD };
+enum { SCHEDULER_MAX_FRAME = MSP_MAX_REQUEST + MSP_OVERHEAD };
 
 enum source_rank {
 	SOURCE_STREAM, /* sent when due, even while a request is open, and flagged "no reply" */

@@ -17,7 +17,6 @@ const char *const setting_names[SETTING_COUNT] = {
 };
 
 enum {
-	STICKS = MSP_FIRST_AUX_CHANNEL - 1,
 	CHANNELS = 16,
 	STEPS = 48, /* of a mode range, from 900 to 2100 us */
 	LOGIC_AND = 1,
@@ -52,7 +51,7 @@ static uint64_t boxes_at(const struct msp_mode_ranges *ranges, int channel, int 
 	for (size_t i = 0; i < ranges->count; i++) {
 		const struct msp_mode_range *range = &ranges->slots[i];
 
-		if (is_used(range) && range->aux + STICKS == channel &&
+		if (is_used(range) && range->aux + MSP_STICKS == channel &&
 		    (step < 0 || (step >= range->start && step < range->end)))
 			boxes |= UINT64_C(1) << (range->box < 64 ? range->box : 63);
 	}
@@ -95,7 +94,7 @@ static const struct msp_mode_range *range_of(const struct msp_mode_ranges *range
 
 static int free_channel(const struct review *review)
 {
-	for (int channel = STICKS; channel < CHANNELS; channel++)
+	for (int channel = MSP_STICKS; channel < CHANNELS; channel++)
 		if (!boxes_at(&review->ranges, channel, -1) &&
 		    review->settings[SETTING_OVERRIDE_MASK] != 1 << channel)
 			return channel;
@@ -108,7 +107,7 @@ bool setup_selects(const struct setup *setup, const struct msp_channels *channel
 
 	for (size_t i = 0; i < ranges->count; i++) {
 		const struct msp_mode_range *range = &ranges->slots[i];
-		size_t channel = range->aux + STICKS;
+		size_t channel = range->aux + MSP_STICKS;
 
 		if (range->box == box && channel < channels->count &&
 		    msp_mode_range_covers(range, channels->us[channel]))
@@ -149,7 +148,7 @@ static void suggest_range(struct review *review, enum msp_box box, int channel, 
 
 		if (is_used(range))
 			continue;
-		*range = (struct msp_mode_range){ box, channel - STICKS,
+		*range = (struct msp_mode_range){ box, channel - MSP_STICKS,
 						  (start_us - msp_step_us(0)) / step_us,
 						  (end_us - msp_step_us(0)) / step_us };
 		TEXT_SET(finding->lines[line], "aux %zu %d %d %d %d", i, box, range->aux, start_us,
@@ -182,8 +181,8 @@ static void review_guided(struct review *review)
 		return;
 	find(review, AUTHORITY_GUIDED, true, "no switch selects GCS NAV");
 	if (hold)
-		suggest_range(review, MSP_BOX_GCS_NAV, hold->aux + STICKS, msp_step_us(hold->start),
-			      msp_step_us(hold->end));
+		suggest_range(review, MSP_BOX_GCS_NAV, hold->aux + MSP_STICKS,
+			      msp_step_us(hold->start), msp_step_us(hold->end));
 }
 
 static void review_consent(struct review *review)
@@ -194,9 +193,9 @@ static void review_consent(struct review *review)
 		find(review, AUTHORITY_MODES, true,
 		     "no switch selects MSP RC OVERRIDE, which is the pilot's consent");
 		suggest_range(review, MSP_BOX_MSP_RC_OVERRIDE, free_channel(review), 1700, 2100);
-	} else if (!pulse_for(&review->ranges, consent->aux + STICKS, BOX(ARM),
+	} else if (!pulse_for(&review->ranges, consent->aux + MSP_STICKS, BOX(ARM),
 			      BOX(MSP_RC_OVERRIDE)) &&
-		   (boxes_at(&review->ranges, consent->aux + STICKS, -1) & BOX(ARM))) {
+		   (boxes_at(&review->ranges, consent->aux + MSP_STICKS, -1) & BOX(ARM))) {
 		find(review, AUTHORITY_MODES, true,
 		     "arming also selects MSP RC OVERRIDE: the consent needs a switch of its own");
 	}
@@ -216,7 +215,7 @@ static const char *fault_of_mask(const struct review *review, int *channel)
 			*channel = i;
 		}
 	}
-	if (mask & ((1 << STICKS) - 1))
+	if (mask & ((1 << MSP_STICKS) - 1))
 		return "msp_override_channels covers a stick";
 	if (boxes & BOX(ARM))
 		return "msp_override_channels covers the arm channel";

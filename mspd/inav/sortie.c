@@ -7,8 +7,6 @@
 enum {
 	CLIMB_LIMIT_MS = 120000,
 	LIFT_LIMIT_MS = 30000,
-	/* NAV_STATUS can run 0.2 s ahead of the status that explains it, plus the radio's delay. */
-	CONFIRM_MS = 700,
 	/* A landing or a return is taken up again when an interrupted override is back. */
 	COMEBACK_MS = 5000,
 };
@@ -259,8 +257,7 @@ static void judge_climbing(struct sortie *sortie, int64_t now_ms)
 
 /* In the air */
 
-/* Failsafe, disarming and the pilot all look like this at first, and the status tells them apart.
- */
+/* Failsafe, disarming and the pilot all look like this at first; the status tells them apart. */
 static void judge_away(struct sortie *sortie, int64_t patience_ms)
 {
 	const struct aircraft *aircraft = aircraft_of(sortie);
@@ -299,7 +296,7 @@ static void judge_patrolling(struct sortie *sortie, int64_t now_ms)
 
 		/* An override that came back would start the mission again at its first item. */
 		helm_select(sortie->helm, GROUND_HOLD);
-		judge_away(sortie, CONFIRM_MS);
+		judge_away(sortie, AIRCRAFT_CONFIRM_MS);
 	} else if (!ends_at_home(sortie) && nav->error == MSP_NAV_ERROR_FINISH &&
 		   nav->number == count && launch_is_confirmed(&sortie->launch)) {
 		link_task_run(link_of(sortie), sortie->first + count);

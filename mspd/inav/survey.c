@@ -14,9 +14,7 @@ static bool next(void *context, UNUSED int64_t now_ms, struct request *out, UNUS
 		*out = request_of(MSP_MODE_RANGES);
 		out->extra_ms = RANGES_EXTRA_MS;
 	} else {
-		*out = request_of(MSP2_COMMON_SETTING);
-		out->length = strlen(setting_names[survey->step]) + 1;
-		memcpy(out->payload, setting_names[survey->step], out->length);
+		*out = request_for_setting(setting_names[survey->step]);
 	}
 	return survey->busy;
 }

@@ -67,13 +67,7 @@ struct request transfer_request(const struct transfer *transfer)
 		return request_for_item(transfer->index + 1);
 	if (transfer->stage != TRANSFER_WRITING)
 		return request_of(MSP_WP_GETINFO);
-
-	struct request request = request_of(MSP_SET_WP);
-	struct writer writer = writer_of(request.payload, sizeof(request.payload));
-
-	msp_waypoint_encode(&transfer->mission->items[transfer->index], &writer);
-	request.length = writer.length;
-	return request;
+	return request_to_write_item(&transfer->mission->items[transfer->index]);
 }
 
 static void repair_from(struct transfer *transfer, int index)

@@ -57,7 +57,8 @@ enum {
 	MSP_FLAG_NO_REPLY = 1,
 	MSP_MAX_REQUEST = 192, /* a longer payload gets no answer */
 	MSP_MODE_SLOTS = 40,
-	MSP_FIRST_AUX_CHANNEL = 5,
+	MSP_STICKS = 4,
+	MSP_FIRST_AUX_CHANNEL = MSP_STICKS + 1,
 };
 
 /* Permanent ids. Where each stands in the bitmask differs by aircraft: see MSP_BOXIDS. */

@@ -107,9 +107,9 @@ static struct wish wish_of(const struct msp_frame *frame, int64_t now_ms)
 	};
 
 	/* iNAV would take the payload of a longer one for stray bytes, and '#' for its CLI. */
-	if (frame->length > REQUEST_MAX_PAYLOAD || (frame->function == MSP_WP && !frame->length))
+	if (frame->length > MSP_MAX_REQUEST || (frame->function == MSP_WP && !frame->length))
 		wish.effect = MSP_EFFECT_UNSAFE;
-	wish.request.length = MIN(frame->length, REQUEST_MAX_PAYLOAD);
+	wish.request.length = MIN(frame->length, MSP_MAX_REQUEST);
 	memcpy(wish.request.payload, frame->payload, wish.request.length);
 	wish.until_ms = now_ms + (wish.effect == MSP_EFFECT_WRITE ? WRITE_LIFE_MS : READ_LIFE_MS);
 	return wish;

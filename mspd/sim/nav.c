@@ -49,7 +49,7 @@ struct msp_nav_status sim_nav_status(const struct sim_aircraft *aircraft)
 struct geo_offset sim_nav_place(const struct sim_aircraft *aircraft,
 				const struct msp_waypoint *item)
 {
-	if (item->flag == MSP_WP_FLAG_HOME || (!item->lat_e7 && !item->lon_e7))
+	if (mission_item_is_at_home(item))
 		return aircraft->firmware.nav.home;
 	return sim_aircraft_offset(aircraft, item);
 }

@@ -114,7 +114,7 @@ START_TEST(only_whole_valid_frames_reach_an_armed_aircraft)
 {
 	static const uint8_t damaged[] = { '$', 'X', '<', 0, MSP_NAME, 0, 1, 0, 'R', 0 };
 	unsigned short random[3] = { 1, 2, 3 };
-	uint8_t long_payload[REQUEST_MAX_PAYLOAD + 1];
+	uint8_t long_payload[MSP_MAX_REQUEST + 1];
 
 	start(true);
 	outpost_pilot("arm");
