@@ -79,13 +79,13 @@ static enum truth fly(struct footing *footing)
 static enum truth judge_disarmed(struct aircraft *aircraft, int64_t now_ms)
 {
 	uint32_t flags = aircraft->status.arming_flags;
-	bool has_fallen =
-		aircraft_is_low(aircraft) || now_ms - aircraft->footing.armed_ms > FALL_MS;
+	bool near = is_near_ground(aircraft);
+	bool has_fallen = near || now_ms - aircraft->footing.armed_ms > FALL_MS;
 
-	if ((flags & MSP_BLOCKED_LANDED) || !(flags & MSP_WAS_EVER_ARMED) ||
-	    (aircraft_is_still(aircraft) && has_fallen))
+	if (!(flags & MSP_WAS_EVER_ARMED) || ((flags & MSP_BLOCKED_LANDED) && near) ||
+	    (has_fallen && aircraft_is_still(aircraft)))
 		return stand(aircraft);
-	return isnan(height(aircraft)) ? TRUTH_UNKNOWN : TRUTH_NO;
+	return isnan(height(aircraft)) || aircraft_is_still(aircraft) ? TRUTH_UNKNOWN : TRUTH_NO;
 }
 
 static enum truth judge_multirotor(struct aircraft *aircraft)

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { SETTLE_MS = 10000 };
+enum { SETTLE_MS = 10000, DROP_MS = 1500 };
+#define DROP_M 3.0
 #define UPRIGHT_DEGREES 60.0
 #define NEAR_HOME_M 25.0
 #define PLANE_NEAR_HOME_M 200.0 /* it spirals down around home */
@@ -47,13 +48,29 @@ enum landing_verdict landing_judge(struct landing *landing, const struct aircraf
 	int64_t oldest_ms =
 		MIN(telemetry->gps.at_ms, MIN(telemetry->attitude.at_ms, telemetry->height.at_ms));
 
-	if (!landing->disarmed_ms)
+	if (!landing->disarmed_ms) {
 		landing->disarmed_ms = aircraft->status_ms;
+
+		/* One from before a silence says nothing of where it was disarmed. */
+		landing->disarmed_m =
+			reported_within(telemetry->height.at_ms, aircraft->status_ms, DROP_MS)
+				? telemetry->height.above_home
+				: NAN;
+	}
 	landing->disarmed_itself |= (aircraft->status.arming_flags & MSP_BLOCKED_LANDED) != 0;
 	if (oldest_ms <= landing->disarmed_ms)
 		return LANDING_UNDECIDED;
 	if (!is_shown(landing, aircraft, doubt))
 		return LANDING_NOT_SHOWN;
+
+	/* Away from home's height it may stand on a slope, or have been disarmed in the air. */
+	if (fabs(landing->disarmed_m) >= AIRCRAFT_LOW_M &&
+	    telemetry->height.at_ms - landing->disarmed_ms < DROP_MS)
+		return LANDING_UNDECIDED;
+	if (landing->disarmed_m - telemetry->height.above_home > DROP_M) {
+		error_set(doubt, "disarmed at a height of %.0f m, and fell", landing->disarmed_m);
+		return LANDING_NOT_SHOWN;
+	}
 	if (landing->disarmed_itself || aircraft_is_still(aircraft))
 		return LANDING_SHOWN;
 	error_set(doubt, "disarmed, but did not come to rest");

@@ -1,5 +1,6 @@
 /* Decides whether a return or a landing ended well. Being disarmed proves little: so is an
- * aircraft that was cut in the air, and iNAV also disarms by itself after a crash. */
+ * aircraft that was cut in the air, and iNAV also disarms by itself after a crash, or in a descent
+ * so calm that it takes it for a landing. */
 #pragma once
 
 #include "mspd/inav/aircraft.h"
@@ -14,6 +15,7 @@ struct landing {
 	bool touched_down; /* and iNAV found that it had landed */
 	int64_t low_ms;	   /* when it was last seen armed, landing and at the ground */
 	int64_t disarmed_ms;
+	double disarmed_m; /* its height then, or NAN */
 	bool disarmed_itself;
 };
 

@@ -176,6 +176,33 @@ START_TEST(a_crash_that_disarms_it_is_no_landing)
 }
 END_TEST
 
+static void claim_a_landing(struct msp_frame *reply, uint8_t *payload)
+{
+	struct writer writer = writer_of(payload, reply->length);
+	struct msp_status status;
+
+	if (reply->function != MSP2_INAV_STATUS || !msp_status_decode(reply, &status) ||
+	    (status.arming_flags & MSP_ARMED))
+		return;
+	status.arming_flags |= MSP_BLOCKED_LANDED;
+	msp_status_encode(&status, &writer);
+}
+
+/* iNAV's detector can take a calm descent for a landing. */
+START_TEST(a_landing_that_inav_finds_in_the_air_is_a_fall)
+{
+	fly_to(3);
+	AIRFIELD_UNTIL(airfield.status.mode == MODE_LAND && sim_truth(airfield.sim).height < 12,
+		       300);
+	airfield.on_reply = claim_a_landing;
+	airfield_pilot("disarm");
+	airfield_run(0.7);
+	ck_assert(airfield.status.armed == TRUTH_NO && sim_truth(airfield.sim).height > 5);
+	ck_assert_int_ne(airfield.status.landed, TRUTH_YES);
+	finish(OUTCOME_FAILED, "fell");
+}
+END_TEST
+
 static const struct {
 	const char *line, *words;
 	int item;
@@ -341,6 +368,7 @@ TEST_MAIN(120, EACH(a_patrol_is_tracked_point_by_point, flights),
 	  ONCE(a_brief_disagreement_decides_nothing),
 	  EACH(a_pilot_may_disarm_at_the_ground_but_not_above_it, disarmings),
 	  ONCE(a_crash_that_disarms_it_is_no_landing),
+	  ONCE(a_landing_that_inav_finds_in_the_air_is_a_fall),
 	  EACH(a_silence_over_the_landing_needs_evidence, silences),
 	  ONCE(a_silence_over_the_points_loses_nothing),
 	  ONCE(a_mission_changed_while_waiting_is_noticed),
