@@ -21,7 +21,7 @@ struct stand_in {
 	struct member members[8];
 	int port;
 	pthread_t thread;
-	atomic_bool stopping, stalled;
+	atomic_bool stopping, stalled, parked;
 };
 
 static bool form_has(struct http_request *request, const char *part)
@@ -123,7 +123,8 @@ static void *run(void *context)
 	struct stand_in *cloud = context;
 
 	while (!cloud->stopping) {
-		if (cloud->stalled) {
+		cloud->parked = cloud->stalled;
+		if (cloud->parked) {
 			usleep(50000);
 			continue;
 		}
@@ -163,6 +164,7 @@ struct stand_in *stand_in_start(const struct certificate *certificate, const cha
 void stand_in_stall(struct stand_in *stand_in, bool stalled)
 {
 	stand_in->stalled = stalled;
+	WAIT_UNTIL(stand_in->parked == stalled, 20);
 }
 
 void stand_in_stop(struct stand_in *stand_in)
