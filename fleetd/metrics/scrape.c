@@ -108,8 +108,6 @@ static void on_report(void *context, const struct bus_reply *reply)
 	struct question *question = context;
 	struct scraper *scraper = question->scraper;
 
-	if (!json_get_bool(question->module, "first"))
-		json_object_del(reply->json, "process");
 	if (reply->outcome != BUS_NO_VERB)
 		add_report(scraper, json_get_text(question->module, "name"), reply->json);
 	scraper->asked--;
@@ -132,7 +130,7 @@ static void ask_next(struct question *question)
 			 &(struct bus_request){ json_get_text(module, "name"), BUS_VERB_METRICS,
 						TIMEOUT_MS, .on_reply = on_report,
 						.context = question },
-			 NULL);
+			 json_pack("{sb}", "only_own", !json_get_bool(module, "first")));
 }
 
 /* A process with several clients has its figures under the first by name. */

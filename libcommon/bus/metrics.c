@@ -76,22 +76,30 @@ static double open_descriptors(void)
 	return count - 1;
 }
 
-json_t *metrics_report(metrics_collector *collect, void *context)
+static json_t *report(metrics_collector *collect, void *context, bool with_process)
 {
 	struct metrics process = { .figures = json_array() };
 	struct metrics own = { .figures = json_array() };
 
-	metrics_counter(&process, "process_cpu_seconds_total", "Processor time used.",
-			(double)clock() / CLOCKS_PER_SEC);
-	metrics_gauge(&process, "process_resident_memory_bytes", "Resident memory.",
-		      resident_bytes());
-	metrics_gauge(&process, "process_open_fds", "Open file descriptors.", open_descriptors());
-	metrics_gauge(&process, "process_max_fds", "The limit on open file descriptors.",
-		      (double)sysconf(_SC_OPEN_MAX));
+	if (with_process) {
+		metrics_counter(&process, "process_cpu_seconds_total", "Processor time used.",
+				(double)clock() / CLOCKS_PER_SEC);
+		metrics_gauge(&process, "process_resident_memory_bytes", "Resident memory.",
+			      resident_bytes());
+		metrics_gauge(&process, "process_open_fds", "Open file descriptors.",
+			      open_descriptors());
+		metrics_gauge(&process, "process_max_fds", "The limit on open file descriptors.",
+			      (double)sysconf(_SC_OPEN_MAX));
+	}
 	if (collect)
 		collect(context, &own);
 	return must(json_pack("{si so so}", "pid", getpid(), "process", process.figures, "own",
 			      own.figures));
+}
+
+json_t *metrics_report(metrics_collector *collect, void *context)
+{
+	return report(collect, context, true);
 }
 
 void bus_offer_metrics(struct bus *bus, metrics_collector *collect, void *context)
@@ -111,7 +119,7 @@ static void collect_all(void *context, struct metrics *metrics)
 
 static void on_call(void *bus, struct bus_call *call)
 {
-	bus_answer_json(call, metrics_report(collect_all, bus));
+	bus_answer_json(call, report(collect_all, bus, !json_get_bool(bus_call_json(call), "only_own")));
 }
 
 void bus_metrics_serve(struct bus *bus)
