@@ -8,13 +8,18 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { MAX_BACKLOG = 128 << 10, PAGE_ROWS = 500, MAX_UNSTORED_BYTES = 64 << 10 };
+
+/* The entries that one page may pass over, so that other reads get their turn. */
+enum { PAGE_SPAN = 20000 };
 
 /* Entries after a reader's cursor. The reading thread owns all but `reader`. */
 struct page {
 	struct stream_reader *reader; /* NULL once it has left */
 	int64_t cursor, head;
+	char *vehicles; /* the reader's, as a JSON array; NULL for all */
 	size_t count;
 	struct {
 		char site[NAME_SIZE], vehicle[NAME_SIZE];
@@ -112,14 +117,17 @@ static json_t *entry_of_row(sqlite3_stmt *row)
 static void read_page(struct db_session *session, void *context)
 {
 	struct page *page = context;
+	int64_t last = page->cursor + PAGE_SPAN;
 	size_t bytes = 0;
 	sqlite3_stmt *row =
 		db_query(session,
 			 "SELECT a.vehicle, a.operator, a.command, a.message, a.job_id, a.site, "
 			 "seq, a.time_ms,"
 			 " a.ok, a.args, job.document FROM activity AS a LEFT JOIN job USING (seq)"
-			 " WHERE seq > ? ORDER BY seq",
-			 DB_VALUES(DB_INT(page->cursor)));
+			 " WHERE seq > ?1 AND seq <= ?2"
+			 " AND (?3 IS NULL OR a.vehicle IN (SELECT value FROM json_each(?3)))"
+			 " ORDER BY seq",
+			 DB_VALUES(DB_INT(page->cursor), DB_INT(last), DB_TEXT(page->vehicles)));
 
 	for (; page->count < PAGE_ROWS && bytes < MAX_BACKLOG && db_next(session, row);
 	     page->count++) {
@@ -134,6 +142,28 @@ static void read_page(struct db_session *session, void *context)
 		bytes += page->rows[page->count].frame->length;
 		json_decref(entry);
 	}
+	/* What is left of the span is other vehicles', or was deleted by hand. */
+	if (page->count < PAGE_ROWS && bytes < MAX_BACKLOG)
+		page->cursor = MAX(page->cursor, MIN(last, page->head));
+}
+
+static char *list_vehicles(const struct stream_reader *reader)
+{
+	json_t *names = json_array();
+
+	TABLE_FOREACH(slot, &reader->vehicles)
+		json_array_append_new(names, json_string(slot->key));
+
+	char *text = reader->filter ? json_to_text(names) : NULL;
+
+	json_decref(names);
+	return text;
+}
+
+static void page_free(struct page *page)
+{
+	free(page->vehicles);
+	free(page);
 }
 
 static void catch_up(void *context);
@@ -151,14 +181,13 @@ static void on_page(void *context, const struct error *error)
 	}
 	if (reader) {
 		reader->events.page = NULL;
-		/* No rows means that the rest was deleted by hand. */
-		reader->events.cursor = page->count ? page->cursor : page->head;
+		reader->events.cursor = page->cursor;
 		if (error)
 			websocket_close(reader->socket, WEBSOCKET_SERVER_ERROR, error->text);
 		else
 			catch_up(reader);
 	}
-	free(page);
+	page_free(page);
 }
 
 static void catch_up(void *context)
@@ -181,11 +210,12 @@ static void catch_up(void *context)
 	page->reader = reader;
 	page->cursor = reader->events.cursor;
 	page->head = reader->stream->head;
+	page->vehicles = list_vehicles(reader);
 	if (db_read(reader->stream->fleetd->db, read_page, on_page, page, &error)) {
 		reader->events.page = page;
 	} else {
 		websocket_close(reader->socket, WEBSOCKET_SERVER_ERROR, error.text);
-		free(page);
+		page_free(page);
 	}
 }
 
