@@ -8,3 +8,6 @@
  * job of entry 2 is the only one of the vehicle "rare", the plugin "rare" and the result failsafe.
  */
 const char *filled_history_sql(int first, int last);
+
+/* The same with that many seconds between entries. */
+const char *filled_history_spread_sql(int first, int last, int step_s);

@@ -136,6 +136,21 @@ static void obey(struct scripted_vehicle *vehicle, const struct command *command
 	}
 }
 
+static void finish(struct scripted_vehicle *vehicle, enum command_kind kind)
+{
+	if (kind == COMMAND_TAKEOFF || kind == COMMAND_GOTO) {
+		vehicle->status.task.phase = PHASE_ENDED;
+		vehicle->status.task.outcome = OUTCOME_DONE;
+	}
+	if (kind == COMMAND_RETURN_HOME)
+		vehicle->telemetry.position.point = vehicle->telemetry.home.point;
+	if (kind == COMMAND_RETURN_HOME || kind == COMMAND_LAND) {
+		vehicle->status.armed = TRUTH_NO;
+		vehicle->status.landed = TRUTH_YES;
+		vehicle->telemetry.height.above_home = 0;
+	}
+}
+
 /* A link drops its task for these whether or not the vehicle obeys. */
 static bool drops_task(const struct command *command, const struct task *task)
 {
@@ -170,6 +185,8 @@ static void on_command(void *context, struct bus_call *call)
 			cancel_task(&vehicle->status.task);
 		if (obeys)
 			obey(vehicle, &command);
+		if (obeys && vehicle->finishes)
+			finish(vehicle, command.kind);
 		publish(link);
 		bus_answer_json(call, json_pack("{sb ss}", "ok", obeys, "message",
 						obeys ? "done"
@@ -187,6 +204,8 @@ static void on_turn(evutil_socket_t fd, short what, void *context)
 		eventfd_read(fd, &count);
 	scripted_link_lock(link);
 	publish(link);
+	if (link->vehicle.seldom)
+		event_add(link->heartbeat, &(struct timeval){ .tv_sec = 1 });
 	pthread_mutex_unlock(&link->lock);
 	if (link->stopping)
 		event_base_loopbreak(link->base);
@@ -258,7 +277,7 @@ struct scripted_link *scripted_link_start(const char *dir, const char *name)
 	bus_serve(link->bus, "command", on_command, link);
 	publish(link);
 	ck_assert_int_eq(pthread_create(&link->thread, NULL, run, link), 0);
-	WAIT_UNTIL(link->connected, 20);
+	WAIT_UNTIL_DOING(link->connected, 20, usleep(500));
 	return link;
 }
 

@@ -22,6 +22,8 @@ struct scripted_vehicle {
 	struct telemetry telemetry;
 	enum scripted_manner manner;
 	bool silent;	      /* its radio is cut, so all values age */
+	bool seldom;	      /* from now on it reports once a second, not four times */
+	bool finishes;	      /* a takeoff, goto, landing or return is done at once */
 	bool waits_for_pilot; /* a patrol starts as waiting */
 };
 

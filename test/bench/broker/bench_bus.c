@@ -4,6 +4,7 @@
 #include "libcommon/bus/client.h"
 #include "test/bench/broker/contender.h"
 #include "test/support/bus_wire.h"
+#include "test/support/quantile.h"
 
 #include <event2/event.h>
 #include <pthread.h>
@@ -186,18 +187,6 @@ static void publish(struct client *client, const struct script *script, size_t t
 		bus_wire_write(client->socket.fd, script->bytes, script->count * script->size);
 	while (client->bus && bus_backlog(client->bus))
 		event_base_loop(client->base, EVLOOP_ONCE);
-}
-
-static int by_value(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
-static double quantile(double *values, size_t count, double share)
-{
-	qsort(values, count, sizeof(*values), by_value);
-	return values[(size_t)((double)count * share)];
 }
 
 static void flood(enum side side, const struct load *load, double *per_second, double *cpu_ns)

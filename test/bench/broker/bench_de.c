@@ -4,6 +4,7 @@
 #include "test/support/de_peer.h"
 #include "test/support/network.h"
 #include "test/support/process.h"
+#include "test/support/quantile.h"
 
 #include <assert.h>
 #include <poll.h>
@@ -165,16 +166,9 @@ static int64_t pump(struct de_peer *sender, struct de_peer **receivers, int fan,
 	return got[slowest] * fan;
 }
 
-static int by_value(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 static double median(double values[ROUNDS])
 {
-	qsort(values, ROUNDS, sizeof(double), by_value);
-	return values[ROUNDS / 2];
+	return quantile(values, ROUNDS, 0.5);
 }
 
 static bool takes_part(enum who who)

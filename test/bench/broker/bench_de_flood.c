@@ -4,6 +4,7 @@
 #include "test/support/de_peer.h"
 #include "test/support/scripted_link.h"
 #include "test/support/stack.h"
+#include "test/support/quantile.h"
 
 #include <event2/event.h>
 #include <pthread.h>
@@ -11,7 +12,6 @@
 #include <stdlib.h>
 
 enum { ROUNDS = 10, PER_ROUND = 100, SAMPLES = ROUNDS * PER_ROUND, MAX_FLOOD = 20000000 };
-enum { P50 = SAMPLES / 2, P99 = SAMPLES * 99 / 100 };
 enum load { QUIET, ELSEWHERE, MESSAGES, GARBAGE, LOADS };
 static const char *const names[] = { "quiet", "flood at another socket", "flood of messages",
 				     "flood of garbage" };
@@ -39,26 +39,20 @@ static void *pour(void *context)
 	return NULL;
 }
 
-static int by_value(const void *a, const void *b)
-{
-	return (*(const int64_t *)a > *(const int64_t *)b) -
-	       (*(const int64_t *)a < *(const int64_t *)b);
-}
-
-static void measure(struct stack *stack, struct scripted_link *link, int64_t *samples_ns)
+static void measure(struct stack *stack, struct scripted_link *link, double *samples_ns)
 {
 	for (int i = 0; i < PER_ROUND; i++) {
 		int64_t began_ns = clock_now_ns();
 
 		api_call(&stack->admin, "POST", "/drones/quad1/hold", "{}");
-		samples_ns[i] = scripted_link_heard_ns(link, COMMAND_HOLD) - began_ns;
-		ck_assert_int_gt(samples_ns[i], 0);
+		samples_ns[i] = (double)(scripted_link_heard_ns(link, COMMAND_HOLD) - began_ns);
+		ck_assert_double_gt(samples_ns[i], 0);
 	}
 }
 
 START_TEST(a_hold_under_flood)
 {
-	static int64_t samples_ns[LOADS][SAMPLES];
+	static double samples_ns[LOADS][SAMPLES];
 	int64_t sent[LOADS] = { 0 }, spent_ms[LOADS] = { 0 };
 	struct stack stack = { .dir = test_folder() };
 	char sink_address[ADDRESS_TEXT_SIZE];
@@ -101,10 +95,9 @@ START_TEST(a_hold_under_flood)
 	}
 	printf("\n%-26s %12s %8s %8s\n", "hold, API to link", "datagrams/s", "p50 us", "p99 us");
 	for (enum load load = QUIET; load < LOADS; load++) {
-		qsort(samples_ns[load], SAMPLES, sizeof(int64_t), by_value);
 		printf("%-26s %12.0f %8.0f %8.0f\n", names[load],
 		       (double)sent[load] * 1000 / (double)spent_ms[load],
-		       (double)samples_ns[load][P50] / 1000, (double)samples_ns[load][P99] / 1000);
+		       quantile(samples_ns[load], SAMPLES, 0.50) / 1000, quantile(samples_ns[load], SAMPLES, 0.99) / 1000);
 	}
 	fflush(stdout);
 	de_peer_close(sink);

@@ -4,6 +4,7 @@
 #include "libcommon/daemon/daemon.h"
 #include "libcommon/vehicle/status.h"
 #include "libcommon/vehicle/telemetry.h"
+#include "test/support/quantile.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -119,7 +120,7 @@ void load_send(int fd, const char *request)
 /* `missing` is what is still to come of the reply under way. True at the end of one. */
 static bool read_some(int fd, ssize_t *missing)
 {
-	static _Thread_local char bytes[1 << 20];
+	char bytes[1 << 20];
 	ssize_t got = read(fd, bytes, sizeof(bytes) - 1);
 
 	bytes[got > 0 ? got : 0] = '\0';
@@ -190,16 +191,9 @@ struct load_result load_get(const struct api *api, const struct process *server,
 	};
 }
 
-static int by_value(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 struct load_times load_times_of(double *ms, size_t count)
 {
-	qsort(ms, count, sizeof(*ms), by_value);
-	return (struct load_times){ ms[count / 2], ms[count * 99 / 100] };
+	return (struct load_times){ quantile(ms, count, 0.5), quantile(ms, count, 0.99) };
 }
 
 struct load_times load_time_get(const struct api *api, const char *path)

@@ -6,6 +6,7 @@
 #include "libcommon/rove/watch.h"
 #include "test/support/network.h"
 #include "test/support/rover.h"
+#include "test/support/quantile.h"
 
 #include <arpa/inet.h>
 #include <event2/event.h>
@@ -133,18 +134,6 @@ static double flood(const struct target *target, int stream, struct rove_packet 
 	return rate;
 }
 
-static int compare(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
-static double percentile(double *samples, size_t count, size_t percent)
-{
-	qsort(samples, count, sizeof(*samples), compare);
-	return samples[(count - 1) * percent / 100];
-}
-
 static void trip_by_tcp(const struct target *target, const struct rove_packet *packet)
 {
 	uint8_t bytes[64];
@@ -181,7 +170,7 @@ static double round_trip(const struct target *target, bool by_tcp)
 		usleep(13000 + (useconds_t)(i * 5147 % 8333));
 	}
 	answer_by_tcp = false;
-	return percentile(samples, TRIPS, 50);
+	return quantile(samples, TRIPS, 0.50);
 }
 
 struct figures {
@@ -369,7 +358,7 @@ static void print_jitter(int core)
 		last_ms = at_ms;
 	}
 	printf("The 60 Hz stream's gaps are off by %.2f ms (p50) and %.2f ms (p99)\n",
-	       percentile(errors, count, 50), percentile(errors, count, 99));
+	       quantile(errors, count, 0.50), quantile(errors, count, 0.99));
 }
 
 START_TEST(stream_and_idle)
