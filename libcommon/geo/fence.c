@@ -31,9 +31,16 @@ static struct ring ring_of(const struct fence *fence, const struct fence_polygon
 {
 	struct ring ring = { .count = polygon->count };
 
-	for (size_t i = 0; i < ring.count; i++)
-		ring.corners[i] = on_map(fence, polygon->corners[i]);
+	geo_offsets_from(fence->inclusion.corners[0], polygon->corners, ring.count, ring.corners);
 	return ring;
+}
+
+/* A quick no for most exclusions, which are far from what is checked. */
+static bool may_come_within(const struct ring *ring, const struct geo_offset *shape, size_t count,
+			    double distance)
+{
+	return !plane_boxes_are_apart(plane_box(ring->corners, ring->count),
+				      plane_box(shape, count), distance);
 }
 
 static bool same_point(struct geo_point left, struct geo_point right)
@@ -76,18 +83,13 @@ static bool read_corners(const json_t *json, const char *name, struct fence_poly
 
 static bool check_shape(const struct ring *ring, const char *name, struct error *error)
 {
-	double twice_area = 0;
+	size_t edges[2];
 
-	for (size_t i = 0; i < ring->count; i++) {
-		struct segment edge = plane_edge(ring->corners, ring->count, i);
-
-		twice_area += edge.from.east * edge.to.north - edge.to.east * edge.from.north;
-		for (size_t j = i + 2; j < ring->count - (i == 0); j++)
-			if (plane_segments_meet(edge, plane_edge(ring->corners, ring->count, j)))
-				return FAIL(error, "%s crosses itself, after points %zu and %zu",
-					    name, i + 1, j + 1);
-	}
-	return fabs(twice_area) >= 2 || FAIL(error, "%s encloses less than a square metre", name);
+	if (plane_ring_crosses(ring->corners, ring->count, edges))
+		return FAIL(error, "%s crosses itself, after points %zu and %zu", name,
+			    edges[0] + 1, edges[1] + 1);
+	return plane_ring_area(ring->corners, ring->count) >= 1 ||
+	       FAIL(error, "%s encloses less than a square metre", name);
 }
 
 static bool read_polygon(const json_t *json, const char *name, struct fence *fence,
@@ -104,14 +106,10 @@ static bool read_polygon(const json_t *json, const char *name, struct fence *fen
 static bool check_span(const struct fence *fence, struct error *error)
 {
 	struct ring ring = ring_of(fence, &fence->inclusion);
+	struct plane_box box = plane_box(ring.corners, ring.count);
 
-	for (size_t i = 0; i < ring.count; i++)
-		for (size_t j = 0; j < ring.count; j++)
-			if (ring.corners[i].north - ring.corners[j].north > FENCE_MAX_SPAN_M ||
-			    ring.corners[i].east - ring.corners[j].east > FENCE_MAX_SPAN_M)
-				return FAIL(error, "the inclusion spans more than %.0f m",
-					    FENCE_MAX_SPAN_M);
-	return true;
+	return fmax(box.north - box.south, box.east - box.west) <= FENCE_MAX_SPAN_M ||
+	       FAIL(error, "the inclusion spans more than %.0f m", FENCE_MAX_SPAN_M);
 }
 
 static bool read_fence(const json_t *checked, struct fence *out, struct error *error)
@@ -218,6 +216,8 @@ bool fence_check_circle(const struct fence *fence, struct geo_point centre, doub
 		return FAIL(error, "is within %.0f m of the geofence's edge", FENCE_MARGIN_M);
 	for (size_t i = 0; i < fence->exclusion_count; i++) {
 		ring = ring_of(fence, &fence->exclusions[i]);
+		if (!may_come_within(&ring, &point, 1, radius))
+			continue;
 		if (plane_ring_contains(ring.corners, ring.count, point) ||
 		    plane_ring_distance(ring.corners, ring.count, point) <= radius)
 			return FAIL(error, "%s exclusion zone %zu of the geofence",
@@ -251,6 +251,8 @@ static bool check_way(const struct fence *fence, const struct geo_offset *shape,
 		return FAIL(error, "leaves the geofence");
 	for (size_t i = 0; i < fence->exclusion_count; i++) {
 		ring = ring_of(fence, &fence->exclusions[i]);
+		if (!may_come_within(&ring, shape, count, 0))
+			continue;
 		if (plane_ring_contains(ring.corners, ring.count, shape[0]) ||
 		    edge_meets(&ring, shape, count))
 			return FAIL(error, "crosses exclusion zone %zu of the geofence", i + 1);

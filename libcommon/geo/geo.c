@@ -27,12 +27,25 @@ static double metres_per_degree_east(struct geo_point origin)
 	return GEO_METRES_PER_DEGREE * cos(geo_radians(origin.lat));
 }
 
+void geo_offsets_from(struct geo_point origin, const struct geo_point *points, size_t count,
+		      struct geo_offset *out)
+{
+	double scale = metres_per_degree_east(origin);
+
+	for (size_t i = 0; i < count; i++) {
+		double east = points[i].lon - origin.lon;
+
+		out[i].north = (points[i].lat - origin.lat) * GEO_METRES_PER_DEGREE;
+		out[i].east = (fabs(east) <= 180 ? east : remainder(east, 360)) * scale;
+	}
+}
+
 struct geo_offset geo_offset_from(struct geo_point origin, struct geo_point point)
 {
-	return (struct geo_offset){
-		.north = (point.lat - origin.lat) * GEO_METRES_PER_DEGREE,
-		.east = remainder(point.lon - origin.lon, 360) * metres_per_degree_east(origin),
-	};
+	struct geo_offset offset;
+
+	geo_offsets_from(origin, &point, 1, &offset);
+	return offset;
 }
 
 struct geo_point geo_point_at(struct geo_point origin, struct geo_offset offset)
@@ -41,6 +54,11 @@ struct geo_point geo_point_at(struct geo_point origin, struct geo_offset offset)
 		.lat = origin.lat + offset.north / GEO_METRES_PER_DEGREE,
 		.lon = remainder(origin.lon + offset.east / metres_per_degree_east(origin), 360),
 	};
+}
+
+struct geo_point geo_origin_of(struct geo_point point, struct geo_offset offset)
+{
+	return geo_point_at(point, (struct geo_offset){ -offset.north, -offset.east });
 }
 
 struct geo_point geo_point_towards(struct geo_point origin, double bearing, double distance)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define GEO_METRES_PER_DEGREE 111320.0
 
@@ -17,8 +18,13 @@ struct geo_offset {
 bool geo_is_valid(struct geo_point point);
 
 struct geo_offset geo_offset_from(struct geo_point origin, struct geo_point point);
+void geo_offsets_from(struct geo_point origin, const struct geo_point *points, size_t count,
+		      struct geo_offset *out);
 struct geo_point geo_point_at(struct geo_point origin, struct geo_offset offset);
 struct geo_point geo_point_towards(struct geo_point origin, double bearing, double distance);
+
+/* Where an offset counts from, given the point that it leads to. */
+struct geo_point geo_origin_of(struct geo_point point, struct geo_offset offset);
 
 double geo_distance(struct geo_point from, struct geo_point to);
 

@@ -1,6 +1,7 @@
 #include "libcommon/geo/plane.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* Far above the arithmetic's error, and far below that of any position. */
 #define TOUCH_M 1e-4
@@ -83,4 +84,45 @@ bool plane_ring_meets(const struct geo_offset *ring, size_t count, struct segmen
 		if (plane_segments_meet(plane_edge(ring, count, i), segment))
 			return true;
 	return false;
+}
+
+double plane_ring_area(const struct geo_offset *ring, size_t count)
+{
+	double twice = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct segment edge = plane_edge(ring, count, i);
+
+		twice += edge.from.east * edge.to.north - edge.to.east * edge.from.north;
+	}
+	return fabs(twice) / 2;
+}
+
+bool plane_ring_crosses(const struct geo_offset *ring, size_t count, size_t edges[2])
+{
+	for (edges[0] = 0; edges[0] < count; edges[0]++)
+		for (edges[1] = edges[0] + 2; edges[1] < count - (edges[0] == 0); edges[1]++)
+			if (plane_segments_meet(plane_edge(ring, count, edges[0]),
+						plane_edge(ring, count, edges[1])))
+				return true;
+	return false;
+}
+
+struct plane_box plane_box(const struct geo_offset *points, size_t count)
+{
+	struct plane_box box = { INFINITY, -INFINITY, INFINITY, -INFINITY };
+
+	for (size_t i = 0; i < count; i++)
+		box = (struct plane_box){ MIN(box.south, points[i].north),
+					  MAX(box.north, points[i].north),
+					  MIN(box.west, points[i].east),
+					  MAX(box.east, points[i].east) };
+	return box;
+}
+
+bool plane_boxes_are_apart(struct plane_box first, struct plane_box second, double gap)
+{
+	gap += TOUCH_M;
+	return first.south - second.north > gap || second.south - first.north > gap ||
+	       first.west - second.east > gap || second.west - first.east > gap;
 }

@@ -3,8 +3,6 @@
 
 #include "libcommon/geo/geo.h"
 
-#include <stddef.h>
-
 struct segment {
 	struct geo_offset from, to;
 };
@@ -21,3 +19,18 @@ bool plane_ring_contains(const struct geo_offset *ring, size_t count, struct geo
 /* From a point to the nearest edge. */
 double plane_ring_distance(const struct geo_offset *ring, size_t count, struct geo_offset point);
 bool plane_ring_meets(const struct geo_offset *ring, size_t count, struct segment segment);
+
+double plane_ring_area(const struct geo_offset *ring, size_t count);
+
+/* Whether two edges that are not neighbours meet, and the first that do. */
+bool plane_ring_crosses(const struct geo_offset *ring, size_t count, size_t edges[2]);
+
+struct plane_box {
+	double south, north, west, east;
+};
+
+/* The least that holds them all. */
+struct plane_box plane_box(const struct geo_offset *points, size_t count);
+
+/* If so, nothing in one comes within `gap` of anything in the other. */
+bool plane_boxes_are_apart(struct plane_box first, struct plane_box second, double gap);

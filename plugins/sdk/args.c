@@ -1,13 +1,11 @@
 #include "plugins/sdk/args.h"
 
 #include "libcommon/base/params.h"
+#include "libcommon/geo/points.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define BLANKS " \t"
-#define BETWEEN_POINTS " \t\r\n;"
 
 static const struct {
 	enum param_type param;
@@ -21,39 +19,6 @@ static const struct {
 	[MUSTER_LIST] = { PARAM_ARRAY, "list" },
 	[MUSTER_OBJECT] = { PARAM_OBJECT, "object" },
 };
-
-static bool take_number(const char **at, double *out)
-{
-	char word[40];
-
-	*at += strspn(*at, BLANKS);
-
-	size_t length = strspn(*at, "+-.0123456789eE");
-
-	TEXT_SET(word, "%.*s", (int)length, *at);
-	*at += length;
-	return length < sizeof(word) && text_to_number(word, out);
-}
-
-static bool take_point(const char **at, struct muster_point *out)
-{
-	if (!take_number(at, &out->north))
-		return false;
-	*at += strspn(*at, BLANKS);
-	return *(*at)++ == ',' && take_number(at, &out->east) && strchr(BETWEEN_POINTS, **at);
-}
-
-static bool add_points_of_text(const char *text, json_t *points)
-{
-	struct muster_point point;
-
-	while (*(text += strspn(text, BETWEEN_POINTS))) {
-		if (!take_point(&text, &point))
-			return false;
-		json_array_append_new(points, json_pack("[ff]", point.north, point.east));
-	}
-	return true;
-}
 
 static bool add_points_of_pairs(const json_t *pairs, json_t *points)
 {
@@ -87,7 +52,7 @@ static bool normalise_points(json_t *args, const char *name, struct error *error
 		return FAIL(error, "%s must be [[north, east], ...] or \"n,e n,e\"", name);
 
 	json_t *points = json_array();
-	bool ok = json_is_string(given) ? add_points_of_text(json_string_value(given), points)
+	bool ok = json_is_string(given) ? !points_from_text(json_string_value(given), points)
 					: add_points_of_pairs(given, points);
 
 	json_object_iter_set_new(args, member, points);

@@ -58,23 +58,16 @@ static struct upright upright_of(const struct area *area)
 
 const char *area_tidy(struct area *area)
 {
-	size_t kept = 0;
-	double twice_square = 0;
+	size_t kept = 0, edges[2];
 
 	for (size_t i = 0; i < area->count; i++)
 		if (aim_distance(area->corners[i], area->corners[i + 1 < area->count ? i + 1 : 0]) >
 		    0)
 			area->corners[kept++] = area->corners[i];
 	area->count = kept;
-	for (size_t i = 0; i < kept; i++) {
-		struct segment edge = edge_of(area, i);
-
-		twice_square += edge.from.north * edge.to.east - edge.to.north * edge.from.east;
-		for (size_t j = i + 2; j < kept - (i == 0); j++)
-			if (plane_segments_meet(edge, edge_of(area, j)))
-				return "the area's edges cross: give its corners in order round it";
-	}
-	if (fabs(twice_square) / 2 < LEAST_SQUARE_M)
+	if (plane_ring_crosses(area->corners, kept, edges))
+		return "the area's edges cross: give its corners in order round it";
+	if (plane_ring_area(area->corners, kept) < LEAST_SQUARE_M)
 		return "the area's corners enclose no ground";
 
 	struct upright upright = upright_of(area);
