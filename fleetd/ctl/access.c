@@ -84,11 +84,6 @@ static void print_account(const json_t *account)
 	print_token(account, name);
 }
 
-static void print_removed(const json_t *answer)
-{
-	screen_line(INK_PLAIN, "Removed %s.", words_member(answer, "removed"));
-}
-
 int ctl_operators(struct ctl *ctl)
 {
 	enum { LIST, ADD, ROLE, SITES, TOKEN, REMOVE };
@@ -144,7 +139,7 @@ int ctl_operators(struct ctl *ctl)
 		answer = ctl_send(ctl, HTTP_DELETE, NULL, "/operators/%s", name);
 	ctl_show(ctl, answer,
 		 action == LIST	    ? print_operators
-		 : action == REMOVE ? print_removed
+		 : action == REMOVE ? words_print_removed
 				    : print_account);
 	return EXIT_SUCCESS;
 }
@@ -220,6 +215,6 @@ int ctl_plugins(struct ctl *ctl)
 		ctl_show(ctl,
 			 ctl_send(ctl, HTTP_DELETE, NULL, "/plugins/%s",
 				  ctl_name(ctl, "plugin", ctl->operands[1])),
-			 print_removed);
+			 words_print_removed);
 	return EXIT_SUCCESS;
 }

@@ -7,7 +7,6 @@
 
 #include <event2/event.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct visit {
 	struct ctl *ctl;
@@ -99,6 +98,12 @@ static void on_state(void *context, enum bus_state state, const char *reason)
 
 int ctl_bus(struct ctl *ctl)
 {
+	enum { MODULES, WATCH };
+	static const struct ctl_action actions[] = {
+		{ "modules", "nothing", 0, 0 },
+		{ "watch", "[TOPIC]", 0, 1 },
+		{ 0 },
+	};
 	struct visit visit = { .ctl = ctl };
 	const struct flag flags[] = {
 		{ "limit", "N", "watch: stop after so many messages", flag_integer, &visit.limit,
@@ -107,13 +112,10 @@ int ctl_bus(struct ctl *ctl)
 	};
 
 	ctl_parse(ctl, flags);
+	visit.watching = ctl_action(ctl, actions) == WATCH;
 
-	const char *action = ctl->operands[0] ? ctl->operands[0] : "modules";
-	const char *topic = ctl->operands[0] ? ctl->operands[1] : NULL;
+	const char *topic = visit.watching ? ctl->operands[1] : NULL;
 
-	visit.watching = strcmp(action, "watch") == 0;
-	if (!visit.watching && (strcmp(action, "modules") != 0 || topic))
-		usage_error(ctl->program, "expected %s", ctl->verb->operands);
 	if (ctl->access.url)
 		usage_error(ctl->program, "the bus is local, so give --dir in place of --api");
 	visit.base = must(event_base_new());

@@ -42,20 +42,8 @@ static void print_url(const json_t *access)
 static json_t *camera_access(struct ctl *ctl, const char *plugin)
 {
 	json_t *access = ctl_get(ctl, "/cameras/access/%s", plugin);
-	struct fleet_location location;
-	struct error error;
 
-	if (!fleet_client_locate(ctl->api, &location, &error))
-		ctl_fail(EXIT_UNREACHABLE, "%s", error.text);
-
-	int length = (int)strlen(location.url);
-
-	while (length && location.url[length - 1] == '/')
-		length--;
-	json_object_set_new(
-		access, "url",
-		json_sprintf("%.*s%s", length, location.url, json_get_text(access, "path")));
-	fleet_location_free(&location);
+	json_object_set_new(access, "url", ctl_url(ctl, json_get_text(access, "path")));
 	return access;
 }
 
@@ -106,14 +94,10 @@ int ctl_snapshot(struct ctl *ctl)
 
 	json_t *jpeg = ctl_call(ctl, &(struct fleet_request){ HTTP_GET, path, .as_text = true });
 	size_t length = json_string_length(jpeg);
-	json_t *report =
-		json_pack("{so sI}", "file", json_foreign_text(out), "bytes", (json_int_t)length);
 
-	if (ctl_write_output(out, json_string_value(jpeg), length) && ctl->json)
-		ctl_print_json(report);
-	else if (strcmp(out, "-") != 0)
-		screen_line(INK_PLAIN, "Wrote %zu bytes to %s.", length, out);
-	json_decref(report);
+	ctl_save(ctl, out, json_string_value(jpeg), length,
+		 json_pack("{sI}", "bytes", (json_int_t)length),
+		 words_number((double)length, 0, " bytes").text);
 	json_decref(jpeg);
 	return EXIT_SUCCESS;
 }

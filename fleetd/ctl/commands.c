@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Longer than the API takes to say that a vehicle did not answer. */
 enum { COMMAND_TIMEOUT_MS = 40000 };
@@ -41,16 +40,9 @@ static json_t *send_command(struct ctl *ctl, const char *name, json_t *args)
 	return answer;
 }
 
-static void print_answer(const json_t *answer)
-{
-	screen_line(INK_PLAIN, "%s: %s", words_member(answer, "drone"),
-		    words_member(answer, "message"));
-	fflush(stdout);
-}
-
 static int command(struct ctl *ctl, const char *name, json_t *args)
 {
-	ctl_show(ctl, send_command(ctl, name, args), print_answer);
+	ctl_show(ctl, send_command(ctl, name, args), words_print_message);
 	return EXIT_SUCCESS;
 }
 
@@ -72,7 +64,7 @@ static int command_and_wait(struct ctl *ctl, enum command_kind kind, json_t *arg
 	json_t *answer = send_command(ctl, command_names[kind], args);
 
 	if (!ctl->json)
-		print_answer(answer);
+		words_print_message(answer);
 	json_decref(answer);
 	return goal_await(ctl, ctl->operands[0], &goal, waiting->timeout_s);
 }

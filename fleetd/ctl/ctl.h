@@ -54,6 +54,11 @@ int ctl_action(const struct ctl *ctl, const struct ctl_action *actions);
 /* Sets the number that is named like the flag (--alt: altitude) in the JSON object `target`. */
 flag_parser ctl_flag_argument;
 
+struct fleet_client *ctl_api(struct ctl *ctl) NEVER_NULL;
+
+/* fleetd's address with that path after it, as a JSON string. */
+json_t *ctl_url(struct ctl *ctl, const char *path);
+
 /* These return the answer, for json_decref(), or else say why not and exit. */
 json_t *ctl_call(struct ctl *ctl, const struct fleet_request *request);
 json_t *ctl_get(struct ctl *ctl, const char *path_format, ...) PRINTF_LIKE(2, 3);
@@ -70,6 +75,10 @@ void ctl_show(const struct ctl *ctl, json_t *answer, void (*print)(const json_t 
 
 /* Writes a file whole or not at all, or else exits. "-" is standard output, and gives false. */
 bool ctl_write_output(const char *path, const void *bytes, size_t length);
+
+/* The same, and then says so: that it wrote `what`, or under --json the report with the "file". */
+void ctl_save(const struct ctl *ctl, const char *path, const void *bytes, size_t length,
+	      json_t *taken_report, const char *what);
 
 /* One line of pure ASCII. */
 void ctl_print_json(const json_t *value);

@@ -132,7 +132,7 @@ static void print_hooks(const json_t *answer)
 			 "once");
 		screen_line(INK_PLAIN, "%s", json_get_text(answer, "key"));
 	} else if (json_is_object(answer)) {
-		screen_line(INK_PLAIN, "Removed %s.", words_member(answer, "removed"));
+		words_print_removed(answer);
 	}
 	for (size_t i = 0; i < json_array_size(answer); i++)
 		screen_line(INK_PLAIN, "%s, made by %s at %s",

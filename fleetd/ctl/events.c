@@ -3,7 +3,7 @@
 #include "fleetd/ctl/words.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/bus/site.h"
-#include "libcommon/http/websocket.h"
+#include "libcommon/http/fleet_socket.h"
 
 #include <event2/event.h>
 #include <inttypes.h>
@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RETRY_MS = 500, FIRST_REFUSAL_CODE = 4000 };
+enum { RETRY_MS = 500 };
 
 struct follower {
 	struct ctl *ctl;
@@ -26,13 +26,11 @@ struct follower {
 
 static void print_event(const json_t *event)
 {
-	const char *operator_name = words_member(event, "operator");
 	bool ok = json_get_bool(event, "ok");
 
 	screen_print(INK_DIM, "%6s  %s  ", words_number(json_get_number(event, "seq"), 0, "").text,
 		     words_member(event, "time"));
-	screen_print(INK_PLAIN, "%-10s %-10s ",
-		     strcmp(operator_name, "px4") == 0 ? "vehicle" : operator_name,
+	screen_print(INK_PLAIN, "%-10s %-10s ", words_operator(event),
 		     words_member(event, "drone"));
 	screen_print(INK_BOLD, "%-15s ", words_member(event, "command"));
 	screen_print(ok ? INK_GREEN : INK_RED, "%-3s ", ok ? "ok" : "no");
@@ -49,7 +47,7 @@ static void on_message(void *context, const void *bytes, size_t length, bool bin
 		ctl_fail(EXIT_FAILURE, "an event is not JSON: %s", error.text);
 	if (json_object_get(event, "seq")) {
 		follower->since = json_get_integer(event, "seq");
-	} else if (strcmp(json_get_text(event, "command"), "hello") == 0) {
+	} else if (json_has_text(event, "command", "hello")) {
 		follower->since = json_get_integer(json_object_get(event, "args"), "since");
 		if (follower->lost)
 			ctl_note("fleetd is back");
@@ -75,46 +73,31 @@ static void try_again(struct follower *follower, const char *reason)
 
 static void on_end(void *context, const struct websocket_end *end)
 {
-	if (end->code >= FIRST_REFUSAL_CODE || end->http_status / 100 == 4)
+	if (fleet_socket_was_refused(end))
 		ctl_fail(EXIT_FAILURE, "%s", end->reason);
 	if (end->code != WEBSOCKET_NORMAL)
 		try_again(context, end->reason);
 }
 
-static void dial(struct follower *follower, const struct fleet_location *to)
+static void on_retry(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	static const struct websocket_handlers handlers = { .on_message = on_message,
 							    .on_end = on_end };
-	char *authorization = xasprintf("Bearer %s", to->token);
-	const struct http_header headers[] = { { "Authorization", authorization }, { 0 } };
-	char since[32] = "", name[NAME_SIZE], target[128];
+	struct follower *follower = context;
+	char since[32] = "", name[NAME_SIZE], path[160];
+	const char *site = site_split_address(follower->vehicle, name);
+	struct error error;
 
 	if (follower->since >= 0)
 		TEXT_SET(since, "&since=%" PRId64, follower->since);
-	const char *site = site_split_address(follower->vehicle, name);
-
 	if (!site || !*site)
 		site = follower->ctl->site;
-	TEXT_SET(target, "/api/v1/events?hello=1&drone=%s%s%s%s", name, since, site ? "&site=" : "",
+	TEXT_SET(path, "/events?hello=1&drone=%s%s%s%s", name, since, site ? "&site=" : "",
 		 site ?: "");
-	follower->socket = websocket_dial(
-		follower->base,
-		&(struct websocket_options){ to->url, target, headers, .trust.pin = to->pin },
-		&handlers, follower);
-	free(authorization);
-}
-
-static void on_retry(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
-{
-	struct follower *follower = context;
-	struct fleet_location to;
-	struct error error;
-
-	if (fleet_client_locate(follower->ctl->api, &to, &error))
-		dial(follower, &to);
-	else
+	follower->socket = fleet_socket_dial(follower->base, ctl_api(follower->ctl), path,
+					     &handlers, follower, &error);
+	if (!follower->socket)
 		try_again(follower, error.text);
-	fleet_location_free(&to);
 }
 
 int ctl_events(struct ctl *ctl)
@@ -130,7 +113,6 @@ int ctl_events(struct ctl *ctl)
 
 	ctl_parse(ctl, flags);
 	signal(SIGPIPE, SIG_IGN);
-	ctl->api = fleet_client_new(&ctl->access);
 	follower.vehicle = ctl->operands[0] ? ctl_vehicle(ctl, ctl->operands[0]) : "";
 	follower.base = must(event_base_new());
 	follower.retry = must(evtimer_new(follower.base, on_retry, &follower));

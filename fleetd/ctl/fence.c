@@ -1,9 +1,9 @@
+/* The verb for the geofence. */
 #include "fleetd/ctl/screen.h"
 #include "fleetd/ctl/verbs.h"
 #include "libcommon/base/params.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { MAX_FILE_BYTES = 256 << 10 };
 
@@ -67,20 +67,22 @@ static json_t *put_file(struct ctl *ctl, const char *path)
 
 int ctl_fence(struct ctl *ctl)
 {
+	enum { SHOW, SET, CLEAR };
+	static const struct ctl_action actions[] = {
+		{ "show", "nothing", 0, 0 },
+		{ "set", "FILE", 1, 1 },
+		{ "clear", "nothing", 0, 0 },
+		{ 0 },
+	};
+
 	ctl_parse(ctl, NULL);
 
-	const char *action = ctl->operands[0] ? ctl->operands[0] : "show";
-	const char *path = ctl->operands[0] ? ctl->operands[1] : NULL;
-	json_t *answer;
+	int action = ctl_action(ctl, actions);
 
-	if (strcmp(action, "show") == 0 && !path)
-		answer = ctl_get(ctl, "/geofence");
-	else if (strcmp(action, "set") == 0 && path)
-		answer = put_file(ctl, path);
-	else if (strcmp(action, "clear") == 0 && !path)
-		answer = ctl_call(ctl, &(struct fleet_request){ HTTP_DELETE, .path = "/geofence" });
-	else
-		usage_error(ctl->program, "expected %s", ctl->verb->operands);
-	ctl_show(ctl, answer, print_fence);
+	ctl_show(ctl,
+		 action == SET ? put_file(ctl, ctl->operands[1])
+			       : ctl_send(ctl, action == CLEAR ? HTTP_DELETE : HTTP_GET, NULL,
+					  "/geofence"),
+		 print_fence);
 	return EXIT_SUCCESS;
 }

@@ -42,8 +42,8 @@ static void print_flights(const json_t *flights)
 static json_t *flights_of(struct ctl *ctl, const char *subject, int64_t limit, const char *before)
 {
 	if (name_is_valid(subject) || strchr(subject, '@'))
-		return ctl_get(ctl, "/drones/%s/flights?limit=%lld&before=%s", subject,
-			       (long long)limit, before);
+		return ctl_get(ctl, "/drones/%s/flights?limit=%lld&before=%s",
+			       ctl_vehicle(ctl, subject), (long long)limit, before);
 	if (!*subject || subject[strspn(subject, "0123456789abcdef-")])
 		usage_error(ctl->program, "'%s' is neither a vehicle's name nor a job's id",
 			    subject);
@@ -97,7 +97,7 @@ int ctl_export(struct ctl *ctl)
 		  .fallback = "0", .max = 3600 },
 		{ 0 },
 	};
-	char path[160];
+	char path[160], what[32];
 
 	ctl_parse(ctl, flags);
 
@@ -112,18 +112,16 @@ int ctl_export(struct ctl *ctl)
 		ctl_note("the job has %zu logs; --flight chooses another",
 			 json_array_size(flights));
 	id = id ?: json_get_text(newest, "id");
-	TEXT_SET(path, "/drones/%s/flights/%s?format=%s&every=%.3f", json_get_text(newest, "drone"),
+	TEXT_SET(path, "/drones/%s/flights/%s?format=%s&every=%.3f",
+		 strchr(ctl->operands[0], '@') ? ctl->operands[0] : json_get_text(newest, "drone"),
 		 id, format_name, every);
 
 	json_t *text = ctl_call(ctl, &(struct fleet_request){ HTTP_GET, path, .as_text = true,
 							      .timeout_ms = EXPORT_TIMEOUT_MS });
-	json_t *report = json_pack("{so ss}", "file", json_foreign_text(out), "flight", id);
 
-	if (ctl_write_output(out, json_string_value(text), json_string_length(text)) && ctl->json)
-		ctl_print_json(report);
-	else if (strcmp(out, "-") != 0)
-		screen_line(INK_PLAIN, "Wrote flight %s to %s.", id, out);
-	json_decref(report);
+	TEXT_SET(what, "flight %s", id);
+	ctl_save(ctl, out, json_string_value(text), json_string_length(text),
+		 json_pack("{ss}", "flight", id), what);
 	json_decref(text);
 	json_decref(flights);
 	return EXIT_SUCCESS;

@@ -1,5 +1,6 @@
 #include "fleetd/ctl/follow.h"
 
+#include "fleetd/ctl/pace.h"
 #include "fleetd/ctl/words.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/jobs/protocol.h"
@@ -17,33 +18,16 @@ enum { START_TIMEOUT_MS = 200000 };
 
 struct follower {
 	struct ctl *ctl;
-	char *job_path, *vehicle_path;
-	int64_t began_ms;
+	struct pace pace;
 	int64_t lost_ms; /* when the API stopped answering, or 0 */
 	char step[512];	 /* the last one printed */
 	int64_t step_ms;
 	bool gauge_shown;
 };
 
-static volatile sig_atomic_t interrupted;
-
-static void on_interrupt(int number UNUSED)
-{
-	interrupted = 1;
-}
-
-static char *path_of(const char *collection, const json_t *job, const char *key)
-{
-	char *name = http_escape(json_get_text(job, key));
-	char *path = xasprintf("/%s/%s", collection, name);
-
-	free(name);
-	return path;
-}
-
 static bool has_ended(const json_t *job)
 {
-	return strcmp(json_get_text(job, "status"), "ended") == 0;
+	return json_has_text(job, "status", "ended");
 }
 
 /* The vehicle's own account, if it is about this job. */
@@ -51,7 +35,7 @@ static const json_t *task_of(const json_t *job, const json_t *view)
 {
 	const json_t *task = json_object_get(view, "task");
 
-	return strcmp(json_get_text(task, "job"), json_get_text(job, "id")) == 0 ? task : NULL;
+	return json_has_text(task, "job", json_get_text(job, "id")) ? task : NULL;
 }
 
 /* From the task where possible, so that the figure and the text are of the same moment. Only a
@@ -60,7 +44,7 @@ static double percent_of(const json_t *job, const json_t *view)
 {
 	const json_t *task = task_of(job, view);
 	double items = json_get_number(task, "items");
-	bool whole = items > 0 && strcmp(json_get_text(task, "command"), "patrol") == 0;
+	bool whole = items > 0 && json_has_text(task, "command", "patrol");
 
 	return floor(whole ? 100 * json_get_number(task, "item") / items
 			   : 100 * json_get_number(job, "progress"));
@@ -116,16 +100,16 @@ static const char *caveat_of(const json_t *job, const json_t *view)
 /* An upload's text changes with every point, which is too often for a line each. */
 static bool is_due(const struct follower *follower, const json_t *view)
 {
-	return strcmp(json_get_text(json_object_get(view, "task"), "phase"), "preparing") != 0 ||
+	return !json_has_text(json_object_get(view, "task"), "phase", "preparing") ||
 	       clock_now_ms() - follower->step_ms >= UPLOAD_STEP_MS;
 }
 
 static void show_progress(struct follower *follower, const json_t *job)
 {
 	struct error error;
-	json_t *view = ctl_try_get(follower->ctl, &error, "%s", follower->vehicle_path);
+	json_t *view = ctl_try_get(follower->ctl, &error, "/drones/%s", words_address(job).text);
 	const char *caveat = caveat_of(job, view);
-	int64_t seconds = (clock_now_ms() - follower->began_ms) / 1000;
+	int64_t seconds = (int64_t)pace_seconds(&follower->pace);
 	char step[sizeof(follower->step)];
 
 	TEXT_SET(step, "%4s  %s%s", words_number(percent_of(job, view), 0, "%").text, caveat,
@@ -139,7 +123,6 @@ static void show_progress(struct follower *follower, const json_t *job)
 	}
 	if (screen_is_live())
 		draw_gauge(follower, job, view);
-	fflush(stdout);
 	json_decref(view);
 }
 
@@ -147,7 +130,7 @@ static void show_progress(struct follower *follower, const json_t *job)
 static json_t *poll_job(struct follower *follower, const char *id)
 {
 	struct error error;
-	json_t *job = ctl_try_get(follower->ctl, &error, "%s", follower->job_path);
+	json_t *job = ctl_try_get(follower->ctl, &error, "/jobs/%s", id);
 
 	if (job) {
 		if (follower->lost_ms)
@@ -178,8 +161,7 @@ static _Noreturn void leave(struct follower *follower, const char *id)
 void follow_print_end(struct ctl *ctl, const json_t *job)
 {
 	struct error error;
-	char *path = path_of("drones", job, "drone");
-	json_t *view = ctl_try_get(ctl, &error, "%s", path);
+	json_t *view = ctl_try_get(ctl, &error, "/drones/%s", words_address(job).text);
 	const char *reason = json_get_text(job, "reason");
 	enum ink ink;
 	const char *state = words_job_state(job, &ink);
@@ -192,7 +174,6 @@ void follow_print_end(struct ctl *ctl, const json_t *job)
 		screen_line(INK_AMBER, "The job is over, but %s shows %s (mode %s).",
 			    words_member(job, "drone"), state, words_member(view, "mode_name"));
 	json_decref(view);
-	free(path);
 }
 
 static int exit_status_of(const json_t *job)
@@ -211,17 +192,13 @@ static int exit_status_of(const json_t *job)
 
 int follow_job(struct ctl *ctl, json_t *job)
 {
-	struct follower follower = { .ctl = ctl,
-				     .job_path = path_of("jobs", job, "id"),
-				     .vehicle_path = path_of("drones", job, "drone"),
-				     .began_ms = clock_now_ms() };
+	struct follower follower = { .ctl = ctl, .pace = pace_of_polls(POLL_MS) };
 
-	signal(SIGINT, on_interrupt);
+	pace_catch(SIGINT);
 	while (!has_ended(job)) {
 		if (!ctl->json && !follower.lost_ms)
 			show_progress(&follower, job);
-		usleep(POLL_MS * 1000);
-		if (interrupted)
+		if (!pace_rest(&follower.pace, INFINITY))
 			leave(&follower, json_get_text(job, "id"));
 
 		json_t *latest = poll_job(&follower, json_get_text(job, "id"));
@@ -240,8 +217,6 @@ int follow_job(struct ctl *ctl, json_t *job)
 	int status = exit_status_of(job);
 
 	json_decref(job);
-	free(follower.job_path);
-	free(follower.vehicle_path);
 	return status;
 }
 

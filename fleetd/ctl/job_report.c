@@ -2,6 +2,7 @@
 #include "fleetd/ctl/verbs.h"
 #include "fleetd/ctl/words.h"
 #include "libcommon/base/file.h"
+#include "libcommon/bus/site.h"
 
 #include <stdlib.h>
 
@@ -58,7 +59,7 @@ static int save_photos(struct ctl *ctl, const char *path, const json_t *photos, 
 		const struct fleet_request request = { HTTP_GET, from, .as_text = true };
 		struct fleet_reply reply;
 
-		if (fleet_client_call(ctl->api, &request, &reply))
+		if (fleet_client_call(ctl_api(ctl), &request, &reply))
 			saved += ctl_write_output(to, json_string_value(reply.json),
 						  json_string_length(reply.json));
 		else
@@ -74,7 +75,10 @@ static int save_photos(struct ctl *ctl, const char *path, const json_t *photos, 
 int ctl_job_report(struct ctl *ctl, json_t *job, const char *photo_folder)
 {
 	if (json_is_null(job)) {
-		json_t *last = ctl_get(ctl, "/jobs?limit=1&drone=%s", ctl->operands[0]);
+		char name[NAME_SIZE];
+		const char *site = site_split_address(ctl->operands[0], name) ?: "";
+		json_t *last = ctl_get(ctl, "/jobs?limit=1&drone=%s%s%s", name,
+				       *site ? "&site=" : "", site);
 
 		job = json_incref(json_array_get(last, 0));
 		json_decref(last);

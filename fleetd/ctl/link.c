@@ -9,11 +9,6 @@
 /* A rate below this part of the wanted one is said to be reduced. */
 #define FULL_RATE 0.7
 
-static bool is(const json_t *object, const char *key, const char *text)
-{
-	return strcmp(json_get_text(object, key), text) == 0;
-}
-
 static long long count_of(const json_t *object, const char *key)
 {
 	return json_get_integer(object, key);
@@ -32,8 +27,7 @@ static struct sheet *row(struct sheet *sheet, const char *label)
 
 static void add_age(struct sheet *sheet, const char *label, double age_s)
 {
-	sheet_add(row(sheet, label), words_age_ink(age_s), "%s",
-		  isnan(age_s) ? "never" : words_age(age_s).text);
+	sheet_add(row(sheet, label), words_age_ink(age_s), "%s", words_age(age_s).text);
 }
 
 static void add_traffic(struct sheet *sheet, const json_t *link)
@@ -62,13 +56,14 @@ static void add_traffic(struct sheet *sheet, const json_t *link)
 static void print_state(const json_t *link)
 {
 	struct sheet *sheet = sheet_new("ll", NULL);
-	bool calm = is(link, "state", "released") || is(link, "state", "connecting");
+	bool calm = json_has_text(link, "state", "released") ||
+		    json_has_text(link, "state", "connecting");
 	enum ink ink = calm ? INK_AMBER : INK_RED;
 	double retry_s = json_get_number(link, "retry_in_s");
 
-	sheet_add(row(sheet, "state"), is(link, "state", "up") ? INK_GREEN : ink, "%s for %s: %s",
-		  words_member(link, "state"), words_duration(age_of(link, "state_age_s")).text,
-		  words_member(link, "reason"));
+	sheet_add(row(sheet, "state"), json_has_text(link, "state", "up") ? INK_GREEN : ink,
+		  "%s for %s: %s", words_member(link, "state"),
+		  words_duration(age_of(link, "state_age_s")).text, words_member(link, "reason"));
 	if (!isnan(retry_s))
 		sheet_add(row(sheet, "next try"), INK_PLAIN, "in %s", words_duration(retry_s).text);
 	sheet_add(row(sheet, "transport"), INK_PLAIN, "%s", words_member(link, "transport"));
@@ -106,7 +101,7 @@ static void print_log(const json_t *log)
 		const json_t *entry = json_array_get(log, i);
 
 		screen_print(INK_DIM, "%s  ", words_member(entry, "time"));
-		screen_print(is(entry, "level", "info") ? INK_PLAIN : INK_AMBER, "%s",
+		screen_print(json_has_text(entry, "level", "info") ? INK_PLAIN : INK_AMBER, "%s",
 			     words_member(entry, "text"));
 		if (count_of(entry, "count") > 1)
 			screen_print(INK_DIM, " (%lld times)", count_of(entry, "count"));
@@ -117,31 +112,12 @@ static void print_log(const json_t *log)
 static void print_link(const json_t *link)
 {
 	print_state(link);
-	if (is(link, "state", "up")) {
+	if (json_has_text(link, "state", "up")) {
 		putchar('\n');
 		print_rates(json_object_get(link, "rates"));
 	}
 	putchar('\n');
 	print_log(json_object_get(link, "log"));
-}
-
-static void print_change(const json_t *answer)
-{
-	screen_line(INK_PLAIN, "%s: %s", words_member(answer, "drone"),
-		    words_member(answer, "message"));
-}
-
-static void change(struct ctl *ctl, const char *vehicle, const char *action, json_t *body)
-{
-	char path[NAME_SIZE + 32];
-
-	TEXT_SET(path, "/drones/%s/link/%s", vehicle, action);
-	ctl_show(ctl,
-		 ctl_call(ctl, &(struct fleet_request){ .method = HTTP_POST,
-							.path = path,
-							.body = body }),
-		 print_change);
-	json_decref(body);
 }
 
 int ctl_link(struct ctl *ctl)
@@ -166,8 +142,11 @@ int ctl_link(struct ctl *ctl)
 	const char *vehicle = ctl_vehicle(ctl, ctl->operands[action ? 1 : 0]);
 
 	if (action)
-		change(ctl, vehicle, action,
-		       up ? json_pack("{sb}", "new_aircraft", new_aircraft) : NULL);
+		ctl_show(ctl,
+			 ctl_send(ctl, HTTP_POST,
+				  up ? json_pack("{sb}", "new_aircraft", new_aircraft) : NULL,
+				  "/drones/%s/link/%s", vehicle, action),
+			 words_print_message);
 	else
 		ctl_show(ctl, ctl_get(ctl, "/drones/%s/link", vehicle), print_link);
 	return EXIT_SUCCESS;

@@ -2,82 +2,16 @@
 #include "fleetd/ctl/verbs.h"
 #include "fleetd/ctl/words.h"
 #include "libcommon/base/file.h"
-#include "libcommon/jobs/protocol.h"
 #include "libcommon/mission/file.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
-
-enum { TRANSFER_TIMEOUT_MS = DRIVER_MAX_MS + 15000, LIVE_PERIOD_MS = 250, LOG_PERIOD_MS = 2000 };
 
 struct options {
 	bool save, partial;
 	const char *format;
 };
-
-/* Progress */
-
-struct progress {
-	struct fleet_client *client;
-	char path[80];
-	atomic_bool over;
-};
-
-static void *show_progress(void *context)
-{
-	struct progress *progress = context;
-	bool live = isatty(STDERR_FILENO);
-	struct error ignored;
-
-	for (int waited_ms = 10; usleep(10000), !progress->over; waited_ms += 10) {
-		if (waited_ms % (live ? LIVE_PERIOD_MS : LOG_PERIOD_MS))
-			continue;
-
-		json_t *state = fleet_call(progress->client, HTTP_GET, NULL, &ignored, "%s",
-					   progress->path);
-		const json_t *step = json_object_get(state, "progress");
-		char line[80];
-
-		TEXT_SET(line, "%s %lld of %lld", json_get_text(step, "doing"),
-			 (long long)json_get_integer(step, "item"),
-			 (long long)json_get_integer(step, "items"));
-		screen_make_safe(line);
-		if (json_is_object(step))
-			fprintf(stderr, live ? "\033[K%s\r" : "%s\n", line);
-		json_decref(state);
-	}
-	if (live)
-		fputs("\033[K", stderr);
-	return NULL;
-}
-
-static json_t *transfer(struct ctl *ctl, enum http_method method, const char *suffix,
-			const json_t *body)
-{
-	const char *vehicle = ctl_vehicle(ctl, ctl->operands[1]);
-	struct progress progress = { .client = fleet_client_new(&ctl->access) };
-	char path[96];
-	pthread_t thread;
-
-	TEXT_SET(path, "/drones/%s/mission%s", vehicle, suffix);
-	TEXT_SET(progress.path, "/drones/%s/mission?cached=true", vehicle);
-
-	bool shown = !ctl->json && pthread_create(&thread, NULL, show_progress, &progress) == 0;
-	json_t *answer =
-		ctl_call(ctl, &(struct fleet_request){ method, path, body,
-						       .timeout_ms = TRANSFER_TIMEOUT_MS });
-
-	progress.over = true;
-	fleet_client_abort(progress.client);
-	if (shown)
-		pthread_join(thread, NULL);
-	fleet_client_free(progress.client);
-	return answer;
-}
 
 /* Files */
 
@@ -124,16 +58,12 @@ static void write_file(const struct ctl *ctl, const struct mission_file *file,
 		       enum mission_format format, const char *path)
 {
 	char *text = mission_file_write(file, format);
-	json_t *report =
-		json_pack("{so si si sO* sO*}", "file", json_foreign_text(path), "missions",
-			  mission_part_count(&file->mission), "items", file->mission.count,
-			  "omitted", file->omitted, "notes", file->notes);
+	json_t *report = json_pack("{si si sO* sO*}", "missions",
+				   mission_part_count(&file->mission), "items", file->mission.count,
+				   "omitted", file->omitted, "notes", file->notes);
 
-	if (ctl_write_output(path, text, strlen(text)) && ctl->json)
-		ctl_print_json(report);
-	else if (strcmp(path, "-") != 0)
-		screen_line(INK_PLAIN, "Wrote %d items to %s.", file->mission.count, path);
-	json_decref(report);
+	ctl_save(ctl, path, text, strlen(text), report,
+		 words_number(file->mission.count, 0, " items").text);
 	free(text);
 }
 
@@ -146,10 +76,9 @@ static void print_state(const json_t *state)
 	print_remarks("note", json_object_get(state, "notes"));
 	screen_line(INK_PLAIN, "%s: %s; %s.", words_member(state, "drone"),
 		    words_member(state, "message"),
-		    strcmp(json_get_text(state, "state"), "ready") != 0
-			    ? "it holds no whole mission"
-		    : strcmp(storage, "saved") == 0  ? "saved"
-		    : strcmp(storage, "memory") == 0 ? "in memory only, until it is saved"
+		    !json_has_text(state, "state", "ready") ? "it holds no whole mission"
+		    : strcmp(storage, "saved") == 0	    ? "saved"
+		    : strcmp(storage, "memory") == 0	    ? "in memory only, until it is saved"
 						     : "in memory, and not known to be saved");
 }
 
@@ -209,7 +138,7 @@ static void upload(struct ctl *ctl, const struct options *options)
 		ctl_fail(EXIT_FAILURE, "not uploaded; with --partial the rest of the file is");
 
 	json_t *body = mission_file_to_json(&file);
-	json_t *state = transfer(ctl, HTTP_PUT, options->save ? "?save=true" : "", body);
+	json_t *state = ctl_transfer(ctl, HTTP_PUT, options->save ? "?save=true" : "", body);
 
 	json_array_extend(json_object_get(state, "omitted"), file.omitted);
 	for (size_t i = 0; i < json_array_size(file.notes); i++) {
@@ -231,11 +160,11 @@ static void download(struct ctl *ctl, const struct options *options)
 {
 	const char *path = ctl->operands[2] ?: "-";
 	enum mission_format format = format_for(ctl, options, path);
-	json_t *state = transfer(ctl, HTTP_GET, "", NULL);
+	json_t *state = ctl_transfer(ctl, HTTP_GET, "", NULL);
 	struct mission_file file = { 0 };
 	struct error error;
 
-	if (strcmp(json_get_text(state, "state"), "ready") != 0)
+	if (!json_has_text(state, "state", "ready"))
 		ctl_fail(EXIT_FAILURE, "nothing written: the aircraft's mission is %s",
 			 json_get_text(state, "state"));
 	if (!mission_from_json(state, &file.mission, &error))
@@ -246,26 +175,23 @@ static void download(struct ctl *ctl, const struct options *options)
 
 static void show(struct ctl *ctl, UNUSED const struct options *options)
 {
-	ctl_show(ctl, transfer(ctl, HTTP_GET, "", NULL), print_items);
+	ctl_show(ctl, ctl_transfer(ctl, HTTP_GET, "", NULL), print_items);
 }
 
 static void save(struct ctl *ctl, UNUSED const struct options *options)
 {
-	ctl_show(ctl, transfer(ctl, HTTP_POST, "/save", NULL), print_state);
+	ctl_show(ctl, ctl_transfer(ctl, HTTP_POST, "/save", NULL), print_state);
 }
-
-static const struct {
-	const char *name, *operands;
-	int least, most;
-	void (*run)(struct ctl *ctl, const struct options *options);
-} actions[] = {
-	{ "upload", "VEHICLE FILE", 2, 2, upload }, { "download", "VEHICLE [OUT]", 1, 2, download },
-	{ "show", "VEHICLE", 1, 1, show },	    { "save", "VEHICLE", 1, 1, save },
-	{ "convert", "IN OUT", 2, 2, convert },
-};
 
 int ctl_mission(struct ctl *ctl)
 {
+	static const struct ctl_action actions[] = {
+		{ "upload", "VEHICLE FILE", 2, 2 }, { "download", "VEHICLE [OUT]", 1, 2 },
+		{ "show", "VEHICLE", 1, 1 },	    { "save", "VEHICLE", 1, 1 },
+		{ "convert", "IN OUT", 2, 2 },	    { 0 },
+	};
+	static void (*const runs[])(struct ctl *, const struct options *) = { upload, download,
+									      show, save, convert };
 	struct options options = { 0 };
 	const struct flag flags[] = {
 		{ "save", NULL, "upload: keep it over a reboot", .target = &options.save },
@@ -278,19 +204,10 @@ int ctl_mission(struct ctl *ctl)
 
 	ctl_parse(ctl, flags);
 
-	int count = !ctl->operands[1] ? 0 : !ctl->operands[2] ? 1 : 2;
+	int action = ctl_action(ctl, actions);
 
-	for (size_t i = 0; i < ARRAY_LEN(actions); i++) {
-		if (strcmp(actions[i].name, ctl->operands[0]) != 0)
-			continue;
-		if (count < actions[i].least || count > actions[i].most)
-			usage_error(ctl->program, "expected %s %s", actions[i].name,
-				    actions[i].operands);
-		if ((options.save || options.partial) && actions[i].run != upload)
-			usage_error(ctl->program, "--save and --partial go with upload");
-		actions[i].run(ctl, &options);
-		return EXIT_SUCCESS;
-	}
-	usage_error(ctl->program, "expected upload, download, show, save or convert, not '%s'",
-		    ctl->operands[0]);
+	if ((options.save || options.partial) && runs[action] != upload)
+		usage_error(ctl->program, "--save and --partial go with upload");
+	runs[action](ctl, &options);
+	return EXIT_SUCCESS;
 }

@@ -7,7 +7,7 @@
 
 static bool is_native(const json_t *module)
 {
-	return strcmp(json_get_text(module, "kind"), "native") == 0;
+	return json_has_text(module, "kind", "native");
 }
 
 static void add_text(struct sheet *sheet, const json_t *object, const char *key)

@@ -2,49 +2,27 @@
 #include "fleetd/ctl/follow.h"
 #include "fleetd/ctl/verbs.h"
 #include "fleetd/ctl/words.h"
+#include "libcommon/geo/points.h"
 
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define API "/plugins/patrol"
 
-/* Reads NORTH,EAST and returns what follows it, or NULL. */
-static const char *read_point(const char *text, double *north, double *east)
-{
-	char *end;
-
-	*north = strtod(text, &end);
-	if (end == text || end[strspn(end, " ")] != ',')
-		return NULL;
-	text = end + strspn(end, " ") + 1;
-	*east = strtod(text, &end);
-	if (end == text || !isfinite(*north) || !isfinite(*east))
-		return NULL;
-	return end;
-}
-
 /* Points may be operands of their own or share one, as in "50,0 50,50". */
 static json_t *read_route(const struct ctl *ctl, char **operands)
 {
-	static const char between[] = " \t\r\n;";
 	json_t *route = json_array();
 
 	for (; *operands; operands++) {
-		for (const char *at = *operands; *(at += strspn(at, between));) {
-			double north, east;
-			const char *end = read_point(at, &north, &east);
+		const char *bad = points_from_text(*operands, route);
 
-			if (!end || (*end && !strchr(between, *end)))
-				usage_error(ctl->program,
-					    "point %zu, '%.*s', is not NORTH,EAST in metres, such "
-					    "as 50,-12.5",
-					    json_array_size(route) + 1, (int)strcspn(at, between),
-					    at);
-			json_array_append_new(route, json_pack("[ff]", north, east));
-			at = end;
-		}
+		if (bad)
+			usage_error(
+				ctl->program,
+				"point %zu, '%.*s', is not NORTH,EAST in metres, such as 50,-12.5",
+				json_array_size(route) + 1, (int)strcspn(bad, POINTS_BETWEEN), bad);
 	}
 	if (!json_array_size(route))
 		usage_error(ctl->program, "give the route, such as 80,0 80,80 0,80");
@@ -98,11 +76,6 @@ int ctl_patrol(struct ctl *ctl)
 	return follow_new_job(ctl, vehicle, "patrol", args, !no_wait);
 }
 
-static void print_removed(const json_t *answer)
-{
-	screen_line(INK_PLAIN, "Removed %s.", words_member(answer, "removed"));
-}
-
 static void print_points(const json_t *route)
 {
 	const json_t *points = json_object_get(route, "points");
@@ -144,7 +117,7 @@ int ctl_route(struct ctl *ctl)
 		ctl_show(ctl, ctl_get(ctl, API "/routes"), print_routes);
 	else if (action == REMOVE)
 		ctl_show(ctl, ctl_send(ctl, HTTP_DELETE, NULL, API "/routes/%s", name),
-			 print_removed);
+			 words_print_removed);
 	else
 		ctl_show(ctl,
 			 ctl_send(ctl, HTTP_PUT,
@@ -195,7 +168,7 @@ static json_t *switched(struct ctl *ctl, const char *name, bool enabled)
 	size_t index;
 
 	json_array_foreach(all, index, each)
-		if (strcmp(json_get_text(each, "name"), name) == 0)
+		if (json_has_text(each, "name", name))
 			body = json_pack("{sO sO* sO* sO sb}", "drone",
 					 json_object_get(each, "drone"), "every_minutes",
 					 json_object_get(each, "every_minutes"), "at",
@@ -251,6 +224,6 @@ int ctl_schedule(struct ctl *ctl)
 		ctl_show(ctl,
 			 ctl_send(ctl, body ? HTTP_PUT : HTTP_DELETE, body, API "/schedules/%s",
 				  name),
-			 body ? print_schedules : print_removed);
+			 body ? print_schedules : words_print_removed);
 	return EXIT_SUCCESS;
 }

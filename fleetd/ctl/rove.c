@@ -1,9 +1,9 @@
 /* The verb for a RoveComm rover, and those of its parts that command it. */
 #include "fleetd/ctl/rove.h"
 
+#include "fleetd/ctl/pace.h"
 #include "fleetd/ctl/screen.h"
 #include "fleetd/ctl/verbs.h"
-#include "libcommon/base/clock.h"
 #include "libcommon/rove/protocol.h"
 
 #include <limits.h>
@@ -11,11 +11,8 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { FRAME_PERIOD_MS = 100, RENEW_PERIOD_MS = 10000, CALL_TIMEOUT_MS = 45000 };
-
-static volatile sig_atomic_t interrupted;
+enum { FRAME_PERIOD_MS = 100, RENEW_PERIOD_S = 10, CALL_TIMEOUT_MS = 45000 };
 
 json_t *rove_call(const struct rove_job *job, enum http_method method, const char *route,
 		  json_t *body)
@@ -71,32 +68,23 @@ static json_t *split_at_commas(const struct rove_job *job, char *text)
 	return list;
 }
 
-static void on_interrupt(UNUSED int number)
-{
-	interrupted = true;
-}
-
 /* Takes over the frame. If this process dies or stalls, the link ends the stream by itself. */
 static int stream(const struct rove_job *job, const char *route, json_t *frame)
 {
 	json_t *grant = rove_call(job, HTTP_POST, route, json_object());
-	int64_t began_ms = clock_now_ms(), renewed_ms = began_ms;
-	double lasts_ms = job->seconds > 0 ? job->seconds * 1000 : INFINITY;
+	struct pace pace = pace_of_beats(FRAME_PERIOD_MS);
+	double renewed_s = 0;
 
-	signal(SIGINT, on_interrupt);
-	signal(SIGTERM, on_interrupt);
+	pace_catch(SIGINT);
+	pace_catch(SIGTERM);
 	json_object_set(frame, "grant", json_object_get(grant, "grant"));
-	while (!interrupted && (double)(clock_now_ms() - began_ms) < lasts_ms) {
-		if (clock_now_ms() - renewed_ms >= RENEW_PERIOD_MS) {
+	do {
+		if (pace_seconds(&pace) - renewed_s >= RENEW_PERIOD_S) {
 			json_decref(rove_call(job, HTTP_POST, route, json_incref(grant)));
-			renewed_ms = clock_now_ms();
+			renewed_s = pace_seconds(&pace);
 		}
 		json_decref(rove_call(job, HTTP_POST, "frame", json_incref(frame)));
-
-		double left_ms = lasts_ms - (double)(clock_now_ms() - began_ms);
-
-		usleep((useconds_t)(1000 * fmax(0, fmin(left_ms, FRAME_PERIOD_MS))));
-	}
+	} while (pace_rest(&pace, job->seconds > 0 ? job->seconds : INFINITY));
 	json_decref(rove_call(job, HTTP_DELETE, route, grant));
 	json_decref(frame);
 	ctl_show(job->ctl, json_pack("{sb ss}", "ok", true, "message", "the stream has ended"),

@@ -1,4 +1,5 @@
 /* The parts of the verb rove that only look. */
+#include "fleetd/ctl/pace.h"
 #include "fleetd/ctl/rove.h"
 #include "fleetd/ctl/screen.h"
 #include "fleetd/ctl/words.h"
@@ -7,9 +8,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { POLL_US = 100000, PING_GAP_US = 200000, PINGS = 3, SHOWN_VALUES = 16 };
+enum { POLL_MS = 100, PING_GAP_MS = 200, PINGS = 3, SHOWN_VALUES = 16 };
 
 static void add_age(struct sheet *sheet, const json_t *holder)
 {
@@ -160,7 +160,7 @@ static void print_packet(const json_t *packet)
 	else
 		screen_print(INK_AMBER, "id %.0f %s", json_get_number(packet, "id"),
 			     json_get_text(packet, "type"));
-	if (strcmp(json_get_text(packet, "type"), "CHAR") == 0)
+	if (json_has_text(packet, "type", "CHAR"))
 		print_text(json_object_get(packet, "values"));
 	else
 		print_numbers(json_object_get(packet, "values"));
@@ -180,8 +180,9 @@ int rove_follow(const struct rove_job *job)
 {
 	char *filter = http_escape(job->operands[0] ?: "");
 	int64_t after = -1, left = job->count ?: INT64_MAX;
+	struct pace pace = pace_of_polls(POLL_MS);
 
-	while (left > 0 && fflush(stdout) == 0) {
+	do {
 		json_t *answer = ctl_get(job->ctl, "/drones/%s/rove/packets?after=%lld&packet=%s",
 					 job->rover, (long long)after, filter);
 		const json_t *packet;
@@ -195,9 +196,7 @@ int rove_follow(const struct rove_job *job)
 				(job->ctl->json ? print_exactly : print_packet)(packet);
 		after = json_get_integer(answer, "next");
 		json_decref(answer);
-		if (left > 0 && fflush(stdout) == 0)
-			usleep(POLL_US);
-	}
+	} while (left > 0 && pace_rest(&pace, INFINITY) && !ferror(stdout));
 	free(filter);
 	return EXIT_SUCCESS;
 }
@@ -221,17 +220,16 @@ static void print_ping(const json_t *ping)
 int rove_ping(const struct rove_job *job)
 {
 	bool answered = false;
+	struct pace pace = pace_of_beats(PING_GAP_MS);
+	int64_t left = job->count ?: PINGS;
 
-	for (int64_t i = 0; i < (job->count ?: PINGS) && fflush(stdout) == 0; i++) {
-		if (i)
-			usleep(PING_GAP_US);
-
+	do {
 		json_t *ping =
 			rove_call(job, HTTP_POST, "ping",
 				  json_pack("{so}", "board", json_foreign_text(job->operands[0])));
 
 		answered |= json_get_bool(ping, "answered");
 		ctl_show(job->ctl, ping, print_ping);
-	}
+	} while (--left && pace_rest(&pace, INFINITY) && !ferror(stdout));
 	return answered ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -132,6 +132,14 @@ void sheet_add(struct sheet *sheet, enum ink ink, const char *format, ...)
 	va_end(args);
 }
 
+void sheet_add_fact(struct sheet *sheet, const char *title, enum ink ink, const char *text)
+{
+	if (!*text)
+		return;
+	sheet_add(sheet, INK_PLAIN, "%s", title);
+	sheet_add(sheet, ink, "%s", text);
+}
+
 void sheet_print(struct sheet *sheet)
 {
 	size_t columns = strlen(sheet->columns);

@@ -25,5 +25,8 @@ struct sheet;
 struct sheet *sheet_new(const char *columns, const char *headings) NEVER_NULL;
 void sheet_add(struct sheet *sheet, enum ink ink, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* A row of two columns, unless the text is empty. */
+void sheet_add_fact(struct sheet *sheet, const char *title, enum ink ink, const char *text);
+
 /* Also frees it. */
 void sheet_print(struct sheet *sheet);

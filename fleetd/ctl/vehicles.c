@@ -132,14 +132,6 @@ static void print_measurements(const json_t *view)
 	sheet_print(sheet);
 }
 
-static void add_fact(struct sheet *sheet, const char *title, enum ink ink, const char *text)
-{
-	if (!*text)
-		return;
-	sheet_add(sheet, INK_PLAIN, "%s", title);
-	sheet_add(sheet, ink, "%s", text);
-}
-
 /* Commands that are refused for one reason share a row. */
 static void add_commands(struct sheet *sheet, const json_t *view)
 {
@@ -154,7 +146,7 @@ static void add_commands(struct sheet *sheet, const json_t *view)
 		json_array_append_new(reason ? json_object_get(by_reason, reason) : able,
 				      json_string(key));
 	}
-	add_fact(sheet, "can", INK_PLAIN, words_list(able).text);
+	sheet_add_fact(sheet, "can", INK_PLAIN, words_list(able).text);
 	json_object_foreach(by_reason, key, value) {
 		sheet_add(sheet, INK_PLAIN, "cannot");
 		sheet_add(sheet, INK_PLAIN, "%s: %s", words_list(value).text, key);
@@ -168,14 +160,15 @@ static void print_duties(const json_t *view)
 	struct sheet *sheet = sheet_new("ll", NULL);
 	const json_t *task = json_object_get(view, "task");
 
-	add_fact(sheet, "failsafe", INK_RED,
-		 words_list(json_object_get(view, "failsafe_reasons")).text);
-	add_fact(sheet, "warnings", INK_AMBER,
-		 words_list(json_object_get(json_object_get(view, "health"), "warnings")).text);
-	add_fact(sheet, "authority", INK_PLAIN, json_get_text(view, "authority"));
-	add_fact(sheet, "grounded", INK_AMBER, json_get_text(view, "out_of_service"));
-	add_fact(sheet, "control", INK_PLAIN, words_member(view, "controller"));
-	add_fact(sheet, "job", INK_PLAIN, words_member(view, "job"));
+	sheet_add_fact(sheet, "failsafe", INK_RED,
+		       words_list(json_object_get(view, "failsafe_reasons")).text);
+	sheet_add_fact(
+		sheet, "warnings", INK_AMBER,
+		words_list(json_object_get(json_object_get(view, "health"), "warnings")).text);
+	sheet_add_fact(sheet, "authority", INK_PLAIN, json_get_text(view, "authority"));
+	sheet_add_fact(sheet, "grounded", INK_AMBER, json_get_text(view, "out_of_service"));
+	sheet_add_fact(sheet, "control", INK_PLAIN, words_member(view, "controller"));
+	sheet_add_fact(sheet, "job", INK_PLAIN, words_member(view, "job"));
 	if (json_get_integer(task, "id")) {
 		sheet_add(sheet, INK_PLAIN, "task");
 		sheet_add(sheet, value_ink(view, "status"), "%s, %s: %s",

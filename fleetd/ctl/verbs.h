@@ -60,6 +60,10 @@ int ctl_schedule(struct ctl *ctl);
 /* mission.c */
 int ctl_mission(struct ctl *ctl);
 
+/* transfer.c: calls the mission route of the vehicle that the second operand names. */
+json_t *ctl_transfer(struct ctl *ctl, enum http_method method, const char *suffix,
+		     const json_t *body);
+
 /* flights.c */
 int ctl_flights(struct ctl *ctl);
 int ctl_export(struct ctl *ctl);
@@ -72,8 +76,10 @@ int ctl_sightings(struct ctl *ctl);
 /* rove.c */
 int ctl_rove(struct ctl *ctl);
 
-/* jobs.c */
+/* job.c */
 int ctl_job(struct ctl *ctl);
+
+/* history.c */
 int ctl_jobs(struct ctl *ctl);
 int ctl_log(struct ctl *ctl);
 int ctl_report(struct ctl *ctl);

@@ -1,5 +1,8 @@
 #include "fleetd/ctl/words.h"
 
+#include "libcommon/base/clock.h"
+#include "libcommon/bus/site.h"
+#include "libcommon/jobs/protocol.h"
 #include "libcommon/vehicle/telemetry.h"
 
 #include <math.h>
@@ -54,6 +57,32 @@ const char *words_member(const json_t *object, const char *key)
 	return *text ? text : "-";
 }
 
+struct words words_address(const json_t *object)
+{
+	struct words words;
+
+	site_address(json_get_text(object, "drone"), json_get_text(object, "site"), words.text);
+	return words;
+}
+
+/* For DroneOS's sake the API calls every vehicle px4, a name that no account can have. */
+const char *words_operator(const json_t *entry)
+{
+	return json_has_text(entry, "operator", "px4") ? OPERATOR_VEHICLE
+						       : words_member(entry, "operator");
+}
+
+void words_print_message(const json_t *answer)
+{
+	screen_line(INK_PLAIN, "%s: %s", words_member(answer, "drone"),
+		    words_member(answer, "message"));
+}
+
+void words_print_removed(const json_t *answer)
+{
+	screen_line(INK_PLAIN, "Removed %s.", words_member(answer, "removed"));
+}
+
 enum ink words_age_ink(double age_s)
 {
 	if (age_s * 1000 < AGE_FRESH_MS)
@@ -91,7 +120,7 @@ const char *words_vehicle_state(const json_t *view, enum ink *ink)
 		return inked("FAILSAFE", INK_RED, ink);
 	if (json_is_false(json_object_get(view, "armed")))
 		return inked("disarmed", INK_PLAIN, ink);
-	if (strcmp(json_get_text(view, "landed_state"), "AIRBORNE") == 0)
+	if (json_has_text(view, "landed_state", "AIRBORNE"))
 		return inked("airborne", INK_BOLD, ink);
 	return inked(json_get_bool(view, "armed") ? "armed" : "unknown", INK_AMBER, ink);
 }
@@ -113,9 +142,9 @@ const char *words_job_state(const json_t *job, enum ink *ink)
 
 static double unix_time(const char *text)
 {
-	struct tm parts = { 0 };
+	int64_t wall_ms;
 
-	return strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) ? (double)timegm(&parts) : NAN;
+	return clock_parse(text, &wall_ms) ? (double)wall_ms / 1000 : NAN;
 }
 
 struct words words_job_duration(const json_t *job)

@@ -12,7 +12,7 @@ struct words {
 /* `unit` follows the digits as it is given. */
 struct words words_number(double value, int decimals, const char *unit);
 
-/* 0.4 s, 12 s, 3 min 05 s, 2 h 10 min */
+/* 12 s, 3 min 05 s, 2 h 10 min */
 struct words words_duration(double seconds);
 
 /* An array of snake_case words, with commas between. */
@@ -20,6 +20,16 @@ struct words words_list(const json_t *list);
 
 /* A member that is text, or "-". */
 const char *words_member(const json_t *object, const char *key);
+
+/* The NAME or NAME@SITE of a job's vehicle. */
+struct words words_address(const json_t *object);
+
+/* Who made an entry of the log. */
+const char *words_operator(const json_t *entry);
+
+/* For the answers {drone, message} and {removed}. */
+void words_print_message(const json_t *answer);
+void words_print_removed(const json_t *answer);
 
 /* Green under 2 s, amber under 5 s, and then red, as also for NAN. */
 enum ink words_age_ink(double age_s);

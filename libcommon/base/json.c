@@ -98,6 +98,11 @@ const char *json_get_text(const json_t *object, const char *key)
 	return text ? text : "";
 }
 
+bool json_has_text(const json_t *object, const char *key, const char *text)
+{
+	return strcmp(json_get_text(object, key), text) == 0;
+}
+
 double json_get_number(const json_t *object, const char *key)
 {
 	const json_t *value = json_object_get(object, key);

@@ -40,6 +40,7 @@ void json_sort_by_text(json_t *array, const char *key);
 /* Members of messages between our own programs. An absent or mistyped one reads as "", NAN, 0 or
  * false. What users send is checked with libcommon/base/params.h instead. */
 const char *json_get_text(const json_t *object, const char *key) NEVER_NULL;
+bool json_has_text(const json_t *object, const char *key, const char *text);
 double json_get_number(const json_t *object, const char *key);
 int64_t json_get_integer(const json_t *object, const char *key);
 bool json_get_bool(const json_t *object, const char *key);

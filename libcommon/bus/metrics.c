@@ -119,7 +119,8 @@ static void collect_all(void *context, struct metrics *metrics)
 
 static void on_call(void *bus, struct bus_call *call)
 {
-	bus_answer_json(call, report(collect_all, bus, !json_get_bool(bus_call_json(call), "only_own")));
+	bus_answer_json(call,
+			report(collect_all, bus, !json_get_bool(bus_call_json(call), "only_own")));
 }
 
 void bus_metrics_serve(struct bus *bus)

@@ -6,8 +6,6 @@
 enum { SETTLE_MS = 10000, DROP_MS = 1500 };
 #define DROP_M 3.0
 #define UPRIGHT_DEGREES 60.0
-#define NEAR_HOME_M 25.0
-#define PLANE_NEAR_HOME_M 200.0 /* it spirals down around home */
 
 void landing_watch(struct landing *landing, const struct aircraft *aircraft)
 {

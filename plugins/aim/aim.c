@@ -1,7 +1,6 @@
 #include "plugins/aim/aim.h"
 
 #include <math.h>
-#include <string.h>
 
 #define ROVER_REACH_M 6.0
 #define ROVER_LENS_M 1.0 /* unless its detector says */
@@ -44,8 +43,7 @@ struct aim *aim_new(struct muster_job *job)
 	const json_t *cameras = aim->detecting ? NULL : muster_get(job, "/cameras");
 
 	for (size_t i = 0; i < json_array_size(cameras); i++)
-		if (strcmp(json_get_text(json_array_get(cameras, i), "drone"),
-			   muster_job_drone(job)) == 0)
+		if (json_has_text(json_array_get(cameras, i), "drone", muster_job_drone(job)))
 			read_mount(aim, json_object_get(json_array_get(cameras, i), "camera"));
 	aim_read_fence(aim);
 	return aim;
@@ -125,8 +123,8 @@ static bool is_allowed(const struct aim *aim, const struct muster_state *state,
 bool aim_confine(const struct aim *aim, const struct muster_state *state, struct geo_offset *place)
 {
 	enum { DIRECTIONS = 24, RINGS = 24 };
-	struct geo_point home = geo_point_at((struct geo_point){ state->lat, state->lon },
-					     (struct geo_offset){ -state->north, -state->east });
+	struct geo_point home =
+		geo_origin_of((struct geo_point){ state->lat, state->lon }, aim_position(state));
 
 	if (!fence_applies(&aim->fence, home) || is_allowed(aim, state, home, *place))
 		return true;
@@ -167,8 +165,8 @@ void aim_check_task(const struct aim *aim, const struct muster_state *state)
 {
 	const json_t *task = json_object_get(state->view, "task");
 
-	if (strcmp(json_get_text(task, "job"), muster_job_id(aim->job)) == 0 &&
-	    strcmp(json_get_text(task, "outcome"), "failed") == 0)
+	if (json_has_text(task, "job", muster_job_id(aim->job)) &&
+	    json_has_text(task, "outcome", "failed"))
 		muster_fail(aim->job, "%s", json_get_text(task, "text"));
 }
 

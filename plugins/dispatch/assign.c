@@ -1,6 +1,5 @@
-/* Gives waiting incidents to vehicles, and keeps each incident true to its job. A new incident or
- * a freed vehicle is acted on at once; the review only catches what raises no event, such as a
- * battery that was swapped. */
+/* Gives waiting incidents to vehicles. A new incident or a freed vehicle is acted on at once; the
+ * review only catches what raises no event, such as a battery that was swapped. */
 #include "libcommon/base/clock.h"
 #include "plugins/dispatch/choice.h"
 #include "plugins/dispatch/dispatch.h"
@@ -10,7 +9,6 @@
 
 enum {
 	REVIEW_MS = 3000,
-	MAX_TRIES = 3, /* vehicles that are sent to one incident without a person's word */
 	MAX_PASSED_OVER = 50,
 	NEARBY = MAX_PASSED_OVER + 1,
 };
@@ -21,7 +19,7 @@ struct survey {
 	struct table fences; /* by site, as in struct errand_terms */
 };
 
-enum sending { SENT, NOT_SENT, MAYBE_SENT };
+enum sending { SENT, NOT_SENT, MAYBE_SENT, OUT_OF_TURN };
 
 /* One that cannot be read counts as none: its arbiter is away then, and would enforce it anyway. */
 static struct fence *read_fence(struct muster *muster, const char *site)
@@ -81,7 +79,7 @@ static json_t *passed_over(const struct candidate *ranked, const struct candidat
 			continue;
 		json_array_append_new(
 			list,
-			json_pack("{ss so}", "drone", json_get_text(ranked->view, "name"), "reason",
+			json_pack("{ss so}", "drone", ranked->name, "reason",
 				  *ranked->objection.text
 					  ? json_foreign_text(ranked->objection.text)
 					  : json_sprintf("farther, at %.0f m", ranked->distance)));
@@ -107,7 +105,7 @@ static enum sending send_vehicle(struct board *board, json_t *incident, struct c
 				 struct candidate *chosen)
 {
 	struct muster_problem problem;
-	json_t *job = muster_start_job(board->muster, json_get_text(chosen->view, "name"),
+	json_t *job = muster_start_job(board->muster, chosen->name,
 				       json_pack("{ss sf sf}", "incident_id",
 						 json_get_text(incident, "id"), "altitude",
 						 chosen->altitude, "scene_seconds",
@@ -124,6 +122,25 @@ static enum sending send_vehicle(struct board *board, json_t *incident, struct c
 	return SENT;
 }
 
+static bool awaits_sending(const json_t *incident)
+{
+	return incident_is(incident, "new") && !json_get_bool(incident, "manual");
+}
+
+/* Whether an incident that comes first in the queue could use this vehicle. */
+static bool is_due_elsewhere(const struct board *board, const json_t *view,
+			     struct errand_terms terms)
+{
+	json_t *queue = board_list(board, false);
+	const json_t *own = terms.incident;
+	bool due = false;
+
+	for (size_t i = 0; !due && (terms.incident = json_array_get(queue, i)) != own; i++)
+		due = awaits_sending(terms.incident) && choice_could_go(view, &terms);
+	json_decref(queue);
+	return due;
+}
+
 /* Why an incident waits changes all the time, and is not worth the disk. */
 static enum sending assign(struct board *board, json_t *incident, const char *wanted,
 			   const struct survey *survey)
@@ -134,7 +151,10 @@ static enum sending assign(struct board *board, json_t *incident, const char *wa
 
 	for (struct candidate *each = ranked; each->view && result == NOT_SENT; each++)
 		if (!*each->objection.text)
-			result = send_vehicle(board, incident, ranked, each);
+			result = json_has_text(incident, "id", board->newcomer) &&
+						 is_due_elsewhere(board, each->view, terms)
+					 ? OUT_OF_TURN
+					 : send_vehicle(board, incident, ranked, each);
 	if (result != SENT)
 		json_object_update_new(incident,
 				       json_pack("{ss so}", "note", "no vehicle can go",
@@ -142,115 +162,6 @@ static enum sending assign(struct board *board, json_t *incident, const char *wa
 	board->jobs_changed |= result == MAYBE_SENT;
 	free(ranked);
 	return result;
-}
-
-/* Incidents and their jobs */
-
-static void attach(struct board *board, json_t *incident, const char *job, const char *drone)
-{
-	if (incident_is(incident, "new"))
-		board_change(board, incident,
-			     json_pack("{ss ss ss so s[]}", "status", "dispatched", "assigned_to",
-				       drone, "job", job, "note",
-				       json_sprintf("%s was sent", drone), "passed_over"));
-}
-
-static void reopen(struct board *board, json_t *incident, const json_t *job)
-{
-	json_t *tried = json_copy(json_object_get(incident, "tried"));
-	/* Whoever stopped one vehicle does not expect the next to take off. */
-	bool manual = strcmp(json_get_text(job, "result"), "stopped") == 0 ||
-		      json_array_size(tried) + 1 >= MAX_TRIES;
-	json_t *note = json_sprintf(
-		"the job of %s ended as %s (%s)%s", json_get_text(incident, "assigned_to"),
-		job ? json_get_text(job, "result") : "unknown", json_get_text(job, "reason"),
-		manual ? "; no other is sent until someone says so" : "");
-
-	muster_log("incident %s is open again: %s", json_get_text(incident, "id"),
-		   json_string_value(note));
-	json_array_append(tried, json_object_get(incident, "assigned_to"));
-	board_change(board, incident,
-		     json_pack("{ss sn sn so so sb}", "status", "new", "assigned_to", "job", "note",
-			       note, "tried", tried, "manual", manual));
-	board->worth_trying = true;
-}
-
-static void settle(struct board *board, json_t *incident)
-{
-	struct muster_problem problem = { 0 };
-	json_t *job = muster_api(board->muster, "GET", NULL, &problem, "/jobs/%s",
-				 json_get_text(incident, "job"));
-	const char *result = json_get_text(job, "result");
-
-	if (strcmp(result, "completed") == 0)
-		board_change(board, incident, json_pack("{ss}", "status", "resolved"));
-	else if (*result || problem.status == 404)
-		reopen(board, incident, job);
-	json_decref(job);
-}
-
-/* False if the active jobs cannot be known, and then nothing may be sent. */
-static bool match_jobs(struct board *board)
-{
-	json_t *active = muster_api(board->muster, "GET", NULL, NULL, "/jobs/active"), *each;
-	const char *key;
-
-	if (!active)
-		return false;
-	json_object_foreach(board->incidents, key, each) {
-		const json_t *job = json_object_get(active, json_get_text(each, "assigned_to"));
-
-		if (incident_is_open(each) && !incident_is(each, "new") &&
-		    !json_equal(json_object_get(job, "id"), json_object_get(each, "job")))
-			settle(board, each);
-	}
-	json_object_foreach(active, key, each) {
-		const char *id = json_get_text(json_object_get(each, "args"), "incident_id");
-
-		if (strcmp(json_get_text(each, "plugin"), "dispatch") == 0 &&
-		    json_object_size(json_object_get(each, "links")))
-			attach(board, json_object_get(board->incidents, id),
-			       json_get_text(each, "id"), key);
-	}
-	json_decref(active);
-	board->jobs_changed = false;
-	return true;
-}
-
-static void hear_from_job(struct board *board, const json_t *event)
-{
-	json_t *incident = json_object_get(board->incidents, json_get_text(event, "incident"));
-	json_t *status = json_object_get(event, "status");
-
-	/* A job that was stopped at once may be heard after its end. */
-	if (incident_is(event, "dispatched")) {
-		board->jobs_changed |= incident_is(incident, "new");
-		attach(board, incident, json_get_text(event, "job"), json_get_text(event, "drone"));
-	} else if (incident_is_open(incident) &&
-		   json_equal(json_object_get(incident, "job"), json_object_get(event, "job"))) {
-		board_change(board, incident, json_pack("{sO}", "status", status));
-	}
-}
-
-void assign_on_event(struct muster *muster, json_t *event)
-{
-	static const char *const openings[] = { "hello",	   "job_end",
-						"release_control", "in_service",
-						"failsafe_off",	   "geofence_set",
-						"geofence_clear",  NULL };
-	struct board *board = board_of(muster);
-	const char *kind = json_get_text(event, "command");
-
-	if (strcmp(kind, SCENE_EVENT) == 0)
-		hear_from_job(board, event);
-	if (strcmp(kind, "hello") == 0)
-		board->heard = board->jobs_changed = true;
-	if (strcmp(json_get_text(json_object_get(event, "job"), "plugin"), "dispatch") == 0)
-		board->jobs_changed |= strcmp(kind, "job_end") == 0;
-	/* A start that was refused also ends a job, and trying again at once would never end. */
-	if (strcmp(kind, "job_end") != 0 ||
-	    json_object_size(json_object_get(json_object_get(event, "job"), "links")))
-		board->worth_trying |= text_index(openings, kind) >= 0;
 }
 
 /* Reading a large fleet takes longer than all else, and one of the closest can nearly always go.
@@ -280,20 +191,32 @@ static void assign_waiting(struct board *board)
 	size_t index;
 
 	board->worth_trying = false;
+	*board->newcomer = '\0';
 	json_array_foreach(queue, index, incident) {
-		if (!incident_is(incident, "new") || json_get_bool(incident, "manual"))
-			continue;
-		if (assign_nearby_first(board, incident, &survey) == MAYBE_SENT)
+		if (awaits_sending(incident) &&
+		    assign_nearby_first(board, incident, &survey) == MAYBE_SENT)
 			break;
 	}
 	survey_free(survey);
 	json_decref(queue);
 }
 
+/* Nothing has changed for those that wait, so a long queue is not gone through again. */
+static void assign_newcomer(struct board *board)
+{
+	json_t *incident = json_object_get(board->incidents, board->newcomer);
+	struct survey *survey = NULL;
+
+	if (awaits_sending(incident))
+		board->worth_trying |= assign_nearby_first(board, incident, &survey) == OUT_OF_TURN;
+	*board->newcomer = '\0';
+	survey_free(survey);
+}
+
 double assign_work(struct muster *muster)
 {
 	struct board *board = board_of(muster);
-	bool automatic = strcmp(json_get_text(board->settings, "mode"), "auto") == 0 &&
+	bool automatic = json_has_text(board->settings, "mode", "auto") &&
 			 !json_get_bool(board->settings, "paused");
 
 	if (clock_now_ms() >= board->review_ms) {
@@ -304,9 +227,12 @@ double assign_work(struct muster *muster)
 		board->review_ms = clock_now_ms() + REVIEW_MS;
 		json_decref(open);
 	}
-	if (board->heard && (!board->jobs_changed || match_jobs(board)) && automatic &&
-	    board->worth_trying)
-		assign_waiting(board);
+	if (board->heard && (!board->jobs_changed || matching_update(board)) && automatic) {
+		if (!board->worth_trying)
+			assign_newcomer(board);
+		if (board->worth_trying)
+			assign_waiting(board);
+	}
 	return (double)(board->review_ms - clock_now_ms()) / 1000;
 }
 
@@ -319,7 +245,7 @@ static void explain_refusal(const json_t *incident, const char *drone, struct mu
 	for (size_t i = json_array_size(passed); i-- > 0;) {
 		const json_t *each = json_array_get(passed, i);
 
-		if (!*drone || strcmp(json_get_text(each, "drone"), drone) == 0)
+		if (!*drone || json_has_text(each, "drone", drone))
 			muster_refuse(call, 409, "%s%s: %s",
 				      *drone ? "" : "no vehicle can go; the closest is ",
 				      json_get_text(each, "drone"), json_get_text(each, "reason"));
@@ -328,7 +254,7 @@ static void explain_refusal(const json_t *incident, const char *drone, struct mu
 
 bool assign_now(struct board *board, json_t *incident, const char *drone, struct muster_call *call)
 {
-	if (!match_jobs(board))
+	if (!matching_update(board))
 		return muster_refuse(call, 503, "not sent: the active jobs cannot be read");
 	if (!incident_is(incident, "new"))
 		return muster_refuse(call, 409, "incident %s is %s", json_get_text(incident, "id"),
@@ -343,6 +269,8 @@ bool assign_now(struct board *board, json_t *incident, const char *drone, struct
 	json_t *tried = json_incref(json_object_get(incident, "tried"));
 
 	json_object_set_new(incident, "tried", json_array());
+	board->worth_trying |= *board->newcomer;
+	*board->newcomer = '\0';
 
 	bool sent = assign(board, incident, drone, survey) == SENT;
 

@@ -8,7 +8,7 @@ enum { MAX_OPEN = 200, MAX_CLOSED = 300 };
 
 bool incident_is(const json_t *incident, const char *status)
 {
-	return strcmp(json_get_text(incident, "status"), status) == 0;
+	return json_has_text(incident, "status", status);
 }
 
 bool incident_is_open(const json_t *incident)
@@ -25,15 +25,20 @@ struct geo_point incident_place(const json_t *incident)
 				   json_get_number(location, "lon") };
 }
 
-struct geo_point dispatch_origin(const json_t *view)
+struct geo_point dispatch_position(const json_t *view)
 {
 	const json_t *gps = json_object_get(view, "gps");
+
+	return (struct geo_point){ json_get_number(gps, "lat"), json_get_number(gps, "lon") };
+}
+
+struct geo_point dispatch_origin(const json_t *view)
+{
 	const json_t *position = json_object_get(view, "position");
 
-	return geo_point_at(
-		(struct geo_point){ json_get_number(gps, "lat"), json_get_number(gps, "lon") },
-		(struct geo_offset){ -json_get_number(position, "north"),
-				     -json_get_number(position, "east") });
+	return geo_origin_of(dispatch_position(view),
+			     (struct geo_offset){ json_get_number(position, "north"),
+						  json_get_number(position, "east") });
 }
 
 struct board *board_of(struct muster *muster)
@@ -74,7 +79,6 @@ bool board_change(struct board *board, json_t *incident, json_t *changes)
 
 bool board_set(struct board *board, json_t *changes)
 {
-	board->worth_trying = true;
 	return apply(board, "board", "settings", board->settings, changes);
 }
 
@@ -135,7 +139,8 @@ json_t *board_add(struct board *board, json_t *incident, struct muster_call *cal
 		muster_refuse(call, 503, "the incident could not be stored");
 	else
 		json_object_set(board->incidents, json_string_value(id), added = incident);
-	board->worth_trying = true;
+	board->worth_trying |= *board->newcomer;
+	TEXT_SET(board->newcomer, "%s", json_get_text(added, "id"));
 	json_decref(incident);
 	return added;
 }

@@ -17,18 +17,6 @@ json_t *choice_default_endurance(void)
 			      60.0, "reserve", 20.0, "empty_volts", 21.0, "full_volts", 25.2));
 }
 
-static bool has(const json_t *object, const char *key, const char *text)
-{
-	return strcmp(json_get_text(object, key), text) == 0;
-}
-
-static struct geo_point position_of(const json_t *view)
-{
-	const json_t *gps = json_object_get(view, "gps");
-
-	return (struct geo_point){ json_get_number(gps, "lat"), json_get_number(gps, "lon") };
-}
-
 const char *choice_site(const json_t *view)
 {
 	return json_string_value(json_object_get(view, "site")) ?: "local";
@@ -40,14 +28,14 @@ static bool is_wanted(const json_t *view, const struct errand_terms *terms, stru
 	const char *only = *terms->wanted ? terms->wanted : json_get_text(incident, "drone");
 	const char *kind = json_get_text(incident, "kind"), *site = json_get_text(incident, "site");
 
-	if (*only && !has(view, "name", only))
+	if (*only && !json_has_text(view, "name", only))
 		return FAIL(why, "%s was asked for", only);
 	if (*terms->wanted)
 		return true;
 	if (*site && strcmp(choice_site(view), site) != 0)
 		return FAIL(why, "not at the site %s", site);
-	if (strcmp(kind, "aircraft") == 0 ? has(view, "kind", "rover")
-					  : *kind && !has(view, "kind", kind))
+	if (strcmp(kind, "aircraft") == 0 ? json_has_text(view, "kind", "rover")
+					  : *kind && !json_has_text(view, "kind", kind))
 		return FAIL(why, "a %s, and the incident asks for: %s", json_get_text(view, "kind"),
 			    kind);
 	for (size_t i = 0; i < json_array_size(tried); i++)
@@ -73,16 +61,17 @@ static bool is_free(const json_t *view, struct error *why)
 	if (json_get_bool(view, "failsafe"))
 		return FAIL(why, "in failsafe");
 	if (json_get_bool(view, "armed") &&
-	    (has(view, "mode", "AUTO_RTL") || has(view, "mode", "AUTO_LAND")))
+	    (json_has_text(view, "mode", "AUTO_RTL") || json_has_text(view, "mode", "AUTO_LAND")))
 		return FAIL(why, "returning home or landing");
-	if (has(task, "phase", "running") || has(task, "phase", "waiting"))
+	if (json_has_text(task, "phase", "running") || json_has_text(task, "phase", "waiting"))
 		return FAIL(why, "busy with a %s", json_get_text(task, "command"));
 	return true;
 }
 
 static bool is_able(const json_t *view, struct error *why)
 {
-	bool takes_off = !has(view, "kind", "rover") && !has(view, "landed_state", "AIRBORNE");
+	bool takes_off = !json_has_text(view, "kind", "rover") &&
+			 !json_has_text(view, "landed_state", "AIRBORNE");
 	const char *first = takes_off ? "takeoff" : "goto";
 	const json_t *commands = json_object_get(view, "commands");
 
@@ -105,7 +94,7 @@ static bool is_allowed(struct candidate *candidate, const struct errand_terms *t
 	candidate->altitude = fmin(candidate->altitude, fence->ceiling);
 	if (!fence_check_point(fence, place, &breach))
 		return FAIL(why, "the incident %s", breach.text);
-	return fence_check_leg(fence, position_of(candidate->view), place, &breach) ||
+	return fence_check_leg(fence, dispatch_position(candidate->view), place, &breach) ||
 	       FAIL(why, "its way there %s", breach.text);
 }
 
@@ -143,14 +132,16 @@ static bool has_battery(const struct candidate *candidate, const struct errand_t
 	const json_t *view = candidate->view, *battery = json_object_get(view, "battery");
 	double metres = candidate->distance +
 			geo_distance(incident_place(terms->incident), dispatch_origin(view));
-	double seconds = metres / endurance(view, terms, defaults, "speed") +
-			 json_get_number(terms->settings, "scene_seconds") +
-			 (has(view, "kind", "rover") ? 0 : 2 * candidate->altitude / CLIMB_M_S);
+	double seconds =
+		metres / endurance(view, terms, defaults, "speed") +
+		json_get_number(terms->settings, "scene_seconds") +
+		(json_has_text(view, "kind", "rover") ? 0 : 2 * candidate->altitude / CLIMB_M_S);
 	double needs = 100 * seconds / 60 / endurance(view, terms, defaults, "minutes") +
 		       endurance(view, terms, defaults, "reserve");
 	double percent = charge(view, terms, defaults);
 
-	if (has(battery, "warning", "LOW") || has(battery, "warning", "CRITICAL"))
+	if (json_has_text(battery, "warning", "LOW") ||
+	    json_has_text(battery, "warning", "CRITICAL"))
 		return FAIL(why, "its battery is low");
 	if (isnan(percent) || isnan(needs))
 		return FAIL(why, "its battery's charge or endurance is unknown");
@@ -168,7 +159,22 @@ static int by_distance(const void *first, const void *second)
 	if (isnan(a->distance) != isnan(b->distance))
 		return isnan(a->distance) ? 1 : -1;
 	return (a->distance > b->distance) - (a->distance < b->distance)
-		       ?: strcmp(json_get_text(a->view, "name"), json_get_text(b->view, "name"));
+		       ?: strcmp(a->name, b->name);
+}
+
+static void judge(struct candidate *candidate, const json_t *view, const struct errand_terms *terms,
+		  const json_t *defaults)
+{
+	struct error *why = &candidate->objection;
+
+	candidate->view = view;
+	candidate->name = json_get_text(view, "name");
+	candidate->distance =
+		geo_distance(dispatch_position(view), incident_place(terms->incident));
+	candidate->altitude = json_get_number(terms->settings, "altitude");
+	if (is_wanted(view, terms, why) && is_free(view, why) && is_able(view, why) &&
+	    is_allowed(candidate, terms, why))
+		has_battery(candidate, terms, defaults, why);
 }
 
 struct candidate *choice_rank(const json_t *views, const struct errand_terms *terms)
@@ -177,19 +183,19 @@ struct candidate *choice_rank(const json_t *views, const struct errand_terms *te
 	struct candidate *ranked = xcalloc(count + 1, sizeof(*ranked));
 	json_t *defaults = choice_default_endurance();
 
-	for (size_t i = 0; i < count; i++) {
-		struct candidate *each = &ranked[i];
-		struct error *why = &each->objection;
-
-		each->view = json_array_get(views, i);
-		each->distance =
-			geo_distance(position_of(each->view), incident_place(terms->incident));
-		each->altitude = json_get_number(terms->settings, "altitude");
-		if (is_wanted(each->view, terms, why) && is_free(each->view, why) &&
-		    is_able(each->view, why) && is_allowed(each, terms, why))
-			has_battery(each, terms, defaults, why);
-	}
+	for (size_t i = 0; i < count; i++)
+		judge(&ranked[i], json_array_get(views, i), terms, defaults);
 	qsort(ranked, count, sizeof(*ranked), by_distance);
 	json_decref(defaults);
 	return ranked;
+}
+
+bool choice_could_go(const json_t *view, const struct errand_terms *terms)
+{
+	struct candidate candidate = { 0 };
+	json_t *defaults = choice_default_endurance();
+
+	judge(&candidate, view, terms, defaults);
+	json_decref(defaults);
+	return !*candidate.objection.text;
 }

@@ -13,6 +13,7 @@ struct errand_terms {
 
 struct candidate {
 	const json_t *view;
+	const char *name;
 	double distance;	/* NAN if unknown */
 	double altitude;	/* to fly at */
 	struct error objection; /* "" if it is able */
@@ -22,6 +23,8 @@ const char *choice_site(const json_t *view) NEVER_NULL;
 
 /* One for each of `views`, the closest first; for free(). */
 struct candidate *choice_rank(const json_t *views, const struct errand_terms *terms) NEVER_NULL;
+
+bool choice_could_go(const json_t *view, const struct errand_terms *terms);
 
 /* The figures by which battery is judged, for each kind of vehicle. */
 json_t *choice_default_endurance(void) NEVER_NULL;

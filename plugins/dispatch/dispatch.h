@@ -15,7 +15,9 @@ struct board {
 	json_t *incidents; /* by id, the oldest first */
 	json_t *settings;  /* mode, paused, altitude, scene_seconds, endurance, hooks, last_id */
 	bool heard;	   /* from fleetd, so that jobs from before a restart can be known */
-	bool jobs_changed, worth_trying;
+	bool jobs_changed;
+	bool worth_trying; /* to send to every waiting incident */
+	char newcomer[24]; /* the id of one that has not been tried, or "" */
 	int64_t review_ms;
 };
 
@@ -38,14 +40,20 @@ bool incident_is(const json_t *incident, const char *status);
 bool incident_is_open(const json_t *incident);
 struct geo_point incident_place(const json_t *incident);
 
-/* Where a vehicle's north and east count from; NAN if its view does not tell. */
+/* Where a vehicle is, and where its north and east count from; NAN if its view does not tell. */
+struct geo_point dispatch_position(const json_t *view);
 struct geo_point dispatch_origin(const json_t *view);
 
 /* intake.c: answers a call that raises an incident. */
 json_t *intake_raise(struct muster_call *call, const char *source);
 
+/* matching.c */
+void matching_on_event(struct muster *muster, json_t *event);
+
+/* False if the active jobs cannot be known, and then nothing may be sent. */
+bool matching_update(struct board *board);
+
 /* assign.c */
-void assign_on_event(struct muster *muster, json_t *event);
 double assign_work(struct muster *muster);
 
 /* Sends a vehicle now, on a person's word. `drone` may be "". The refusal is the call's. */

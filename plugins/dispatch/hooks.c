@@ -48,7 +48,7 @@ static bool set_hook(struct muster_call *call, json_t *hook)
 json_t *hooks_issue(struct muster_call *call)
 {
 	uint8_t secret[KEY_BYTES];
-	char key[2 * KEY_BYTES + 1], hash[DIGEST_TEXT_SIZE], now[CLOCK_TEXT_SIZE];
+	char key[2 * KEY_BYTES + 1], hash[DIGEST_TEXT_SIZE];
 
 	if (!name_is_valid(call->name))
 		return muster_refuse(call, 422, "a hook's name is " NAME_RULE);
@@ -57,9 +57,8 @@ json_t *hooks_issue(struct muster_call *call)
 		return muster_refuse(call, 409, "there are %d hooks already", MAX_HOOKS);
 	arc4random_buf(secret, sizeof(secret));
 	sodium_bin2hex(key, sizeof(key), secret, sizeof(secret));
-	clock_format(clock_wall_ms(), now);
-	if (!set_hook(call, json_pack("{ss ss ss}", "sha256", digest(key, hash), "by",
-				      call->operator_name, "created", now)))
+	if (!set_hook(call, json_pack("{ss ss so}", "sha256", digest(key, hash), "by",
+				      call->operator_name, "created", json_time(clock_wall_ms()))))
 		return NULL;
 	return json_pack("{ss ss}", "name", call->name, "key", key);
 }
@@ -80,7 +79,7 @@ json_t *hooks_receive(struct muster_call *call)
 
 	digest(json_get_text(call->query, "key"), hash);
 	json_object_foreach(hooks_of(call), name, hook) {
-		if (strcmp(json_get_text(hook, "sha256"), hash) != 0)
+		if (!json_has_text(hook, "sha256", hash))
 			continue;
 		TEXT_SET(source, "hook:%s", name);
 

@@ -34,7 +34,7 @@ static json_t *find_sighting(struct muster_call *call, const char *id)
 		all = muster_api(call->muster, "GET", NULL, &call->refusal, "/drones/%s/sightings",
 				 drone);
 	json_array_foreach(all, index, each)
-		if (!found && strcmp(json_get_text(each, "id"), id) == 0)
+		if (!found && json_has_text(each, "id", id))
 			found = json_incref(each);
 	json_decref(all);
 	free(drone);
@@ -120,7 +120,7 @@ static json_t *find_repeat(const struct board *board, const json_t *body, const 
 			       json_object_get(body, "reference")) &&
 		    json_equal(json_object_get(incident, "kind"),
 			       json_object_get(body, "kind") ?: json_null()) &&
-		    strcmp(json_get_text(incident, "source"), source) == 0)
+		    json_has_text(incident, "source", source))
 			return incident;
 	return NULL;
 }

@@ -44,7 +44,7 @@ static void turn_back_if_closed(struct muster_job *job)
 	if (!incident_is_open(incident))
 		muster_fail(job, "called back: incident %s was %s before the vehicle got there",
 			    muster_text(job, "incident_id"),
-			    incident ? json_get_text(incident, "status") : "closed");
+			    incident ? json_get_text(incident, "note") : "closed");
 	json_decref(incident);
 }
 

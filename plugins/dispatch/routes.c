@@ -124,6 +124,7 @@ static json_t *show_status(struct muster_call *call)
 
 static json_t *set(struct muster_call *call, json_t *changes)
 {
+	board_of(call->muster)->worth_trying = true;
 	return board_set(board_of(call->muster), changes) ? show_status(call) : not_stored(call);
 }
 

@@ -3,7 +3,6 @@
 #include "plugins/aim/aim.h"
 
 #include <math.h>
-#include <string.h>
 
 #define STRAY_M 8.0
 #define STRAY_M_S 1.5
@@ -35,8 +34,7 @@ static const json_t *choose(const struct quarry *quarry, const json_t *tracks, d
 
 		if (json_get_integer(track, "id") == quarry->track && distance <= FURTHEST_STRAY_M)
 			return track;
-		if (distance <= least &&
-		    strcmp(json_get_text(track, "label"), quarry->label) == 0) {
+		if (distance <= least && json_has_text(track, "label", quarry->label)) {
 			least = distance;
 			nearest = track;
 		}

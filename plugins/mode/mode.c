@@ -151,7 +151,7 @@ static void look(struct muster_run *run, const json_t *selected)
 		.heading = seen.attitude.heading,
 		.speed = seen.motion.speed,
 		.battery = seen.battery.percent,
-		.flies = strcmp(json_get_text(selected, "kind"), "rover") != 0,
+		.flies = !json_has_text(selected, "kind", "rover"),
 		.hovers = json_get_bool(selected, "hovers"),
 		.reach = json_get_number(selected, "reach"),
 		.seconds = run->view.seconds + (double)led_for_ms / 1000,

@@ -45,20 +45,16 @@ const char *patrol_complete_args(struct muster *muster, const char *drone, json_
 
 static bool has_room(struct muster_call *call, const char *shelf)
 {
-	json_t *all = muster_load_all(call->muster, shelf);
-	bool room = json_object_size(all) < MAX_ON_A_SHELF || json_object_get(all, call->name);
+	json_t *kept = muster_load(call->muster, shelf, call->name);
 
-	json_decref(all);
-	return room;
+	json_decref(kept);
+	return kept || muster_count(call->muster, shelf) < MAX_ON_A_SHELF;
 }
 
 json_t *patrol_keep(struct muster_call *call, const char *shelf, json_t *taken_value)
 {
-	char now[CLOCK_TEXT_SIZE];
-
-	clock_format(clock_wall_ms(), now);
-	json_object_update_new(
-		taken_value, json_pack("{ss ss}", "operator", call->operator_name, "updated", now));
+	json_object_update_new(taken_value, json_pack("{ss so}", "operator", call->operator_name,
+						      "updated", json_time(clock_wall_ms())));
 	if (!name_is_valid(call->name))
 		muster_refuse(call, 422, "a %s's name is " NAME_RULE, shelf);
 	else if (!has_room(call, shelf))

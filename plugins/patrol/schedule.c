@@ -113,16 +113,21 @@ static bool check_patrol(struct muster_call *call)
 		return muster_refuse(call, 422, "drone must be " NAME_RULE);
 
 	json_t *args = muster_checked(call, patrol_args, json_object_get(call->body, "args"));
-	const char *refusal = args ? patrol_complete_args(call->muster, drone, args) : NULL;
-	json_t *view = args && !refusal ? muster_api(call->muster, "GET", NULL, &call->refusal,
-						     "/drones/%s", drone)
-					: NULL;
+
+	/* One that is being turned off may name a vehicle or a route that is gone. */
+	if (!args || !json_get_bool(call->body, "enabled")) {
+		json_decref(args);
+		return args;
+	}
+
+	const char *refusal = patrol_complete_args(call->muster, drone, args);
+	json_t *view = refusal ? muster_refuse(call, 422, "%s", refusal)
+			       : muster_api(call->muster, "GET", NULL, &call->refusal, "/drones/%s",
+					    drone);
 
 	json_decref(args);
 	json_decref(view);
-	/* One that is being turned off may name a vehicle that is gone. */
-	return refusal ? muster_refuse(call, 422, "%s", refusal) != NULL
-		       : view || (args && !json_get_bool(call->body, "enabled"));
+	return view;
 }
 
 json_t *schedule_put(struct muster_call *call)

@@ -12,7 +12,7 @@ enum { LONGEST_GAP_MS = 2000 };
 
 static bool has_status(const json_t *object, const char *status)
 {
-	return strcmp(json_get_text(object, "status"), status) == 0;
+	return json_has_text(object, "status", status);
 }
 
 static void lay_out(json_t *report)
@@ -102,13 +102,11 @@ static void measure(struct tally *tally, struct geo_offset from, struct geo_offs
 static void see_it_passed(struct tally *tally)
 {
 	json_t *point = point_in_hand(tally);
-	char now[CLOCK_TEXT_SIZE];
 
 	if (!point || isinf(tally->nearest))
 		return;
-	clock_format(clock_wall_ms(), now);
-	json_object_update_new(point, json_pack("{ss sf}", "time", now, "off_target_m",
-						round(tally->nearest * 10) / 10));
+	json_object_update_new(point, json_pack("{so sf}", "time", json_time(clock_wall_ms()),
+						"off_target_m", round(tally->nearest * 10) / 10));
 	photograph(tally);
 }
 

@@ -59,7 +59,7 @@ static void follow(struct muster_job *job, bool route_was_sent)
 	do {
 		json_t *status = muster_get(job, "/drones/%s/patrol", muster_job_drone(job));
 
-		if (strcmp(json_get_text(status, "job"), muster_job_id(job)) == 0) {
+		if (json_has_text(status, "job", muster_job_id(job))) {
 			route_was_sent = true;
 			describe(job, status, text);
 			tally_observe(&tally, status);

@@ -68,9 +68,9 @@ bool plugin_api_call(struct plugin_api *api, const struct fleet_request *request
 	return ok;
 }
 
-bool plugin_api_locate(struct plugin_api *api, struct fleet_location *out, struct error *error)
+const struct fleet_client *plugin_api_locator(const struct plugin_api *api)
 {
-	return fleet_client_locate(api->pool->client, out, error);
+	return api->pool->client;
 }
 
 enum http_method plugin_api_method(const char *name)

@@ -16,8 +16,8 @@ void plugin_api_free(struct plugin_api *api);
 bool plugin_api_call(struct plugin_api *api, const struct fleet_request *request,
 		     struct fleet_reply *reply);
 
-/* As fleet_client_locate(). */
-bool plugin_api_locate(struct plugin_api *api, struct fleet_location *out, struct error *error);
+/* Only for finding fleetd, which any thread may do at any time. */
+const struct fleet_client *plugin_api_locator(const struct plugin_api *api) NEVER_NULL;
 
 /* The method of that name, or 0. */
 enum http_method plugin_api_method(const char *name);

@@ -130,6 +130,16 @@ json_t *archive_get(struct archive *archive, const char *shelf, const char *key)
 	return found;
 }
 
+size_t archive_count(struct archive *archive, const char *shelf)
+{
+	int64_t count =
+		db_integer(enter(archive, NO_WAIT), "SELECT count(*) FROM state WHERE shelf = ?",
+			   DB_VALUES(DB_TEXT(shelf)));
+
+	leave(archive);
+	return (size_t)count;
+}
+
 void archive_save_report(struct archive *archive, const json_t *report)
 {
 	char *text = json_to_text(report);

@@ -16,6 +16,7 @@ bool archive_put(struct archive *archive, const char *shelf, const char *key, co
 
 /* An object with that key, or with all for NULL. */
 json_t *archive_get(struct archive *archive, const char *shelf, const char *key) NEVER_NULL;
+size_t archive_count(struct archive *archive, const char *shelf);
 
 /* Survives the process at once, and a loss of power from the next write that waits. */
 void archive_save_report(struct archive *archive, const json_t *report);

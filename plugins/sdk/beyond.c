@@ -62,6 +62,11 @@ json_t *muster_load_all(struct muster *muster, const char *shelf)
 	return archive_get(muster->archive, shelf, NULL);
 }
 
+size_t muster_count(struct muster *muster, const char *shelf)
+{
+	return archive_count(muster->archive, shelf);
+}
+
 void muster_post(struct muster *muster, json_t *event)
 {
 	if (muster->plugin->on_event)

@@ -2,12 +2,12 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/daemon/log.h"
-#include "libcommon/http/websocket.h"
+#include "libcommon/http/fleet_socket.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
 
-enum { RETRY_MS = 250, REFUSED_RETRY_MS = 2000, FIRST_REFUSAL_CODE = 4000 };
+enum { RETRY_MS = 250, REFUSED_RETRY_MS = 2000 };
 
 struct feed {
 	struct event_base *base;
@@ -35,38 +35,24 @@ static void on_message(void *context, const void *bytes, size_t length, bool bin
 static void on_end(void *context, const struct websocket_end *end)
 {
 	struct feed *feed = context;
-	bool refused = end->http_status || end->code >= FIRST_REFUSAL_CODE;
+	bool refused = end->http_status || fleet_socket_was_refused(end);
 
 	log_debug("%s is closed: %s", feed->path, end->reason);
 	feed->socket = NULL;
 	timer_after(feed->retry, refused ? REFUSED_RETRY_MS : RETRY_MS);
 }
 
-static void dial(struct feed *feed, const struct fleet_location *to)
+static void on_retry(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	static const struct websocket_handlers handlers = { .on_message = on_message,
 							    .on_end = on_end };
-	char *authorization = xasprintf("Bearer %s", to->token);
-	char *target = xasprintf("/api/v1%s", feed->path);
-	const struct http_header headers[] = { { "Authorization", authorization }, { 0 } };
-	const struct websocket_options options = { to->url, target, headers, .trust.pin = to->pin };
-
-	feed->socket = websocket_dial(feed->base, &options, &handlers, feed);
-	free(target);
-	free(authorization);
-}
-
-static void on_retry(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
-{
 	struct feed *feed = context;
-	struct fleet_location to;
 	struct error ignored;
 
-	if (plugin_api_locate(feed->api, &to, &ignored))
-		dial(feed, &to);
-	else
+	feed->socket = fleet_socket_dial(feed->base, plugin_api_locator(feed->api), feed->path,
+					 &handlers, feed, &ignored);
+	if (!feed->socket)
 		timer_after(feed->retry, RETRY_MS);
-	fleet_location_free(&to);
 }
 
 struct feed *feed_open(struct event_base *base, struct plugin_api *api, const char *path,

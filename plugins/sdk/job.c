@@ -157,7 +157,7 @@ void job_hear(struct muster_job *job, const json_t *event)
 {
 	const char *const *wanted = job->plugin->job_events;
 	const char *kind = json_get_text(event, "command");
-	bool own = strcmp(json_get_text(event, "job_id"), job->id) == 0;
+	bool own = json_has_text(event, "job_id", job->id);
 	bool pauses = strcmp(kind, "job_pause") == 0;
 
 	pthread_mutex_lock(&job->lock);

@@ -1,6 +1,7 @@
 /* Steps that move the vehicle. Each sends one command and then waits for the vehicle's own task to
  * show it done. A hold needs no care here: the arbiter sends the command again at resume. */
 #include "libcommon/geo/geo.h"
+#include "libcommon/vehicle/command.h"
 #include "plugins/sdk/job.h"
 
 #include <math.h>
@@ -12,17 +13,13 @@
 #define HEIGHT_SLACK_M 2.0
 #define PLANE_CIRCLE_M 150.0 /* a plane circles at a radius of its own */
 
-static bool has(const json_t *object, const char *key, const char *text)
-{
-	return strcmp(json_get_text(object, key), text) == 0;
-}
-
 /* The task that the job's present move became, or NULL. */
 static const json_t *own_task(const struct muster_job *job, const json_t *view)
 {
 	const json_t *task = json_object_get(view, "task");
 
-	return job->moving && has(task, "job", job->id) && has(task, "command", job->moving) &&
+	return job->moving && json_has_text(task, "job", job->id) &&
+			       json_has_text(task, "command", job->moving) &&
 			       json_get_integer(task, "id") > job->earlier_task
 		       ? task
 		       : NULL;
@@ -33,7 +30,7 @@ json_t *move_look(struct muster_job *job)
 	json_t *view = step_peek(job, "drones", job->drone, NULL);
 	const json_t *task = own_task(job, view);
 
-	if (has(task, "outcome", "failed"))
+	if (json_has_text(task, "outcome", "failed"))
 		muster_fail(job, "%s", json_get_text(task, "text"));
 	return view;
 }
@@ -51,8 +48,8 @@ static void note_home(struct muster_job *job, const struct muster_state *state)
 {
 	const json_t *noted = json_object_get(job->report, "home");
 	struct geo_point was = { json_get_number(noted, "lat"), json_get_number(noted, "lon") };
-	struct geo_point home = geo_point_at((struct geo_point){ state->lat, state->lon },
-					     (struct geo_offset){ -state->north, -state->east });
+	struct geo_point home = geo_origin_of((struct geo_point){ state->lat, state->lon },
+					      (struct geo_offset){ state->north, state->east });
 
 	if (geo_is_valid(home) && (!noted || (state->armed && geo_distance(was, home) > 1)))
 		json_object_set_new(job->report, "home",
@@ -68,8 +65,8 @@ struct muster_state muster_state(struct muster_job *job)
 	const struct muster_state state = {
 		.online = json_get_bool(view, "online"),
 		.armed = json_get_bool(view, "armed"),
-		.airborne = has(view, "landed_state", "AIRBORNE"),
-		.rover = has(view, "kind", "rover"),
+		.airborne = json_has_text(view, "landed_state", "AIRBORNE"),
+		.rover = json_has_text(view, "kind", "rover"),
 		.hovers = json_get_bool(capabilities, "hovers"),
 		.takes_heading = json_get_bool(capabilities, "takes_heading"),
 		.north = fresh(view, "position", "position", "north"),
@@ -111,11 +108,12 @@ void muster_meanwhile(struct muster_job *job, void (*look)(struct muster_job *jo
 	job->meanwhile = look;
 }
 
-typedef bool arrival_test(const struct muster_state *state, const void *goal);
+typedef bool arrival_test(struct muster_job *job, const struct muster_state *state,
+			  const void *goal);
 
 static bool is_coming_down(const json_t *view)
 {
-	return has(view, "mode", "AUTO_RTL") || has(view, "mode", "AUTO_LAND");
+	return json_has_text(view, "mode", "AUTO_RTL") || json_has_text(view, "mode", "AUTO_LAND");
 }
 
 /* Takes the reference to `args`. Without `has_arrived`, only the task's end counts. */
@@ -138,11 +136,13 @@ static bool move(struct muster_job *job, const char *command, json_t *args,
 
 		if (state.view)
 			muster_say(job, "%s",
-				   has(task, "phase", "waiting") ? json_get_text(task, "text")
-								 : text);
-		if (has(task, "outcome", "done") || (has_arrived && has_arrived(&state, goal)))
+				   json_has_text(task, "phase", "waiting")
+					   ? json_get_text(task, "text")
+					   : text);
+		if (json_has_text(task, "outcome", "done") ||
+		    (has_arrived && has_arrived(job, &state, goal)))
 			break;
-		if ((task && !has(task, "phase", "ended")) || is_coming_down(state.view))
+		if ((task && !json_has_text(task, "phase", "ended")) || is_coming_down(state.view))
 			seen_s = muster_seconds(job);
 		else if (muster_seconds(job) - seen_s > TASK_PATIENCE_S)
 			muster_fail(job, "%s no longer shows its %s", job->drone, command);
@@ -195,7 +195,8 @@ bool muster_head_for(struct muster_job *job, struct muster_target target)
 	return taken;
 }
 
-static bool is_on_ring(const struct muster_state *state, const void *goal)
+static bool is_on_ring(struct muster_job *job UNUSED, const struct muster_state *state,
+		       const void *goal)
 {
 	const struct muster_ring *ring = goal;
 	double distance = hypot(state->north - ring->north, state->east - ring->east);
@@ -222,11 +223,21 @@ bool muster_orbit(struct muster_job *job, struct muster_ring ring)
 	return move(job, "orbit", args, is_on_ring, &ring);
 }
 
-/* One that is already down, or on its way, gets no new task. */
-static bool has_landed(const struct muster_state *state, const void *goal UNUSED)
+/* One that is already down, or on its way, gets no new task. While there is one, only its end
+ * counts: an aircraft also shows as landed and disarmed after a crash. */
+static bool has_landed(struct muster_job *job, const struct muster_state *state,
+		       const void *goal UNUSED)
 {
-	return state->online && !state->rover && has(state->view, "landed_state", "LANDED") &&
-	       json_is_false(json_object_get(state->view, "armed"));
+	const json_t *task = own_task(job, state->view);
+	double from_home = hypot(state->north, state->east);
+
+	if ((task && !json_has_text(task, "phase", "ended")) || isnan(from_home) || state->rover ||
+	    !json_has_text(state->view, "landed_state", "LANDED") ||
+	    !json_is_false(json_object_get(state->view, "armed")))
+		return false;
+	if (from_home > (state->hovers ? NEAR_HOME_M : PLANE_NEAR_HOME_M))
+		muster_fail(job, "%s is down %.0f m from home", job->drone, from_home);
+	return true;
 }
 
 bool muster_home(struct muster_job *job)
@@ -238,7 +249,7 @@ bool muster_home(struct muster_job *job)
 	const json_t *task = own_task(job, job->view);
 
 	muster_note(job, "%s",
-		    has(task, "outcome", "done") ? json_get_text(task, "text")
-						 : "landed and disarmed");
+		    json_has_text(task, "outcome", "done") ? json_get_text(task, "text")
+							   : "landed and disarmed");
 	return true;
 }

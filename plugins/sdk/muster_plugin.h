@@ -157,7 +157,8 @@ struct muster_ring {
 /* Returns when the vehicle is on the ring. It circles until the next step that moves it. */
 bool muster_orbit(struct muster_job *job, struct muster_ring ring);
 
-/* Returns when the aircraft has landed at home, or the rover stands there. */
+/* Returns when the aircraft has landed at home, or is above it if it cannot land by itself; or when
+ * the rover stands there. A crash, or a landing elsewhere, fails the job. */
 bool muster_home(struct muster_job *job);
 
 /* Any command of the fleet API; takes the reference to `args`, which may be NULL. An onboard job
@@ -235,6 +236,7 @@ json_t *muster_start_job(struct muster *muster, const char *drone, json_t *args,
 bool muster_store(struct muster *muster, const char *shelf, const char *key, const json_t *value);
 json_t *muster_load(struct muster *muster, const char *shelf, const char *key);
 json_t *muster_load_all(struct muster *muster, const char *shelf);
+size_t muster_count(struct muster *muster, const char *shelf);
 
 /* Hands on_event() an event of your own, say from a job, and takes the reference. */
 void muster_post(struct muster *muster, json_t *event);

@@ -102,8 +102,7 @@ int muster_photo(struct muster_job *job)
 	struct muster_state state = muster_state(job);
 
 	if (!fetch_photo(job, number, &why)) {
-		if (muster_active(job) &&
-		    strcmp(json_get_text(job->report, "no_photos"), why.text) != 0) {
+		if (muster_active(job) && !json_has_text(job->report, "no_photos", why.text)) {
 			json_object_set_new(job->report, "no_photos", json_foreign_text(why.text));
 			muster_note(job, "no photo: %s", why.text);
 		}
@@ -126,7 +125,7 @@ static json_t *fetch_end(struct muster *muster, const char *id, const char **sta
 	json_t *job = muster_api(muster, "GET", NULL, NULL, "/jobs/%s", id);
 
 	*status = job ? "running" : "unknown";
-	if (strcmp(json_get_text(job, "status"), "ended") != 0) {
+	if (!json_has_text(job, "status", "ended")) {
 		json_decref(job);
 		return NULL;
 	}

@@ -52,8 +52,7 @@ static void rejoin(struct muster *muster, const json_t *described)
 	const char *id = json_get_text(described, "id");
 	struct error error;
 
-	if (strcmp(json_get_text(described, "plugin"), muster->plugin->id) != 0 ||
-	    service_find_job(muster, id))
+	if (!json_has_text(described, "plugin", muster->plugin->id) || service_find_job(muster, id))
 		return;
 
 	/* The report has the arguments as check() left them. */

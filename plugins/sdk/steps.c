@@ -275,7 +275,7 @@ static void confirm(struct muster_job *job)
 			job_set_paused(job, json_get_bool(known, "paused"));
 		pthread_mutex_unlock(&job->lock);
 	}
-	if (status == 404 || strcmp(json_get_text(known, "status"), "ended") == 0)
+	if (status == 404 || json_has_text(known, "status", "ended"))
 		job_stop(job);
 	json_decref(known);
 	if (job->moving)

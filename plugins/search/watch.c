@@ -3,7 +3,6 @@
 #include "libcommon/base/clock.h"
 
 #include <math.h>
-#include <string.h>
 
 #define READ_EVERY_S 1.0
 #define LOOK_EVERY_S 0.2
@@ -92,8 +91,7 @@ static void take_sighting(struct watch *watch, const json_t *sighting)
 	json_t *found = found_of(watch);
 
 	for (size_t i = 0; i < json_array_size(found); i++) {
-		if (strcmp(json_get_text(json_array_get(found, i), "id"),
-			   json_get_text(sighting, "id")) == 0) {
+		if (json_has_text(json_array_get(found, i), "id", json_get_text(sighting, "id"))) {
 			copy_sighting(json_array_get(found, i), sighting);
 			return;
 		}

@@ -2,9 +2,9 @@
  * takes a core wherever it aims, so one case aims it at a socket that is not brokerd's. */
 #include "libcommon/de/protocol.h"
 #include "test/support/de_peer.h"
+#include "test/support/quantile.h"
 #include "test/support/scripted_link.h"
 #include "test/support/stack.h"
-#include "test/support/quantile.h"
 
 #include <event2/event.h>
 #include <pthread.h>
@@ -97,7 +97,8 @@ START_TEST(a_hold_under_flood)
 	for (enum load load = QUIET; load < LOADS; load++) {
 		printf("%-26s %12.0f %8.0f %8.0f\n", names[load],
 		       (double)sent[load] * 1000 / (double)spent_ms[load],
-		       quantile(samples_ns[load], SAMPLES, 0.50) / 1000, quantile(samples_ns[load], SAMPLES, 0.99) / 1000);
+		       quantile(samples_ns[load], SAMPLES, 0.50) / 1000,
+		       quantile(samples_ns[load], SAMPLES, 0.99) / 1000);
 	}
 	fflush(stdout);
 	de_peer_close(sink);

@@ -5,8 +5,8 @@
  * library as released, and one that reads 320 datagrams a tick, as its newer receive loop does. */
 #include "libcommon/rove/watch.h"
 #include "test/support/network.h"
-#include "test/support/rover.h"
 #include "test/support/quantile.h"
+#include "test/support/rover.h"
 
 #include <arpa/inet.h>
 #include <event2/event.h>

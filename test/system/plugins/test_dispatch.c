@@ -134,7 +134,7 @@ START_TEST(the_most_urgent_goes_first_and_the_queue_survives_a_kill)
 	carry_out(links[0], COMMAND_TAKEOFF);
 	CTL(0, "incidents", "cancel", "002");
 	WAIT_UNTIL(strstr(get(job), "\"failed\""), 20);
-	ASSERT_CONTAINS(get(job), "called back");
+	ASSERT_CONTAINS(get(job), "called back: incident 002 was cancelled by admin");
 	ck_assert_uint_eq(scripted_link_count(links[0], COMMAND_RETURN_HOME), 1);
 	WAIT_UNTIL(strstr(why_not("001", "v0"), "returning home"), 20);
 	scripted_link_end_task(links[0], OUTCOME_DONE, "landed");
@@ -258,6 +258,65 @@ START_TEST(a_vehicle_beyond_the_closest_fifty_is_found)
 	finish();
 }
 
+START_TEST(a_newcomer_does_not_take_the_vehicle_of_a_more_urgent_one)
+{
+	start(1);
+	SCRIPT(links[0], vehicle->telemetry.battery.percent = 5);
+	WAIT_UNTIL(strstr(get("/drones/v0"), "\"percent\":5"), 20);
+	post(200, API "/incidents", "{" HERE ",\"priority\":1}");
+	AWAIT_INCIDENT("001", "note", "no vehicle can go");
+	SCRIPT(links[0], vehicle->telemetry.battery.percent = 99);
+	WAIT_UNTIL(strstr(get("/drones/v0"), "\"percent\":99"), 20);
+	post(200, API "/incidents", "{" HERE ",\"priority\":5}");
+	ck_assert_str_eq(json_get_text(incident("001"), "assigned_to"), "v0");
+	finish();
+}
+
+/* Returns the path of the job, whose vehicle has been told to come home from 111 m away. */
+static const char *fly_until_the_return(void)
+{
+	start(1);
+	CTL(0, "incidents", "set", "scene_seconds=0");
+	post(200, API "/incidents", "{" HERE "}");
+	carry_out(links[0], COMMAND_TAKEOFF);
+	carry_out(links[0], COMMAND_GOTO);
+	WAIT_UNTIL(scripted_link_count(links[0], COMMAND_RETURN_HOME), 20);
+	return test_text("/jobs/%s", json_get_text(incident("001"), "job"));
+}
+
+static void expect_failure(const char *job, const char *reason)
+{
+	WAIT_UNTIL(strstr(get(job), "\"status\":\"ended\""), 20);
+	ASSERT_CONTAINS(get(job), "\"result\":\"failed\"");
+	ASSERT_CONTAINS(get(job), reason);
+	finish();
+}
+
+START_TEST(a_landing_away_from_home_completes_no_job)
+{
+	const char *job = fly_until_the_return();
+
+	SCRIPT(links[0], vehicle->status.armed = TRUTH_NO; vehicle->status.landed = TRUTH_YES);
+	expect_failure(job, "v0 is down 111 m from home");
+}
+
+START_TEST(a_crash_at_home_completes_no_job)
+{
+	const char *job = fly_until_the_return();
+	struct task task = { .id = scripted_link_last(links[0], COMMAND_RETURN_HOME).task,
+			     .kind = COMMAND_RETURN_HOME,
+			     .phase = PHASE_RUNNING };
+
+	TEXT_SET(task.job, "%s", basename(job));
+	SCRIPT(links[0], vehicle->status.task = task;
+	       vehicle->telemetry.position.point = SCRIPTED_HOME; vehicle->status.armed = TRUTH_NO;
+	       vehicle->status.landed = TRUTH_YES);
+	/* The link takes some of the plugin's looks to come to its verdict. */
+	usleep(400000);
+	scripted_link_end_task(links[0], OUTCOME_FAILED, "came down, but is not upright");
+	expect_failure(job, "not upright");
+}
+
 START_TEST(bad_incidents_are_refused)
 {
 	static const char *const cases[][2] = {
@@ -284,7 +343,9 @@ START_TEST(bad_incidents_are_refused)
 	finish();
 }
 
-TEST_MAIN(90, ONCE(a_vehicle_beyond_the_closest_fifty_is_found),
+TEST_MAIN(90, ONCE(a_newcomer_does_not_take_the_vehicle_of_a_more_urgent_one),
+	  ONCE(a_landing_away_from_home_completes_no_job), ONCE(a_crash_at_home_completes_no_job),
+	  ONCE(a_vehicle_beyond_the_closest_fifty_is_found),
 	  ONCE(one_step_sends_a_rover_to_a_sighting),
 	  ONCE(the_closest_able_vehicle_goes_and_the_others_are_explained),
 	  ONCE(the_most_urgent_goes_first_and_the_queue_survives_a_kill),

@@ -236,7 +236,8 @@ START_TEST(a_saved_route_is_flown_on_schedule)
 	ck_assert_uint_eq(scripted_link_last(wing, COMMAND_PATROL).point_count, 2);
 	ck_assert_double_eq(scripted_link_last(wing, COMMAND_PATROL).height, 12);
 	WAIT_UNTIL_DOING(strstr(CTL("schedule"), "skipped: "), 20, usleep(200000));
-	ASSERT_CONTAINS(CTL("schedule", "off", "round"), "off");
+	ASSERT_CONTAINS(CTL("route", "remove", "wing1"), "Removed");
+	ASSERT_CONTAINS(CTL("schedule", "off", "round"), "  off  ");
 	ck_assert_uint_eq(scripted_link_count(wing, COMMAND_PATROL), 1);
 
 	/* The patrol under way keeps the route that it started with. */

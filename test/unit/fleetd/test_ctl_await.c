@@ -11,6 +11,8 @@
 	" 'ages': {'status': 0.1, 'position': 0.1, 'altitude': 0.1},"                        \
 	" 'task': {'id': 5, 'command': 'goto', 'phase': 'running'}}"
 #define FAR "'position': {'north': 50}"
+#define DOWN "'armed': false, 'landed_state': 'LANDED', 'position': {'north': 0}"
+#define LANDING(members) "{" DOWN ", 'task': {'command': 'land', " members "}}"
 
 static const struct {
 	enum command_kind kind;
@@ -39,6 +41,12 @@ static const struct {
 	{ COMMAND_LAND, EXIT_JOB_STOPPED, "{'mode': 'MANUAL'}" },
 	{ COMMAND_LAND, EXIT_SUCCESS, "{'armed': false, 'landed_state': 'LANDED'}" },
 	{ COMMAND_LAND, GOAL_PENDING, "{'armed': false}" },
+	{ COMMAND_LAND, GOAL_PENDING, "{'armed': false, 'landed_state': 'UNKNOWN'}" },
+	{ COMMAND_LAND, GOAL_PENDING, LANDING("'phase': 'running'") },
+	{ COMMAND_LAND, EXIT_SUCCESS, LANDING("'phase': 'ended', 'outcome': 'done'") },
+	{ COMMAND_LAND, EXIT_JOB_FAILED, LANDING("'phase': 'ended', 'outcome': 'failed'") },
+	{ COMMAND_LAND, EXIT_SUCCESS, LANDING("'id': 2, 'phase': 'ended', 'outcome': 'failed'") },
+	{ COMMAND_RETURN_HOME, GOAL_PENDING, "{" DOWN ", 'task': {'command': 'return_home'}}" },
 	{ COMMAND_RETURN_HOME, EXIT_JOB_FAILED, "{'armed': false, 'landed_state': 'LANDED'}" },
 	{ COMMAND_RETURN_HOME, EXIT_SUCCESS,
 	  "{'armed': false, 'landed_state': 'LANDED', 'position': {'north': 0.5}}" },
@@ -61,7 +69,7 @@ START_TEST(only_what_the_vehicle_shows_after_the_command_ends_a_wait)
 {
 	const struct goal goals[] = {
 		[COMMAND_GOTO] = { COMMAND_GOTO, 100, 0, 20, 1, 5 },
-		[COMMAND_LAND] = { COMMAND_LAND, NAN, NAN, NAN, 1, 0 },
+		[COMMAND_LAND] = { COMMAND_LAND, NAN, NAN, NAN, 1, 5 },
 		[COMMAND_RETURN_HOME] = { COMMAND_RETURN_HOME, 0, 0, NAN, 1, 0 },
 	};
 	struct goal goal = goals[cases[_i].kind];

@@ -9,7 +9,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define JOB(args) "{\"job\":{\"id\":\"j1\",\"drone\":\"quad1\"},\"args\":" args "}"
+#define JOB(args) \
+	"{\"job\":{\"id\":\"j1\",\"drone\":\"quad1\",\"operator\":\"ada\"},\"args\":" args "}"
 
 static struct {
 	struct event_base *base;
@@ -29,6 +30,8 @@ static void hop(struct muster_job *job)
 	muster_command(job, "takeoff", json_pack("{sf}", "altitude", muster_number(job, "height")));
 	muster_say(job, "hovering over %s", muster_job_drone(job));
 	muster_say(job, "hovering over %s", muster_job_drone(job));
+	if (muster_bool(job, "greets"))
+		muster_say(job, "hello, %s", muster_job_operator(job));
 	muster_wait(job, muster_number(job, "seconds"));
 	muster_command(job, "land", NULL);
 	runs_ended++;
@@ -39,6 +42,7 @@ static void *run_plugin(void *context UNUSED)
 	static const struct muster_arg args[] = {
 		{ "height", MUSTER_NUMBER, false, "5", 2, 20, NULL },
 		{ "seconds", MUSTER_NUMBER, false, "0", 0, 600, NULL },
+		{ "greets", MUSTER_BOOL, false, NULL, 0, 0, NULL },
 		{ 0 },
 	};
 	static const struct muster_plugin plugin = { .id = "hop", .args = args, .run = hop };
@@ -184,6 +188,15 @@ START_TEST(a_job_runs_straight_through)
 }
 END_TEST
 
+START_TEST(a_job_knows_its_switches_and_its_operator)
+{
+	start();
+	run_to_the_end(JOB("{\"greets\":true}"));
+	ASSERT_CONTAINS(fleetd.heard, "hello, ada");
+	finish();
+}
+END_TEST
+
 static const struct {
 	const char *landed_state, *way_home;
 } failures[] = {
@@ -293,7 +306,7 @@ START_TEST(a_new_key_costs_no_call)
 }
 END_TEST
 
-TEST_MAIN(60, ONCE(a_job_runs_straight_through), EACH(a_refused_command_fails_the_job, failures),
-	  ONCE(a_stopped_job_sends_nothing_more), ONCE(a_missed_stop_notice_is_noticed),
-	  ONCE(shutting_down_completes_nothing), ONCE(bad_jobs_are_refused),
-	  ONCE(only_fleetd_is_obeyed), ONCE(a_new_key_costs_no_call))
+TEST_MAIN(60, ONCE(a_job_knows_its_switches_and_its_operator), ONCE(a_job_runs_straight_through),
+	  EACH(a_refused_command_fails_the_job, failures), ONCE(a_stopped_job_sends_nothing_more),
+	  ONCE(a_missed_stop_notice_is_noticed), ONCE(shutting_down_completes_nothing),
+	  ONCE(bad_jobs_are_refused), ONCE(only_fleetd_is_obeyed), ONCE(a_new_key_costs_no_call))

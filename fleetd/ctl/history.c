@@ -1,149 +1,14 @@
-/* The verbs for jobs of any plugin, and for the history. */
-#include "fleetd/ctl/follow.h"
+/* The verbs that list jobs and the log, and sum them up. */
 #include "fleetd/ctl/verbs.h"
 #include "fleetd/ctl/words.h"
 #include "fleetd/store/query.h"
 #include "libcommon/jobs/protocol.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { QUERY_SIZE = 512 };
-
-static void add_text(struct sheet *sheet, const char *title, const char *text)
-{
-	if (!*text)
-		return;
-	sheet_add(sheet, INK_PLAIN, "%s", title);
-	sheet_add(sheet, INK_PLAIN, "%s", text);
-}
-
-static void add_members(struct sheet *sheet, json_t *object)
-{
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(object, key, value) {
-		char *text = json_to_text(value);
-
-		add_text(sheet, key, json_is_string(value) ? json_string_value(value) : text);
-		free(text);
-	}
-}
-
-static void print_job(const json_t *job)
-{
-	static const char *const keys[] = { "reason",	"text",	   "drone", "plugin",
-					    "operator", "started", "ended" };
-
-	if (json_is_null(job)) {
-		puts("No active job. 'fleetctl jobs' lists the ended ones.");
-		return;
-	}
-
-	struct sheet *sheet = sheet_new("ll", NULL);
-	enum ink ink;
-	const char *state = words_job_state(job, &ink);
-
-	add_text(sheet, "job", words_member(job, "id"));
-	sheet_add(sheet, INK_PLAIN, "state");
-	sheet_add(sheet, ink, "%s", state);
-	add_text(sheet, "progress",
-		 words_number(floor(json_get_number(job, "progress") * 100), 0, "%").text);
-	for (size_t i = 0; i < ARRAY_LEN(keys); i++)
-		add_text(sheet, keys[i], json_get_text(job, keys[i]));
-	add_text(sheet, "time", words_job_duration(job).text);
-	add_members(sheet, json_object_get(job, "args"));
-	add_members(sheet, json_object_get(job, "links"));
-	if (json_array_size(json_object_get(job, "flights")))
-		add_text(sheet, "flight logs", words_list(json_object_get(job, "flights")).text);
-	sheet_print(sheet);
-}
-
-/* The job is shown without them if its vehicle's link is away. */
-static void add_flights(struct ctl *ctl, json_t *job)
-{
-	struct error ignored;
-	json_t *flights = ctl_try_get(ctl, &ignored, "/jobs/%s/flights", json_get_text(job, "id"));
-	json_t *ids = json_array();
-
-	for (size_t i = 0; i < json_array_size(flights); i++)
-		json_array_append(ids, json_object_get(json_array_get(flights, i), "id"));
-	json_object_set_new(job, "flights", ids);
-	json_decref(flights);
-}
-
-/* An id starts with a digit, and a vehicle's name never does. */
-static json_t *find_job(struct ctl *ctl, const char *operand)
-{
-	if (!isdigit((unsigned char)*operand))
-		return ctl_get(ctl, "/drones/%s/job", ctl_vehicle(ctl, operand));
-
-	char *id = http_escape(operand);
-	json_t *job = ctl_get(ctl, "/jobs/%s", id);
-
-	free(id);
-	return job;
-}
-
-/* By its id, so that a newer job on the same vehicle is never the one that ends. */
-static void stop_job(struct ctl *ctl, const json_t *job)
-{
-	json_t *body = json_pack("{ss}", "id", json_get_text(job, "id"));
-	char path[80];
-
-	TEXT_SET(path, "/drones/%s/job", ctl_vehicle(ctl, json_get_text(job, "drone")));
-
-	json_t *ended = ctl_call(ctl, &(struct fleet_request){ HTTP_DELETE, path, .body = body });
-
-	if (ctl->json)
-		ctl_print_json(ended);
-	else
-		follow_print_end(ctl, ended);
-	json_decref(ended);
-	json_decref(body);
-}
-
-int ctl_job(struct ctl *ctl)
-{
-	bool wait = false, stop = false, report = false;
-	const char *photos = NULL;
-	const struct flag flags[] = {
-		{ "wait", NULL, "follow it; the exit status tells how it ended", .target = &wait },
-		{ "stop", NULL, "end it; this does not bring the vehicle home", .target = &stop },
-		{ "report", NULL, "show its plugin's report", .target = &report },
-		{ "photos", "DIR", "the same, and save the photos there", flag_text,
-		  .target = &photos },
-		{ 0 },
-	};
-
-	ctl_parse(ctl, flags);
-	if (wait && stop)
-		usage_error(ctl->program, "give --wait or --stop, not both");
-	if ((report || photos) && (wait || stop))
-		usage_error(ctl->program, "a report goes with neither --wait nor --stop");
-
-	json_t *job = find_job(ctl, ctl->operands[0]);
-
-	if (report || photos)
-		return ctl_job_report(ctl, job, photos);
-	if (!wait && !stop && !ctl->json && json_is_object(job))
-		add_flights(ctl, job);
-	if ((wait || stop) && json_is_null(job))
-		ctl_fail(EXIT_FAILURE, "%s has no active job", ctl->operands[0]);
-	if (wait)
-		return follow_job(ctl, job);
-	if (stop) {
-		stop_job(ctl, job);
-		json_decref(job);
-	} else {
-		ctl_show(ctl, job, print_job);
-	}
-	return EXIT_SUCCESS;
-}
 
 static void add_filter(char query[QUERY_SIZE], const char *key, const char *value)
 {
@@ -223,7 +88,7 @@ static void print_jobs(const json_t *jobs)
 
 static bool passes(const json_t *job, const char *key, const char *wanted)
 {
-	return !wanted || strcmp(json_get_text(job, key), wanted) == 0;
+	return !wanted || json_has_text(job, key, wanted);
 }
 
 static json_t *active_jobs(struct ctl *ctl, const char *vehicle, const char *plugin)
@@ -276,14 +141,6 @@ int ctl_jobs(struct ctl *ctl)
 	return EXIT_SUCCESS;
 }
 
-/* For DroneOS's sake the API calls every vehicle px4, a name that no account can have. */
-static const char *operator_of(const json_t *entry)
-{
-	const char *name = words_member(entry, "operator");
-
-	return strcmp(name, "px4") == 0 ? OPERATOR_VEHICLE : name;
-}
-
 /* Oldest first, so that the newest stands next to the prompt. */
 static void print_log(const json_t *entries)
 {
@@ -299,7 +156,7 @@ static void print_log(const json_t *entries)
 		bool ok = json_get_bool(entry, "ok");
 
 		sheet_add(sheet, INK_DIM, "%s", words_member(entry, "time"));
-		sheet_add(sheet, INK_PLAIN, "%s", operator_of(entry));
+		sheet_add(sheet, INK_PLAIN, "%s", words_operator(entry));
 		sheet_add(sheet, INK_PLAIN, "%s", words_member(entry, "drone"));
 		sheet_add(sheet, INK_PLAIN, "%s", words_member(entry, "command"));
 		sheet_add(sheet, ok ? INK_GREEN : INK_RED, "%s", ok ? "yes" : "no");
