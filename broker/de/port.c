@@ -246,18 +246,6 @@ static struct port_inbox *inbox_new(void)
 	return inbox;
 }
 
-static struct event_base *precise_base(void)
-{
-	struct event_config *config = must(event_config_new());
-
-	event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
-
-	struct event_base *base = must(event_base_new_with_config(config));
-
-	event_config_free(config);
-	return base;
-}
-
 struct port *port_start(const char *dir, const struct port_settings *settings, struct error *error)
 {
 	static const struct hub_actions actions = { deliver, bridge_to_uplink, bridge_notice,
@@ -272,7 +260,7 @@ struct port *port_start(const char *dir, const struct port_settings *settings, s
 	port->hub = (struct hub){ .actions = &actions,
 				  .context = port,
 				  .identity = settings->identity };
-	port->base = precise_base();
+	port->base = timer_precise_loop();
 	port->inbox = inbox_new();
 	watch_socket(port, &port->udp);
 	watch_socket(port, &port->local);

@@ -1,5 +1,7 @@
 #include "libcommon/base/clock.h"
 
+#include "libcommon/base/base.h"
+
 #include <event2/event.h>
 #include <string.h>
 #include <time.h>
@@ -48,6 +50,18 @@ bool clock_parse(const char *text, int64_t *wall_ms)
 	*wall_ms = (int64_t)timegm(&parts) * 1000;
 	clock_format(*wall_ms, written);
 	return strncmp(text, written, strlen(text)) == 0 && strlen(text) >= strlen("2027-01-31");
+}
+
+struct event_base *timer_precise_loop(void)
+{
+	struct event_config *config = must(event_config_new());
+
+	event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+
+	struct event_base *base = must(event_base_new_with_config(config));
+
+	event_config_free(config);
+	return base;
 }
 
 void timer_after(struct event *timer, int64_t delay_ms)

@@ -24,6 +24,9 @@ void clock_format(int64_t wall_ms, char out[CLOCK_TEXT_SIZE]);
 /* Reads that form, or a date alone, which means its midnight in UTC. */
 bool clock_parse(const char *text, int64_t *wall_ms);
 
+/* A loop whose timers keep to the millisecond, not to the kernel's tick. */
+struct event_base *timer_precise_loop(void);
+
 void timer_after(struct event *timer, int64_t delay_ms);
 
 /* Arms a timer for a moment on the monotonic clock; NEVER disarms it. */

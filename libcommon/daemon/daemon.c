@@ -1,5 +1,6 @@
 #include "libcommon/daemon/daemon.h"
 
+#include "libcommon/base/clock.h"
 #include "libcommon/base/file.h"
 
 #include <fcntl.h>
@@ -95,11 +96,7 @@ void daemon_start(struct daemon *daemon)
 	event_set_log_callback(on_libevent_log);
 
 	/* The default clock is coarse, by up to 4 ms, which a 9 ms radio period would feel. */
-	struct event_config *config = must(event_config_new());
-
-	event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
-	daemon->base = must(event_base_new_with_config(config));
-	event_config_free(config);
+	daemon->base = timer_precise_loop();
 	for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++) {
 		daemon->signals[i] =
 			must(evsignal_new(daemon->base, stop_signals[i], on_signal, daemon));
