@@ -29,6 +29,7 @@ struct leases {
 	struct plugins *plugins;
 	struct table by_job;
 	struct event *timer;
+	size_t first; /* the vehicle that the next tick begins with */
 };
 
 static struct lease *lease_of(struct leases *leases, const char *job_id)
@@ -61,7 +62,8 @@ static void on_probed(const struct http_response *response, void *context)
 			response->status < 500;
 }
 
-static void probe(struct leases *leases, struct lease *lease, const struct drone *drone,
+/* False if it must wait for the plugin's other checks. */
+static bool probe(struct leases *leases, struct lease *lease, const struct drone *drone,
 		  int64_t now_ms)
 {
 	const json_t *job = drone_job(drone);
@@ -73,14 +75,16 @@ static void probe(struct leases *leases, struct lease *lease, const struct drone
 		.timeout_ms = PROBE_TIMEOUT_MS,
 	};
 
-	if (!plugin || !plugin_service(plugin) || !scope_has(plugin->sites, drone->site) ||
-	    plugin->probes >= PROBES_PER_PLUGIN)
-		return;
+	if (!plugin || !plugin_service(plugin) || !scope_has(plugin->sites, drone->site))
+		return true;
+	if (plugin->probes >= PROBES_PER_PLUGIN)
+		return false;
 	TEXT_SET(target, "/jobs/%s", json_get_text(job, "id"));
 	plugin->probes++;
 	lease->probed = plugin;
 	lease->due_ms = now_ms + PROBE_EVERY_MS;
 	plugins_call(leases->plugins, plugin, NULL, &options, on_probed, lease);
+	return true;
 }
 
 /* With no service to say what the job is doing, the link's words do. */
@@ -107,14 +111,14 @@ static void show_task(struct leases *leases, struct lease *lease, struct drone *
 	fleet_ask(leases->fleet, &update, NULL, NULL);
 }
 
-/* `renewals` maps an arbiter to a list of job ids. */
-static void tend(struct leases *leases, struct drone *drone, json_t *renewals, int64_t now_ms)
+/* `renewals` maps an arbiter to a list of job ids. False if its check must wait. */
+static bool tend(struct leases *leases, struct drone *drone, json_t *renewals, int64_t now_ms)
 {
 	const json_t *job = drone_job(drone);
 	struct lease *lease = lease_of(leases, json_get_text(job, "id"));
 	bool due = now_ms >= lease->due_ms && !lease->probed;
 	const struct plugin *plugin = plugins_find(leases->plugins, json_get_text(job, "plugin"));
-	bool stands_in = plugin && plugin_is_only_onboard(plugin);
+	bool stands_in = plugin && plugin_is_only_onboard(plugin), tended = true;
 
 	lease->seen_ms = now_ms;
 	if (stands_in)
@@ -123,15 +127,34 @@ static void tend(struct leases *leases, struct drone *drone, json_t *renewals, i
 		lease->due_ms = now_ms + PROBE_EVERY_MS;
 		lease->earned = true;
 	} else if (due) {
-		probe(leases, lease, drone, now_ms);
+		tended = probe(leases, lease, drone, now_ms);
 	}
 	if (!lease->earned)
-		return;
+		return tended;
 	lease->earned = false;
 	if (!json_object_get(renewals, drone_arbiter(drone)))
 		json_object_set_new(renewals, drone_arbiter(drone), json_array());
 	json_array_append(json_object_get(renewals, drone_arbiter(drone)),
 			  json_object_get(job, "id"));
+	return tended;
+}
+
+/* The first job that had to wait leads the next time, or the last ones would never be checked. */
+static void tend_all(struct leases *leases, json_t *renewals, int64_t now_ms)
+{
+	size_t count = fleet_size(leases->fleet), first = leases->first;
+	bool none_waits = true;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t at = (first + i) % count;
+		struct drone *drone = fleet_at(leases->fleet, at);
+
+		if (drone_job_is_ours(drone) && drone_has_arbiter(drone) &&
+		    !tend(leases, drone, renewals, now_ms) && none_waits) {
+			leases->first = at;
+			none_waits = false;
+		}
+	}
 }
 
 static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -141,12 +164,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	json_t *renewals = json_object(), *ids;
 	const char *arbiter;
 
-	for (size_t i = 0; i < fleet_size(leases->fleet); i++) {
-		struct drone *drone = fleet_at(leases->fleet, i);
-
-		if (drone_job_is_ours(drone) && drone_has_arbiter(drone))
-			tend(leases, drone, renewals, now_ms);
-	}
+	tend_all(leases, renewals, now_ms);
 	json_object_foreach(renewals, arbiter, ids) {
 		const struct fleet_question renew = {
 			.arbiter = arbiter,

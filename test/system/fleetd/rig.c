@@ -71,6 +71,10 @@ static void on_start(struct http_request *request, void *context UNUSED)
 
 static void on_probe(struct http_request *request, void *context UNUSED)
 {
+	const char *id = rig.unprobed;
+
+	if (id && strstr(http_request_target(request), id))
+		rig.unprobed = NULL;
 	answer(request, rig.probe_status, &rig.probes);
 }
 

@@ -19,6 +19,9 @@ struct rig {
 	/* What the plugin answers, 200 at first, and how many well-signed calls it has had. */
 	atomic_int start_status, probe_status, stop_status, other_status;
 	atomic_int starts, probes, stops, others;
+
+	/* Becomes NULL when the plugin is asked about the job of that id. */
+	_Atomic(const char *) unprobed;
 };
 
 extern struct rig rig;
