@@ -6,7 +6,8 @@
 #include "libcommon/bus/client.h"
 #include "libcommon/camera/protocol.h"
 
-enum { MAX_CAMERAS = 4096, KEPT_POSES = 128 };
+/* Each camera takes one of the 4,096 subscriptions that the bus allows a client. */
+enum { MAX_CAMERAS = 4000, KEPT_POSES = 128 };
 
 struct camerad {
 	struct event_base *base;

@@ -101,6 +101,9 @@ static bool download_picture(struct download *download, const char *url, struct 
 		return FAIL(error, "the camera answered HTTP %ld", status);
 	if (download->too_large)
 		return FAIL(error, "the camera's picture is larger than 32 MiB");
+	if (code == CURLE_OPERATION_TIMEDOUT)
+		return FAIL(error, "the camera gave no picture within %d s",
+			    FETCH_TIMEOUT_MS / 1000);
 	return code == CURLE_OK || download->has_frame ||
 	       FAIL(error, "the camera gave no picture: %s", curl_easy_strerror(code));
 }

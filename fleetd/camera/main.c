@@ -95,8 +95,9 @@ static void on_frame_call(void *context, struct bus_call *call)
 {
 	struct camerad *camerad = context;
 	struct camera *camera = camera_named(camerad, vehicle_of(call));
-	struct error error = { "camerad has too many cameras" };
+	struct error error;
 
+	error_set(&error, "camerad serves at most %d vehicles", MAX_CAMERAS);
 	if (camera && camera_take_frame(camera, json_object_get(bus_call_json(call), "frame"),
 					clock_now_ms(), &error)) {
 		answer(call, json_pack("{ss sb}", "drone", camera->name, "ok", true));

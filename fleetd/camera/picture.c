@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <png.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,9 +11,10 @@
 #include <jerror.h>
 #include <jpeglib.h>
 
-#define TOO_LARGE "the camera's picture has more than 50 megapixels"
+enum { MAX_SCANS = 100, SMALL_PIXELS = 2 << 20 };
 
-enum { MAX_SCANS = 100 };
+/* A few kilobytes can unpack to 150 MiB, so large pictures are worked on one at a time. */
+static pthread_mutex_t large_turn = PTHREAD_MUTEX_INITIALIZER;
 
 struct decoder {
 	struct jpeg_decompress_struct jpeg;
@@ -110,18 +112,31 @@ static void on_jpeg_progress(j_common_ptr jpeg)
 struct reading {
 	struct picture picture;
 	int width, height;
+	bool has_turn;
 };
+
+static bool admit(struct reading *reading, uint32_t width, uint32_t height, struct error *error)
+{
+	uint64_t pixels = (uint64_t)width * height;
+
+	if (pixels > PICTURE_MAX_PIXELS || width > JPEG_MAX_DIMENSION ||
+	    height > JPEG_MAX_DIMENSION)
+		return FAIL(error, "the camera's picture has more than 50 megapixels");
+	reading->width = (int)width;
+	reading->height = (int)height;
+	reading->has_turn = pixels > SMALL_PIXELS && pthread_mutex_lock(&large_turn) == 0;
+	return true;
+}
 
 static bool read_jpeg_rows(struct jpeg_decompress_struct *jpeg, struct wish wish,
 			   struct reading *out, struct error *error)
 {
 	jpeg_read_header(jpeg, TRUE);
+	if (!admit(out, jpeg->image_width, jpeg->image_height, error))
+		return false;
 
-	int width = out->width = (int)jpeg->image_width;
-	int height = out->height = (int)jpeg->image_height;
+	int width = out->width, height = out->height;
 
-	if ((int64_t)width * height > PICTURE_MAX_PIXELS || width > JPEG_MAX_DIMENSION)
-		return FAIL(error, TOO_LARGE);
 	picture_fit(wish, &width, &height);
 	while (jpeg->scale_denom < 8 && out->width >= 2 * width * (int)jpeg->scale_denom &&
 	       out->height >= 2 * height * (int)jpeg->scale_denom)
@@ -168,14 +183,11 @@ static bool read_png(struct bytes sent, struct reading *out, struct error *error
 	png_image png = { .version = PNG_IMAGE_VERSION };
 
 	if (png_image_begin_read_from_memory(&png, sent.data, sent.length)) {
-		if ((uint64_t)png.width * png.height > PICTURE_MAX_PIXELS ||
-		    png.width > JPEG_MAX_DIMENSION || png.height > JPEG_MAX_DIMENSION) {
+		if (!admit(out, png.width, png.height, error)) {
 			png_image_free(&png);
-			return FAIL(error, TOO_LARGE);
+			return false;
 		}
 		png.format = PNG_FORMAT_RGB;
-		out->width = (int)png.width;
-		out->height = (int)png.height;
 		out->picture = picture_new(out->width, out->height);
 		if (png_image_finish_read(&png, NULL, out->picture.rgb, 0, NULL))
 			return true;
@@ -222,6 +234,8 @@ bool picture_develop(struct bytes sent, struct wish wish, struct bytes *out, str
 	else if (ok)
 		*out = print(&reading, wish);
 	free(reading.picture.rgb);
+	if (reading.has_turn)
+		pthread_mutex_unlock(&large_turn);
 	return ok;
 }
 

@@ -12,7 +12,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { MAX_ORDERS = 64, MAX_SHOOTS = 64, DE_TYPE_TAKE_PICTURES = 1041 };
+enum { MAX_ORDERS = 64, MAX_SHOOTS = 64, STACK_BYTES = 1 << 20, DE_TYPE_TAKE_PICTURES = 1041 };
 
 #define LEAST_LENS_HEIGHT_M 0.3
 
@@ -161,15 +161,19 @@ static void start_thread(struct shoot *shoot)
 {
 	struct camera *camera = shoot->camera;
 	int fd = eventfd(0, EFD_CLOEXEC);
+	pthread_attr_t small;
 
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, STACK_BYTES);
 	stop_waiting(shoot);
 	shoot->trouble = (struct error){ 0 };
 	shoot->event = must(event_new(camera->camerad->base, fd, EV_READ, on_over, camera));
 	if (fd >= 0 && event_add(shoot->event, NULL) == 0 &&
-	    pthread_create(&shoot->thread, NULL, develop, shoot) == 0)
+	    pthread_create(&shoot->thread, &small, develop, shoot) == 0)
 		shoot->threaded = true;
 	else
 		give_up_after(shoot, 0, "camerad is out of threads or descriptors");
+	pthread_attr_destroy(&small);
 }
 
 /* The stock module answers only by sending the picture to all, with nothing that ties it to a
@@ -231,7 +235,9 @@ void snapshots_take(struct camera *camera, struct bus_call *call)
 	struct shoot *shoot = camera->next_shoot;
 
 	if (shoot ? shoot->count == MAX_ORDERS : camera->camerad->shoots >= MAX_SHOOTS) {
-		camera_refuse(call, 503, "too many snapshots are under way");
+		camera_refuse(call, 503, "too many snapshots are under way: %d %s",
+			      shoot ? MAX_ORDERS : MAX_SHOOTS,
+			      shoot ? "wait for this camera" : "cameras are busy");
 		return;
 	}
 	if (!shoot) {
