@@ -108,8 +108,15 @@ add_process() {
 	count=$((count + 1))
 }
 
+end_line() {
+	continued=
+	((${#fields[@]})) && add_process "$file" "$start" "${fields[@]}"
+	((count + mistakes <= MAX_PROCESSES)) ||
+		die "$file:$start: over the limit of $MAX_PROCESSES processes" 2
+}
+
 read_file() {
-	local file=$1 text line number=0 start fields=() continued='' problem LC_ALL=C
+	local file=$1 text line number=0 start fields=() continued='' gap='' problem LC_ALL=C
 
 	[[ -e $file ]] || die "$file: no such file" 2
 	[[ -r $file && ! -d $file ]] || die "$file: not a file that can be read" 2
@@ -117,23 +124,29 @@ read_file() {
 		((${#text} < MAX_FILE_BYTES)) || die "$file: over the limit of $MAX_FILE_BYTES bytes" 2
 		die "$file: not UTF-8 text; if it is UTF-16, save it as UTF-8" 2
 	fi
-	text=${text#$'\xef\xbb\xbf'}
+	text=${text//$'\xef\xbb\xbf'/} # files that were joined have several
 	text=${text//$'\xc2\xa0'/ } # no-break spaces come with lines pasted from a web page
 	[[ $text == *$'\n'* ]] || text=${text//$'\r'/$'\n'}
 	while IFS= read -r line; do
 		number=$((number + 1)) problem=
 		((${#line} <= MAX_CONFIG_LINE_BYTES)) ||
 			die "$file:$number: the line is over the limit of $MAX_CONFIG_LINE_BYTES bytes" 2
+		# Blank lines and comments may stand between a backslash and the flags that follow it.
+		if [[ $line =~ ^[[:space:]]*(#|$) ]]; then
+			gap=$continued
+			continue
+		fi
+		[[ $gap && ! $line =~ ^[[:space:]]*- ]] && end_line
+		gap=
 		[[ $continued ]] || fields=() start=$number
 		split_line "${line%$'\r'}"
 		if [[ $problem ]]; then
 			complain "$file:$number" "$problem"
-		elif [[ ! $continued ]] && ((${#fields[@]})); then
-			add_process "$file" "$start" "${fields[@]}"
+			fields=()
 		fi
-		((count + mistakes <= MAX_PROCESSES)) ||
-			die "$file:$number: over the limit of $MAX_PROCESSES processes" 2
-	done <<<"$text"$'\n'
+		[[ $continued ]] || end_line
+	done <<<"$text"
+	[[ $continued ]] && end_line
 	((count + mistakes)) || complain "$file" 'it lists no process'
 }
 

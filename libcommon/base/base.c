@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define BLANKS " \t\r\n"
+
 void *must(void *allocation)
 {
 	if (!allocation) {
@@ -91,6 +93,21 @@ int text_index(const char *const *list, const char *text)
 	return -1;
 }
 
+char *text_trim(char *text)
+{
+	if (!text)
+		return NULL;
+
+	size_t start = strspn(text, BLANKS);
+	size_t end = strlen(text);
+
+	while (end > start && strchr(BLANKS, text[end - 1]))
+		end--;
+	memmove(text, text + start, end - start);
+	text[end - start] = '\0';
+	return text;
+}
+
 size_t text_bom_length(const char *bytes, size_t length)
 {
 	return length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
@@ -110,7 +127,7 @@ bool text_to_number(const char *text, double *out)
 	char *end;
 
 	*out = strtod(text, &end);
-	return end != text && !*end && isfinite(*out);
+	return end != text && !end[strspn(end, BLANKS)] && isfinite(*out);
 }
 
 bool name_is_valid(const char *name)

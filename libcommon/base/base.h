@@ -36,10 +36,13 @@ void text_vformat(char *out, size_t size, const char *format, va_list args) PRIN
 /* The index of text in a NULL-terminated list, or -1. A NULL text is in no list. */
 int text_index(const char *const *list, const char *text);
 
+/* Removes blanks and line ends from both ends, in place. Passes NULL on. */
+char *text_trim(char *text);
+
 /* The length of the UTF-8 byte order mark that these bytes start with: 3 or 0. */
 size_t text_bom_length(const char *bytes, size_t length);
 
-/* Both take the whole text or nothing; a number must be finite. */
+/* Both take the whole text or nothing; a number must be finite, and may have blanks around it. */
 bool text_to_integer(const char *text, int64_t *out);
 bool text_to_number(const char *text, double *out);
 

@@ -51,11 +51,11 @@ bool flag_number(const struct flag *flag, const char *text, struct error *error)
 
 bool flag_choice(const struct flag *flag, const char *text, struct error *error)
 {
-	int index = text_index(flag->choices, text);
-
-	if (index >= 0) {
-		*(int *)flag->target = index;
-		return true;
+	for (int i = 0; flag->choices[i]; i++) {
+		if (strcasecmp(flag->choices[i], text) == 0) {
+			*(int *)flag->target = i;
+			return true;
+		}
 	}
 	error_set(error, "expected %s", flag->choices[0]);
 	for (const char *const *choice = flag->choices + 1; *choice; choice++)

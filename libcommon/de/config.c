@@ -129,6 +129,15 @@ static int line_of_key(const char *text, const char *key)
 	return line;
 }
 
+/* Other texts are names and secrets, which must stay as de_comm reads them. */
+static void trim_address(json_t *address)
+{
+	char *text = xstrdup(json_string_value(address) ?: "");
+
+	json_string_set(address, text_trim(text));
+	free(text);
+}
+
 /* Gives one member its proper type. */
 static bool tidy(json_t *object, const struct param *param, struct error *error)
 {
@@ -146,6 +155,8 @@ static bool tidy(json_t *object, const struct param *param, struct error *error)
 		if (strcasecmp(json_object_iter_key(at), param->name) == 0)
 			json_object_del(object, json_object_iter_key(at));
 	}
+	if (strstr(param->name, "_ip") && json_object_get(checked, param->name))
+		trim_address(json_object_get(checked, param->name));
 	json_object_update_new(object, checked);
 	return true;
 }

@@ -2,7 +2,6 @@
 
 #include "libcommon/base/file.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
 #include <event2/buffer.h>
 #include <stdatomic.h>
@@ -86,22 +85,6 @@ void fleet_client_abort(struct fleet_client *client)
 	curl_multi_wakeup(client->multi);
 }
 
-/* In place; passes NULL on. */
-static char *trim(char *text)
-{
-	if (!text)
-		return NULL;
-
-	size_t start = strspn(text, " \t\r\n");
-	size_t end = strlen(text);
-
-	while (end > start && isspace((unsigned char)text[end - 1]))
-		end--;
-	memmove(text, text + start, end - start);
-	text[end - start] = '\0';
-	return text;
-}
-
 static bool is_one_word(const char *text)
 {
 	for (const char *at = text; *at; at++)
@@ -112,7 +95,7 @@ static bool is_one_word(const char *text)
 
 static char *read_line(const char *path, struct error *error)
 {
-	return trim(file_read_text(path, MAX_FILE_BYTES, NULL, error));
+	return text_trim(file_read_text(path, MAX_FILE_BYTES, NULL, error));
 }
 
 static bool find_fleetd(const struct fleet_client *client, struct fleet_location *to,
@@ -121,7 +104,8 @@ static bool find_fleetd(const struct fleet_client *client, struct fleet_location
 	struct error cause;
 	struct http_url url;
 
-	to->url = client->url ? trim(xstrdup(client->url)) : read_line(client->url_path, &cause);
+	to->url =
+		client->url ? text_trim(xstrdup(client->url)) : read_line(client->url_path, &cause);
 	if (!to->url)
 		return FAIL(error, "fleetd is not running here (%s); start it, or give --api",
 			    cause.text);
@@ -145,7 +129,7 @@ static bool find_token(const struct fleet_client *client, struct fleet_location 
 
 	if (!client->token_file && client->token) {
 		source = "MUSTER_TOKEN";
-		to->token = trim(xstrdup(client->token));
+		to->token = text_trim(xstrdup(client->token));
 	} else if (client->token_file || to->local) {
 		to->token = read_line(source, &cause);
 	} else {

@@ -43,9 +43,17 @@ static bool read_u16(const json_t *object, const char *name, bool required, uint
 	return true;
 }
 
+enum { WORD_SIZE = 41 };
+
+static const char *word_of(const json_t *json, const char *key, char out[WORD_SIZE])
+{
+	text_format(out, WORD_SIZE, "%s", json_string_value(params_member(json, key)) ?: "");
+	return text_trim(out);
+}
+
 static bool read_type(const json_t *json, enum rove_type *out, struct error *error)
 {
-	const char *name = json_string_value(params_member(json, "dataType")) ?: "";
+	const char *name = word_of(json, "dataType", (char[WORD_SIZE]){ 0 });
 
 	for (int type = 0; type < ROVE_TYPES; type++) {
 		if (strcasecmp(name, rove_type_names[type]) == 0) {
@@ -115,7 +123,7 @@ static bool read_section(struct manifest *manifest, const struct board *board, e
 static bool read_board(const struct manifest *manifest, const char *name, const json_t *json,
 		       struct board *board, struct error *error)
 {
-	const char *address = json_string_value(params_member(json, "Ip")) ?: "";
+	const char *address = word_of(json, "Ip", (char[WORD_SIZE]){ 0 });
 
 	if (!check_name(name, error))
 		return false;

@@ -6,7 +6,8 @@
 static const char stock_style[] =
 	"\xef\xbb\xbf{\r\n /* a \"comment\"\r\n over lines */\r\n"
 	" \"module_id\" : \"http://MT_1/*\", // the broker's \"own\r\n"
-	" \"s2s_udp_listening_ip\" : \"0.0.0.0\",\r\n \"s2s_udp_listening_port\" : \"60123\",\r\n"
+	" \"s2s_udp_listening_ip\" : \" 0.0.0.0 \",\r\n \"s2s_udp_listening_port\" : \"60123 "
+	"\",\r\n"
 	" \"S2S_UDP_Packet_Size\" : \"1024\",\r\n \"use_unix_socket\" : true,\r\n"
 	" \"groupId\" : 7\r\n //\"location\": {}\r\n}";
 

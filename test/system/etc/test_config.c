@@ -26,6 +26,10 @@ static const struct reading {
 	  ": <a  b><c ' \" #><d e><><xyz><" },
 	{ "daemon show $HOME $(id) `id` * ~ a;b '|'", ": <$HOME><$(id)><`id`><*><~><a;b><|><" },
 	{ "daemon show a \\ \r\n  b \\ # why\r\n  c\r\n", "a.conf:1): <a><b><c><--check>" },
+	{ "daemon show \\\r\n\r\n#  --old \\\r\n  --new\r\n", "a.conf:1): <--new><--check>" },
+	{ "daemon show a \\\n\nfalse\n", "<a><--check>\nfalse (" },
+	{ "false\n\xef\xbb\xbfshow\n", "show (" },
+	{ "jobd --log-level Warning", "--log-level " },
 	{ "daemon show a \\", ": <a><--check>" },
 	{ "daemon V='1 2' show caf\xc3\xa9", ": <V=1 2><caf\xc3\xa9><--check>" },
 	{ "daemon show --name wing1", "show.wing1 (" },
@@ -82,6 +86,18 @@ START_TEST(a_mistake_stops_the_start)
 }
 END_TEST
 
+START_TEST(blanks_around_a_word_of_a_rovers_manifest_do_not_count)
+{
+	const char *file = test_file(
+		test_folder(), "manifest.json",
+		"{\"RovecommManifest\":{\"B\":{\"Ip\":\" 127.0.0.2 \",\"Commands\":{\"C\":"
+		"{\"dataId\":\"10 \",\"dataType\":\"char \",\"dataCount\":1}}}}}");
+	struct outcome run = check(test_text("rovecommd --name rover --manifest %s", file));
+
+	ck_assert_msg(run.status == 0 && !strstr(run.output, "skipped"), "%s", run.output);
+}
+END_TEST
+
 static const struct {
 	const char *words[4];
 	int status;
@@ -112,4 +128,5 @@ END_TEST
 
 TEST_MAIN(60, EACH(lines_are_split_and_never_evaluated, readings),
 	  EACH(a_mistake_is_named_with_its_line, mistakes), ONCE(a_mistake_stops_the_start),
+	  ONCE(blanks_around_a_word_of_a_rovers_manifest_do_not_count),
 	  EACH(its_own_command_line, commands))
