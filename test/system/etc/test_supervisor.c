@@ -248,7 +248,26 @@ START_TEST(a_stalled_screen_stalls_nothing)
 }
 END_TEST
 
-TEST_MAIN(60, ONCE(starts_in_order_and_stops_in_reverse),
+START_TEST(a_closed_folder_is_not_taken_for_a_stopped_stack)
+{
+	const char *closed = test_text("%s/closed", test_folder());
+	/* Root is held to a folder's mode only without its capabilities. */
+	const char *script =
+		test_text("%s muster --dir $0 $1",
+			  geteuid() ? "" : "setpriv --bounding-set -all --inh-caps -all");
+
+	ck_assert_int_eq(mkdir(closed, 0), 0);
+	process_expect(process_run(closed, ARGS("sh", "-c", script, closed, "status")), 4,
+		       "no permission");
+	process_expect(process_run(closed,
+				   ARGS("sh", "-c", script, test_text("%s/state", closed), "down")),
+		       4, "no permission");
+	rmdir(closed);
+}
+END_TEST
+
+TEST_MAIN(60, ONCE(a_closed_folder_is_not_taken_for_a_stopped_stack),
+	  ONCE(starts_in_order_and_stops_in_reverse),
 	  EACH(any_signal_leads_to_an_orderly_stop, endings),
 	  ONCE(killing_the_event_loop_leaves_nothing), ONCE(a_killed_keeper_is_replaced),
 	  ONCE(restarts_with_backoff), ONCE(a_failed_start_is_undone),
