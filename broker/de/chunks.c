@@ -84,6 +84,7 @@ static void evict(struct chunks *chunks, const struct chunks_partial *spared)
 {
 	struct chunks_partial *partial = stalest(chunks, spared);
 
+	chunks->problem = "over 64 messages, or 16 MiB, were arriving at once";
 	if (partial)
 		give_up(chunks, partial, &chunks->over_limit);
 }
@@ -101,8 +102,10 @@ static struct chunks_partial *begin(struct chunks *chunks, const struct address 
 
 static void append(struct chunks *chunks, struct chunks_partial *partial, struct reader piece)
 {
-	if (partial->length + piece.left > DE_MAX_MESSAGE)
+	if (partial->length + piece.left > DE_MAX_MESSAGE) {
+		chunks->problem = "it is over 4 MiB";
 		spoil(chunks, partial, &chunks->over_limit);
+	}
 	if (partial->spoiled || !piece.left)
 		return;
 	while (chunks->bytes + piece.left > CHUNKS_MAX_BYTES)

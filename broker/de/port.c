@@ -97,11 +97,13 @@ static void on_readable(evutil_socket_t fd, short what UNUSED, void *context)
 
 		inbox->sources[i].length = header->msg_namelen;
 		header->msg_namelen = sizeof(inbox->sources[i].storage);
-		if (header->msg_flags & MSG_TRUNC)
+		if (header->msg_flags & MSG_TRUNC) {
 			port->chunks.over_limit++;
-		else
+			port->chunks.problem = "a datagram is over 64 KiB";
+		} else {
 			take_datagram(port, &inbox->sources[i], inbox->slots[i],
 				      inbox->headers[i].msg_len, now_ms);
+		}
 	}
 	port_settle(port);
 }
@@ -118,7 +120,7 @@ static void complain(struct port *port, int64_t now_ms)
 		return;
 	log_warning("%s: dropped %" PRIu64 " bad messages from modules; of one, %s",
 		    port->settings.vehicle, drops - port->logged_drops,
-		    problem ?: "a chunk was missing or it was too long");
+		    problem ?: "a chunk was missing");
 	port->hub.problem = port->chunks.problem = NULL;
 	port->logged_drops = drops;
 	port->logged_ms = now_ms;

@@ -5,6 +5,7 @@
 #include "libcommon/base/table.h"
 #include "libcommon/bus/metrics.h"
 #include "libcommon/bus/site.h"
+#include "libcommon/daemon/log.h"
 
 #include <stdlib.h>
 
@@ -44,6 +45,9 @@ static void on_message(void *context, const struct line_message *heard)
 	if (!envoy && named && centre->envoys.count < MAX_SITES) {
 		envoy = envoy_new(&centre->embassy, site);
 		table_put(&centre->envoys, site, envoy);
+		if (centre->envoys.count == MAX_SITES)
+			log_warning("%s takes the last of %d places; no further site is heard",
+				    site, MAX_SITES);
 	}
 	if (envoy && wire_decode(heard->bytes, heard->length, &message, &error))
 		envoy_hear(envoy, &message);

@@ -133,7 +133,8 @@ void api_proxy(struct http_request *request, void *context)
 			    "the plugin %s has no service", id);
 	else if (plugin->proxied >= PROXY_CALLS_PER_PLUGIN)
 		auth_refuse(fleetd, request, 503, NULL, ACTION, NULL,
-			    "the plugin %s has too many requests open", id);
+			    "the plugin %s has %d requests open already", id,
+			    PROXY_CALLS_PER_PLUGIN);
 	else
 		forward(fleetd, request, plugin);
 }
@@ -185,7 +186,8 @@ void api_webhook(struct http_request *request, void *context)
 	else if (options.length > HOOK_MAX_BYTES)
 		http_reply_error(request, 413, "a webhook takes at most 64 KiB");
 	else if (plugin->hooked >= HOOK_CALLS_PER_PLUGIN)
-		http_reply_error(request, 503, "this webhook has too many calls open");
+		http_reply_error(request, 503, "this webhook has %d calls open already",
+				 HOOK_CALLS_PER_PLUGIN);
 	else
 		forward_hook((struct proxied){ request, plugin, false, fleetd }, key, options);
 }

@@ -108,7 +108,10 @@ struct stream_reader *reader_admit(struct stream *stream, struct http_request *r
 		    count_readers(&stream->telemetry_readers, caller->name) +
 		    count_readers(&stream->detection_readers, caller->name) >=
 	    SOCKETS_PER_OPERATOR) {
-		refuse(request, CLOSE_TOO_MANY, "this operator has too many sockets open");
+		struct error why;
+
+		error_set(&why, "this operator has %d sockets open already", SOCKETS_PER_OPERATOR);
+		refuse(request, CLOSE_TOO_MANY, why.text);
 		return NULL;
 	}
 

@@ -255,7 +255,7 @@ static void on_request(void *context, struct bus_call *call)
 		ledger_reply_now(context, call, REFUSAL_INVALID, "a request is a JSON object",
 				 NULL);
 	else if (!json_nests_within(visit.json, 2 * JSON_USERS_MAX_DEPTH))
-		ledger_reply_now(context, call, REFUSAL_INVALID, "the request nests too deep",
+		ledger_reply_now(context, call, REFUSAL_INVALID, "a request nests at most 64 deep",
 				 NULL);
 	else if (!visit_read_caller(visit.json, &visit.request.caller, &error))
 		ledger_reply_now(context, call, REFUSAL_INVALID, error.text, NULL);

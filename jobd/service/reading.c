@@ -192,5 +192,8 @@ bool visit_find_vehicle(struct visit *visit, struct error *error)
 		return visit->vehicle || FAIL(error, "the job %.40s is not active", request->job);
 	}
 	visit->vehicle = table_get(&visit->service->vehicles, name);
+	if (!visit->vehicle && visit->service->vehicles.count >= MAX_VEHICLES)
+		return FAIL(error, "'%.40s' is not among the %d vehicles that jobd has room for",
+			    name, MAX_VEHICLES);
 	return visit->vehicle || FAIL(error, "no such vehicle: '%.40s'", name);
 }

@@ -28,6 +28,9 @@ static struct vehicle *vehicle_of_topic(struct service *service, const char *top
 
 	if (vehicle || !add || !name_is_valid(name) || service->vehicles.count >= MAX_VEHICLES)
 		return vehicle;
+	if (service->vehicles.count == MAX_VEHICLES - 1)
+		log_warning("%s takes the last of %d places; no further vehicle can be commanded",
+			    name, MAX_VEHICLES);
 	return vehicle_add(service, name);
 }
 

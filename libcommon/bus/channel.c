@@ -18,8 +18,9 @@ bool channel_address(const char *dir, struct sockaddr_un *out, struct error *err
 	size_t length = snprintf(out->sun_path, sizeof(out->sun_path), "%s/bus.sock", dir);
 
 	if (length >= sizeof(out->sun_path))
-		return FAIL(error, "the state folder's path is %zu bytes too long for a socket: %s",
-			    length + 1 - sizeof(out->sun_path), dir);
+		return FAIL(error,
+			    "the state folder's path is too long for a socket, over %zu bytes: %s",
+			    sizeof(out->sun_path) - sizeof("/bus.sock"), dir);
 	return true;
 }
 

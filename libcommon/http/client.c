@@ -102,10 +102,15 @@ static struct evbuffer *output_of(struct evhttp_connection *connection)
 
 static void on_error(enum evhttp_request_error error, void *context)
 {
-	if (error == EVREQ_HTTP_DATA_TOO_LONG)
-		settle(context, HTTP_TOO_LARGE, "the answer is too large");
-	else if (error == EVREQ_HTTP_INVALID_HEADER)
-		settle(context, HTTP_NO_ANSWER, "the answer is not HTTP");
+	struct http_call *call = context;
+	struct error why;
+
+	if (error == EVREQ_HTTP_DATA_TOO_LONG) {
+		error_set(&why, "the answer is over the limit of %zu bytes", call->max_reply_bytes);
+		settle(call, HTTP_TOO_LARGE, why.text);
+	} else if (error == EVREQ_HTTP_INVALID_HEADER) {
+		settle(call, HTTP_NO_ANSWER, "the answer is not HTTP");
+	}
 }
 
 static void on_response(struct evhttp_request *response, void *context)

@@ -122,6 +122,15 @@ static void tell(struct websocket *socket, void (*handler)(void *context))
 	socket->calling = false;
 }
 
+static void fail_for_breach(struct websocket *socket)
+{
+	if (wslay_event_get_status_code_sent(socket->framer) == WSLAY_CODE_MESSAGE_TOO_BIG)
+		session_fail(socket, "the peer's message is over the limit of %zu bytes",
+			     socket->max_message_bytes);
+	else
+		session_fail(socket, "the peer broke the WebSocket protocol");
+}
+
 static void on_drained(struct bufferevent *stream, void *context)
 {
 	struct websocket *socket = context;
@@ -133,7 +142,7 @@ static void on_drained(struct bufferevent *stream, void *context)
 	socket->blocked = false;
 	socket->unasked_bytes = 0;
 	if (socket->closing && !wslay_event_want_read(socket->framer))
-		session_fail(socket, "the peer broke the WebSocket protocol or a size limit");
+		fail_for_breach(socket);
 	else
 		tell(socket, socket->handlers->on_drained);
 }
@@ -294,6 +303,7 @@ void session_open(struct websocket *socket, struct bufferevent *stream, size_t m
 
 	(socket->client ? wslay_event_context_client_init
 			: wslay_event_context_server_init)(&socket->framer, &callbacks, socket);
+	socket->max_message_bytes = max_message_bytes;
 	wslay_event_config_set_max_recv_msg_length(must(socket->framer), max_message_bytes);
 	socket->stream = stream;
 	socket->tls = bufferevent_openssl_get_ssl(stream);

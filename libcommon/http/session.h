@@ -18,6 +18,7 @@ struct websocket {
 	struct wslay_event_context *framer; /* NULL until it is open */
 	struct event *attention;	    /* writes, or ends it, once the caller has returned */
 	struct event *timer;
+	size_t max_message_bytes;
 	bool client, tls;
 	bool blocked; /* the kernel would not take all, so the stream writes the rest */
 	bool calling; /* a handler runs */

@@ -111,7 +111,8 @@ export class Session {
 	/** @param {any} message */
 	async #hear(message) {
 		this.#silentBeats = 0;
-		if (++this.#messages > MOST_MESSAGES_PER_BEAT) return this.#fail("it sent too many messages");
+		if (++this.#messages > MOST_MESSAGES_PER_BEAT)
+			return this.#fail("it sent over 2,000 messages in a second");
 		const id = message?.id;
 		try {
 			const value = await this.#serve(message);
@@ -201,7 +202,7 @@ export class Session {
 	/** @param {{json: string, clickHint?: string}} drawing */
 	#takeDrawing({ json, clickHint }) {
 		if (typeof json !== "string" || json.length > MOST_SHAPE_BYTES)
-			return this.#fail("it drew more than the map takes");
+			return this.#fail("it drew more than the 500 kB that the map takes");
 		const takesClicks = clickHint !== undefined && this.state.part !== "overlay";
 		if (takesClicks && !this.#drawing.clickHint)
 			this.stage.map.element.scrollIntoView({ block: "nearest" });
