@@ -29,6 +29,7 @@ static bool take_point(const char **at, struct geo_offset *out)
 
 const char *points_from_text(const char *text, json_t *pairs)
 {
+	text += text_bom_length(text, strlen(text));
 	while (*(text += strspn(text, POINTS_BETWEEN))) {
 		const char *start = text;
 		struct geo_offset point;
