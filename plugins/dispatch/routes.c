@@ -60,7 +60,7 @@ static json_t *change(struct muster_call *call, json_t *changes)
 	if (reopens)
 		json_object_update_new(changes, json_pack("{sn sn s[] sb}", "assigned_to", "job",
 							  "tried", "manual", false));
-	board->worth_trying = true;
+	board->worth_trying |= reopens;
 	board->jobs_changed |= reopens;
 	return board_change(board, incident, changes) ? json_incref(incident) : not_stored(call);
 }
