@@ -82,9 +82,11 @@ $(foreach entry,$(PROGRAMS),\
 	$(eval $(call program_rule,$(call name_of,$(entry)),$(call folder_of,$(entry)))))
 
 # A test or benchmark in test/KIND/FOLDER/ may also call the code of that top-level folder.
+# The benchmark of all interfaces calls the SDK.
+folder_under = $(patsubst interfaces,plugins,$(call part,3,$1))
 define test_rule
 $(BUILD)/$(1:.c=): $(call objects,$1) \
-		$(call archive,test $(filter-out libcommon,$(filter $(FOLDERS),$(call part,3,$1))) libcommon)
+		$(call archive,test $(filter-out libcommon,$(filter $(FOLDERS),$(call folder_under,$1))) libcommon)
 	$$(call link,$$(CHECK_LIBRARIES))
 endef
 $(foreach source,$(TEST_SOURCES) $(BENCH_SOURCES),$(eval $(call test_rule,$(source))))
