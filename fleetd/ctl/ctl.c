@@ -4,44 +4,17 @@
 #include "libcommon/base/file.h"
 #include "libcommon/bus/site.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
-static bool is_running(const char *dir, const char *program)
-{
-	char *path = xasprintf("%s/%s.lock", dir, program);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	bool held = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0;
-
-	if (fd >= 0)
-		close(fd);
-	free(path);
-	return held;
-}
-
-/* `muster demo` keeps a folder of its own, which is the default only while nothing else runs. */
 static char *default_dir(const struct ctl *ctl)
 {
-	char *usual = file_default_state_dir();
-	const char *chosen = getenv("MUSTER_DIR"), *api = getenv("MUSTER_API");
+	char *demo = fleet_access_demo_dir(&ctl->access);
 
-	if ((chosen && *chosen) || (api && *api) || ctl->access.url)
-		return usual;
-
-	char *demo = xasprintf("%s-demo", usual);
-
-	if (!is_running(demo, "muster") || is_running(usual, "muster") ||
-	    is_running(usual, "fleetd")) {
-		free(demo);
-		return usual;
-	}
-	if (isatty(STDERR_FILENO))
+	if (demo && isatty(STDERR_FILENO))
 		ctl_note("this is the demo, in %s", demo);
-	free(usual);
-	return demo;
+	return demo ?: file_default_state_dir();
 }
 
 bool ctl_flag_takes_next(const char *word)

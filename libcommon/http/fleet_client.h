@@ -18,6 +18,9 @@ struct fleet_access {
 	const char *token_name; /* "admin.token" or "plugin-ID.token" */
 };
 
+/* The demo's state folder, for free(), if only the demo runs and nothing names another stack. */
+char *fleet_access_demo_dir(const struct fleet_access *access);
+
 /* Two rows for a table of flags, --api and --token-file, given a struct fleet_access *. */
 #define FLEET_ACCESS_FLAGS(access)                                                 \
 	{ .name = "api",                                                           \

@@ -160,6 +160,18 @@ static void close_service(struct muster *muster)
 	free(muster->url);
 }
 
+/* As fleetctl does, so that the two meet at the same stack. */
+static void prefer_demo(struct daemon *daemon, const struct fleet_access *access)
+{
+	char *demo = daemon->dir == daemon->default_dir ? fleet_access_demo_dir(access) : NULL;
+
+	if (!demo)
+		return;
+	log_info("this is the demo, in %s", demo);
+	free(daemon->default_dir);
+	daemon->dir = daemon->default_dir = demo;
+}
+
 int muster_plugin_main(const struct muster_plugin *plugin, int argc, char **argv)
 {
 	struct muster muster = { .plugin = plugin };
@@ -187,6 +199,7 @@ int muster_plugin_main(const struct muster_plugin *plugin, int argc, char **argv
 	TEXT_SET(program, "muster-%s", plugin->id);
 	TEXT_SET(token_name, "plugin-%s.token", plugin->id);
 	daemon_parse(&muster.daemon, program, plugin->summary ?: "", flags, argc, argv);
+	prefer_demo(&muster.daemon, &access);
 	daemon_start(&muster.daemon);
 	daemon_lock(&muster.daemon, program);
 	muster.archive = archive_open(muster.daemon.dir, plugin->id, photo_budget_mib << 20);

@@ -53,6 +53,7 @@ START_TEST(the_first_flight_completes_and_stays_out_of_the_real_history)
 	ASSERT_CONTAINS(process_run(home, AS_NEW_USER("fleetctl", "drones")).output, "\nquad2 ");
 	ASSERT_CONTAINS(process_run(home, AS_NEW_USER("fleetctl", "jobs")).output, "completed");
 	ck_assert_int_eq(process_run(home, AS_NEW_USER("muster", "status")).status, 0);
+	ASSERT_CONTAINS(process_run(home, AS_NEW_USER("muster-patrol")).output, "/muster-demo");
 	ck_assert_int_eq(access(test_text("%s/muster-demo/fleet.db", home), F_OK), 0);
 	ck_assert_int_ne(access(test_text("%s/muster", home), F_OK), 0);
 	process_stop(demo);
