@@ -1,6 +1,7 @@
 /* Snapshots, detections and sightings, all of which are camerad's. */
 #include "fleetd/api/relay.h"
 #include "fleetd/plugins/plugins.h"
+#include "libcommon/base/scan.h"
 #include "libcommon/camera/protocol.h"
 
 #include <stdlib.h>
@@ -86,13 +87,18 @@ static void on_share(void *context, const struct fleet_answer *answer)
 	free(share);
 }
 
+static struct fleet_question list_question(const char *verb, json_t *body)
+{
+	return (struct fleet_question){ .verb = verb,
+					.body = body ? json_copy(body) : json_object(),
+					.timeout_ms = CAMERA_SNAPSHOT_MS };
+}
+
 static void ask_share(struct fleet *fleet, struct gathering *gathering, const char *site,
 		      const char *verb, json_t *body)
 {
 	struct share *share = NEW(struct share);
-	const struct fleet_question question = { .verb = verb,
-						 .body = body ? json_copy(body) : json_object(),
-						 .timeout_ms = CAMERA_SNAPSHOT_MS };
+	const struct fleet_question question = list_question(verb, body);
 
 	share->gathering = gathering;
 	TEXT_SET(share->site, "%s", site);
@@ -100,11 +106,43 @@ static void ask_share(struct fleet *fleet, struct gathering *gathering, const ch
 	fleet_ask_client(fleet, site, CAMERAD, &question, on_share, share);
 }
 
+static void find_result(void *result, const struct scan_member *member)
+{
+	if (member->name_length == strlen("\"result\"") &&
+	    strncmp(member->name, "\"result\"", member->name_length) == 0)
+		*(struct scan_member *)result = *member;
+}
+
+/* To parse thousands of sightings and write them again would keep safety commands waiting. */
+static void on_only_share(void *request, const struct fleet_answer *answer)
+{
+	const char *text = answer->bytes;
+	struct scan_member result = { 0 };
+
+	if (answer->absent)
+		http_reply_json(request, 200, json_array());
+	else if (answer->length && scan_object(text, text + answer->length, find_result, &result) &&
+		 result.value)
+		http_reply_bytes(request, 200, HTTP_JSON, result.value, result.value_length);
+	else
+		on_result(request, answer);
+}
+
 static void gather(struct fleetd *fleetd, struct http_request *request, const char *verb,
 		   json_t *body)
 {
-	struct gathering *gathering = NEW(struct gathering);
 	json_t *sites = fleet_describe_sites(fleetd->fleet, auth_scope(request), 0);
+
+	if (!json_array_size(sites) && scope_has(auth_scope(request), "")) {
+		struct fleet_question question = list_question(verb, body);
+
+		question.unparsed = true;
+		fleet_ask_client(fleetd->fleet, "", CAMERAD, &question, on_only_share, request);
+		json_decref(sites);
+		return;
+	}
+
+	struct gathering *gathering = NEW(struct gathering);
 
 	*gathering = (struct gathering){ request, json_array(), 1 };
 	if (scope_has(auth_scope(request), ""))

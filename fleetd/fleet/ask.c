@@ -6,6 +6,7 @@
 
 #include <event2/event.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { DEFAULT_TIMEOUT_MS = 10000, SLICE_NS = 100000 };
 
@@ -152,6 +153,17 @@ static void on_link_reply(void *context, const struct bus_reply *reply)
 	finish(open, &answer);
 }
 
+static struct bus_pending *request_bytes(struct bus *bus, const struct bus_request *request,
+					 json_t *body)
+{
+	char *text = json_to_text(body);
+	struct bus_pending *pending = bus_request(bus, request, text, strlen(text));
+
+	free(text);
+	json_decref(body);
+	return pending;
+}
+
 static void ask(struct fleet *fleet, const struct fleet_question *question, const char *to,
 		const char *verb, bus_reply_fn *take_reply, fleet_answer_fn *done, void *context)
 {
@@ -174,7 +186,8 @@ static void ask(struct fleet *fleet, const struct fleet_question *question, cons
 	site_address(question->vehicle ?: "", open->site, open->vehicle);
 	if (fleet->bus) {
 		LIST_INSERT_HEAD(&fleet->questions, open, on_bus);
-		bus_request_json(fleet->bus, &request, question->body);
+		(question->unparsed ? request_bytes : bus_request_json)(fleet->bus, &request,
+									question->body);
 	} else {
 		json_decref(question->body);
 		finish_unanswered(open, false, "fleetd is stopping");

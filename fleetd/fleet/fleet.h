@@ -82,6 +82,7 @@ struct fleet_question {
 	json_t *body;	     /* taken over */
 	int64_t timeout_ms;  /* 0 for a few seconds */
 	bool urgent;
+	bool unparsed; /* a client's answer comes only as bytes */
 
 	/* For a step within a longer request: a yes waits for the history only to `stored_to`. */
 	bool early;

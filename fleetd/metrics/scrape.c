@@ -101,6 +101,17 @@ static void finish(struct scraper *scraper)
 	scraper->request_count = scraper->next_module = 0;
 }
 
+/* With each client's report, since all at once they would hold the loop. */
+static void add_bus_figures(struct scraper *scraper, const json_t *module)
+{
+	const char *client = json_get_text(module, "name");
+
+	for (size_t i = 0; i < ARRAY_LEN(bus_figures); i++)
+		add_figure(scraper, client, bus_figures[i].name, bus_figures[i].type,
+			   bus_figures[i].help,
+			   json_incref(json_object_get(module, bus_figures[i].member)));
+}
+
 static void ask_next(struct question *question);
 
 static void on_report(void *context, const struct bus_reply *reply)
@@ -108,6 +119,7 @@ static void on_report(void *context, const struct bus_reply *reply)
 	struct question *question = context;
 	struct scraper *scraper = question->scraper;
 
+	add_bus_figures(scraper, question->module);
 	if (reply->outcome != BUS_NO_VERB)
 		add_report(scraper, json_get_text(question->module, "name"), reply->json);
 	scraper->asked--;
@@ -136,7 +148,6 @@ static void ask_next(struct question *question)
 /* A process with several clients has its figures under the first by name. */
 static void add_module(struct scraper *scraper, json_t *module, struct table *pids)
 {
-	const char *client = json_get_text(module, "name");
 	char pid[24];
 
 	/* Each run has a new name, which would be a new series. */
@@ -145,10 +156,6 @@ static void add_module(struct scraper *scraper, json_t *module, struct table *pi
 	TEXT_SET(pid, "%lld", (long long)json_get_integer(module, "pid"));
 	json_object_set_new(module, "first", json_boolean(!table_put(pids, pid, module)));
 	json_array_append(scraper->modules, module);
-	for (size_t i = 0; i < ARRAY_LEN(bus_figures); i++)
-		add_figure(scraper, client, bus_figures[i].name, bus_figures[i].type,
-			   bus_figures[i].help,
-			   json_incref(json_object_get(module, bus_figures[i].member)));
 }
 
 static void on_modules(void *context, const struct bus_reply *reply)
