@@ -33,7 +33,6 @@ const ON_GROUND = { speed: "Speed (m/s)", loops: "Loops" };
 const POINT_STATES = {
 	reached: ["ok", "Reached"],
 	not_reached: ["bad", "Not reached"],
-	unobserved: ["warn", "Not seen"],
 	pending: ["plain", "To come"],
 };
 

@@ -134,7 +134,7 @@ function Details({ ctx, job, report }) {
 		{ className: "stack" },
 		h(Figures, {
 			items: [
-				["Points visited", visited],
+				report.area ? ["Area seen", `${report.covered ?? 0}%`] : ["Points visited", visited],
 				["Found", found.length],
 			],
 		}),

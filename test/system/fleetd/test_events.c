@@ -132,6 +132,29 @@ static void log_refusal(const struct stack *stack, const char *vehicle)
 		404);
 }
 
+START_TEST(a_replay_for_one_vehicle_passes_over_whole_pages_of_others)
+{
+	struct stack stack = stack_start(NULL);
+
+	process_stop(stack.fleetd);
+	stack_sql(&stack, filled_history_sql(1, 2));
+	stack_sql(&stack, filled_history_sql(19999, 20003));
+	stack_sql(&stack, filled_history_sql(70000, 70001));
+	stack_sql(&stack, "UPDATE activity SET vehicle = 'rare' WHERE seq IN (20003, 70000)");
+	stack_start_fleetd(&stack, NULL);
+
+	struct socket_reader *rare = socket_reader_open(&stack.admin, "/events?since=0&drone=rare");
+
+	ck_assert_int_eq(seq_of(socket_reader_next(rare)), 2);
+	ck_assert_int_eq(seq_of(socket_reader_next(rare)), 20003);
+	ck_assert_int_eq(seq_of(socket_reader_next(rare)), 70000);
+	log_refusal(&stack, "rare");
+	ck_assert_int_eq(seq_of(socket_reader_next(rare)), 70002);
+	socket_reader_close(rare);
+	process_stop_all();
+}
+END_TEST
+
 START_TEST(a_long_replay_joins_new_entries_without_gap_or_repeat)
 {
 	enum { OLD = 3000, ADDED = 30 };
@@ -183,7 +206,8 @@ START_TEST(fleetctl_follows_across_a_restart)
 }
 END_TEST
 
-TEST_MAIN(90, ONCE(events_are_the_logs_entries_live_and_resumed),
+TEST_MAIN(90, ONCE(a_replay_for_one_vehicle_passes_over_whole_pages_of_others),
+	  ONCE(events_are_the_logs_entries_live_and_resumed),
 	  ONCE(a_stalled_reader_loses_no_entry_and_hears_what_else_it_missed),
 	  ONCE(a_long_replay_joins_new_entries_without_gap_or_repeat),
 	  ONCE(fleetctl_follows_across_a_restart))
