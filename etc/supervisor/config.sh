@@ -3,6 +3,8 @@
 
 readonly OUR_DAEMONS='^(brokerd|jobd|fleetd|mspd|rovecommd|uplinkd|sitelinkd|camerad|mspsim|rovesim|muster-.+)$'
 readonly CHECK_S=20 MAX_FILE_BYTES=262144 MAX_CONFIG_LINE_BYTES=4096 MAX_PROCESSES=500
+# Debian puts servers such as nats-server and gpsd here, outside an ordinary user's PATH.
+readonly SYSTEM_PATH=/usr/local/sbin:/usr/sbin
 
 # One entry per process, from the file. `words` holds all the command lines, end to end.
 declare -a label=() origin=() is_daemon=() first_word=() word_count=() setting_count=() words=()
@@ -91,7 +93,7 @@ add_process() {
 	elif [[ $1 == -* ]]; then
 		complain "$where" "'$1' is no program; to continue a line, end the one before with \\"
 		return
-	elif ! path=$(PATH=$bin:$PATH type -P -- "$1") || [[ ! -x $path ]]; then
+	elif ! path=$(PATH=$bin:$PATH:$SYSTEM_PATH type -P -- "$1") || [[ ! -x $path ]]; then
 		complain "$where" "cannot find a program '$1' to run"
 		return
 	fi

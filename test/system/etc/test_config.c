@@ -86,6 +86,16 @@ START_TEST(a_mistake_stops_the_start)
 }
 END_TEST
 
+START_TEST(a_server_outside_an_ordinary_users_path_is_found)
+{
+	const char *dir = test_folder();
+	const char *script = "muster=$(command -v muster); PATH=/usr/bin:/bin $muster check $0";
+	const char *file = test_file(dir, "a.conf", "nologin\n");
+
+	process_expect(process_run(dir, ARGS("sh", "-c", script, file)), 0, "nologin (");
+}
+END_TEST
+
 START_TEST(blanks_around_a_word_of_a_rovers_manifest_do_not_count)
 {
 	const char *file = test_file(
@@ -128,5 +138,6 @@ END_TEST
 
 TEST_MAIN(60, EACH(lines_are_split_and_never_evaluated, readings),
 	  EACH(a_mistake_is_named_with_its_line, mistakes), ONCE(a_mistake_stops_the_start),
+	  ONCE(a_server_outside_an_ordinary_users_path_is_found),
 	  ONCE(blanks_around_a_word_of_a_rovers_manifest_do_not_count),
 	  EACH(its_own_command_line, commands))
