@@ -140,7 +140,8 @@ chosen = $(if $(ONLY),$(foreach path,$1,$(if $(findstring $(ONLY),$(path)),$(pat
 
 test-programs: programs $(call chosen,$(TEST_PROGRAMS) $(BENCH_PROGRAMS))
 
-test: packages
+test:
+	@etc/install-packages build test
 	@$(MAKE) -j$(JOBS) test-programs
 	@test/run $(BUILD) $(call chosen,$(TEST_PROGRAMS))
 
@@ -149,7 +150,7 @@ test-sanitized:
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 
 bench:
-	@etc/install-packages build browser bench
+	@etc/install-packages build test browser
 	@$(MAKE) -j$(JOBS) test-programs
 	@set -e; for bench in $(call chosen,$(BENCH_PROGRAMS)); do \
 		MUSTER_BUILD=$(abspath $(BUILD)) $$bench; done
