@@ -48,6 +48,9 @@ static bool set_servers(natsOptions *options, const char *urls, bool *secure, st
 
 bool line_access_apply(natsOptions *options, const struct line_access *access, struct error *error)
 {
+	/* libnats does not say why it cannot open one. */
+	const char *files[] = { access->creds_file, access->ca_file, access->certificate_file,
+				access->key_file };
 	natsStatus status = NATS_OK;
 	bool secure;
 
@@ -55,8 +58,9 @@ bool line_access_apply(natsOptions *options, const struct line_access *access, s
 		return false;
 	if (!secure && (access->ca_file || access->certificate_file))
 		return FAIL(error, "--tls-ca and --tls-cert need a URL that starts with tls://");
-	if (access->creds_file && eaccess(access->creds_file, R_OK) != 0)
-		return FAIL(error, "%s: %m", access->creds_file);
+	for (size_t i = 0; i < ARRAY_LEN(files); i++)
+		if (files[i] && eaccess(files[i], R_OK) != 0)
+			return FAIL(error, "%s: %m", files[i]);
 	if (secure)
 		status = natsOptions_SetSecure(options, true);
 	if (!status && access->ca_file)

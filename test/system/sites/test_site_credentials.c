@@ -28,7 +28,7 @@ static const struct {
 	{ ARGS("--centre", "--nats", "nats://a:b@127.0.0.1:1"), "--password-file" },
 	{ ARGS("--centre", "--nats", "nats://127.0.0.1:1,tls://127.0.0.1:2"), "either every" },
 	{ ARGS("--centre", "--nats", "nats://127.0.0.1:1", "--tls-ca", "a.crt"), "tls://" },
-	{ ARGS("--centre", "--nats", "tls://127.0.0.1:1", "--tls-ca", "absent.crt"), "absent.crt" },
+	{ ARGS("--centre", "--nats", "tls://127.0.0.1:1", "--tls-ca", "a.crt"), "a.crt: No such" },
 	{ ARGS("--centre", "--nats", "tls://127.0.0.1:1", "--creds", "absent"), "absent: No such" },
 	{ ARGS("--centre", "--nats", "tls://127.0.0.1:1", "--user", "a"), "both --user and" },
 };
