@@ -1,46 +1,18 @@
 /* The demo as a new user meets it. Its ports are fixed, so it gets a network of its own. */
+#include "test/support/network.h"
 #include "test/support/process.h"
 
-#include <fcntl.h>
-#include <net/if.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 
 /* The test support always sets MUSTER_DIR, and a new user has none. */
 #define AS_NEW_USER(...) ARGS("env", "-u", "MUSTER_DIR", __VA_ARGS__)
-
-static bool write_setting(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY | O_CLOEXEC);
-	bool ok = fd >= 0 && write(fd, text, strlen(text)) > 0;
-
-	if (fd >= 0)
-		close(fd);
-	return ok;
-}
-
-static void enter_private_network(void)
-{
-	const char *user = test_text("%1$u %1$u 1", geteuid());
-	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP };
-
-	if (unshare(CLONE_NEWNET) != 0 && (unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0 ||
-					   !write_setting("/proc/self/uid_map", user)))
-		test_skip("the demo needs a network namespace: %m");
-
-	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	ck_assert_int_eq(ioctl(fd, SIOCSIFFLAGS, &loopback), 0);
-	close(fd);
-}
 
 START_TEST(the_first_flight_completes_and_stays_out_of_the_real_history)
 {
 	const char *home = test_folder();
 	const char *bin = test_text("%s/bin", getenv("MUSTER_BUILD") ?: "build");
 
-	enter_private_network();
+	network_isolate();
 	setenv("XDG_STATE_HOME", home, 1);
 
 	struct process *demo = process_spawn(home, AS_NEW_USER("etc/first-flight", bin));
