@@ -199,12 +199,8 @@ static void serve(struct line *line, natsConnection *connection)
 /* False if the line is to stop. */
 static bool pause_before_retry(struct line *line)
 {
-	int64_t until_ms = RETRY_MS + arc4random_uniform(RETRY_MS);
-	struct timespec until;
+	const struct timespec until = clock_deadline(RETRY_MS + arc4random_uniform(RETRY_MS));
 
-	clock_gettime(CLOCK_MONOTONIC, &until);
-	until_ms += (int64_t)until.tv_sec * 1000 + until.tv_nsec / 1000000;
-	until = (struct timespec){ until_ms / 1000, until_ms % 1000 * 1000000 };
 	pthread_mutex_lock(&line->lock);
 	while (!line->stopping &&
 	       pthread_cond_clockwait(&line->changed, &line->lock, CLOCK_MONOTONIC, &until) == 0)

@@ -2,10 +2,10 @@
  * shown. */
 #include "fleetd/ctl/screen.h"
 #include "fleetd/ctl/verbs.h"
+#include "libcommon/base/clock.h"
 #include "libcommon/jobs/protocol.h"
 
 #include <pthread.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { TRANSFER_TIMEOUT_MS = DRIVER_MAX_MS + 15000, LIVE_PERIOD_MS = 250, LOG_PERIOD_MS = 2000 };
@@ -24,12 +24,7 @@ static void *make_call(void *context)
 
 static bool ends_within(pthread_t thread, int64_t delay_ms, void **result)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-
-	int64_t ns = now.tv_nsec + delay_ms * 1000000;
-	const struct timespec until = { now.tv_sec + ns / 1000000000, ns % 1000000000 };
+	const struct timespec until = clock_deadline(delay_ms);
 
 	return pthread_clockjoin_np(thread, result, CLOCK_MONOTONIC, &until) == 0;
 }

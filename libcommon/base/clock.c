@@ -4,7 +4,6 @@
 
 #include <event2/event.h>
 #include <string.h>
-#include <time.h>
 
 static int64_t read_ns(clockid_t clock)
 {
@@ -22,6 +21,13 @@ int64_t clock_now_ns(void)
 int64_t clock_now_ms(void)
 {
 	return clock_now_ns() / 1000000;
+}
+
+struct timespec clock_deadline(int64_t delay_ms)
+{
+	int64_t ns = read_ns(CLOCK_MONOTONIC) + delay_ms * 1000000;
+
+	return (struct timespec){ ns / 1000000000, ns % 1000000000 };
 }
 
 int64_t clock_wall_ms(void)

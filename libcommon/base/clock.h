@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 struct event;
 
@@ -13,6 +14,9 @@ struct event;
  * suspend, so that telemetry is old and requests have expired when a laptop wakes. */
 int64_t clock_now_ms(void);
 int64_t clock_now_ns(void);
+
+/* That long from now on CLOCK_MONOTONIC, for a thread's wait; those take no other steady clock. */
+struct timespec clock_deadline(int64_t delay_ms);
 
 /* Unix time, for records only. */
 int64_t clock_wall_ms(void);

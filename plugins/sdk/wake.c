@@ -1,11 +1,11 @@
 #include "plugins/sdk/wake.h"
 
+#include "libcommon/base/clock.h"
 #include "libcommon/daemon/log.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <time.h>
 #include <unistd.h>
 
 struct doorbell {
@@ -52,14 +52,8 @@ void doorbell_free(struct doorbell *bell)
 
 void wake_sleep(sem_t *wake, int64_t delay_ms)
 {
-	struct timespec until;
+	const struct timespec until = clock_deadline(delay_ms);
 
-	clock_gettime(CLOCK_MONOTONIC, &until);
-
-	int64_t ns = until.tv_nsec + delay_ms * 1000000;
-
-	until.tv_sec += ns / 1000000000;
-	until.tv_nsec = ns % 1000000000;
 	while (sem_clockwait(wake, CLOCK_MONOTONIC, &until) != 0 && errno == EINTR)
 		;
 }
