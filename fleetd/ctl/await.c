@@ -30,16 +30,15 @@ static bool is_there(const struct goal *goal, const json_t *view, double waited_
 		fabs(position_of(view, "altitude") - goal->altitude) <= goal->within);
 }
 
-/* The link's account of this command, or NULL. A vehicle that is already down gets no task for a
- * landing or a return, so there only one that was seen under way counts. */
-static const json_t *own_task(struct goal *goal, const json_t *view, bool fresh)
+/* The link's account of this command, or NULL. A landing or a return that is already under way
+ * keeps its task, so that one counts too. */
+static const json_t *own_task(struct goal *goal, const json_t *view)
 {
 	const json_t *task = json_object_get(view, "task");
 
 	if (!json_has_text(task, "command", command_names[goal->kind]))
 		return NULL;
-	if (command_is_safety(goal->kind) ? !json_has_text(task, "phase", "ended")
-					  : fresh && !goal->task)
+	if (command_is_safety(goal->kind) && !json_has_text(task, "phase", "ended"))
 		goal->task = json_get_integer(task, "id");
 	return goal->task == json_get_integer(task, "id") ? task : NULL;
 }
@@ -98,7 +97,7 @@ static int judge_move(const struct goal *goal, const json_t *view, const json_t 
 int goal_judge(struct goal *goal, const json_t *view, double waited_s, struct words *words)
 {
 	bool fresh = words_age_of(view, "status") <= waited_s;
-	const json_t *task = own_task(goal, view, fresh);
+	const json_t *task = own_task(goal, view);
 
 	if (!json_get_bool(view, "online"))
 		return SAY(GOAL_PENDING, "the vehicle is offline");

@@ -9,7 +9,7 @@ struct goal {
 	enum command_kind kind;	      /* takeoff, goto, land or return_home */
 	double north, east, altitude; /* NAN where any will do */
 	double within;		      /* metres */
-	int64_t task;		      /* the link's, once it has been seen; else 0 */
+	int64_t task;		      /* from the command's answer */
 };
 
 enum { GOAL_PENDING = -1 };

@@ -63,6 +63,7 @@ static int command_and_wait(struct ctl *ctl, enum command_kind kind, json_t *arg
 
 	json_t *answer = send_command(ctl, command_names[kind], args);
 
+	goal.task = json_get_integer(answer, "task");
 	if (!ctl->json)
 		words_print_message(answer);
 	json_decref(answer);

@@ -45,6 +45,15 @@ static enum answer_kind read_answer(const struct bus_reply *reply, char message[
 	return json_get_bool(reply->json, "ok") ? ANSWER_DONE : ANSWER_REFUSED;
 }
 
+static json_t *reply_members(const struct errand *errand, const struct bus_reply *reply)
+{
+	json_t *control = vehicle_control(errand->vehicle);
+
+	if (errand->order.source == ORDER_DRIVER)
+		return json_pack("{so sO*}", "control", control, "answer", reply->json);
+	return json_pack("{so sI}", "control", control, "task", (json_int_t)errand->order.task);
+}
+
 static void on_answer(void *context, const struct bus_reply *reply)
 {
 	struct errand *errand = context;
@@ -66,9 +75,7 @@ static void on_answer(void *context, const struct bus_reply *reply)
 			     answer == ANSWER_DONE	? REFUSAL_NONE
 			     : answer == ANSWER_REFUSED ? REFUSAL_INVALID
 							: REFUSAL_UNAVAILABLE,
-			     message,
-			     json_pack("{so sO*}", "control", vehicle_control(vehicle), "answer",
-				       errand->order.source == ORDER_DRIVER ? reply->json : NULL));
+			     message, reply_members(errand, reply));
 	errand_free(errand);
 }
 

@@ -33,6 +33,25 @@ START_TEST(a_flight_by_hand)
 	rig_stop();
 }
 
+/* The first report after the command already shows a later one, which is done. */
+START_TEST(the_end_of_another_goto_is_not_taken_for_its_own)
+{
+	rig_start();
+	CTL_EXPECT(0, "reached", "takeoff", "quad1");
+	SCRIPT(rig.quad1, vehicle->silent = true);
+
+	struct process *first =
+		process_spawn(rig.stack.dir, ARGS("fleetctl", "goto", "quad1", "90", "0"));
+
+	WAIT_UNTIL(scripted_link_count(rig.quad1, COMMAND_GOTO), 20);
+	SCRIPT(rig.quad1, vehicle->status.task.id++, vehicle->status.task.phase = PHASE_ENDED,
+	       vehicle->status.task.outcome = OUTCOME_DONE,
+	       vehicle->telemetry.position.point = SCRIPTED_HOME, vehicle->silent = false);
+	ck_assert_int_eq(process_wait(first), 4);
+	ASSERT_CONTAINS(process_output(first), "another command took its place");
+	rig_stop();
+}
+
 START_TEST(control_and_jobs_of_any_plugin)
 {
 	rig_start();
@@ -105,6 +124,6 @@ START_TEST(bash_completes_verbs_flags_keywords_and_vehicles)
 	rig_stop();
 }
 
-TEST_MAIN(90, ONCE(a_flight_by_hand), ONCE(control_and_jobs_of_any_plugin),
-	  ONCE(a_new_token_can_go_straight_into_a_file),
+TEST_MAIN(90, ONCE(a_flight_by_hand), ONCE(the_end_of_another_goto_is_not_taken_for_its_own),
+	  ONCE(control_and_jobs_of_any_plugin), ONCE(a_new_token_can_go_straight_into_a_file),
 	  ONCE(bash_completes_verbs_flags_keywords_and_vehicles))
