@@ -1,4 +1,4 @@
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
@@ -56,6 +56,7 @@ $(BUILD)/obj/%.o: %.c
 
 $(BUILD)/obj/libcommon/daemon/flags.o $(BUILD)/lint/libcommon/daemon/flags.c.tidy: \
 	DEFINES := -DMUSTER_VERSION='"$(VERSION)"'
+$(BUILD)/obj/libcommon/daemon/flags.o: Makefile
 
 define link
 @mkdir -p $(@D)
@@ -124,7 +125,7 @@ $(eval $(call page_library_rule,leaflet.js,$(LEAFLET)/leaflet.min.js))
 $(eval $(call page_library_rule,leaflet.css,$(LEAFLET)/leaflet.css))
 
 programs: $(BUILD)/bin/muster
-$(BUILD)/bin/muster: etc/muster
+$(BUILD)/bin/muster: etc/muster Makefile
 	@mkdir -p $(@D)
 	@sed 's/@VERSION@/$(VERSION)/' $< >$@ && chmod 755 $@
 
