@@ -1,6 +1,7 @@
 #include "test/support/process.h"
 
 #include "libcommon/base/file.h"
+#include "test/support/fixture.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -214,6 +215,14 @@ double process_cpu_s(const struct process *process)
 	ck_assert_int_eq(clock_getcpuclockid(process->pid, &clock), 0);
 	ck_assert_int_eq(clock_gettime(clock, &used), 0);
 	return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+double process_memory_mib(const struct process *process, const char *kind)
+{
+	const char *text = fixture_text(test_text("/proc/%d/smaps_rollup", process->pid));
+	const char *line = must(strstr(text, test_text("\n%s:", kind)));
+
+	return strtod(strchr(line, ':') + 1, NULL) / 1024;
 }
 
 struct outcome process_run(const char *dir, const char *const *argv)

@@ -62,6 +62,9 @@ void process_limit_files(const struct process *process, rlim_t bytes);
 /* Processor time used so far. */
 double process_cpu_s(const struct process *process);
 
+/* A line of /proc/PID/smaps_rollup, such as "Rss" or "Pss". */
+double process_memory_mib(const struct process *process, const char *kind);
+
 struct outcome {
 	int status;
 	const char *output; /* stdout and stderr together */

@@ -1,6 +1,5 @@
 /* The module port beside de_comm (where DE_COMM names it) and a relay that only copies datagrams.
  * One thread plays all the modules, with 32 messages in flight. */
-#include "libcommon/base/file.h"
 #include "test/support/de_peer.h"
 #include "test/support/network.h"
 #include "test/support/process.h"
@@ -124,17 +123,6 @@ static void stop(enum who who, struct process *broker, struct de_peer **receiver
 		de_peer_close(receivers[k]);
 }
 
-static double resident_mb(const struct process *process)
-{
-	struct error error;
-	char *status = must(
-		file_read_text(test_text("/proc/%d/status", process->pid), 1 << 16, NULL, &error));
-	double kb = strtod(strchr(must(strstr(status, "VmRSS")), ':') + 1, NULL);
-
-	free(status);
-	return kb / 1024;
-}
-
 /* Returns the deliveries. A lost one would stall the window, which fails the run. */
 static int64_t pump(struct de_peer *sender, struct de_peer **receivers, int fan, int lengths)
 {
@@ -210,12 +198,12 @@ START_TEST(short_messages)
 		rates[who][run / CONTENDERS] =
 			deliveries * 1e9 / (double)(clock_now_ns() - began_ns);
 		costs[who][run / CONTENDERS] = (process_cpu_s(broker) - cpu_s) * 1e6 / deliveries;
-		memory[who] = resident_mb(broker);
+		memory[who] = process_memory_mib(broker, "Rss");
 		de_peer_close(sender);
 		stop(who, broker, receivers, fan);
 	}
 	printf("\n%-17s %14s %12s %12s\n", shapes[_i].name, "deliveries/s", "CPU us each",
-	       "resident MB");
+	       "resident MiB");
 	for (enum who who = OURS; who < CONTENDERS; who++)
 		if (takes_part(who))
 			printf("%-17s %14.0f %12.2f %12.1f\n", names[who], median(rates[who]),

@@ -2,7 +2,6 @@
  * on the real bus, each with its own connections. A fifth of them have a job, whose text changes
  * every 5 s. Of the 50 readers, 40 get the view of every vehicle twice a second, and 10 get every
  * event. The load runs in this process, on the same cores as the stack. */
-#include "libcommon/base/file.h"
 #include "libcommon/http/websocket.h"
 #include "test/bench/fleetd/load.h"
 #include "test/system/fleetd/stock_plugin.h"
@@ -86,16 +85,6 @@ static void start_through_nats(void)
 	stack_start_fleetd(centre, NULL);
 	add_part("centre's fleetd", centre->fleetd);
 	bench.admin = &centre->admin;
-}
-
-static double resident_mib(const struct process *process)
-{
-	struct error error;
-	char *text = file_read_text(test_text("/proc/%d/statm", process->pid), 256, NULL, &error);
-	double pages = text ? strtod(strchr(text, ' '), NULL) : NAN;
-
-	free(text);
-	return pages * getpagesize() / (1 << 20);
 }
 
 /* From the request's first byte until the link has the command. The pauses are random, so that
@@ -233,7 +222,7 @@ static struct cost measure(int vehicles, struct load_times idle)
 	for (size_t i = 0; i < bench.part_count; i++) {
 		const struct process *process = bench.parts[i].process;
 		struct cost cost = { (process_cpu_s(process) - cpu_s[i]) / seconds,
-				     resident_mib(process) };
+				     process_memory_mib(process, "Rss") };
 
 		printf("    %-20s %5.1f%% of a core %6.1f MiB\n", bench.parts[i].name,
 		       100 * cost.cores, cost.mib);
@@ -380,7 +369,7 @@ START_TEST(fifty_real_links)
 	}
 	for (int i = 0; i < REAL_AIRCRAFT; i++)
 		sum = (struct cost){ sum.cores + process_cpu_s(links[i]),
-				     sum.mib + resident_mib(links[i]) };
+				     sum.mib + process_memory_mib(links[i], "Rss") };
 	printf("%d mspd beside their simulators, all online: %.2f%% of a core and %.1f MiB each\n",
 	       REAL_AIRCRAFT, 1e5 * sum.cores / (double)(clock_now_ms() - start_ms) / REAL_AIRCRAFT,
 	       sum.mib / REAL_AIRCRAFT);
