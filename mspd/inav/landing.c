@@ -5,6 +5,7 @@
 
 enum { SETTLE_MS = 10000, DROP_MS = 1500 };
 #define DROP_M 3.0
+#define GRAVITY_M_S2 9.81
 #define UPRIGHT_DEGREES 60.0
 
 void landing_watch(struct landing *landing, const struct aircraft *aircraft)
@@ -39,6 +40,14 @@ static bool is_shown(const struct landing *landing, const struct aircraft *aircr
 	return true;
 }
 
+/* The least height from which it would have fallen to sink so fast. */
+static double top_of_fall(const struct telemetry *telemetry)
+{
+	double sink = fmin(telemetry->height.climb, 0);
+
+	return telemetry->height.above_home + sink * sink / (2 * GRAVITY_M_S2);
+}
+
 enum landing_verdict landing_judge(struct landing *landing, const struct aircraft *aircraft,
 				   struct error *doubt)
 {
@@ -52,12 +61,14 @@ enum landing_verdict landing_judge(struct landing *landing, const struct aircraf
 		/* One from before a silence says nothing of where it was disarmed. */
 		landing->disarmed_m =
 			reported_within(telemetry->height.at_ms, aircraft->status_ms, DROP_MS)
-				? telemetry->height.above_home
+				? top_of_fall(telemetry)
 				: NAN;
 	}
 	landing->disarmed_itself |= (aircraft->status.arming_flags & MSP_BLOCKED_LANDED) != 0;
 	if (oldest_ms <= landing->disarmed_ms)
 		return LANDING_UNDECIDED;
+	if (isnan(landing->disarmed_m))
+		landing->disarmed_m = top_of_fall(telemetry);
 	if (!is_shown(landing, aircraft, doubt))
 		return LANDING_NOT_SHOWN;
 

@@ -15,7 +15,7 @@ struct landing {
 	bool touched_down; /* and iNAV found that it had landed */
 	int64_t low_ms;	   /* when it was last seen armed, landing and at the ground */
 	int64_t disarmed_ms;
-	double disarmed_m; /* its height then, or NAN */
+	double disarmed_m; /* its height then; NAN until that is known */
 	bool disarmed_itself;
 };
 

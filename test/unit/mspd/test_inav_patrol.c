@@ -203,6 +203,23 @@ START_TEST(a_landing_that_inav_finds_in_the_air_is_a_fall)
 }
 END_TEST
 
+static const double gaps_s[] = { 1.5, 1.7, 2.5, 4 };
+
+START_TEST(a_fall_that_began_in_a_silence_is_no_landing)
+{
+	fly_to(3);
+	AIRFIELD_UNTIL(airfield.status.mode == MODE_LAND, 300);
+	airfield.on_reply = claim_a_landing;
+	airfield.cut = true;
+	airfield_run(gaps_s[_i]);
+	airfield_pilot("disarm");
+	airfield.cut = false;
+	AIRFIELD_UNTIL(airfield.status.armed == TRUTH_NO, 5);
+	ck_assert_double_gt(sim_truth(airfield.sim).height, 10);
+	finish(OUTCOME_FAILED, "fell");
+}
+END_TEST
+
 static const struct {
 	const char *line, *words;
 	int item;
@@ -369,6 +386,7 @@ TEST_MAIN(120, EACH(a_patrol_is_tracked_point_by_point, flights),
 	  EACH(a_pilot_may_disarm_at_the_ground_but_not_above_it, disarmings),
 	  ONCE(a_crash_that_disarms_it_is_no_landing),
 	  ONCE(a_landing_that_inav_finds_in_the_air_is_a_fall),
+	  EACH(a_fall_that_began_in_a_silence_is_no_landing, gaps_s),
 	  EACH(a_silence_over_the_landing_needs_evidence, silences),
 	  ONCE(a_silence_over_the_points_loses_nothing),
 	  ONCE(a_mission_changed_while_waiting_is_noticed),
