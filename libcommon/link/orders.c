@@ -2,6 +2,7 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/link/core.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -45,14 +46,21 @@ bool link_can(const struct link *link, enum command_kind kind, int64_t now_ms, s
 	return link->driver.can(link->driver.context, kind, reason);
 }
 
-/* The mode alone does not show that: without a position a vehicle drifts in it, and a plane that
- * is still on the ground is taking off. */
+/* The mode alone does not show that. In it a vehicle drifts without a position, sinks with its
+ * throttle closed, and flies on to its last target; and a plane on the ground is taking off. */
 static bool stays_in_place(const struct link *link, int64_t now_ms)
 {
-	if (!reported_within(link->telemetry.position.at_ms, now_ms, AGE_FRESH_MS))
+	const struct telemetry *telemetry = &link->telemetry;
+	double reach = link->handling.reach;
+
+	if (!reported_within(telemetry->position.at_ms, now_ms, AGE_FRESH_MS))
 		return false;
-	return link->status.hovers ? link->telemetry.motion.speed < 1
-				   : link->status.landed == TRUTH_NO;
+	if (link->status.hovers)
+		return telemetry->motion.speed < 1 && fabs(telemetry->height.climb) < 1;
+	if (reach > 0 &&
+	    geo_distance(telemetry->position.point, telemetry->target.point) > 2 * reach)
+		return false;
+	return link->status.landed == TRUTH_NO;
 }
 
 /* Words for it, if the vehicle already shows what a safety command asks for. */

@@ -373,6 +373,43 @@ START_TEST(without_a_fix_it_is_not_said_to_hold)
 }
 END_TEST
 
+START_TEST(one_that_sinks_is_not_said_to_hold)
+{
+	hover();
+	airfield_pilot("ch 3 1000");
+	airfield_run(3);
+	ck_assert_double_lt(airfield.telemetry.height.climb, -1);
+	ck_assert_msg(!ask(COMMAND_HOLD), "%s", airfield.message);
+	ASSERT_CONTAINS(airfield.message, "would sink");
+	airfield_stop();
+}
+END_TEST
+
+static bool lose_targets(const struct msp_frame *request)
+{
+	return request->function != MSP_SET_WP;
+}
+
+START_TEST(a_plane_is_said_to_hold_only_at_its_target)
+{
+	struct command go = airfield_order(COMMAND_GOTO, 1500, 0, 30);
+
+	start(SIM_PLANE);
+	airfield_hand_over();
+	ck_assert(airfield_command(&go));
+	airfield.on_request = lose_targets;
+	airfield_pilot("consent off");
+	airfield_run(10);
+	ck_assert_double_gt(airfield_distance(go.target), 1000);
+	ck_assert_msg(!ask(COMMAND_HOLD), "%s", airfield.message);
+	ASSERT_CONTAINS(airfield.message, "use the radio");
+	AIRFIELD_UNTIL(airfield_distance(go.target) < 80, 200);
+	ck_assert(ask(COMMAND_HOLD));
+	ck_assert_str_eq(airfield.message, "already holding");
+	airfield_stop();
+}
+END_TEST
+
 START_TEST(a_planes_pilot_is_warned_and_a_plane_on_the_ground_never_holds)
 {
 	start(SIM_PLANE);
@@ -504,7 +541,8 @@ TEST_MAIN(60, ONCE(a_start_needs_consent_after_arming_and_a_safe_fallback),
 	  ONCE(no_stretch_can_be_completed_without_moving),
 	  EACH(an_emergency_landing_goes_on_until_the_fix_or_the_pilot_is_back, after_gps_loss),
 	  EACH(a_command_refused_for_want_of_a_fix_does_not_drop_it_out_of_navigation, fix_returns),
-	  ONCE(without_a_fix_it_is_not_said_to_hold),
+	  ONCE(without_a_fix_it_is_not_said_to_hold), ONCE(one_that_sinks_is_not_said_to_hold),
+	  ONCE(a_plane_is_said_to_hold_only_at_its_target),
 	  ONCE(a_planes_pilot_is_warned_and_a_plane_on_the_ground_never_holds),
 	  ONCE(quick_holds_and_resumes_start_no_emergency_landing),
 	  ONCE(a_landing_far_away_leaves_no_mission_that_blocks_arming),
