@@ -58,7 +58,9 @@ struct geo_point geo_point_at(struct geo_point origin, struct geo_offset offset)
 
 struct geo_point geo_origin_of(struct geo_point point, struct geo_offset offset)
 {
-	return geo_point_at(point, (struct geo_offset){ -offset.north, -offset.east });
+	/* The metres east count at the origin's latitude. */
+	point = geo_point_at(point, (struct geo_offset){ -offset.north, 0 });
+	return geo_point_at(point, (struct geo_offset){ 0, -offset.east });
 }
 
 struct geo_point geo_point_towards(struct geo_point origin, double bearing, double distance)
