@@ -72,7 +72,7 @@ static struct link *link_of(const struct patrol *patrol)
 
 static int visits(const struct patrol *patrol)
 {
-	return (int)patrol->command.point_count * patrol->command.loops;
+	return command_visits(&patrol->command);
 }
 
 /* A return that was ordered earlier keeps the number of the item that it interrupted. A plane's

@@ -198,7 +198,6 @@ struct msp_geozone_vertex {
 	X(box_mask)      \
 	X(box_ids)       \
 	X(status)        \
-	X(mode_range)    \
 	X(mode_ranges)   \
 	X(analog)        \
 	X(nav_status)    \

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/backoff.h"
 #include "libcommon/base/clock.h"
+#include "libcommon/vehicle/telemetry.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -104,11 +105,6 @@ void connection_failed(struct connection *connection, const char *cause, int64_t
 	enter(connection, CONNECTION_WAITING, cause, now_ms);
 }
 
-static bool is_recent(int64_t at_ms, int64_t now_ms, int64_t limit_ms)
-{
-	return at_ms && now_ms - at_ms < limit_ms;
-}
-
 void connection_received(struct connection *connection, size_t length, bool valid, int64_t now_ms)
 {
 	connection->bytes_in += length;
@@ -119,7 +115,7 @@ void connection_received(struct connection *connection, size_t length, bool vali
 	connection->frame_ms = now_ms;
 	connection->setbacks = 0;
 	connection->due_ms = now_ms + SILENCE_MS + BACKOFF_FIRST_MS;
-	if (!is_recent(connection->refused_ms, now_ms, REFUSAL_MS))
+	if (!reported_within(connection->refused_ms, now_ms, REFUSAL_MS))
 		enter(connection, CONNECTION_UP, "valid frames are arriving", now_ms);
 }
 
@@ -135,10 +131,10 @@ static void diagnose(struct connection *connection, int64_t now_ms)
 	bool starting = connection->state == CONNECTION_CONNECTING &&
 			now_ms - connection->since_ms < CONNECTION_QUIET_MS;
 
-	if (starting || is_recent(connection->frame_ms, now_ms, CONNECTION_QUIET_MS) ||
-	    is_recent(connection->refused_ms, now_ms, REFUSAL_MS))
+	if (starting || reported_within(connection->frame_ms, now_ms, CONNECTION_QUIET_MS) ||
+	    reported_within(connection->refused_ms, now_ms, REFUSAL_MS))
 		return;
-	if (is_recent(connection->bytes_ms, now_ms, NOISE_MS))
+	if (reported_within(connection->bytes_ms, now_ms, NOISE_MS))
 		enter(connection, CONNECTION_NO_FRAMES,
 		      "bytes arrive, but no valid frames: check the baud rate, and that the "
 		      "aircraft's port and the radio are set to MSP",

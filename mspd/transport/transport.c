@@ -96,17 +96,13 @@ static bool open_anew(struct transport *transport, struct error *error)
 	return true;
 }
 
-static bool is_present(struct transport *transport)
-{
-	return !transport->methods->is_present || transport->methods->is_present(transport);
-}
-
 static void on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct transport *transport = context;
 	struct connection *connection = &transport->connection;
 	int64_t now_ms = clock_now_ms();
-	bool present = connection->state == CONNECTION_UP || is_present(transport);
+	bool present =
+		connection->state == CONNECTION_UP || transport->methods->is_present(transport);
 	struct error error;
 
 	if (present != transport->was_present)
@@ -167,7 +163,7 @@ struct transport *transport_open(struct event_base *base, const struct transport
 		return NULL;
 	transport->events = *events;
 	transport->timer = must(evtimer_new(base, on_timer, transport));
-	transport->was_present = is_present(transport);
+	transport->was_present = transport->methods->is_present(transport);
 	connection_want(&transport->connection, clock_now_ms());
 	timer_after(transport->timer, 0);
 
@@ -182,8 +178,7 @@ struct transport *transport_open(struct event_base *base, const struct transport
 void transport_close(struct transport *transport)
 {
 	drop(transport);
-	if (transport->timer)
-		event_free(transport->timer);
+	event_free(transport->timer);
 	free(transport);
 }
 
@@ -191,7 +186,7 @@ void transport_close(struct transport *transport)
 
 void transport_send(struct transport *transport, const uint8_t *bytes, size_t length)
 {
-	if (transport->methods->open && !transport->readable)
+	if (!transport->readable)
 		return;
 	transport->connection.bytes_out += length;
 	transport->connection.packets_out++;

@@ -19,7 +19,7 @@ struct transport_events {
 	void *context;
 };
 
-/* Only `send` is always needed. */
+/* `before_close` and `identified` may be NULL. */
 struct transport_methods {
 	/* A non-blocking descriptor, or -1. */
 	int (*open)(struct transport *transport, struct error *error);

@@ -1,7 +1,5 @@
 #include "test/unit/mspd/airfield.h"
 
-#include "mspd/transport/loopback.h"
-
 #include <sys/param.h>
 
 enum { TICK_MS = 5 };
@@ -51,7 +49,7 @@ static void pass_on(const struct msp_frame *request, const uint8_t *bytes, size_
 		sim_send(airfield.sim, bytes, length, airfield.now_ms);
 }
 
-static void to_aircraft(UNUSED void *context, const uint8_t *bytes, size_t length)
+static void to_aircraft(const uint8_t *bytes, size_t length)
 {
 	struct reader input = reader_of(bytes, length);
 	struct msp_frame request;
@@ -73,12 +71,10 @@ static void to_aircraft(UNUSED void *context, const uint8_t *bytes, size_t lengt
 	pass_on(&request, bytes, length);
 }
 
-static bool on_bytes(UNUSED void *context, const uint8_t *bytes, size_t length)
+static void deliver(const uint8_t *bytes, size_t length)
 {
-	if (!scheduler_receive(&airfield.inav.scheduler, bytes, length, airfield.now_ms))
-		return false;
-	airfield.open_until_ms = airfield.due_ms = 0;
-	return true;
+	if (scheduler_receive(&airfield.inav.scheduler, bytes, length, airfield.now_ms))
+		airfield.open_until_ms = airfield.due_ms = 0;
 }
 
 static void deliver_edited(const uint8_t *bytes, size_t length)
@@ -92,8 +88,7 @@ static void deliver_edited(const uint8_t *bytes, size_t length)
 
 		reply.payload = memcpy(payload, reply.payload, reply.length);
 		airfield.on_reply(&reply, payload);
-		loopback_deliver(airfield.transport, edited,
-				 msp_encode(&reply, edited, sizeof(edited)));
+		deliver(edited, msp_encode(&reply, edited, sizeof(edited)));
 	}
 }
 
@@ -142,8 +137,6 @@ void airfield_start_at(const struct sim_config *config, enum authority authority
 	if (authority > AUTHORITY_OBSERVE)
 		INSIST(sim_set(airfield.sim, "nav_wp_mission_restart", "START",
 			       &(struct error){ 0 }));
-	airfield.transport = loopback_open(to_aircraft, NULL,
-					   &(struct transport_events){ .on_bytes = on_bytes });
 	airfield_restart_link();
 	AIRFIELD_UNTIL(airfield.status.at_ms && !*airfield.status.refusals[COMMAND_PATROL], 60);
 	AIRFIELD_UNTIL(authority == AUTHORITY_OBSERVE || airfield.inav.aircraft.setup.known, 60);
@@ -151,7 +144,6 @@ void airfield_start_at(const struct sim_config *config, enum authority authority
 
 void airfield_stop(void)
 {
-	transport_close(airfield.transport);
 	sim_free(airfield.sim);
 }
 
@@ -166,7 +158,7 @@ void airfield_tick(void)
 		if (airfield.on_reply)
 			deliver_edited(bytes, length);
 		else
-			loopback_deliver(airfield.transport, bytes, length);
+			deliver(bytes, length);
 	}
 	if (airfield.on_tick)
 		airfield.on_tick();
@@ -176,7 +168,7 @@ void airfield_tick(void)
 	struct scheduler_step step = scheduler_step(&airfield.inav.scheduler, airfield.now_ms);
 
 	if (step.length)
-		transport_send(airfield.transport, step.bytes, step.length);
+		to_aircraft(step.bytes, step.length);
 	airfield.due_ms = link_step(&airfield.link, airfield.now_ms);
 	airfield.due_ms = MIN(airfield.due_ms, step.due_ms);
 }

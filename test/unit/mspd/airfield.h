@@ -1,6 +1,5 @@
-/* mspd's logic and a simulated aircraft on a loopback transport, in virtual time. Every test on it
- * also proves that one request is open at a time, and that nothing is written beyond the authority.
- */
+/* mspd's logic and a simulated aircraft, in virtual time. Every test on it also proves that one
+ * request is open at a time, and that nothing is written beyond the authority. */
 #pragma once
 
 #include "mspd/inav/inav.h"
@@ -12,7 +11,6 @@ struct airfield {
 	struct sim *sim;
 	struct link link;
 	struct inav inav;
-	struct transport *transport;
 	struct msp_decoder from_mspd, from_sim;
 	int64_t open_until_ms;
 	uint64_t sequence;
