@@ -19,7 +19,8 @@ json_t *json_parse(const void *bytes, size_t length, struct error *error)
 				   JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &cause);
 
 	if (!value)
-		error_set(error, "line %d: %s", cause.line, cause.text);
+		error_set(error, "line %d: %s%s", cause.line, cause.text,
+			  strstr(cause.text, "'\xc2\xa0'") ? ", which is a no-break space" : "");
 	return value;
 }
 

@@ -1,3 +1,4 @@
+#include "libcommon/base/params.h"
 #include "libcommon/mission/reading.h"
 
 #include <stdlib.h>
@@ -12,7 +13,7 @@ static bool read_json(struct reading *reading, const char *text, size_t length)
 	if (!root)
 		return false;
 
-	bool is_plan = json_object_get(root, "fileType");
+	bool is_plan = params_member(root, "fileType");
 
 	reading->file->format = is_plan ? MISSION_PLAN : MISSION_JSON;
 

@@ -49,6 +49,8 @@ static bool read_place(struct mavlink_import *import, const struct mavlink_item 
 {
 	const struct msp_waypoint *before = last_place(import);
 
+	if (isnan(item->frame))
+		return REFUSE(import->reading, "the item has no frame");
 	if (item->frame == FRAME_TERRAIN || item->frame == FRAME_TERRAIN_INT)
 		return REFUSE(import->reading, "iNAV cannot fly a height above terrain: "
 					       "plan it above home or above sea");

@@ -8,8 +8,8 @@ static bool read_simple(struct mavlink_import *import, const json_t *json)
 {
 	enum { MODE_ABOVE_SEA = 2, FRAME_HOME = 3 };
 	struct reading *reading = import->reading;
-	const json_t *params = json_object_get(json, "params");
-	const json_t *coordinate = json_object_get(json, "coordinate"); /* in older files */
+	const json_t *params = params_member(json, "params");
+	const json_t *coordinate = params_member(json, "coordinate"); /* in older files */
 	size_t given = json_array_size(params);
 	struct mavlink_item item;
 
@@ -21,15 +21,14 @@ static bool read_simple(struct mavlink_import *import, const json_t *json)
 						   : json_array_get(coordinate, i - given),
 					 &item.params[i]))
 			return false;
-	if (!reading_json_number(reading, "doJumpId", json_object_get(json, "doJumpId"),
-				 &item.id) ||
-	    !reading_json_number(reading, "frame", json_object_get(json, "frame"), &item.frame) ||
-	    !reading_json_number(reading, "command", json_object_get(json, "command"),
-				 &item.command))
+	if (!reading_json_number(reading, "doJumpId", params_member(json, "doJumpId"), &item.id) ||
+	    !reading_json_number(reading, "frame", params_member(json, "frame"), &item.frame) ||
+	    !reading_json_number(reading, "command", params_member(json, "command"), &item.command))
 		return false;
 
 	/* The frame is what QGroundControl would send to an aircraft; the mode is what it shows. */
-	if (json_get_number(json, "AltitudeMode") == MODE_ABOVE_SEA && item.frame == FRAME_HOME)
+	if (json_number_value(params_member(json, "AltitudeMode")) == MODE_ABOVE_SEA &&
+	    item.frame == FRAME_HOME)
 		return REFUSE(reading, "AltitudeMode says above sea, but frame says above home: "
 				       "set the altitude mode again in QGroundControl, and save");
 	return mavlink_add(import, &item);
@@ -38,7 +37,7 @@ static bool read_simple(struct mavlink_import *import, const json_t *json)
 static bool read_complex(struct mavlink_import *import, const json_t *json, size_t number)
 {
 	const json_t *items =
-		json_object_get(json_object_get(json, "TransectStyleComplexItem"), "Items");
+		params_member(params_member(json, "TransectStyleComplexItem"), "Items");
 	const char *kind = json_get_text(json, "complexItemType");
 
 	if (!json_array_size(items))
@@ -54,24 +53,25 @@ static bool read_complex(struct mavlink_import *import, const json_t *json, size
 
 static void read_extras(struct reading *reading, const json_t *root)
 {
-	const json_t *fence = json_object_get(root, "geoFence");
+	const json_t *fence = params_member(root, "geoFence");
 
 	*reading->where = '\0';
-	if (json_array_size(json_object_get(fence, "circles")) ||
-	    json_array_size(json_object_get(fence, "polygons")) ||
-	    json_array_size(json_object_get(fence, "polygon")))
+	if (json_array_size(params_member(fence, "circles")) ||
+	    json_array_size(params_member(fence, "polygons")) ||
+	    json_array_size(params_member(fence, "polygon")))
 		reading_omit(reading, "an iNAV mission cannot hold the plan's geofence");
-	if (json_array_size(json_object_get(json_object_get(root, "rallyPoints"), "points")))
+	if (json_array_size(params_member(params_member(root, "rallyPoints"), "points")))
 		reading_omit(reading, "an iNAV mission cannot hold the plan's rally points");
 }
 
 bool mission_read_plan(struct reading *reading, const json_t *root)
 {
-	const json_t *mission = json_object_get(root, "mission");
-	const json_t *items = json_object_get(mission, "items");
-	const json_t *home = json_object_get(mission, "plannedHomePosition");
+	const json_t *mission = params_member(root, "mission");
+	const json_t *items = params_member(mission, "items");
+	const json_t *home = params_member(mission, "plannedHomePosition");
+	const char *type = json_string_value(params_member(root, "fileType")) ?: "";
 
-	if (strcmp(json_get_text(root, "fileType"), "Plan") != 0 || !json_is_array(items))
+	if (strcasecmp(type, "Plan") != 0 || !json_is_array(items))
 		return REFUSE(reading, "not a plan: it needs the fileType Plan, and mission.items");
 
 	struct mavlink_import import = mavlink_begin(reading);
@@ -85,8 +85,8 @@ bool mission_read_plan(struct reading *reading, const json_t *root)
 		const json_t *item = json_array_get(items, i);
 
 		TEXT_SET(reading->where, "item %zu", i + 1);
-		ok = json_object_get(item, "command") ? read_simple(&import, item)
-						      : read_complex(&import, item, i + 1);
+		ok = params_member(item, "command") ? read_simple(&import, item)
+						    : read_complex(&import, item, i + 1);
 	}
 	read_extras(reading, root);
 	return mavlink_end(&import, ok);

@@ -96,10 +96,16 @@ bool reading_json_number(struct reading *reading, const char *name, const json_t
 	return reading_number(reading, name, json_string_value(value), out);
 }
 
-bool reading_action(struct reading *reading, const char *name, int *out)
+bool reading_action(struct reading *reading, const char *given, int *out)
 {
-	if (!name)
+	char copy[64];
+
+	if (!given)
 		return REFUSE(reading, "the item has no action");
+	TEXT_SET(copy, "%s", given);
+
+	const char *name = text_trim(copy);
+
 	if (strcasecmp(name, "PH_TIME") == 0)
 		name = mission_action_name(MSP_ACTION_POSHOLD_TIME);
 	else if (strcasecmp(name, "PH_UNLIM") == 0)

@@ -33,7 +33,7 @@ void reading_omit(struct reading *reading, const char *format, ...) PRINTF_LIKE(
 bool reading_number(struct reading *reading, const char *name, const char *text, double *out);
 bool reading_json_number(struct reading *reading, const char *name, const json_t *value,
 			 double *out);
-bool reading_action(struct reading *reading, const char *name, int *out);
+bool reading_action(struct reading *reading, const char *given, int *out);
 
 /* Check the ranges, and add to the open part. */
 bool reading_add(struct reading *reading, const struct draft_item *draft);

@@ -81,6 +81,13 @@ static const char *const dialects[] = {
 	SHEET("\"", "\t"),
 	SHEET("\"", ","),
 	SHEET("", ";"),
+	XML("<missionitem action=' WAYPOINT ' lat='47.1' lon='-8.1' alt='16'/>"
+	    "<missionitem action='PH_TIME ' lat='47.2' lon='-8.2' alt='16' parameter1='5'/>"
+	    "<missionitem action='WAYPOINT' lat='47.3' lon='-8.3' alt='16'/>"),
+	"{\"filetype\": \"plan\", \"Mission\": {\"Items\": ["
+	"{\"Command\": 16, \"Frame\": 3, \"Params\": [0, 0, 0, null, 47.1, -8.1, 16]},"
+	"{\"command\": 19, \"frame\": 3, \"params\": [5, 0, 0, null, 47.2, -8.2, 16]},"
+	"{\"command\": 16, \"frame\": 3, \"params\": [0, 0, 0, null, 47.3, -8.3, 16]}]}}",
 };
 
 START_TEST(every_dialect_gives_the_same_points)
@@ -191,6 +198,8 @@ static const struct {
 } bad_files[] = {
 	{ " \n", "empty" },
 	{ "lat,lon\n47,8\n", "not a mission file" },
+	{ "{\n\xc2\xa0}", "line 2: string or '}' expected near '\xc2\xa0', which is a no-break" },
+	{ PLAN(SIMPLE("\"doJumpId\": 1")), "item 1: the item has no frame" },
 	{ "<gpx/>", "its root is <gpx>" },
 	{ XML(""), "holds no item" },
 	{ "\n<mission>\n" POINT, "line 3: not valid XML" },
