@@ -60,7 +60,8 @@ static int check_install(struct change *change, struct error *error)
 		return 422;
 	if (!known || renamed || rotate)
 		change->token = token_new(CALLER_PLUGIN);
-	change->reply = json_pack("{sb sn}", "created", !known, "token");
+	change->reply = json_pack("{sb sn so}", "created", !known, "token", "ignored",
+				  manifest_ignored(http_request_json(change->request, error)));
 	TEXT_SET(change->message, "%s %s%s", known ? "updated" : "installed", subject->plugin,
 		 known && *change->token.text ? ", with a new token" : "");
 	return renamed ? status_if_idle(change, error) : 200;

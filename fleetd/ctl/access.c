@@ -161,7 +161,12 @@ static void print_plugins(const json_t *list)
 static void print_installed(const json_t *answer)
 {
 	const char *id = words_member(json_object_get(answer, "plugin"), "id");
+	json_t *name;
+	size_t i;
 
+	json_array_foreach(json_object_get(answer, "ignored"), i, name)
+		ctl_note("'%.40s' is no known member of a manifest, and has no effect",
+			 json_string_value(name));
 	ctl_note("%s %s%s", json_get_bool(answer, "created") ? "installed" : "updated", id,
 		 json_get_bool(answer, "reachable") ? "" : "; its service does not answer yet");
 	print_token(answer, id);

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MANIFEST_MAX_BYTES = 64 << 10 };
+enum { MANIFEST_MAX_BYTES = 64 << 10, MAX_IGNORED = 16 };
 
 static const struct param members[] = {
 	{ .name = "id", .type = PARAM_TEXT, .required = true },
@@ -89,6 +89,28 @@ json_t *manifest_check(const json_t *given, struct error *error)
 	return NULL;
 }
 
+json_t *manifest_ignored(const json_t *given)
+{
+	json_t *ignored = must(json_array()), *value;
+	const char *key;
+
+	json_object_foreach((json_t *)given, key, value)
+		if (!params_declares(members, key) && json_array_size(ignored) < MAX_IGNORED)
+			json_array_append_new(ignored, json_string(key));
+	return ignored;
+}
+
+static void warn_of_ignored(const char *path, const json_t *given)
+{
+	json_t *ignored = manifest_ignored(given), *name;
+	size_t i;
+
+	json_array_foreach(ignored, i, name)
+		log_warning("%s: '%.40s' is no known member, and has no effect", path,
+			    json_string_value(name));
+	json_decref(ignored);
+}
+
 static bool is_new(const json_t *manifest, json_t *known, struct error *error)
 {
 	const char *operator_name = json_get_text(manifest, "operator");
@@ -111,6 +133,7 @@ static bool read_one(const char *path, json_t *known, struct error *error)
 
 	if (!given)
 		return false;
+	warn_of_ignored(path, given);
 
 	json_t *manifest = manifest_check(given, error);
 	bool ok = manifest && is_new(manifest, known, error);

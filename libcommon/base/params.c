@@ -113,19 +113,21 @@ static bool check_one(const struct param *param, const json_t *given, json_t *ch
 	return true;
 }
 
+bool params_declares(const struct param *table, const char *name)
+{
+	while (table->name && strcasecmp(table->name, name) != 0)
+		table++;
+	return table->name;
+}
+
 static bool all_declared(const struct param *table, const json_t *given, struct error *error)
 {
 	const char *key;
 	json_t *value;
 
-	json_object_foreach((json_t *)given, key, value) {
-		const struct param *param = table;
-
-		while (param->name && strcasecmp(param->name, key) != 0)
-			param++;
-		if (!param->name)
+	json_object_foreach((json_t *)given, key, value)
+		if (!params_declares(table, key))
 			return FAIL(error, "unknown argument '%s'", key);
-	}
 	return true;
 }
 

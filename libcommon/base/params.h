@@ -23,6 +23,9 @@ enum params_unknown { PARAMS_IGNORE_UNKNOWN, PARAMS_REFUSE_UNKNOWN };
 json_t *params_check(const struct param *table, const json_t *given, enum params_unknown unknown,
 		     struct error *error);
 
+/* Whether the table has that name, in any letter case. */
+bool params_declares(const struct param *table, const char *name);
+
 /* A member in any letter case, or NULL. */
 json_t *params_member(const json_t *object, const char *name);
 

@@ -108,6 +108,20 @@ START_TEST(blanks_around_a_word_of_a_rovers_manifest_do_not_count)
 }
 END_TEST
 
+START_TEST(a_misspelt_member_of_a_bundled_manifest_is_named)
+{
+	const char *plugins = test_folder(), *mine = test_text("%s/mine", plugins);
+
+	ck_assert_int_eq(mkdir(mine, 0700), 0);
+	test_file(mine, "droneos-plugin.json", "{\"ID\": \"mine\", \"sites \": [\"north\"]}");
+
+	const char *said = process_expect(check(test_text("fleetd --plugins %s", plugins)), 0,
+					  "'sites ' is no known member");
+
+	ck_assert_ptr_null(strstr(said, "'ID'"));
+}
+END_TEST
+
 static const struct {
 	const char *words[4];
 	int status;
@@ -140,4 +154,5 @@ TEST_MAIN(60, EACH(lines_are_split_and_never_evaluated, readings),
 	  EACH(a_mistake_is_named_with_its_line, mistakes), ONCE(a_mistake_stops_the_start),
 	  ONCE(a_server_outside_an_ordinary_users_path_is_found),
 	  ONCE(blanks_around_a_word_of_a_rovers_manifest_do_not_count),
+	  ONCE(a_misspelt_member_of_a_bundled_manifest_is_named),
 	  EACH(its_own_command_line, commands))

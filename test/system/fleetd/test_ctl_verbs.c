@@ -91,6 +91,8 @@ START_TEST(a_new_token_can_go_straight_into_a_file)
 	ck_assert_ptr_null(strstr(CTL("plugins", "install", manifest).output, "dpl_"));
 	CTL_EXPECT(0, "dpl_", "plugins", "install", manifest, "--rotate-token");
 	CTL_EXPECT(0, "installed", "plugins");
+	CTL_EXPECT(0, "'site' is no known member", "plugins", "install",
+		   test_file(test_folder(), "a.json", "{\"id\": \"spray\", \"site\": []}"));
 	CTL_EXPECT(0, "Removed spray", "plugins", "remove", "spray");
 	rig_stop();
 }
