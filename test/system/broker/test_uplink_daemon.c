@@ -344,6 +344,28 @@ START_TEST(a_return_home_passes_a_plan_that_waits_for_the_disk)
 }
 END_TEST
 
+START_TEST(a_ninth_change_that_would_wait_for_the_disk_is_refused)
+{
+	begin(false, CLOUD_CODE, true);
+
+	struct socket_reader *station = station_open(&cloud, "console");
+
+	setenv("STUCK_DISK_WHILE", test_text("%s/stuck", dir), 1);
+	process_preload("slow_disk");
+	process_start(dir, ARGS("uplinkd", "-c", config));
+	process_preload(NULL);
+	station_await(station, DE_TYPE_UNIT_ID, "kept");
+
+	const char *stuck = test_file(dir, "stuck", "");
+
+	for (int i = 0; i < 9; i++)
+		station_send(station, "77", DE_TYPE_PLAN, "{\"j\":{\"fileType\":\"de_plan\"}}");
+	station_await(station, DE_TYPE_NOTICE, "8 changes are waiting");
+	unlink(stuck);
+	finish(station);
+}
+END_TEST
+
 START_TEST(serves_modules_with_no_cloud)
 {
 	dir = test_folder();
@@ -416,5 +438,6 @@ TEST_MAIN(180, EACH(carries_messages_both_ways_as_the_same_unit, upstream),
 	  EACH(obeys_a_ground_station_but_no_module, upstream), ONCE(serves_modules_with_no_cloud),
 	  ONCE(logs_what_it_refuses_and_does_even_while_jobd_is_away),
 	  ONCE(a_return_home_passes_a_plan_that_waits_for_the_disk),
+	  ONCE(a_ninth_change_that_would_wait_for_the_disk_is_refused),
 	  ONCE(names_the_host_in_the_handshake), ONCE(a_stalled_server_costs_only_messages),
 	  EACH(checks_its_settings, checks))

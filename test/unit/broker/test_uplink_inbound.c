@@ -35,10 +35,15 @@ END_TEST
 
 START_TEST(a_flood_of_refusals_is_counted_and_hides_no_action)
 {
+	int answered = 0;
+
 	begin();
 	sandbox_pass(UNIT_TICK_MS);
 	for (int i = 0; i < 1000; i++)
 		sandbox_ask(test_text("stranger%d", i % 50), 0, DE_TYPE_CONFIG_ACTION, "{'a':4}");
+	for (const char *at = sandbox_take(sandbox.cloud); (at = strstr(at, "not carried")); at++)
+		answered++;
+	ck_assert_int_eq(answered, 20);
 	ck_assert_uint_eq(json_array_size(sandbox.activity), 20);
 	ASSERT_CONTAINS(sandbox_take(sandbox.activity),
 			"refused power-off from stranger0: it is not enabled on this unit");
@@ -46,6 +51,42 @@ START_TEST(a_flood_of_refusals_is_counted_and_hides_no_action)
 	sandbox_pass(180000);
 	ck_assert_str_eq(sandbox_take(sandbox.activity),
 			 "erased the plan\nfurther requests that were refused: 980");
+	sandbox_close();
+}
+END_TEST
+
+static void expect_refusal(uint32_t type, const char *body, const char *why)
+{
+	sandbox_ask("gcs", ALL, type, body);
+	ASSERT_CONTAINS(sandbox_take(sandbox.cloud), why);
+	ck_assert_str_eq(sandbox_take(sandbox.disk), "");
+}
+
+START_TEST(a_plan_or_name_past_its_limit_is_refused)
+{
+	const char *steps = "{}";
+
+	for (int i = 0; i < 1000; i++)
+		steps = test_text("%s,{}", steps);
+	begin();
+	expect_refusal(DE_TYPE_PLAN, test_text(PLAN("%s"), steps), "over 1000 steps");
+	expect_refusal(DE_TYPE_PLAN, test_text(PLAN("%*s"), 1 << 20, ""), "over 1 MiB");
+	expect_refusal(DE_TYPE_RENAME, test_text("{'UN':'%0256d','DS':''}", 0), "255 bytes");
+	sandbox_close();
+}
+END_TEST
+
+START_TEST(the_party_longest_silent_is_forgotten)
+{
+	begin();
+	sandbox_pass(UNIT_TICK_MS);
+	for (int i = 0; i < UNIT_MAX_PARTIES; i++)
+		sandbox_ask(test_text("other%d", i), 0, DE_TYPE_UNIT_ID, "{'GS':true}");
+	sandbox_take(sandbox.cloud);
+	sandbox_ask("other0", 0, 7001, "{}");
+	ck_assert_str_eq(sandbox_take(sandbox.cloud), "");
+	sandbox_ask("gcs", 0, 7001, "{}");
+	ASSERT_CONTAINS(sandbox_take(sandbox.cloud), "'mt':1005,'tg':'gcs'");
 	sandbox_close();
 }
 END_TEST
@@ -266,5 +307,6 @@ TEST_MAIN(60, ONCE(a_flood_of_refusals_is_counted_and_hides_no_action),
 	  ONCE(passes_down_only_what_a_party_can_send), ONCE(a_plan_runs_on_events_and_items),
 	  EACH(a_refused_change_keeps_the_plan, harmless), ONCE(a_control_unit_tells_its_place),
 	  EACH(tells_what_the_vehicle_reports, with_cloud),
-	  ONCE(an_old_report_is_never_sent_as_new),
+	  ONCE(a_plan_or_name_past_its_limit_is_refused),
+	  ONCE(the_party_longest_silent_is_forgotten), ONCE(an_old_report_is_never_sent_as_new),
 	  ONCE(a_group_message_may_have_null_for_its_target))
