@@ -29,8 +29,9 @@ static bool opens(const struct stack *stack, const char *next)
 
 static const char *digest(const struct stack *stack)
 {
-	return process_run(test_folder(), ARGS("sha256sum", test_text("%s/fleet.db", stack->dir)))
-		.output;
+	const char *path = test_text("%s/fleet.db", stack->dir);
+
+	return process_expect(process_run(test_folder(), ARGS("sha256sum", path)), 0, path);
 }
 
 START_TEST(a_history_is_carried_forward_whole_or_not_at_all)

@@ -127,9 +127,9 @@ START_TEST(a_second_job_is_refused)
 	start_patrol(PHASE_RUNNING);
 	ASSERT_CONTAINS(published.refusals[COMMAND_PATROL], "busy with a patrol for job job1");
 	send(COMMAND_PATROL, 2);
-	ck_assert(!last.ok);
+	ck_assert(answers == 2 && !last.ok);
 	send(COMMAND_ADOPT, 2);
-	ck_assert(!last.ok);
+	ck_assert(answers == 3 && !last.ok);
 	send(COMMAND_CANCEL, 2);
 	send(COMMAND_ADOPT, 1);
 	ck_assert(last.ok);

@@ -299,6 +299,8 @@ START_TEST(the_limits_are_exact)
 	ASSERT_CONTAINS(error.text, "iNAV holds 120");
 	for (int i = 0; i < MISSION_MAX_PARTS; i++)
 		parts = test_text("%s<missionitem action='RTH' flag='165'/>", parts);
+	file.mission = fixture_mission(test_text(XML("%s"), parts));
+	ck_assert_int_eq(mission_part_count(&file.mission), MISSION_MAX_PARTS);
 	parts = test_text(XML("%s" POINT), parts);
 	ck_assert(!mission_file_parse(parts, strlen(parts), &file, &error));
 	ASSERT_CONTAINS(error.text, "too many missions");

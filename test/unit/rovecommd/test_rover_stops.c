@@ -229,6 +229,7 @@ START_TEST(manual_drive_neither_outlasts_an_outage_nor_fights_autonomy)
 	struct error error;
 
 	yard_say(yard, "radio off");
+	ck_assert_msg(ask_to_drive(yard, 7, &error), "%s", error.text);
 	for (int i = 0; i < 30 && ask_to_drive(yard, 7, &error); i++)
 		yard_run(yard, 100);
 	yard_say(yard, "radio on");
