@@ -27,6 +27,9 @@ void fuzz_one(const uint8_t *data, size_t size)
 
 	sandbox = (struct sandbox){ 0 };
 	sandbox_open();
+	sandbox.unit.settings.operator_name = "cloud";
+	sandbox.unit.settings.power_programs[UNIT_POWER_OFF] = "stand-in";
+	sandbox.unit.settings.power_programs[UNIT_REBOOT] = "stand-in";
 	sandbox_start();
 	sandbox_go_online();
 	while (fuzz_next_piece(&input, &piece)) {
