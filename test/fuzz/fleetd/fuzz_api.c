@@ -46,7 +46,6 @@ static void *run_fleetd(void *context UNUSED)
 
 void fuzz_start(void)
 {
-	struct error error;
 	pthread_t thread;
 
 	network_isolate();
@@ -54,7 +53,7 @@ void fuzz_start(void)
 	dir = test_folder();
 	for (size_t i = 0; i < ARRAY_LEN(daemons); i++)
 		processes[i] = process_start(dir, daemons[i]);
-	ck_assert(flag_listen(&(struct flag){ .target = &listener }, LISTEN, &error));
+	listener = network_address(LISTEN);
 	pthread_create(&thread, NULL, run_fleetd, NULL);
 	WAIT_UNTIL(access(test_text("%s/api.url", dir), F_OK) == 0, 120);
 }

@@ -3,6 +3,7 @@
 #include "libcommon/http/handshake.h"
 #include "libcommon/http/websocket.h"
 #include "test/fuzz/fuzz.h"
+#include "test/support/loopback.h"
 
 #include <event2/event.h>
 #include <netinet/in.h>
@@ -53,11 +54,10 @@ void fuzz_start(void)
 		{ .methods = HTTP_ANY, .path = "/echo/{name}/{rest...}", .handle = serve_echo },
 		{ 0 },
 	};
-	struct address address;
+	const struct address address = loopback_any_port();
 	struct error error;
 
 	base = must(event_base_new());
-	ck_assert(flag_listen(&(struct flag){ .target = &address }, ":0", &error));
 	server = must(http_server_new(base, &address, &(struct http_server_options){ 0 }, &error));
 	http_server_route(server, routes, NULL);
 }

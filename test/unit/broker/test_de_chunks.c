@@ -1,5 +1,6 @@
 #include "broker/de/chunks.h"
 #include "libcommon/de/protocol.h"
+#include "test/support/network.h"
 #include "test/support/test.h"
 
 #include <stdlib.h>
@@ -11,12 +12,7 @@ static char delivered[512];
 
 static struct address host(int number)
 {
-	struct address address;
-	struct error error;
-
-	ck_assert(flag_listen(&(struct flag){ .target = &address },
-			      test_text("127.0.0.%d:61111", number), &error));
-	return address;
+	return network_address(test_text("127.0.0.%d:61111", number));
 }
 
 static enum chunks_result feed(const struct address *source, uint16_t number, const void *bytes,

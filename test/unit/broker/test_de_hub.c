@@ -1,4 +1,5 @@
 #include "broker/de/hub.h"
+#include "test/support/network.h"
 #include "test/support/test.h"
 
 #include <stdlib.h>
@@ -54,11 +55,9 @@ static const char *json_text(const char *text)
 static void take(int port, const char *message)
 {
 	const char *text = json_text(message);
+	const struct address source = network_address(test_text("127.0.0.1:%d", port));
 	struct de_envelope envelope;
-	struct address source;
-	struct error error;
 
-	ck_assert(flag_listen(&(struct flag){ .target = &source }, test_text(":%d", port), &error));
 	ck_assert_ptr_null(de_envelope_parse(text, strlen(text), &envelope));
 	hub_take(&hub, &source, &envelope, text, strlen(text), now_ms);
 }

@@ -4,16 +4,9 @@
 #define ALL UINT32_MAX
 #define PLAN(steps) "{'j':{'fileType':'de_plan','de_mission':{'modules':[" steps "]}}}"
 
-static void begin(void)
-{
-	sandbox_open();
-	sandbox_start();
-	sandbox_go_online();
-}
-
 START_TEST(is_renamed_only_if_that_is_stored)
 {
-	begin();
+	sandbox_open_online();
 	sandbox_ask("gcs", 0x1, DE_TYPE_RENAME, "{'UN':'two','DS':''}");
 	sandbox.disk_full = true;
 	sandbox_ask("gcs", ALL, DE_TYPE_RENAME, "{'UN':'two','DS':''}");
@@ -37,7 +30,7 @@ START_TEST(a_flood_of_refusals_is_counted_and_hides_no_action)
 {
 	int answered = 0;
 
-	begin();
+	sandbox_open_online();
 	sandbox_pass(UNIT_TICK_MS);
 	for (int i = 0; i < 1000; i++)
 		sandbox_ask(test_text("stranger%d", i % 50), 0, DE_TYPE_CONFIG_ACTION, "{'a':4}");
@@ -68,7 +61,7 @@ START_TEST(a_plan_or_name_past_its_limit_is_refused)
 
 	for (int i = 0; i < 1000; i++)
 		steps = test_text("%s,{}", steps);
-	begin();
+	sandbox_open_online();
 	expect_refusal(DE_TYPE_PLAN, test_text(PLAN("%s"), steps), "over 1000 steps");
 	expect_refusal(DE_TYPE_PLAN, test_text(PLAN("%*s"), 1 << 20, ""), "over 1 MiB");
 	expect_refusal(DE_TYPE_RENAME, test_text("{'UN':'%0256d','DS':''}", 0), "255 bytes");
@@ -78,7 +71,7 @@ END_TEST
 
 START_TEST(the_party_longest_silent_is_forgotten)
 {
-	begin();
+	sandbox_open_online();
 	sandbox_pass(UNIT_TICK_MS);
 	for (int i = 0; i < UNIT_MAX_PARTIES; i++)
 		sandbox_ask(test_text("other%d", i), 0, DE_TYPE_UNIT_ID, "{'GS':true}");
@@ -93,7 +86,7 @@ END_TEST
 
 START_TEST(entries_wait_for_the_arbiter_up_to_a_bound)
 {
-	begin();
+	sandbox_open_online();
 	sandbox.arbiter_away = true;
 	for (int i = 0; i < 130; i++) {
 		sandbox_ask("gcs", 0, DE_TYPE_CONFIG_ACTION, "{'a':5}");
@@ -109,7 +102,7 @@ END_TEST
 
 START_TEST(asks_a_stranger_who_it_is_but_not_at_each_message)
 {
-	begin();
+	sandbox_open_online();
 	for (int i = 0; i < 10; i++)
 		sandbox_ask("new", 0, 7001, "{}");
 	sandbox_ask("gcs", 0, 7001, "{}");
@@ -122,7 +115,7 @@ END_TEST
 
 START_TEST(passes_down_only_what_a_party_can_send)
 {
-	begin();
+	sandbox_open_online();
 	sandbox_from_cloud("{'ty':'uv','sd':'gcs','mt':1030,'ms':{'A':true}}");
 	sandbox_from_cloud("{'ty':'g','mt':1030,'ms':{'A':true}}");
 	sandbox_from_cloud("{'ty':'s','sd':'gcs','mt':1030,'ms':{'A':true}}");
@@ -139,7 +132,7 @@ END_TEST
 
 START_TEST(a_plan_runs_on_events_and_items)
 {
-	begin();
+	sandbox_open_online();
 	sandbox_ask("gcs", 0x100, DE_TYPE_PLAN,
 		    PLAN("{'ew':'a','c':[{'mt':7001,'ms':1,'p':4095,'sd':'_SYS_'},{'mt':1061,'ms':{"
 			 "'d':'b'}}]},"
@@ -185,7 +178,7 @@ static const struct {
 
 START_TEST(a_refused_change_keeps_the_plan)
 {
-	begin();
+	sandbox_open_online();
 	sandbox_ask("gcs", ALL, DE_TYPE_PLAN,
 		    PLAN("{'ew':'a','c':[{'mt':1005,'ms':{'C':502}},{'mt':7001}]}"));
 	sandbox_take(sandbox.disk);
@@ -205,7 +198,7 @@ START_TEST(a_control_unit_tells_its_place)
 	json_t *fixed = sandbox_json("{'lat':470000000,'lng':80000000,'alt_abs':120000}");
 	json_t *base = sandbox_json("{'lat':30000000,'lng':40000000}");
 
-	begin();
+	sandbox_open_online();
 	sandbox.unit.settings.control_unit = true;
 	sandbox.unit.settings.location = fixed;
 	sandbox_pass(3000);
@@ -269,7 +262,7 @@ END_TEST
 
 START_TEST(an_old_report_is_never_sent_as_new)
 {
-	begin();
+	sandbox_open_online();
 	sandbox_report();
 	sandbox_pass(1000);
 	sandbox_take(sandbox.cloud);
@@ -292,7 +285,7 @@ END_TEST
 /* As the web client's button for an event sends it. */
 START_TEST(a_group_message_may_have_null_for_its_target)
 {
-	begin();
+	sandbox_open_online();
 	sandbox_ask("gcs", ALL, DE_TYPE_PLAN, PLAN("{'ew':'go','c':[{'mt':7001,'ms':{}}]}"));
 	sandbox_take(sandbox.modules);
 	sandbox_from_cloud("{'ty':'g','sd':'gcs','st':'w','tg':null,'mt':1061,'ms':{'d':'go'}}");

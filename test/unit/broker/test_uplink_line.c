@@ -2,6 +2,8 @@
 #include "libcommon/daemon/flags.h"
 #include "test/unit/broker/uplink_sandbox.h"
 
+enum { NO_CALL_MS = 600000 }; /* how long time_to_next_call() waits */
+
 static int64_t shown(const char *key)
 {
 	return json_get_integer(sandbox.state, key);
@@ -28,21 +30,14 @@ static int64_t time_to_next_call(void)
 	int64_t start_ms = sandbox.now_ms;
 
 	json_array_clear(sandbox.calls);
-	while (!json_array_size(sandbox.calls) && sandbox.now_ms - start_ms < 600000)
+	while (!json_array_size(sandbox.calls) && sandbox.now_ms - start_ms < NO_CALL_MS)
 		sandbox_pass(UNIT_TICK_MS);
 	return sandbox.now_ms - start_ms;
 }
 
-static void begin_online(void)
-{
-	sandbox_open();
-	sandbox_start();
-	sandbox_go_online();
-}
-
 START_TEST(escapes_the_login_and_dials_the_offered_server)
 {
-	begin_online();
+	sandbox_open_online();
 	ck_assert_str_eq(
 		sandbox_take(sandbox.calls),
 		test_text(
@@ -100,7 +95,7 @@ END_TEST
 
 START_TEST(logs_in_at_once_after_a_cut)
 {
-	begin_online();
+	sandbox_open_online();
 	sandbox_pass(60000);
 	ck_assert_int_eq(shown("state"), DE_UPLINK_ONLINE);
 	unit_lose_line(&sandbox.unit, "cut", sandbox.now_ms);
@@ -111,7 +106,7 @@ END_TEST
 
 START_TEST(silence_is_a_dead_line)
 {
-	begin_online();
+	sandbox_open_online();
 	sandbox.pongs = false;
 	ck_assert_int_eq(time_to_next_call(), 10000 + UNIT_TICK_MS);
 	answer_login("{'e':0,'cs':{'f':'K','g':'h','h':'9'}}");
@@ -133,7 +128,7 @@ static const char *const odd_messages[] = {
 
 START_TEST(an_odd_message_does_not_deafen_it)
 {
-	begin_online();
+	sandbox_open_online();
 	sandbox_from_cloud(odd_messages[_i]);
 	sandbox_ask("gcs", 0, DE_TYPE_REMOTE_EXECUTE, "{'C':1004}");
 	ASSERT_CONTAINS(sandbox_take(sandbox.cloud), "'mt':1004,'tg':'gcs'");
@@ -144,7 +139,7 @@ END_TEST
 
 START_TEST(is_switched_off_for_a_time)
 {
-	begin_online();
+	sandbox_open_online();
 	sandbox_ask("gcs", 0x1, DE_TYPE_LINE_SET, "{'ws':false}");
 	ASSERT_CONTAINS(sandbox_take(sandbox.cloud), "lacks the permission");
 	sandbox_ask("gcs", 0xf00, DE_TYPE_LINE_SET, "{'ws':false,'wsd':120}");
@@ -153,7 +148,7 @@ START_TEST(is_switched_off_for_a_time)
 	ck_assert_int_eq(time_to_next_call(), 120000 + UNIT_TICK_MS);
 	sandbox_go_online();
 	sandbox_ask("gcs", 0xf00, DE_TYPE_LINE_SET, "{'ws':true,'wsd':5}");
-	ck_assert_int_eq(time_to_next_call(), 600000);
+	ck_assert_int_eq(time_to_next_call(), NO_CALL_MS);
 	ck_assert_int_eq(shown("state"), DE_UPLINK_DISCONNECTED);
 	sandbox_close();
 }
@@ -192,14 +187,14 @@ START_TEST(only_a_refusal_bars_a_module)
 	answer_licence("{'e':0}");
 	expect_licences("[{'serial':'ok','hardware_type':1,'verified':true},"
 			"{'serial':'a b','hardware_type':1,'verified':true}]");
-	ck_assert_int_eq(time_to_next_call(), 600000);
+	ck_assert_int_eq(time_to_next_call(), NO_CALL_MS);
 	sandbox_close();
 }
 END_TEST
 
 START_TEST(verdicts_are_bounded)
 {
-	begin_online();
+	sandbox_open_online();
 	for (int i = 0; i < 300; i++) {
 		sandbox_list_modules(test_text("[{'alive':true,'serial':'s%d'}]", i));
 		answer_licence("{'e':0}");

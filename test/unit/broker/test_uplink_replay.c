@@ -2,6 +2,7 @@
  * times, and expects de_comm's side but for its faults. */
 #include "broker/de/hub.h"
 #include "test/support/fixture.h"
+#include "test/support/network.h"
 #include "test/unit/broker/uplink_sandbox.h"
 
 #include <sodium.h>
@@ -136,12 +137,9 @@ static void settle(void)
 
 static void from_module(const char *peer, const char *bytes, size_t length)
 {
-	const struct endpoint endpoint = { "127.0.0.1", (uint16_t)*peer };
+	const struct address source = network_address(test_text("127.0.0.1:%d", *peer));
 	struct de_envelope envelope;
-	struct address source;
-	struct error error;
 
-	ck_assert(endpoint_resolve(&endpoint, "", &source, &error));
 	ck_assert(!de_envelope_parse(bytes, length, &envelope));
 	hub_take(&hub, &source, &envelope, bytes, length, sandbox.now_ms);
 	if (envelope.type == DE_TYPE_MODULE_ID)

@@ -213,6 +213,13 @@ void sandbox_go_online(void)
 	json_array_clear(sandbox.modules);
 }
 
+void sandbox_open_online(void)
+{
+	sandbox_open();
+	sandbox_start();
+	sandbox_go_online();
+}
+
 void sandbox_pass(int64_t ms)
 {
 	for (; ms > 0; ms -= UNIT_TICK_MS) {

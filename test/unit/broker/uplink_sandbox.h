@@ -31,6 +31,9 @@ void sandbox_close(void);
 /* Answers the login and greets the unit. The ground station "gcs" then introduces itself. */
 void sandbox_go_online(void);
 
+/* Opens, starts and goes online, with the settings as they come. */
+void sandbox_open_online(void);
+
 /* The disk and the arbiter answer. Passing time and the cloud's messages end with this. */
 void sandbox_settle(void);
 

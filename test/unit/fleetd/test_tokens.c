@@ -1,10 +1,9 @@
 #include "fleetd/store/schema.h"
 #include "fleetd/store/tokens.h"
-#include "libcommon/base/file.h"
+#include "test/support/fixture.h"
 #include "test/support/test.h"
 
 #include <event2/event.h>
-#include <stdlib.h>
 
 #define TOKEN "0123456789abcdefghijklmnopqrstuv"
 
@@ -24,13 +23,9 @@ static struct tokens *open_tokens(void)
 
 static const char *token_in(const char *name)
 {
-	char *text = file_read_text(test_text("%s/%s", dir, name), 100, NULL, &error);
-	const char *token;
+	const char *text = fixture_text(test_text("%s/%s", dir, name));
 
-	ck_assert_msg(text, "%s", error.text);
-	token = test_text("%.*s", (int)strcspn(text, "\n"), text);
-	free(text);
-	return token;
+	return test_text("%.*s", (int)strcspn(text, "\n"), text);
 }
 
 static const struct {

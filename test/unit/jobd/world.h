@@ -50,7 +50,7 @@ struct world {
 typedef void world_fault(const struct seat *before, struct seat *seat, struct turn *turn,
 			 const struct request *request);
 
-/* The first promise that a step broke, or NULL. The caller clears it. */
+/* The first promise that a step broke, or NULL. */
 extern const char *world_breach;
 extern world_fault *world_planted;
 extern long world_results[RESULT_FAILED + 1];
@@ -58,7 +58,8 @@ extern long world_results[RESULT_FAILED + 1];
 void world_open(struct world *world);
 
 /* What people, plugins and bad luck do is a deed; the bus and the link then take their own steps in
- * any order. Both return false if that is not possible now, and may leave the world changed. */
+ * any order. world_do() returns false for a deed that is impossible or has no effect now, and may
+ * still leave the world changed. */
 size_t world_deed_count(void);
 const char *world_deed_name(size_t deed);
 bool world_do(struct world *world, int vehicle, size_t deed);

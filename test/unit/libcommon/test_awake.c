@@ -1,5 +1,5 @@
-#include "libcommon/base/file.h"
 #include "libcommon/daemon/awake.h"
+#include "test/support/fixture.h"
 #include "test/support/test.h"
 
 #include <signal.h>
@@ -21,16 +21,6 @@ static void install(const char *rest)
 	setenv("PATH", test_text("%s:/usr/bin:/bin", folder), 1);
 }
 
-static const char *recorded(void)
-{
-	struct error error;
-	char *text = file_read_text(record, 4096, NULL, &error);
-	const char *copy = test_text("%s", text);
-
-	free(text);
-	return copy;
-}
-
 #define RUN_COMMAND "shift 4; \"$@\"; echo released"
 #define HELD "--what=sleep:idle:handle-lid-switch --who=Muster --why armed cat\n"
 
@@ -39,11 +29,11 @@ START_TEST(one_lock_is_held_as_long_as_it_is_wanted)
 	struct awake awake = { 0 };
 
 	install(RUN_COMMAND);
-	WAIT_UNTIL((awake_set(&awake, "armed"), *recorded()), 20);
+	WAIT_UNTIL((awake_set(&awake, "armed"), *fixture_text(record)), 20);
 	awake_set(&awake, "armed");
-	ck_assert_str_eq(recorded(), HELD);
+	ck_assert_str_eq(fixture_text(record), HELD);
 	WAIT_UNTIL((awake_set(&awake, NULL), !awake.child), 20);
-	ck_assert_str_eq(recorded(), HELD "released\n");
+	ck_assert_str_eq(fixture_text(record), HELD "released\n");
 }
 END_TEST
 
@@ -58,7 +48,7 @@ START_TEST(the_lock_ends_with_a_killed_daemon)
 		raise(SIGKILL);
 	}
 	ck_assert_int_eq(waitpid(daemon, NULL, 0), daemon);
-	WAIT_UNTIL(strcmp(recorded(), HELD "released\n") == 0, 20);
+	WAIT_UNTIL(strcmp(fixture_text(record), HELD "released\n") == 0, 20);
 }
 END_TEST
 
@@ -72,7 +62,7 @@ START_TEST(a_refused_lock_is_asked_for_once_a_flight)
 	ck_assert_int_eq(awake.child, 0);
 	awake_set(&awake, NULL);
 	WAIT_UNTIL((awake_set(&awake, "armed"), !awake.held), 20);
-	ck_assert_str_eq(recorded(), HELD HELD);
+	ck_assert_str_eq(fixture_text(record), HELD HELD);
 }
 END_TEST
 

@@ -1,6 +1,7 @@
 /* Both clients, against a peer whose every byte the test writes. */
 #include "libcommon/http/fleet_client.h"
 #include "test/support/loopback.h"
+#include "test/support/network.h"
 
 #include <event2/event.h>
 #include <netinet/in.h>
@@ -12,18 +13,13 @@
 
 static struct event_base *base;
 static struct http_client *client;
-static struct address address;
 static const char *url;
 static int listener;
 
 static void start(void)
 {
-	struct error error;
-
-	address = loopback_any_port();
-	listener = address_listen(&address, SOCK_STREAM, &error);
-	address = address_of_socket(listener);
-	url = loopback_url(&address);
+	listener = network_listen("127.0.0.1:0", SOCK_STREAM);
+	url = test_text("http://%s", network_name(listener));
 	base = event_base_new();
 	client = http_client_new(base);
 	unsetenv("MUSTER_API");

@@ -1,5 +1,5 @@
-#include "libcommon/base/file.h"
 #include "rovecommd/station/render.h"
+#include "test/support/fixture.h"
 #include "test/support/test.h"
 
 #include <math.h>
@@ -73,8 +73,7 @@ static void check_recorded(const json_t *line)
 START_TEST(every_recorded_packet_decodes_and_encodes)
 {
 	struct error error;
-	char *text = file_read_text("test/fixtures/rovecomm/packets.jsonl", 1 << 20, NULL, &error);
-	char *rest = text;
+	char *rest = (char *)fixture_text("test/fixtures/rovecomm/packets.jsonl");
 	size_t count = 0;
 
 	for (const char *line; (line = strsep(&rest, "\n")) && *line; count++) {
@@ -84,7 +83,6 @@ START_TEST(every_recorded_packet_decodes_and_encodes)
 		json_decref(json);
 	}
 	ck_assert_uint_eq(count, 120);
-	free(text);
 }
 END_TEST
 
