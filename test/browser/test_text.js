@@ -1,14 +1,8 @@
 /** The page's readers and writers of text, which need no browser. */
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
-
-/** Node.js would take a .js file outside this package for CommonJS. */
-const load = (name) =>
-	import(`data:text/javascript;base64,${readFileSync(`fleetd/web/core/${name}.js`, "base64")}`);
-
-const { readLatLon, readOffset } = await load("coordinates");
-const { csvFile } = await load("csv");
+import { readLatLon, readOffset } from "../../fleetd/web/core/coordinates.js";
+import { csvFile } from "../../fleetd/web/core/csv.js";
 
 test("a latitude and a longitude are read as people write them", () => {
 	const forms = [
