@@ -99,8 +99,16 @@ test("dispatch raises an incident, sends the vehicle and resolves it", async (t)
 	const { incident_id } = await runningArgs();
 	await button(screen, "Resolved: come home").waitFor();
 	await screenshot(page, "dispatch-live", ".panel .tabs");
-	await press(screen, "Resolved: come home");
+
+	// One that was cancelled is not offered as resolved while its vehicle comes home.
 	const path = `/plugins/dispatch/api/incidents/${incident_id}`;
+	const json = { ...(await stack.api("GET", path)), status: "cancelled" };
+	await page.route(`**${path}`, (route) => route.fulfill({ json }));
+	await screen.getByText("Cancelled", { exact: true }).waitFor();
+	assert.equal(await button(screen, "Resolved: come home").count(), 0);
+	await page.unrouteAll();
+
+	await press(screen, "Resolved: come home");
 	await until("its end", async () => (await stack.api("GET", path)).status === "resolved");
 	await page.getByRole("link", { name: "Dispatch report" }).click();
 	await page.getByRole("heading", { name: "Dispatch on" }).waitFor();

@@ -232,7 +232,7 @@ function Details({ ctx, job }) {
 			],
 		}),
 		ctx.job &&
-			incident.status !== "resolved" &&
+			!["resolved", "cancelled"].includes(incident.status) &&
 			h(
 				Button,
 				{ icon: "check", disabled: !ctx.mayCommand, onClick: resolve },
