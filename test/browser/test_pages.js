@@ -4,7 +4,8 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { button, openPage, screenshot, startStack } from "./support/browser.js";
-import { BUILD } from "./support/stack.js";
+import { saved } from "./support/screens.js";
+import { BUILD, until } from "./support/stack.js";
 
 const MARKUP = '<img src=x onerror="document.title=1"><b id=forged>';
 const MISSION = "test/fixtures/missions/every-action.mission";
@@ -80,31 +81,27 @@ test("markup stays text, and the log's export holds no formula", async (t) => {
 	await visit(page, "Activity");
 	await page.getByRole("cell", { name: MARKUP }).first().waitFor();
 	assert.equal(await page.locator("#forged").count(), 0);
-	const [download] = await Promise.all([
-		page.waitForEvent("download"),
-		button(page, "Export CSV").click(),
-	]);
-	const csv = readFileSync(await download.path(), "utf8");
+	const { text: csv } = await saved(page, button(page, "Export CSV"));
 	assert.ok(csv.includes("x;'=1+1") && !csv.includes(";=1+1"));
 	assert.equal(csv.trim().split("\r\n").length - 1, (await stack.api("GET", "/log")).length);
 });
 
 test("the policy stops markup, inline scripts and other hosts", async (t) => {
 	const page = await openPage(t, stack);
-	const broken = await page.evaluate(async () => {
-		const directives = new Set();
+	await page.evaluate(async () => {
+		window.directives = new Set();
 		addEventListener("securitypolicyviolation", (event) =>
-			directives.add(event.effectiveDirective),
+			window.directives.add(event.effectiveDirective),
 		);
 		await Promise.allSettled([
 			(async () => Object.assign(document.createElement("p"), { innerHTML: "<b>" }))(),
 			fetch(location.origin.replace("127.0.0.1", "localhost")),
 			import("data:text/javascript,"),
 		]);
-		await new Promise((resolve) => setTimeout(resolve, 100));
-		return [...directives].sort();
 	});
-	assert.deepEqual(broken, ["connect-src", "require-trusted-types-for", "script-src-elem"]);
+	const broken = () => page.evaluate(() => [...window.directives].sort());
+	await until("three complaints", async () => (await broken()).length >= 3);
+	assert.deepEqual(await broken(), ["connect-src", "require-trusted-types-for", "script-src-elem"]);
 	page.faults.length = 0;
 });
 
