@@ -1,4 +1,5 @@
 /* Modules on the sockets of a real brokerd. */
+#include "test/support/fixture.h"
 #include "test/support/network.h"
 #include "test/system/broker/de_rig.h"
 
@@ -240,11 +241,11 @@ START_TEST(only_an_abandoned_socket_is_replaced)
 
 	const char *file = test_file(de_rig.dir, "precious", "kept");
 
-	ASSERT_CONTAINS(process_run(test_folder(), ARGS("brokerd", "--de-socket", file)).output,
-			"in use");
-	ASSERT_CONTAINS(
-		process_run(test_folder(), ARGS("brokerd", "--de-socket", de_rig.local)).output,
-		"in use");
+	process_expect(process_run(test_folder(), ARGS("brokerd", "--de-socket", file)), 1,
+		       "in use");
+	ck_assert_str_eq(fixture_text(file), "kept");
+	process_expect(process_run(test_folder(), ARGS("brokerd", "--de-socket", de_rig.local)), 1,
+		       "in use");
 	process_kill(de_rig.brokerd);
 	process_restart(de_rig.brokerd);
 	de_peer_close(de_rig_join(de_rig.local, "again", "[]"));

@@ -3,6 +3,7 @@
 #include "libcommon/de/protocol.h"
 #include "test/support/de_peer.h"
 #include "test/support/fixture.h"
+#include "test/support/network.h"
 #include "test/support/scripted_link.h"
 #include "test/support/stack.h"
 #include "test/system/broker/uplink_cloud.h"
@@ -148,18 +149,11 @@ END_TEST
 
 START_TEST(names_the_host_in_the_handshake)
 {
-	char text[ADDRESS_TEXT_SIZE], hello[4096];
-	struct address address;
-	struct error error;
+	char hello[4096];
+	int listener = network_listen("localhost:0", SOCK_STREAM);
+	const char *server = test_text("localhost%s", strrchr(network_name(listener), ':'));
 
-	ck_assert(endpoint_resolve(&(struct endpoint){ "localhost", 0 }, "", &address, &error));
-
-	int listener = address_listen(&address, SOCK_STREAM, &error);
-
-	address = address_of_socket(listener);
-	process_start(test_folder(),
-		      ARGS("uplinkd", "--server",
-			   test_text("localhost%s", strrchr(address_format(&address, text), ':'))));
+	process_start(test_folder(), ARGS("uplinkd", "--server", server));
 	ck_assert_int_eq(poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, 30000), 1);
 
 	int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);

@@ -3,11 +3,13 @@
 #include "libcommon/base/file.h"
 #include "libcommon/http/server.h"
 #include "libcommon/http/signature.h"
+#include "test/support/loopback.h"
 
 #include <event2/event.h>
 #include <pthread.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 struct rig rig;
 
@@ -107,12 +109,10 @@ static void *serve(void *context UNUSED)
 
 static void start_plugin(void)
 {
-	struct address address;
+	struct address address = loopback_any_port();
 	struct error error;
 
 	ck_assert_int_ge(sodium_init(), 0);
-	ck_assert(endpoint_resolve(&(struct endpoint){ .host = "127.0.0.1" }, NULL, &address,
-				   &error));
 	plugin.base = must(event_base_new());
 	plugin.checker = signature_checker_new(clock_wall_ms());
 	plugin.server = http_server_new(plugin.base, &address,
@@ -125,9 +125,8 @@ static void start_plugin(void)
 
 void rig_announce(void)
 {
-	char text[ADDRESS_TEXT_SIZE];
-	const char *body = test_text("{\"url\":\"http://%s\"}",
-				     address_format(http_server_address(plugin.server), text));
+	const char *body =
+		test_text("{\"url\":\"%s\"}", loopback_url(http_server_address(plugin.server)));
 
 	/* fleetd may call at once, so the key must be in place before that call is checked. */
 	pthread_mutex_lock(&plugin.lock);
@@ -214,4 +213,14 @@ int rig_post(const struct api *api, const char *path, const char *header, const 
 		"%s\r\n%sContent-Length: %zu\r\n\r\n%s",
 		path, api->token, header, strlen(body), body);
 	return fd;
+}
+
+int rig_await_status(int fd)
+{
+	char line[sizeof("HTTP/1.1 200")] = "";
+
+	ck_assert_int_eq(recv(fd, line, sizeof(line) - 1, MSG_WAITALL), sizeof(line) - 1);
+	ASSERT_CONTAINS(line, "HTTP/1.1 ");
+	close(fd);
+	return (int)strtol(line + strlen("HTTP/1.1 "), NULL, 10);
 }

@@ -40,6 +40,9 @@ const char *rig_start_job(const char *vehicle);
 /* Sends a POST, with a header line or "", and returns the socket without waiting for the answer. */
 int rig_post(const struct api *api, const char *path, const char *header, const char *body);
 
+/* Waits for the answer on such a socket, closes it and returns the status. */
+int rig_await_status(int fd);
+
 /* The body of the admin's GET, and whether a text is part of it. */
 const char *rig_get(const char *path);
 bool rig_shows(const char *path, const char *part);

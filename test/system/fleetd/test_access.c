@@ -104,7 +104,7 @@ START_TEST(a_route_admits_only_its_roles_and_a_refused_action_is_logged)
 			"\"drone\":null,\"command\":\"forbidden\"");
 	API_EXPECT(&pilot, 404, "POST", "/drones/Wing1/land", NULL);
 	ASSERT_CONTAINS(text_of(&viewer, "/log?limit=1"), "\"command\":\"land\"");
-	ck_assert_int_ne(api_call(&pilot, "POST", "/drones/wing1/kill", NULL).status, 403);
+	API_EXPECT(&pilot, 503, "POST", "/drones/wing1/kill", NULL); /* admitted, but no bus */
 	API_EXPECT(&stack.admin, 403, "PATCH", "/drones/wing1/job", "{}");
 	API_EXPECT(&plugin, 403, "POST", "/plugins/survey/pause", "{}");
 	process_stop_all();

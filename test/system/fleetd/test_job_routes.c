@@ -1,18 +1,7 @@
 #include "test/system/fleetd/rig.h"
 
-#include <sys/socket.h>
-
 #define JOB "/drones/quad1/job"
 #define SURVEY "{\"plugin\":\"survey\"}"
-
-static const char *status_line(int fd)
-{
-	char line[sizeof("HTTP/1.1 200")] = "";
-
-	ck_assert_int_gt(recv(fd, line, sizeof(line) - 1, MSG_WAITALL), 0);
-	close(fd);
-	return test_text("%s", line);
-}
 
 START_TEST(a_job_runs_from_start_to_history)
 {
@@ -58,12 +47,12 @@ START_TEST(a_second_job_on_a_busy_vehicle_gets_409)
 	for (size_t i = 0; i < ARRAY_LEN(sockets); i++)
 		sockets[i] = rig_post(i % 2 ? &rig.ada : &rig.bob, JOB, "", SURVEY);
 	for (size_t i = 0; i < ARRAY_LEN(sockets); i++) {
-		const char *line = status_line(sockets[i]);
+		int status = rig_await_status(sockets[i]);
 
-		if (strstr(line, " 200"))
+		if (status == 200)
 			started++;
 		else
-			ASSERT_CONTAINS(line, " 409");
+			ck_assert_int_eq(status, 409);
 	}
 	ck_assert_int_eq(started, 1);
 	ck_assert_int_eq(rig.starts, 1);
@@ -102,8 +91,8 @@ START_TEST(a_stopped_plugin_is_told_and_cut_off)
 	const char *first = rig_start_job("quad1");
 	const char *header = test_text("X-Muster-Job: %s\r\n", first);
 
-	ASSERT_CONTAINS(status_line(rig_post(&rig.survey, "/drones/quad1/takeoff", header, "")),
-			" 200");
+	ck_assert_int_eq(
+		rig_await_status(rig_post(&rig.survey, "/drones/quad1/takeoff", header, "")), 200);
 	rig.stop_status = 500;
 	API_EXPECT(&rig.bob, 200, "POST", "/drones/quad1/return_home", NULL);
 	ck_assert_str_eq(rig_get(JOB), "null");
@@ -114,8 +103,9 @@ START_TEST(a_stopped_plugin_is_told_and_cut_off)
 
 	API_EXPECT(&rig.bob, 200, "DELETE", "/drones/quad1/control", NULL);
 	rig_start_job("quad1");
-	ck_assert_ptr_null(strstr(
-		status_line(rig_post(&rig.survey, "/drones/quad1/takeoff", header, "")), " 200"));
+	ck_assert_int_eq(
+		rig_await_status(rig_post(&rig.survey, "/drones/quad1/takeoff", header, "")) / 100,
+		4);
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_TAKEOFF), 1);
 	rig_stop();
 }

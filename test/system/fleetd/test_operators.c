@@ -1,8 +1,6 @@
 /* Accounts through the API. */
 #include "test/system/fleetd/rig.h"
 
-#include <sys/socket.h>
-
 #define ADMIN (&rig.stack.admin)
 
 static struct api access_in(const json_t *reply)
@@ -118,12 +116,10 @@ START_TEST(of_many_who_add_one_name_at_once_one_gets_a_token)
 	for (size_t i = 0; i < ARRAY_LEN(sockets); i++)
 		sockets[i] = rig_post(ADMIN, "/operators", "", "{\"name\":\"cy\"}");
 	for (size_t i = 0; i < ARRAY_LEN(sockets); i++) {
-		char line[13] = "";
+		int status = rig_await_status(sockets[i]);
 
-		ck_assert_int_eq(recv(sockets[i], line, 12, MSG_WAITALL), 12);
-		ck_assert(strstr(line, " 200") || strstr(line, " 422"));
-		added += strstr(line, " 200") != NULL;
-		close(sockets[i]);
+		ck_assert(status == 200 || status == 422);
+		added += status == 200;
 	}
 	ck_assert_int_eq(added, 1);
 	rig_stop();

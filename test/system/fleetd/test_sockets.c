@@ -132,7 +132,6 @@ END_TEST
 START_TEST(a_flood_of_reads_leaves_room_for_a_safety_command)
 {
 	enum { WAITING = 300, SOCKETS = 140, SILENT = 1100 };
-	char answer[16] = "";
 
 	daemon_raise_descriptor_limit();
 	rig_start();
@@ -149,8 +148,7 @@ START_TEST(a_flood_of_reads_leaves_room_for_a_safety_command)
 			rig.vic.token);
 	for (int i = 0; i < SILENT; i++)
 		api_connect(&rig.vic);
-	ck_assert_int_eq(read(rig_post(&rig.ada, "/drones/quad1/land", "", ""), answer, 12), 12);
-	ck_assert_str_eq(answer, "HTTP/1.1 200");
+	ck_assert_int_eq(rig_await_status(rig_post(&rig.ada, "/drones/quad1/land", "", "")), 200);
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_LAND), 1);
 	ck_assert_double_le(api_metric(&rig.vic, "http_connections{"), 1025);
 	ck_assert_double_eq(api_metric(&rig.vic, "stream_event_readers{"), 128);

@@ -150,13 +150,9 @@ START_TEST(a_damaged_file_or_a_second_jobd_is_refused)
 	const char *dir = test_folder();
 
 	test_file(dir, "jobd.db", "this is not a database, though it is long enough to be read");
-
-	struct outcome outcome = process_run(dir, ARGS("jobd"));
-
-	ck_assert_int_eq(outcome.status, 1);
-	ASSERT_CONTAINS(outcome.output, "jobd.db");
+	process_expect(process_run(dir, ARGS("jobd")), 1, "jobd.db");
 	site_open(&site);
-	ck_assert_int_eq(process_run(site.dir, ARGS("jobd")).status, 1);
+	process_expect(process_run(site.dir, ARGS("jobd")), 1, "another jobd is running");
 	site_close(&site);
 }
 END_TEST

@@ -4,13 +4,15 @@
 #include "test/support/aircraft.h"
 
 /* The person is so many metres from home, and walks round that place if `walk` is ",RADIUS,SPEED"
- * and not "". Returns once the detector runs and the plugin can be reached. */
+ * and not "". Returns once the detector runs. */
 struct process *looking_start_camera(const struct stack *stack, const char *vehicle, double north,
 				     double east, const char *walk);
 void looking_start_plugin(const struct stack *stack, const char *plugin);
 
 struct aircraft looking_start_aircraft(struct aircraft_kind kind, const char *plugin);
 
+/* False too while that is unknown. */
+bool looking_is_disarmed(const struct aircraft *aircraft);
 json_t *looking_report(const struct stack *stack, const char *plugin, const char *id);
 
 /* A rectangle, in metres from a home at 47,8. */

@@ -43,7 +43,7 @@ START_TEST(it_completes_with_a_true_report)
 	ck_assert_str_eq(
 		json_get_text(looking_report(&craft.stack, jobs[_i].plugin, id), "summary"),
 		jobs[_i].summary);
-	ck_assert(json_is_false(json_object_get(aircraft_get(&craft, ""), "armed")));
+	ck_assert(looking_is_disarmed(&craft));
 	process_stop_all();
 }
 

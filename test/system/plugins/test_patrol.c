@@ -214,35 +214,30 @@ START_TEST(the_report_credits_only_what_the_vehicle_showed)
 }
 END_TEST
 
-static const char *output_of(const char *const *argv)
-{
-	return process_run(stack.dir, argv).output;
-}
-
-#define CTL(...) output_of(ARGS("fleetctl", __VA_ARGS__))
+#define CTL(...) process_run(stack.dir, ARGS("fleetctl", __VA_ARGS__))
+#define CTL_EXPECT(status, part, ...) process_expect(CTL(__VA_ARGS__), status, part)
 
 START_TEST(a_saved_route_is_flown_on_schedule)
 {
 	start();
-	ASSERT_CONTAINS(CTL("schedule", "add", "round", "wing1", "--every", "1"), "none is saved");
-	ASSERT_CONTAINS(CTL("schedule", "add", "round", "wing1", "1,1", "--at", "25:00"), "HH:MM");
-	CTL("route", "save", "wing1", "10,0 10,-20.5");
+	CTL_EXPECT(1, "none is saved", "schedule", "add", "round", "wing1", "--every", "1");
+	CTL_EXPECT(1, "HH:MM", "schedule", "add", "round", "wing1", "1,1", "--at", "25:00");
+	CTL_EXPECT(0, "", "route", "save", "wing1", "10,0 10,-20.5");
 	process_kill(plugin);
 	process_restart(plugin);
-	WAIT_UNTIL(strstr(CTL("route"), "wing1: 10,0 10,-20.5"), 20);
-	ASSERT_CONTAINS(CTL("schedule", "add", "round", "wing1", "--every", "0.05", "--alt", "12"),
-			"every 0.05 min");
+	WAIT_UNTIL(strstr(CTL("route").output, "wing1: 10,0 10,-20.5"), 20);
+	CTL_EXPECT(0, "every 0.05 min", "schedule", "add", "round", "wing1", "--every", "0.05",
+		   "--alt", "12");
 	WAIT_UNTIL(scripted_link_count(wing, COMMAND_PATROL), 20);
 	ck_assert_uint_eq(scripted_link_last(wing, COMMAND_PATROL).point_count, 2);
 	ck_assert_double_eq(scripted_link_last(wing, COMMAND_PATROL).height, 12);
-	WAIT_UNTIL_DOING(strstr(CTL("schedule"), "skipped: "), 20, usleep(200000));
-	ASSERT_CONTAINS(CTL("route", "remove", "wing1"), "Removed");
-	ASSERT_CONTAINS(CTL("schedule", "off", "round"), "  off  ");
+	WAIT_UNTIL_DOING(strstr(CTL("schedule").output, "skipped: "), 20, usleep(200000));
+	CTL_EXPECT(0, "Removed", "route", "remove", "wing1");
+	CTL_EXPECT(0, "  off  ", "schedule", "off", "round");
 	ck_assert_uint_eq(scripted_link_count(wing, COMMAND_PATROL), 1);
 
 	/* The patrol under way keeps the route that it started with. */
 	job_path = "/drones/wing1/job";
-	CTL("route", "remove", "wing1");
 	process_kill(plugin);
 	fly_to(1);
 	process_restart(plugin);

@@ -36,11 +36,12 @@ static void start_jobs(void)
 
 	WAIT_UNTIL(json_object_size(API_GET(local, "/jobs/active")) == 2, 20);
 	ck_assert_uint_eq(json_object_size(API_GET(&local_survey, "/jobs/active")), 0);
-	ck_assert_int_ne(api_call(&local_survey, "POST", "/drones/n2/goto", GOTO).status, 200);
-	ck_assert_int_ne(
-		api_call(&local_survey, "DELETE", "/drones/n2/job", "{\"result\":\"failed\"}")
-			.status,
-		200);
+	ck_assert_int_eq(api_call(&local_survey, "POST", "/drones/n2/goto", GOTO).status / 100, 4);
+
+	struct api_reply ending =
+		api_call(&local_survey, "DELETE", "/drones/n2/job", "{\"result\":\"failed\"}");
+
+	ck_assert_int_eq(ending.status / 100, 4);
 }
 
 /* They leave the centre before it can know of the outage. */
@@ -50,13 +51,8 @@ static void command_into_the_outage(void)
 		      rig_post(realm.admin, "/drones/n3/kill", "", "{}"),
 		      rig_post(realm.admin, "/drones/n1/land", "", "{}") };
 
-	for (size_t i = 0; i < ARRAY_LEN(fds); i++) {
-		char status[sizeof("HTTP/1.1 503")] = "";
-
-		ck_assert_int_gt(read(fds[i], status, sizeof(status) - 1), 0);
-		ck_assert_str_eq(status, "HTTP/1.1 503");
-		close(fds[i]);
-	}
+	for (size_t i = 0; i < ARRAY_LEN(fds); i++)
+		ck_assert_int_eq(rig_await_status(fds[i]), 503);
 }
 
 static void check_the_centre_meanwhile(bool south_is_spared)

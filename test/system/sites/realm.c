@@ -21,10 +21,9 @@ static const char *built(const char *relative)
 
 static void copy(const char *from, const char *name)
 {
-	struct outcome run = process_run(
-		realm.folder, ARGS("cp", "-R", from, test_text("%s/%s", realm.folder, name)));
+	const char *to = test_text("%s/%s", realm.folder, name);
 
-	ck_assert_msg(run.status == 0, "%s", run.output);
+	process_expect(process_run(realm.folder, ARGS("cp", "-R", from, to)), 0, "");
 }
 
 void realm_prepare(void)

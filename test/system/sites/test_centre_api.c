@@ -5,19 +5,8 @@
 
 #define FENCE "{\"inclusion\":[[46.999,7.999],[46.999,8.001],[47.001,8.001],[47.001,7.999]]}"
 #define FAR "{\"north\":500,\"east\":0,\"altitude\":20}"
-
-static const char *fleetctl(const char *const *words)
-{
-	const char *argv[16] = { "fleetctl" };
-
-	for (size_t i = 0; words[i]; i++)
-		argv[i + 1] = words[i];
-
-	struct outcome run = process_run(realm.centre.stack.dir, argv);
-
-	ck_assert_msg(run.status == 0, "%s", run.output);
-	return run.output;
-}
+#define CTL(part, ...) \
+	process_expect(process_run(realm.centre.stack.dir, ARGS("fleetctl", __VA_ARGS__)), 0, part)
 
 START_TEST(each_site_has_its_fence_and_its_arbiter)
 {
@@ -26,12 +15,12 @@ START_TEST(each_site_has_its_fence_and_its_arbiter)
 	realm_start(0);
 	ck_assert_str_eq(json_string_value(realm_member("/drones/s1", "site")), "south");
 	ck_assert_uint_eq(json_array_size(API_GET(realm.admin, "/drones?site=north")), 3);
-	ASSERT_CONTAINS(fleetctl(ARGS("sites")), "in reach");
-	ASSERT_CONTAINS(fleetctl(ARGS("drones")), "s1@south");
+	CTL("in reach", "sites");
+	CTL("s1@south", "drones");
 
 	REALM_EXPECT(realm.admin, 422, "PUT", "/geofence", FENCE, "say which site");
 	REALM_EXPECT(realm.admin, 404, "PUT", "/geofence?site=west", FENCE, "no such site");
-	fleetctl(ARGS("fence", "--site", "north", "set", test_file(realm.folder, "f.json", FENCE)));
+	CTL("", "fence", "--site", "north", "set", test_file(realm.folder, "f.json", FENCE));
 	ck_assert(json_is_object(realm_member("/geofence?site=north", "fence")));
 	WAIT_UNTIL(json_is_null(realm_member("/geofence?site=south", "fence")), 20);
 	API_EXPECT(realm.admin, 200, "POST", "/drones/n1/takeoff", NULL);
@@ -68,7 +57,7 @@ START_TEST(a_name_at_two_sites_is_reported_and_never_guessed)
 	API_EXPECT(realm.admin, 200, "POST", "/drones/n1@south/hold", NULL);
 	ck_assert_uint_eq(scripted_link_count(realm.n1, COMMAND_HOLD), 0);
 	API_EXPECT(&nora, 200, "POST", "/drones/n1/hold", NULL);
-	fleetctl(ARGS("hold", "n1@north"));
+	CTL("", "hold", "n1@north");
 	ck_assert_uint_eq(scripted_link_count(realm.n1, COMMAND_HOLD), 2);
 	ck_assert_uint_eq(scripted_link_count(twin, COMMAND_HOLD), 1);
 	ck_assert_uint_eq(scripted_link_count(twin, COMMAND_LAND) +
@@ -145,7 +134,7 @@ static void check_sockets(const struct api *api)
 		ck_assert_str_eq(json_get_text(event, "site"), "north");
 	} while (strcmp(json_get_text(event, "drone"), "n3") != 0);
 
-	fleetctl(ARGS("operators", "sites", "nora", "south"));
+	CTL("", "operators", "sites", "nora", "south");
 	ck_assert_int_eq(socket_reader_end(events), 4401);
 	ck_assert_uint_eq(json_array_size(API_GET(api, "/drones")), 1);
 	socket_reader_close(events);

@@ -47,11 +47,14 @@ END_TEST
 START_TEST(the_history_is_whole_even_if_jetstream_loses_its_store)
 {
 	realm_start(0);
+
+	const char *store = test_text("%s/nats-store", realm.folder);
+
 	process_stop(realm.centre.stack.fleetd);
 	give_orders(10);
 	WAIT_UNTIL(api_metric(&realm.north.stack.admin, "sitelink_journal_backlog") == 0, 20);
 	process_kill(realm.nats);
-	process_run(realm.folder, ARGS("rm", "-r", test_text("%s/nats-store", realm.folder)));
+	process_expect(process_run(realm.folder, ARGS("rm", "-r", store)), 0, "");
 	give_orders(10);
 	realm_start_nats();
 	stack_start_fleetd(&realm.centre.stack, NULL);
