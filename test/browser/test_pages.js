@@ -109,6 +109,9 @@ test("a dropped mission shows on the map and is uploaded", async (t) => {
 	const page = await openPage(t, stack, { at: "#/fleet/wing1/mission" });
 	await page.getByLabel("Mission file").setInputFiles("Makefile");
 	await page.getByRole("alert").getByText("Cannot use Makefile").waitFor();
+	const huge = { name: "huge", mimeType: "text/plain", buffer: Buffer.alloc((1 << 20) + 1) };
+	await page.getByLabel("Mission file").setInputFiles(huge);
+	await page.getByText("at most 1 MiB").waitFor();
 
 	await page.evaluate(
 		(text) => {

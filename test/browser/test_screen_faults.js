@@ -1,7 +1,16 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { button, openPage, screenshot, startStack } from "./support/browser.js";
-import { installPlugin, moduleWith, notice, openPlanner, screenOf } from "./support/screens.js";
+import {
+	installPlugin,
+	moduleWith,
+	notice,
+	openPlanner,
+	press,
+	screenOf,
+	typePlaces,
+} from "./support/screens.js";
 
 const stack = await startStack();
 await stack.addAircraft("quad1");
@@ -57,6 +66,35 @@ test("a screen that is stuck leaves the page working, and is removed", async (t)
 	await page.getByText("it stopped answering").waitFor();
 	await button(page, "Try again").click();
 	await button(screenOf(page), "Stick").waitFor();
+});
+
+test("a screen that draws or says too much is stopped, with the limit named", async (t) => {
+	await installPlugin(t, stack, FRAIL, moduleWith('"sound"'));
+	const page = await openPage(t, stack);
+	const sound = (await openPlanner(page, "Frail")).getByText("sound");
+	await sound.evaluate(() => {
+		setTimeout(() => ctx.map.draw([{ type: "marker", label: "a".repeat(500_000) }]));
+	});
+	await page.getByText("more than the 500 kB").waitFor();
+	await button(page, "Try again").click();
+	await sound.evaluate(() => {
+		setTimeout(() => {
+			for (let n = 0; n < 20_000; n++) localStorage.setItem("n", n);
+		});
+	});
+	await page.getByText("over 2,000 messages").waitFor();
+	await assertPageWorks(page);
+});
+
+test("the manual's screen starts its job where the operator says", async (t) => {
+	const [module] = readFileSync("man/muster-screens.7", "utf8").match(/^const .*?^export .*?$/ms);
+	const survey = { id: "survey", name: "Survey" };
+	const { calls } = await installPlugin(t, stack, survey, { "/ui/job.js": module });
+	const page = await openPage(t, stack);
+	await press(await openPlanner(page, "Survey"), "Survey a field");
+	await Promise.all([page.waitForResponse(/quad1\/job$/), typePlaces(page, "40, -25")]);
+	const { north, east } = JSON.parse(calls.find(({ call }) => call === "POST /jobs").body).args;
+	assert.deepEqual([Math.round(north), Math.round(east)], [40, -25]);
 });
 
 test("an action whose screen is closed half way is not shown as done", async (t) => {
