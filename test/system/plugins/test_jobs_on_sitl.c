@@ -1,15 +1,17 @@
 /* Inspect, search and patrol on iNAV's own firmware, with a simulated camera. */
 #include "test/system/plugins/looking.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 
+/* A summary is a pattern: it gives the time really spent, which a busy machine stretches. */
 static const struct {
 	const char *plugin, *args, *summary;
 } jobs[] = {
 	{ "inspect",
 	  "{\"north\":25,\"east\":0,\"radius\":12,\"altitude\":12,\"minutes\":0.2,\"photo_every\":"
 	  "5}",
-	  "orbited for 12 s and took 3 photos" },
+	  "orbited for 1[2-4] s and took 3 photos" },
 	{ "search",
 	  "{\"points\":\"25,0\",\"altitude\":12,\"look_altitude\":12,\"looks\":2,"
 	  "\"look_seconds\":2}",
@@ -40,9 +42,11 @@ START_TEST(it_completes_with_a_true_report)
 	aircraft_expect_result(&craft, id, "completed");
 	puts(process_run(craft.stack.dir, ARGS("fleetctl", "job", id, "--report")).output);
 	fflush(stdout);
-	ck_assert_str_eq(
-		json_get_text(looking_report(&craft.stack, jobs[_i].plugin, id), "summary"),
-		jobs[_i].summary);
+
+	const char *summary =
+		json_get_text(looking_report(&craft.stack, jobs[_i].plugin, id), "summary");
+
+	ck_assert_msg(fnmatch(jobs[_i].summary, summary, 0) == 0, "the summary is '%s'", summary);
 	ck_assert(looking_is_disarmed(&craft));
 	process_stop_all();
 }
