@@ -166,7 +166,7 @@ START_TEST(every_feature_through_each_interface)
 	setlinebuf(stdout);
 	log_set_level(LOG_LEVEL_ERROR);
 	for (now.scale = SMALL; now.scale < SCALES; now.scale++) {
-		world_open(now.scale, is_chosen("history"));
+		world_start(now.scale, is_chosen("history"));
 		sdk_start();
 		now.line = 0;
 		for (const struct feature *feature = features; feature->name; feature++) {
@@ -178,7 +178,7 @@ START_TEST(every_feature_through_each_interface)
 		if (now.scale == SMALL)
 			gaps = print_gaps();
 		sdk_stop();
-		world_close();
+		world_stop();
 	}
 	print_table();
 	ck_assert_msg(!gaps, "%zu things that users call have no row", gaps);

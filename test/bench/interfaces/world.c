@@ -246,7 +246,7 @@ static void start_vehicles(void)
 	rover_await(&world);
 }
 
-void world_open(enum scale scale, bool with_history)
+void world_start(enum scale scale, bool with_history)
 {
 	static const char *const plugins[] = { "patrol", "inspect", "dispatch", "search",
 					       "follow" };
@@ -282,7 +282,7 @@ void world_open(enum scale scale, bool with_history)
 	start_vehicles();
 }
 
-void world_close(void)
+void world_stop(void)
 {
 	for (int i = 0; i < world_size("vehicles"); i++)
 		scripted_link_stop(links[i]);

@@ -9,8 +9,8 @@ enum scale { SMALL, LARGE, SCALES };
 
 extern struct stack world;
 
-void world_open(enum scale scale, bool with_history);
-void world_close(void);
+void world_start(enum scale scale, bool with_history);
+void world_stop(void);
 void world_print_sizes(void);
 
 /* The vehicle that no row uses. */
