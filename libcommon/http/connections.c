@@ -82,7 +82,7 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
 	const struct http_connections *all = connection->all;
 	size_t most = all->limits.header_bytes + all->limits.body_bytes + SMALL_INPUT;
 
-	if (!change->n_added)
+	if (!change->n_added || connection->phase == DOOMED)
 		return;
 	if (connection->phase == IDLE)
 		enter(connection, RECEIVING);
@@ -92,6 +92,7 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
 	if (evbuffer_get_length(input) > most ||
 	    (connection->held > SMALL_INPUT && all->held > MAX(SHARED_INPUT, most))) {
 		enter(connection, DOOMED);
+		hold(connection, 0); /* or all that are read in this round would follow it */
 		event_active(connection->attention, 0, 0);
 	}
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #define LAST "Connection: close\r\n"
@@ -295,6 +296,43 @@ START_TEST(unread_requests_are_bounded)
 }
 END_TEST
 
+/* Sends each client a little more of its body. Returns whether all have sent it or are closed. */
+static bool send_in_step(const int *fds, size_t *left, size_t count)
+{
+	static const char zeros[4096];
+	bool finished = true;
+
+	for (size_t i = 0; i < count; i++) {
+		ssize_t sent = send(fds[i], zeros, MIN(left[i], sizeof(zeros)), MSG_NOSIGNAL);
+
+		if (sent >= 0)
+			left[i] -= (size_t)sent;
+		else if (errno != EAGAIN)
+			left[i] = 0;
+		finished &= !left[i];
+	}
+	return finished;
+}
+
+START_TEST(only_the_large_requests_that_do_not_fit_are_closed)
+{
+	enum { CLIENTS = 50, FITTING = 32, BODY = 1000000 };
+	size_t left[CLIENTS];
+	int fds[CLIENTS];
+
+	start((struct http_limits){ .request_ms = 600000 });
+	for (size_t i = 0; i < CLIENTS; i++) {
+		fds[i] = client_saying(
+			test_text("POST /cached HTTP/1.1\r\nContent-Length: %d\r\n\r\n", BODY + 1));
+		left[i] = BODY;
+	}
+	LOOP_UNTIL(base, send_in_step(fds, left, CLIENTS), 30);
+	LOOP_UNTIL(base, http_server_figures(server)->connections <= FITTING + 1, 20);
+	ck_assert_uint_ge(http_server_figures(server)->connections, FITTING);
+	finish();
+}
+END_TEST
+
 START_TEST(the_quietest_connection_gives_way)
 {
 	start((struct http_limits){ .connections = 3 });
@@ -343,5 +381,6 @@ TEST_MAIN(60, EACH(routes_and_refusals, requests), ONCE(the_guard_leaves_a_note)
 	  ONCE(a_deferred_reply_keeps_its_place_and_has_no_deadline),
 	  ONCE(a_deferred_reply_outlives_its_client_and_its_server),
 	  ONCE(a_trickling_request_has_a_deadline), ONCE(a_reply_that_is_not_read_is_dropped),
-	  ONCE(unread_requests_are_bounded), ONCE(the_quietest_connection_gives_way),
-	  ONCE(it_recovers_from_a_want_of_descriptors))
+	  ONCE(unread_requests_are_bounded),
+	  ONCE(only_the_large_requests_that_do_not_fit_are_closed),
+	  ONCE(the_quietest_connection_gives_way), ONCE(it_recovers_from_a_want_of_descriptors))
