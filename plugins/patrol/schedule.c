@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define SHELF "schedule"
 
@@ -22,6 +23,9 @@ const struct muster_arg schedule_members[] = {
 	{ "enabled", MUSTER_BOOL, false, "true", 0, 0, NULL },
 	{ 0 },
 };
+
+/* No turn comes before this, so the shelf need not be read after every event and call. */
+static time_t soonest_turn;
 
 /* Of "6:30" or "06:30"; or -1. */
 static int minute_of_day(const json_t *value)
@@ -136,13 +140,12 @@ json_t *schedule_put(struct muster_call *call)
 		return NULL;
 
 	json_t *schedule = json_copy(call->body);
-	time_t now = time_now();
+	time_t now = time_now(), next = schedule_next(schedule, now, now);
 
+	soonest_turn = MIN(soonest_turn, next);
 	json_object_set_new(schedule, "name", json_foreign_text(call->name));
 	json_object_set_new(schedule, "next",
-			    json_get_bool(schedule, "enabled")
-				    ? time_text(schedule_next(schedule, now, now))
-				    : json_null());
+			    json_get_bool(schedule, "enabled") ? time_text(next) : json_null());
 	json_object_set_new(schedule, "last", json_null());
 	return patrol_keep(call, SHELF, schedule);
 }
@@ -199,7 +202,8 @@ static time_t take_turn(struct muster *muster, json_t *schedule, time_t due, tim
 	return stack_is_starting ? now + 2 : next;
 }
 
-double schedule_work(struct muster *muster)
+/* Returns when to look again. */
+static time_t take_due_turns(struct muster *muster)
 {
 	json_t *all = muster_load_all(muster, SHELF), *schedule;
 	time_t soonest = time_now() + LONGEST_REST_S;
@@ -216,9 +220,18 @@ double schedule_work(struct muster *muster)
 
 		if (due <= now)
 			due = take_turn(muster, schedule, due, now);
-		if (due < soonest)
-			soonest = due;
+		soonest = MIN(soonest, due);
 	}
 	json_decref(all);
-	return (double)(soonest * 1000 - clock_wall_ms()) / 1000;
+	return soonest;
+}
+
+double schedule_work(struct muster *muster)
+{
+	time_t rest_s = soonest_turn - time_now();
+
+	/* A longer rest means that the clock was set back. */
+	if (rest_s <= 0 || rest_s > LONGEST_REST_S)
+		soonest_turn = take_due_turns(muster);
+	return (double)(soonest_turn * 1000 - clock_wall_ms()) / 1000;
 }
