@@ -73,6 +73,23 @@ test("a route is drawn, flown, and replayed in its report", async (t) => {
 	assert.deepEqual([whole.job.id, whole.report.route], [job.id, route]);
 });
 
+test("schedules that cannot be read are not shown as none, nor replaced unseen", async (t) => {
+	await stack.api("PUT", "/plugins/patrol/drones/quad1/route", {
+		points: [
+			[10, 0],
+			[10, 20],
+		],
+	});
+	const page = await openPage(t, stack);
+	await page.route("**/plugins/patrol/schedules", (route) =>
+		route.fulfill({ status: 503, json: { detail: "the shelf is away" } }),
+	);
+	const planner = await openPlanner(page, "Patrol");
+	await unfold(planner, "Schedules");
+	await planner.getByText("the shelf is away").waitFor();
+	assert.ok(await planner.getByRole("button", { name: "Add schedule" }).isDisabled());
+});
+
 test("a route is kept under a name and scheduled, and a patrol on it is followed live", async (t) => {
 	const points = [
 		[10, 0],

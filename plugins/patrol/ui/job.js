@@ -176,7 +176,7 @@ function describe({ every_minutes, at, enabled, next, last }) {
 
 /** @param {{ctx: Ctx, args: Record<string, any>}} props */
 function Schedules({ ctx, args }) {
-	const { data, reload } = useApi(`${BASE}/schedules`, 3 * POLL_MS);
+	const { data, error, reload } = useApi(`${BASE}/schedules`, 3 * POLL_MS);
 	const [[name, kind, when], setNew] = useState(["", "every", "60"]);
 	/** @type {any[]} */
 	const own = (data ?? []).filter(
@@ -211,6 +211,7 @@ function Schedules({ ctx, args }) {
 	return drawer(
 		"Schedules",
 		own.length,
+		h(Problem, { error }),
 		h("ul", { className: "items" }, items),
 		h("p", { className: "muted" }, `${ctx.drone} starts this route with these settings by itself.`),
 		h(
@@ -246,7 +247,7 @@ function Schedules({ ctx, args }) {
 			),
 			h(
 				Button,
-				{ submit: true, disabled: disabled || args.route.length < 2 },
+				{ submit: true, disabled: disabled || !data || args.route.length < 2 },
 				own.some((each) => each.name === name) ? "Replace schedule" : "Add schedule",
 			),
 		),
