@@ -78,7 +78,11 @@ static void fetch_a_vehicle(void)
 
 static void read_something(void)
 {
-	api_call(&stack.admin, "GET", readings[randombytes_uniform(ARRAY_LEN(readings))], NULL);
+	const char *path = readings[randombytes_uniform(ARRAY_LEN(readings))];
+	struct api_reply reply = api_call(&stack.admin, "GET", path, NULL);
+
+	/* A part that is away has its own statuses. */
+	ck_assert_msg(reply.status != 500, "GET %s: %s", path, json_to_text(reply.json));
 	if (crew_chance(5))
 		api_metrics(&stack.admin);
 	if (crew_chance(3))
