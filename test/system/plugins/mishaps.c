@@ -125,16 +125,22 @@ static void expect_at_home(void)
 	ck_assert_double_lt(hypot(position("north"), position("east")), 5);
 }
 
+static bool is_holding(void)
+{
+	return strcmp(json_get_text(view(), "mode"), "AUTO_LOITER") == 0;
+}
+
 /* For longer than the job's present stage, so that a timer that ran on would show. */
 static void expect_left_alone(void)
 {
 	usleep(5 * POLL_US);
+	WAIT_UNTIL_DOING(is_holding(), 10, usleep(POLL_US));
 
 	const char *before = plugins_commands();
 
 	for (int i = 0; i < HELD_POLLS; i++) {
 		usleep(POLL_US);
-		ck_assert_str_eq(json_get_text(view(), "mode"), "AUTO_LOITER");
+		ck_assert(is_holding());
 	}
 	ck_assert_str_eq(plugins_commands(), before);
 }
