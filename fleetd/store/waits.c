@@ -24,6 +24,7 @@ static bool end_one(struct waits *waits, int64_t now_ms)
 {
 	struct wait *wait = TAILQ_FIRST(&waits->by_deadline);
 
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see TAILQ_REMOVE move the head */
 	while (wait && wait->number > waits->stored && wait->deadline_ms > now_ms)
 		wait = TAILQ_NEXT(wait, link);
 	if (!wait)
