@@ -27,9 +27,9 @@ bool crew_chance(unsigned one_in)
 	return randombytes_uniform(one_in) == 0;
 }
 
-static const char *write_config(const char *dir, const char *build)
+static const char *write_config(const char *dir)
 {
-	const char *demo = test_text("%s/share/muster/etc/demo.conf", build);
+	const char *demo = test_built("share/muster/etc/demo.conf");
 	const char *text = process_run(dir, ARGS("sed", GIVE_SIMULATORS_INPUT, demo)).output;
 
 	for (const char *line = text; (line = strchr(line, '\n'));) {
@@ -43,14 +43,14 @@ static const char *write_config(const char *dir, const char *build)
 
 void crew_start(struct crew *crew, size_t half)
 {
-	const char *build = test_need_env("MUSTER_BUILD");
 	const char *dir = crew->dir = test_folder();
 	size_t daemons = 0;
 
 	crew->supervisor = process_start(
-		dir, ARGS("env", test_text("LD_PRELOAD=%s/test/preload/slow_disk.so", build),
-			  test_text("SLOW_DISK_WHILE=%s/slow", dir), "muster", "up", "--quiet",
-			  write_config(dir, build)));
+		dir,
+		ARGS("env", test_text("LD_PRELOAD=%s", test_built("test/preload/slow_disk.so")),
+		     test_text("SLOW_DISK_WHILE=%s/slow", dir), "muster", "up", "--quiet",
+		     write_config(dir)));
 	ck_assert(crew_refresh(crew));
 	for (struct member *member = crew->members; member < crew->members + crew->count;
 	     member++) {

@@ -91,6 +91,15 @@ void aircraft_pilot(struct aircraft *aircraft, const char *line)
 		      "the pilot could not '%s'", line);
 }
 
+void aircraft_hand_over(struct aircraft *aircraft)
+{
+	static const char *const lines[] = { "arm",	  "wait 1",   "consent on", "wait 1",
+					     "mode hold", "wait 0.3", "ch 3 1500" };
+
+	for (size_t i = 0; i < ARRAY_LEN(lines); i++)
+		aircraft_pilot(aircraft, lines[i]);
+}
+
 json_t *aircraft_get(const struct aircraft *aircraft, const char *suffix)
 {
 	struct api_reply reply =

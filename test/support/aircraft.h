@@ -23,6 +23,9 @@ struct aircraft aircraft_start(struct aircraft_kind kind, const char *const *msp
 /* Has the pilot carry out a line, such as "takeoff 15", and waits until it worked. */
 void aircraft_pilot(struct aircraft *aircraft, const char *line);
 
+/* The pilot arms, consents, and leaves a multirotor's switch and throttle as mspd needs them. */
+void aircraft_hand_over(struct aircraft *aircraft);
+
 /* GET /drones/craft followed by `suffix`; NULL unless it is answered with 200. */
 json_t *aircraft_get(const struct aircraft *aircraft, const char *suffix);
 

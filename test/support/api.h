@@ -32,5 +32,13 @@ double api_metric(const struct api *api, const char *start);
 json_t *api_expect(const struct api *api, int status, const char *method, const char *path,
 		   const char *body, const char *file, int line);
 
+/* Requires the status, and that the body contains `part`. */
+#define API_SAYS(api, code, method, path, body, part)                                \
+	do {                                                                         \
+		struct api_reply got = api_call(api, method, path, body);            \
+		ck_assert_msg(got.status == (code), "%d: %s", got.status, got.text); \
+		ASSERT_CONTAINS(got.text, part);                                     \
+	} while (0)
+
 /* A blocking socket to the server, for a test that writes HTTP itself. */
 int api_connect(const struct api *api);

@@ -66,6 +66,14 @@ int network_listen(const char *text, int type)
 	return fd;
 }
 
+int network_listen_blocking(void)
+{
+	int fd = network_listen("127.0.0.1:0", SOCK_STREAM);
+
+	ck_assert_int_eq(fcntl(fd, F_SETFL, 0), 0);
+	return fd;
+}
+
 const char *network_name(int fd)
 {
 	struct address address = address_of_socket(fd);

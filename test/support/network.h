@@ -16,5 +16,8 @@ void network_add_address(const struct address *address);
 struct address network_address(const char *text);
 int network_listen(const char *text, int type);
 
+/* On a free port of loopback, for a thread that waits in accept(). */
+int network_listen_blocking(void);
+
 /* A socket's own HOST:PORT. */
 const char *network_name(int fd);

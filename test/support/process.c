@@ -16,9 +16,8 @@ enum { READY_FD = 3, MAX_OUTPUT = 64 << 20 };
 
 static struct process *newest;
 
-static _Noreturn void become(const struct process *process, int input, int ready)
+static _Noreturn void become(const struct process *process, const char *bin, int input, int ready)
 {
-	char *bin = realpath(test_text("%s/bin", getenv("MUSTER_BUILD") ?: "build"), NULL);
 	int log = open(process->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -33,7 +32,7 @@ static _Noreturn void become(const struct process *process, int input, int ready
 	}
 	closefrom(ready >= 0 ? READY_FD + 1 : READY_FD);
 	setenv("MUSTER_DIR", process->dir, 1);
-	setenv("PATH", test_text("%s:%s:/usr/sbin", bin ? bin : "", getenv("PATH")), 1);
+	setenv("PATH", test_text("%s:%s:/usr/sbin", bin, getenv("PATH")), 1);
 	execvp(process->argv[0], (char *const *)process->argv);
 	perror(process->argv[0]);
 	_exit(127);
@@ -41,13 +40,14 @@ static _Noreturn void become(const struct process *process, int input, int ready
 
 static void launch(struct process *process, int ready)
 {
+	const char *bin = test_built("bin");
 	int input[2];
 
 	ck_assert_int_eq(pipe2(input, O_CLOEXEC), 0);
 	process->pid = fork();
 	ck_assert_int_ge(process->pid, 0);
 	if (process->pid == 0)
-		become(process, input[0], ready);
+		become(process, bin, input[0], ready);
 	close(input[0]);
 	process->input = input[1];
 }
@@ -78,13 +78,7 @@ void process_preload(const char *name)
 	}
 	setenv("ASAN_OPTIONS",
 	       test_text("%s:verify_asan_link_order=0", getenv("ASAN_OPTIONS") ?: ""), 1);
-
-	char *path = realpath(
-		test_text("%s/test/preload/%s.so", getenv("MUSTER_BUILD") ?: "build", name), NULL);
-
-	ck_assert_msg(path, "%s.so is not built", name);
-	setenv("LD_PRELOAD", path, 1);
-	free(path);
+	setenv("LD_PRELOAD", test_built(test_text("test/preload/%s.so", name)), 1);
 }
 
 void process_restart(struct process *process)

@@ -4,6 +4,7 @@
 
 #include <event2/event.h>
 #include <ftw.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,6 +96,25 @@ const char *test_text(const char *format, ...)
 		kept_texts = xreallocarray(kept_texts, 2 * kept_count, sizeof(*kept_texts));
 	kept_texts[kept_count] = must(length < 0 ? NULL : text);
 	return kept_texts[kept_count++];
+}
+
+const char *test_swap(const char *text, char from, char to)
+{
+	char *copy = (char *)test_text("%s", text);
+
+	for (char *at = copy; (at = strchr(at, from));)
+		*at = to;
+	return copy;
+}
+
+const char *test_built(const char *relative)
+{
+	char path[PATH_MAX];
+
+	ck_assert_msg(
+		realpath(test_text("%s/%s", getenv("MUSTER_BUILD") ?: "build", relative), path),
+		"%s is not built", relative);
+	return test_text("%s", path);
 }
 
 void test_forget_texts(void)

@@ -39,7 +39,16 @@ const char *test_need_shared(const char *relative);
 /* Formatted text that lives until the test ends. */
 const char *test_text(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Ends the life of them all, for a program that makes them without end. */
+/* Such a text with each `from` replaced. */
+const char *test_swap(const char *text, char from, char to);
+
+/* For JSON that is written with ' for ". */
+#define test_requote(text) test_swap(text, '\'', '"')
+
+/* The whole path of something in the build that MUSTER_BUILD names, which must be there. */
+const char *test_built(const char *relative);
+
+/* Ends the life of all these texts, for a program that makes them without end. */
 void test_forget_texts(void);
 
 /* A new private folder that lives until the test ends. */

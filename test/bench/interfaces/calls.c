@@ -131,8 +131,7 @@ static void call_bus(struct exchange *exchange, struct event_base *base, char *r
 /* Not process_run(): a fork of this process, with its thousand threads, would outlast the call. */
 static void call_program(struct exchange *exchange, const char *line)
 {
-	char *fleetctl =
-		realpath(test_text("%s/bin/fleetctl", getenv("MUSTER_BUILD") ?: "build"), NULL);
+	const char *fleetctl = test_built("bin/fleetctl");
 	const char *const environment[] = { test_text("MUSTER_DIR=%s", world.dir), NULL };
 	posix_spawn_file_actions_t actions;
 	int output[2] = { -1, -1 }, status = -1;
@@ -157,7 +156,6 @@ static void call_program(struct exchange *exchange, const char *line)
 	close(output[0]);
 	posix_spawn_file_actions_destroy(&actions);
 	wordfree(&words);
-	free(fleetctl);
 }
 
 static void call(struct exchange *exchange, const char *line)
@@ -179,11 +177,7 @@ static void call(struct exchange *exchange, const char *line)
 
 static const char *requoted(const char *pattern)
 {
-	char *text = (char *)test_text("%s", world_text(pattern ?: ""));
-
-	for (char *at = text; (at = strchr(at, '\''));)
-		*at = '"';
-	return text;
+	return test_requote(world_text(pattern ?: ""));
 }
 
 static void keep(const char *order, const char *answer)

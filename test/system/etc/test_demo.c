@@ -10,7 +10,7 @@
 START_TEST(the_first_flight_completes_and_stays_out_of_the_real_history)
 {
 	const char *home = test_folder();
-	const char *bin = test_text("%s/bin", getenv("MUSTER_BUILD") ?: "build");
+	const char *bin = test_built("bin");
 
 	network_isolate();
 	setenv("XDG_STATE_HOME", home, 1);

@@ -25,10 +25,8 @@ static const char *fill(const struct filling *filling)
 			*at == '#' ? fprintf(out, "%zu", i) : fputc(*at, out);
 	fputs(filling->tail, out);
 	fclose(out);
-	for (char *at = text; (at = strchr(at, '\''));)
-		*at = '"';
 
-	const char *kept = test_text("%s", text);
+	const char *kept = test_requote(text);
 
 	free(text);
 	return kept;

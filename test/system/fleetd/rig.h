@@ -46,11 +46,3 @@ int rig_await_status(int fd);
 /* The body of the admin's GET, and whether a text is part of it. */
 const char *rig_get(const char *path);
 bool rig_shows(const char *path, const char *part);
-
-/* Requires the status, and that the body contains `part`. */
-#define RIG_EXPECT(api, code, method, path, body, part)                              \
-	do {                                                                         \
-		struct api_reply got = api_call(api, method, path, body);            \
-		ck_assert_msg(got.status == (code), "%d: %s", got.status, got.text); \
-		ASSERT_CONTAINS(got.text, part);                                     \
-	} while (0)

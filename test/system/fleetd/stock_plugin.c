@@ -1,8 +1,8 @@
 #include "test/system/fleetd/stock_plugin.h"
 
+#include "test/support/network.h"
 #include "test/support/test.h"
 
-#include <arpa/inet.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -87,14 +87,8 @@ static void *serve(void *context UNUSED)
 
 void stock_start(void)
 {
-	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	socklen_t size = sizeof(address);
-
-	listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	ck_assert(listener >= 0 && bind(listener, (struct sockaddr *)&address, size) == 0 &&
-		  listen(listener, 16) == 0 &&
-		  getsockname(listener, (struct sockaddr *)&address, &size) == 0);
-	stock.url = test_text("http://127.0.0.1:%d", ntohs(address.sin_port));
+	listener = network_listen_blocking();
+	stock.url = test_text("http://%s", network_name(listener));
 	stock.start_status = stock.stop_status = stock.other_status = 200;
 	ck_assert_int_eq(pthread_create(&thread, NULL, serve, NULL), 0);
 }

@@ -74,7 +74,7 @@ START_TEST(a_new_token_can_go_straight_into_a_file)
 
 	const char *folder = test_folder(), *token = test_text("%s/cy.token", folder);
 	const char *manifest = test_file(folder, "m.json", "\xef\xbb\xbf{\"id\": \"spray\"}\r\n");
-	const char *program = test_text("%s/bin/fleetctl", test_need_env("MUSTER_BUILD"));
+	const char *program = test_built("bin/fleetctl");
 
 	process_expect(process_run(rig.stack.dir,
 				   ARGS("sh", "-c", "\"$0\" operators add cy --role viewer >\"$1\"",
@@ -114,7 +114,7 @@ START_TEST(bash_completes_verbs_flags_keywords_and_vehicles)
 		{ "control quad1 r", "release" },
 		{ "operators r", "role remove" },
 	};
-	const char *program = test_text("%s/bin/fleetctl", test_need_env("MUSTER_BUILD"));
+	const char *program = test_built("bin/fleetctl");
 
 	rig_start();
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {

@@ -12,9 +12,9 @@ START_TEST(vehicles_are_listed_and_follow_their_links)
 	ck_assert_str_eq(json_get_text(json_array_get(list, 0), "name"), "quad1");
 	ASSERT_CONTAINS(rig_get("/health"), "\"connected\":true,\"drones\":2");
 	ASSERT_CONTAINS(rig_get("/drones/quad1?raw=1"), "\"arming_state\":\"DISARMED\"");
-	RIG_EXPECT(&rig.vic, 422, "GET", "/drones/quad1?raw=maybe", NULL, "raw must be");
-	RIG_EXPECT(&rig.vic, 404, "GET", "/drones/quad9", NULL, "no such drone: quad9");
-	RIG_EXPECT(&rig.vic, 404, "GET", "/drones/%ff", NULL, "no such drone");
+	API_SAYS(&rig.vic, 422, "GET", "/drones/quad1?raw=maybe", NULL, "raw must be");
+	API_SAYS(&rig.vic, 404, "GET", "/drones/quad9", NULL, "no such drone: quad9");
+	API_SAYS(&rig.vic, 404, "GET", "/drones/%ff", NULL, "no such drone");
 
 	SCRIPT(rig.quad1, vehicle->waits_for_pilot = true);
 	API_EXPECT(&rig.ada, 200, "POST", "/drones/quad1/patrol", "{\"route\":[[10,0],[10,10]]}");
@@ -25,7 +25,7 @@ START_TEST(vehicles_are_listed_and_follow_their_links)
 	rig.quad1 = NULL;
 	WAIT_UNTIL(rig_shows("/drones/quad1", "\"hold\":\"its link is down\""), 20);
 	ASSERT_CONTAINS(rig_get("/drones/quad1"), "\"online\":false");
-	RIG_EXPECT(&rig.vic, 422, "GET", "/drones/quad1/patrol", NULL, "offline");
+	API_SAYS(&rig.vic, 422, "GET", "/drones/quad1/patrol", NULL, "offline");
 	rig_stop();
 }
 END_TEST
@@ -33,8 +33,8 @@ END_TEST
 START_TEST(commands_reach_the_link_in_latitude_and_longitude)
 {
 	rig_start();
-	RIG_EXPECT(&rig.ada, 200, "POST", "/drones/quad1/takeoff", NULL,
-		   "{\"drone\":\"quad1\",\"command\":\"takeoff\",\"ok\":true,\"message\":");
+	API_SAYS(&rig.ada, 200, "POST", "/drones/quad1/takeoff", NULL,
+		 "{\"drone\":\"quad1\",\"command\":\"takeoff\",\"ok\":true,\"message\":");
 	ck_assert_double_eq(scripted_link_last(rig.quad1, COMMAND_TAKEOFF).height, 10);
 	ASSERT_CONTAINS(rig_get("/drones/quad1"), "\"controller\":\"ada\"");
 	API_EXPECT(&rig.ada, 200, "POST", "/drones/quad1/goto", GOTO);
@@ -43,8 +43,7 @@ START_TEST(commands_reach_the_link_in_latitude_and_longitude)
 	ASSERT_CONTAINS(rig_get("/log?limit=1"), "\"north\":111.32");
 	WAIT_UNTIL(rig_shows("/drones/quad1", "\"north\":111.32,"), 20);
 
-	RIG_EXPECT(&rig.ada, 422, "POST", "/drones/quad1/goto", "{\"north\":1}",
-		   "east is required");
+	API_SAYS(&rig.ada, 422, "POST", "/drones/quad1/goto", "{\"north\":1}", "east is required");
 	ASSERT_CONTAINS(rig_get("/log?limit=1"), "east is required");
 	API_EXPECT(&rig.ada, 422, "POST", "/drones/quad1/goto", "{");
 	API_EXPECT(&rig.ada, 404, "POST", "/drones/quad1/cancel", NULL);
@@ -55,7 +54,7 @@ START_TEST(commands_reach_the_link_in_latitude_and_longitude)
 	API_EXPECT(&rig.bob, 200, "POST", "/drones/quad1/land", "{ a broken body");
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_LAND), 1);
 	SCRIPT(rig.quad1, vehicle->manner = SCRIPTED_REFUSES);
-	RIG_EXPECT(&rig.ada, 422, "POST", "/drones/quad1/hold", NULL, "use the radio");
+	API_SAYS(&rig.ada, 422, "POST", "/drones/quad1/hold", NULL, "use the radio");
 	rig_stop();
 }
 END_TEST
@@ -65,14 +64,13 @@ START_TEST(control_has_one_holder)
 	const char *path = "/drones/quad1/control";
 
 	rig_start();
-	RIG_EXPECT(&rig.ada, 200, "POST", path, NULL,
-		   "{\"drone\":\"quad1\",\"controller\":\"ada\"}");
+	API_SAYS(&rig.ada, 200, "POST", path, NULL, "{\"drone\":\"quad1\",\"controller\":\"ada\"}");
 	API_EXPECT(&rig.bob, 409, "POST", path, "{\"force\":false}");
 	API_EXPECT(&rig.bob, 409, "DELETE", path, NULL);
 	API_EXPECT(&rig.bob, 200, "POST", path, "{\"force\":true}");
 	ASSERT_CONTAINS(rig_get("/drones/quad1"), "\"controller\":\"bob\"");
-	RIG_EXPECT(&rig.ada, 200, "DELETE", "/drones/quad1/control?force=1", NULL,
-		   "\"controller\":null");
+	API_SAYS(&rig.ada, 200, "DELETE", "/drones/quad1/control?force=1", NULL,
+		 "\"controller\":null");
 	ASSERT_CONTAINS(rig_get("/drones/quad1"), "\"controller\":null");
 	rig_stop();
 }
@@ -83,13 +81,13 @@ START_TEST(without_jobd_or_brokerd_nothing_is_sent)
 	rig_start();
 	process_kill(rig.stack.jobd);
 	WAIT_UNTIL(rig_shows("/drones/quad1", "\"arbiter_online\":false"), 20);
-	RIG_EXPECT(&rig.ada, 503, "POST", "/drones/quad1/land", NULL, "not sent: jobd is away");
+	API_SAYS(&rig.ada, 503, "POST", "/drones/quad1/land", NULL, "not sent: jobd is away");
 	ASSERT_CONTAINS(rig_get("/log?limit=1"), "not sent");
 
 	process_kill(rig.stack.brokerd);
 	WAIT_UNTIL(rig_shows("/health", "\"connected\":false"), 20);
 	ASSERT_CONTAINS(rig_get("/drones/quad1"), "\"online\":false");
-	RIG_EXPECT(&rig.ada, 503, "POST", "/drones/quad1/land", NULL, "not sent: brokerd is away");
+	API_SAYS(&rig.ada, 503, "POST", "/drones/quad1/land", NULL, "not sent: brokerd is away");
 
 	process_restart(rig.stack.jobd);
 	process_restart(rig.stack.brokerd);

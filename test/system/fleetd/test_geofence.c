@@ -26,8 +26,8 @@ START_TEST(it_is_set_kept_and_cleared)
 	rig_start();
 	WAIT_UNTIL(rig_shows("/geofence", "\"fence\":null"), 20);
 	API_EXPECT(&rig.ada, 403, "PUT", "/geofence", FENCE);
-	RIG_EXPECT(&rig.stack.admin, 422, "PUT", "/geofence", "{}", "inclusion is required");
-	RIG_EXPECT(&rig.stack.admin, 422, "PUT", "/geofence", "[]", "object");
+	API_SAYS(&rig.stack.admin, 422, "PUT", "/geofence", "{}", "inclusion is required");
+	API_SAYS(&rig.stack.admin, 422, "PUT", "/geofence", "[]", "object");
 	SCRIPT(rig.quad2, vehicle->telemetry.home.point.lat = 48);
 	set_fence(FENCE);
 	ASSERT_CONTAINS(rig_get("/geofence"), "\"by\":\"admin\"");
@@ -39,12 +39,12 @@ START_TEST(it_is_set_kept_and_cleared)
 	WAIT_UNTIL(refusal_says("/drones/quad1/takeoff", "{\"altitude\":41}",
 				"refused: the altitude is 41 m"),
 		   20);
-	RIG_EXPECT(&rig.ada, 422, "POST", GOTO, "{\"north\":300,\"east\":0}", "is outside");
+	API_SAYS(&rig.ada, 422, "POST", GOTO, "{\"north\":300,\"east\":0}", "is outside");
 	ASSERT_CONTAINS(rig_get("/log?limit=1"), "refused: the target is outside");
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_GOTO), 0);
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_TAKEOFF), 0);
 
-	RIG_EXPECT(&rig.stack.admin, 200, "DELETE", "/geofence", NULL, "\"fence\":null");
+	API_SAYS(&rig.stack.admin, 200, "DELETE", "/geofence", NULL, "\"fence\":null");
 	ASSERT_CONTAINS(rig_get("/log?limit=1"), "geofence_clear");
 	WAIT_UNTIL(api_call(&rig.ada, "POST", GOTO, "{\"north\":300,\"east\":0}").status == 200,
 		   20);
@@ -58,7 +58,7 @@ START_TEST(without_a_position_only_safety_commands_pass)
 	set_fence(FENCE);
 	SCRIPT(rig.quad1, vehicle->telemetry.position.point.lat = NAN);
 	WAIT_UNTIL(refusal_says("/drones/quad1/takeoff", NULL, "has no position"), 20);
-	RIG_EXPECT(&rig.ada, 422, "POST", GOTO, NORTH, "has no position");
+	API_SAYS(&rig.ada, 422, "POST", GOTO, NORTH, "has no position");
 	API_EXPECT(&rig.ada, 200, "POST", "/drones/quad1/hold", NULL);
 	API_EXPECT(&rig.ada, 200, "POST", "/drones/quad1/return_home", NULL);
 	rig_stop();
@@ -73,9 +73,9 @@ START_TEST(resume_checks_the_fence_again)
 	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad1/patrol", "{\"route\":[[150,0]]}");
 	API_EXPECT(&rig.ada, 200, "POST", "/drones/quad1/patrol_pause", NULL);
 	WAIT_UNTIL(rig_shows("/drones/quad1/patrol", "\"paused\":true"), 20);
-	RIG_EXPECT(&rig.stack.admin, 200, "PUT", "/geofence", ZONED,
-		   "\"conflicts\":{\"quad1\":\"the way to point 1 crosses");
-	RIG_EXPECT(&rig.ada, 422, "POST", "/drones/quad1/resume", NULL, "exclusion zone 1");
+	API_SAYS(&rig.stack.admin, 200, "PUT", "/geofence", ZONED,
+		 "\"conflicts\":{\"quad1\":\"the way to point 1 crosses");
+	API_SAYS(&rig.ada, 422, "POST", "/drones/quad1/resume", NULL, "exclusion zone 1");
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_RESUME), 0);
 	ASSERT_CONTAINS(rig_get("/drones/quad1/job"), "\"paused\":true");
 	set_fence(FENCE);

@@ -34,9 +34,9 @@ START_TEST(the_fleet_holds_and_returns)
 	const char *id = fly_job("quad1");
 
 	API_EXPECT(&rig.survey, 403, "POST", "/fleet/hold", NULL);
-	RIG_EXPECT(&rig.bob, 422, "POST", "/fleet/hold", "{\"drone\":[\"quad1\"]}", "drone");
-	RIG_EXPECT(&rig.bob, 422, "POST", "/fleet/hold", "{\"drones\":[]}", "drones");
-	RIG_EXPECT(&rig.bob, 422, "POST", "/fleet/hold", "{\"site\":\"mars\"}", "at the site mars");
+	API_SAYS(&rig.bob, 422, "POST", "/fleet/hold", "{\"drone\":[\"quad1\"]}", "drone");
+	API_SAYS(&rig.bob, 422, "POST", "/fleet/hold", "{\"drones\":[]}", "drones");
+	API_SAYS(&rig.bob, 422, "POST", "/fleet/hold", "{\"site\":\"mars\"}", "at the site mars");
 	ck_assert(json_get_bool(API_EXPECT(&rig.bob, 200, "POST", "/fleet/hold", NULL), "ok"));
 	ck_assert_uint_eq(scripted_link_count(rig.quad2, COMMAND_HOLD), 1);
 	ASSERT_CONTAINS(rig_get("/drones/quad1/job"), "\"paused\":true");
@@ -103,8 +103,8 @@ START_TEST(twelve_vehicles_are_grounded_in_one_call)
 	process_kill(rig.stack.jobd);
 	process_restart(rig.stack.jobd);
 	WAIT_UNTIL(api_call(&rig.ada, "POST", "/drones/wing1/land", NULL).status == 200, 20);
-	RIG_EXPECT(&rig.survey, 409, "POST", "/drones/wing2/job", SURVEY, "out of service: hail");
-	RIG_EXPECT(&rig.ada, 409, "POST", "/drones/wing2/takeoff", NULL, "out of service: hail");
+	API_SAYS(&rig.survey, 409, "POST", "/drones/wing2/job", SURVEY, "out of service: hail");
+	API_SAYS(&rig.ada, 409, "POST", "/drones/wing2/takeoff", NULL, "out of service: hail");
 	ASSERT_CONTAINS(rig_get("/drones/wing2"), "\"out_of_service\":\"hail\"");
 	API_EXPECT(&rig.survey, 403, "PUT", "/drones/wing2/service", "{\"in_service\":true}");
 	API_EXPECT(&rig.ada, 404, "PUT", "/drones/ghost/service", "{\"in_service\":true}");
@@ -121,9 +121,9 @@ END_TEST
 START_TEST(a_misplaced_selection_does_not_mean_everything)
 {
 	rig_start();
-	RIG_EXPECT(&rig.ada, 422, "POST", "/fleet/return_home?drone=quad1", NULL, "'drone'");
-	RIG_EXPECT(&rig.ada, 422, "POST", "/fleet/return_home?Site=north", NULL, "no vehicle");
-	RIG_EXPECT(&rig.stack.admin, 422, "DELETE", "/geofence?sites=north", NULL, "'sites'");
+	API_SAYS(&rig.ada, 422, "POST", "/fleet/return_home?drone=quad1", NULL, "'drone'");
+	API_SAYS(&rig.ada, 422, "POST", "/fleet/return_home?Site=north", NULL, "no vehicle");
+	API_SAYS(&rig.stack.admin, 422, "DELETE", "/geofence?sites=north", NULL, "'sites'");
 	ck_assert_uint_eq(scripted_link_count(rig.quad2, COMMAND_RETURN_HOME), 0);
 	rig_stop();
 }

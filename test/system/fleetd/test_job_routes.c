@@ -6,9 +6,9 @@
 START_TEST(a_job_runs_from_start_to_history)
 {
 	rig_start();
-	RIG_EXPECT(&rig.ada, 503, "POST", JOB, SURVEY, "has not announced itself");
-	RIG_EXPECT(&rig.ada, 404, "POST", JOB, "{\"plugin\":\"nope\"}", "no such plugin: nope");
-	RIG_EXPECT(&rig.ada, 422, "POST", JOB, NULL, "plugin is required");
+	API_SAYS(&rig.ada, 503, "POST", JOB, SURVEY, "has not announced itself");
+	API_SAYS(&rig.ada, 404, "POST", JOB, "{\"plugin\":\"nope\"}", "no such plugin: nope");
+	API_SAYS(&rig.ada, 422, "POST", JOB, NULL, "plugin is required");
 	rig_announce();
 
 	const char *id = rig_start_job("quad1");
@@ -22,12 +22,12 @@ START_TEST(a_job_runs_from_start_to_history)
 	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad1/takeoff", NULL);
 	API_EXPECT(&rig.ada, 403, "PATCH", JOB, "{\"text\":\"mine\"}");
 	API_EXPECT(&rig.survey, 404, "PATCH", JOB, "{\"id\":\"older\",\"text\":\"late\"}");
-	RIG_EXPECT(&rig.survey, 200, "PATCH", JOB, "{\"links\":{\"incident\":\"7\"}}",
-		   "\"report\":\"r1\"");
+	API_SAYS(&rig.survey, 200, "PATCH", JOB, "{\"links\":{\"incident\":\"7\"}}",
+		 "\"report\":\"r1\"");
 	ASSERT_CONTAINS(rig_get(JOB), "\"incident\":\"7\"");
 
 	API_EXPECT(&rig.survey, 404, "DELETE", JOB, "{\"id\":\"older\"}");
-	RIG_EXPECT(&rig.survey, 200, "DELETE", JOB, NULL, "\"result\":\"completed\"");
+	API_SAYS(&rig.survey, 200, "DELETE", JOB, NULL, "\"result\":\"completed\"");
 	ck_assert_str_eq(rig_get(JOB), "null");
 	ck_assert_str_eq(rig_get("/jobs/active"), "{}");
 	ASSERT_CONTAINS(rig_get("/jobs"), id);
@@ -66,7 +66,7 @@ START_TEST(a_refused_start_frees_the_vehicle)
 	rig_start();
 	rig_announce();
 	rig.start_status = 422;
-	RIG_EXPECT(&rig.ada, 422, "POST", JOB, SURVEY, "too windy");
+	API_SAYS(&rig.ada, 422, "POST", JOB, SURVEY, "too windy");
 	ASSERT_CONTAINS(rig_get("/jobs"), "\"result\":\"failed\"");
 	ASSERT_CONTAINS(rig_get("/drones/quad1"), "\"controller\":null,\"job\":null");
 	rig.start_status = 401;
@@ -137,7 +137,7 @@ START_TEST(a_running_job_is_never_said_to_be_gone)
 
 	process_kill(rig.stack.jobd);
 	WAIT_UNTIL(rig_shows(JOB, "\"stale\":true"), 20);
-	RIG_EXPECT(&rig.ada, 503, "DELETE", JOB, NULL, "not sent");
+	API_SAYS(&rig.ada, 503, "DELETE", JOB, NULL, "not sent");
 	process_kill(rig.stack.brokerd);
 	process_stop(rig.stack.fleetd);
 	stack_start_fleetd(&rig.stack, NULL);
@@ -180,17 +180,17 @@ START_TEST(plugins_are_listed_announced_and_proxied)
 	ASSERT_CONTAINS(rig_get("/plugins"), "\"available\":false");
 	API_EXPECT(&rig.ada, 503, "GET", "/plugins/survey/reports", NULL);
 	API_EXPECT(&rig.ada, 403, "PUT", "/me/service", "{\"url\":\"http://127.0.0.1:1\"}");
-	RIG_EXPECT(&rig.survey, 422, "PUT", "/me/service", "{\"url\":\"nonsense\"}", "url:");
+	API_SAYS(&rig.survey, 422, "PUT", "/me/service", "{\"url\":\"nonsense\"}", "url:");
 	rig_announce();
 	ASSERT_CONTAINS(rig_get("/plugins"), "\"source\":\"bundled\",\"available\":true");
 
-	RIG_EXPECT(&rig.ada, 200, "PUT", "/plugins/survey/route?a=b%20c", "{\"x\":1}",
-		   "\"target\":\"/route?a=b%20c\",\"operator\":\"ada\",\"body\":{\"x\":1}");
+	API_SAYS(&rig.ada, 200, "PUT", "/plugins/survey/route?a=b%20c", "{\"x\":1}",
+		 "\"target\":\"/route?a=b%20c\",\"operator\":\"ada\",\"body\":{\"x\":1}");
 	API_EXPECT(&rig.vic, 403, "POST", "/plugins/survey/route", NULL);
 	API_EXPECT(&rig.vic, 404, "GET", "/plugins/nope/route", NULL);
 	for (size_t i = 0; i < ARRAY_LEN(barred); i++)
-		RIG_EXPECT(&rig.ada, 403, "POST", test_text("/plugins/survey/%s", barred[i]), NULL,
-			   "not passed on");
+		API_SAYS(&rig.ada, 403, "POST", test_text("/plugins/survey/%s", barred[i]), NULL,
+			 "not passed on");
 	rig.other_status = 401;
 	API_EXPECT(&rig.vic, 502, "GET", "/plugins/survey/reports", NULL);
 	rig_stop();

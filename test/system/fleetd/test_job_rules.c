@@ -21,8 +21,8 @@ START_TEST(a_plugin_cannot_invent_a_result)
 {
 	fly_a_survey();
 	API_EXPECT(&rig.survey, 422, "DELETE", JOB, "{\"result\":\"splendid\"}");
-	RIG_EXPECT(&rig.survey, 200, "DELETE", JOB, "{\"result\":\"stopped\"}",
-		   "\"result\":\"failed\"");
+	API_SAYS(&rig.survey, 200, "DELETE", JOB, "{\"result\":\"stopped\"}",
+		 "\"result\":\"failed\"");
 	rig_stop();
 }
 
@@ -70,8 +70,7 @@ START_TEST(a_safety_command_ends_the_job_though_the_vehicle_refuses)
 {
 	fly_a_survey();
 	SCRIPT(rig.quad1, vehicle->manner = SCRIPTED_REFUSES);
-	RIG_EXPECT(&rig.bob, 422, "POST", test_text(QUAD "/%s", endings[_i]), NULL,
-		   "use the radio");
+	API_SAYS(&rig.bob, 422, "POST", test_text(QUAD "/%s", endings[_i]), NULL, "use the radio");
 	ASSERT_CONTAINS(rig_get("/jobs"), "\"result\":\"stopped\"");
 	rig_stop();
 }
@@ -104,9 +103,8 @@ START_TEST(a_job_starts_only_on_a_vehicle_that_can_do_it)
 	WAIT_UNTIL(json_get_number(json_object_get(API_GET(&rig.vic, "/drones/quad2"), "ages"),
 				   "status") > 3.2,
 		   20);
-	RIG_EXPECT(&rig.ada, 422, "POST", JOB, "{\"plugin\":\"survey\"}", "it only observes");
-	RIG_EXPECT(&rig.ada, 422, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}",
-		   "offline");
+	API_SAYS(&rig.ada, 422, "POST", JOB, "{\"plugin\":\"survey\"}", "it only observes");
+	API_SAYS(&rig.ada, 422, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}", "offline");
 	ck_assert_int_eq(rig.starts, 0);
 	rig_stop();
 }

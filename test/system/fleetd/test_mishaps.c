@@ -28,7 +28,7 @@ START_TEST(a_job_whose_command_was_lost_can_be_cancelled)
 	int lost = rig_post(&rig.survey, "/drones/quad1/patrol", "", "{\"route\":[[50,0]]}");
 
 	WAIT_UNTIL(scripted_link_count(rig.quad1, COMMAND_PATROL), 20);
-	RIG_EXPECT(&rig.ada, 200, "DELETE", "/drones/quad1/job", which, "\"stopped\"");
+	API_SAYS(&rig.ada, 200, "DELETE", "/drones/quad1/job", which, "\"stopped\"");
 	WAIT_UNTIL(scripted_link_count(rig.quad1, COMMAND_CANCEL), 20);
 	SCRIPT(rig.quad1, vehicle->manner = SCRIPTED_OBEYS);
 
@@ -73,9 +73,9 @@ START_TEST(a_plugins_end_leaves_nothing_moving)
 	rig_start_job("quad2");
 	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad2/takeoff", NULL);
 	API_EXPECT(&rig.ada, 200, "POST", "/drones/quad2/hold", NULL);
-	RIG_EXPECT(&rig.survey, 200, "POST", "/drones/quad2/return_home", NULL, "not sent");
-	RIG_EXPECT(&rig.survey, 200, "DELETE", "/drones/quad2/job", NULL,
-		   "held by ada, so the vehicle was not sent on");
+	API_SAYS(&rig.survey, 200, "POST", "/drones/quad2/return_home", NULL, "not sent");
+	API_SAYS(&rig.survey, 200, "DELETE", "/drones/quad2/job", NULL,
+		 "held by ada, so the vehicle was not sent on");
 	rig_stop();
 }
 END_TEST
@@ -90,10 +90,9 @@ START_TEST(commands_are_not_sent_and_never_played_late)
 
 	process_kill(process);
 	WAIT_UNTIL(rig_shows("/drones/quad1", "\"arbiter_online\":false"), 20);
-	RIG_EXPECT(&rig.ada, 503, "POST", "/drones/quad1/land", NULL,
-		   test_text("not sent: %s is away", absent[_i]));
-	RIG_EXPECT(&rig.ada, 200, "POST", "/fleet/return_home", NULL,
-		   "\"ok\":false,\"status\":503");
+	API_SAYS(&rig.ada, 503, "POST", "/drones/quad1/land", NULL,
+		 test_text("not sent: %s is away", absent[_i]));
+	API_SAYS(&rig.ada, 200, "POST", "/fleet/return_home", NULL, "\"ok\":false,\"status\":503");
 	process_restart(process);
 	WAIT_UNTIL(api_call(&rig.ada, "POST", "/drones/quad1/hold", NULL).status == 200, 20);
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_LAND), 0);
@@ -112,12 +111,12 @@ START_TEST(safety_commands_go_out_when_neither_file_can_grow)
 	API_EXPECT(&rig.survey, 200, "POST", GOTO, NORTH);
 	process_limit_files(rig.stack.jobd, 4096);
 	process_limit_files(rig.stack.fleetd, 4096);
-	RIG_EXPECT(&rig.ada, 503, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}",
-		   "not started: ");
-	RIG_EXPECT(&rig.survey, 503, "POST", GOTO, NORTH, "jobd.db");
-	RIG_EXPECT(&rig.ada, 503, "POST", "/drones/quad1/land", NULL,
-		   "carried out, but not recorded");
-	RIG_EXPECT(&rig.ada, 200, "POST", "/fleet/hold", NULL, "carried out, but not recorded");
+	API_SAYS(&rig.ada, 503, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}",
+		 "not started: ");
+	API_SAYS(&rig.survey, 503, "POST", GOTO, NORTH, "jobd.db");
+	API_SAYS(&rig.ada, 503, "POST", "/drones/quad1/land", NULL,
+		 "carried out, but not recorded");
+	API_SAYS(&rig.ada, 200, "POST", "/fleet/hold", NULL, "carried out, but not recorded");
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_LAND), 1);
 	ck_assert_uint_eq(scripted_link_count(rig.quad2, COMMAND_HOLD), 1);
 	process_limit_files(rig.stack.jobd, RLIM_INFINITY);

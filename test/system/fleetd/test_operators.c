@@ -35,13 +35,13 @@ START_TEST(a_token_is_shown_once_stored_hashed_and_survives_a_kill)
 			 1);
 	rig_restart_fleetd();
 	cy.url = old.url = di.url = rig.stack.admin.url;
-	RIG_EXPECT(&cy, 200, "GET", "/me", NULL, "\"operator\":\"cy\",\"role\":\"pilot\"");
-	RIG_EXPECT(&rig.vic, 200, "GET", "/me", NULL, "pilot");
+	API_SAYS(&cy, 200, "GET", "/me", NULL, "\"operator\":\"cy\",\"role\":\"pilot\"");
+	API_SAYS(&rig.vic, 200, "GET", "/me", NULL, "pilot");
 	API_EXPECT(&old, 401, "GET", "/me", NULL);
 	API_EXPECT(&rig.bob, 401, "GET", "/me", NULL);
-	RIG_EXPECT(&di, 200, "GET", "/operators", NULL,
-		   "{\"name\":\"admin\",\"role\":\"admin\",\"source\":\"file\"},"
-		   "{\"name\":\"cy\",\"role\":\"pilot\",\"source\":\"account\"");
+	API_SAYS(&di, 200, "GET", "/operators", NULL,
+		 "{\"name\":\"admin\",\"role\":\"admin\",\"source\":\"file\"},"
+		 "{\"name\":\"cy\",\"role\":\"pilot\",\"source\":\"account\"");
 	ck_assert_str_eq(stack_sql(&rig.stack, "SELECT operator, command, message FROM activity"),
 			 "admin|operator_add|added cy as pilot\n"
 			 "admin|operator_add|added di as admin\n"
@@ -80,8 +80,8 @@ START_TEST(a_bad_change_is_refused_and_logged)
 	struct api di = add("di", "admin");
 
 	for (size_t i = 0; i < ARRAY_LEN(mistakes); i++) {
-		RIG_EXPECT(&di, mistakes[i].status, mistakes[i].method, mistakes[i].path,
-			   mistakes[i].body, mistakes[i].why);
+		API_SAYS(&di, mistakes[i].status, mistakes[i].method, mistakes[i].path,
+			 mistakes[i].body, mistakes[i].why);
 		ASSERT_CONTAINS(rig_get("/log?limit=1"), mistakes[i].why);
 	}
 	API_EXPECT(&rig.ada, 403, "GET", "/operators", NULL);
@@ -131,9 +131,9 @@ START_TEST(a_change_that_is_not_stored_has_no_effect)
 	API_EXPECT(ADMIN, 200, "POST", "/plugins", "{\"id\":\"spray\"}");
 	stack_sql(&rig.stack, "CREATE TRIGGER fails BEFORE INSERT ON activity"
 			      " BEGIN SELECT raise(ABORT, 'no room'); END");
-	RIG_EXPECT(ADMIN, 503, "POST", "/operators/ada/token", NULL, "not done");
-	RIG_EXPECT(ADMIN, 503, "DELETE", "/operators/ada", NULL, "no room");
-	RIG_EXPECT(ADMIN, 503, "DELETE", "/plugins/spray", NULL, "no room");
+	API_SAYS(ADMIN, 503, "POST", "/operators/ada/token", NULL, "not done");
+	API_SAYS(ADMIN, 503, "DELETE", "/operators/ada", NULL, "no room");
+	API_SAYS(ADMIN, 503, "DELETE", "/plugins/spray", NULL, "no room");
 	ASSERT_CONTAINS(rig_get("/plugins"), "spray");
 	API_GET(&rig.ada, "/me");
 	process_kill(rig.stack.fleetd);

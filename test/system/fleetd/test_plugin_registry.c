@@ -45,9 +45,9 @@ START_TEST(an_installed_plugin_keeps_its_token_until_it_is_rotated)
 	struct api first = install("", "");
 
 	ck_assert(strncmp(first.token, "dpl_", 4) == 0 && strlen(first.token) == 47);
-	RIG_EXPECT(ADMIN, 200, "POST", "/plugins", stock_manifest("spray", ",\"version\":\"2\""),
-		   "\"created\":false,\"token\":null");
-	RIG_EXPECT(&first, 200, "GET", "/me", NULL, "\"role\":\"plugin\",\"plugin\":\"spray\"");
+	API_SAYS(ADMIN, 200, "POST", "/plugins", stock_manifest("spray", ",\"version\":\"2\""),
+		 "\"created\":false,\"token\":null");
+	API_SAYS(&first, 200, "GET", "/me", NULL, "\"role\":\"plugin\",\"plugin\":\"spray\"");
 
 	struct api second = install("?rotate_token=true", "");
 	struct api third = install("", ",\"operator\":\"sprayer\"");
@@ -58,7 +58,7 @@ START_TEST(an_installed_plugin_keeps_its_token_until_it_is_rotated)
 	rig_restart_fleetd();
 	second.url = third.url = rig.stack.admin.url;
 	API_EXPECT(&second, 401, "GET", "/me", NULL);
-	RIG_EXPECT(&third, 200, "GET", "/me", NULL, "sprayer");
+	API_SAYS(&third, 200, "GET", "/me", NULL, "sprayer");
 	ASSERT_CONTAINS(rig_get("/plugins"), "\"source\":\"installed\",\"available\":true");
 	ASSERT_CONTAINS(rig_get("/operators"), "\"source\":\"plugin\",\"plugin\":\"spray\"");
 	ck_assert_ptr_null(strstr(rig_get("/log"), third.token));
@@ -72,15 +72,15 @@ START_TEST(a_plugin_with_a_job_cannot_be_removed)
 	struct api spray = install("", "");
 
 	API_EXPECT(&rig.ada, 200, "POST", JOB, SPRAY);
-	RIG_EXPECT(ADMIN, 409, "DELETE", "/plugins/spray", NULL, "has a job on quad1");
+	API_SAYS(ADMIN, 409, "DELETE", "/plugins/spray", NULL, "has a job on quad1");
 	API_EXPECT(ADMIN, 409, "POST", "/plugins", stock_manifest("spray", ",\"operator\":\"xx\""));
 	API_EXPECT(&spray, 200, "DELETE", JOB, NULL);
 	API_EXPECT(&rig.ada, 403, "DELETE", "/plugins/spray", NULL);
-	RIG_EXPECT(ADMIN, 200, "DELETE", "/plugins/spray", NULL, "\"removed\":\"spray\"");
+	API_SAYS(ADMIN, 200, "DELETE", "/plugins/spray", NULL, "\"removed\":\"spray\"");
 	API_EXPECT(&spray, 401, "GET", "/me", NULL);
 	API_EXPECT(&rig.ada, 404, "POST", JOB, SPRAY);
 	API_EXPECT(ADMIN, 404, "DELETE", "/plugins/spray", NULL);
-	RIG_EXPECT(ADMIN, 409, "DELETE", "/plugins/survey", NULL, "bundled");
+	API_SAYS(ADMIN, 409, "DELETE", "/plugins/survey", NULL, "bundled");
 	ck_assert_str_eq(stack_sql(&rig.stack, "SELECT name FROM operator WHERE role = 'plugin'"),
 			 "");
 	stop();
@@ -89,13 +89,12 @@ START_TEST(a_plugin_with_a_job_cannot_be_removed)
 START_TEST(a_manifest_needs_only_an_id_and_cannot_take_anothers_name)
 {
 	start();
-	RIG_EXPECT(ADMIN, 200, "POST", "/plugins", "{\"id\":\"bare\"}", "\"reachable\":false");
-	RIG_EXPECT(ADMIN, 422, "POST", "/plugins", "{\"id\":\"survey\"}", "bundled");
-	RIG_EXPECT(ADMIN, 422, "POST", "/plugins", "{\"id\":\"ada\"}", "taken");
-	RIG_EXPECT(ADMIN, 422, "POST", "/plugins", "{\"id\":\"xx\",\"operator\":\"bare\"}",
-		   "taken");
-	RIG_EXPECT(ADMIN, 422, "POST", "/plugins", "{\"id\":\"xx\",\"operator\":\"admin\"}",
-		   "reserved");
+	API_SAYS(ADMIN, 200, "POST", "/plugins", "{\"id\":\"bare\"}", "\"reachable\":false");
+	API_SAYS(ADMIN, 422, "POST", "/plugins", "{\"id\":\"survey\"}", "bundled");
+	API_SAYS(ADMIN, 422, "POST", "/plugins", "{\"id\":\"ada\"}", "taken");
+	API_SAYS(ADMIN, 422, "POST", "/plugins", "{\"id\":\"xx\",\"operator\":\"bare\"}", "taken");
+	API_SAYS(ADMIN, 422, "POST", "/plugins", "{\"id\":\"xx\",\"operator\":\"admin\"}",
+		 "reserved");
 	API_EXPECT(ADMIN, 404, "DELETE", "/operators/bare", NULL);
 	stop();
 }
@@ -134,7 +133,7 @@ START_TEST(a_stop_notice_outlasts_a_kill_and_holds_back_the_next_job)
 	API_EXPECT(&rig.ada, 200, "POST", JOB, SPRAY);
 	API_EXPECT(&rig.ada, 200, "DELETE", JOB, NULL);
 	WAIT_UNTIL(stock.stops >= 2, 20);
-	RIG_EXPECT(&rig.ada, 503, "POST", JOB, SPRAY, "has not yet heard");
+	API_SAYS(&rig.ada, 503, "POST", JOB, SPRAY, "has not yet heard");
 	process_kill(rig.stack.fleetd);
 	ck_assert_str_eq(stack_sql(&rig.stack, "SELECT plugin FROM notice"), "spray");
 	stock.stop_status = 200;

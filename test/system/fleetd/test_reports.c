@@ -46,8 +46,7 @@ START_TEST(reports_sum_the_jobs_also_after_an_edit)
 			 "[{\"day\":\"2027-01-02\",\"jobs\":1,\"completed\":1,\"stopped\":0,"
 			 "\"failsafe\":0,\"failed\":0,\"seconds\":120}]");
 	ck_assert_str_eq(rig_get("/reports/plugin?drone=none"), "[]");
-	RIG_EXPECT(&rig.vic, 422, "GET", "/reports/day?to=2027-01-02T12:00:00Z", NULL,
-		   "whole days");
+	API_SAYS(&rig.vic, 422, "GET", "/reports/day?to=2027-01-02T12:00:00Z", NULL, "whole days");
 	API_EXPECT(&rig.vic, 404, "GET", "/reports/year", NULL);
 	ASSERT_CONTAINS(CTL("report").output, "2 min 30 s");
 	ASSERT_CONTAINS(CTL("report", "day", "--from", "2027-01-03").output, "TIME\n2027-01-03");

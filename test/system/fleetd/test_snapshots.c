@@ -1,10 +1,10 @@
 /* Pictures from each kind of camera, through camerad, fleetd and fleetctl. */
 #include "fleetd/camera/picture.h"
 #include "test/support/de_peer.h"
+#include "test/support/network.h"
 #include "test/support/scripted_link.h"
 #include "test/support/stack.h"
 
-#include <netinet/in.h>
 #include <png.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -155,19 +155,15 @@ static const struct {
 
 START_TEST(a_web_camera_is_read_and_its_password_is_never_shown)
 {
-	struct sockaddr_in address = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
 	struct picture card = test_card();
 	pthread_t thread;
 
 	web.jpeg = picture_to_jpeg(&card, 93);
-	web.fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	ck_assert(bind(web.fd, (void *)&address, sizeof(address)) == 0 && listen(web.fd, 4) == 0);
-	getsockname(web.fd, (void *)&address, &(socklen_t){ sizeof(address) });
+	web.fd = network_listen_blocking();
 	pthread_create(&thread, NULL, serve_web, NULL);
 
-	const char *url =
-		test_text("\xef\xbb\xbfhttp://cam:%s@127.0.0.1:%d%s\r\n", web_cases[_i].password,
-			  ntohs(address.sin_port), web_cases[_i].path);
+	const char *url = test_text("\xef\xbb\xbfhttp://cam:%s@%s%s\r\n", web_cases[_i].password,
+				    network_name(web.fd), web_cases[_i].path);
 
 	start(ARGS("camerad", "--log-level", "debug", "--url-file",
 		   test_text("quad1=%s", test_file(test_folder(), "url", url))));

@@ -47,10 +47,7 @@ static const char *get_under_way(const char *args)
 	const char *id = aircraft_start_job(&craft, "spiral", args);
 
 	AWAIT(job_says(id, "waiting for the pilot"));
-	for (const char *const *line = ARGS("arm", "wait 1", "consent on", "wait 1", "mode hold",
-					    "wait 0.3", "ch 3 1500");
-	     *line; line++)
-		aircraft_pilot(&craft, *line);
+	aircraft_hand_over(&craft);
 	AWAIT(job_says(id, "on leg"));
 	return id;
 }

@@ -118,10 +118,8 @@ static void on_reply(void *context, const struct bus_reply *reply)
 void site_send(struct site *site, json_t **reply, const char *verb, const char *members)
 {
 	struct asking *asking = NEW(struct asking);
-	char *text = xasprintf("{%s}", members);
+	const char *text = test_requote(test_text("{%s}", members));
 
-	for (char *quote = text; (quote = strchr(quote, '\''));)
-		*quote = '"';
 	*asking = (struct asking){ site, reply };
 	*reply = NULL;
 	bus_request(site->bus,
@@ -132,7 +130,6 @@ void site_send(struct site *site, json_t **reply, const char *verb, const char *
 					   .on_reply = on_reply,
 					   .context = asking },
 		    text, strlen(text));
-	free(text);
 }
 
 json_t *site_ask(struct site *site, const char *verb, const char *format, ...)

@@ -9,7 +9,7 @@ static void make(const char *target, const char *stage)
 	const struct outcome outcome =
 		process_run(stage, ARGS("make", "-o", "all", target, "PREFIX=/opt/muster",
 					test_text("DESTDIR=%s", stage),
-					test_text("BUILD=%s", getenv("MUSTER_BUILD") ?: "build")));
+					test_text("BUILD=%s", test_built("."))));
 
 	ck_assert_msg(outcome.status == 0, "%s", outcome.output);
 }

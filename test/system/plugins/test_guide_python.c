@@ -11,7 +11,7 @@ START_TEST(the_python_plugin_flies)
 		test_skip("the guide's example needs python3-cryptography");
 
 	const struct stack stack = guide_start_stack();
-	char *bin = must(realpath(test_text("%s/bin", getenv("MUSTER_BUILD") ?: "build"), NULL));
+	const char *bin = test_built("bin");
 
 	test_file(folder, "hop.py", guide_block("#!/usr/bin/python3"));
 
@@ -22,7 +22,6 @@ START_TEST(the_python_plugin_flies)
 	ck_assert_str_eq(stack_sql(&stack, "SELECT group_concat(command) FROM activity"
 					   " WHERE operator = 'hop' AND ok"),
 			 "takeoff,return_home,job_end");
-	free(bin);
 	process_stop_all();
 }
 

@@ -22,8 +22,6 @@ static const struct {
 
 START_TEST(it_completes_with_a_true_report)
 {
-	static const char *const hand_over[] = { "arm",	      "wait 1",	  "consent on", "wait 1",
-						 "mode hold", "wait 0.3", "ch 3 1500" };
 	struct aircraft craft = aircraft_start((struct aircraft_kind){ "copter", .real = true },
 					       ARGS("--authority", "modes"),
 					       ARGS("--cli", "set nav_wp_mission_restart = START"));
@@ -37,8 +35,7 @@ START_TEST(it_completes_with_a_true_report)
 	const char *id = aircraft_start_job(&craft, jobs[_i].plugin, jobs[_i].args);
 
 	looking_await_text(&craft.stack, id, "waiting for the pilot");
-	for (size_t i = 0; i < ARRAY_LEN(hand_over); i++)
-		aircraft_pilot(&craft, hand_over[i]);
+	aircraft_hand_over(&craft);
 	aircraft_expect_result(&craft, id, "completed");
 	puts(process_run(craft.stack.dir, ARGS("fleetctl", "job", id, "--report")).output);
 	fflush(stdout);

@@ -62,8 +62,8 @@ static void check_the_centre_meanwhile(bool south_is_spared)
 			   json_is_false(realm_member("/drones/n1", "online")),
 		   20);
 	ck_assert(realm_shows("/drones/n1", "its site is cut off"));
-	REALM_EXPECT(realm.admin, 503, "POST", "/drones/n3/land", NULL,
-		     "not sent: the site is cut off");
+	API_SAYS(realm.admin, 503, "POST", "/drones/n3/land", NULL,
+		 "not sent: the site is cut off");
 	if (south_is_spared)
 		API_EXPECT(realm.admin, 200, "POST", "/drones/s1/takeoff", NULL);
 }

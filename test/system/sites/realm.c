@@ -6,19 +6,6 @@
 
 struct realm realm;
 
-static const char *built(const char *relative)
-{
-	char *path =
-		realpath(test_text("%s/%s", getenv("MUSTER_BUILD") ?: "build", relative), NULL);
-
-	ck_assert_msg(path, "%s is not built", relative);
-
-	const char *kept = test_text("%s", path);
-
-	free(path);
-	return kept;
-}
-
 static void copy(const char *from, const char *name)
 {
 	const char *to = test_text("%s/%s", realm.folder, name);
@@ -31,7 +18,7 @@ void realm_prepare(void)
 	struct certificate certificate = certificate_make("DNS:localhost,IP:127.0.0.1");
 
 	realm = (struct realm){ .folder = test_folder(), .rate_hz = "5" };
-	copy(test_text("%s/.", built("share/muster/etc/sites")), "");
+	copy(test_text("%s/.", test_built("share/muster/etc/sites")), "");
 	copy(certificate.file, "nats.crt");
 	copy(certificate.key_file, "nats.key");
 	test_file(realm.folder, "passwords.conf",

@@ -55,10 +55,3 @@ const char *realm_start_job(const struct api *api, const char *vehicle, const ch
 
 /* Waits until the centre's log has every entry of north's own, in order and once. */
 void realm_await_same_history(void);
-
-#define REALM_EXPECT(api, code, method, path, body, part)                            \
-	do {                                                                         \
-		struct api_reply got = api_call(api, method, path, body);            \
-		ck_assert_msg(got.status == (code), "%d: %s", got.status, got.text); \
-		ASSERT_CONTAINS(got.text, part);                                     \
-	} while (0)

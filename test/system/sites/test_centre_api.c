@@ -18,20 +18,20 @@ START_TEST(each_site_has_its_fence_and_its_arbiter)
 	CTL("in reach", "sites");
 	CTL("s1@south", "drones");
 
-	REALM_EXPECT(realm.admin, 422, "PUT", "/geofence", FENCE, "say which site");
-	REALM_EXPECT(realm.admin, 404, "PUT", "/geofence?site=west", FENCE, "no such site");
+	API_SAYS(realm.admin, 422, "PUT", "/geofence", FENCE, "say which site");
+	API_SAYS(realm.admin, 404, "PUT", "/geofence?site=west", FENCE, "no such site");
 	CTL("", "fence", "--site", "north", "set", test_file(realm.folder, "f.json", FENCE));
 	ck_assert(json_is_object(realm_member("/geofence?site=north", "fence")));
 	WAIT_UNTIL(json_is_null(realm_member("/geofence?site=south", "fence")), 20);
 	API_EXPECT(realm.admin, 200, "POST", "/drones/n1/takeoff", NULL);
 	API_EXPECT(realm.admin, 200, "POST", "/drones/s1/takeoff", NULL);
-	REALM_EXPECT(realm.admin, 422, "POST", "/drones/n1/goto", FAR, "refused");
+	API_SAYS(realm.admin, 422, "POST", "/drones/n1/goto", FAR, "refused");
 	API_EXPECT(realm.admin, 200, "POST", "/drones/s1/goto", FAR);
 
 	/* Both are called admin. */
-	REALM_EXPECT(local, 409, "POST", "/drones/n1/takeoff", NULL, "admin at the centre");
+	API_SAYS(local, 409, "POST", "/drones/n1/takeoff", NULL, "admin at the centre");
 	API_EXPECT(local, 200, "POST", "/drones/n1/control", "{\"force\":true}");
-	REALM_EXPECT(realm.admin, 409, "POST", "/drones/n1/takeoff", NULL, "admin at the site");
+	API_SAYS(realm.admin, 409, "POST", "/drones/n1/takeoff", NULL, "admin at the site");
 
 	json_t *held = API_EXPECT(realm.admin, 200, "POST", "/fleet/hold", "{\"site\":\"south\"}");
 
@@ -52,8 +52,8 @@ START_TEST(a_name_at_two_sites_is_reported_and_never_guessed)
 	WAIT_UNTIL(realm_is_ready("n1@south") && realm_shows("/log?drone=n1", "name_clash"), 20);
 	ck_assert(realm_shows("/sites?site=north", "\"name_clashes\":[\"n1\"]"));
 	ck_assert(json_is_true(realm_member("/drones/n1@north", "name_clash")));
-	REALM_EXPECT(realm.admin, 409, "POST", "/drones/n1/land", NULL, "NAME@SITE");
-	REALM_EXPECT(realm.admin, 200, "POST", "/fleet/hold", "{\"drones\":[\"n1\"]}", "409");
+	API_SAYS(realm.admin, 409, "POST", "/drones/n1/land", NULL, "NAME@SITE");
+	API_SAYS(realm.admin, 200, "POST", "/fleet/hold", "{\"drones\":[\"n1\"]}", "409");
 	API_EXPECT(realm.admin, 200, "POST", "/drones/n1@south/hold", NULL);
 	ck_assert_uint_eq(scripted_link_count(realm.n1, COMMAND_HOLD), 0);
 	API_EXPECT(&nora, 200, "POST", "/drones/n1/hold", NULL);
@@ -169,7 +169,7 @@ START_TEST(an_operator_is_kept_to_its_sites)
 	API_EXPECT(&nora, 403, "PUT", "/geofence?site=south", FENCE);
 	API_EXPECT(&nora, 403, "GET", "/plugins/survey/report", NULL);
 	API_EXPECT(&nora, 422, "POST", "/fleet/hold", "{\"site\":\"south\"}");
-	REALM_EXPECT(&nora, 200, "POST", "/fleet/hold", "{\"drones\":[\"s1@south\"]}", "404");
+	API_SAYS(&nora, 200, "POST", "/fleet/hold", "{\"drones\":[\"s1@south\"]}", "404");
 	API_EXPECT(&nora, 200, "POST", "/fleet/hold", NULL);
 	ck_assert_uint_eq(scripted_link_count(realm.n2, COMMAND_HOLD), 1);
 	ck_assert_uint_eq(scripted_link_count(realm.s1, COMMAND_HOLD), 0);
@@ -191,12 +191,12 @@ START_TEST(a_plugin_is_kept_to_its_sites)
 
 	ck_assert_uint_eq(json_array_size(API_GET(&survey, "/drones")), 3);
 	API_EXPECT(&survey, 404, "POST", "/drones/s1/job", "{\"plugin\":\"survey\"}");
-	REALM_EXPECT(realm.admin, 403, "POST", "/drones/s1/job", "{\"plugin\":\"survey\"}",
-		     "limited to north");
+	API_SAYS(realm.admin, 403, "POST", "/drones/s1/job", "{\"plugin\":\"survey\"}",
+		 "limited to north");
 	realm_start_job(&survey, "n1", "{\"plugin\":\"survey\"}");
 	API_EXPECT(&nora, 200, "GET", "/plugins/survey/report", NULL);
-	REALM_EXPECT(realm.admin, 422, "POST", "/plugins", stock_manifest("other", ",\"sites\":[]"),
-		     "sites must list");
+	API_SAYS(realm.admin, 422, "POST", "/plugins", stock_manifest("other", ",\"sites\":[]"),
+		 "sites must list");
 	realm_stop();
 	stock_stop();
 }

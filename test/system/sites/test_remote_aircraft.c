@@ -52,10 +52,10 @@ START_TEST(the_centre_reads_from_a_site_behind_a_leaf_node)
 			 60, usleep(100000));
 
 	WAIT_UNTIL(realm_shows("/drones/wing1/link", "round_trip_ms"), 20);
-	REALM_EXPECT(realm.admin, 200, "GET", "/drones/wing1/doctor", NULL, "findings");
-	REALM_EXPECT(realm.admin, 200, "GET", "/drones/wing1/mission", NULL, "capacity");
+	API_SAYS(realm.admin, 200, "GET", "/drones/wing1/doctor", NULL, "findings");
+	API_SAYS(realm.admin, 200, "GET", "/drones/wing1/mission", NULL, "capacity");
 	ck_assert(json_is_array(API_GET(realm.admin, "/drones/wing1/flights")));
-	REALM_EXPECT(realm.admin, 200, "GET", "/drones/wing1/snapshot", NULL, "\xff\xd8\xff");
+	API_SAYS(realm.admin, 200, "GET", "/drones/wing1/snapshot", NULL, "\xff\xd8\xff");
 
 	API_EXPECT(realm.admin, 200, "POST", "/drones/wing1/control", NULL);
 	WAIT_UNTIL(realm_shows("/log?site=south", "take_control"), 20);

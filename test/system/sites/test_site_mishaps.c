@@ -14,7 +14,7 @@ START_TEST(a_command_that_the_line_held_is_dropped_by_the_site)
 {
 	realm_start(-clock_now_ms() / 2000);
 	wan_set_cut(realm.north.wan, true);
-	REALM_EXPECT(realm.admin, 503, "POST", "/drones/n1/kill", NULL, "may or may not");
+	API_SAYS(realm.admin, 503, "POST", "/drones/n1/kill", NULL, "may or may not");
 	wan_set_cut(realm.north.wan, false);
 	WAIT_UNTIL(process_printed(realm.north.sitelinkd, "it came too late"), 20);
 	WAIT_UNTIL(realm_is_ready("n1"), 20);

@@ -42,19 +42,9 @@ static struct hub hub = { .actions = &actions };
 		*notes = '\0';                     \
 	} while (0)
 
-/* JSON is written with ' for ". */
-static const char *json_text(const char *text)
-{
-	char *copy = (char *)test_text("%s", text);
-
-	for (char *at = copy; (at = strchr(at, '\''));)
-		*at = '"';
-	return copy;
-}
-
 static void take(int port, const char *message)
 {
-	const char *text = json_text(message);
+	const char *text = test_requote(message);
 	const struct address source = network_address(test_text("127.0.0.1:%d", port));
 	struct de_envelope envelope;
 
@@ -70,7 +60,7 @@ static void introduce(int port, const char *id, const char *more)
 
 static void set_uplink(const char *state)
 {
-	hub_set_uplink(&hub, must(json_loads(json_text(state), 0, NULL)), true);
+	hub_set_uplink(&hub, must(json_loads(test_requote(state), 0, NULL)), true);
 }
 
 #define PLAIN "{'GU':'x','ty':'uv','mt':7,'ms':{}}"

@@ -6,18 +6,9 @@
 
 struct sandbox sandbox;
 
-static const char *swap(const char *text, char from, char to)
-{
-	char *copy = (char *)test_text("%s", text);
-
-	for (char *at = copy; (at = strchr(at, from));)
-		*at = to;
-	return copy;
-}
-
 static void note(json_t *list, const char *text)
 {
-	json_array_append_new(list, json_string(swap(text, '"', '\'')));
+	json_array_append_new(list, json_string(test_swap(text, '"', '\'')));
 }
 
 const char *sandbox_take(json_t *list)
@@ -167,7 +158,7 @@ void sandbox_close(void)
 
 json_t *sandbox_json(const char *text)
 {
-	json_t *json = json_loads(swap(text, '\'', '"'), 0, NULL);
+	json_t *json = json_loads(test_requote(text), 0, NULL);
 
 	ck_assert_msg(json, "not JSON: %s", text);
 	return json;
@@ -175,7 +166,7 @@ json_t *sandbox_json(const char *text)
 
 void sandbox_from_cloud(const char *text)
 {
-	unit_take_cloud(&sandbox.unit, swap(text, '\'', '"'), strlen(text), sandbox.now_ms);
+	unit_take_cloud(&sandbox.unit, test_requote(text), strlen(text), sandbox.now_ms);
 	sandbox_settle();
 }
 
@@ -183,7 +174,7 @@ void sandbox_from_module(uint32_t type, const char *body)
 {
 	const char *text = test_text("{'ty':'uv','mt':%u,'ms':%s}", type, body);
 
-	unit_take_special(&sandbox.unit, swap(text, '\'', '"'), strlen(text), sandbox.now_ms);
+	unit_take_special(&sandbox.unit, test_requote(text), strlen(text), sandbox.now_ms);
 }
 
 void sandbox_list_modules(const char *list)

@@ -54,15 +54,7 @@ static const struct {
 
 static json_t *json_of(const char *quoted)
 {
-	char *text = xstrdup(quoted);
-
-	for (char *quote = text; (quote = strchr(quote, '\''));)
-		*quote = '"';
-
-	json_t *json = must(json_loads(text, 0, NULL));
-
-	free(text);
-	return json;
+	return must(json_loads(test_requote(quoted), 0, NULL));
 }
 
 START_TEST(only_what_the_vehicle_shows_after_the_command_ends_a_wait)

@@ -9,11 +9,7 @@ static struct error error;
 /* With ' for ". */
 static struct manifest *load(const char *text)
 {
-	char *json = (char *)test_text("%s", text);
-
-	for (char *at = json; (at = strchr(at, '\''));)
-		*at = '"';
-	return manifest_load(test_file(test_folder(), "manifest.json", json), &error);
+	return manifest_load(test_file(test_folder(), "manifest.json", test_requote(text)), &error);
 }
 
 #define ENTRY(name, id, type, count) \
