@@ -72,9 +72,8 @@ enum landing_verdict landing_judge(struct landing *landing, const struct aircraf
 	if (!is_shown(landing, aircraft, doubt))
 		return LANDING_NOT_SHOWN;
 
-	/* Away from home's height it may stand on a slope, or have been disarmed in the air. */
-	if (fabs(landing->disarmed_m) >= AIRCRAFT_LOW_M &&
-	    telemetry->height.at_ms - landing->disarmed_ms < DROP_MS)
+	/* The ground may be at any height, so only time tells standing from the start of a fall. */
+	if (telemetry->height.at_ms - landing->disarmed_ms < DROP_MS)
 		return LANDING_UNDECIDED;
 	if (landing->disarmed_m - telemetry->height.above_home > DROP_M) {
 		error_set(doubt, "disarmed at a height of %.0f m, and fell", landing->disarmed_m);

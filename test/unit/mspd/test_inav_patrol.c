@@ -203,6 +203,29 @@ START_TEST(a_landing_that_inav_finds_in_the_air_is_a_fall)
 }
 END_TEST
 
+static void lower_the_ground(struct msp_frame *reply, uint8_t *payload)
+{
+	struct writer writer = writer_of(payload, reply->length);
+	struct msp_altitude altitude;
+
+	claim_a_landing(reply, payload);
+	if (reply->function != MSP_ALTITUDE || !msp_altitude_decode(reply, &altitude))
+		return;
+	altitude.height_cm -= 1500;
+	msp_altitude_encode(&altitude, &writer);
+}
+
+START_TEST(a_fall_from_the_height_of_home_is_no_landing)
+{
+	fly_to(3);
+	airfield.on_reply = lower_the_ground;
+	AIRFIELD_UNTIL(airfield.status.mode == MODE_LAND && sim_truth(airfield.sim).height < 15,
+		       300);
+	airfield_pilot("disarm");
+	finish(OUTCOME_FAILED, "fell");
+}
+END_TEST
+
 static const double gaps_s[] = { 1.5, 1.7, 2.5, 4 };
 
 START_TEST(a_fall_that_began_in_a_silence_is_no_landing)
@@ -386,6 +409,7 @@ TEST_MAIN(120, EACH(a_patrol_is_tracked_point_by_point, flights),
 	  EACH(a_pilot_may_disarm_at_the_ground_but_not_above_it, disarmings),
 	  ONCE(a_crash_that_disarms_it_is_no_landing),
 	  ONCE(a_landing_that_inav_finds_in_the_air_is_a_fall),
+	  ONCE(a_fall_from_the_height_of_home_is_no_landing),
 	  EACH(a_fall_that_began_in_a_silence_is_no_landing, gaps_s),
 	  EACH(a_silence_over_the_landing_needs_evidence, silences),
 	  ONCE(a_silence_over_the_points_loses_nothing),
