@@ -57,10 +57,8 @@ static bool stays_in_place(const struct link *link, int64_t now_ms)
 		return false;
 	if (link->status.hovers)
 		return telemetry->motion.speed < 1 && fabs(telemetry->height.climb) < 1;
-	if (reach > 0 &&
-	    geo_distance(telemetry->position.point, telemetry->target.point) > 2 * reach)
-		return false;
-	return link->status.landed == TRUTH_NO;
+	return link->status.landed == TRUTH_NO &&
+	       geo_distance(telemetry->position.point, telemetry->target.point) <= 2 * reach;
 }
 
 /* Words for it, if the vehicle already shows what a safety command asks for. */

@@ -410,6 +410,23 @@ START_TEST(a_plane_is_said_to_hold_only_at_its_target)
 }
 END_TEST
 
+START_TEST(an_observer_does_not_say_that_a_plane_on_its_way_holds)
+{
+	struct command go = airfield_order(COMMAND_GOTO, 1500, 0, 30);
+
+	start(SIM_PLANE);
+	airfield_hand_over();
+	ck_assert(airfield_command(&go));
+	airfield.authority = AUTHORITY_OBSERVE;
+	airfield_restart_link();
+	airfield_run(5);
+	ck_assert_double_gt(airfield_distance(go.target), 1000);
+	ck_assert_int_eq(airfield.status.mode, MODE_HOLD);
+	ck_assert_msg(!ask(COMMAND_HOLD), "%s", airfield.message);
+	airfield_stop();
+}
+END_TEST
+
 START_TEST(a_planes_pilot_is_warned_and_a_plane_on_the_ground_never_holds)
 {
 	start(SIM_PLANE);
@@ -543,6 +560,7 @@ TEST_MAIN(60, ONCE(a_start_needs_consent_after_arming_and_a_safe_fallback),
 	  EACH(a_command_refused_for_want_of_a_fix_does_not_drop_it_out_of_navigation, fix_returns),
 	  ONCE(without_a_fix_it_is_not_said_to_hold), ONCE(one_that_sinks_is_not_said_to_hold),
 	  ONCE(a_plane_is_said_to_hold_only_at_its_target),
+	  ONCE(an_observer_does_not_say_that_a_plane_on_its_way_holds),
 	  ONCE(a_planes_pilot_is_warned_and_a_plane_on_the_ground_never_holds),
 	  ONCE(quick_holds_and_resumes_start_no_emergency_landing),
 	  ONCE(a_landing_far_away_leaves_no_mission_that_blocks_arming),
