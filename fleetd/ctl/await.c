@@ -7,6 +7,7 @@
 
 enum { POLL_MS = 200, LINE_EVERY_S = 2 };
 
+#define REPLACED "not reached: another command took its place"
 #define SAY(status, ...) (TEXT_SET(words->text, __VA_ARGS__), status)
 
 static double position_of(const json_t *view, const char *key)
@@ -30,29 +31,48 @@ static bool is_there(const struct goal *goal, const json_t *view, double waited_
 		fabs(position_of(view, "altitude") - goal->altitude) <= goal->within);
 }
 
-/* The link's account of this command, or NULL. A landing or a return that is already under way
- * keeps its task, so that one counts too. */
+static bool has_ended(const json_t *task)
+{
+	return json_has_text(task, "phase", "ended");
+}
+
+static bool shows_later_task(const struct goal *goal, const json_t *view)
+{
+	return json_get_integer(json_object_get(view, "task"), "id") > goal->task;
+}
+
+/* The link's account of this command, or NULL. A landing or a return that is already under way, or
+ * is asked for again, counts too. */
 static const json_t *own_task(struct goal *goal, const json_t *view)
 {
 	const json_t *task = json_object_get(view, "task");
 
 	if (!json_has_text(task, "command", command_names[goal->kind]))
 		return NULL;
-	if (command_is_safety(goal->kind) && !json_has_text(task, "phase", "ended"))
+	if (command_is_safety(goal->kind) && (!has_ended(task) || shows_later_task(goal, view)))
 		goal->task = json_get_integer(task, "id");
 	return goal->task == json_get_integer(task, "id") ? task : NULL;
+}
+
+static int judge_undone(const json_t *task, struct words *words)
+{
+	int status = json_has_text(task, "outcome", "failed")	  ? EXIT_JOB_FAILED
+		     : json_has_text(task, "outcome", "failsafe") ? EXIT_JOB_FAILSAFE
+								  : EXIT_JOB_STOPPED;
+
+	return SAY(status, "not reached: %s", words_member(task, "text"));
 }
 
 /* An aircraft is also disarmed on the ground after a crash, so its link has the last word. */
 static int judge_disarmed(const struct goal *goal, const json_t *view, const json_t *task,
 			  double waited_s, struct words *words)
 {
-	if (json_has_text(task, "outcome", "failed"))
-		return SAY(EXIT_JOB_FAILED, "%s", words_member(task, "text"));
 	if (!json_has_text(view, "landed_state", "LANDED"))
 		return SAY(GOAL_PENDING, "disarmed, but not seen on the ground");
-	if (task && !json_has_text(task, "phase", "ended"))
+	if (task && !has_ended(task))
 		return SAY(GOAL_PENDING, "disarmed, but the landing is not yet shown");
+	if (goal->flies_alone)
+		return SAY(EXIT_NOT_SEEN, "down and disarmed by itself; how it landed is unknown");
 	if (is_there(goal, view, waited_s) || json_has_text(task, "outcome", "done"))
 		return SAY(EXIT_SUCCESS, "%s and disarmed",
 			   goal->kind == COMMAND_LAND ? "landed" : "home");
@@ -61,11 +81,17 @@ static int judge_disarmed(const struct goal *goal, const json_t *view, const jso
 	return SAY(GOAL_PENDING, "disarmed, but where is unknown");
 }
 
-static int judge_descent(const struct goal *goal, const json_t *view, const json_t *task,
-			 double waited_s, struct words *words)
+static int judge_descent(struct goal *goal, const json_t *view, const json_t *task, double waited_s,
+			 struct words *words)
 {
+	if (shows_later_task(goal, view))
+		return SAY(EXIT_JOB_STOPPED, REPLACED);
+	if (has_ended(task) && !json_has_text(task, "outcome", "done"))
+		return judge_undone(task, words);
 	if (json_is_false(json_object_get(view, "armed")))
 		return judge_disarmed(goal, view, task, waited_s, words);
+	goal->flies_alone =
+		(!task || has_ended(task)) && json_has_text(view, "landed_state", "AIRBORNE");
 	if (json_has_text(view, "landed_state", "AIRBORNE") &&
 	    !json_has_text(view, "mode", "AUTO_RTL") && !json_has_text(view, "mode", "AUTO_LAND") &&
 	    !json_has_text(view, "mode", "UNKNOWN"))
@@ -81,14 +107,12 @@ static int judge_move(const struct goal *goal, const json_t *view, const json_t 
 	if (json_get_bool(view, "failsafe") || json_has_text(task, "outcome", "failsafe"))
 		return SAY(EXIT_JOB_FAILSAFE, "not reached: failsafe");
 	if (!task)
-		return SAY(EXIT_JOB_STOPPED, "not reached: another command took its place");
+		return SAY(EXIT_JOB_STOPPED, REPLACED);
 	if (json_has_text(task, "outcome", "done") ||
 	    (json_get_bool(view, "armed") && is_there(goal, view, waited_s)))
 		return SAY(EXIT_SUCCESS, "reached");
-	if (json_has_text(task, "phase", "ended"))
-		return SAY(json_has_text(task, "outcome", "failed") ? EXIT_JOB_FAILED
-								    : EXIT_JOB_STOPPED,
-			   "not reached: %s", words_member(task, "text"));
+	if (has_ended(task))
+		return judge_undone(task, words);
 	if (json_has_text(task, "phase", "paused"))
 		return SAY(EXIT_JOB_STOPPED, "not reached: it was told to hold");
 	return GOAL_PENDING;

@@ -10,6 +10,7 @@ struct goal {
 	double north, east, altitude; /* NAN where any will do */
 	double within;		      /* metres */
 	int64_t task;		      /* from the command's answer */
+	bool flies_alone;	      /* last seen in the air with no task to judge its landing */
 };
 
 enum { GOAL_PENDING = -1 };

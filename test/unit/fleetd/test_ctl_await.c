@@ -46,32 +46,62 @@ static const struct {
 	{ COMMAND_LAND, EXIT_SUCCESS, LANDING("'phase': 'ended', 'outcome': 'done'") },
 	{ COMMAND_LAND, EXIT_JOB_FAILED, LANDING("'phase': 'ended', 'outcome': 'failed'") },
 	{ COMMAND_LAND, EXIT_SUCCESS, LANDING("'id': 2, 'phase': 'ended', 'outcome': 'failed'") },
+	{ COMMAND_LAND, EXIT_JOB_FAILED,
+	  LANDING("'id': 6, 'phase': 'ended', 'outcome': 'failed'") },
+	{ COMMAND_LAND, EXIT_JOB_FAILSAFE, LANDING("'phase': 'ended', 'outcome': 'failsafe'") },
+	{ COMMAND_LAND, EXIT_JOB_STOPPED, LANDING("'phase': 'ended', 'outcome': 'pilot'") },
+	{ COMMAND_RETURN_HOME, EXIT_JOB_STOPPED,
+	  LANDING("'id': 6, 'phase': 'ended', 'outcome': 'failed'") },
 	{ COMMAND_RETURN_HOME, GOAL_PENDING, "{" DOWN ", 'task': {'command': 'return_home'}}" },
 	{ COMMAND_RETURN_HOME, EXIT_JOB_FAILED, "{'armed': false, 'landed_state': 'LANDED'}" },
 	{ COMMAND_RETURN_HOME, EXIT_SUCCESS,
 	  "{'armed': false, 'landed_state': 'LANDED', 'position': {'north': 0.5}}" },
 };
 
-static json_t *json_of(const char *quoted)
+static const struct goal goals[] = {
+	[COMMAND_GOTO] = { COMMAND_GOTO, 100, 0, 20, 1, .task = 5 },
+	[COMMAND_LAND] = { COMMAND_LAND, NAN, NAN, NAN, 1, .task = 5 },
+	[COMMAND_RETURN_HOME] = { COMMAND_RETURN_HOME, 0, 0, NAN, 1, .task = 5 },
+};
+
+static int judge(struct goal *goal, const char *changed)
 {
-	return must(json_loads(test_requote(quoted), 0, NULL));
+	json_t *view = must(json_loads(test_requote(VIEW), 0, NULL));
+	json_t *change = must(json_loads(test_requote(changed), 0, NULL));
+	struct words words;
+
+	json_object_update_recursive(view, change);
+
+	int status = goal_judge(goal, view, 1, &words);
+
+	json_decref(change);
+	json_decref(view);
+	return status;
 }
 
 START_TEST(only_what_the_vehicle_shows_after_the_command_ends_a_wait)
 {
-	const struct goal goals[] = {
-		[COMMAND_GOTO] = { COMMAND_GOTO, 100, 0, 20, 1, 5 },
-		[COMMAND_LAND] = { COMMAND_LAND, NAN, NAN, NAN, 1, 5 },
-		[COMMAND_RETURN_HOME] = { COMMAND_RETURN_HOME, 0, 0, NAN, 1, 0 },
-	};
 	struct goal goal = goals[cases[_i].kind];
-	json_t *view = json_of(VIEW), *change = json_of(cases[_i].change);
-	struct words words;
 
-	json_object_update_recursive(view, change);
-	ck_assert_int_eq(goal_judge(&goal, view, 1, &words), cases[_i].status);
-	json_decref(change);
-	json_decref(view);
+	ck_assert_int_eq(judge(&goal, cases[_i].change), cases[_i].status);
 }
+END_TEST
 
-TEST_MAIN(30, EACH(only_what_the_vehicle_shows_after_the_command_ends_a_wait, cases))
+/* One that was already returning, and a plane whose return was done above home. */
+static const char *const unjudged[] = {
+	"'task': {'id': 4}",
+	"'task': {'command': 'return_home', 'phase': 'ended', 'outcome': 'done'}",
+};
+
+START_TEST(a_landing_that_no_task_judged_may_be_a_crash)
+{
+	struct goal goal = goals[COMMAND_RETURN_HOME];
+
+	ck_assert_int_eq(judge(&goal, test_text("{'mode': 'AUTO_RTL', %s}", unjudged[_i])),
+			 GOAL_PENDING);
+	ck_assert_int_eq(judge(&goal, test_text("{" DOWN ", %s}", unjudged[_i])), EXIT_NOT_SEEN);
+}
+END_TEST
+
+TEST_MAIN(30, EACH(only_what_the_vehicle_shows_after_the_command_ends_a_wait, cases),
+	  EACH(a_landing_that_no_task_judged_may_be_a_crash, unjudged))
