@@ -82,7 +82,7 @@ test("a plugin with no screen gets a form, which outlives a refusal and another 
 	await form.getByLabel("Passes").fill("4");
 	await screenshot(page, "plain-form", ".panel .tabs");
 	await press(form, "Start");
-	await notice(page, "too windy").waitFor();
+	await notice(page, /start on quad1.*too windy/i).waitFor();
 
 	await page.getByRole("link", { name: "Manual" }).click();
 	await page.getByRole("link", { name: "Job", exact: true }).click();
