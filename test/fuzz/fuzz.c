@@ -2,6 +2,7 @@
 
 #include "libcommon/daemon/log.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -102,6 +103,9 @@ int fuzz_connect(const struct address *address)
 	int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
-	ck_assert_msg(connect(fd, &address->any, address->length) == 0, "cannot connect: %m");
+	/* libFuzzer's alarm interrupts calls. */
+	ck_assert_msg(TEMP_FAILURE_RETRY(connect(fd, &address->any, address->length)) == 0 ||
+			      errno == EISCONN,
+		      "cannot connect: %m");
 	return fd;
 }
