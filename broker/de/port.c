@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,6 +107,9 @@ static void on_readable(evutil_socket_t fd, short what UNUSED, void *context)
 		}
 	}
 	port_settle(port);
+	/* Under a flood this thread never sleeps, and even a nice one keeps its core for a whole
+	 * time slice, while a safety command waits behind it. */
+	sched_yield();
 }
 
 static void complain(struct port *port, int64_t now_ms)
