@@ -1,5 +1,5 @@
-/* The fleet API beside DroneOS's. Its figures were measured once, on a two-core virtual machine,
- * with an instant fake fleet and no syncs. Ours pass through the real daemons, with every write
+/* The fleet API beside DroneOS's. Its figures were measured as muster-performance(7) says, so the
+ * ratios hold only on such a machine. Ours pass through the real daemons, with every write
  * synced. */
 #include "test/bench/fleetd/load.h"
 #include "test/support/filled_history.h"
@@ -80,8 +80,8 @@ START_TEST(one_vehicle)
 		&stack.admin, api_call(&stack.admin, "GET", "/drones/v0", NULL).text);
 
 	printf(HEADINGS, "Case", "DroneOS", "Ours", "Ratio", "Goal");
-	row("GET one vehicle, 16 connections", "/s", 4300, ours.per_s, 10);
-	row("  CPU for each", " us", 230, ours.cpu_us, 0);
+	row("GET one vehicle, 16 connections", "/s", 5460, ours.per_s, 10);
+	row("  CPU for each", " us", 183, ours.cpu_us, 0);
 	row("  beside bare evhttp, in this run", "/s", bare.per_s, ours.per_s, 0.5);
 	row("  CPU for each, beside bare evhttp", " us", bare.cpu_us, ours.cpu_us, 0);
 	load_stop_fleet();
@@ -97,9 +97,9 @@ START_TEST(hundred_vehicles)
 
 	struct load_result ours = load_get(&stack.admin, stack.fleetd, "/drones", 1);
 
-	row(test_text("GET 100 vehicles, each changing at %.1f Hz", ours.fleet_hz), "/s", 176,
+	row(test_text("GET 100 vehicles, each changing at %.1f Hz", ours.fleet_hz), "/s", 248,
 	    ours.per_s, 30);
-	row("  CPU for each", " us", 5700, ours.cpu_us, 0);
+	row("  CPU for each", " us", 4020, ours.cpu_us, 0);
 	load_stop_fleet();
 	process_stop_all();
 }
@@ -143,7 +143,7 @@ START_TEST(jobs)
 		load_send(fd, end);
 		load_await_reply(fd);
 	}
-	row("start and end a job, one at a time", "/s", 184,
+	row("start and end a job, one at a time", "/s", 295,
 	    count * 1000.0 / (double)(clock_now_ms() - start_ms), 5);
 	printf("  CPU for each, in brokerd, jobd and fleetd: %.0f us; one bare sync: %.0f us\n",
 	       (stack_cpu_s(&rig.stack) - cpu_s) * 1e6 / count, mean_sync_us());
@@ -170,7 +170,7 @@ START_TEST(long_log)
 
 	double ms = last_entries_ms(&stack, 1, 100000);
 
-	row("last 100 of 100,000 log entries", " ms", 416, ms, 200);
+	row("last 100 of 100,000 log entries", " ms", 324, ms, 200);
 	row("  of 1,000,000, beside our own 100,000", " ms", ms,
 	    last_entries_ms(&stack, 100001, 1000000), 0.8);
 	process_stop_all();
@@ -220,8 +220,8 @@ START_TEST(subscribers)
 
 	struct load_times took = load_times_of(took_ms, LOAD_CALLS);
 
-	row("event at the last of 100 subscribers", " ms", 5.0, took.p50_ms, 3);
-	row("  p99", " ms", 6.9, took.p99_ms, 0);
+	row("event at the last of 100 subscribers", " ms", 1.6, took.p50_ms, 3);
+	row("  p99", " ms", 2.3, took.p99_ms, 0);
 	for (int i = 0; i < SUBSCRIBERS; i++)
 		websocket_free(sockets[i]);
 	event_base_free(base);
