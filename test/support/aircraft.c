@@ -108,6 +108,11 @@ json_t *aircraft_get(const struct aircraft *aircraft, const char *suffix)
 	return reply.status == 200 ? reply.json : NULL;
 }
 
+bool aircraft_is_disarmed(const struct aircraft *aircraft)
+{
+	return json_is_false(json_object_get(aircraft_get(aircraft, ""), "armed"));
+}
+
 const char *aircraft_start_job(const struct aircraft *aircraft, const char *plugin,
 			       const char *args)
 {

@@ -29,6 +29,9 @@ void aircraft_hand_over(struct aircraft *aircraft);
 /* GET /drones/craft followed by `suffix`; NULL unless it is answered with 200. */
 json_t *aircraft_get(const struct aircraft *aircraft, const char *suffix);
 
+/* False while that is unknown. */
+bool aircraft_is_disarmed(const struct aircraft *aircraft);
+
 /* Starts a job and returns its id. */
 const char *aircraft_start_job(const struct aircraft *aircraft, const char *plugin,
 			       const char *args);

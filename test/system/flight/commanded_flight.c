@@ -51,12 +51,6 @@ static bool is_armed(void)
 	return json_get_bool(view(), "armed");
 }
 
-/* Unknown is neither. */
-static bool is_disarmed(void)
-{
-	return json_is_false(json_object_get(view(), "armed"));
-}
-
 static int64_t item(void)
 {
 	return json_get_integer(aircraft_get(&craft, "/patrol"), "item");
@@ -169,7 +163,7 @@ START_TEST(takeoff_goto_orbit_hold_resume_and_land)
 	command("resume", NULL);
 	AWAIT(in_mode("ORBIT"), 10);
 	command("land", NULL);
-	AWAIT(is_disarmed(), LANDING_S);
+	AWAIT(aircraft_is_disarmed(&craft), LANDING_S);
 	expect_done("done: landed and disarmed");
 	ck_assert_double_lt(distance_to(point(0)[0], point(0)[1]), is_plane() ? 300 : 25);
 	process_stop_all();
@@ -213,7 +207,7 @@ START_TEST(a_patrol_starts_from_the_ground_and_resumes_at_its_point)
 	for (int index = held_at; index < 3; index++)
 		expect_to_pass(index);
 	aircraft_expect_result(&craft, id, "completed");
-	ck_assert(is_disarmed());
+	ck_assert(aircraft_is_disarmed(&craft));
 	process_stop_all();
 }
 END_TEST
@@ -285,7 +279,8 @@ START_TEST(a_landing_cut_short_by_a_killed_mspd_is_finished_by_the_next)
 						"/drones/craft/return_home", NULL)),
 			"cannot tell whether it flies or stands");
 	command("land", NULL);
-	WAIT_UNTIL_DOING(is_disarmed(), LANDING_S, (usleep(POLL_US), expect_below(2)));
+	WAIT_UNTIL_DOING(aircraft_is_disarmed(&craft), LANDING_S,
+			 (usleep(POLL_US), expect_below(2)));
 	expect_done("done: landed and disarmed");
 	process_stop_all();
 }

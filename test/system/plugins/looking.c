@@ -58,11 +58,6 @@ struct aircraft looking_start_aircraft(struct aircraft_kind kind, const char *pl
 	return aircraft;
 }
 
-bool looking_is_disarmed(const struct aircraft *aircraft)
-{
-	return json_is_false(json_object_get(aircraft_get(aircraft, ""), "armed"));
-}
-
 json_t *looking_report(const struct stack *stack, const char *plugin, const char *id)
 {
 	return API_GET(&stack->admin, test_text("/plugins/%s/reports/%s", plugin, id));

@@ -11,8 +11,6 @@ void looking_start_plugin(const struct stack *stack, const char *plugin);
 
 struct aircraft looking_start_aircraft(struct aircraft_kind kind, const char *plugin);
 
-/* False too while that is unknown. */
-bool looking_is_disarmed(const struct aircraft *aircraft);
 json_t *looking_report(const struct stack *stack, const char *plugin, const char *id);
 
 /* A rectangle, in metres from a home at 47,8. */

@@ -121,7 +121,7 @@ static const char *expect_end(const char *id, const char *result)
 
 static void expect_at_home(void)
 {
-	AWAIT(looking_is_disarmed(&craft));
+	AWAIT(aircraft_is_disarmed(&craft));
 	ck_assert_double_lt(hypot(position("north"), position("east")), 5);
 }
 
@@ -157,7 +157,7 @@ START_TEST(a_hold_stops_its_clock_and_it_completes_after_resume)
 	ck_assert(!strstr(json_get_text(aircraft_job(&craft, id), "text"), "returning"));
 	order("POST", "resume", NULL);
 	ASSERT_CONTAINS(expect_end(id, "completed"), subject->completed);
-	ck_assert(looking_is_disarmed(&craft));
+	ck_assert(aircraft_is_disarmed(&craft));
 	expect_at_home();
 	process_stop_all();
 }

@@ -39,7 +39,7 @@ START_TEST(a_copter_keeps_its_distance_from_a_walker)
 			hypot(json_number_value(json_array_get(json_array_get(path, i), 0)) - 10,
 			      json_number_value(json_array_get(json_array_get(path, i), 1)) - 10),
 			7, 3);
-	ck_assert(looking_is_disarmed(&craft));
+	ck_assert(aircraft_is_disarmed(&craft));
 	process_stop_all();
 }
 

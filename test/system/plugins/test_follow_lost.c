@@ -17,7 +17,7 @@ START_TEST(it_stays_in_the_fence_and_comes_home_when_the_target_is_lost)
 
 	ASSERT_CONTAINS(json_get_text(aircraft_expect_result(&craft, id, "failed"), "reason"),
 			"craft has no detector running");
-	ck_assert(looking_is_disarmed(&craft));
+	ck_assert(aircraft_is_disarmed(&craft));
 
 	struct process *camerad = looking_start_camera(&craft.stack, "craft", 27, 0, "");
 
@@ -35,7 +35,7 @@ START_TEST(it_stays_in_the_fence_and_comes_home_when_the_target_is_lost)
 		stack_sql(&craft.stack,
 			  "SELECT count(*) FROM activity WHERE command = 'goto' AND NOT ok"),
 		"0");
-	WAIT_UNTIL_DOING(looking_is_disarmed(&craft), 60, usleep(100000));
+	WAIT_UNTIL_DOING(aircraft_is_disarmed(&craft), 60, usleep(100000));
 	process_stop_all();
 }
 

@@ -44,7 +44,7 @@ START_TEST(it_completes_with_a_true_report)
 		json_get_text(looking_report(&craft.stack, jobs[_i].plugin, id), "summary");
 
 	ck_assert_msg(fnmatch(jobs[_i].summary, summary, 0) == 0, "the summary is '%s'", summary);
-	ck_assert(looking_is_disarmed(&craft));
+	ck_assert(aircraft_is_disarmed(&craft));
 	process_stop_all();
 }
 

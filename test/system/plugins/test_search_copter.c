@@ -25,7 +25,7 @@ START_TEST(a_person_behind_the_copter_is_found)
 	looking_expect_found(&craft.stack, report, -12, 6);
 	ck_assert_str_eq(json_get_text(report, "summary"), "looked at 1 of 1 point; 1 sighting");
 	ck_assert_int_eq(json_array_size(json_object_get(report, "photos")), 3);
-	ck_assert(looking_is_disarmed(&craft));
+	ck_assert(aircraft_is_disarmed(&craft));
 	process_stop_all();
 }
 
