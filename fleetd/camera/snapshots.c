@@ -4,15 +4,13 @@
 #include "fleetd/camera/camerad.h"
 #include "fleetd/camera/fetch.h"
 #include "libcommon/base/clock.h"
+#include "libcommon/daemon/worker.h"
 #include "libcommon/de/module.h"
 
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
-enum { MAX_ORDERS = 64, MAX_SHOOTS = 64, STACK_BYTES = 1 << 20, DE_TYPE_TAKE_PICTURES = 1041 };
+enum { MAX_ORDERS = 64, MAX_SHOOTS = 64, DE_TYPE_TAKE_PICTURES = 1041 };
 
 #define LEAST_LENS_HEIGHT_M 0.3
 
@@ -33,9 +31,8 @@ struct shoot {
 	struct bytes sent;
 	struct error trouble;
 
-	struct event *event; /* the thread's end, or the end of the wait for a module */
-	bool threaded;
-	pthread_t thread;
+	struct event *timer;   /* ends the wait for a module's picture */
+	struct worker *worker; /* one for each shoot, so that a slow camera delays no other */
 	atomic_bool abandon;
 };
 
@@ -69,7 +66,7 @@ static struct bytes draw(const struct shoot *shoot, struct wish wish)
 	return jpeg;
 }
 
-static void *develop(void *context)
+static void develop(void *context)
 {
 	struct shoot *shoot = context;
 	const struct camera_setup *setup = &shoot->camera->setup;
@@ -87,8 +84,6 @@ static void *develop(void *context)
 			ok = picture_develop(shoot->sent, order->wish, &order->jpeg,
 					     &shoot->trouble);
 	}
-	eventfd_write(event_get_fd(shoot->event), 1);
-	return NULL;
 }
 
 static void deliver(struct shoot *shoot, struct order *order)
@@ -109,17 +104,11 @@ static void deliver(struct shoot *shoot, struct order *order)
 
 static void stop_waiting(struct shoot *shoot)
 {
-	if (!shoot->event)
-		return;
-
-	int fd = event_get_fd(shoot->event);
-
-	if (shoot->threaded)
-		pthread_join(shoot->thread, NULL);
-	event_free(shoot->event);
-	if (fd >= 0)
-		close(fd);
-	shoot->event = NULL;
+	worker_free(shoot->worker);
+	shoot->worker = NULL;
+	if (shoot->timer)
+		event_free(shoot->timer);
+	shoot->timer = NULL;
 }
 
 static void end_shoot(struct shoot *shoot)
@@ -135,11 +124,13 @@ static void end_shoot(struct shoot *shoot)
 
 static void start_next(struct camera *camera);
 
-static void on_over(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void finish_shoot(void *context)
 {
-	struct camera *camera = context;
-	struct shoot *shoot = camera->shoot;
+	struct shoot *shoot = context;
+	struct camera *camera = shoot->camera;
 
+	if (shoot->abandon)
+		return;
 	stop_waiting(shoot);
 	if (*shoot->trouble.text && !*camera->trouble.text)
 		log_warning("%s: %s", camera->name, shoot->trouble.text);
@@ -149,31 +140,30 @@ static void on_over(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	start_next(camera);
 }
 
+static void on_timeout(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	finish_shoot(context);
+}
+
 static void give_up_after(struct shoot *shoot, int64_t delay_ms, const char *why)
 {
 	stop_waiting(shoot);
 	error_set(&shoot->trouble, "%s", why);
-	shoot->event = must(evtimer_new(shoot->camera->camerad->base, on_over, shoot->camera));
-	timer_after(shoot->event, delay_ms);
+	shoot->timer = must(evtimer_new(shoot->camera->camerad->base, on_timeout, shoot));
+	timer_after(shoot->timer, delay_ms);
 }
 
 static void start_thread(struct shoot *shoot)
 {
-	struct camera *camera = shoot->camera;
-	int fd = eventfd(0, EFD_CLOEXEC);
-	pthread_attr_t small;
+	struct error error;
 
-	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, STACK_BYTES);
 	stop_waiting(shoot);
 	shoot->trouble = (struct error){ 0 };
-	shoot->event = must(event_new(camera->camerad->base, fd, EV_READ, on_over, camera));
-	if (fd >= 0 && event_add(shoot->event, NULL) == 0 &&
-	    pthread_create(&shoot->thread, &small, develop, shoot) == 0)
-		shoot->threaded = true;
+	shoot->worker = worker_new(shoot->camera->camerad->base, &error);
+	if (shoot->worker)
+		worker_submit(shoot->worker, develop, finish_shoot, shoot);
 	else
-		give_up_after(shoot, 0, "camerad is out of threads or descriptors");
-	pthread_attr_destroy(&small);
+		give_up_after(shoot, 0, error.text);
 }
 
 /* The stock module answers only by sending the picture to all, with nothing that ties it to a
@@ -182,7 +172,7 @@ static void on_module_message(void *context, const struct de_envelope *message)
 {
 	struct shoot *shoot = ((struct camera *)context)->shoot;
 
-	if (message->type != DE_TYPE_IMAGE || *message->sender || !shoot || shoot->threaded)
+	if (message->type != DE_TYPE_IMAGE || *message->sender || !shoot || shoot->worker)
 		return;
 	if (message->tail_length <= 1) {
 		give_up_after(shoot, 0, "its camera module sends no pictures: set send_image_gcs");

@@ -91,6 +91,13 @@ bool file_replace(const char *path, const void *data, size_t length, struct erro
 	return ok;
 }
 
+bool file_remove(const char *path, struct error *error)
+{
+	if (unlink(path) == 0 ? sync_folder_of(path) : errno == ENOENT)
+		return true;
+	return FAIL(error, "cannot remove %s: %m", path);
+}
+
 bool file_make_folders(const char *path, struct error *error)
 {
 	if (mkdir(path, 0700) == 0 || errno == EEXIST)

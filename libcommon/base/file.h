@@ -13,6 +13,9 @@ char *file_read_text(const char *path, size_t max_bytes, size_t *length, struct 
  * can take long: keep it off a loop that carries commands. */
 bool file_replace(const char *path, const void *data, size_t length, struct error *error);
 
+/* Removes a file, if it is there, so that a power loss does not bring it back. It syncs too. */
+bool file_remove(const char *path, struct error *error);
+
 /* Makes a folder and its parents, mode 0700. */
 bool file_make_folders(const char *path, struct error *error);
 

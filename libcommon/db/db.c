@@ -1,23 +1,21 @@
 #include "libcommon/db/internal.h"
 
 #include "libcommon/base/clock.h"
+#include "libcommon/daemon/worker.h"
 
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
-#include <poll.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
-enum { UNHURRIED_MS = 200 };
+enum { LAZY_WRITE_DELAY_MS = 200 };
 
 struct task {
 	STAILQ_ENTRY(task) link;
-	struct worker *worker;
+	struct connection *connection;
 	db_work *work;
 	db_done *done;
 	void *context;
@@ -26,24 +24,18 @@ struct task {
 };
 STAILQ_HEAD(tasks, task);
 
-struct worker {
-	struct db *db;
+struct connection {
 	struct db_session session;
-	pthread_t thread;
-	pthread_cond_t wake;
-	struct tasks waiting;
-	size_t outstanding; /* the loop's own count */
+	struct worker *worker;
+	size_t outstanding;
 };
 
 struct db {
-	struct worker writer, reader;
-	pthread_mutex_t lock; /* over the three queues and `closing` */
-	struct tasks finished;
-	bool closing;
-	int finished_fd;
-	struct event *finished_event;
-	struct tasks unhurried; /* the loop's own */
-	struct event *unhurried_timer;
+	struct connection writer, reader;
+	struct tasks waiting; /* writes for the next transaction */
+	struct tasks writing; /* the transaction that the writer's thread has */
+	bool commit_due;      /* the waiting writes go as soon as the thread is free */
+	struct event *commit_event;
 };
 
 /* Moves the session's failure, if it has one, to the task. */
@@ -102,113 +94,113 @@ static void run_transaction(struct db_session *session, const char *begin, struc
 	session->failed = false;
 }
 
-static void *run_worker(void *context)
+static void finish_task(void *context)
 {
-	struct worker *worker = context;
-	struct db *db = worker->db;
-	bool writes = worker == &db->writer;
+	struct task *task = context;
 
-	pthread_mutex_lock(&db->lock);
-	while (!db->closing) {
-		struct tasks batch = STAILQ_HEAD_INITIALIZER(batch);
-		struct task *first = STAILQ_FIRST(&worker->waiting);
-
-		if (!first) {
-			pthread_cond_wait(&worker->wake, &db->lock);
-			continue;
-		}
-		if (writes) {
-			STAILQ_CONCAT(&batch, &worker->waiting);
-		} else {
-			STAILQ_REMOVE_HEAD(&worker->waiting, link);
-			STAILQ_INSERT_TAIL(&batch, first, link);
-		}
-		pthread_mutex_unlock(&db->lock);
-		run_transaction(&worker->session, writes ? "BEGIN IMMEDIATE" : "BEGIN", &batch);
-		pthread_mutex_lock(&db->lock);
-		STAILQ_CONCAT(&db->finished, &batch);
-		pthread_mutex_unlock(&db->lock);
-		eventfd_write(db->finished_fd, 1);
-		pthread_mutex_lock(&db->lock);
-	}
-	pthread_mutex_unlock(&db->lock);
-	return NULL;
+	task->connection->outstanding--;
+	if (task->done)
+		task->done(task->context, task->failed ? &task->error : NULL);
+	free(task);
 }
 
-static void deliver(UNUSED int fd, UNUSED short what, void *context)
+static struct task *new_task(struct connection *connection, db_work *work, db_done *done,
+			     void *context, struct error *error)
+{
+	if (connection->outstanding >= DB_QUEUE_LIMIT) {
+		error_set(error, "%s: the disk is too slow: %d requests are waiting for it",
+			  connection->session.name, DB_QUEUE_LIMIT);
+		return NULL;
+	}
+
+	struct task *task = NEW(struct task);
+
+	*task = (struct task){
+		.connection = connection, .work = work, .done = done, .context = context
+	};
+	connection->outstanding++;
+	return task;
+}
+
+static void run_writes(void *context)
 {
 	struct db *db = context;
-	struct tasks finished = STAILQ_HEAD_INITIALIZER(finished);
-	eventfd_t count;
 
-	eventfd_read(db->finished_fd, &count);
-	pthread_mutex_lock(&db->lock);
-	STAILQ_CONCAT(&finished, &db->finished);
-	pthread_mutex_unlock(&db->lock);
-	for (struct task *task = STAILQ_FIRST(&finished), *next; task; task = next) {
+	run_transaction(&db->writer.session, "BEGIN IMMEDIATE", &db->writing);
+}
+
+static void start_commit(struct db *db);
+
+static void on_committed(void *context)
+{
+	struct db *db = context;
+	struct task *task = STAILQ_FIRST(&db->writing);
+
+	STAILQ_INIT(&db->writing);
+	for (struct task *next; task; task = next) {
 		next = STAILQ_NEXT(task, link);
-		task->worker->outstanding--;
-		if (task->done)
-			task->done(task->context, task->failed ? &task->error : NULL);
-		free(task);
+		finish_task(task);
 	}
+	if (db->commit_due)
+		start_commit(db);
 }
 
-static struct task task_of(struct worker *worker, db_work *work, db_done *done, void *context)
+static void start_commit(struct db *db)
 {
-	return (struct task){ .worker = worker, .work = work, .done = done, .context = context };
+	db->commit_due = !STAILQ_EMPTY(&db->waiting);
+	if (!db->commit_due || !STAILQ_EMPTY(&db->writing))
+		return;
+	db->commit_due = false;
+	event_del(db->commit_event);
+	STAILQ_CONCAT(&db->writing, &db->waiting);
+	worker_submit(db->writer.worker, run_writes, on_committed, db);
 }
 
-static bool add_task(struct tasks *tasks, struct task task, struct error *error)
+static void on_commit_event(UNUSED int fd, UNUSED short what, void *context)
 {
-	if (task.worker->outstanding >= DB_QUEUE_LIMIT)
-		return FAIL(error, "%s: the disk is too slow: %d requests are waiting for it",
-			    task.worker->session.name, DB_QUEUE_LIMIT);
-
-	struct task *copy = xmemdup(&task, sizeof(task));
-
-	task.worker->outstanding++;
-	STAILQ_INSERT_TAIL(tasks, copy, link);
-	return true;
+	start_commit(context);
 }
 
-static void hand_over(struct worker *worker, struct tasks *tasks)
+static bool queue_write(struct db *db, db_work *work, db_done *done, void *context,
+			struct error *error)
 {
-	pthread_mutex_lock(&worker->db->lock);
-	STAILQ_CONCAT(&worker->waiting, tasks);
-	pthread_mutex_unlock(&worker->db->lock);
-	pthread_cond_signal(&worker->wake);
-}
+	struct task *task = new_task(&db->writer, work, done, context, error);
 
-static void on_unhurried(UNUSED int fd, UNUSED short what, void *context)
-{
-	struct db *db = context;
-
-	hand_over(&db->writer, &db->unhurried);
+	if (task)
+		STAILQ_INSERT_TAIL(&db->waiting, task, link);
+	return task;
 }
 
 bool db_write_soon(struct db *db, db_work *work, db_done *done, void *context, struct error *error)
 {
-	if (!evtimer_pending(db->unhurried_timer, NULL))
-		timer_after(db->unhurried_timer, UNHURRIED_MS);
-	return add_task(&db->unhurried, task_of(&db->writer, work, done, context), error);
+	if (!evtimer_pending(db->commit_event, NULL))
+		timer_after(db->commit_event, LAZY_WRITE_DELAY_MS);
+	return queue_write(db, work, done, context, error);
 }
 
 bool db_write(struct db *db, db_work *work, db_done *done, void *context, struct error *error)
 {
-	bool added = add_task(&db->unhurried, task_of(&db->writer, work, done, context), error);
+	/* At the end of the loop's turn, so that all the writes of one turn share a sync. */
+	event_active(db->commit_event, EV_TIMEOUT, 0);
+	return queue_write(db, work, done, context, error);
+}
 
-	hand_over(&db->writer, &db->unhurried);
-	return added;
+static void run_read(void *context)
+{
+	struct task *task = context;
+	struct tasks one = STAILQ_HEAD_INITIALIZER(one);
+
+	STAILQ_INSERT_TAIL(&one, task, link);
+	run_transaction(&task->connection->session, "BEGIN", &one);
 }
 
 bool db_read(struct db *db, db_work *work, db_done *done, void *context, struct error *error)
 {
-	struct tasks one = STAILQ_HEAD_INITIALIZER(one);
-	bool added = add_task(&one, task_of(&db->reader, work, done, context), error);
+	struct task *task = new_task(&db->reader, work, done, context, error);
 
-	hand_over(&db->reader, &one);
-	return added;
+	if (task)
+		worker_submit(db->reader.worker, run_read, finish_task, task);
+	return task;
 }
 
 bool db_run_now(struct db *db, db_work *work, void *context, struct error *error)
@@ -251,43 +243,28 @@ static bool open_sessions(struct db *db, const char *path, const struct db_schem
 	return !reader->failed || FAIL(error, "%s", reader->error.text);
 }
 
-static void start_worker(struct db *db, struct worker *worker)
-{
-	worker->db = db;
-	STAILQ_INIT(&worker->waiting);
-	pthread_cond_init(&worker->wake, NULL);
-	must(pthread_create(&worker->thread, NULL, run_worker, worker) == 0 ? worker : NULL);
-}
-
 static void free_db(struct db *db)
 {
+	worker_free(db->reader.worker);
+	worker_free(db->writer.worker);
 	/* The last to close folds the write-ahead log into the file, which a reader cannot. */
 	db_session_close(&db->reader.session);
 	db_session_close(&db->writer.session);
-	if (db->finished_fd >= 0)
-		close(db->finished_fd);
 	free(db);
 }
 
 /* Frees `db` if it cannot. */
-static struct db *start(struct db *db, struct event_base *base, const char *path,
-			struct error *error)
+static struct db *start(struct db *db, struct event_base *base, struct error *error)
 {
-	db->finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (db->finished_fd < 0) {
-		error_set(error, "cannot open %s: %s", path, strerror(errno));
+	db->writer.worker = worker_new(base, error);
+	db->reader.worker = worker_new(base, error);
+	if (!db->writer.worker || !db->reader.worker) {
 		free_db(db);
 		return NULL;
 	}
-	pthread_mutex_init(&db->lock, NULL);
-	STAILQ_INIT(&db->finished);
-	db->finished_event =
-		must(event_new(base, db->finished_fd, EV_READ | EV_PERSIST, deliver, db));
-	event_add(db->finished_event, NULL);
-	STAILQ_INIT(&db->unhurried);
-	db->unhurried_timer = must(evtimer_new(base, on_unhurried, db));
-	start_worker(db, &db->writer);
-	start_worker(db, &db->reader);
+	STAILQ_INIT(&db->waiting);
+	STAILQ_INIT(&db->writing);
+	db->commit_event = must(evtimer_new(base, on_commit_event, db));
 	return db;
 }
 
@@ -296,9 +273,8 @@ struct db *db_open(struct event_base *base, const char *path, const struct db_sc
 {
 	struct db *db = NEW(struct db);
 
-	db->finished_fd = -1;
 	if (open_sessions(db, path, schema, error))
-		return start(db, base, path, error);
+		return start(db, base, error);
 	free_db(db);
 	return NULL;
 }
@@ -309,30 +285,22 @@ struct db *db_open_foreign(struct event_base *base, const char *path, db_work *i
 	struct db *db = NEW(struct db);
 	struct db_session *reader = &db->reader.session;
 
-	db->finished_fd = -1;
 	db_session_open(reader, path, SQLITE_OPEN_READONLY);
 	inspect(reader, context);
 	db_session_reset(reader);
 	if (!reader->failed)
-		return start(db, base, path, error);
+		return start(db, base, error);
 	*error = reader->error;
 	free_db(db);
 	return NULL;
 }
 
-static void join_worker(struct worker *worker)
-{
-	pthread_cond_signal(&worker->wake);
-	pthread_join(worker->thread, NULL);
-	pthread_cond_destroy(&worker->wake);
-}
-
 void db_drain(struct db *db)
 {
 	while (db->writer.outstanding || db->reader.outstanding) {
-		hand_over(&db->writer, &db->unhurried);
-		poll(&(struct pollfd){ .fd = db->finished_fd, .events = POLLIN }, 1, -1);
-		deliver(db->finished_fd, EV_READ, db);
+		start_commit(db);
+		worker_drain(db->writer.worker);
+		worker_drain(db->reader.worker);
 	}
 }
 
@@ -341,13 +309,6 @@ void db_close(struct db *db)
 	if (!db)
 		return;
 	db_drain(db);
-	pthread_mutex_lock(&db->lock);
-	db->closing = true;
-	pthread_mutex_unlock(&db->lock);
-	join_worker(&db->writer);
-	join_worker(&db->reader);
-	pthread_mutex_destroy(&db->lock);
-	event_free(db->finished_event);
-	event_free(db->unhurried_timer);
+	event_free(db->commit_event);
 	free_db(db);
 }

@@ -91,7 +91,7 @@ static void hold_writer(struct db *db)
 	sem_init(&held, 0, 0);
 	sem_init(&released, 0, 0);
 	ck_assert(db_write(db, hang, NULL, NULL, &error));
-	sem_wait(&held);
+	LOOP_UNTIL(base, sem_trywait(&held) == 0, 20);
 }
 
 START_TEST(a_new_file_is_private_synced_and_migrated_later)
