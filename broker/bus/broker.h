@@ -64,6 +64,7 @@ struct broker {
 
 	struct table peers, attaching; /* by name; by session, until the second connection comes */
 	uint64_t last_session;
+	json_t *gone; /* clients that left and are not back, by title, oldest first */
 
 	struct table topics;
 	struct topic *recent;
@@ -81,7 +82,8 @@ void broker_disconnect(struct connection *connection);
 
 void peers_register(struct connection *connection, const struct frame *frame);
 void peers_attach(struct connection *connection, const struct frame *attach);
-void peers_remove(struct peer *peer);
+/* `failure` is why brokerd dropped it, or "" if it left. */
+void peers_remove(struct peer *peer, const char *failure);
 json_t *peers_list(const struct broker *broker);
 
 /* Counts something that a peer may not do, and tells it and the log at most once a beat. */

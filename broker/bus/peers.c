@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 enum { MAX_HELLO = 1024, MAX_PEERS = 8192, SESSION_KEY_SIZE = 24 };
+enum { MAX_GONE = 256, GONE_KEPT_MS = 24 * 3600 * 1000 };
 
 static const char *session_key(uint64_t session, char out[SESSION_KEY_SIZE])
 {
@@ -62,6 +63,7 @@ static void admit(struct connection *connection, json_t *hello)
 				     peer->class_name, "version", json_get_text(hello, "version"),
 				     "features", json_object_get(hello, "features"), "pid",
 				     connection->pid, "session", (json_int_t)peer->session));
+	json_object_set_new(peer->entry, "title", json_text_or_null(json_get_text(hello, "title")));
 	TAILQ_INIT(&peer->retained);
 	TAILQ_INIT(&peer->asked);
 	TAILQ_INIT(&peer->owed);
@@ -132,13 +134,31 @@ void peers_attach(struct connection *connection, const struct frame *attach)
 	connection->peer = peer;
 	channel_send(peer->commands->channel, &welcome, true);
 	announce(peer);
+	json_object_del(peer->broker->gone, json_get_text(peer->entry, "title"));
 	log_debug("%s joined", peer->name);
 }
 
-void peers_remove(struct peer *peer)
+static void remember_gone(const struct peer *peer, const char *failure)
+{
+	json_t *gone = peer->broker->gone;
+	const char *title = json_get_text(peer->entry, "title");
+
+	if (!*title || !peer->telemetry)
+		return;
+	if (json_object_size(gone) == MAX_GONE)
+		json_object_del(gone, json_object_iter_key(json_object_iter(gone)));
+	json_object_set_new(gone, title,
+			    json_pack("{ss ss sO so sI}", "title", title, "class", peer->class_name,
+				      "version", json_object_get(peer->entry, "version"), "failure",
+				      *failure ? json_foreign_text(failure) : json_null(),
+				      "left_ms", (json_int_t)clock_now_ms()));
+}
+
+void peers_remove(struct peer *peer, const char *failure)
 {
 	char key[SESSION_KEY_SIZE];
 
+	remember_gone(peer, failure);
 	table_remove(&peer->broker->peers, peer->name);
 	table_remove(&peer->broker->attaching, session_key(peer->session, key));
 	topics_unsubscribe_all(peer);
@@ -200,6 +220,26 @@ static int by_name(const void *a, const void *b)
 	return strcmp((*(struct peer *const *)a)->name, (*(struct peer *const *)b)->name);
 }
 
+static json_t *list_gone(const struct broker *broker, int64_t now_ms)
+{
+	json_t *list = must(json_array()), *client;
+	const char *title;
+
+	json_object_foreach(broker->gone, title, client) {
+		int64_t age_ms = now_ms - json_get_integer(client, "left_ms");
+
+		if (age_ms > GONE_KEPT_MS)
+			continue;
+
+		json_t *shown = must(json_copy(client));
+
+		json_object_del(shown, "left_ms");
+		json_object_set_new(shown, "age_s", json_integer(age_ms / 1000));
+		json_array_append_new(list, shown);
+	}
+	return list;
+}
+
 json_t *peers_list(const struct broker *broker)
 {
 	struct peer **sorted = xcalloc(broker->peers.count, sizeof(*sorted));
@@ -214,5 +254,5 @@ json_t *peers_list(const struct broker *broker)
 		if (sorted[i]->telemetry)
 			json_array_append_new(modules, describe(sorted[i], now_ms));
 	free(sorted);
-	return must(json_pack("{so}", "modules", modules));
+	return must(json_pack("{so so}", "modules", modules, "gone", list_gone(broker, now_ms)));
 }

@@ -90,7 +90,7 @@ static void disconnect_peer(struct peer *peer)
 	} else {
 		log_debug("%s left", peer->name);
 	}
-	peers_remove(peer);
+	peers_remove(peer, failure);
 	connection_free(commands);
 	connection_free(telemetry);
 }
@@ -192,6 +192,7 @@ struct broker *broker_new(struct event_base *base, const char *dir, int64_t sile
 	evconnlistener_set_error_cb(broker->listener, on_accept_error);
 	TAILQ_INIT(&broker->orphans);
 	broker->base = base;
+	broker->gone = must(json_object());
 	broker->beat_ms = silence_ms / FRAME_MISSED_BEATS;
 	broker->beat = must(evtimer_new(base, on_beat, broker));
 	timer_after(broker->beat, broker->beat_ms);
@@ -220,5 +221,6 @@ void broker_free(struct broker *broker)
 	topics_free(broker);
 	table_clear(&broker->peers, NULL);
 	table_clear(&broker->attaching, NULL);
+	json_decref(broker->gone);
 	free(broker);
 }

@@ -1,6 +1,7 @@
 /* A site's geofence, which its arbiter keeps. */
 #include "fleetd/api/relay.h"
 #include "libcommon/base/clock.h"
+#include "libcommon/base/params.h"
 #include "libcommon/geo/fence.h"
 
 #include <stdlib.h>
@@ -76,6 +77,22 @@ static void on_stored(struct relay *relay, json_t *reply)
 	relay_free(relay);
 }
 
+/* A new object, or NULL. `replaces` is the revision that the caller's change is based on. */
+static json_t *read_change_query(struct http_request *request, struct error *error)
+{
+	static const struct param table[] = {
+		{ "site", .type = PARAM_TEXT },
+		{ "replaces", PARAM_INTEGER, .min = 0, .max = 0x1p53 },
+		{ 0 },
+	};
+	const json_t *given = http_request_query(request, error);
+	json_t *query = given ? params_check(table, given, PARAMS_REFUSE_UNKNOWN, error) : NULL;
+
+	if (!query)
+		error_set(error, "%s: this query takes only site and replaces", error->text);
+	return query;
+}
+
 void api_set_geofence(struct http_request *request, void *context)
 {
 	bool clear = http_request_method(request) == HTTP_DELETE;
@@ -83,13 +100,13 @@ void api_set_geofence(struct http_request *request, void *context)
 	struct error error;
 	int status = 422;
 	const struct fleet *fleet = ((struct fleetd *)context)->fleet;
-	const char *site = auth_query_is_only_site(request, &error)
-				   ? site_meant(fleet, request, &status, &error)
-				   : NULL;
+	json_t *query = read_change_query(request, &error);
+	const char *site = query ? site_meant(fleet, request, &status, &error) : NULL;
 	json_t *fence = !site ? NULL : clear ? json_null() : http_request_json(request, &error);
 
 	if (!fence) {
 		auth_refuse(context, request, status, NULL, action, NULL, "%s", error.text);
+		json_decref(query);
 		return;
 	}
 
@@ -98,6 +115,8 @@ void api_set_geofence(struct http_request *request, void *context)
 	TEXT_SET(relay->arbiter, "%s", site_route(site, JOBS_LOCAL_ARBITER, "").to);
 	relay_ask(relay,
 		  (struct fleet_question){ .verb = "fence",
-					   .body = json_pack("{sO}", "fence", fence) },
+					   .body = json_pack("{sO sO*}", "fence", fence, "replaces",
+							     json_object_get(query, "replaces")) },
 		  on_stored);
+	json_decref(query);
 }

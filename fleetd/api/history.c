@@ -20,6 +20,8 @@ static const struct param jobs_params[] = {
 	PAGE_PARAMS,
 	{ "plugin", .type = PARAM_TEXT },
 	{ "result", .type = PARAM_TEXT },
+	{ "started_from", .type = PARAM_TEXT },
+	{ "started_to", .type = PARAM_TEXT },
 	{ "limit", PARAM_INTEGER, .fallback = "50", .min = 1, .max = 500 },
 	{ 0 },
 };
@@ -27,6 +29,9 @@ static const struct param jobs_params[] = {
 static const struct param log_params[] = {
 	PAGE_PARAMS,
 	{ "job", .type = PARAM_TEXT },
+	{ "operator", .type = PARAM_TEXT },
+	{ "command", .type = PARAM_TEXT },
+	{ "text", PARAM_TEXT, .max = 200 },
 	{ "limit", PARAM_INTEGER, .fallback = "100", .min = 1, .max = 1000 },
 	{ 0 },
 };
@@ -66,12 +71,18 @@ static bool read_query(struct http_request *request, const struct param *params,
 		.vehicle = text_or_null(given, "drone"),
 		.plugin = text_or_null(given, "plugin"),
 		.result = text_or_null(given, "result"),
+		.operator_name = text_or_null(given, "operator"),
+		.command = text_or_null(given, "command"),
+		.text = text_or_null(given, "text"),
 		.before = json_get_integer(given, "before"),
 		.limit = json_get_integer(given, "limit"),
 		.scope = auth_scope(request),
 	};
 	if (read_time(given, "from", &query->from_ms, &error) &&
-	    read_time(given, "to", &query->to_ms, &error) && check_result(query->result, &error))
+	    read_time(given, "to", &query->to_ms, &error) &&
+	    read_time(given, "started_from", &query->started_from_ms, &error) &&
+	    read_time(given, "started_to", &query->started_to_ms, &error) &&
+	    check_result(query->result, &error))
 		return true;
 	http_reply_error(request, 422, "%s", error.text);
 	return false;

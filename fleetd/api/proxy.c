@@ -113,6 +113,15 @@ static bool may_use(struct http_request *request, const struct plugin *plugin)
 		strcmp(ui + 1, http_request_param(request, "path")) == 0);
 }
 
+/* The manifest's arguments, if it declares them and the request is for those. */
+static json_t *declared_args(struct http_request *request, const struct plugin *plugin)
+{
+	bool asked = http_request_method(request) == HTTP_GET &&
+		     strcmp(http_request_param(request, "path"), "args") == 0;
+
+	return asked ? json_object_get(plugin->manifest, "args") : NULL;
+}
+
 void api_proxy(struct http_request *request, void *context)
 {
 	struct fleetd *fleetd = context;
@@ -128,6 +137,8 @@ void api_proxy(struct http_request *request, void *context)
 	else if (!path_may_pass(http_request_param(request, "path")))
 		auth_refuse(fleetd, request, 403, NULL, ACTION, NULL,
 			    "that path is not passed on: it could lead to the /jobs of %s", id);
+	else if (declared_args(request, plugin))
+		http_reply_json(request, 200, json_incref(declared_args(request, plugin)));
 	else if (plugin_is_only_onboard(plugin))
 		auth_refuse(fleetd, request, 404, NULL, ACTION, NULL,
 			    "the plugin %s has no service", id);

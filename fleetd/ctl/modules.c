@@ -49,6 +49,18 @@ static void print_clients(const json_t *modules)
 	sheet_print(sheet);
 }
 
+static void print_gone(const json_t *gone)
+{
+	for (size_t i = 0; i < json_array_size(gone); i++) {
+		const json_t *client = json_array_get(gone, i);
+		const char *failure = json_get_text(client, "failure");
+
+		screen_line(INK_RED, "%s is gone for %s: %s", json_get_text(client, "title"),
+			    words_duration(json_get_number(client, "age_s")).text,
+			    *failure ? failure : "it stopped");
+	}
+}
+
 static void print_ports(const json_t *ports)
 {
 	struct sheet *sheet =
@@ -141,6 +153,7 @@ void modules_print(const json_t *registry)
 	const json_t *ports = json_object_get(registry, "ports");
 
 	print_clients(modules);
+	print_gone(json_object_get(registry, "gone"));
 	if (!json_array_size(ports))
 		return;
 	print_ports(ports);

@@ -28,6 +28,7 @@ static const struct param members[] = {
 	{ .name = "needs_service", .type = PARAM_BOOL },
 	{ .name = "sites", .type = PARAM_ARRAY },
 	{ .name = "needs", .type = PARAM_ARRAY, .max = COMMAND_PUBLIC_KINDS },
+	{ .name = "args", .type = PARAM_OBJECT },
 	{ 0 },
 };
 
@@ -42,6 +43,17 @@ static bool check_needs(const json_t *needs, struct error *error)
 		if (kind < 0 || kind >= COMMAND_PUBLIC_KINDS)
 			return FAIL(error, "needs: no such command: '%s'", name);
 	}
+	return true;
+}
+
+static bool check_args(json_t *args, struct error *error)
+{
+	const char *name;
+	json_t *argument;
+
+	json_object_foreach(args, name, argument)
+		if (!*json_get_text(argument, "type"))
+			return FAIL(error, "args: %.40s must be an object with a type", name);
 	return true;
 }
 
@@ -67,6 +79,7 @@ static bool check_values(const json_t *manifest, struct error *error)
 	if (*service && !http_url_parse(service, &url, error))
 		return FAIL(error, "service_url: %s", error->text);
 	return check_needs(json_object_get(manifest, "needs"), error) &&
+	       check_args(json_object_get(manifest, "args"), error) &&
 	       scope_from_json(json_object_get(manifest, "sites"), sites, error);
 }
 

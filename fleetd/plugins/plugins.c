@@ -139,6 +139,7 @@ json_t *plugin_describe(const struct plugin *plugin)
 
 	json_object_del(json, "service_url");
 	json_object_del(json, "needs_service");
+	json_object_del(json, "args");
 	json_object_update_missing_new(
 		json, json_pack("{sn sn sn sn s[] ss sb}", "version", "description", "onboard_mode",
 				"ui", "needs", "source", source, "available",

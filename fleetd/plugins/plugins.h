@@ -17,6 +17,7 @@ struct plugin {
 	char *announced_url;
 	int64_t announced_ms;
 	size_t probes;	       /* liveness checks under way */
+	size_t health_checks;  /* for GET /modules, under way */
 	size_t hooked;	       /* webhook calls under way */
 	size_t proxied;	       /* proxied requests under way */
 	size_t pilot_requests; /* those of them by which a pilot asks for a change */

@@ -2,18 +2,24 @@
 
 #include "fleetd/store/schema.h"
 #include "fleetd/store/scope.h"
+#include "libcommon/base/clock.h"
 #include "libcommon/jobs/protocol.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
-enum { HOUR_MS = 3600000, FILTERS_MAX = 4 };
+enum { HOUR_MS = 3600000, FILTERS_MAX = 6 };
+
+/* Where a page of jobs has these among its filters. */
+enum { STARTED_FROM = 4, STARTED_TO };
 
 struct filter {
-	const char *column;
-	const char *index; /* its part in an index's name */
-	const char *value; /* NULL if it is not asked for */
-	bool one_job;	   /* so it needs no other index, and unlisted rows show too */
+	const char *condition; /* SQL, in which the first filter's value is ?5, the next ?6 */
+	const char *index;     /* its part in an index's name; NULL if it has none */
+	const char *value;     /* NULL if it is not asked for */
+	bool one_job;	       /* so it needs no other index, and unlisted rows show too */
 };
 
 struct table_shape {
@@ -27,6 +33,7 @@ struct page {
 	const struct table_shape *shape;
 	struct filter filters[FILTERS_MAX]; /* the job's id first */
 	int64_t from_ms, to_ms, before, limit;
+	bool by_start;
 	char scope[SCOPE_SIZE];
 	char *text;
 	size_t length;
@@ -37,11 +44,13 @@ struct page {
 static const struct table_shape jobs = { "job", "document", "true", "NOT INDEXED" };
 
 /* DroneOS's clients know a vehicle's own reports by the operator px4. */
+#define SHOWN_OPERATOR "iif(operator = '" OPERATOR_VEHICLE "', 'px4', operator)"
+
 static const struct table_shape activity = {
 	"activity",
 	"json_object('seq', seq,"
 	" 'time', strftime('%Y-%m-%dT%H:%M:%SZ', time_ms / 1000, 'unixepoch'),"
-	" 'operator', iif(operator = '" OPERATOR_VEHICLE "', 'px4', operator),"
+	" 'operator', " SHOWN_OPERATOR ","
 	" 'drone', vehicle, 'command', command, 'ok', json(iif(ok, 'true', 'false')),"
 	" 'args', json(args), 'message', message, 'job_id', job_id, 'site', site)",
 	SCHEMA_LISTED,
@@ -54,7 +63,7 @@ static void name_index(FILE *out, const struct page *page)
 	bool any = false;
 
 	for (const struct filter *f = page->filters; f < page->filters + FILTERS_MAX; f++) {
-		if (!f->value)
+		if (!f->value || !f->index)
 			continue;
 		if (!any)
 			fprintf(out, "INDEXED BY %s_by", page->shape->table);
@@ -67,7 +76,7 @@ static void name_index(FILE *out, const struct page *page)
 		fputs(page->shape->indexed, out);
 }
 
-/* The values start at ?5, in the order of the filters. For free(). */
+/* For free(). */
 static char *page_sql(const struct page *page)
 {
 	char *sql;
@@ -80,8 +89,8 @@ static char *page_sql(const struct page *page)
 		page->filters[0].value ? "true" : page->shape->listed);
 	for (size_t i = 0; i < FILTERS_MAX; i++)
 		if (page->filters[i].value)
-			fprintf(out, " AND %s = ?%zu", page->filters[i].column, i + 5);
-	fputs(" AND " SCOPE_SQL("?10", "site"), out);
+			fprintf(out, " AND %s", page->filters[i].condition);
+	fputs(" AND " SCOPE_SQL("?12", "site"), out);
 	fprintf(out, " ORDER BY seq DESC LIMIT ?%d", FILTERS_MAX + 5);
 	fclose(out);
 	return sql;
@@ -104,6 +113,23 @@ static void narrow_by_time(struct db_session *session, const struct page *page, 
 		*last = sqlite3_column_int64(row, 1);
 }
 
+/* Narrows a span of seq to the jobs that started in the page's span of start times. */
+static void narrow_by_start(struct db_session *session, const struct page *page, int64_t *first,
+			    int64_t *last)
+{
+	sqlite3_stmt *row =
+		db_query(session,
+			 "SELECT min(seq), max(seq) FROM job INDEXED BY job_by_start"
+			 " WHERE started >= ? AND started < ?",
+			 DB_VALUES(DB_TEXT(page->filters[STARTED_FROM].value ?: ""),
+				   DB_TEXT(page->filters[STARTED_TO].value ?: "never")));
+
+	if (!db_next(session, row))
+		return;
+	*first = MAX(*first, sqlite3_column_int64(row, 0));
+	*last = MIN(*last, sqlite3_column_int64(row, 1));
+}
+
 static void read_page(struct db_session *session, void *context)
 {
 	struct page *page = context;
@@ -115,12 +141,15 @@ static void read_page(struct db_session *session, void *context)
 
 	if (page->from_ms || page->to_ms != INT64_MAX)
 		narrow_by_time(session, page, &first, &last);
+	if (page->by_start)
+		narrow_by_start(session, page, &first, &last);
 
 	sqlite3_stmt *row = db_query(session, sql,
 				     DB_VALUES(DB_INT(first), DB_INT(last), DB_INT(page->from_ms),
 					       DB_INT(page->to_ms), DB_TEXT(filters[0].value),
 					       DB_TEXT(filters[1].value), DB_TEXT(filters[2].value),
-					       DB_TEXT(filters[3].value), DB_INT(page->limit),
+					       DB_TEXT(filters[3].value), DB_TEXT(filters[4].value),
+					       DB_TEXT(filters[5].value), DB_INT(page->limit),
 					       DB_TEXT(page->scope)));
 
 	fputc('[', out);
@@ -164,16 +193,30 @@ static void start_page(struct db *db, const struct query *query, const struct pa
 		finish_page(page, &error);
 }
 
+/* A time without its Z, which sorts before every stored time in that second. NULL for 0. */
+static const char *time_bound(int64_t time_ms, char out[CLOCK_TEXT_SIZE])
+{
+	clock_format(time_ms, out);
+	out[strcspn(out, "Z")] = '\0';
+	return time_ms ? out : NULL;
+}
+
 void query_jobs(struct db *db, const struct query *query, query_done *done, void *context)
 {
+	char from[CLOCK_TEXT_SIZE], to[CLOCK_TEXT_SIZE];
 	const struct page page = {
 		&jobs,
 		{
-			{ "id", "id", query->job_id, true },
-			{ "vehicle", "vehicle", .value = query->vehicle },
-			{ "plugin", "plugin", .value = query->plugin },
-			{ "result", "result", .value = query->result },
+			{ "id = ?5", "id", query->job_id, true },
+			{ "vehicle = ?6", "vehicle", .value = query->vehicle },
+			{ "plugin = ?7", "plugin", .value = query->plugin },
+			{ "result = ?8", "result", .value = query->result },
+			[STARTED_FROM] = { "started >= ?9",
+					   .value = time_bound(query->started_from_ms, from) },
+			[STARTED_TO] = { "started < ?10",
+					 .value = time_bound(query->started_to_ms, to) },
 		},
+		.by_start = query->started_from_ms || query->started_to_ms,
 		.done = done,
 		.context = context,
 	};
@@ -186,8 +229,13 @@ void query_log(struct db *db, const struct query *query, query_done *done, void 
 	const struct page page = {
 		&activity,
 		{
-			{ "job_id", "job", query->job_id, true },
-			{ "vehicle", "vehicle", .value = query->vehicle },
+			{ "job_id = ?5", "job", query->job_id, true },
+			{ "vehicle = ?6", "vehicle", .value = query->vehicle },
+			{ SHOWN_OPERATOR " = lower(?7)", .value = query->operator_name },
+			{ "instr(command, lower(?8))", .value = query->command },
+			{ "instr(lower(message || ' ' || args || ' ' || ifnull(job_id, '')), "
+			  "lower(?9))",
+			  .value = query->text },
 		},
 		.done = done,
 		.context = context,

@@ -6,8 +6,11 @@
 /* A member that is NULL or 0 does not filter. */
 struct query {
 	const char *job_id, *vehicle, *plugin, *result;
-	int64_t from_ms, to_ms; /* Unix time: from is included, to is not */
-	int64_t before;		/* a seq; the last one of a page leads to the next page */
+	int64_t from_ms, to_ms;			/* Unix time: from is included, to is not */
+	int64_t started_from_ms, started_to_ms; /* the same for a job's start, in whole seconds */
+	const char *operator_name;		/* of a log entry, as the API shows it */
+	const char *command, *text; /* parts of an entry's command, and of any of its words */
+	int64_t before;		    /* a seq; the last one of a page leads to the next page */
 	int64_t limit;
 	const char *scope; /* see scope.h */
 };
@@ -16,7 +19,7 @@ struct query {
  * exactly once; at once if too many reads are waiting. */
 typedef void query_done(void *context, char *text, size_t length, const struct error *error);
 
-/* Both copy the query. The log has no plugin or result to filter by. */
+/* Both copy the query, and ignore the filters that are the other's. */
 void query_jobs(struct db *db, const struct query *query, query_done *done, void *context);
 void query_log(struct db *db, const struct query *query, query_done *done, void *context);
 

@@ -120,9 +120,12 @@ static const char version_1[] =
 	COUNT_JOB("new", "+") "END;\n"
 
 	REPORT_VIEW("vehicle") REPORT_VIEW("plugin") REPORT_VIEW("day");
+
+static const char version_2[] =
+	"CREATE INDEX job_by_start ON job (started);\n";
 /* clang-format on */
 
 const struct db_schema fleet_schema = {
 	.application_id = 0x4d53464c, /* "MSFL" */
-	.migrations = (const char *const[]){ version_1, NULL },
+	.migrations = (const char *const[]){ version_1, version_2, NULL },
 };

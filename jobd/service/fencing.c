@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 bool fencing_load(struct service *service, const char *text, struct error *error)
 {
@@ -13,6 +14,7 @@ bool fencing_load(struct service *service, const char *text, struct error *error
 	json_t *json = json_parse(text, strlen(text), &cause);
 	bool ok = json && fence_from_json(json_object_get(json, "fence"), &service->fence, &cause);
 
+	service->fence_revision = json_get_integer(json_object_get(json, "fence"), "revision");
 	json_decref(json);
 	return ok || FAIL(error, "jobd.db: the geofence is damaged: %s", cause.text);
 }
@@ -135,13 +137,14 @@ static json_t *report_conflicts(struct service *service, const char *by)
 	return conflicts;
 }
 
-static json_t *topic_of(const struct fence *fence, const char *by)
+static json_t *topic_of(const struct fence *fence, int64_t revision, const char *by)
 {
 	json_t *json = fence_to_json(fence);
 
 	if (fence->set)
-		json_object_update_new(json, json_pack("{so ss}", "updated",
-						       json_time(clock_wall_ms()), "by", by));
+		json_object_update_new(json, json_pack("{so ss sI}", "updated",
+						       json_time(clock_wall_ms()), "by", by,
+						       "revision", (json_int_t)revision));
 	return json_pack("{so}", "fence", json);
 }
 
@@ -149,7 +152,12 @@ static json_t *topic_of(const struct fence *fence, const char *by)
 static void adopt(struct service *service, struct bus_call *call, const char *by, json_t *entry)
 {
 	const struct fence *fence = &service->fence;
-	json_t *topic = topic_of(fence, by);
+
+	/* From the clock, so that a fence set after a clearing repeats no earlier revision. */
+	service->fence_revision =
+		fence->set ? MAX(clock_wall_ms(), service->fence_revision + 1) : 0;
+
+	json_t *topic = topic_of(fence, service->fence_revision, by);
 	char *text = json_to_text(topic), message[MESSAGE_SIZE] = "the geofence is cleared";
 
 	fencing_show(service, text);
@@ -165,6 +173,25 @@ static void adopt(struct service *service, struct bus_call *call, const char *by
 	ledger_entry(service, NULL, entry, true, message);
 	json_object_set_new(topic, "conflicts", report_conflicts(service, by));
 	ledger_reply(service, call, REFUSAL_NONE, message, topic);
+}
+
+/* Puts the request's fence in force, or says why not. */
+static enum refusal replace_fence(struct service *service, const struct caller *caller,
+				  const json_t *request, struct error *error)
+{
+	const json_t *replaces = json_object_get(request, "replaces");
+
+	if (caller->role != CALLER_ADMIN) {
+		error_set(error, "only an admin sets the geofence");
+		return REFUSAL_FORBIDDEN;
+	}
+	if (replaces && json_integer_value(replaces) != service->fence_revision) {
+		error_set(error, "the geofence has been changed since it was read");
+		return REFUSAL_CONFLICT;
+	}
+	return fence_from_json(json_object_get(request, "fence"), &service->fence, error)
+		       ? REFUSAL_NONE
+		       : REFUSAL_INVALID;
 }
 
 void fencing_on_request(void *context, struct bus_call *call)
@@ -186,14 +213,12 @@ void fencing_on_request(void *context, struct bus_call *call)
 
 	json_t *entry = entry_new(caller.name, "",
 				  json_is_null(fence) ? "geofence_clear" : "geofence_set", "");
-	bool allowed =
-		caller.role == CALLER_ADMIN || FAIL(&error, "only an admin sets the geofence");
+	enum refusal refusal = replace_fence(service, &caller, json, &error);
 
-	if (allowed && fence_from_json(fence, &service->fence, &error)) {
+	if (refusal == REFUSAL_NONE) {
 		adopt(service, call, caller.name, entry);
 		return;
 	}
 	ledger_entry(service, NULL, entry, false, error.text);
-	ledger_reply(service, call, allowed ? REFUSAL_INVALID : REFUSAL_FORBIDDEN, error.text,
-		     NULL);
+	ledger_reply(service, call, refusal, error.text, NULL);
 }

@@ -67,6 +67,7 @@ struct service {
 	struct ledger *ledger;
 	struct keys *keys;
 	struct fence fence;
+	int64_t fence_revision; /* 0 without a fence */
 };
 
 /* vehicles.c */

@@ -184,14 +184,15 @@ char *bus_take_json(json_t *value)
 
 static char *describe(const char *name, const struct bus_options *options)
 {
+	const char *title = options->title ?: options->name ?: "";
 	json_t *features = must(json_array());
 
 	for (const char *const *feature = options->features; feature && *feature; feature++)
 		json_array_append_new(features, json_foreign_text(*feature));
-	return bus_take_json(json_pack("{so so so so}", "name", json_foreign_text(name), "class",
+	return bus_take_json(json_pack("{so so so so so}", "name", json_foreign_text(name), "class",
 				       json_foreign_text(options->class_name), "version",
 				       json_foreign_text(options->version ?: muster_version),
-				       "features", features));
+				       "features", features, "title", json_foreign_text(title)));
 }
 
 struct bus *bus_open(struct event_base *base, const struct bus_options *options)

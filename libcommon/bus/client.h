@@ -36,6 +36,10 @@ struct bus_options {
 	void (*on_state)(void *context, enum bus_state state, const char *reason);
 	void *context;
 	bool quiet;
+
+	/* What people call it; by default `name`. brokerd lists a client that has left by this,
+	 * and forgets one that has neither. */
+	const char *title;
 };
 
 /* Copies the options. Requests made straight away wait for the first attempt to connect. */

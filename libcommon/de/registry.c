@@ -18,7 +18,7 @@ struct de_registry_query {
 	de_registry_fn *done;
 	void *context;
 	struct bus_pending *pending;
-	json_t *modules, *ports;
+	json_t *modules, *gone, *ports;
 	struct port_query *port_queries;
 	size_t waiting;
 };
@@ -29,6 +29,7 @@ void de_registry_cancel(struct de_registry_query *query)
 	for (size_t i = 0; i < json_array_size(query->ports); i++)
 		bus_cancel(query->port_queries[i].pending);
 	json_decref(query->modules);
+	json_decref(query->gone);
 	json_decref(query->ports);
 	free(query->port_queries);
 	free(query);
@@ -56,7 +57,8 @@ static void finish(struct de_registry_query *query, enum bus_outcome outcome)
 	for (size_t i = 0; i < json_array_size(query->ports); i++)
 		gather(query->modules, json_array_get(query->ports, i));
 
-	json_t *registry = json_pack("{sO sO}", "modules", query->modules, "ports", query->ports);
+	json_t *registry = json_pack("{sO sO sO}", "modules", query->modules, "gone", query->gone,
+				     "ports", query->ports);
 
 	query->done(query->context, registry, outcome);
 	json_decref(registry);
@@ -93,6 +95,7 @@ static void on_clients(void *context, const struct bus_reply *reply)
 
 	query->pending = NULL;
 	query->modules = json_incref(json_object_get(reply->json, "modules"));
+	query->gone = json_incref(json_object_get(reply->json, "gone"));
 	query->port_queries =
 		xcalloc(json_array_size(query->modules) + 1, sizeof(*query->port_queries));
 	for (size_t i = 0; i < json_array_size(query->modules); i++) {

@@ -3,8 +3,8 @@
 
 #include "libcommon/bus/client.h"
 
-/* `registry` is borrowed: {modules, ports}, as GET /modules in muster-api(7) has them. It is NULL
- * if brokerd did not answer, and `outcome` then says why. */
+/* `registry` is borrowed: {modules, gone, ports}, as GET /modules in muster-api(7) has them. It is
+ * NULL if brokerd did not answer, and `outcome` then says why. */
 typedef void de_registry_fn(void *context, json_t *registry, enum bus_outcome outcome);
 
 struct de_registry_query;

@@ -19,6 +19,7 @@ static const struct param fence_params[] = {
 	/* So that a fence that was read can be sent back. */
 	{ .name = "updated", .type = PARAM_TEXT },
 	{ .name = "by", .type = PARAM_TEXT },
+	{ .name = "revision", .type = PARAM_INTEGER },
 	{ 0 },
 };
 
@@ -109,7 +110,7 @@ static bool check_span(const struct fence *fence, struct error *error)
 	struct plane_box box = plane_box(ring.corners, ring.count);
 
 	return fmax(box.north - box.south, box.east - box.west) <= FENCE_MAX_SPAN_M ||
-	       FAIL(error, "the inclusion spans more than %.0f m", FENCE_MAX_SPAN_M);
+	       FAIL(error, "the allowed area spans more than %.0f m", FENCE_MAX_SPAN_M);
 }
 
 static bool read_fence(const json_t *checked, struct fence *out, struct error *error)
@@ -119,14 +120,14 @@ static bool read_fence(const json_t *checked, struct fence *out, struct error *e
 	out->set = true;
 	out->ceiling = json_get_number(checked, "max_altitude_m");
 	out->exclusion_count = json_array_size(exclusions);
-	if (!read_polygon(json_object_get(checked, "inclusion"), "the inclusion", out,
+	if (!read_polygon(json_object_get(checked, "inclusion"), "the allowed area", out,
 			  &out->inclusion, error) ||
 	    !check_span(out, error))
 		return false;
 	for (size_t i = 0; i < out->exclusion_count; i++) {
-		char name[32];
+		char name[40];
 
-		TEXT_SET(name, "exclusion %zu", i + 1);
+		TEXT_SET(name, "exclusion zone %zu", i + 1);
 		if (!read_polygon(json_array_get(exclusions, i), name, out, &out->exclusions[i],
 				  error))
 			return false;

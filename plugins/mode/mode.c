@@ -255,9 +255,14 @@ int muster_mode_main(const struct muster_mode *mode, int argc, char **argv)
 		log_fatal("a mode needs both start and step");
 	daemon_start(&daemon);
 	TEXT_SET(host.link, "link.%s", vehicle);
+
+	char title[2 * NAME_SIZE + 4];
+
+	TEXT_SET(title, "%s on %s", mode->name, vehicle);
 	host.bus = bus_open(daemon.base, &(struct bus_options){ .dir = daemon.dir,
 								.class_name = ONBOARD_CLASS,
-								.version = mode->version });
+								.version = mode->version,
+								.title = title });
 	host.timer = must(evtimer_new(daemon.base, beat, &host));
 	timer_after(host.timer, 0);
 	daemon_ready("offers %s to %s", mode->name, vehicle);

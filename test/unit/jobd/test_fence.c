@@ -193,13 +193,14 @@ static const struct {
 	{ "{\"inclusion\":[[47,8],[\"47\",8.001],[47,8.001],[47.001,8],[47,8]]}", NULL },
 	{ "{}", "inclusion is required" },
 	{ "{\"inclusion\":[[47,8],[47,8.001],[47,8]]}", "3 to 64 different points" },
-	{ "{\"inclusion\":[[47,8],[47,8.001],[91,8]]}", "point 3 of the inclusion" },
-	{ "{\"inclusion\":[[47,8],[47,8.001],[\"nan\",8]]}", "point 3 of the inclusion" },
+	{ "{\"inclusion\":[[47,8],[47,8.001],[91,8]]}", "point 3 of the allowed area" },
+	{ "{\"inclusion\":[[47,8],[47,8.001],[\"nan\",8]]}", "point 3 of the allowed area" },
 	{ "{\"inclusion\":[[47,8],[47,8.001],[47,8.002]]}", "less than a square metre" },
 	{ "{\"inclusion\":[[47,8],[47.001,8.001],[47,8.001],[47.002,8]]}", "crosses itself" },
 	{ "{\"inclusion\":[[47,8],[47,8.001],[47.02,8]]}", "spans more than 2000 m" },
 	{ "{\"inclusion\":" TRIANGLE ",\"exclusion\":[]}", "exclusion" },
-	{ "{\"inclusion\":" TRIANGLE ",\"exclusions\":" TRIANGLE "}", "point 1 of exclusion 1" },
+	{ "{\"inclusion\":" TRIANGLE ",\"exclusions\":" TRIANGLE "}",
+	  "point 1 of exclusion zone 1" },
 	{ "{\"inclusion\":" TRIANGLE ",\"max_altitude_m\":121}", "max_altitude_m" },
 };
 
