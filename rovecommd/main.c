@@ -53,7 +53,8 @@ int main(int argc, char **argv)
 	static struct manifest_options manifest_options;
 	struct station_options options = { .address = { INADDR_NONE },
 					   .home = { NAN, NAN },
-					   .top_speed = NAN };
+					   .top_speed = NAN,
+					   .effort = AUTONOMY_DEFAULT_EFFORT };
 	struct names unlock = { 0 };
 	int64_t port = 0;
 	int kill;
@@ -69,6 +70,9 @@ int main(int argc, char **argv)
 		  &options.home, .required = false },
 		{ "top-speed", "M/S", "its speed at full power, so that it can be given a speed",
 		  flag_number, &options.top_speed, .min = 0.1, .max = 50 },
+		{ "effort", "SHARE",
+		  "with --top-speed: its power when no speed is given (else 0.5)", flag_number,
+		  &options.effort, .min = 0.05, .max = 1 },
 		FLIGHTS_BUDGET_FLAG(&options.log_budget_mib),
 		{ "kill", "WHAT", "what a kill switches off", flag_choice, &kill,
 		  .fallback = "motors", .choices = kills },

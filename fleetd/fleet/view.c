@@ -30,9 +30,11 @@ static const char *mode_word(const struct vehicle_status *status)
 	return words[status->mode];
 }
 
-static const char *landed_word(enum truth landed)
+static const char *landed_word(const struct vehicle_status *status)
 {
-	return landed == TRUTH_UNKNOWN ? "UNKNOWN" : landed == TRUTH_YES ? "LANDED" : "AIRBORNE";
+	if (status->landed != TRUTH_NO)
+		return status->landed == TRUTH_YES ? "LANDED" : "UNKNOWN";
+	return status->kind == KIND_ROVER ? "ON_GROUND" : "AIRBORNE";
 }
 
 static json_t *word_list(const char *words)
@@ -113,7 +115,7 @@ static char *steady_members(struct drone *drone, bool online)
 		{ "online", json_boolean(online) },
 		{ "armed", truth_to_json(status->armed) },
 		{ "mode", json_string(mode_word(status)) },
-		{ "landed_state", json_string(landed_word(status->landed)) },
+		{ "landed_state", json_string(landed_word(status)) },
 		{ "failsafe", status->at_ms ? json_boolean(*status->failsafe) : json_null() },
 		{ "failsafe_reasons", word_list(status->failsafe) },
 		{ "controller", json_text_or_null(json_get_text(drone->control, "controller")) },

@@ -92,13 +92,18 @@ static bool begin_arming(struct rover *rover, const struct command *command, str
 	return true;
 }
 
+/* Autonomy keeps its last limit, so where Muster sets limits, every leg has one. */
 static void lead(struct rover *rover, const struct leg *leg)
 {
+	struct leg limited = *leg;
+
+	if (isnan(leg->power) && !isnan(rover->options.top_speed))
+		limited.power = rover->options.effort;
 	stream_end(&rover->stream);
 	rover->armed = true;
 	rover->halted = false;
 	rover->roll_until_ms = 0;
-	pilot_go(&rover->pilot, leg);
+	pilot_go(&rover->pilot, &limited);
 }
 
 static enum link_way begin(void *context, const struct command *command, UNUSED int64_t now_ms,
@@ -171,9 +176,8 @@ static void halt(void *context, UNUSED int64_t now_ms)
 static void resume(void *context, UNUSED int64_t now_ms)
 {
 	struct rover *rover = context;
-	struct leg leg = rover->pilot.leg;
 
-	lead(rover, &leg);
+	lead(rover, &rover->pilot.leg);
 }
 
 static void finish(void *context, UNUSED int64_t now_ms)
@@ -284,11 +288,15 @@ bool rover_stream(struct rover *rover, int64_t grant, const struct composed *com
 	return FAIL(reason, "not reached: the rover is not heard");
 }
 
+bool rover_may_be_moving(const struct rover *rover, int64_t now_ms)
+{
+	return rover->started || pilot_is_leading(&rover->pilot) || sense_is_busy(&rover->sense) ||
+	       stream_drives(&rover->stream) || sense_is_moving(&rover->sense, now_ms);
+}
+
 void rover_close(struct rover *rover, int64_t now_ms)
 {
-	bool may_move = rover->started || pilot_is_leading(&rover->pilot) ||
-			sense_is_busy(&rover->sense) || stream_drives(&rover->stream) ||
-			sense_is_moving(&rover->sense, now_ms);
+	bool may_move = rover_may_be_moving(rover, now_ms);
 
 	rover->closing = true;
 	link_task_end(rover->link, OUTCOME_FAILED, "its link was stopped");

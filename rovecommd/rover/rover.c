@@ -21,7 +21,7 @@ void rover_receive(struct rover *rover, const struct entry *entry, const struct 
 	const struct telemetry *telemetry = &rover->link->telemetry;
 
 	sense_take(&rover->sense, entry, packet, now_ms);
-	if (!telemetry->home.at_ms && telemetry->position.at_ms)
+	if (!telemetry->home.at_ms && rover->sense.has_believed_fix)
 		rover_set_home(rover, telemetry->position.point, now_ms);
 }
 
@@ -179,11 +179,14 @@ static void follow_pilot(struct rover *rover, int64_t now_ms)
 	}
 }
 
-void rover_note_sent(struct rover *rover, const struct entry *entry, int64_t now_ms)
+void rover_note_sent(struct rover *rover, const struct entry *entry,
+		     const struct rove_packet *packet, int64_t now_ms)
 {
 	enum part part = parts_identify(rover->options.parts, entry);
 
 	rover->started |= part == PART_START;
+	if (part == PART_MAX_SPEED)
+		rover->options.effort = rove_packet_value(packet, 0);
 	if (part == PART_ENABLE_BUS || part == PART_SET_BUS || part == PART_REBOOT)
 		rover->switched_on_ms = now_ms;
 }

@@ -10,12 +10,16 @@
 struct rover_options {
 	const struct parts *parts;
 	double top_speed; /* m/s at full power, or NAN */
+	double effort;	  /* the share of full power for a command that names no speed */
 	bool kills_by_estop;
 	parts_sink *sink, *tcp_sink;
 	void (*tcp_recall)(void *context); /* drops what tcp_sink has yet to send */
 	void (*on_stop)(void *context); /* for whatever else is on its way to the rover; or NULL */
 	void *context;
 };
+
+/* What Autonomy drives with until it is told otherwise. */
+#define AUTONOMY_DEFAULT_EFFORT 0.5
 
 /* What the driver must still show before it ends its task. */
 enum rover_goal { GOAL_NONE, GOAL_ARMED, GOAL_AT_REST, GOAL_AT_HOME, GOAL_FIND, GOAL_MOTORS_OFF };
@@ -63,11 +67,15 @@ bool rover_search(struct rover *rover, const struct leg *leg, int64_t task, uint
 /* Whether an operator's own packet may go out now, as far as the vehicle's state goes. */
 bool rover_lets_send(const struct rover *rover, const struct entry *entry, struct error *reason);
 
-/* Call for an operator's own packet, which may switch the motors or start Autonomy. */
-void rover_note_sent(struct rover *rover, const struct entry *entry, int64_t now_ms);
+/* Call for an operator's own packet, which may switch the motors, start Autonomy or set its effort.
+ */
+void rover_note_sent(struct rover *rover, const struct entry *entry,
+		     const struct rove_packet *packet, int64_t now_ms);
 
 bool rover_stream(struct rover *rover, int64_t grant, const struct composed *composed, double hz,
 		  bool by_tcp, int64_t now_ms, struct error *reason);
+
+bool rover_may_be_moving(const struct rover *rover, int64_t now_ms);
 
 /* Before the program ends: stops a rover that may be moving, and refuses to move it again. */
 void rover_close(struct rover *rover, int64_t now_ms);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { SPEED_STRETCH_MS = 500, CELL_WARNING_MS = 10000 };
+enum { CELL_WARNING_MS = 10000 };
 
 /* Below this, a receiver's wander cannot be told from driving. */
 #define MOVING_M_S 0.4
@@ -31,24 +31,17 @@ static void take_fix(struct sense *sense, double type, int64_t now_ms)
 	sense->telemetry->gps.at_ms = now_ms;
 }
 
-static void take_speed(struct sense *sense, struct geo_point point, int64_t now_ms)
+static void take_speed(struct sense *sense, int64_t now_ms)
 {
 	struct telemetry *telemetry = sense->telemetry;
-	int64_t stretch_ms = now_ms - sense->anchor_ms;
+	struct track_velocity velocity;
 
-	if (sense->anchor_ms && stretch_ms < SPEED_STRETCH_MS)
+	if (!track_velocity(&sense->track, &velocity))
 		return;
-	if (sense->anchor_ms && stretch_ms <= POSITION_LOST_MS + SPEED_STRETCH_MS) {
-		double speed = geo_distance(sense->anchor, point) * 1000 / (double)stretch_ms;
-
-		telemetry->motion.at_ms = now_ms;
-		telemetry->motion.speed = speed;
-		telemetry->motion.course =
-			speed < MOVING_M_S ? NAN : geo_bearing(sense->anchor, point);
-		sense->speed_from_ms = sense->anchor_ms;
-	}
-	sense->anchor = point;
-	sense->anchor_ms = now_ms;
+	telemetry->motion.at_ms = now_ms;
+	telemetry->motion.speed = velocity.speed;
+	telemetry->motion.course = velocity.speed < MOVING_M_S ? NAN : velocity.course;
+	sense->speed_from_ms = velocity.since_ms;
 }
 
 /* Nav goes on sending positions without a fix. */
@@ -66,11 +59,19 @@ static void take_position(struct sense *sense, const struct rove_packet *packet,
 		return;
 	if (!geo_is_valid(point) || (point.lat == 0 && point.lon == 0))
 		return;
+
+	struct track_fix fix = { now_ms, point, value_at(packet, 2) };
+
+	/* The very first fixes are shown as they come, but nothing is decided by them. */
+	if (track_add(&sense->track, &fix))
+		sense->has_believed_fix = true;
+	else if (sense->has_believed_fix)
+		return;
 	telemetry->position.at_ms = telemetry->height.at_ms = now_ms;
-	telemetry->position.point = point;
-	telemetry->position.altitude = value_at(packet, 2);
+	telemetry->position.point = fix.point;
+	telemetry->position.altitude = fix.altitude;
 	telemetry->height.above_home = telemetry->height.climb = 0;
-	take_speed(sense, point, now_ms);
+	take_speed(sense, now_ms);
 }
 
 static void take_battery(struct sense *sense, double voltage, double current, int64_t now_ms)

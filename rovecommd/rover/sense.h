@@ -4,6 +4,7 @@
 #include "libcommon/vehicle/status.h"
 #include "libcommon/vehicle/telemetry.h"
 #include "rovecommd/manifest/parts.h"
+#include "rovecommd/rover/track.h"
 
 enum { POSITION_LOST_MS = 2000 };
 
@@ -21,10 +22,9 @@ struct sense {
 
 	int64_t cell_low_ms, cell_critical_ms;
 
-	/* The speed is taken between this point and a later one, since Nav sends none. */
-	struct geo_point anchor;
-	int64_t anchor_ms;
-	int64_t speed_from_ms; /* when the stretch began over which it was last taken */
+	struct track track;
+	bool has_believed_fix;
+	int64_t speed_from_ms; /* the start of the stretch over which the speed was measured */
 };
 
 void sense_init(struct sense *sense, const struct parts *parts, struct telemetry *telemetry);

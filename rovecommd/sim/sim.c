@@ -51,16 +51,21 @@ void sim_init(struct sim *sim, const struct sim_options *options, int64_t now_ms
 		.watchdog_ms = TELEOP_WATCHDOG_MS,
 		.buses = BUS_ALL,
 		.state = "Idle",
-		.power = 1,
+		.power = options->effort,
 	};
+}
+
+/* From 0 to under 1. Knuth's generator for MMIX, so that a seed means the same run everywhere. */
+static double random_share(struct sim *sim)
+{
+	sim->random = sim->random * 6364136223846793005U + 1442695040888963407U;
+	return ldexp((double)(sim->random >> 32), -32);
 }
 
 bool sim_lets_pass(struct sim *sim)
 {
-	/* Knuth's generator for MMIX, so that a seed means the same run everywhere. */
-	sim->random = sim->random * 6364136223846793005U + 1442695040888963407U;
-	return sim->radio_on && sim->buses & BUS_RADIOS && sim->buses & BUS_NETWORK &&
-	       ldexp((double)(sim->random >> 32), -32) >= sim->options.loss;
+	return random_share(sim) >= sim->options.loss && sim->radio_on && sim->buses & BUS_RADIOS &&
+	       sim->buses & BUS_NETWORK;
 }
 
 void sim_drive(struct sim *sim, double left, double right)
@@ -177,13 +182,27 @@ static void move(struct sim *sim, double seconds)
 				  (sim->left + sim->right) / 2 * sim->options.top_speed * seconds);
 }
 
-static void report_nav(const struct sim *sim)
+static struct geo_point measure_position(struct sim *sim)
 {
+	struct geo_point point = geo_point_at(sim->position, sim->next_fix_error);
+
+	sim->next_fix_error = (struct geo_offset){ 0 };
+	if (!sim->options.noise)
+		return point;
+
+	/* Box and Muller's way to a normal distribution. */
+	double error = sim->options.noise * sqrt(-2 * log(1 - random_share(sim)));
+
+	return geo_point_towards(point, 360 * random_share(sim), error);
+}
+
+static void report_nav(struct sim *sim)
+{
+	struct geo_point point = measure_position(sim);
 	double fix = sim->has_fix ? 3 : 0;
 
 	OUTLET_SEND(&sim->outlet, PART_ACCURACY, 0.5, 1, 2, fix);
-	OUTLET_SEND(&sim->outlet, PART_POSITION, sim->position.lat, sim->position.lon, ALTITUDE_M,
-		    0.5, 1, 2, fix);
+	OUTLET_SEND(&sim->outlet, PART_POSITION, point.lat, point.lon, ALTITUDE_M, 0.5, 1, 2, fix);
 	OUTLET_SEND(&sim->outlet, PART_COMPASS, sim->heading);
 	OUTLET_SEND(&sim->outlet, PART_SATELLITES, sim->has_fix ? 14 : 2);
 }

@@ -20,6 +20,8 @@ struct sim_options {
 	void (*note)(void *context, const char *text); /* may be NULL */
 	void (*on_reboot)(void *context);	       /* may be NULL */
 	void *context;
+	double noise;  /* m: the standard error of a position, north and east */
+	double effort; /* that Autonomy starts with, 0 to 1 */
 };
 
 struct sim_leg {
@@ -36,6 +38,7 @@ struct sim {
 
 	struct geo_point position;
 	double heading, left, right;
+	struct geo_offset next_fix_error; /* of one position */
 	bool has_fix, radio_on, blocked;
 
 	int64_t fed_ms, watchdog_ms;

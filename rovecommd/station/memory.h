@@ -6,22 +6,27 @@
 #include "libcommon/geo/geo.h"
 
 struct remembered {
-	struct geo_point home; /* not valid if there is none */
+	struct geo_point home;	 /* not valid if there is none */
+	struct geo_point parked; /* where it last stood; not valid if it may have been moving */
+	int64_t used_ms;	 /* when that was, on the wall clock */
 	bool killed;
 };
 
 struct memory {
 	char *path;
 	struct remembered kept;
-	int64_t kept_ms; /* on the wall clock */
 	struct saver *saver;
 	int64_t tried_ms;
 	bool writing, failed;
 };
 
-/* A home that was last in use many hours ago is forgotten. Exits if the file cannot be read. */
+/* Exits if the file cannot be read. */
 struct remembered memory_open(struct memory *memory, struct event_base *base, const char *dir,
 			      const char *name);
+
+/* Whether the remembered home is still the home of a rover that is first found here. The clock
+ * alone never decides that, because it may have been set meanwhile. */
+bool memory_home_holds(const struct memory *memory, struct geo_point found, int64_t wall_ms);
 
 /* Writes what has changed, or could not be written. Call it often: it waits for no disk. */
 void memory_keep(struct memory *memory, const struct remembered *now, int64_t now_ms);

@@ -13,9 +13,6 @@ enum {
 	EXIT_PATIENCE_MS = 3000,
 };
 
-/* A remembered home further off than this was at another site. */
-#define SAME_SITE_M 3000.0
-
 static void tell_every_board(struct station *station, uint16_t id)
 {
 	const struct manifest *manifest = station->options.manifest;
@@ -34,21 +31,34 @@ static void tell_every_board(struct station *station, uint16_t id)
 static void settle_home(struct station *station, int64_t now_ms)
 {
 	const struct telemetry *telemetry = &station->link.telemetry;
+	const struct remembered *kept = &station->memory.kept;
 
-	if (!geo_is_valid(station->former_home) || !telemetry->position.at_ms)
+	if (!station->awaits_first_fix || !station->rover.sense.has_believed_fix)
 		return;
-	if (geo_distance(station->former_home, telemetry->position.point) <= SAME_SITE_M)
-		rover_set_home(&station->rover, station->former_home, now_ms);
-	station->former_home.lat = NAN;
+	if (memory_home_holds(&station->memory, telemetry->position.point, clock_wall_ms()))
+		rover_set_home(&station->rover, kept->home, now_ms);
+	station->awaits_first_fix = false;
+	log_info("its home is %.7f,%.7f, %.0f m away", telemetry->home.point.lat,
+		 telemetry->home.point.lon,
+		 geo_distance(telemetry->home.point, telemetry->position.point));
 }
 
-static struct remembered worth_keeping(const struct station *station)
+static struct remembered worth_keeping(const struct station *station, int64_t now_ms)
 {
-	bool settled = !geo_is_valid(station->former_home);
+	const struct rover *rover = &station->rover;
+	const struct telemetry *telemetry = &station->link.telemetry;
+	struct remembered now = station->memory.kept;
 
-	return (struct remembered){ settled ? station->link.telemetry.home.point
-					    : station->former_home,
-				    station->rover.killed };
+	now.killed = rover->killed;
+	if (station->awaits_first_fix)
+		return now;
+	now.home = telemetry->home.point;
+	now.used_ms = clock_wall_ms();
+	if (rover_may_be_moving(rover, now_ms))
+		now.parked = (struct geo_point){ NAN, NAN };
+	else if (sense_is_located(&rover->sense, now_ms))
+		now.parked = telemetry->position.point;
+	return now;
 }
 
 static void check_grant(struct station *station, int64_t now_ms)
@@ -86,7 +96,7 @@ static int64_t step(void *rover, int64_t now_ms)
 	check_grant(station, now_ms);
 
 	int64_t due_ms = rover_step(rover, now_ms);
-	struct remembered remembered = worth_keeping(station);
+	struct remembered remembered = worth_keeping(station, now_ms);
 
 	memory_keep(&station->memory, &remembered, now_ms);
 	if (station->exit_ms != NEVER)
@@ -123,11 +133,9 @@ static void remember(struct station *station)
 	struct remembered remembered = memory_open(&station->memory, station->daemon->base,
 						   station->daemon->dir, options->name);
 
-	station->former_home = remembered.home;
-	if (geo_is_valid(options->home)) {
-		station->former_home.lat = NAN;
+	station->awaits_first_fix = !geo_is_valid(options->home);
+	if (geo_is_valid(options->home))
 		rover_set_home(&station->rover, options->home, clock_now_ms());
-	}
 	if (remembered.killed) {
 		log_warning("the kill is still latched: arm the rover to lift it");
 		rover_latch_kill(&station->rover);
@@ -143,6 +151,7 @@ struct station *station_open(struct daemon *daemon, const struct station_options
 	const struct rover_options rover_options = {
 		.parts = &station->parts,
 		.top_speed = options->top_speed,
+		.effort = options->effort,
 		.kills_by_estop = options->kills_by_estop,
 		.sink = station_send,
 		.tcp_sink = station_send_tcp,
@@ -181,7 +190,7 @@ struct station *station_open(struct daemon *daemon, const struct station_options
 
 void station_close(struct station *station)
 {
-	struct remembered remembered = worth_keeping(station);
+	struct remembered remembered = worth_keeping(station, clock_now_ms());
 
 	/* Twice, since a board that misses it keeps one of its ten slots for us. */
 	for (int i = 0; i < 2; i++)

@@ -17,7 +17,7 @@ struct station_options {
 	uint16_t port;	       /* 0 for the manifest's */
 	const bool *unlocked;  /* by entry */
 	struct geo_point home; /* not valid if the rover's first fix is to be taken */
-	double top_speed;
+	double top_speed, effort;
 	bool kills_by_estop;
 	int64_t log_budget_mib;
 };
@@ -40,7 +40,7 @@ struct station {
 	struct bus *bus;
 	struct node *node;
 	struct memory memory;
-	struct geo_point former_home; /* until the first fix shows whether it is still near */
+	bool awaits_first_fix; /* which shows whether the remembered home still holds */
 
 	struct tally *tallies;
 	int64_t heard_ms[MANIFEST_MAX_BOARDS];

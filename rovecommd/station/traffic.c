@@ -118,7 +118,7 @@ void station_note_sent(struct station *station, const struct entry *entry,
 	if (by_tcp || entry->section == SECTION_COMMANDS)
 		sighting.peer = entry->board->address;
 	recent_add(&station->recent, &sighting, clock_now_ms());
-	rover_note_sent(&station->rover, entry, clock_now_ms());
+	rover_note_sent(&station->rover, entry, packet, clock_now_ms());
 }
 
 /* A command goes to its board alone: boards act on an id whoever it was meant for. */

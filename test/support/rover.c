@@ -43,7 +43,7 @@ static struct process *start(const char *dir, const char *const *first, const ch
 
 struct process *rover_start_sim(const char *dir, const char *manifest, const char *const *flags)
 {
-	return start(dir, ARGS("rovesim"), manifest, flags);
+	return start(dir, ARGS("rovesim", "--effort", "1"), manifest, flags);
 }
 
 struct process *rover_start_link(const char *dir, const char *manifest, const char *const *flags)

@@ -10,7 +10,8 @@ static void start(const char *plugin, double north, double east, const char *wal
 	stack = stack_start(NULL);
 	rover_start_sim(stack.dir, "rovesim",
 			ARGS("--start", "47,8", "--top-speed", "2", "--time-scale", "4"));
-	rover_start_link(stack.dir, "rovesim", ARGS("--home", "47,8", "--top-speed", "2"));
+	rover_start_link(stack.dir, "rovesim",
+			 ARGS("--home", "47,8", "--top-speed", "2", "--effort", "1"));
 	rover_await(&stack);
 	looking_start_plugin(&stack, plugin);
 	looking_start_camera(&stack, "rover", north, east, walk);

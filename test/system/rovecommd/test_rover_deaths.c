@@ -1,6 +1,8 @@
 /* Whatever dies, the rover ends up standing and the job says so. */
 #include "test/system/rovecommd/patrol.h"
 
+#include <stdlib.h>
+
 static struct stack stack;
 static struct process *sim, *link_process;
 static const char *job;
@@ -33,7 +35,12 @@ START_TEST(a_killed_link_comes_back_stops_it_and_knows_its_home)
 	WAIT_UNTIL(access(test_text("%s/rover.rover.json", stack.dir), F_OK) == 0, 30);
 	process_kill(link_process);
 	ck_assert(!process_printed(sim, "Autonomy is Idle"));
+
+	/* It comes back to a clock that has been set a year on. */
+	process_preload("other_clock");
+	setenv("WALL_CLOCK_OFFSET_S", "31536000", 1);
 	process_restart(link_process);
+	process_preload(NULL);
 	WAIT_UNTIL(process_printed(sim, "Autonomy is Idle"), 30);
 	patrol_expect(&stack, job, "failed");
 	rover_await(&stack);

@@ -8,7 +8,7 @@
 START_TEST(a_kill_that_could_not_be_stored_is_stored_later)
 {
 	const char *dir = test_text("%s/absent", test_folder());
-	const struct remembered killed = { { NAN, NAN }, true };
+	const struct remembered killed = { .home = { NAN, NAN }, .killed = true };
 	struct event_base *base = event_base_new();
 	struct memory memory, restarted;
 	struct error error;
@@ -26,4 +26,41 @@ START_TEST(a_kill_that_could_not_be_stored_is_stored_later)
 }
 END_TEST
 
-TEST_MAIN(30, ONCE(a_kill_that_could_not_be_stored_is_stored_later))
+#define HOUR_MS INT64_C(3600000)
+#define YEARS_57_MS (HOUR_MS * 24 * 365 * 57)
+
+/* Places are in metres north of home. */
+static const struct {
+	double parked, found;
+	int64_t clock_moves_ms;
+	bool holds;
+} restarts[] = {
+	{ 149, 149, YEARS_57_MS, true },  /* the clock was set while it stood in the field */
+	{ NAN, 149, YEARS_57_MS, true },  /* or while it drove on */
+	{ 149, 149, -YEARS_57_MS, true }, /* or was lost in a power cut */
+	{ 0, 149, HOUR_MS, true },	  /* someone drove it by hand meanwhile */
+	{ 0, 149, 20 * HOUR_MS, false },  /* it was set up in another spot the next day */
+	{ NAN, 5000, HOUR_MS, false },	  /* it is at another site */
+};
+
+START_TEST(a_step_of_the_clock_does_not_move_home)
+{
+	const struct geo_point home = { 47, 8 };
+	const struct remembered before = { home, geo_point_towards(home, 0, restarts[_i].parked),
+					   HOUR_MS, false };
+	struct event_base *base = event_base_new();
+	const char *dir = test_folder();
+	struct memory memory;
+
+	memory_open(&memory, base, dir, "rover");
+	memory_close(&memory, &before);
+	memory_open(&memory, base, dir, "rover");
+	ck_assert(memory_home_holds(&memory, geo_point_towards(home, 0, restarts[_i].found),
+				    HOUR_MS + restarts[_i].clock_moves_ms) == restarts[_i].holds);
+	memory_close(&memory, &before);
+	event_base_free(base);
+}
+END_TEST
+
+TEST_MAIN(30, EACH(a_step_of_the_clock_does_not_move_home, restarts),
+	  ONCE(a_kill_that_could_not_be_stored_is_stored_later))

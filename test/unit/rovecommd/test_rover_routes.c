@@ -239,7 +239,98 @@ START_TEST(a_search_must_lie_wholly_inside_the_fence)
 }
 END_TEST
 
-TEST_MAIN(120, ONCE(a_search_must_lie_wholly_inside_the_fence),
+START_TEST(one_position_that_is_far_off_reaches_no_point)
+{
+	struct yard *yard = yard_open((struct yard_options){ 0 });
+
+	yard_do(yard, yard_patrol(1));
+	yard->sim.next_fix_error = geo_offset_from(yard->sim.position, yard_point(20, 0));
+	yard_run(yard, 1000);
+	ck_assert_int_eq(yard->link.status.task.item, 0);
+	ck_assert_double_le(yard->link.telemetry.motion.speed, 2.1);
+
+	/* Nor does one make the rover seem to drive the wrong way. */
+	yard->sim.next_fix_error = (struct geo_offset){ -500000, 0 };
+	yard_expect_end(yard, OUTCOME_DONE, "idle at home");
+	ck_assert_uint_eq(yard->leg_count, 4);
+}
+END_TEST
+
+START_TEST(a_bad_first_position_is_not_home)
+{
+	struct yard *yard = yard_open((struct yard_options){ 0 });
+
+	yard_restart_link(yard);
+	yard->sim.next_fix_error = (struct geo_offset){ 19, 0 };
+	yard_run(yard, 1000);
+	ck_assert_double_lt(geo_distance(yard->link.telemetry.home.point, YARD_START), 0.01);
+}
+END_TEST
+
+START_TEST(with_a_metre_of_noise_it_patrols_holds_and_stays_disarmed)
+{
+	for (uint64_t seed = 1; seed <= 10; seed++) {
+		struct yard *yard = yard_open((struct yard_options){
+			.noise = 1, .seed = seed, .loss = 0.1 * (double)(seed % 3) });
+
+		yard_do(yard, yard_patrol(1));
+		yard_run(yard, 5000);
+		yard_do(yard, command_of(COMMAND_HOLD));
+		yard_expect_standing(yard);
+		yard_do(yard, command_of(COMMAND_RESUME));
+		yard_expect_end(yard, OUTCOME_DONE, "idle at home");
+		for (int second = 0; second < 120; second++) {
+			yard_run(yard, 1000);
+			ck_assert_int_eq(yard->link.status.armed, TRUTH_NO);
+		}
+	}
+}
+END_TEST
+
+/* Another station drives it slowly by hand, so only its positions show that it moves. */
+START_TEST(noise_does_not_hide_a_rover_that_creeps_on)
+{
+	for (uint64_t seed = 1; seed <= 10; seed++) {
+		struct yard *yard = yard_open((struct yard_options){ .noise = 1, .seed = seed });
+
+		yard->dropped[PART_DRIVE] = yard->sim.watchdog_overridden = true;
+		sim_drive(&yard->sim, 0.4, 0.4);
+		ck_assert(!yard_ask(yard, command_of(COMMAND_HOLD))->ok);
+	}
+}
+END_TEST
+
+START_TEST(a_speed_is_for_one_command_only)
+{
+	struct yard *yard = yard_open((struct yard_options){ 0 });
+	struct command slow = yard_goto(10, 0);
+	json_t *values = json_pack("[f]", 0.75);
+	static struct composed own;
+	struct error error;
+
+	slow.speed = 0.5;
+	yard_do(yard, slow);
+	yard_expect_end(yard, OUTCOME_DONE, "reached");
+	ck_assert_double_eq(yard->sim.power, 0.25);
+	yard_do(yard, yard_goto(20, 0));
+	yard_expect_end(yard, OUTCOME_DONE, "reached");
+	ck_assert_double_eq(yard->sim.power, 1);
+
+	/* The limit that an operator sends by hand stays. */
+	ck_assert(compose(yard->parts.entry[PART_MAX_SPEED], values, &own, &error));
+	json_decref(values);
+	rover_note_sent(&yard->rover, own.entry, &own.packet, yard->now_ms);
+	yard_do(yard, command_of(COMMAND_RETURN_HOME));
+	yard_expect_end(yard, OUTCOME_DONE, "idle at home");
+	ck_assert_double_eq(yard->sim.power, 0.75);
+}
+END_TEST
+
+TEST_MAIN(120, ONCE(one_position_that_is_far_off_reaches_no_point),
+	  ONCE(a_bad_first_position_is_not_home),
+	  ONCE(with_a_metre_of_noise_it_patrols_holds_and_stays_disarmed),
+	  ONCE(noise_does_not_hide_a_rover_that_creeps_on), ONCE(a_speed_is_for_one_command_only),
+	  ONCE(a_search_must_lie_wholly_inside_the_fence),
 	  EACH(the_teams_manifests_drive_a_patrol, shared_manifests),
 	  ONCE(at_a_fifth_lost_no_leg_is_driven_twice),
 	  ONCE(a_silent_autonomy_on_a_slow_lossy_radio_does_as_well),

@@ -338,7 +338,7 @@ START_TEST(an_operators_start_is_undone_when_the_link_ends_before_it_shows)
 	struct yard *yard = yard_open((struct yard_options){ .delay_ms = 100 });
 
 	start_a_strangers_leg(yard);
-	rover_note_sent(&yard->rover, yard->parts.entry[PART_START], yard->now_ms);
+	rover_note_sent(&yard->rover, yard->parts.entry[PART_START], NULL, yard->now_ms);
 	rover_close(&yard->rover, yard->now_ms);
 	YARD_UNTIL(yard, rover_has_stopped(&yard->rover), 3);
 	yard_expect_standing(yard);

@@ -65,6 +65,7 @@ void yard_restart_link(struct yard *yard)
 {
 	const struct rover_options options = { .parts = &yard->parts,
 					       .top_speed = 2,
+					       .effort = 1,
 					       .kills_by_estop = yard->options.kills_by_estop,
 					       .sink = from_driver,
 					       .context = yard };
@@ -92,7 +93,8 @@ struct yard *yard_open(struct yard_options options)
 	parts_find(&yard.parts, yard.manifest);
 	sim_init(&yard.sim,
 		 &(struct sim_options){ &yard.parts, YARD_START, 2, 1, options.loss, options.seed,
-					options.states_on_events, from_sim, on_note, NULL, &yard },
+					options.states_on_events, from_sim, on_note, NULL, &yard,
+					options.noise, 1 },
 		 yard.now_ms);
 	yard_restart_link(&yard);
 	YARD_UNTIL(&yard, yard.rover.pilot.phase == PILOT_FREE && yard.link.telemetry.home.at_ms,

@@ -12,7 +12,7 @@ enum { YARD_IN_FLIGHT = 1024, YARD_MAX_LEGS = 256, YARD_PACKET_BYTES = 320 };
 
 struct yard_options {
 	const char *manifest; /* NULL for ours */
-	double loss;
+	double loss, noise;
 	uint64_t seed;
 	int64_t delay_ms; /* each way */
 	bool states_on_events, kills_by_estop;
