@@ -189,8 +189,8 @@ START_TEST(only_the_right_layout_from_the_right_board_is_believed)
 	ASSERT_CONTAINS(ROVE(&stack, 0, "list", "nav"), "2 came as 3 DOUBLE_T");
 
 	/* Home is the first position that was believed. */
-	send_values(nav, UDP_PORT, POSITION, ROVE_DOUBLE, fix, 8);
-	WAIT_UNTIL(has_position(), 20);
+	WAIT_UNTIL_DOING(has_position(), 20,
+			 send_values(nav, UDP_PORT, POSITION, ROVE_DOUBLE, fix, 8));
 
 	const json_t *view = API_GET(&stack.admin, "/drones/rover");
 
@@ -210,7 +210,8 @@ START_TEST(the_older_manifest_understands_the_older_board)
 
 	start(older, "6100");
 	send_values(nav, UDP_PORT, 6105, ROVE_FLOAT, (double[5]){ [3] = 3 }, 5);
-	send_values(nav, UDP_PORT, 6100, ROVE_DOUBLE, (double[3]){ 3, 4 }, 3);
+	for (int fixes = 0; fixes < 3; fixes++)
+		send_values(nav, UDP_PORT, 6100, ROVE_DOUBLE, (double[3]){ 3, 4 }, 3);
 	LOOP_UNTIL(base, heard_count, 20);
 	ck_assert(!heard[0].suspect && heard[0].count == 3);
 	WAIT_UNTIL(has_position(), 20);
