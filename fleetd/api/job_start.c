@@ -184,6 +184,18 @@ static json_t *selection_of(const struct plugin *plugin, struct drone *drone, js
 			 caller_role_names[CALLER_PLUGIN], "plugin", plugin->id);
 }
 
+/* The caller's sites if the plugin also serves others, whose data the job must then not use. */
+static json_t *limit_of_caller(const struct relay *relay)
+{
+	const struct fleetd *fleetd = relay->fleetd;
+	const struct caller *caller = auth_caller(relay->request);
+	const char *sites = (tokens_find_stored(fleetd->tokens, caller->name) ?: caller)->sites;
+	const struct plugin *plugin =
+		plugins_find(fleetd->plugins, json_get_text(relay->args, "plugin"));
+
+	return plugin && scope_covers(sites, plugin->sites) ? NULL : scope_to_json(sites);
+}
+
 static void on_made(struct relay *relay, json_t *reply)
 {
 	struct fleetd *fleetd = relay->fleetd;
@@ -195,8 +207,9 @@ static void on_made(struct relay *relay, json_t *reply)
 		return;
 	}
 
-	json_t *call = json_pack("{sO? sO}", "job", relay->job, "args",
-				 json_object_get(relay->args, "args"));
+	json_t *call = json_pack("{sO? sO so*}", "job", relay->job, "args",
+				 json_object_get(relay->args, "args"), "limited_to",
+				 limit_of_caller(relay));
 	char *body = json_to_text(call);
 	const struct http_call_options options = {
 		.method = HTTP_POST,

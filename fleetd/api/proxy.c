@@ -51,16 +51,22 @@ static void pass_back(struct http_request *request, const struct plugin *plugin,
 	}
 }
 
-/* The body and the answer may hold a plugin's secrets, and the query a token. */
+/* The body and the answer may hold a plugin's secrets, and the query a token. So only the reason of
+ * a refusal is taken from them. */
 static void log_change(const struct proxied *proxied, const char *who, const char *path,
 		       const struct http_response *response)
 {
-	char message[200];
+	char message[512];
+	struct error ignored;
 	const struct activity activity = { who, .command = ACTION, .message = message,
 					   .ok = response->status / 100 == 2 };
+	json_t *said = activity.ok ? NULL : json_parse(response->body, response->length, &ignored);
+	const char *detail = json_get_text(said, "detail");
 
-	TEXT_SET(message, "%s %s/%s: %d", http_method_name(http_request_method(proxied->request)),
-		 proxied->plugin->id, path, response->status);
+	TEXT_SET(message, "%s %s/%s: %d%s%s",
+		 http_method_name(http_request_method(proxied->request)), proxied->plugin->id, path,
+		 response->status, *detail ? ", " : "", detail);
+	json_decref(said);
 	history_log(proxied->fleetd->history, &activity, NULL, NULL);
 }
 
@@ -150,14 +156,16 @@ void api_proxy(struct http_request *request, void *context)
 		forward(fleetd, request, plugin);
 }
 
-/* A stranger's call is not logged, or anyone could fill the disk. */
+/* A stranger's call is not logged, or anyone could fill the disk. Only the plugin knows whose
+ * key it was, so the entry is in the plugin's name. */
 static void on_hooked(const struct http_response *response, void *context)
 {
 	struct proxied *proxied = context;
 
 	proxied->plugin->hooked--;
 	if (response->status / 100 == 2)
-		log_change(proxied, OPERATOR_SYSTEM, "hook", response);
+		log_change(proxied, json_get_text(proxied->plugin->manifest, "operator"), "hook",
+			   response);
 	pass_back(proxied->request, proxied->plugin, response);
 	free(proxied);
 }

@@ -85,5 +85,8 @@ http_handler api_install_plugin, api_remove_plugin;
 /* plugins.c */
 http_handler api_plugins, api_announce_service;
 
+/* plugin_calls.c */
+http_handler api_plugin_log, api_plugin_rights;
+
 /* proxy.c */
 http_handler api_proxy, api_webhook;

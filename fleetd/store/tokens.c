@@ -11,7 +11,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define ADMIN "admin"
 #define SPACES " \t\r\n"
 #define TOKEN_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~+/="
 
@@ -46,8 +45,8 @@ static const char *hash_token(const char *token, char out[TOKEN_HASH_SIZE])
 bool operator_name_is_reserved(const char *name)
 {
 	static const char *const names[] = {
-		ADMIN,	  OPERATOR_SYSTEM, OPERATOR_VEHICLE, OPERATOR_UPLINK,
-		"system", "px4",	   "detector",	     NULL,
+		OPERATOR_ADMIN, OPERATOR_SYSTEM, OPERATOR_VEHICLE, OPERATOR_UPLINK,
+		"system",	"px4",		 "detector",	   NULL,
 	};
 
 	return text_index(names, name) >= 0;
@@ -345,9 +344,9 @@ static void load_operators(struct db_session *session, void *context)
 
 struct tokens *tokens_open(struct db *db, const char *dir, struct error *error)
 {
-	static const struct caller admin = { .name = ADMIN, .role = CALLER_ADMIN };
+	static const struct caller admin = { .name = OPERATOR_ADMIN, .role = CALLER_ADMIN };
 	struct tokens *tokens = NEW(struct tokens);
-	char *path = xasprintf("%s/" ADMIN ".token", dir);
+	char *path = xasprintf("%s/" OPERATOR_ADMIN ".token", dir);
 
 	tokens->dir = dir;
 	if (!db_run_now(db, load_operators, tokens, error) ||

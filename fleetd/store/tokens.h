@@ -6,6 +6,9 @@
 #include "fleetd/store/scope.h"
 #include "libcommon/jobs/protocol.h"
 
+/* The first admin, whose token is in a file and who cannot be changed or removed. */
+#define OPERATOR_ADMIN "admin"
+
 struct db;
 struct tokens;
 

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NOBODY_CAN_GO "no vehicle can go"
+
 enum {
 	REVIEW_MS = 3000,
 	MAX_PASSED_OVER = 50,
@@ -19,7 +21,7 @@ struct survey {
 	struct table fences; /* by site, as in struct errand_terms */
 };
 
-enum sending { SENT, NOT_SENT, MAYBE_SENT, OUT_OF_TURN };
+enum sending { SENT, NOT_SENT, MAYBE_SENT, OUT_OF_TURN, NOT_ALLOWED };
 
 /* One that cannot be read counts as none: its arbiter is away then, and would enforce it anyway. */
 static struct fence *read_fence(struct muster *muster, const char *site)
@@ -92,7 +94,10 @@ static void record_sending(struct board *board, json_t *incident, const json_t *
 {
 	const char *drone = json_get_text(job, "drone");
 
-	muster_log("incident %s: sent %s", json_get_text(incident, "id"), drone);
+	incident_record(board, incident,
+			(struct muster_entry){
+				.kind = "sent", .drone = drone, .job = json_get_text(job, "id") },
+			"sent the closest able vehicle");
 	board_change(board, incident,
 		     json_pack("{ss ss ss so so}", "status", "dispatched", "assigned_to", drone,
 			       "job", json_get_text(job, "id"), "note",
@@ -141,24 +146,50 @@ static bool is_due_elsewhere(const struct board *board, const json_t *view,
 	return due;
 }
 
-/* Why an incident waits changes all the time, and is not worth the disk. */
+/* An incident whose owner has lost the right to raise it waits for a person's word. */
+static bool owner_may_send(struct board *board, json_t *incident)
+{
+	struct muster_problem problem;
+	struct error note;
+
+	if (muster_owner_may(board->muster, incident_owner(incident), NULL, &problem))
+		return true;
+	if (problem.status != 403)
+		return false;
+	error_set(&note, "%s; no vehicle is sent until someone says so", problem.text);
+	incident_record(board, incident,
+			(struct muster_entry){ .kind = "waiting", .refused = true }, note.text);
+	board_change(board, incident,
+		     json_pack("{sb so s[]}", "manual", true, "note", json_foreign_text(note.text),
+			       "passed_over"));
+	return false;
+}
+
+/* `wanted` is NULL unless a person asks for this now. Why an incident waits changes all the time,
+ * so that is not stored. */
 static enum sending assign(struct board *board, json_t *incident, const char *wanted,
 			   const struct survey *survey)
 {
-	const struct errand_terms terms = { incident, wanted, board->settings, &survey->fences };
+	const struct errand_terms terms = { incident, wanted ?: "", board->settings,
+					    &survey->fences };
 	struct candidate *ranked = choice_rank(survey->views, &terms);
 	enum sending result = NOT_SENT;
 
-	for (struct candidate *each = ranked; each->view && result == NOT_SENT; each++)
-		if (!*each->objection.text)
-			result = json_has_text(incident, "id", board->newcomer) &&
-						 is_due_elsewhere(board, each->view, terms)
-					 ? OUT_OF_TURN
-					 : send_vehicle(board, incident, ranked, each);
-	if (result != SENT)
+	for (struct candidate *each = ranked; each->view && result == NOT_SENT; each++) {
+		if (*each->objection.text)
+			continue;
+		if (json_has_text(incident, "id", board->newcomer) &&
+		    is_due_elsewhere(board, each->view, terms))
+			result = OUT_OF_TURN;
+		else if (!wanted && !owner_may_send(board, incident))
+			result = NOT_ALLOWED;
+		else
+			result = send_vehicle(board, incident, ranked, each);
+	}
+	if (result == NOT_SENT || result == MAYBE_SENT)
 		json_object_update_new(incident,
-				       json_pack("{ss so}", "note", "no vehicle can go",
-						 "passed_over", passed_over(ranked, NULL)));
+				       json_pack("{ss so}", "note", NOBODY_CAN_GO, "passed_over",
+						 passed_over(ranked, NULL)));
 	board->jobs_changed |= result == MAYBE_SENT;
 	free(ranked);
 	return result;
@@ -174,14 +205,35 @@ static enum sending assign_nearby_first(struct board *board, json_t *incident,
 	if (nearby && json_array_size(nearby->views) < NEARBY) {
 		*whole = nearby;
 	} else if (nearby) {
-		enum sending result = assign(board, incident, "", nearby);
+		enum sending result = assign(board, incident, NULL, nearby);
 
 		survey_free(nearby);
 		if (result != NOT_SENT)
 			return result;
 		*whole = survey_new(board->muster, NULL, NULL);
 	}
-	return *whole ? assign(board, incident, "", *whole) : MAYBE_SENT;
+	return *whole ? assign(board, incident, NULL, *whole) : MAYBE_SENT;
+}
+
+/* Only the start of a wait is logged, with the closest vehicle's reason. */
+static enum sending assign_by_itself(struct board *board, json_t *incident, struct survey **whole)
+{
+	bool was_waiting = json_has_text(incident, "note", NOBODY_CAN_GO);
+	enum sending result = assign_nearby_first(board, incident, whole);
+	const json_t *closest = json_array_get(json_object_get(incident, "passed_over"), 0);
+	struct error why = { NOBODY_CAN_GO };
+
+	if (was_waiting || !json_has_text(incident, "note", NOBODY_CAN_GO))
+		return result;
+	if (closest)
+		error_set(&why, NOBODY_CAN_GO "; the closest is %s: %s",
+			  json_get_text(closest, "drone"), json_get_text(closest, "reason"));
+	incident_record(board, incident,
+			(struct muster_entry){ .kind = "waiting",
+					       .refused = true,
+					       .drone = json_get_text(closest, "drone") },
+			why.text);
+	return result;
 }
 
 static void assign_waiting(struct board *board)
@@ -194,7 +246,7 @@ static void assign_waiting(struct board *board)
 	*board->newcomer = '\0';
 	json_array_foreach(queue, index, incident) {
 		if (awaits_sending(incident) &&
-		    assign_nearby_first(board, incident, &survey) == MAYBE_SENT)
+		    assign_by_itself(board, incident, &survey) == MAYBE_SENT)
 			break;
 	}
 	survey_free(survey);
@@ -208,7 +260,7 @@ static void assign_newcomer(struct board *board)
 	struct survey *survey = NULL;
 
 	if (awaits_sending(incident))
-		board->worth_trying |= assign_nearby_first(board, incident, &survey) == OUT_OF_TURN;
+		board->worth_trying |= assign_by_itself(board, incident, &survey) == OUT_OF_TURN;
 	*board->newcomer = '\0';
 	survey_free(survey);
 }

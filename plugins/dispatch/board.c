@@ -25,6 +25,49 @@ struct geo_point incident_place(const json_t *incident)
 				   json_get_number(location, "lon") };
 }
 
+const json_t *incident_owner(const json_t *incident)
+{
+	return json_object_get(incident, "owner");
+}
+
+void incident_record(const struct board *board, const json_t *incident, struct muster_entry entry,
+		     const char *text)
+{
+	const char *id = json_get_text(incident, "id"), *source = json_get_text(incident, "source");
+	const char *owner = json_get_text(incident_owner(incident), "operator");
+	const char *hook = strncmp(source, HOOK_SOURCE, strlen(HOOK_SOURCE)) == 0
+				   ? source + strlen(HOOK_SOURCE)
+				   : NULL;
+
+	entry.site = json_get_text(incident, "site");
+	entry.args = json_pack("{ss ss* ss}", "incident", id, "hook", hook, "owner", owner);
+	if (hook)
+		muster_record(board->muster, entry, "incident %s, from the key %s of %s: %s", id,
+			      hook, owner, text);
+	else
+		muster_record(board->muster, entry, "incident %s of %s: %s", id, owner, text);
+}
+
+/* Incidents that 0.2.0 stored name only their source. */
+static void add_missing_owners(struct board *board)
+{
+	const json_t *hooks = json_object_get(board->settings, "hooks");
+	const char *id;
+	json_t *incident;
+
+	json_object_foreach(board->incidents, id, incident) {
+		const char *source = json_get_text(incident, "source"), *hook = strchr(source, ':');
+
+		if (!incident_owner(incident))
+			json_object_set_new(
+				incident, "owner",
+				json_pack(
+					"{ss}", "operator",
+					hook ? json_get_text(json_object_get(hooks, hook + 1), "by")
+					     : source));
+	}
+}
+
 struct geo_point dispatch_position(const json_t *view)
 {
 	const json_t *gps = json_object_get(view, "gps");
@@ -54,6 +97,7 @@ struct board *board_of(struct muster *muster)
 				       json_pack("{ss sb sf sf s{} s{}}", "mode", "auto", "paused",
 						 false, "altitude", 50.0, "scene_seconds", 30.0,
 						 "endurance", "hooks"));
+	add_missing_owners(&board);
 	return &board;
 }
 

@@ -46,7 +46,8 @@ static bool is_wanted(const json_t *view, const struct errand_terms *terms, stru
 
 static bool is_free(const json_t *view, struct error *why)
 {
-	const json_t *task = json_object_get(view, "task");
+	const json_t *task = json_object_get(view, "task"),
+		     *stopped = json_object_get(view, "stopped");
 
 	if (*json_get_text(view, "out_of_service"))
 		return FAIL(why, "out of service: %s", json_get_text(view, "out_of_service"));
@@ -54,6 +55,9 @@ static bool is_free(const json_t *view, struct error *why)
 		return FAIL(why, "offline");
 	if (json_get_bool(view, "name_clash"))
 		return FAIL(why, "another site has a vehicle of its name");
+	if (json_is_object(stopped))
+		return FAIL(why, "stopped by %s (%s), until a person releases it",
+			    json_get_text(stopped, "by"), json_get_text(stopped, "command"));
 	if (*json_get_text(view, "job"))
 		return FAIL(why, "busy with a job of %s", json_get_text(view, "job"));
 	if (*json_get_text(view, "controller"))

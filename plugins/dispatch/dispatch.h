@@ -7,7 +7,8 @@
 #include "plugins/sdk/muster_plugin.h"
 
 #define INCIDENT_SHELF "incident"
-#define SCENE_EVENT "dispatch.scene" /* {incident, job, drone, status} */
+#define HOOK_SOURCE "hook:"	   /* and its name */
+#define SCENE_EVENT "scene report" /* {incident, job, drone, status} */
 
 /* board.c: the incidents and the settings, in memory and in the store. */
 struct board {
@@ -44,8 +45,15 @@ struct geo_point incident_place(const json_t *incident);
 struct geo_point dispatch_position(const json_t *view);
 struct geo_point dispatch_origin(const json_t *view);
 
+/* Logs what became of an incident, after its id, source and owner. */
+void incident_record(const struct board *board, const json_t *incident, struct muster_entry entry,
+		     const char *text);
+
+/* Whose rights an incident is answered with, as muster_owner() gave it; borrowed. */
+const json_t *incident_owner(const json_t *incident);
+
 /* intake.c: answers a call that raises an incident. */
-json_t *intake_raise(struct muster_call *call, const char *source);
+json_t *intake_raise(struct muster_call *call, const char *source, const json_t *owner);
 
 /* matching.c */
 void matching_on_event(struct muster *muster, json_t *event);

@@ -142,16 +142,29 @@ static json_t *incident_of(const json_t *body, struct geo_point place, const cha
 	return incident;
 }
 
-json_t *intake_raise(struct muster_call *call, const char *source)
+static json_t *add(struct muster_call *call, json_t *taken_incident, const json_t *owner)
 {
 	struct board *board = board_of(call->muster);
+
+	json_object_set_new(taken_incident, "owner", json_deep_copy(owner));
+
+	json_t *added = board_add(board, taken_incident, call);
+
+	if (added)
+		incident_record(board, added, (struct muster_entry){ .kind = "raised" }, "raised");
+	return added;
+}
+
+json_t *intake_raise(struct muster_call *call, const char *source, const json_t *owner)
+{
+	const struct board *board = board_of(call->muster);
 	json_t *given = unfold(call);
 	json_t *body = given ? muster_checked(call, members, given) : NULL, *incident = NULL;
 	struct geo_point place;
 
 	if (body && check_wishes(call, body) && locate(call, body, &place))
 		incident = find_repeat(board, body, source)
-				   ?: board_add(board, incident_of(body, place, source), call);
+				   ?: add(call, incident_of(body, place, source), owner);
 	json_decref(body);
 	json_decref(given);
 	return json_incref(incident);

@@ -25,8 +25,11 @@ static void reopen(struct board *board, json_t *incident, const json_t *job)
 		job ? json_get_text(job, "result") : "unknown", json_get_text(job, "reason"),
 		manual ? "; no other is sent until someone says so" : "");
 
-	muster_log("incident %s is open again: %s", json_get_text(incident, "id"),
-		   json_string_value(note));
+	incident_record(board, incident,
+			(struct muster_entry){ .kind = "reopened",
+					       .drone = json_get_text(incident, "assigned_to"),
+					       .job = json_get_text(incident, "job") },
+			json_string_value(note));
 	json_array_append(tried, json_object_get(incident, "assigned_to"));
 	board_change(board, incident,
 		     json_pack("{ss sn sn so so sb}", "status", "new", "assigned_to", "job", "note",
@@ -92,10 +95,10 @@ static void hear_from_job(struct board *board, const json_t *event)
 
 void matching_on_event(struct muster *muster, json_t *event)
 {
-	static const char *const openings[] = { "hello",	   "job_end",
-						"release_control", "in_service",
-						"failsafe_off",	   "geofence_set",
-						"geofence_clear",  NULL };
+	static const char *const openings[] = {
+		"hello",	"job_end",	  "release_control",  "in_service", "failsafe_off",
+		"geofence_set", "geofence_clear", "vehicle_released", NULL
+	};
 	struct board *board = board_of(muster);
 	const char *kind = json_get_text(event, "command");
 

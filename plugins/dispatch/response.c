@@ -20,7 +20,8 @@ static json_t *load_incident(const struct muster_job *job)
 const char *response_check(const struct muster_job *job)
 {
 	json_t *incident = load_incident(job);
-	const char *refusal = !incident			     ? "no such incident"
+	bool known = incident && muster_job_may_use(job, json_get_text(incident, "site"));
+	const char *refusal = !known			     ? "no such incident"
 			      : incident_is(incident, "new") ? NULL
 							     : "that incident is not waiting";
 

@@ -21,7 +21,11 @@ static json_t *list_open(struct muster_call *call)
 
 static json_t *raise_incident(struct muster_call *call)
 {
-	return intake_raise(call, call->operator_name);
+	json_t *owner = muster_owner(call);
+	json_t *incident = owner ? intake_raise(call, call->operator_name, owner) : NULL;
+
+	json_decref(owner);
+	return incident;
 }
 
 static json_t *find(struct muster_call *call, const char *id)
@@ -49,6 +53,8 @@ static json_t *change(struct muster_call *call, json_t *changes)
 	else if (reopens && incident_is_open(incident) && !incident_is(incident, "new"))
 		incident = muster_refuse(call, 409, "%s is on its way or there; stop its job first",
 					 json_get_text(incident, "assigned_to"));
+	else if (reopens && json_object_set_new(changes, "owner", muster_owner(call)) != 0)
+		incident = NULL;
 	if (!incident) {
 		json_decref(changes);
 		return NULL;

@@ -313,7 +313,6 @@ static void run(struct muster_job *job)
 		chase.distance = aim_reach(chase.aim, &chase.state, muster_number(job, "altitude"));
 	if (!chase.aim->detecting)
 		muster_fail(job, "%s has no detector running", muster_job_drone(job));
-	muster_say(job, "climbing to %.0f m", transit);
 	muster_climb(job, transit);
 	muster_say(job, "on the way to the %s", chase.quarry.label);
 	approach(&chase, "transit_altitude");

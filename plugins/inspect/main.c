@@ -46,7 +46,6 @@ static void run(struct muster_job *job)
 		.speed = muster_number(job, "speed"),
 	};
 
-	muster_say(job, "climbing to %.0f m", ring.altitude);
 	muster_climb(job, ring.altitude);
 	muster_say(job, "on the way to the orbit");
 	if (muster_orbit(job, ring)) {

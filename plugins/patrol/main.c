@@ -17,7 +17,8 @@ int main(int argc, char **argv)
 		.rejoin = patrol_rejoin,
 		.conclude = tally_conclude,
 		.routes = patrol_routes,
-		.work = schedule_work,
+		.on_event = turns_on_event,
+		.work = turns_work,
 	};
 
 	return muster_plugin_main(&patrol, argc, argv);

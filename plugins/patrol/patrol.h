@@ -7,12 +7,18 @@
 
 #include <time.h>
 
+#define SCHEDULE_SHELF "schedule"
+#define PATROL_DEFAULT_ALTITUDE_M 30
+
 /* routes.c: a job's arguments, and saved routes. */
 extern const struct muster_arg patrol_args[];
 extern const struct muster_route patrol_routes[];
 
 /* Puts the saved route into checked arguments that have none. Returns NULL, or the refusal. */
 const char *patrol_complete_args(struct muster *muster, const char *drone, json_t *args);
+
+/* The route that such arguments would fly now: {name, count, relative, missing}. */
+json_t *patrol_describe_route(struct muster *muster, const char *drone, const json_t *args);
 
 /* For the routes that keep things by name on a shelf. Both answer the call. */
 json_t *patrol_keep(struct muster_call *call, const char *shelf, json_t *taken_value);
@@ -38,11 +44,17 @@ void tally_observe(struct tally *tally, const json_t *status);
 void tally_conclude(json_t *report, const json_t *job);
 
 /* schedule.c */
-extern const struct muster_arg schedule_members[];
 json_t *schedule_list(struct muster_call *call);
 json_t *schedule_put(struct muster_call *call);
+json_t *schedule_patch(struct muster_call *call);
 json_t *schedule_delete(struct muster_call *call);
-double schedule_work(struct muster *muster);
 
-/* When a schedule that was last due at `due` is due next: after `now`, so none is made up for. */
-time_t schedule_next(const json_t *schedule, time_t due, time_t now);
+/* Refuses the call if a schedule that is turned on flies the route that the call names. */
+bool schedule_spares_route(struct muster_call *call);
+
+/* turns.c */
+double turns_work(struct muster *muster);
+void turns_on_event(struct muster *muster, json_t *event);
+
+/* Makes turns_work() look at the schedules by that time. */
+void turns_expect(time_t turn);

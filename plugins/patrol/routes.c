@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define SHELF "route"
+#define DRAFT_SHELF "draft"
 #define FARTHEST_M 50000
 
 enum { MAX_POINTS = 100, MAX_VISITS = 500, MAX_ON_A_SHELF = 1000 };
@@ -41,6 +42,22 @@ const char *patrol_complete_args(struct muster *muster, const char *drone, json_
 	    MAX_VISITS)
 		return "the route's points times loops must be at most 500";
 	return NULL;
+}
+
+json_t *patrol_describe_route(struct muster *muster, const char *drone, const json_t *args)
+{
+	struct muster_call check = { .muster = muster };
+	json_t *checked = muster_checked(&check, patrol_args, args);
+	const char *name = json_object_get(checked, "route") ? NULL : json_string_value(json_object_get(checked, "saved")) ?: drone;
+
+	patrol_complete_args(muster, drone, checked);
+
+	size_t count = json_array_size(json_object_get(checked, "route"));
+	json_t *described = json_pack("{ss? sI sb sb}", "name", name, "count", (json_int_t)count,
+				      "relative", true, "missing", !count);
+
+	json_decref(checked);
+	return described;
 }
 
 static bool has_room(struct muster_call *call, const char *shelf)
@@ -90,33 +107,55 @@ static json_t *show_route(struct muster_call *call)
 		       ?: muster_refuse(call, 404, "no such route");
 }
 
-static json_t *show_own_route(struct muster_call *call)
+static json_t *load_or_empty(struct muster_call *call, const char *shelf)
 {
-	return muster_load(call->muster, SHELF, call->name)
+	return muster_load(call->muster, shelf, call->name)
 		       ?: json_pack("{s[] sn sn}", "points", "operator", "updated");
 }
 
-static json_t *save_route(struct muster_call *call)
+static json_t *show_own_route(struct muster_call *call)
+{
+	return load_or_empty(call, SHELF);
+}
+
+static json_t *show_draft(struct muster_call *call)
+{
+	return load_or_empty(call, DRAFT_SHELF);
+}
+
+static json_t *save_points(struct muster_call *call, const char *shelf)
 {
 	json_t *points = json_object_get(call->body, "points"), *point;
 	size_t index;
 
 	/* DroneOS's clients clear a route so. */
 	if (!json_array_size(points))
-		return muster_store(call->muster, SHELF, call->name, NULL)
-			       ? show_own_route(call)
+		return muster_store(call->muster, shelf, call->name, NULL)
+			       ? load_or_empty(call, shelf)
 			       : muster_refuse(call, 503, "the route could not be removed");
 	json_array_foreach(points, index, point)
 		if (fabs(json_number_value(json_array_get(point, 0))) > FARTHEST_M ||
 		    fabs(json_number_value(json_array_get(point, 1))) > FARTHEST_M)
 			return muster_refuse(call, 422, "point %zu is over 50 km from home",
 					     index + 1);
-	return patrol_keep(call, SHELF, json_pack("{sO}", "points", points));
+	return patrol_keep(call, shelf, json_pack("{sO}", "points", points));
+}
+
+static json_t *save_route(struct muster_call *call)
+{
+	bool clears = !json_array_size(json_object_get(call->body, "points"));
+
+	return !clears || schedule_spares_route(call) ? save_points(call, SHELF) : NULL;
+}
+
+static json_t *save_draft(struct muster_call *call)
+{
+	return save_points(call, DRAFT_SHELF);
 }
 
 static json_t *delete_route(struct muster_call *call)
 {
-	return patrol_discard(call, SHELF);
+	return schedule_spares_route(call) ? patrol_discard(call, SHELF) : NULL;
 }
 
 static json_t *pass_on(struct muster_call *call, const char *command)
@@ -149,10 +188,13 @@ const struct muster_route patrol_routes[] = {
 	{ "DELETE", "/routes/{name}", delete_route, NULL },
 	{ "GET", "/drones/{name}/route", show_own_route, NULL },
 	{ "PUT", "/drones/{name}/route", save_route, route_members },
+	{ "GET", "/drafts/{name}", show_draft, NULL },
+	{ "PUT", "/drafts/{name}", save_draft, route_members },
 	{ "POST", "/drones/{name}/pause", pause_patrol, NULL },
 	{ "POST", "/drones/{name}/resume", resume_patrol, NULL },
 	{ "GET", "/schedules", schedule_list, NULL },
-	{ "PUT", "/schedules/{name}", schedule_put, schedule_members },
+	{ "PUT", "/schedules/{name}", schedule_put, NULL },
+	{ "PATCH", "/schedules/{name}", schedule_patch, NULL },
 	{ "DELETE", "/schedules/{name}", schedule_delete, NULL },
 	{ 0 },
 };

@@ -1,6 +1,8 @@
 #include "plugins/sdk/announcer.h"
 
 #include "libcommon/daemon/log.h"
+#include "plugins/sdk/activity.h"
+#include "plugins/sdk/service.h"
 #include "plugins/sdk/wake.h"
 
 #include <pthread.h>
@@ -20,7 +22,7 @@ struct announcer {
 	const struct muster_plugin *plugin;
 	json_t *body;
 	announcer_handler *handle;
-	void *context;
+	struct muster *muster;
 	struct doorbell *bell;
 	pthread_t thread;
 	sem_t wake;
@@ -90,6 +92,8 @@ static void *keep_announcing(void *context)
 		int64_t rest_ms = announce(announcer);
 
 		doorbell_ring(announcer->bell);
+		if (activity_send(announcer->muster))
+			rest_ms = 0;
 		usleep(SPACING_MS * 1000);
 		wake_sleep(&announcer->wake, rest_ms);
 	}
@@ -103,23 +107,21 @@ static void on_attempt(void *context)
 	json_t *active_jobs = atomic_exchange(&announcer->active_jobs, NULL);
 
 	announcer->handle(answer ? json_get_text(answer, "public_key") : NULL, active_jobs,
-			  announcer->context);
+			  announcer->muster);
 	json_decref(answer);
 	json_decref(active_jobs);
 }
 
-struct announcer *announcer_start(struct event_base *base, struct plugin_api *api,
-				  const struct muster_plugin *plugin, const char *url,
-				  announcer_handler *handle, void *context)
+struct announcer *announcer_start(struct muster *muster, const char *url, announcer_handler *handle)
 {
 	struct announcer *announcer = NEW(struct announcer);
 
-	announcer->api = api;
-	announcer->plugin = plugin;
+	announcer->api = muster->api;
+	announcer->plugin = muster->plugin;
 	announcer->body = json_pack("{ss}", "url", url);
 	announcer->handle = handle;
-	announcer->context = context;
-	announcer->bell = doorbell_new(base, on_attempt, announcer);
+	announcer->muster = muster;
+	announcer->bell = doorbell_new(muster->daemon.base, on_attempt, announcer);
 	sem_init(&announcer->wake, 0, 0);
 	if (pthread_create(&announcer->thread, NULL, keep_announcing, announcer) != 0)
 		log_fatal("cannot start a thread");

@@ -68,13 +68,11 @@ void archive_close(struct archive *archive)
 	free(archive);
 }
 
-enum haste { WAIT_FOR_DISK, NO_WAIT };
-
-static struct db_session *enter(struct archive *archive, enum haste haste)
+static struct db_session *enter(struct archive *archive, enum archive_sync sync)
 {
 	pthread_mutex_lock(&archive->lock);
-	db_script(&archive->session,
-		  haste == NO_WAIT ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
+	db_script(&archive->session, sync == ARCHIVE_NO_WAIT ? "PRAGMA synchronous = NORMAL"
+							     : "PRAGMA synchronous = FULL");
 	return &archive->session;
 }
 
@@ -96,10 +94,11 @@ static json_t *column_json(sqlite3_stmt *row, int column)
 	return json_loads(db_column_text(row, column), JSON_DECODE_ANY, NULL);
 }
 
-bool archive_put(struct archive *archive, const char *shelf, const char *key, const json_t *value)
+bool archive_put(struct archive *archive, const char *shelf, const char *key, const json_t *value,
+		 enum archive_sync sync)
 {
 	char *text = value ? json_to_text(value) : NULL;
-	struct db_session *session = enter(archive, WAIT_FOR_DISK);
+	struct db_session *session = enter(archive, sync);
 
 	if (text)
 		db_run(session,
@@ -116,7 +115,7 @@ bool archive_put(struct archive *archive, const char *shelf, const char *key, co
 json_t *archive_get(struct archive *archive, const char *shelf, const char *key)
 {
 	json_t *found = must(json_object());
-	struct db_session *session = enter(archive, NO_WAIT);
+	struct db_session *session = enter(archive, ARCHIVE_NO_WAIT);
 	sqlite3_stmt *row =
 		key ? db_query(session, "SELECT key, value FROM state WHERE shelf = ? AND key = ?",
 			       DB_VALUES(DB_TEXT(shelf), DB_TEXT(key)))
@@ -133,8 +132,8 @@ json_t *archive_get(struct archive *archive, const char *shelf, const char *key)
 size_t archive_count(struct archive *archive, const char *shelf)
 {
 	int64_t count =
-		db_integer(enter(archive, NO_WAIT), "SELECT count(*) FROM state WHERE shelf = ?",
-			   DB_VALUES(DB_TEXT(shelf)));
+		db_integer(enter(archive, ARCHIVE_NO_WAIT),
+			   "SELECT count(*) FROM state WHERE shelf = ?", DB_VALUES(DB_TEXT(shelf)));
 
 	leave(archive);
 	return (size_t)count;
@@ -144,7 +143,7 @@ void archive_save_report(struct archive *archive, const json_t *report)
 {
 	char *text = json_to_text(report);
 
-	db_run(enter(archive, NO_WAIT),
+	db_run(enter(archive, ARCHIVE_NO_WAIT),
 	       "INSERT INTO report VALUES (?, ?, ?, NULL)"
 	       " ON CONFLICT DO UPDATE SET body = excluded.body",
 	       DB_VALUES(DB_TEXT(json_get_text(report, "id")),
@@ -157,7 +156,7 @@ void archive_save_end(struct archive *archive, const json_t *job)
 {
 	char *text = json_to_text(job);
 
-	db_run(enter(archive, WAIT_FOR_DISK), "UPDATE report SET ended_job = ? WHERE id = ?",
+	db_run(enter(archive, ARCHIVE_WAIT), "UPDATE report SET ended_job = ? WHERE id = ?",
 	       DB_VALUES(DB_TEXT(text), DB_TEXT(json_get_text(job, "id"))));
 	leave(archive);
 	free(text);
@@ -169,7 +168,7 @@ json_t *archive_reports(struct archive *archive, const char *id, const char *dro
 	"SELECT body, ended_job FROM report WHERE " which " ORDER BY rowid DESC LIMIT ?2"
 	const char *sql = id ? REPORTS("id = ?1") : drone ? REPORTS("drone = ?1") : REPORTS("1");
 	json_t *pairs = must(json_array());
-	struct db_session *session = enter(archive, NO_WAIT);
+	struct db_session *session = enter(archive, ARCHIVE_NO_WAIT);
 	sqlite3_stmt *row = db_query(session, sql, DB_VALUES(DB_TEXT(id ?: drone), DB_INT(limit)));
 
 	while (db_next(session, row))
@@ -216,7 +215,7 @@ bool archive_save_photo(struct archive *archive, const char *report, int64_t num
 	if (!saved)
 		return false;
 
-	struct db_session *session = enter(archive, NO_WAIT);
+	struct db_session *session = enter(archive, ARCHIVE_NO_WAIT);
 
 	while (archive->photo_bytes + (int64_t)length > archive->photo_budget &&
 	       drop_oldest_photo(archive))

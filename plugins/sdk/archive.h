@@ -11,8 +11,12 @@ struct archive *archive_open(const char *dir, const char *plugin_id,
 			     int64_t photo_budget_bytes) NEVER_NULL;
 void archive_close(struct archive *archive);
 
-/* Waits for the disk. A NULL value removes the key. */
-bool archive_put(struct archive *archive, const char *shelf, const char *key, const json_t *value);
+/* A write that does not wait for the disk survives the process, but perhaps not a loss of power. */
+enum archive_sync { ARCHIVE_WAIT, ARCHIVE_NO_WAIT };
+
+/* A NULL value removes the key. */
+bool archive_put(struct archive *archive, const char *shelf, const char *key, const json_t *value,
+		 enum archive_sync sync);
 
 /* An object with that key, or with all for NULL. */
 json_t *archive_get(struct archive *archive, const char *shelf, const char *key) NEVER_NULL;

@@ -45,7 +45,7 @@ json_t *muster_start_job(struct muster *muster, const char *drone, json_t *args,
 
 bool muster_store(struct muster *muster, const char *shelf, const char *key, const json_t *value)
 {
-	return archive_put(muster->archive, shelf, key, value);
+	return archive_put(muster->archive, shelf, key, value, ARCHIVE_WAIT);
 }
 
 json_t *muster_load(struct muster *muster, const char *shelf, const char *key)

@@ -24,9 +24,10 @@ static void start_job(struct http_request *request, void *context)
 	struct muster *muster = context;
 	struct error error;
 	json_t *body = http_request_json(request, &error);
-	struct muster_job *job = body ? job_new(muster, json_object_get(body, "job"),
-						json_object_get(body, "args"), &error)
-				      : NULL;
+	struct muster_job *job =
+		body ? job_new(muster, json_object_get(body, "job"), json_object_get(body, "args"),
+			       json_object_get(body, "limited_to"), &error)
+		     : NULL;
 
 	if (!job) {
 		http_reply_error(request, 422, "%s", error.text);

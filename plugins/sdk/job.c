@@ -17,7 +17,7 @@ bool job_id_is_valid(const char *id)
 }
 
 struct muster_job *job_new(struct muster *muster, const json_t *described, const json_t *args,
-			   struct error *error)
+			   const json_t *limited_to, struct error *error)
 {
 	const struct muster_plugin *plugin = muster->plugin;
 	const char *id = json_get_text(described, "id");
@@ -41,6 +41,7 @@ struct muster_job *job_new(struct muster *muster, const json_t *described, const
 	job->drone = xstrdup(drone);
 	job->operator_name = xstrdup(json_get_text(described, "operator"));
 	job->args = checked;
+	job->limited_to = json_deep_copy(limited_to);
 	TEXT_SET(job->text, "%s", json_get_text(described, "text"));
 	TEXT_SET(job->started, "%s", json_get_text(described, "started"));
 	job->events = json_array();
@@ -189,6 +190,7 @@ void job_free(struct muster_job *job)
 		pthread_join(job->thread, NULL);
 	sem_destroy(&job->wake);
 	json_decref(job->args);
+	json_decref(job->limited_to);
 	json_decref(job->last_read);
 	json_decref(job->last_event);
 	json_decref(job->view);

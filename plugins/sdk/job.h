@@ -15,6 +15,7 @@ struct muster_job {
 	char *id, *drone, *operator_name;
 	char started[CLOCK_TEXT_SIZE];
 	json_t *args;
+	json_t *limited_to; /* the sites of whoever started it, or NULL */
 	bool rejoined;
 
 	/* Shared. */
@@ -48,7 +49,7 @@ bool job_id_is_valid(const char *id);
 
 /* `described` is the fleet API's job. NULL, with the refusal, if it or `args` will not do. */
 struct muster_job *job_new(struct muster *muster, const json_t *described, const json_t *args,
-			   struct error *error);
+			   const json_t *limited_to, struct error *error);
 
 /* Runs the plugin's function on a new thread, which rings job_finished last. */
 bool job_start(struct muster_job *job);

@@ -3,12 +3,14 @@
 #include "libcommon/geo/geo.h"
 #include "libcommon/vehicle/command.h"
 #include "plugins/sdk/job.h"
+#include "plugins/sdk/progress.h"
 
 #include <math.h>
 #include <string.h>
 
 #define LOOK_EVERY_S 0.1
 #define TASK_PATIENCE_S 30.0 /* for a command that was taken to show as the vehicle's task */
+#define GAP_PATIENCE_S 30.0
 #define STALE_S 5.0
 #define HEIGHT_SLACK_M 2.0
 #define PLANE_CIRCLE_M 150.0 /* a plane circles at a radius of its own */
@@ -90,7 +92,7 @@ struct muster_state muster_state(struct muster_job *job)
 /* The state before a move, for which the job waits out a hold or a short silence. */
 static struct muster_state get_ready(struct muster_job *job)
 {
-	double give_up_s = muster_seconds(job) + TASK_PATIENCE_S / 3;
+	double give_up_s = muster_seconds(job) + GAP_PATIENCE_S;
 	struct muster_state state;
 
 	muster_wait(job, 0);
@@ -116,9 +118,29 @@ static bool is_coming_down(const json_t *view)
 	return json_has_text(view, "mode", "AUTO_RTL") || json_has_text(view, "mode", "AUTO_LAND");
 }
 
+/* `goal` has NAN for what the move leaves as it is. */
+static void check_progress(struct muster_job *job, struct progress *progress,
+			   const struct muster_state *state, const struct muster_ring *goal)
+{
+	const json_t *task = own_task(job, state->view);
+	bool waiting = json_has_text(task, "phase", "waiting");
+	double across =
+		fabs(hypot(state->north - goal->north, state->east - goal->east) - goal->radius);
+
+	if (progress_note(progress, muster_seconds(job), across,
+			  fabs(state->altitude - goal->altitude), waiting))
+		return;
+	if (waiting)
+		muster_fail(job, "gave up after %.0f minutes: %s", PROGRESS_PILOT_PATIENCE_S / 60,
+			    json_get_text(task, "text"));
+	else
+		muster_fail(job, "%s got no nearer to the goal of its %s for %.0f minutes",
+			    job->drone, job->moving, progress->patience_s / 60);
+}
+
 /* Takes the reference to `args`. Without `has_arrived`, only the task's end counts. */
 static bool move(struct muster_job *job, const char *command, json_t *args,
-		 arrival_test *has_arrived, const void *goal)
+		 arrival_test *has_arrived, struct muster_ring goal)
 {
 	char text[sizeof(job->text)];
 
@@ -126,6 +148,11 @@ static bool move(struct muster_job *job, const char *command, json_t *args,
 	if (!muster_command(job, command, args))
 		return false;
 	job->moving = command;
+
+	struct progress progress = progress_start(
+		muster_seconds(job), strcmp(command, "return_home") == 0 ? PROGRESS_HOME_PATIENCE_S
+									 : PROGRESS_PATIENCE_S);
+
 	for (double seen_s = muster_seconds(job); muster_active(job);
 	     muster_wait(job, LOOK_EVERY_S)) {
 		if (job->meanwhile)
@@ -140,8 +167,9 @@ static bool move(struct muster_job *job, const char *command, json_t *args,
 					   ? json_get_text(task, "text")
 					   : text);
 		if (json_has_text(task, "outcome", "done") ||
-		    (has_arrived && has_arrived(job, &state, goal)))
+		    (has_arrived && has_arrived(job, &state, &goal)))
 			break;
+		check_progress(job, &progress, &state, &goal);
 		if ((task && !json_has_text(task, "phase", "ended")) || is_coming_down(state.view))
 			seen_s = muster_seconds(job);
 		else if (muster_seconds(job) - seen_s > TASK_PATIENCE_S)
@@ -153,6 +181,11 @@ static bool move(struct muster_job *job, const char *command, json_t *args,
 static json_t *if_set(double value)
 {
 	return value > 0 ? json_real(value) : NULL;
+}
+
+static double if_known(double altitude)
+{
+	return altitude > 0 ? altitude : NAN;
 }
 
 static json_t *goto_args(struct muster_target target)
@@ -169,13 +202,18 @@ bool muster_climb(struct muster_job *job, double altitude)
 
 	if (state.rover || (state.airborne && state.altitude >= altitude - HEIGHT_SLACK_M))
 		return muster_active(job);
-	return move(job, "takeoff", json_pack("{so*}", "altitude", if_set(altitude)), NULL, NULL);
+	if (!*job->text)
+		muster_say(job, altitude > 0 ? "climbing to %.0f m" : "climbing", altitude);
+	return move(job, "takeoff", json_pack("{so*}", "altitude", if_set(altitude)), NULL,
+		    (struct muster_ring){ NAN, NAN, .altitude = if_known(altitude) });
 }
 
 bool muster_goto(struct muster_job *job, struct muster_target target)
 {
 	get_ready(job);
-	return move(job, "goto", goto_args(target), NULL, NULL);
+	return move(job, "goto", goto_args(target), NULL,
+		    (struct muster_ring){ target.north, target.east,
+					  .altitude = if_known(target.altitude) });
 }
 
 /* The vehicle's task is not watched: the next target may replace it at any moment. */
@@ -220,7 +258,7 @@ bool muster_orbit(struct muster_job *job, struct muster_ring ring)
 
 	json_object_set_new(args, "radius", json_real(ring.radius));
 	get_ready(job);
-	return move(job, "orbit", args, is_on_ring, &ring);
+	return move(job, "orbit", args, is_on_ring, ring);
 }
 
 /* One that is already down, or on its way, gets no new task. While there is one, only its end
@@ -243,7 +281,7 @@ static bool has_landed(struct muster_job *job, const struct muster_state *state,
 bool muster_home(struct muster_job *job)
 {
 	get_ready(job);
-	if (!move(job, "return_home", NULL, has_landed, NULL))
+	if (!move(job, "return_home", NULL, has_landed, (struct muster_ring){ 0 }))
 		return false;
 
 	const json_t *task = own_task(job, job->view);

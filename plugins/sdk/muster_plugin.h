@@ -96,6 +96,10 @@ const char *muster_job_drone(const struct muster_job *job);
 const char *muster_job_operator(const struct muster_job *job);
 struct muster *muster_of(const struct muster_job *job);
 
+/* Whether the job may use what the plugin keeps for a site, or with "" for no site in particular.
+ * Someone who is limited to other sites can start jobs too, so ask this in check(). */
+bool muster_job_may_use(const struct muster_job *job, const char *site);
+
 struct muster_point {
 	double north, east;
 };
@@ -129,10 +133,11 @@ struct muster_state {
 
 struct muster_state muster_state(struct muster_job *job);
 
-/* ---- Steps. One that the vehicle refuses or gives up fails the job with the reason. ---- */
+/* ---- Steps. One that the vehicle refuses or gives up fails the job with the reason. So does a
+ * move that gets no nearer for 2 minutes (5 for muster_home()), or waits 10 for the pilot. ---- */
 
 /* Takes off, which may wait for the pilot, or climbs where it is. Returns at that altitude, or at
- * once if the vehicle is higher or is a rover. */
+ * once if the vehicle is higher or is a rover. A job that has no text yet says that it climbs. */
 bool muster_climb(struct muster_job *job, double altitude);
 
 /* An altitude or speed of 0 or NAN is left as it is. */
@@ -241,7 +246,21 @@ size_t muster_count(struct muster *muster, const char *shelf);
 /* Hands on_event() an event of your own, say from a job, and takes the reference. */
 void muster_post(struct muster *muster, json_t *event);
 
+/* A line for the process's own log. */
 void muster_log(const char *format, ...) MUSTER_PRINTF(1);
+
+/* Only `kind` is needed. The entry's command is the plugin's id, a dot and the kind. */
+struct muster_entry {
+	const char *kind;
+	bool refused;
+	const char *drone, *site, *job;
+	json_t *args; /* an object, whose reference is taken */
+};
+
+/* Adds to the fleet's activity log and events, for what the plugin does or declines by itself. It
+ * does not wait, and the entry is kept while fleetd is away. */
+void muster_record(struct muster *muster, struct muster_entry entry, const char *format, ...)
+	MUSTER_PRINTF(3);
 
 /* ---- A plugin's own routes, which people reach under /api/v1/plugins/ID. fleetd lets any role
  * GET, and only pilots and admins do more. ---- */
@@ -272,6 +291,15 @@ json_t *muster_refuse(struct muster_call *call, int status, const char *format, 
 /* Checks any object against a table. The result is new; NULL refuses the call with 422. */
 json_t *muster_checked(struct muster_call *call, const struct muster_arg *table,
 		       const json_t *given);
+
+/* The caller, as {operator, account}, to store with what will act later, such as a schedule. The
+ * result is new; NULL refuses the call. */
+json_t *muster_owner(struct muster_call *call);
+
+/* Whether that person may still command a vehicle, or with NULL change things in this plugin. Ask
+ * each time before acting. The problem's status is 403 for no, and anything else for unknown. */
+bool muster_owner_may(struct muster *muster, const json_t *owner, const char *drone,
+		      struct muster_problem *problem);
 
 #ifdef __cplusplus
 }

@@ -58,8 +58,8 @@ static void rejoin(struct muster *muster, const json_t *described)
 	/* The report has the arguments as check() left them. */
 	json_t *saved = archive_reports(muster->archive, id, NULL, 1);
 	const json_t *report = json_array_get(json_array_get(saved, 0), 0);
-	struct muster_job *job =
-		job_new(muster, described, json_object_get(report ?: described, "args"), &error);
+	struct muster_job *job = job_new(
+		muster, described, json_object_get(report ?: described, "args"), NULL, &error);
 
 	json_decref(saved);
 	if (job)
@@ -77,9 +77,8 @@ static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	daemon_ready("listening on %s", muster->url);
 }
 
-static void on_announced(const char *public_key, json_t *active_jobs, void *context)
+static void on_announced(const char *public_key, json_t *active_jobs, struct muster *muster)
 {
-	struct muster *muster = context;
 	const char *drone;
 	json_t *described;
 
@@ -125,14 +124,13 @@ static void open_service(struct muster *muster, const struct fleet_access *acces
 	muster->gate = gate_new(muster->plugin->id, ask_for_key, muster);
 	muster->job_finished = doorbell_new(base, on_job_finished, muster);
 	muster->office = office_new(muster);
-	office_open(muster->office);
 	muster->events = feed_open(base, muster->api, "/events?hello=1", on_event, muster);
 	if (muster->plugin->feed)
 		muster->feed = feed_open(base, muster->api, muster->plugin->feed, on_event, muster);
 	muster->ready = must(evtimer_new(base, on_ready, muster));
 	timer_after(muster->ready, READY_ANYWAY_MS);
-	muster->announcer = announcer_start(base, muster->api, muster->plugin,
-					    public_url ?: muster->url, on_announced, muster);
+	muster->announcer = announcer_start(muster, public_url ?: muster->url, on_announced);
+	office_open(muster->office);
 }
 
 /* Jobs are left to their leases, as at a crash, so that a restart harms no onboard mode. */
@@ -141,7 +139,6 @@ static void close_service(struct muster *muster)
 	for (struct muster_job *job = muster->jobs; job; job = job->next)
 		job_stop(job);
 	plugin_api_abort(muster->api);
-	announcer_free(muster->announcer);
 	feed_close(muster->events);
 	feed_close(muster->feed);
 	for (struct muster_job *job = muster->jobs, *next; job; job = next) {
@@ -149,6 +146,7 @@ static void close_service(struct muster *muster)
 		job_free(job);
 	}
 	office_free(muster->office);
+	announcer_free(muster->announcer);
 	if (muster->ready)
 		event_free(muster->ready);
 	doorbell_free(muster->job_finished);

@@ -9,6 +9,8 @@
 #include "plugins/sdk/gate.h"
 #include "plugins/sdk/office.h"
 
+#include <stdatomic.h>
+
 struct muster {
 	/* For any thread. */
 	const struct muster_plugin *plugin;
@@ -16,13 +18,14 @@ struct muster {
 	struct archive *archive;
 	struct office *office;
 	struct doorbell *job_finished;
+	struct announcer *announcer;
+	atomic_bool all_logged; /* no entry waits for the activity log */
 
 	/* The loop's. */
 	struct daemon daemon;
 	struct http_server *server;
 	struct binding *bindings;
 	struct gate *gate;
-	struct announcer *announcer;
 	struct feed *events, *feed;
 	struct event *ready; /* NULL once it is */
 	char *url;

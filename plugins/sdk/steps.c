@@ -12,6 +12,8 @@ enum {
 	CONFIRM_EVERY_MS = 2000,
 	RETRY_MS = 500,
 	UNSENT_PATIENCE_MS = 10000, /* time for fleetd to restart, and within the lease */
+	GAP_PATIENCE_MS = 35000,    /* for a radio gap, which only pauses a task for 30 s */
+	HELD_PATIENCE_S = 600,	    /* for a hold that the vehicle never shows */
 };
 
 const char *muster_job_id(const struct muster_job *job)
@@ -27,6 +29,14 @@ const char *muster_job_drone(const struct muster_job *job)
 const char *muster_job_operator(const struct muster_job *job)
 {
 	return job->operator_name;
+}
+
+bool muster_job_may_use(const struct muster_job *job, const char *site)
+{
+	for (size_t i = 0; i < json_array_size(job->limited_to); i++)
+		if (strcmp(json_string_value(json_array_get(job->limited_to, i)) ?: "-", site) == 0)
+			return true;
+	return !job->limited_to;
 }
 
 struct muster *muster_of(const struct muster_job *job)
@@ -163,10 +173,13 @@ static bool answer_was_lost(const struct fleet_reply *reply)
 	return reply->outcome == HTTP_NO_ANSWER || reply->status == 502 || reply->status == 504;
 }
 
-static bool was_not_sent(const struct fleet_reply *reply)
+/* For how long to repeat a command that is known not to have reached the vehicle; otherwise 0. */
+static int unsent_patience_ms(const struct fleet_reply *reply)
 {
-	return reply->outcome == HTTP_NOT_SENT ||
-	       (reply->status == 503 && strncmp(reply->error.text, "not sent", 8) == 0);
+	if (reply->outcome == HTTP_NOT_SENT ||
+	    (reply->status == 503 && strncmp(reply->error.text, "not sent", 8) == 0))
+		return UNSENT_PATIENCE_MS;
+	return strncmp(reply->error.text, "not reached", 11) == 0 ? GAP_PATIENCE_MS : 0;
 }
 
 /* The job shows as paused only later, when the vehicle holds, so the refusal has to tell. */
@@ -182,14 +195,16 @@ static bool met_a_hold(const struct fleet_reply *reply)
 bool muster_command(struct muster_job *job, const char *command, json_t *args)
 {
 	bool onboard = job->plugin->rejoin;
+	double give_up_s = muster_seconds(job) + HELD_PATIENCE_S;
 	int unsent_ms = 0;
 	bool ok = false;
 
 	job->moving = NULL;
 	while (muster_wait(job, 0) && !(ok = step_send(job, command, args))) {
-		bool again = was_not_sent(&job->last)
-				     ? (unsent_ms += RETRY_MS) <= UNSENT_PATIENCE_MS
-				     : !onboard && met_a_hold(&job->last);
+		int patience_ms = unsent_patience_ms(&job->last);
+		bool again = patience_ms ? (unsent_ms += RETRY_MS) <= patience_ms
+					 : !onboard && met_a_hold(&job->last) &&
+						   muster_seconds(job) < give_up_s;
 
 		if (!again || !muster_sleep(job, RETRY_MS / 1000.0))
 			break;

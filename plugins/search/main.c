@@ -221,7 +221,6 @@ static void sweep(struct watch *watch, const struct segment *lanes, size_t count
 
 static void climb(struct muster_job *job)
 {
-	muster_say(job, "climbing to %.0f m", muster_number(job, "altitude"));
 	muster_climb(job, muster_number(job, "altitude"));
 	muster_meanwhile(job, keep_looking);
 }

@@ -118,6 +118,16 @@ static void time_records(struct muster_job *job)
 	TIMED("muster_load", has(muster_load(muster, "shelf", key), "route"));
 	TIMED("muster_load_all", has(muster_load_all(muster, "shelf"), key));
 	TIMED("muster_count", muster_count(muster, "shelf") == (size_t)world_size("stored_keys"));
+	TIMED("muster_record",
+	      muster_record(muster, (struct muster_entry){ .kind = "noted" }, "noted"), true);
+	TIMED("muster_job_may_use", muster_job_may_use(job, ""));
+
+	json_t *admin = json_pack("{ss}", "operator", "admin");
+	struct muster_call call = { muster, .operator_name = "admin" };
+
+	TIMED("muster_owner", has(muster_owner(&call), "account"));
+	TIMED("muster_owner_may", muster_owner_may(muster, admin, NULL, &call.refusal));
+	json_decref(admin);
 	TIMED("muster_start_job", has(muster_start_job(muster, "v5", NULL, NULL), "id"));
 	TIMED("muster_post, until it is heard", muster_log("posting"),
 	      muster_post(muster, json_pack("{ss}", "command", "posted")),

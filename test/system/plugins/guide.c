@@ -61,9 +61,8 @@ const char *guide_run(const struct stack *stack, const char *folder, const char 
 {
 	/* A person types the next line when the last has had its effect, however busy the machine.
 	 */
-	const char *patient =
-		"sleep() { for _ in $(seq 300); do fleetctl plugins | grep -q "
-		"'installed.* known' && break; command sleep 0.2; done; command sleep 0.5; }";
+	const char *patient = "sleep() { for _ in $(seq 300); do fleetctl plugins | grep -q "
+			      "'installed.* known' && break; command sleep 0.2; done; }";
 	const struct outcome outcome = process_run(
 		stack->dir,
 		ARGS("bash", "-ec",

@@ -13,7 +13,17 @@ START_TEST(the_python_plugin_flies)
 	const struct stack stack = guide_start_stack();
 	const char *bin = test_built("bin");
 
-	test_file(folder, "hop.py", guide_block("#!/usr/bin/python3"));
+	/* On a busy machine, loading the first key takes so long that a job comes before it. */
+	const char *slow_start = "import base64, time\n"
+				 "quick = base64.urlsafe_b64decode\n"
+				 "def slow(text):\n"
+				 "    base64.urlsafe_b64decode = quick\n"
+				 "    time.sleep(5)\n"
+				 "    return quick(text)\n"
+				 "base64.urlsafe_b64decode = slow\n";
+
+	test_file(folder, "hop.py",
+		  test_text("%s%s", slow_start, guide_block("#!/usr/bin/python3")));
 
 	const char *said = guide_run(&stack, folder, bin, guide_block(">hop.json"));
 

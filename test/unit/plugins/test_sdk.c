@@ -19,7 +19,7 @@ static struct {
 	struct signature_key key;
 	const char *dir, *plugin_url, *heard;
 	const char *refused_command, *landed_state, *job_status;
-	int ends_to_drop;
+	int ends_to_drop, entries_to_drop;
 	pthread_t plugin;
 } fleetd;
 
@@ -30,8 +30,11 @@ static void hop(struct muster_job *job)
 	muster_command(job, "takeoff", json_pack("{sf}", "altitude", muster_number(job, "height")));
 	muster_say(job, "hovering over %s", muster_job_drone(job));
 	muster_say(job, "hovering over %s", muster_job_drone(job));
-	if (muster_bool(job, "greets"))
+	if (muster_bool(job, "greets")) {
 		muster_say(job, "hello, %s", muster_job_operator(job));
+		muster_record(muster_of(job), (struct muster_entry){ .kind = "greeted" },
+			      "greeted");
+	}
 	muster_wait(job, muster_number(job, "seconds"));
 	muster_command(job, "land", NULL);
 	runs_ended++;
@@ -89,10 +92,21 @@ static void on_change(struct http_request *request, void *context UNUSED)
 		http_reply_json(request, 200, json_object());
 }
 
+static void on_entry(struct http_request *request, void *context UNUSED)
+{
+	if (fleetd.entries_to_drop-- > 0) {
+		http_reply_error(request, 503, "not logged");
+		return;
+	}
+	fleetd.heard = test_text("%sLOGGED\n", fleetd.heard);
+	http_reply_json(request, 200, json_object());
+}
+
 static void start(void)
 {
 	static const struct http_route routes[] = {
 		{ HTTP_PUT, "/api/v1/me/service", on_announce, 0 },
+		{ HTTP_POST, "/api/v1/me/log", on_entry, 0 },
 		{ HTTP_GET, "/api/v1/{rest...}", on_read, 0 },
 		{ HTTP_ANY, "/api/v1/drones/quad1/{what}", on_change, 0 },
 		{ 0 },
@@ -193,6 +207,16 @@ START_TEST(a_job_knows_its_switches_and_its_operator)
 	start();
 	run_to_the_end(JOB("{\"greets\":true}"));
 	ASSERT_CONTAINS(fleetd.heard, "hello, ada");
+	finish();
+}
+END_TEST
+
+START_TEST(an_entry_is_kept_until_fleetd_has_stored_it)
+{
+	start();
+	fleetd.entries_to_drop = 1;
+	run_to_the_end(JOB("{\"greets\":true}"));
+	LOOP_UNTIL(fleetd.base, strstr(fleetd.heard, "LOGGED"), 20);
 	finish();
 }
 END_TEST
@@ -306,7 +330,8 @@ START_TEST(a_new_key_costs_no_call)
 }
 END_TEST
 
-TEST_MAIN(60, ONCE(a_job_knows_its_switches_and_its_operator), ONCE(a_job_runs_straight_through),
+TEST_MAIN(60, ONCE(an_entry_is_kept_until_fleetd_has_stored_it),
+	  ONCE(a_job_knows_its_switches_and_its_operator), ONCE(a_job_runs_straight_through),
 	  EACH(a_refused_command_fails_the_job, failures), ONCE(a_stopped_job_sends_nothing_more),
 	  ONCE(a_missed_stop_notice_is_noticed), ONCE(shutting_down_completes_nothing),
 	  ONCE(bad_jobs_are_refused), ONCE(only_fleetd_is_obeyed), ONCE(a_new_key_costs_no_call))
