@@ -12,6 +12,7 @@ enum {
 	HUB_MAX_TYPES = 512,
 	HUB_MAX_CAMERAS = 32,
 	HUB_SILENCE_MS = 5000,
+	HUB_REPLACED_RUNS = 8,
 };
 
 enum hub_licence { HUB_NOT_VERIFIED, HUB_VERIFIED, HUB_REFUSED };
@@ -28,6 +29,17 @@ struct hub_module {
 	bool alive, p2p;
 	enum hub_licence licence;
 	int64_t heard_ms, restarts;
+
+	/* The last runs of a program that another run has replaced under this id. One that is heard
+	 * again has not ended, so two modules share the id. */
+	struct hub_run {
+		struct address address;
+		double started;
+		int64_t replaced_ms;
+	} replaced[HUB_REPLACED_RUNS];
+	size_t replaced_count;
+	int64_t clash_until_ms; /* 0 while it has the id to itself */
+
 	struct outlet *outlet; /* the port's */
 };
 

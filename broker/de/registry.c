@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/un.h>
 
 static void announce(const struct hub *hub, enum hub_severity severity,
@@ -189,15 +190,50 @@ static void learn(struct hub *hub, struct hub_module *module, json_t *facts)
 	judge_licence(hub, module);
 }
 
+static double start_of(const json_t *facts)
+{
+	return json_number_value(json_object_get(facts, "started"));
+}
+
+static bool was_replaced(const struct hub_module *module, const struct address *address,
+			 const json_t *facts, int64_t now_ms)
+{
+	for (size_t i = 0; i < MIN(module->replaced_count, HUB_REPLACED_RUNS); i++) {
+		const struct hub_run *run = &module->replaced[i];
+
+		if (now_ms - run->replaced_ms < HUB_SILENCE_MS && run->started == start_of(facts) &&
+		    chunks_same_source(&run->address, address))
+			return true;
+	}
+	return false;
+}
+
+/* An ID has come from another run than the last. Nobody can tell which of two is the right one. */
+static void check_for_clash(struct hub *hub, struct hub_module *module,
+			    const struct address *address, const json_t *facts, int64_t now_ms)
+{
+	if (was_replaced(module, address, facts, now_ms)) {
+		if (!module->clash_until_ms)
+			announce(hub, HUB_EMERGENCY, module,
+				 "shares its id with another module, so neither is sent anything");
+		module->clash_until_ms = now_ms + HUB_SILENCE_MS;
+	}
+	module->replaced[module->replaced_count++ % HUB_REPLACED_RUNS] =
+		(struct hub_run){ module->address, start_of(module->facts), now_ms };
+}
+
 static void refresh(struct hub *hub, struct hub_module *module, const struct address *address,
-		    json_t *facts)
+		    json_t *facts, int64_t now_ms)
 {
 	bool known = module->facts;
 	bool restarted = known && !same_member(module->facts, facts, "started");
 	bool moved = !chunks_same_source(&module->address, address);
 
+	if (module->alive && address->length && (restarted || moved))
+		check_for_clash(hub, module, address, facts, now_ms);
 	if (known && (restarted || moved))
 		hub->actions->cut_off(hub->context, module, false);
+	restarted &= !module->clash_until_ms;
 	if (restarted)
 		announce(hub, HUB_ALERT, module, "has restarted");
 	else if (known && !module->alive)
@@ -229,7 +265,7 @@ void hub_register(struct hub *hub, const struct address *source, const json_t *i
 		/* After a restart of the broker, a running module no longer asks. */
 		bool greet = !module->facts || json_get_bool(id, "z");
 
-		refresh(hub, module, source ? source : &on_bus, facts);
+		refresh(hub, module, source ? source : &on_bus, facts, now_ms);
 		module->heard_ms = now_ms;
 		if (greet)
 			send_own_id(hub, module);
@@ -262,6 +298,12 @@ void hub_expire(struct hub *hub, int64_t now_ms)
 			module->heard_ms = now_ms;
 		if (module->alive && now_ms - module->heard_ms >= HUB_SILENCE_MS)
 			bury(hub, module, "is not responding");
+		if (module->clash_until_ms && now_ms >= module->clash_until_ms) {
+			module->clash_until_ms = 0;
+			hub->changed = true;
+			if (module->alive)
+				announce(hub, HUB_NOTICE, module, "has its id to itself again");
+		}
 	}
 }
 
@@ -318,12 +360,12 @@ static json_t *describe_module(const struct hub_module *module)
 	const char *transport = module->address.any.sa_family == AF_UNIX ? "unix" : "udp";
 	json_t *entry = must(json_copy(module->facts));
 
-	json_object_update_new(entry,
-			       json_pack("{ss so sb ss sI}", "transport",
-					 module->address.length ? transport : "bus", "address",
-					 describe_address(&module->address), "alive", module->alive,
-					 "licence", licences[module->licence], "restarts",
-					 (json_int_t)module->restarts));
+	json_object_update_new(
+		entry,
+		json_pack("{sb ss so sb ss sI}", "clash", module->clash_until_ms != 0, "transport",
+			  module->address.length ? transport : "bus", "address",
+			  describe_address(&module->address), "alive", module->alive, "licence",
+			  licences[module->licence], "restarts", (json_int_t)module->restarts));
 	return entry;
 }
 

@@ -69,7 +69,7 @@ static void deliver(const struct hub *hub, unsigned to, uint32_t type, const cha
 	for (size_t i = 0; i < hub->count; i++) {
 		struct hub_module *module = hub->modules[i];
 
-		if (module->alive && module->licence != HUB_REFUSED &&
+		if (module->alive && !module->clash_until_ms && module->licence != HUB_REFUSED &&
 		    to & (module->address.length ? TO_SOCKET_MODULES : TO_BUS_MODULES) &&
 		    bsearch(&type, module->types, module->type_count, sizeof(type),
 			    hub_compare_types) &&

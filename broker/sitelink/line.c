@@ -5,15 +5,19 @@
 
 #include <event2/event.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
 enum {
 	MAX_QUEUED_BYTES = 32 << 20, /* each way */
 	CONNECT_TIMEOUT_MS = 8000,
+	STALLED_MS = 10000, /* an attempt that outlasts the library's own timeout */
+	STOP_PATIENCE_MS = 250,
 	RETRY_MS = 500,
 	PING_MS = 3000,
 	MISSED_PINGS = 3,
@@ -34,7 +38,9 @@ struct line {
 	const struct line_access *access;
 	struct line_options options;
 	pthread_t thread;
-	struct event *wake;
+	struct event *wake, *watchdog;
+	_Atomic int64_t stalled_ms; /* when the attempt to connect is interrupted, or NEVER */
+	atomic_bool interrupted;
 	atomic_bool up, newly_up;
 	atomic_size_t max_bytes;
 
@@ -212,6 +218,20 @@ static bool pause_before_retry(struct line *line)
 	return goes_on;
 }
 
+static bool connect_once(struct line *line, natsOptions *options, natsConnection **connection,
+			 struct error *error)
+{
+	line->interrupted = false;
+	line->stalled_ms = clock_now_ms() + STALLED_MS;
+
+	natsStatus status = natsConnection_Connect(connection, options);
+
+	line->stalled_ms = NEVER;
+	if (status != NATS_OK && line->interrupted)
+		return FAIL(error, "the server did not answer in time");
+	return line_explain(status, error);
+}
+
 static void *keep_connected(void *context)
 {
 	struct line *line = context;
@@ -221,7 +241,7 @@ static void *keep_connected(void *context)
 	do {
 		natsConnection *connection = NULL;
 
-		if (line_explain(natsConnection_Connect(&connection, options), &error)) {
+		if (connect_once(line, options, &connection, &error)) {
 			log_info("%s: connected to NATS", line->options.name);
 			said.text[0] = '\0';
 			serve(line, connection);
@@ -238,6 +258,29 @@ static void *keep_connected(void *context)
 }
 
 /* On the loop */
+
+static void on_interruption(UNUSED int number)
+{
+}
+
+/* libnats 3.4 makes the TLS handshake on a blocking socket, with no deadline and no way to reach
+ * that socket. A signal makes the read fail, and the library then goes on to the next server. */
+static void interrupt(struct line *line)
+{
+	line->interrupted = true;
+	pthread_kill(line->thread, SIGUSR2);
+}
+
+static void on_watchdog(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+	struct line *line = context;
+	int64_t now_ms = clock_now_ms(), stalled_ms = line->stalled_ms;
+
+	if (now_ms >= stalled_ms &&
+	    atomic_compare_exchange_strong(&line->stalled_ms, &stalled_ms, now_ms + STALLED_MS))
+		interrupt(line);
+	timer_at(line->watchdog, MIN(line->stalled_ms, now_ms + STALLED_MS));
+}
 
 /* One message a turn, so that a flood on one line does not hold up the other. */
 static void on_wake(evutil_socket_t fd, short what UNUSED, void *context)
@@ -285,6 +328,10 @@ struct line *line_open(struct event_base *base, const struct line_access *access
 	pthread_cond_init(&line->changed, NULL);
 	line->wake = must(event_new(base, fd, EV_READ | EV_PERSIST, on_wake, line));
 	event_add(line->wake, NULL);
+	line->stalled_ms = NEVER;
+	line->watchdog = must(evtimer_new(base, on_watchdog, line));
+	timer_after(line->watchdog, STALLED_MS);
+	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = on_interruption }, NULL);
 	if (pthread_create(&line->thread, NULL, keep_connected, line) != 0)
 		log_fatal("cannot start a thread");
 	return line;
@@ -296,7 +343,13 @@ void line_stop(struct line *line)
 	line->stopping = true;
 	pthread_cond_signal(&line->changed);
 	pthread_mutex_unlock(&line->lock);
-	pthread_join(line->thread, NULL);
+	for (;;) {
+		const struct timespec until = clock_deadline(STOP_PATIENCE_MS);
+
+		if (pthread_clockjoin_np(line->thread, NULL, CLOCK_MONOTONIC, &until) == 0)
+			return;
+		interrupt(line);
+	}
 }
 
 /* Closing waits for the last callback, but not for its thread. A closed library would free its
@@ -311,6 +364,7 @@ void line_free(struct line *line)
 {
 	int fd = event_get_fd(line->wake);
 
+	event_free(line->watchdog);
 	event_free(line->wake);
 	close(fd);
 	parcels_clear(&line->in);

@@ -99,7 +99,10 @@ static void add_module(struct sheet *sheet, const json_t *module)
 	add_text(sheet, module, "name");
 	add_text(sheet, module, "class");
 	add_text(sheet, module, "version");
-	sheet_add(sheet, alive ? INK_GREEN : INK_RED, "%s", alive ? "alive" : "dead");
+	if (json_get_bool(module, "clash"))
+		sheet_add(sheet, INK_RED, "%s", "id used twice");
+	else
+		sheet_add(sheet, alive ? INK_GREEN : INK_RED, "%s", alive ? "alive" : "dead");
 	sheet_add(sheet, strcmp(licence, "refused") == 0 ? INK_RED : INK_PLAIN, "%s",
 		  strcmp(licence, "not_verified") == 0 ? "not verified" : licence);
 	sheet_add(sheet, INK_PLAIN, "%s",

@@ -4,6 +4,7 @@
 #include "libcommon/daemon/awake.h"
 #include "libcommon/flightlog/keeper.h"
 #include "libcommon/jobs/protocol.h"
+#include "libcommon/link/claim.h"
 
 #include <assert.h>
 #include <sodium.h>
@@ -31,6 +32,9 @@ struct link_service {
 	struct awake awake;
 	struct fence fence;
 	struct grant grant;
+	char name[NAME_SIZE];
+	struct claim claim;
+	char clash[REASON_SIZE];
 	struct handler handlers[MAX_HANDLERS];
 	size_t handler_count;
 };
@@ -80,13 +84,37 @@ static void keep_awake(struct link_service *service, const struct vehicle_status
 	awake_set(&service->awake, armed && awake_is_possible() ? "A vehicle is armed" : NULL);
 }
 
+/* Safety commands still pass: whichever name they are sent under, they are meant for this vehicle.
+ */
+static bool is_barred_by_clash(const struct link_service *service, enum command_kind kind)
+{
+	return *service->clash && !command_is_safety(kind) && kind != COMMAND_CANCEL &&
+	       kind != COMMAND_ADOPT;
+}
+
+static json_t *describe_status(const struct link_service *service,
+			       const struct vehicle_status *status, int64_t now_ms)
+{
+	if (!*service->clash)
+		return vehicle_status_to_json(status, now_ms);
+
+	struct vehicle_status shown = *status;
+
+	TEXT_SET(shown.warnings, "shared_vehicle%s%s", *status->warnings ? " " : "",
+		 status->warnings);
+	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++)
+		if (is_barred_by_clash(service, kind))
+			TEXT_SET(shown.refusals[kind], "%s", service->clash);
+	return vehicle_status_to_json(&shown, now_ms);
+}
+
 static void on_status(void *context, const struct vehicle_status *status, int64_t now_ms)
 {
 	struct link_service *service = context;
 	bool online = vehicle_is_online(status, now_ms);
 
-	bus_retain_json(service->bus, service->status_topic, vehicle_status_to_json(status, now_ms),
-			now_ms);
+	bus_retain_json(service->bus, service->status_topic,
+			describe_status(service, status, now_ms), now_ms);
 	log_vehicle(service, status, online);
 	log_modes(status, &service->logged);
 	log_task(&status->task, &service->logged.task);
@@ -145,6 +173,10 @@ static void on_command(void *context, struct bus_call *call)
 		on_answer(service, call, false, error.text);
 		return;
 	}
+	if (is_barred_by_clash(service, command.kind)) {
+		on_answer(service, call, false, service->clash);
+		return;
+	}
 	grant_note_command(&service->grant, command.task);
 	link_command(service->link, &request, clock_now_ms());
 	take_turn(service);
@@ -162,6 +194,11 @@ static void on_driver_request(void *context, struct bus_call *call)
 	struct link_service *service = context;
 	const char *name = json_get_text(bus_call_json(call), "name");
 
+	/* link_up and link_down are how an operator ends a clash. */
+	if (*service->clash && strncmp(name, "link_", strlen("link_")) != 0) {
+		on_answer(service, call, false, service->clash);
+		return;
+	}
 	for (size_t i = 0; i < service->handler_count; i++) {
 		const struct handler *handler = &service->handlers[i];
 
@@ -224,6 +261,35 @@ static void on_grant(void *context, const struct bus_message *message)
 	link_service_wake(service);
 }
 
+static void on_rivals(void *context)
+{
+	struct link_service *service = context;
+	const char *rival = claim_rival(&service->claim);
+	char clash[REASON_SIZE] = "";
+
+	if (rival)
+		TEXT_SET(clash, "this vehicle is also linked as %s: stop one of the two links",
+			 rival);
+	if (strcmp(clash, service->clash) == 0)
+		return;
+	if (rival)
+		log_error("%s", clash);
+	else
+		log_info("no other link leads to this vehicle any more");
+	TEXT_SET(service->clash, "%s", clash);
+}
+
+static void on_bus_state(void *context, enum bus_state state, UNUSED const char *reason)
+{
+	if (state != BUS_CONNECTED)
+		claim_forget_rivals(&((struct link_service *)context)->claim);
+}
+
+void link_service_claim(struct link_service *service, const char *identity)
+{
+	claim_set(&service->claim, identity);
+}
+
 const struct grant *link_service_grant(const struct link_service *service)
 {
 	return &service->grant;
@@ -256,9 +322,16 @@ struct link_service *link_service_open(struct daemon *daemon, struct link *link,
 	service->step = options->step;
 	TEXT_SET(service->status_topic, "vehicle.%s.status", options->name);
 	TEXT_SET(service->telemetry_topic, "vehicle.%s.telemetry", options->name);
-	service->bus = bus_open(
-		daemon->base,
-		&(struct bus_options){ .dir = daemon->dir, .name = name, .class_name = "link" });
+	service->bus = bus_open(daemon->base, &(struct bus_options){ .dir = daemon->dir,
+								     .name = name,
+								     .class_name = "link",
+								     .on_state = on_bus_state,
+								     .context = service });
+	TEXT_SET(service->name, "%s", options->name);
+	service->claim = (struct claim){ .bus = service->bus,
+					 .name = service->name,
+					 .on_change = on_rivals,
+					 .context = service };
 	service->flights = flight_keeper_open(daemon->base, service->bus, daemon->dir,
 					      options->name, options->log_budget_mib);
 	bus_serve(service->bus, "command", on_command, service);
@@ -282,6 +355,7 @@ void link_service_close(struct link_service *service)
 {
 	link_close(service->link);
 	flight_keeper_close(service->flights);
+	claim_set(&service->claim, NULL);
 	bus_close(service->bus);
 	event_free(service->timer);
 	free(service);

@@ -33,6 +33,11 @@ void link_service_wake(struct link_service *service);
 void link_service_serve(struct link_service *service, const char *name, bus_call_fn *on_call,
 			void *context);
 
+/* Says what identifies the vehicle, such as its serial number, or with NULL that the link has none
+ * or has let go of it. While two running links claim the same, both warn of it and take only
+ * safety commands. */
+void link_service_claim(struct link_service *service, const char *identity);
+
 /* For a driver's other verbs and topics: see bus_serve(). Wake the service after acting on a call.
  */
 struct bus *link_service_bus(const struct link_service *service);

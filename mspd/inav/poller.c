@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 
+#include <float.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -11,6 +12,8 @@ enum {
 	/* A message that is never answered must not spend the link's time on timeouts. */
 	DOUBTS_WHEN_UNSUPPORTED = 4,
 	UNSUPPORTED_PERIOD_MS = 5000,
+	/* More than one, because no checksum covers the byte that marks a reply as an error. */
+	REFUSALS_TO_GIVE_UP = 3,
 };
 
 static const struct poll {
@@ -23,7 +26,7 @@ static const struct poll {
 	double edge;   /* over the others, once its turn has come */
 } polls[POLL_KINDS] = {
 	[POLL_POSITION] = { "position", MSP_RAW_GPS, 0, 100, 3, 700, 1 },
-	[POLL_HEIGHT] = { "height", MSP_ALTITUDE, 0, 100, 5, 900, 0 },
+	[POLL_HEIGHT] = { "height", MSP_ALTITUDE, 0, 100, 5, 900, 0.25 },
 	[POLL_ATTITUDE] = { "attitude", MSP_ATTITUDE, 0, 100, 5, 1000, 0 },
 	[POLL_NAVIGATION] = { "navigation", MSP_NAV_STATUS, 0, 200, 7, 600, 0.1 },
 	[POLL_POWER] = { "power", MSP2_INAV_ANALOG, 0, 900, 14, 2000, 0.5 },
@@ -39,14 +42,19 @@ const char *poller_name(enum poll_kind kind)
 	return polls[kind].name;
 }
 
-static bool is_wanted(enum poll_kind kind, const struct aircraft *aircraft)
+/* Without the status an aircraft is offline, so that is never given up. */
+static bool is_wanted(const struct poller *poller, enum poll_kind kind,
+		      const struct aircraft *aircraft)
 {
+	if (kind != POLL_STATUS && poller->polls[kind].refusals >= REFUSALS_TO_GIVE_UP)
+		return false;
 	return kind != POLL_TARGET || aircraft->nav.mode != MSP_NAV_MODE_NONE;
 }
 
-double poller_wanted_rate(enum poll_kind kind, const struct aircraft *aircraft)
+double poller_wanted_rate(const struct poller *poller, enum poll_kind kind,
+			  const struct aircraft *aircraft)
 {
-	return is_wanted(kind, aircraft) ? 1000.0 / polls[kind].period_ms : 0;
+	return is_wanted(poller, kind, aircraft) ? 1000.0 / polls[kind].period_ms : 0;
 }
 
 bool poller_is_behind(const struct aircraft *aircraft, int64_t now_ms)
@@ -72,12 +80,21 @@ static int64_t due_at(const struct poller *poller, enum poll_kind kind)
 	       (is_unsupported(poller, kind) ? UNSUPPORTED_PERIOD_MS : polls[kind].period_ms);
 }
 
+static bool is_task_judged(const struct aircraft *aircraft)
+{
+	return link_has_task(aircraft->link) && aircraft_is_armed(aircraft);
+}
+
+static bool is_landing_judged(const struct aircraft *aircraft)
+{
+	return is_task_judged(aircraft) && aircraft_is_landing(aircraft);
+}
+
 /* A task is judged by the navigation reports, and a landing by the height too. While they are
  * evidence, they take turns from the attitude, and in a landing from the position. */
 static struct poll share_of(enum poll_kind kind, const struct aircraft *aircraft)
 {
-	bool judged = link_has_task(aircraft->link) && aircraft_is_armed(aircraft);
-	bool landing = judged && aircraft_is_landing(aircraft);
+	bool judged = is_task_judged(aircraft), landing = is_landing_judged(aircraft);
 	struct poll poll = polls[kind];
 
 	if ((kind == POLL_NAVIGATION && judged) || (kind == POLL_HEIGHT && landing)) {
@@ -101,10 +118,23 @@ static double urgency(const struct poller *poller, enum poll_kind kind,
 	if (!poller->polls[kind].asked_ms || wants_retry(poller, kind))
 		return INFINITY;
 
+	/* On a very slow link every message is overdue, and age alone would share the turns evenly.
+	 */
+	if (kind == POLL_POSITION && !is_landing_judged(aircraft) && poller->turns + 1 >= poller->position_turn)
+		return DBL_MAX;
+
 	double waited = fmax((double)(poller->turns + 1 - poller->polls[kind].turn) / poll.turns,
 			     (double)(now_ms - poller->polls[kind].asked_ms) / poll.limit_ms);
 
 	return waited >= 1 ? waited * (1 + poll.edge) : waited;
+}
+
+/* If the status took the position's last turn, its next comes one sooner. */
+static void owe_position_a_turn(struct poller *poller)
+{
+	bool was_late = poller->turns == poller->position_turn + 1;
+
+	poller->position_turn = poller->turns + polls[POLL_POSITION].turns - was_late;
 }
 
 void poller_ask_next(struct poller *poller, enum poll_kind kind)
@@ -124,7 +154,7 @@ bool poller_next(struct poller *poller, const struct aircraft *aircraft, int64_t
 
 	*due_ms = NEVER;
 	for (enum poll_kind kind = 0; kind < POLL_KINDS; kind++) {
-		if (!is_wanted(kind, aircraft))
+		if (!is_wanted(poller, kind, aircraft))
 			continue;
 		*due_ms = MIN(*due_ms, due_at(poller, kind));
 		if (now_ms < due_at(poller, kind))
@@ -144,16 +174,22 @@ bool poller_next(struct poller *poller, const struct aircraft *aircraft, int64_t
 
 	poller->polls[poller->last].asked_ms = now_ms;
 	poller->polls[poller->last].turn = ++poller->turns;
+	if (poller->last == POLL_POSITION)
+		owe_position_a_turn(poller);
 	*out = poll->function == MSP_WP ? request_for_item(poll->item) : request_of(poll->function);
 	return true;
 }
 
-void poller_take_result(struct poller *poller, bool answered)
+void poller_take_result(struct poller *poller, enum poll_result result)
 {
 	int *misses = &poller->polls[poller->last].misses;
 	int *doubts = &poller->polls[poller->last].doubts;
+	int *refusals = &poller->polls[poller->last].refusals;
+	bool lost = result == POLL_LOST;
 
-	*misses = answered ? 0 : (*misses + 1) % (QUICK_RETRIES + 1);
-	*doubts = answered ? 0 : MIN(*doubts + !poller->last_missed, DOUBTS_WHEN_UNSUPPORTED);
-	poller->last_missed = !answered;
+	*misses = lost ? (*misses + 1) % (QUICK_RETRIES + 1) : 0;
+	*doubts = lost ? MIN(*doubts + !poller->last_missed, DOUBTS_WHEN_UNSUPPORTED) : 0;
+	if (!lost)
+		*refusals = result == POLL_REFUSED ? MIN(*refusals + 1, REFUSALS_TO_GIVE_UP) : 0;
+	poller->last_missed = lost;
 }

@@ -20,13 +20,17 @@ enum poll_kind {
 	POLL_KINDS,
 };
 
+enum poll_result { POLL_ANSWERED, POLL_REFUSED, POLL_LOST };
+
 struct poller {
 	struct {
 		int64_t asked_ms, turn;
-		int misses; /* in this round of retries */
-		int doubts; /* that it is supported: times that it failed while others did not */
+		int misses;   /* in this round of retries */
+		int doubts;   /* that it is supported: times that it failed while others did not */
+		int refusals; /* in a row */
 	} polls[POLL_KINDS];
 	int64_t turns;
+	int64_t position_turn; /* the turn that the position is owed next */
 	enum poll_kind last;
 	bool last_missed, was_armed;
 };
@@ -34,7 +38,8 @@ struct poller {
 const char *poller_name(enum poll_kind kind);
 
 /* Replies a second on a link that is fast enough; 0 while it is not asked for. */
-double poller_wanted_rate(enum poll_kind kind, const struct aircraft *aircraft);
+double poller_wanted_rate(const struct poller *poller, enum poll_kind kind,
+			  const struct aircraft *aircraft);
 
 /* False if nothing is due; `due_ms` then says when something will be. */
 bool poller_next(struct poller *poller, const struct aircraft *aircraft, int64_t now_ms,
@@ -42,8 +47,8 @@ bool poller_next(struct poller *poller, const struct aircraft *aircraft, int64_t
 
 void poller_ask_next(struct poller *poller, enum poll_kind kind);
 
-/* What became of the last request. An error reply is not an answer. */
-void poller_take_result(struct poller *poller, bool answered);
+/* What became of the last request. */
+void poller_take_result(struct poller *poller, enum poll_result result);
 
 /* Whether the status is so old that it must go before any other work. */
 bool poller_is_behind(const struct aircraft *aircraft, int64_t now_ms);

@@ -101,9 +101,16 @@ static bool refuses_stranger(struct scheduler *scheduler, const struct msp_frame
 			     int64_t now_ms)
 {
 	struct msp_uid uid;
+	struct error refusal;
 
-	if (!scheduler->pinned || reply->function != MSP_UID || !msp_uid_decode(reply, &uid) ||
-	    memcmp(&uid, &scheduler->uid, sizeof(uid)) == 0)
+	if (reply->function != MSP_UID || !msp_uid_decode(reply, &uid))
+		return false;
+	if (!scheduler->pinned && scheduler->may_pin &&
+	    !scheduler->may_pin(scheduler->context, &uid, &refusal)) {
+		refuse(scheduler, refusal.text, now_ms);
+		return true;
+	}
+	if (!scheduler->pinned || memcmp(&uid, &scheduler->uid, sizeof(uid)) == 0)
 		return false;
 
 	/* One damaged frame in 256 passes its checksum, and must not end a flight's task. */
@@ -146,7 +153,8 @@ static void take_identity(struct scheduler *scheduler, const struct msp_frame *r
 
 static void take_poll(struct scheduler *scheduler, const struct msp_frame *reply)
 {
-	poller_take_result(&scheduler->poller, reply->direction == MSP_REPLY);
+	poller_take_result(&scheduler->poller,
+			   reply->direction == MSP_REPLY ? POLL_ANSWERED : POLL_REFUSED);
 	scheduler->answered_polls[scheduler->poller.last] += reply->direction == MSP_REPLY;
 }
 
@@ -210,7 +218,7 @@ static void take_timeout(struct scheduler *scheduler, int64_t now_ms)
 	if (asker == ASKER_INQUIRY)
 		inquiry_take_timeout(&scheduler->inquiry);
 	else if (asker == ASKER_POLLER)
-		poller_take_result(&scheduler->poller, false);
+		poller_take_result(&scheduler->poller, POLL_LOST);
 	else
 		tell_source(scheduler, NULL, now_ms);
 	if (now_ms - scheduler->heard_ms >= VEHICLE_OFFLINE_MS)

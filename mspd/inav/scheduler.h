@@ -51,6 +51,9 @@ struct scheduler {
 
 	/* Told who answers: `refusal` is NULL if it is our aircraft. May be NULL. */
 	void (*on_identified)(void *context, const char *refusal);
+
+	/* Asked before an aircraft is pinned. May be NULL. */
+	bool (*may_pin)(void *context, const struct msp_uid *uid, struct error *refusal);
 	void *context;
 
 	uint64_t requests, timeouts, answered_polls[POLL_KINDS];

@@ -20,6 +20,7 @@ static const uint16_t reads[] = {
 	20,	/* WP_GETINFO */
 	21,	/* RTH_AND_LAND_CONFIG */
 	23,	/* FW_CONFIG */
+	32,	/* CHANNEL_FORWARDING */
 	34,	/* MODE_RANGES */
 	36,	/* FEATURE */
 	38,	/* BOARD_ALIGNMENT */
@@ -30,19 +31,27 @@ static const uint16_t reads[] = {
 	48,	/* LED_STRIP_CONFIG */
 	50,	/* RSSI_CONFIG */
 	52,	/* ADJUSTMENT_RANGES */
+	54,	/* CF_SERIAL_CONFIG */
 	56,	/* VOLTAGE_METER_CONFIG */
 	58,	/* SONAR_ALTITUDE */
+	61,	/* ARMING_CONFIG */
 	64,	/* RX_MAP */
+	66,	/* BF_CONFIG */
+	69,	/* BF_BUILD_INFO */
 	70,	/* DATAFLASH_SUMMARY */
 	73,	/* LOOP_TIME */
 	75,	/* FAILSAFE_CONFIG */
+	77,	/* RXFAIL_CONFIG */
 	79,	/* SDCARD_SUMMARY */
 	80,	/* BLACKBOX_CONFIG */
 	84,	/* OSD_CONFIG */
+	86,	/* OSD_CHAR_READ */
 	88,	/* VTX_CONFIG */
 	90,	/* ADVANCED_CONFIG */
+	92,	/* FILTER_CONFIG */
 	94,	/* PID_ADVANCED */
 	96,	/* SENSOR_CONFIG */
+	100,	/* IDENT */
 	101,	/* STATUS */
 	102,	/* RAW_IMU */
 	103,	/* SERVO */
@@ -54,8 +63,10 @@ static const uint16_t reads[] = {
 	109,	/* ALTITUDE */
 	110,	/* ANALOG */
 	111,	/* RC_TUNING */
+	112,	/* PID */
 	113,	/* ACTIVEBOXES */
 	114,	/* MISC */
+	115,	/* MOTOR_PINS */
 	116,	/* BOXNAMES */
 	117,	/* PIDNAMES */
 	118,	/* WP */
@@ -76,6 +87,7 @@ static const uint16_t reads[] = {
 	187,	/* TX_INFO */
 	241,	/* SERVO_MIX_RULES */
 	246,	/* RTC */
+	253,	/* DEBUGMSG */
 	254,	/* DEBUG */
 	0x1001, /* COMMON_TZ */
 	0x1003, /* COMMON_SETTING */
@@ -83,6 +95,7 @@ static const uint16_t reads[] = {
 	0x1007, /* COMMON_SETTING_INFO */
 	0x1008, /* COMMON_PG_LIST */
 	0x1009, /* COMMON_SERIAL_CONFIG */
+	0x100F, /* COMMON_GET_RADAR_GPS */
 	0x2000, /* INAV_STATUS */
 	0x2001, /* INAV_OPTICAL_FLOW */
 	0x2002, /* INAV_ANALOG */
@@ -103,6 +116,7 @@ static const uint16_t reads[] = {
 	0x201C, /* INAV_TEMP_SENSOR_CONFIG */
 	0x201E, /* INAV_TEMPERATURES */
 	0x2020, /* INAV_SERVO_MIXER */
+	0x2024, /* INAV_GLOBAL_FUNCTIONS */
 	0x2026, /* INAV_LOGIC_CONDITIONS_STATUS */
 	0x2027, /* INAV_GVAR_STATUS */
 	0x2028, /* INAV_PROGRAMMING_PID */
@@ -111,6 +125,7 @@ static const uint16_t reads[] = {
 	0x2038, /* INAV_SAFEHOME */
 	0x203A, /* INAV_MISC2 */
 	0x203B, /* INAV_LOGIC_CONDITIONS_SINGLE */
+	0x203C, /* INAV_LOGIC_CONDITIONS_CONFIGURED */
 	0x2040, /* INAV_ESC_RPM */
 	0x2041, /* INAV_ESC_TELEM */
 	0x2048, /* INAV_LED_STRIP_CONFIG_EX */
@@ -156,6 +171,7 @@ static const uint16_t writes[] = {
 	87,	/* OSD_CHAR_WRITE */
 	89,	/* SET_VTX_CONFIG */
 	91,	/* SET_ADVANCED_CONFIG */
+	93,	/* SET_FILTER_CONFIG */
 	95,	/* SET_PID_ADVANCED */
 	97,	/* SET_SENSOR_CONFIG */
 	204,	/* SET_RC_TUNING */

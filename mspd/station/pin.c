@@ -2,7 +2,9 @@
 
 #include "libcommon/base/json.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -44,6 +46,43 @@ bool pin_read(const char *path, bool *pinned, struct msp_uid *uid, struct error 
 		  parse(json_get_text(json, "uid"), uid);
 	json_decref(json);
 	return *pinned || FAIL(error, "%s is damaged, or from a later version of Muster", path);
+}
+
+bool pin_is_simulated(const struct msp_uid *uid)
+{
+	return uid->words[0] == 0 && uid->words[1] == 1 && uid->words[2] == 2;
+}
+
+char *pin_path(const char *dir, const char *name)
+{
+	return xasprintf("%s/link.%s.pin", dir, name);
+}
+
+static bool has_pinned(const char *dir, const char *name, const struct msp_uid *uid)
+{
+	char *path = pin_path(dir, name);
+	struct msp_uid stored;
+	struct error ignored;
+	bool pinned = false;
+
+	pin_read(path, &pinned, &stored, &ignored);
+	free(path);
+	return pinned && memcmp(&stored, uid, sizeof(stored)) == 0;
+}
+
+bool pin_find_owner(const char *dir, const char *own_name, const struct msp_uid *uid,
+		    char owner[NAME_SIZE])
+{
+	DIR *folder = opendir(dir);
+	bool found = false;
+
+	if (!folder)
+		return false;
+	for (const struct dirent *entry; !found && (entry = readdir(folder));)
+		found = sscanf(entry->d_name, "link.%32[^.]", owner) == 1 &&
+			strcmp(owner, own_name) != 0 && has_pinned(dir, owner, uid);
+	closedir(folder);
+	return found;
 }
 
 char *pin_file_text(const struct msp_uid *uid)

@@ -34,7 +34,8 @@ static json_t *rates(const struct report *report, int64_t now_ms)
 		json_object_set_new(
 			all, poller_name(kind),
 			json_pack("{sf sf}", "hz", tenths(hz), "wanted_hz",
-				  tenths(poller_wanted_rate(kind, report->scheduler->aircraft))));
+				  tenths(poller_wanted_rate(&report->scheduler->poller, kind,
+							    report->scheduler->aircraft))));
 	}
 	return all;
 }

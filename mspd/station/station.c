@@ -20,7 +20,9 @@ struct station {
 	struct share *share;
 	char description[320];
 
+	const char *dir, *name;
 	char *pin_path;
+	bool takes_any_aircraft; /* an operator has asked for a new one */
 	struct saver *saver;
 	bool pin_is_stored; /* or on its way to the disk */
 
@@ -72,12 +74,45 @@ static void on_pin_stored(void *context, const struct error *error)
 				pin_format(&station->scheduler->uid, text));
 }
 
+/* An aircraft's holds, groundings and history belong to the name that has pinned it. */
+static bool may_pin(void *context, const struct msp_uid *uid, struct error *refusal)
+{
+	const struct station *station = context;
+	char owner[NAME_SIZE];
+
+	return station->takes_any_aircraft || pin_is_simulated(uid) ||
+	       !pin_find_owner(station->dir, station->name, uid, owner) ||
+	       FAIL(refusal,
+		    "this aircraft is pinned as %s; if it has been renamed, use fleetctl link up "
+		    "%s --new-aircraft",
+		    owner, station->name);
+}
+
+/* Simulators share one serial number, so only their addresses tell them apart. */
+static void claim_aircraft(struct station *station)
+{
+	const struct transport *transport = station->transport;
+	const struct scheduler *scheduler = station->scheduler;
+	bool simulated = pin_is_simulated(&scheduler->uid);
+	char uid[PIN_TEXT_SIZE], identity[sizeof(transport->description)];
+
+	if (!scheduler->pinned || transport->connection.state == CONNECTION_RELEASED ||
+	    (simulated && !*transport->peer)) {
+		link_service_claim(station->service, NULL);
+		return;
+	}
+	TEXT_SET(identity, "iNAV %s %s", pin_format(&scheduler->uid, uid),
+		 simulated ? transport->peer : "");
+	link_service_claim(station->service, identity);
+}
+
 static void on_identified(void *context, const char *refusal)
 {
 	struct station *station = context;
 	struct error error;
 
 	transport_identified(station->transport, refusal);
+	claim_aircraft(station);
 	if (refusal || station->pin_is_stored)
 		return;
 	station->pin_is_stored =
@@ -130,6 +165,7 @@ static void publish(struct station *station, int64_t now_ms)
 	const struct connection *connection = &station->transport->connection;
 	struct bus *bus = link_service_bus(station->service);
 
+	claim_aircraft(station);
 	if (connection->notes != station->notes_published)
 		bus_retain_json(bus, station->log_topic,
 				report_log(connection, now_ms, clock_wall_ms()), now_ms);
@@ -196,6 +232,7 @@ static bool unpin(struct station *station, struct bus_call *call, struct error *
 		return false;
 	}
 	station->pin_is_stored = station->scheduler->pinned = false;
+	station->takes_any_aircraft = true;
 	scheduler_restart(station->scheduler, clock_now_ms());
 	return true;
 }
@@ -257,12 +294,15 @@ struct station *station_open(struct daemon *daemon, struct link_service *service
 
 	station->service = service;
 	station->scheduler = scheduler;
-	station->pin_path = xasprintf("%s/link.%s.pin", daemon->dir, options->name);
+	station->dir = daemon->dir;
+	station->name = options->name;
+	station->pin_path = pin_path(daemon->dir, options->name);
 	if (!pin_read(station->pin_path, &scheduler->pinned, &scheduler->uid, &error))
 		log_fatal("%s; remove it to accept the next aircraft that answers", error.text);
 	station->pin_is_stored = scheduler->pinned;
 	station->saver = saver_new(daemon->base);
 	scheduler->on_identified = on_identified;
+	scheduler->may_pin = may_pin;
 	scheduler->context = station;
 
 	station->transport = transport_open(daemon->base, &options->way, &events, &error);

@@ -9,13 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { IDLE_S = 10, READ_BYTES = 1024, PAIR_TRIES = 8 };
+enum { IDLE_MS = 10000, READ_BYTES = 1024, PAIR_TRIES = 8 };
 
 struct client {
 	struct port *port;
 	struct event *event; /* reads a stream, or times a datagram client out; NULL if free */
 	struct address address;
 	bool is_stream, has_spoken;
+	int64_t heard_ms; /* or when it connected */
 };
 
 struct port {
@@ -68,30 +69,53 @@ static void on_client(evutil_socket_t fd, UNUSED short what, void *context)
 		return;
 	}
 	client->has_spoken = true;
+	client->heard_ms = clock_now_ms();
 	port->events.on_bytes(port->events.context, client - port->clients, bytes, length);
+}
+
+/* A free place, or else that of the client which has been idle longest. NULL if all are busy. */
+static struct client *make_room(struct port *port)
+{
+	struct client *idlest = NULL;
+	char text[ADDRESS_TEXT_SIZE];
+
+	for (struct client *client = port->clients; client < port->clients + PORT_MAX_CLIENTS;
+	     client++) {
+		if (!client->event)
+			return client;
+
+		bool idle = !client->has_spoken || clock_now_ms() - client->heard_ms >= IDLE_MS;
+
+		if (idle && (!idlest || client->heard_ms < idlest->heard_ms))
+			idlest = client;
+	}
+	if (idlest) {
+		log_info("sharing: closing the idle %s to make room",
+			 address_format(&idlest->address, text));
+		dismiss(idlest);
+	}
+	return idlest;
 }
 
 /* `fd` is -1 for a datagram client. NULL if there is no room. */
 static struct client *admit(struct port *port, const struct address *address, int fd)
 {
+	struct client *client = make_room(port);
 	char text[ADDRESS_TEXT_SIZE];
 
 	address_format(address, text);
-	for (struct client *client = port->clients; client < port->clients + PORT_MAX_CLIENTS;
-	     client++) {
-		if (client->event)
-			continue;
-		*client = (struct client){ port, NULL, *address, fd >= 0, false };
-		client->event =
-			must(event_new(event_get_base(port->streams), fd,
-				       fd >= 0 ? EV_READ | EV_PERSIST : 0, on_client, client));
-		log_info("sharing: %s came", text);
-		return client;
+	if (!client) {
+		if (!port->said_full)
+			log_warning("sharing: no room for %s beside %d busy clients", text,
+				    PORT_MAX_CLIENTS);
+		port->said_full = true;
+		return NULL;
 	}
-	if (!port->said_full)
-		log_warning("sharing: no room for %s beside %d clients", text, PORT_MAX_CLIENTS);
-	port->said_full = true;
-	return NULL;
+	*client = (struct client){ port, NULL, *address, fd >= 0, false, clock_now_ms() };
+	client->event = must(event_new(event_get_base(port->streams), fd,
+				       fd >= 0 ? EV_READ | EV_PERSIST : 0, on_client, client));
+	log_info("sharing: %s came", text);
+	return client;
 }
 
 static void on_connection(evutil_socket_t listener, UNUSED short what, void *context)
@@ -131,7 +155,9 @@ static void on_datagram(evutil_socket_t fd, UNUSED short what, void *context)
 
 	if (!client)
 		return;
-	timer_after(client->event, (int64_t)IDLE_S * 1000);
+	timer_after(client->event, IDLE_MS);
+	client->has_spoken = true;
+	client->heard_ms = clock_now_ms();
 	port->events.on_bytes(port->events.context, client - port->clients, bytes, length);
 }
 

@@ -122,6 +122,78 @@ START_TEST(a_stranger_does_not_keep_ours_from_returning)
 }
 END_TEST
 
+static struct process *start_link(const char *name, const struct process *sim)
+{
+	return process_start(stack.dir, ARGS("mspd", "--name", name, "--udp", sim->address));
+}
+
+static const char *takeoff_refusal(const char *name)
+{
+	return api_call(&stack.admin, "POST", test_text("/drones/%s/takeoff", name), NULL).text;
+}
+
+static bool warns_of_clash(const char *name)
+{
+	return strstr(api_call(&stack.admin, "GET", test_text("/drones/%s", name), NULL).text,
+		      "shared_vehicle");
+}
+
+static void expect_clash_until_released(void)
+{
+	WAIT_UNTIL(warns_of_clash("wing1") && warns_of_clash("wing2"), 30);
+	ASSERT_CONTAINS(takeoff_refusal("wing1"), "also linked as wing2");
+	ASSERT_CONTAINS(takeoff_refusal("wing2"), "also linked as wing1");
+	process_expect(process_run(stack.dir, ARGS("fleetctl", "link", "down", "wing2")), 0, "");
+	WAIT_UNTIL(!warns_of_clash("wing1"), 30);
+}
+
+START_TEST(an_aircraft_that_is_pinned_is_not_taken_under_a_second_name)
+{
+	stack = stack_start(NULL);
+
+	const struct process *sim =
+		process_start(stack.dir, ARGS("mspsim", "--udp", "127.0.0.1:0", "--uid", "7"));
+	struct process *first = start_link("wing1", sim);
+
+	WAIT_UNTIL(process_printed(first, "pinned the aircraft"), 30);
+	process_stop(first);
+	start_link("wing2", sim);
+	cable_await_state(&stack, "wing2", "refused");
+	ASSERT_CONTAINS(json_get_text(cable_report(&stack, "wing2"), "reason"), "pinned as wing1");
+	process_restart(first);
+	cable_await_online(&stack, "wing1", true);
+	ck_assert(!warns_of_clash("wing1"));
+
+	process_expect(
+		process_run(stack.dir, ARGS("fleetctl", "link", "up", "wing2", "--new-aircraft")),
+		0, "");
+	cable_await_online(&stack, "wing2", true);
+	expect_clash_until_released();
+	process_stop_all();
+}
+END_TEST
+
+START_TEST(simulators_with_one_serial_number_are_told_apart_by_address)
+{
+	stack = stack_start(NULL);
+
+	const struct process *sim =
+		process_start(stack.dir, ARGS("mspsim", "--udp", "127.0.0.1:0"));
+
+	start_link("wing1", sim);
+	cable_await_online(&stack, "wing1", true);
+	start_link("wing3", process_start(stack.dir, ARGS("mspsim", "--udp", "127.0.0.1:0")));
+	cable_await_online(&stack, "wing3", true);
+	start_link("wing2", sim);
+	cable_await_online(&stack, "wing2", true);
+	expect_clash_until_released();
+	ck_assert(!warns_of_clash("wing3"));
+	process_stop_all();
+}
+END_TEST
+
 TEST_MAIN(180, ONCE(the_peer_is_learned_and_learned_again),
 	  ONCE(the_pin_outlasts_a_restart_until_a_new_aircraft_is_asked_for),
-	  ONCE(a_stranger_does_not_keep_ours_from_returning))
+	  ONCE(a_stranger_does_not_keep_ours_from_returning),
+	  ONCE(an_aircraft_that_is_pinned_is_not_taken_under_a_second_name),
+	  ONCE(simulators_with_one_serial_number_are_told_apart_by_address))

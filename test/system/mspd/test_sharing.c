@@ -127,5 +127,22 @@ START_TEST(yamspy_reads_the_aircraft)
 }
 END_TEST
 
+START_TEST(idle_clients_give_way_to_a_new_one)
+{
+	aircraft = aircraft_start((struct aircraft_kind){ "copter", false }, ARGS("--share", ":0"),
+				  NULL);
+
+	int busy = cable_connect(aircraft.mspd->address, SOCK_STREAM);
+
+	ask(busy, false, MSP_FC_VARIANT);
+	for (int i = 0; i < 20; i++)
+		cable_connect(aircraft.mspd->address, SOCK_STREAM);
+	WAIT_UNTIL(process_printed(aircraft.mspd, "to make room"), 10);
+	ask(cable_connect(aircraft.mspd->address, types[_i]), false, MSP_FC_VARIANT);
+	ask(busy, false, MSP_FC_VARIANT);
+	process_stop_all();
+}
+END_TEST
+
 TEST_MAIN(240, EACH(clients_read_over_tcp_and_udp_and_cannot_write, types),
-	  ONCE(a_web_page_cannot_use_the_port), EACH(yamspy_reads_the_aircraft, reals))
+	  ONCE(a_web_page_cannot_use_the_port), EACH(yamspy_reads_the_aircraft, reals), EACH(idle_clients_give_way_to_a_new_one, types))

@@ -1,8 +1,10 @@
 /* The example configurations, and what a site's credentials are good for. */
+#include "test/support/network.h"
 #include "test/system/sites/realm.h"
 
 #include <nats/nats.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 
 START_TEST(the_examples_pass_their_check)
 {
@@ -139,5 +141,38 @@ START_TEST(a_server_that_is_not_trusted_is_refused)
 }
 END_TEST
 
+/* Answers a connection as a NATS server does, and falls silent once TLS has begun. */
+static void stall_next_handshake(int listener)
+{
+	static const char greeting[] = "INFO {\"tls_required\": true, \"max_payload\": 1024}\r\n";
+	char hello[1024];
+
+	ck_assert_msg(poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, 30000) == 1, "no attempt");
+
+	int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+
+	ck_assert_int_gt(write(fd, greeting, strlen(greeting)), 0);
+	ck_assert_int_gt(read(fd, hello, sizeof(hello)), 0);
+}
+
+START_TEST(a_stalled_handshake_is_tried_again_and_does_not_delay_a_stop)
+{
+	int listener = network_listen("127.0.0.1:0", SOCK_STREAM);
+	struct process *site =
+		process_start(test_folder(), ARGS("sitelinkd", "--site", "north", "--nats",
+						  test_text("tls://%s", network_name(listener))));
+
+	/* It has two connections, so the third is a second attempt. */
+	for (int i = 0; i < 3; i++)
+		stall_next_handshake(listener);
+	WAIT_UNTIL(process_printed(site, "the server did not answer in time"), 10);
+
+	int64_t start_ms = clock_now_ms();
+
+	process_stop(site);
+	ck_assert_int_lt(clock_now_ms() - start_ms, 6000);
+}
+END_TEST
+
 TEST_MAIN(150, ONCE(the_examples_pass_their_check), EACH(a_mistake_in_the_flags_is_named, mistakes),
-	  ONCE(a_site_speaks_only_for_itself), ONCE(a_server_that_is_not_trusted_is_refused))
+	  ONCE(a_site_speaks_only_for_itself), ONCE(a_server_that_is_not_trusted_is_refused), ONCE(a_stalled_handshake_is_tried_again_and_does_not_delay_a_stop))

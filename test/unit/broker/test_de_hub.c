@@ -194,9 +194,48 @@ START_TEST(a_full_registry_gives_way_only_among_the_dead)
 }
 END_TEST
 
+/* Two copies of one configuration also share a port. */
+static const int second_ports[] = { 1, 2 };
+
+START_TEST(two_modules_with_one_id_are_reported_and_sent_nothing)
+{
+	introduce(1, "fcb", "'b':'fcb','c':[7],'u':1");
+	introduce(second_ports[_i], "fcb", "'b':'fcb','c':[7],'u':2");
+	EXPECT("ID to fcb;1 module fcb has restarted;");
+	for (int second = 0; second < 20; second++) {
+		hub_expire(&hub, now_ms += 1000);
+		introduce(1, "fcb", "'b':'fcb','c':[7],'u':1");
+		take(9, PLAIN);
+		introduce(second_ports[_i], "fcb", "'b':'fcb','c':[7],'u':2");
+		take(9, PLAIN);
+	}
+	EXPECT("0 module fcb shares its id with another module, so neither is sent anything;");
+	ck_assert_int_eq(hub.modules[0]->restarts, 1);
+	for (int second = 0; second < 7; second++) {
+		hub_expire(&hub, now_ms += 1000);
+		introduce(1, "fcb", "'b':'fcb','c':[7],'u':1");
+	}
+	take(9, PLAIN);
+	EXPECT("5 module fcb has its id to itself again;fcb;");
+	hub_clear(&hub);
+}
+END_TEST
+
+START_TEST(restarts_in_a_row_are_no_clash)
+{
+	for (int start = 1; start <= 10; start++) {
+		*notes = '\0';
+		introduce(1 + start % 2, "fcb", test_text("'b':'fcb','c':[7],'u':%d", start));
+		take(9, PLAIN);
+	}
+	EXPECT("1 module fcb has restarted;fcb;");
+	hub_clear(&hub);
+}
+END_TEST
+
 TEST_MAIN(60, EACH(each_type_takes_its_route, routes),
 	  ONCE(a_silent_module_dies_and_returns_with_one_entry),
 	  ONCE(a_restart_replaces_all_that_was_known),
 	  ONCE(a_refused_module_is_announced_once_and_can_still_send),
 	  ONCE(modules_work_on_through_an_hour_without_a_cloud),
-	  ONCE(a_full_registry_gives_way_only_among_the_dead))
+	  ONCE(a_full_registry_gives_way_only_among_the_dead), EACH(two_modules_with_one_id_are_reported_and_sent_nothing, second_ports), ONCE(restarts_in_a_row_are_no_clash))

@@ -138,9 +138,14 @@ START_TEST(a_stream_keeps_time_and_stops_with_the_aircraft)
 	outpost_run(10000);
 	ck_assert(outpost.streamed == 100 && stream.latest_ms == 0 && stream.answers == 0);
 
+	OUTPOST_UNTIL(outpost.scheduler->source != &work.source, 5);
+	OUTPOST_UNTIL(outpost.scheduler->source == &work.source, 5);
+
+	int streamed = outpost.streamed;
+
 	outpost.cut = true;
 	outpost_run(20000);
-	ck_assert_int_le(outpost.streamed, 135);
+	ck_assert_int_le(outpost.streamed - streamed, 35);
 	ck_assert(stream.resets == 1 && work.timeouts > 0);
 	ck_assert_int_eq(work.answers + work.timeouts, outpost.sent[MSP_BUILD_INFO]);
 	outpost_stop();
@@ -279,7 +284,7 @@ static double part_of_polls(const struct aircraft *aircraft, enum msp_function f
 
 	for (int64_t turn = 1; turn <= 1000; turn++) {
 		ck_assert(poller_next(&poller, aircraft, turn * turn_ms, &request, &due_ms));
-		poller_take_result(&poller, true);
+		poller_take_result(&poller, POLL_ANSWERED);
 		count += request.function == function;
 	}
 	return count / 1000.0;
@@ -302,6 +307,50 @@ START_TEST(the_evidence_for_a_task_keeps_its_share)
 }
 END_TEST
 
+START_TEST(the_position_gets_one_turn_in_three_on_a_slow_line)
+{
+	fly((struct outpost_line){ .round_trip_ms = 300, .bytes_per_s = 960 });
+
+	int turns = outpost.total, positions = outpost.sent[MSP_RAW_GPS];
+	const struct telemetry *telemetry = &outpost.link.telemetry;
+
+	for (int i = 0; i < 1200; i++) {
+		outpost_run(100);
+		ck_assert_int_lt(status_age(), AGE_FRESH_MS);
+		ck_assert_int_lt(outpost.now_ms - telemetry->position.at_ms, AGE_FRESH_MS);
+		ck_assert_int_lt(outpost.now_ms - telemetry->height.at_ms, AGE_STALE_MS);
+	}
+	ck_assert_int_ge(3 * (outpost.sent[MSP_RAW_GPS] - positions + 1), outpost.total - turns);
+	outpost_stop();
+}
+END_TEST
+
+START_TEST(a_poll_that_the_aircraft_refuses_is_given_up)
+{
+	struct link link = { 0 };
+	struct aircraft aircraft = { .link = &link };
+	struct poller poller = { 0 };
+	struct request request;
+	int64_t due_ms;
+	int batteries = 0, statuses = 0;
+
+	for (int64_t now_ms = 1; now_ms <= 60000; now_ms += 10) {
+		if (!poller_next(&poller, &aircraft, now_ms, &request, &due_ms))
+			continue;
+
+		bool battery = request.function == MSP2_INAV_ANALOG;
+		bool status = request.function == MSP2_INAV_STATUS;
+
+		batteries += battery;
+		statuses += status;
+		poller_take_result(&poller, battery || status ? POLL_REFUSED : POLL_ANSWERED);
+	}
+	ck_assert_int_eq(batteries, 3);
+	ck_assert_double_eq(poller_wanted_rate(&poller, POLL_POWER, &aircraft), 0);
+	ck_assert_msg(statuses > 200 && statuses <= 300, "%d", statuses);
+}
+END_TEST
+
 TEST_MAIN(120, ONCE(a_crowded_slow_line_keeps_what_matters_coming),
 	  ONCE(no_source_shuts_out_the_status_or_another),
 	  ONCE(a_stream_keeps_time_and_stops_with_the_aircraft),
@@ -312,4 +361,4 @@ TEST_MAIN(120, ONCE(a_crowded_slow_line_keeps_what_matters_coming),
 	  ONCE(one_damaged_serial_number_is_no_stranger),
 	  EACH(a_fast_link_gets_the_full_rates, firmwares),
 	  EACH(a_radio_gets_one_request_at_a_time, firmwares),
-	  EACH(the_evidence_for_a_task_keeps_its_share, turns_ms))
+	  EACH(the_evidence_for_a_task_keeps_its_share, turns_ms), ONCE(the_position_gets_one_turn_in_three_on_a_slow_line), ONCE(a_poll_that_the_aircraft_refuses_is_given_up))

@@ -193,8 +193,21 @@ START_TEST(a_flood_is_bounded_and_starves_nobody)
 }
 END_TEST
 
+START_TEST(the_configurators_reads_pass)
+{
+	static const uint16_t reads[] = { 54, 86, 92, 0x100F, 0x203C };
+
+	start(false);
+	for (size_t i = 0; i < ARRAY_LEN(reads); i++) {
+		ask((struct msp_frame){ .function = reads[i] });
+		ck_assert_int_eq(outpost.sent[reads[i]], 1);
+	}
+	outpost_stop();
+}
+END_TEST
+
 TEST_MAIN(60, ONCE(each_client_gets_its_own_answers_in_its_own_version),
 	  ONCE(a_ground_station_costs_the_radio_almost_nothing),
 	  ONCE(no_function_but_a_read_passes),
 	  ONCE(only_whole_valid_frames_reach_an_armed_aircraft), ONCE(writes_pass_only_at_rest),
-	  ONCE(a_flood_is_bounded_and_starves_nobody))
+	  ONCE(a_flood_is_bounded_and_starves_nobody), ONCE(the_configurators_reads_pass))
