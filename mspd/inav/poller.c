@@ -99,7 +99,7 @@ static struct poll share_of(enum poll_kind kind, const struct aircraft *aircraft
 
 	if ((kind == POLL_NAVIGATION && judged) || (kind == POLL_HEIGHT && landing)) {
 		poll.turns = 5;
-		poll.edge = 0.8;
+		poll.edge = 1;
 	} else if (kind == POLL_POSITION && landing) {
 		poll.turns = 5;
 		poll.edge = 0;
@@ -120,7 +120,8 @@ static double urgency(const struct poller *poller, enum poll_kind kind,
 
 	/* On a very slow link every message is overdue, and age alone would share the turns evenly.
 	 */
-	if (kind == POLL_POSITION && !is_landing_judged(aircraft) && poller->turns + 1 >= poller->position_turn)
+	if (kind == POLL_POSITION && !is_landing_judged(aircraft) &&
+	    poller->turns + 1 >= poller->position_turn)
 		return DBL_MAX;
 
 	double waited = fmax((double)(poller->turns + 1 - poller->polls[kind].turn) / poll.turns,
