@@ -145,4 +145,5 @@ START_TEST(idle_clients_give_way_to_a_new_one)
 END_TEST
 
 TEST_MAIN(240, EACH(clients_read_over_tcp_and_udp_and_cannot_write, types),
-	  ONCE(a_web_page_cannot_use_the_port), EACH(yamspy_reads_the_aircraft, reals), EACH(idle_clients_give_way_to_a_new_one, types))
+	  ONCE(a_web_page_cannot_use_the_port), EACH(yamspy_reads_the_aircraft, reals),
+	  EACH(idle_clients_give_way_to_a_new_one, types))

@@ -175,4 +175,5 @@ START_TEST(a_stalled_handshake_is_tried_again_and_does_not_delay_a_stop)
 END_TEST
 
 TEST_MAIN(150, ONCE(the_examples_pass_their_check), EACH(a_mistake_in_the_flags_is_named, mistakes),
-	  ONCE(a_site_speaks_only_for_itself), ONCE(a_server_that_is_not_trusted_is_refused), ONCE(a_stalled_handshake_is_tried_again_and_does_not_delay_a_stop))
+	  ONCE(a_site_speaks_only_for_itself), ONCE(a_server_that_is_not_trusted_is_refused),
+	  ONCE(a_stalled_handshake_is_tried_again_and_does_not_delay_a_stop))

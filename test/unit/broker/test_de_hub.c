@@ -238,4 +238,6 @@ TEST_MAIN(60, EACH(each_type_takes_its_route, routes),
 	  ONCE(a_restart_replaces_all_that_was_known),
 	  ONCE(a_refused_module_is_announced_once_and_can_still_send),
 	  ONCE(modules_work_on_through_an_hour_without_a_cloud),
-	  ONCE(a_full_registry_gives_way_only_among_the_dead), EACH(two_modules_with_one_id_are_reported_and_sent_nothing, second_ports), ONCE(restarts_in_a_row_are_no_clash))
+	  ONCE(a_full_registry_gives_way_only_among_the_dead),
+	  EACH(two_modules_with_one_id_are_reported_and_sent_nothing, second_ports),
+	  ONCE(restarts_in_a_row_are_no_clash))

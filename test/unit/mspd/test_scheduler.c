@@ -361,4 +361,6 @@ TEST_MAIN(120, ONCE(a_crowded_slow_line_keeps_what_matters_coming),
 	  ONCE(one_damaged_serial_number_is_no_stranger),
 	  EACH(a_fast_link_gets_the_full_rates, firmwares),
 	  EACH(a_radio_gets_one_request_at_a_time, firmwares),
-	  EACH(the_evidence_for_a_task_keeps_its_share, turns_ms), ONCE(the_position_gets_one_turn_in_three_on_a_slow_line), ONCE(a_poll_that_the_aircraft_refuses_is_given_up))
+	  EACH(the_evidence_for_a_task_keeps_its_share, turns_ms),
+	  ONCE(the_position_gets_one_turn_in_three_on_a_slow_line),
+	  ONCE(a_poll_that_the_aircraft_refuses_is_given_up))
