@@ -1,12 +1,14 @@
 /** The frame around every view: the top bar, the alarm line and the safety dock. */
 
-import { isAdmin, me, signOut } from "./core/api.js";
+import { isAdmin, me } from "./core/api.js";
 import { tick } from "./core/clock.js";
 import { followEvents } from "./core/events.js";
 import { followFleet, frameAge, server, views } from "./core/fleet.js";
 import { duration } from "./core/format.js";
+import { onInterruption } from "./core/interruptions.js";
 import { h, useEffect, useState } from "./core/react.js";
 import { hrefOf, route } from "./core/route.js";
+import { signInByCode, signOutEverywhere, takeLinkCode } from "./core/sign-in.js";
 import { usePart, useStore } from "./core/store.js";
 import { followNews } from "./fleet/news.js";
 import { FleetCommands, SafetyDock } from "./fleet/safety.js";
@@ -17,10 +19,12 @@ import { OperatorsPage } from "./pages/operators.js";
 import { PluginsPage } from "./pages/plugins.js";
 import { SignIn } from "./pages/sign-in.js";
 import { ReportsView } from "./reports/view.js";
+import { Dialog, useAsking } from "./ui/dialog.js";
 import { Icon } from "./ui/icons.js";
 import { Boundary, Button, Tabs } from "./ui/kit.js";
-import { Notices } from "./ui/notices.js";
+import { Notices, notify } from "./ui/notices.js";
 import { theme, toggleTheme } from "./ui/theme.js";
+import { WorkView } from "./work/view.js";
 
 const seesAllSites = () => !me.value?.sites;
 const administersAll = () => isAdmin() && seesAllSites();
@@ -28,6 +32,7 @@ const administersAll = () => isAdmin() && seesAllSites();
 /** @type {{id: string, text: string, View: React.FC<{path: string[]}>, offered?: () => boolean}[]} */
 const VIEWS = [
 	{ id: "fleet", text: "Fleet", View: FleetView },
+	{ id: "work", text: "Work", View: WorkView },
 	{ id: "reports", text: "Reports", View: ReportsView },
 	{ id: "activity", text: "Activity", View: ActivityPage },
 	{ id: "modules", text: "Modules", View: ModulesPage, offered: seesAllSites },
@@ -40,6 +45,7 @@ const offeredViews = () => VIEWS.filter(({ offered }) => offered?.() ?? true);
 /** @param {{who: Me, current: string}} props */
 function TopBar({ who, current }) {
 	const [open, setOpen] = useState(false);
+	useEffect(() => onInterruption(undefined, () => setOpen(false)), []);
 	const isDark = useStore(theme) === "dark";
 	const links = offeredViews().map(({ id, text }) => ({
 		href: hrefOf(id),
@@ -82,7 +88,7 @@ function TopBar({ who, current }) {
 					label: isDark ? "Light theme" : "Dark theme",
 					onClick: toggleTheme,
 				}),
-				h(Button, { kind: "quiet", icon: "leave", label: "Sign out", onClick: () => signOut() }),
+				h(Button, { kind: "quiet", icon: "leave", label: "Sign out", onClick: signOutEverywhere }),
 			),
 		),
 		h(FleetCommands),
@@ -128,6 +134,17 @@ function Alarm() {
 	);
 }
 
+/** A link that is opened in this tab signs it in as the link's operator. Returns what stops it. */
+function followLinks() {
+	const follow = () => {
+		const code = takeLinkCode();
+		if (code) signInByCode(code).catch(({ message }) => notify("Sign-in link", message, "bad"));
+	};
+	follow();
+	addEventListener("hashchange", follow);
+	return () => removeEventListener("hashchange", follow);
+}
+
 /** @param {{who: Me}} props */
 function Shell({ who }) {
 	const [name, ...path] = useStore(route);
@@ -135,13 +152,16 @@ function Shell({ who }) {
 	useEffect(followFleet, []);
 	useEffect(followEvents, []);
 	useEffect(followNews, []);
+	useEffect(followLinks, []);
+	const inert = useAsking() ? "" : undefined;
 	return h(
 		"div",
 		{ className: "app", "data-server": useStore(server) },
 		h(TopBar, { who, current: id }),
 		h(Alarm),
 		h(SafetyDock),
-		h("main", null, h(Boundary, { key: id }, h(View, { path }))),
+		h("main", { inert }, h(Boundary, { key: id }, h(View, { path }))),
+		h(Dialog),
 		h(Notices),
 	);
 }

@@ -137,7 +137,7 @@ test("the whole fleet is sent home from another view, by keys alone", async (t) 
 	await page.getByRole("dialog").waitFor();
 	await page.keyboard.press("Tab");
 	await page.keyboard.press("Enter");
-	await page.getByText("2 of 2 vehicles obeyed").waitFor();
+	await page.getByText("2 vehicles answered").waitFor();
 	await page
 		.getByRole("row")
 		.filter({ hasText: /quad1.*Return home/ })

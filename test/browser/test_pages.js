@@ -47,6 +47,8 @@ test("an admin adds an operator, changes its role and removes it", async (t) => 
 	await button(crew, "Hold all").waitFor();
 
 	await page.getByLabel("Role of crew").selectOption("viewer");
+	await button(page, "Change role").click();
+	await button(page.getByRole("dialog"), "Make viewer").click();
 	await button(crew, "Hold all").waitFor({ state: "detached" });
 	await button(page, "Remove").click();
 	await button(page.getByRole("dialog"), "Remove").click();

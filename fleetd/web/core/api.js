@@ -1,10 +1,11 @@
 /** Calls to the fleet API. The token stays in this file and in the tab's storage. */
+import { now } from "./clock.js";
 import { enterLane, laneOf, leaveLane } from "./lanes.js";
 import { useCallback, useEffect, useState } from "./react.js";
 import { Store } from "./store.js";
 
 const BASE = "/api/v1";
-const TOKEN_KEY = "muster.token";
+export const TOKEN_KEY = "muster.token";
 const READ_TIMEOUT_MS = 15_000;
 /** Longer than the slowest answer, which is to a job's start. */
 const WRITE_TIMEOUT_MS = 210_000;
@@ -13,10 +14,15 @@ export const TRANSFER_MS = 180_000;
 
 let token = sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY) ?? "";
 
+let hasHadOperator = false;
+
 /** Null while signed out. */
 export const me = new Store(/** @type {Me | null} */ (null));
 /** Why the last sign-in failed or ended. */
 export const signInProblem = new Store("");
+
+/** Counts the safety commands and the ends of jobs that this page sends. */
+export const safetyCommandsSent = new Store(0);
 
 export class ApiError extends Error {
 	/**
@@ -37,6 +43,7 @@ export class ApiError extends Error {
  */
 async function inTurn(method, path, { timeoutMs, unwanted }, send) {
 	const call = { lane: laneOf(method, path), stop: new AbortController() };
+	if (call.lane === "safety") safetyCommandsSent.set(safetyCommandsSent.value + 1);
 	const stop = () => call.stop.abort();
 	const usualMs = method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS;
 	const timer = setTimeout(stop, unwanted?.aborted ? 0 : (timeoutMs ?? usualMs));
@@ -125,16 +132,22 @@ export function openSocket(path) {
 }
 
 export const hasToken = () => token !== "";
+export const usesToken = (/** @type {string} */ other) => token === other;
 
 /** Asks whose the token is. Rejects only if the server cannot say. */
 export async function identify() {
+	const asked = token;
 	try {
 		const answer = await api("GET", "/me");
+		if (token !== asked) return;
 		if (answer.role === "plugin") signOut("That is a plugin's token.");
+		// Only a new page is sure to hold nothing of the last operator's.
+		else if (hasHadOperator && !me.value) location.reload();
 		else if (JSON.stringify(answer) !== JSON.stringify(me.value)) me.set(answer);
+		hasHadOperator ||= me.value !== null;
 	} catch (error) {
 		if (/** @type {ApiError} */ (error).status !== 401) throw error;
-		signOut("That token is not known, or has been replaced.");
+		if (token === asked) signOut("That token is not known, or has been replaced.");
 	}
 }
 
@@ -151,9 +164,9 @@ export async function signIn(given, remember) {
 }
 
 export function signOut(why = "") {
+	if (localStorage.getItem(TOKEN_KEY) === token) localStorage.removeItem(TOKEN_KEY);
+	sessionStorage.clear();
 	token = "";
-	sessionStorage.removeItem(TOKEN_KEY);
-	localStorage.removeItem(TOKEN_KEY);
 	signInProblem.set(why);
 	me.set(null);
 }
@@ -163,24 +176,26 @@ export const isAdmin = () => me.value?.role === "admin";
 
 /**
  * What a path gives. After a failure, `data` is still the last answer for that path.
+ * `at` is when `data` was asked for, on the page's clock.
  * @param {string | null} path Null asks for nothing.
  * @param {number} [everyMs] Asks again this long after each answer.
- * @returns {{data: any, error: ApiError | null, reload: () => void}}
+ * @returns {{data: any, at: number, error: ApiError | null, reload: () => void}}
  */
 export function useApi(path, everyMs) {
-	const nothing = { path, data: undefined, error: /** @type {ApiError | null} */ (null) };
+	const nothing = { path, data: undefined, at: 0, error: /** @type {ApiError | null} */ (null) };
 	const [state, setState] = useState(nothing);
 	const [round, setRound] = useState(0);
 	useEffect(() => {
 		let timer = 0;
 		let wanted = path !== null;
 		const ask = async () => {
+			const at = now();
 			const outcome = await api("GET", path ?? "").then(
-				(data) => ({ data, error: null }),
+				(data) => ({ data, at, error: null }),
 				(error) => ({ error }),
 			);
 			if (!wanted) return;
-			setState((last) => ({ data: last.path === path ? last.data : undefined, ...outcome, path }));
+			setState((last) => ({ ...(last.path === path ? last : nothing), ...outcome }));
 			if (everyMs) timer = setTimeout(ask, everyMs);
 		};
 		if (wanted) ask();

@@ -1,4 +1,4 @@
-import { Store } from "./store.js";
+import { Store, useStore } from "./store.js";
 
 const TICK_MS = 250;
 let lastGap = Date.now() - performance.now();
@@ -16,3 +16,9 @@ export function now() {
 /** For whatever must grow older while nothing arrives. */
 export const tick = new Store(now());
 setInterval(() => tick.set(now()), TICK_MS);
+
+/** @param {number} at A time from `now`. Gives the seconds since, and draws again as they rise. */
+export function useSecondsSince(at) {
+	useStore(tick);
+	return (now() - at) / 1000;
+}

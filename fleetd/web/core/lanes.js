@@ -9,6 +9,7 @@ const MOST_READS = 4;
 /** What waits on another program leaves room for the page's own reads. */
 const READS_BY_LANE = { read: MOST_READS, plugin: 2, camera: 1 };
 const SAFETY = /^\/(fleet|drones\/[^/]+)\/(hold|patrol_pause|return_home|land|kill)$/;
+const JOB = /^\/drones\/[^/]+\/job$/;
 
 /** @typedef {"safety" | "write" | "read" | "plugin" | "camera"} Lane */
 /** @typedef {{lane: Lane, stop: AbortController}} Call */
@@ -20,6 +21,7 @@ const waiting = new Map();
 
 /** @type {(method: string, path: string) => Lane} */
 export function laneOf(method, path) {
+	if (method === "DELETE" && JOB.test(path)) return "safety";
 	if (method !== "GET") return SAFETY.test(path) ? "safety" : "write";
 	return path.startsWith("/plugins/") ? "plugin" : path.includes("/snapshot") ? "camera" : "read";
 }

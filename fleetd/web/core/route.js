@@ -1,5 +1,6 @@
 /** Where the page is: #/VIEW/PART/PART. */
 import { views } from "./fleet.js";
+import { keptStore } from "./kept.js";
 import { Store } from "./store.js";
 
 const read = () => location.hash.split("/").slice(1).filter(Boolean);
@@ -7,10 +8,11 @@ const read = () => location.hash.split("/").slice(1).filter(Boolean);
 export const route = new Store(read());
 
 /** The vehicle that the safety commands go to. It stays selected in every view. */
-export const selected = new Store(/** @type {string | null} */ (null));
+export const selected = keptStore("selected", /** @type {string | null} */ (null));
 
 function follow() {
-	route.set(read());
+	const parts = read();
+	if (`${parts}` !== `${route.value}`) route.set(parts);
 	const [view, name] = route.value;
 	if (view === "fleet" && name && name !== "-") selected.set(name);
 }

@@ -18,6 +18,7 @@ interface Task {
 	outcome: string;
 	item: number;
 	items: number;
+	interrupted?: boolean;
 	text: string;
 }
 
@@ -52,6 +53,8 @@ interface View {
 	capabilities: { modes: { name: string; registered: boolean; heartbeat_fresh: boolean }[] } | null;
 	detections: any;
 	out_of_service: string | null;
+	stopped: { by: string; time: string; command: string } | null;
+	ended_early: { command: string; job: string | null; outcome: string; reason: string; time: string } | null;
 	task: Task | null;
 	commands: Record<string, true | string>;
 	ages: Record<AgeGroup, Maybe>;
@@ -151,6 +154,8 @@ interface Drawing {
 	home?: LatLon | null;
 	onShape?: (shape: Shape, event: ShapeEvent) => void;
 	onClick?: (place: Place) => void;
+	/** A safety command asks the owner to take no more clicks. */
+	onCancel?: () => void;
 	clickHint?: string;
 }
 

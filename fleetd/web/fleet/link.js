@@ -1,5 +1,7 @@
 /** How the way to a vehicle is doing, and what an aircraft's settings still need. */
 import { api, mayCommand, request, useApi } from "../core/api.js";
+import { useSecondsSince } from "../core/clock.js";
+import { LOST_S } from "../core/fleet.js";
 import { age, duration, number, sentence, time, words } from "../core/format.js";
 import { Fragment, h, memo, useState } from "../core/react.js";
 import { Button, Facts, Note, Pill, Problem, Section, Table } from "../ui/kit.js";
@@ -28,20 +30,24 @@ function LinkSwitch({ name, state }) {
 	);
 }
 
-/** @param {{name: string, link: any}} props */
-function LinkState({ name, link }) {
+/** @param {{name: string, link: any, at: number}} props */
+function LinkState({ name, link, at }) {
+	const oldness = link.age_s + useSecondsSince(at);
 	const since = (/** @type {Maybe} */ seconds) =>
-		typeof seconds === "number" && `${age(seconds + link.age_s)} ago`;
+		typeof seconds === "number" && `${age(seconds + oldness)} ago`;
 	const tone = link.state === "up" ? "ok" : link.state === "released" ? "plain" : "bad";
+	const state = sentence(words(link.state));
+	const isOld = oldness >= LOST_S;
 	return h(
 		Section,
-		{ title: "Link", actions: h(Pill, { tone }, sentence(words(link.state))) },
+		{ title: "Link", actions: isOld ? h("s", null, state) : h(Pill, { tone }, state) },
+		isOld && h(Note, { tone: "warn" }, `What this tab shows is ${age(oldness)} old.`),
 		link.state !== "up" && h(Note, { tone: "warn" }, sentence(link.reason)),
 		h(Facts, {
 			rows: [
 				["Way", link.transport],
 				["Peer", link.peer],
-				["In this state for", duration(link.state_age_s + link.age_s)],
+				["In this state for", duration(link.state_age_s + oldness)],
 				["Next attempt", link.retry_in_s && `in ${duration(link.retry_in_s)}`],
 				["Last frame", since(link.frame_age_s)],
 				["Round trip", link.round_trip_ms && `${number(link.round_trip_ms, 1)} ms`],
@@ -133,13 +139,13 @@ function Doctor({ name }) {
 }
 
 const Link = memo((/** @type {{name: string}} */ { name }) => {
-	const { data, error } = useApi(`/drones/${name}/link`, 1000);
+	const { data, at, error } = useApi(`/drones/${name}/link`, 1000);
 	const link = error ? null : data;
 	return h(
 		Fragment,
 		null,
 		h(Problem, { error }),
-		link && h(LinkState, { name, link }),
+		link && h(LinkState, { name, link, at }),
 		data && h(ConnectionLog, { log: data.log ?? [] }),
 		h(Doctor, { name }),
 		link && h(LinkFigures, { link }),

@@ -5,7 +5,8 @@ import { hrefOf, selected } from "../core/route.js";
 import { usePart, useStore } from "../core/store.js";
 import { Icon, iconOfKind } from "../ui/icons.js";
 import { classes, Input } from "../ui/kit.js";
-import { Age, doing, isBatteryLow, Reported } from "./state.js";
+import { Age, Doing, doing, isBatteryLow, Reported } from "./state.js";
+import { ReleaseAll } from "./stopped.js";
 
 const FEW = 8;
 
@@ -25,7 +26,8 @@ function Details({ name }) {
 		h(
 			"span",
 			{ className: "doing" },
-			h(Reported, { view }, doing(view)),
+			h(Doing, { view }),
+			view.stopped && h("b", { className: "stop-mark" }, " · stopped"),
 			who && !doing(view).endsWith(who) && h("span", { className: "who" }, ` · ${who}`),
 		),
 		h("span", { className: "charge" }, h(Reported, { view, group: "battery" }, charge)),
@@ -79,6 +81,7 @@ export function VehicleList({ tab }) {
 			h("h3", null, "Vehicles"),
 			h("span", { className: "online" }, `${online} of ${count} online`),
 		),
+		h(ReleaseAll),
 		(count > FEW || filter) &&
 			h(Input, {
 				type: "search",

@@ -2,7 +2,7 @@
 import { api, command, mayCommand } from "../core/api.js";
 import { homeOf, placeOf } from "../core/fleet.js";
 import { latLon, number, words } from "../core/format.js";
-import { h, useEffect, useState } from "../core/react.js";
+import { h, useEffect, useRef, useState } from "../core/react.js";
 import { liveMap } from "../map/field.js";
 import { Button, Facts, Field, Form, Input, Section, Select } from "../ui/kit.js";
 import { confirm, run } from "../ui/notices.js";
@@ -15,31 +15,64 @@ const JOB_FATES = [
 	["return", "Is sent home"],
 ];
 
+const TAKEOFF_M = 10;
+
+/** @type {(view: View, height: string) => string} */
+function takeoffWords({ landed_state, position: { altitude } }, height) {
+	const to = Number(height || TAKEOFF_M);
+	if (landed_state !== "AIRBORNE" || altitude === null)
+		return `It climbs to ${to} m and holds there.`;
+	const way = to < altitude ? "descends" : "climbs";
+	return `It is in the air already. It ${way} from ${number(altitude)} m to ${to} m and holds there.`;
+}
+
+/** @type {(view: View, verb: string, height: string, radius: string) => string} */
+function promptOf({ name, kind }, verb, height, radius) {
+	const level = kind === "rover" ? "" : height ? ` at ${height} m` : " at its present height";
+	return verb === "orbit"
+		? `Click the centre for ${name} to orbit${level}, ${radius || "20"} m around it`
+		: `Click where ${name} is to go${level}`;
+}
+
 /** @param {{view: View}} props */
 function Commands({ view }) {
 	const { name, kind } = view;
 	const flies = kind !== "rover";
 	const [height, setHeight] = useState("");
 	const [radius, setRadius] = useState("20");
-	useEffect(() => () => liveMap.cancelPick(), []);
+	const [picking, setPicking] = useState(/** @type {{verb: string} | null} */ (null));
 	const altitude = (flies && height) || undefined;
+	// What is typed while the map waits for its click counts, and the prompt shows it.
+	const entered = useRef({});
+	entered.current = { altitude, radius: (picking?.verb === "orbit" && radius) || undefined };
+	const prompt = picking && promptOf(view, picking.verb, height, radius);
+	useEffect(() => void (prompt && liveMap.rewordPick(prompt)), [prompt]);
+	useEffect(() => () => liveMap.cancelPick(), []);
 	/** @type {(title: string, verb: string, text: string, args?: object) => Promise<unknown>} */
 	const ask = async (title, verb, text, args) =>
-		(await confirm({ title: `${title} ${name}?`, text, action: title })) &&
+		(await confirm({ title: `${title} ${name}?`, text, action: title, vehicle: name })) &&
 		run(`${title} ${name}`, () => command(name, verb, args));
-	/** @type {(title: string, verb: string, args: object) => Promise<unknown>} */
-	const toPlace = async (title, verb, args) => {
-		const place = await liveMap.pick(`${title}: click where`, homeOf(name));
-		if (!place) return;
-		const { north, east } = place;
-		return run(`${title}: ${name}`, () => command(name, verb, { north, east, altitude, ...args }));
+	/** @type {(title: string, verb: string) => Promise<unknown>} */
+	const toPlace = async (title, verb) => {
+		const mine = { verb };
+		setPicking(mine);
+		const place = await liveMap.pick(promptOf(view, verb, height, radius), homeOf(name), name);
+		const args = place && { north: place.north, east: place.east, ...entered.current };
+		setPicking((last) => (last === mine ? null : last));
+		return args && run(`${title}: ${name}`, () => command(name, verb, args));
 	};
-	const climb = `It climbs to ${height || 10} m and holds there.`;
+	/** @type {typeof reasonAgainstSteering} */
+	const why = (_, verb) =>
+		reasonAgainstSteering(view, verb) ||
+		(verb === "takeoff" && view.landed_state === "AIRBORNE" && !height
+			? "It is in the air. Give a height to send it to"
+			: "");
+	const climb = takeoffWords(view, height);
 	/** @type {[string, string, () => unknown][]} */
 	const commands = [
 		["takeoff", "Take off", () => ask("Take off", "takeoff", climb, { altitude })],
-		["goto", "Go to", () => toPlace("Go to", "goto", {})],
-		["orbit", "Orbit", () => toPlace("Orbit", "orbit", { radius })],
+		["goto", "Go to", () => toPlace("Go to", "goto")],
+		["orbit", "Orbit", () => toPlace("Orbit", "orbit")],
 		["arm", "Arm", () => ask("Arm", "arm", "Its motors may start.")],
 		["disarm", "Disarm", () => ask("Disarm", "disarm", "Its motors stop.")],
 	];
@@ -47,7 +80,7 @@ function Commands({ view }) {
 		.filter(([verb]) => flies || verb !== "takeoff")
 		.map(([verb, text, onClick]) => ({ name: verb, text, onClick }));
 	const buttons = offered.map(({ name: verb, text, onClick }) =>
-		h(Button, { key: verb, disabled: reasonAgainstSteering(view, verb) !== "", onClick }, text),
+		h(Button, { key: verb, disabled: why(view, verb) !== "", onClick }, text),
 	);
 	const amount = (/** @type {string} */ label, /** @type {Parameters<typeof Input>[0]} */ props) =>
 		h(Field, { label }, h(Input, { type: "number", min: 2, ...props }));
@@ -61,7 +94,7 @@ function Commands({ view }) {
 			amount("Orbit radius (m)", { value: radius, onChange: setRadius }),
 		),
 		h("div", { className: "manual-commands" }, buttons),
-		h(Reasons, { view, commands: offered, why: reasonAgainstSteering }),
+		h(Reasons, { view, commands: offered, why }),
 	);
 }
 
@@ -105,7 +138,10 @@ function Service({ view: { name, out_of_service, job } }) {
 			? h(Button, { onClick: () => change({ in_service: true }) }, "Put back in service")
 			: h(
 					Form,
-					{ onSubmit: () => change({ in_service: false, reason: reason || undefined, jobs }) },
+					{
+						onSubmit: () => change({ in_service: false, reason: reason || undefined, jobs }),
+						noEnter: Boolean(job),
+					},
 					h(Field, { label: "Reason" }, h(Input, { value: reason, onChange: setReason, size: 14 })),
 					job &&
 						h(

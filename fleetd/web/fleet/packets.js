@@ -1,9 +1,10 @@
 /** A rover's boards, and the RoveComm packets that pass. */
 import { api, mayCommand, useApi } from "../core/api.js";
-import { now } from "../core/clock.js";
+import { now, tick, useSecondsSince } from "../core/clock.js";
 import { ageTone } from "../core/fleet.js";
 import { age, number } from "../core/format.js";
 import { Fragment, h, memo, useEffect, useState } from "../core/react.js";
+import { useStore } from "../core/store.js";
 import { Button, Check, Input, Pill, Problem, Section, Table } from "../ui/kit.js";
 import { run } from "../ui/notices.js";
 
@@ -28,11 +29,12 @@ function usePackets(name, paused) {
 		let after = "";
 		const poll = async () => {
 			try {
+				const askedAt = now();
 				const answer = await api("GET", `/drones/${name}/rove/packets?after=${after}`);
 				/** @type {Packet[]} */
 				const fresh = answer.packets.reverse();
 				const goesOn = after !== "";
-				for (const packet of fresh) packet.at = now() - packet.age_ms;
+				for (const packet of fresh) packet.at = askedAt - packet.age_ms;
 				after = `${answer.next}`;
 				if (wanted)
 					setState(({ packets }) => ({
@@ -68,6 +70,7 @@ function Traffic({ name }) {
 	const [paused, setPaused] = useState(false);
 	const [latestOnly, setLatestOnly] = useState(true);
 	const { packets, error } = usePackets(name, paused);
+	useStore(tick);
 	const titleOf = (/** @type {Packet} */ packet) => packet.name || `Unknown ${packet.id}`;
 	const matching = packets.filter((packet) =>
 		`${titleOf(packet)} ${packet.id}`.toLowerCase().includes(filter.trim().toLowerCase()),
@@ -114,7 +117,8 @@ function Traffic({ name }) {
 
 /** @param {{name: string}} props */
 function Boards({ name }) {
-	const { data, error } = useApi(`/drones/${name}/rove`, 1000);
+	const { data, at, error } = useApi(`/drones/${name}/rove`, 1000);
+	const oldness = useSecondsSince(at);
 	const ping = (/** @type {string} */ board) =>
 		run(`Ping ${board}`, async () => {
 			const answer = await api("POST", `/drones/${name}/rove/ping`, { board });
@@ -124,7 +128,7 @@ function Boards({ name }) {
 	/** @type {{name: string, address: string, age_ms: Maybe}[]} */
 	const boards = error ? [] : (data?.boards ?? []);
 	const rows = boards.map(({ name: board, address, age_ms }) => {
-		const seconds = (age_ms ?? Infinity) / 1000;
+		const seconds = (age_ms ?? Infinity) / 1000 + oldness;
 		return {
 			key: board,
 			cells: [

@@ -6,10 +6,10 @@ import { h, useId } from "../core/react.js";
 import { hrefOf, selected } from "../core/route.js";
 import { useStore } from "../core/store.js";
 import { Icon, iconOfKind } from "../ui/icons.js";
-import { Button, classes } from "../ui/kit.js";
+import { Button, classes, Pill } from "../ui/kit.js";
 import { confirm, run } from "../ui/notices.js";
 import { Reasons, reasonAgainst } from "./reasons.js";
-import { Age, doing, Reported } from "./state.js";
+import { Age, Doing } from "./state.js";
 
 /** @type {{name: string, text: string, icon: import("../ui/icons.js").IconName}[]} */
 const SAFETY = [
@@ -78,7 +78,8 @@ export function SafetyDock() {
 			{ className: "dock-vehicle", href: hrefOf("fleet", view.name) },
 			h(Icon, { name: iconOfKind(view.kind) }),
 			h("strong", null, view.name),
-			h(Reported, { view }, doing(view)),
+			h(Doing, { view }),
+			view.stopped && h(Pill, { tone: "warn" }, "Stopped"),
 			h(Age, { view }),
 		),
 		h(Reasons, { view, commands }),
@@ -86,18 +87,38 @@ export function SafetyDock() {
 	);
 }
 
-/** @type {(title: string, name: string) => Promise<boolean>} Names each vehicle that did not obey. */
-const commandAll = (title, name) =>
-	run(title, async () => {
-		/** @type {{results: {drone: string, ok: boolean, message: string}[]}} */
-		const { results } = await api("POST", `/fleet/${name}`, {});
-		const failed = results.filter(({ ok }) => !ok);
-		const summary = `${results.length - failed.length} of ${plural(results.length, "vehicle")} obeyed.`;
-		if (!failed.length) return { message: summary };
-		throw new Error(
-			[summary, ...failed.map((each) => `${each.drone}: ${each.message}`)].join("\n"),
-		);
-	});
+/** @typedef {{drone: string, ok: boolean, message: string}} Answer */
+
+/** @param {Answer[]} answers One line for each thing that was said, after those that said it. */
+function linesOf(answers) {
+	/** @type {Map<string, string[]>} */
+	const sharing = new Map();
+	for (const { drone, message } of answers) {
+		if (!sharing.has(message)) sharing.set(message, []);
+		sharing.get(message)?.push(drone);
+	}
+	return [...sharing].map(([message, names]) => `${names.join(", ")}: ${message}`);
+}
+
+/**
+ * Shows each vehicle's own answer, the failures first, until that is dismissed.
+ * @type {(title: string, name: string, body?: object) => Promise<boolean>}
+ */
+export const commandAll = (title, name, body = {}) =>
+	run(
+		title,
+		async () => {
+			/** @type {{results: Answer[]}} */
+			const { results } = await api("POST", `/fleet/${name}`, body);
+			const failed = results.filter(({ ok }) => !ok);
+			const summary = failed.length
+				? `Failed for ${failed.length} of ${plural(results.length, "vehicle")}.`
+				: `${plural(results.length, "vehicle")} answered.`;
+			const lines = [summary, ...linesOf(failed), ...linesOf(results.filter(({ ok }) => ok))];
+			return { message: lines.join("\n"), tone: failed.length ? "bad" : "plain" };
+		},
+		{ stays: true },
+	);
 
 export function FleetCommands() {
 	useStore(me);

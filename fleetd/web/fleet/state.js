@@ -1,7 +1,7 @@
 /** A vehicle's state in a few words, and its age. */
 import { tick } from "../core/clock.js";
 import { ageOf, ageTone, FRESH_S, LOST_S } from "../core/fleet.js";
-import { age } from "../core/format.js";
+import { age, number, words } from "../core/format.js";
 import { h } from "../core/react.js";
 import { usePart } from "../core/store.js";
 
@@ -20,8 +20,36 @@ const MODES = {
 /** @param {View} view */
 export const isBatteryLow = ({ battery }) => ["LOW", "CRITICAL"].includes(battery.warning);
 
+/** @type {Record<string, string | undefined>} */
+const TASKS = { return_home: "return", land: "landing", goto: "trip" };
+
+/** @param {string} command */
+export const taskName = (command) => TASKS[command] ?? words(command);
+
+/** @param {View} view Whether it would go on with a route though it were told to hold. */
+export const ignoresStops = ({ armed, online, mode, commands }) =>
+	Boolean(armed && online) && ["PATROL", "AUTO_MISSION"].includes(mode) && commands.hold !== true;
+
 /** @param {View} view */
-export function doing({ kind, armed, mode, mode_name, landed_state, failsafe, task }) {
+export const fliesOn = (view) => Boolean(view.stopped) && ignoresStops(view);
+
+/** @param {View} view */
+export const whyItFliesOn = ({ commands }) =>
+	`It cannot be stopped from here: ${commands.hold}. Take it back with the radio.`;
+
+/** @param {View} view What it was told to do says nothing of what it does now. */
+const isUnheard = ({ armed, online, task }) => Boolean(armed && (!online || task?.interrupted));
+
+/** @param {View} view */
+export function lastSeen({ armed, velocity: { north, east } }) {
+	if (!armed || north === null || east === null) return "";
+	return `It was last seen at ${number(Math.hypot(north, east), 1)} m/s.`;
+}
+
+/** @param {View} view */
+export function doing(view) {
+	const { kind, armed, mode, mode_name, landed_state, failsafe, task } = view;
+	if (isUnheard(view)) return "No contact";
 	if (failsafe) return "Failsafe";
 	if (task?.phase === "waiting") return "Waiting";
 	if (task?.phase === "preparing") return "Preparing";
@@ -30,6 +58,12 @@ export function doing({ kind, armed, mode, mode_name, landed_state, failsafe, ta
 	if (task?.command === "goto" && task.phase === "running") return "On its way";
 	return MODES[mode] ?? mode_name ?? "Unknown";
 }
+
+/** @param {{view: View}} props */
+export const Doing = ({ view }) =>
+	isUnheard(view)
+		? h("span", { className: "bad-text" }, doing(view))
+		: h(Reported, { view }, doing(view));
 
 /** @param {{view: View, group?: AgeGroup}} props */
 export function Age({ view, group }) {

@@ -3,25 +3,31 @@ import { api, command, mayCommand, me } from "../core/api.js";
 import { tick } from "../core/clock.js";
 import { jobs, plugins } from "../core/events.js";
 import { ageOf, LOST_S, server } from "../core/fleet.js";
-import { duration, sentence, words } from "../core/format.js";
+import { duration, sentence, time, words } from "../core/format.js";
 import { h } from "../core/react.js";
 import { usePart, useStore } from "../core/store.js";
 import { Button, Pill, Progress } from "../ui/kit.js";
 import { confirm, run } from "../ui/notices.js";
 import { Readings } from "./readings.js";
-import { Age, doing, Reported } from "./state.js";
+import { Age, Doing, fliesOn, lastSeen, Reported, taskName, whyItFliesOn } from "./state.js";
+import { release, Stopped } from "./stopped.js";
 
 /** @param {{view: View}} props */
 function Conditions({ view }) {
 	const silence = usePart(tick, () => (ageOf(view) < LOST_S ? 0 : Math.floor(ageOf(view))));
 	const reasons = view.failsafe_reasons.map(words).join(", ");
 	const unheard = Number.isFinite(silence)
-		? `Nothing heard for ${duration(silence)}. It may still be moving.`
+		? `Nothing heard for ${duration(silence)}. It may still be moving. ${lastSeen(view)}`
 		: "Nothing has been heard from it yet.";
+	const end = view.ended_early;
+	const early =
+		end && `Its ${taskName(end.command)} ended early at ${time(end.time)}: ${end.reason}`;
 	/** @type {[unknown, import("../ui/kit.js").Tone, string][]} */
 	const conditions = [
 		[silence && server.value !== "lost", "bad", unheard],
 		[view.failsafe, "bad", reasons ? `Failsafe: ${reasons}.` : "Failsafe."],
+		[early, view.armed ? "bad" : "plain", `${early}`],
+		[fliesOn(view), "bad", `It flies on. ${whyItFliesOn(view)}`],
 		[!view.arbiter_online, "bad", "Its jobd is away, so commands are not sent."],
 		[view.task?.phase === "waiting", "warn", sentence(view.task?.text || "waiting for the pilot")],
 		[view.out_of_service, "warn", `Out of service: ${view.out_of_service}`],
@@ -32,7 +38,7 @@ function Conditions({ view }) {
 }
 
 /** @param {{view: View}} props */
-function Control({ view: { name, controller, job } }) {
+function Control({ view: { name, controller, job, stopped } }) {
 	const isMine = controller === useStore(me)?.operator;
 	const path = `/drones/${name}/control`;
 	const take = async () => {
@@ -41,7 +47,6 @@ function Control({ view: { name, controller, job } }) {
 			return;
 		await run(`Take control of ${name}`, () => api("POST", path, { force: controller !== null }));
 	};
-	const release = () => run(`Release ${name}`, () => api("DELETE", path));
 	return h(
 		"div",
 		{ className: "row spread nowrap control" },
@@ -51,17 +56,22 @@ function Control({ view: { name, controller, job } }) {
 			h("strong", null, isMine ? "You" : (controller ?? "Nobody")),
 			isMine ? " have control" : " has control",
 		),
+		// The stop has its own button, which releases control too.
 		mayCommand() &&
+			!(isMine && stopped) &&
 			h(
 				Button,
-				{ onClick: isMine ? release : take },
+				{ onClick: isMine ? () => release(name) : take },
 				isMine ? "Release" : controller ? "Take over" : "Take control",
 			),
 	);
 }
 
+/** @param {View} view */
+export const isAtWork = ({ job, task }) => Boolean(job || (task && task.phase !== "ended"));
+
 /** @param {{view: View}} props */
-function Work({ view }) {
+export function Work({ view }) {
 	const { name, task } = view;
 	const job = usePart(jobs, (all) => (view.job ? all[name] : undefined));
 	const plugin = usePart(plugins, (all) => all.find(({ id }) => id === view.job)?.name);
@@ -104,12 +114,13 @@ export function Summary({ view }) {
 			"header",
 			null,
 			h("h2", null, name),
-			h("strong", null, h(Reported, { view }, doing(view))),
+			h("strong", null, h(Doing, { view })),
 			armed && h(Pill, { tone: "busy" }, h(Reported, { view }, "Armed")),
 			h(Age, { view }),
 			h("p", { className: "muted" }, about.filter(Boolean).join(" · ")),
 		),
 		h(Conditions, { view }),
+		h(Stopped, { view }),
 		h(Readings, { view }),
 		h(Work, { view }),
 		h(Control, { view }),

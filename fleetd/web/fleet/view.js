@@ -58,25 +58,30 @@ function FollowButton({ name }) {
 	});
 }
 
-/** @param {{path: string[]}} props */
-export function FleetView({ path: [, tab = "job"] }) {
-	const name = useStore(selected);
-	const home = usePart(views, () => homeOf(name ?? ""));
+/** The map with the vehicles on it. @param {{home: LatLon | null, children?: React.ReactNode}} props */
+export function LiveMap({ home, children }) {
 	const anyPlaced = usePart(views, (all) => [...all.values()].some(placeOf));
-	const editsFence = tab === "fence" && isAdmin();
 	useEffect(() => addTraffic(liveMap), []);
 	useEffect(() => {
 		if (anyPlaced && !hasFitted) showEverything();
 		hasFitted ||= anyPlaced;
 	}, [anyPlaced]);
+	return h(MapView, { field: liveMap, home, onFit: showEverything }, children);
+}
+
+/** @param {{path: string[]}} props */
+export function FleetView({ path: [, tab = "job"] }) {
+	const name = useStore(selected);
+	const home = usePart(views, () => homeOf(name ?? ""));
+	const editsFence = tab === "fence" && isAdmin();
 	const toggleFence = () => go("fleet", name ?? "-", editsFence ? null : "fence");
 	return h(
 		"div",
 		{ className: "fleet" },
 		h(VehicleList, { tab: editsFence ? "job" : tab }),
 		h(
-			MapView,
-			{ field: liveMap, home, onFit: showEverything },
+			LiveMap,
+			{ home },
 			h(FollowButton, { name }),
 			isAdmin() &&
 				h(Button, {

@@ -10,7 +10,7 @@ const VEHICLE_READS = [undefined, "job", "patrol", "sightings", "flights"];
 const JOB_COMMANDS = ["hold", "resume", "land", "return_home", "patrol_pause", "patrol_resume"];
 const FLIGHT_COMMANDS = [...JOB_COMMANDS, "takeoff", "goto", "orbit", "patrol"];
 
-/** @typedef {Pick<ScreenState, "part" | "plugin" | "drone" | "job"> & Pick<PluginInfo, "source">} Scope */
+/** @typedef {Pick<ScreenState, "part" | "plugin" | "drone" | "tab" | "job"> & Pick<PluginInfo, "source">} Scope */
 /** @typedef {{method: string, path: string, body?: any}} Call */
 /** @typedef {{question: string, detail: string}} Consent What the operator must agree to first. */
 /** @typedef {Call & {consent?: Consent}} Permit */
@@ -38,7 +38,8 @@ function permitOnVehicle({ part, plugin, drone, job }, call, action) {
 
 /** @type {(scope: Scope, call: Call, parts: string[]) => Permit | null} */
 function permitWrite(scope, call, [top, name, ...rest]) {
-	if (scope.part === "overlay" || !WRITES.includes(call.method) || !rest.length) return null;
+	const isHidden = scope.part === "overlay" || (scope.part === "Work" && !scope.tab);
+	if (isHidden || !WRITES.includes(call.method) || !rest.length) return null;
 	if (top === "plugins" && name === scope.plugin)
 		return rest[0] !== "drones" || rest[1] === scope.drone ? call : null;
 	if (scope.source === "bundled" && call.method === "POST" && call.path === NEW_INCIDENT) {

@@ -1,9 +1,9 @@
 /** One part of a plugin's screen, in a frame that has no origin, no storage and no network. */
 import { mayCommand, me, useApi } from "../core/api.js";
 import { useEvents } from "../core/events.js";
-import { homeOf, useView } from "../core/fleet.js";
+import { homeOf, useView, views } from "../core/fleet.js";
 import { h, useEffect, useMemo, useRef, useState } from "../core/react.js";
-import { useStore } from "../core/store.js";
+import { usePart, useStore } from "../core/store.js";
 import { Button, Note } from "../ui/kit.js";
 import { theme } from "../ui/theme.js";
 import { readFor } from "./calls.js";
@@ -19,18 +19,36 @@ const ALL_PLAIN = new URLSearchParams(location.search).has("plain");
  * @property {PluginInfo} plugin
  * @property {ScreenPart} part
  * @property {string} drone
+ * @property {string} [tab] Which of its Work tabs it shows. With none, the frame is hidden.
  * @property {Job | null} [job]
  * @property {LatLon | null} [home] By default, the vehicle's present one.
  * @property {string} [obstacle]
  * @property {import("../map/field.js").FieldMap} map
  * @property {(text: string) => void} [onStatus]
  * @property {() => void} [onDrawn]
+ * @property {(titles: string[]) => void} [onTabs]
  */
 
+/** @type {(wanted: boolean) => ScreenState["vehicles"]} The same list until it changes. */
+function useVehicles(wanted) {
+	const json = usePart(views, (all) =>
+		JSON.stringify(
+			[...(wanted ? all.values() : [])].map(({ name, kind, site }) => ({
+				name,
+				kind,
+				site,
+				home: homeOf(name),
+			})),
+		),
+	);
+	return useMemo(() => JSON.parse(json), [json]);
+}
+
 /** @type {(props: Props) => ScreenState} */
-function useScreenState({ plugin, part, drone, job = null, home: given, obstacle = "" }) {
+function useScreenState({ plugin, part, drone, tab = "", job = null, home: given, obstacle = "" }) {
 	const d = useView(drone) ?? null;
 	const home = given ?? homeOf(drone);
+	const vehicles = useVehicles(tab !== "");
 	const who = useStore(me);
 	const shade = useStore(theme);
 	const follows = job?.status === "running" && plugin.onboard_mode;
@@ -40,15 +58,29 @@ function useScreenState({ plugin, part, drone, job = null, home: given, obstacle
 	return useMemo(
 		() => ({
 			...{ part, plugin: plugin.id, drone, d, home, job, mission, geofenceRadius, obstacle },
-			...{ operator: who?.operator ?? "", mayCommand: mayCommand(), theme: shade },
+			...{ operator: who?.operator ?? "", mayCommand: mayCommand(), theme: shade, tab, vehicles },
 		}),
-		[part, plugin.id, drone, d, home, job, mission, geofenceRadius, obstacle, who, shade],
+		[
+			part,
+			plugin.id,
+			drone,
+			d,
+			home,
+			job,
+			mission,
+			geofenceRadius,
+			obstacle,
+			who,
+			shade,
+			tab,
+			vehicles,
+		],
 	);
 }
 
 /** @param {Props & {source: string, onFailure: (why: string) => void}} props */
 function Frame(props) {
-	const { plugin, source, part, map, onStatus, onDrawn, onFailure } = props;
+	const { plugin, source, part, map, onStatus, onDrawn, onTabs, onFailure } = props;
 	const state = useScreenState(props);
 	const session = useRef(/** @type {Session | null} */ (null));
 	const [height, onHeight] = useState(0);
@@ -57,7 +89,7 @@ function Frame(props) {
 	/** @param {React.SyntheticEvent<HTMLIFrameElement>} event */
 	const onLoad = ({ currentTarget }) => {
 		if (session.current) return onFailure("it left its page");
-		const stage = { map, onHeight, onFailure, onStatus, onDrawn };
+		const stage = { map, onHeight, onFailure, onStatus, onDrawn, onTabs };
 		session.current = new Session(currentTarget, { plugin, source, state }, stage);
 	};
 	return h("iframe", {
@@ -65,7 +97,7 @@ function Frame(props) {
 		title: part === "overlay" ? `${plugin.name} on the map` : plugin.name,
 		src: "/web/host/frame.html",
 		sandbox: "allow-scripts allow-forms",
-		hidden: part === "overlay",
+		hidden: part === "overlay" || (part === "Work" && !props.tab),
 		style: { height },
 		onLoad,
 	});

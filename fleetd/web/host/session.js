@@ -1,6 +1,7 @@
 /** The page's end of the line to one frame. Nothing that comes down it is trusted. */
 import { ApiError } from "../core/api.js";
-import { confirm, isAsking, run } from "../ui/notices.js";
+import { confirm, isAsking } from "../ui/dialog.js";
+import { run } from "../ui/notices.js";
 import { readFor, writeFor } from "./calls.js";
 import { permit } from "./policy.js";
 
@@ -11,6 +12,8 @@ const MOST_TEXT = 300;
 const MOST_SHAPE_BYTES = 500_000;
 const MOST_STORED_BYTES = 64_000;
 const MOST_HEIGHT = 20_000;
+const MOST_TABS = 4;
+const MOST_TITLE = 24;
 
 /**
  * @typedef {object} Stage Where a screen shows itself.
@@ -19,6 +22,7 @@ const MOST_HEIGHT = 20_000;
  * @property {(why: string) => void} onFailure
  * @property {(text: string) => void} [onStatus]
  * @property {() => void} [onDrawn]
+ * @property {(titles: string[]) => void} [onTabs]
  */
 
 /** @type {Map<string, string>} What each plugin's screens have put in localStorage. */
@@ -27,6 +31,9 @@ let lastOwner = 0;
 
 /** @param {unknown} value */
 const text = (value) => (typeof value === "string" ? value.slice(0, MOST_TEXT) : "");
+
+/** @param {unknown} value */
+const isTitle = (value) => typeof value === "string" && value !== "" && value.length <= MOST_TITLE;
 
 export class Session {
 	#owner = `screen ${++lastOwner}`;
@@ -130,6 +137,10 @@ export class Session {
 				return this.#call(message);
 			case "pick":
 				return this.#pick(text(message.prompt));
+			case "confirm":
+				return this.#confirm(message.question);
+			case "tabs":
+				return this.stage.onTabs?.(message.titles.filter(isTitle).slice(0, MOST_TABS));
 			case "draw":
 				return this.#takeDrawing(message);
 			case "run":
@@ -170,28 +181,47 @@ export class Session {
 	}
 
 	/**
-	 * A question covers the safety commands, so an installed screen that was refused asks no more.
+	 * A question covers the view, so an installed screen that was refused asks no more.
 	 * Nor does one take the place of another, which the operator may be about to answer.
-	 * @type {(consent: import("./policy.js").Consent) => Promise<boolean>}
+	 * @type {(question: import("../ui/dialog.js").Question) => Promise<boolean>}
 	 */
-	async #consents({ question, detail }) {
-		if (!this.#mayAsk || isAsking() || detail.length > 10 * MOST_TEXT) return false;
+	async #ask(question) {
+		if (!this.#mayAsk || isAsking() || this.frame.hidden) return false;
 		this.#mayAsk = false;
-		const said = `The screen of ${this.plugin.name} asks for this in your name. ${detail}`;
-		const agreed = await confirm({ title: question, text: said, action: "Send" });
+		const agreed = await confirm(question);
 		this.#mayAsk = agreed || this.plugin.source === "bundled";
 		return agreed && !this.#closing.signal.aborted;
 	}
 
+	/** @type {(consent: import("./policy.js").Consent) => Promise<boolean>} */
+	async #consents({ question, detail }) {
+		if (detail.length > 10 * MOST_TEXT) return false;
+		const said = `The screen of ${this.plugin.name} asks for this in your name. ${detail}`;
+		return this.#ask({ title: question, text: said, action: "Send", vehicle: this.state.drone });
+	}
+
+	/** The title begins with the plugin's name, so that no screen asks as the page. @param {any} asked */
+	#confirm(asked) {
+		return this.#ask({
+			title: `${this.plugin.name}: ${text(asked.title)}`,
+			text: text(asked.text),
+			action: text(asked.action).slice(0, 2 * MOST_TITLE) || "Go on",
+			danger: asked.danger === true,
+		});
+	}
+
 	/** @param {string} prompt */
 	async #pick(prompt) {
-		if (this.state.part === "overlay") return null;
+		const { part, home, drone } = this.state;
+		if (this.frame.hidden) return null;
 		this.#picks++;
-		const place = await this.stage.map.pick(prompt, this.state.home);
+		// A place in the Work view is for no vehicle in particular, and needs no home.
+		const isForFleet = part === "Work";
+		const place = await this.stage.map.pick(prompt, home, isForFleet ? undefined : drone);
 		this.#picks--;
 		// On a phone the map has scrolled the screen away, and typed coordinates took the keyboard.
 		if (place) this.#comeBack();
-		return place && Number.isFinite(place.north) ? place : null;
+		return place && (isForFleet || Number.isFinite(place.north)) ? place : null;
 	}
 
 	#comeBack() {
@@ -203,7 +233,7 @@ export class Session {
 	#takeDrawing({ json, clickHint }) {
 		if (typeof json !== "string" || json.length > MOST_SHAPE_BYTES)
 			return this.#fail("it drew more than the 500 kB that the map takes");
-		const takesClicks = clickHint !== undefined && this.state.part !== "overlay";
+		const takesClicks = clickHint !== undefined && !this.frame.hidden;
 		if (takesClicks && !this.#drawing.clickHint)
 			this.stage.map.element.scrollIntoView({ block: "nearest" });
 		this.#drawing = {
@@ -214,6 +244,13 @@ export class Session {
 		if (this.#drawing.shapes.length) this.stage.onDrawn?.();
 	}
 
+	/** A screen that does not hear this loses the map's clicks all the same, until it draws anew. */
+	#stopClicks() {
+		this.#drawing.clickHint = "";
+		this.#draw();
+		this.#tell({ kind: "cancel" });
+	}
+
 	#draw() {
 		const { shapes, clickHint } = this.#drawing;
 		const { home } = this.state;
@@ -221,6 +258,7 @@ export class Session {
 			home,
 			clickHint,
 			onShape: (shape, event) => this.#tell({ kind: "shape", shape, event }),
+			onCancel: () => this.#stopClicks(),
 			onClick: clickHint && home ? (place) => this.#tell({ kind: "click", place }) : undefined,
 		});
 	}
@@ -232,7 +270,7 @@ export class Session {
 	#beginRun(id, label) {
 		const { name } = this.plugin;
 		const title = label === name ? name : `${name}: ${label}`;
-		if (this.state.part === "overlay" || this.#runs.has(id)) return;
+		if (this.frame.hidden || this.#runs.has(id)) return;
 		this.#lastWrite = null;
 		run(title, () => new Promise((settle) => this.#runs.set(id, settle)));
 	}

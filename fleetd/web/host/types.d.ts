@@ -1,7 +1,7 @@
 /** The contract between the page and a plugin's screen. See muster-screens(7). */
 
 /** `overlay` is a hidden frame, which gives a running job's shapes and status. */
-type ScreenPart = "Planner" | "Live" | "Report" | "overlay";
+type ScreenPart = "Planner" | "Live" | "Report" | "Work" | "overlay";
 
 interface PatrolStatus {
 	running: boolean;
@@ -15,7 +15,11 @@ interface PatrolStatus {
 interface ScreenState {
 	part: ScreenPart;
 	plugin: string;
+	/** Empty in the Work view while no vehicle is selected. */
 	drone: string;
+	/** In the Work view: the open tab's title, and the whole fleet. */
+	tab: string;
+	vehicles: { name: string; kind: string; site: string | null; home: LatLon | null }[];
 	d: View | null;
 	home: LatLon | null;
 	operator: string;
@@ -31,6 +35,7 @@ interface ScreenState {
 interface ScreenHandlers {
 	onShape?: (shape: Shape, event: ShapeEvent) => void;
 	onClick?: (place: Place) => void;
+	onCancel?: () => void;
 	clickHint?: string;
 }
 
@@ -39,6 +44,7 @@ interface Ctx extends ScreenState {
 	api: (method: string, path: string, body?: unknown) => Promise<any>;
 	returnHome: () => Promise<boolean>;
 	run: (label: string, action: () => unknown) => Promise<boolean>;
+	confirm: (question: { title: string; text?: string; action: string; danger?: boolean }) => Promise<boolean>;
 	map: {
 		pick: (prompt: string) => Promise<Place | null>;
 		draw: (shapes: Shape[], handlers?: ScreenHandlers) => void;
@@ -49,6 +55,8 @@ interface PluginScreen {
 	Planner?: React.FC<{ ctx: Ctx }>;
 	Live?: React.FC<{ ctx: Ctx }>;
 	Report?: React.FC<{ ctx: Ctx; job: Job }>;
+	/** The tabs that it adds to the Work view, by title. */
+	Work?: Record<string, React.FC<{ ctx: Ctx }>>;
 	overlay?: (ctx: Ctx) => Shape[];
 	status?: (ctx: Ctx) => string;
 }

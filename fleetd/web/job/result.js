@@ -8,11 +8,17 @@ import { Pill } from "../ui/kit.js";
 /** @type {Record<string, import("../ui/kit.js").Tone>} */
 export const RESULT_TONES = { completed: "ok", stopped: "warn", failsafe: "bad", failed: "bad" };
 
+/** A plugin can only say "failed" of a job that it gives up because a person asked it to. @param {Job} job */
+export const isCalledBack = ({ result, reason }) =>
+	result === "failed" && reason.startsWith("called back: ");
+
 /** @param {{job: Job}} props */
-export const Result = ({ job: { result, paused } }) =>
-	result
-		? h(Pill, { tone: RESULT_TONES[result] }, sentence(result))
-		: h(Pill, { tone: paused ? "warn" : "busy" }, paused ? "Paused" : "Running");
+export function Result({ job }) {
+	const { result, paused } = job;
+	if (isCalledBack(job)) return h(Pill, null, "Called back");
+	if (result) return h(Pill, { tone: RESULT_TONES[result] }, sentence(result));
+	return h(Pill, { tone: paused ? "warn" : "busy" }, paused ? "Paused" : "Running");
+}
 
 /** @param {string | null | undefined} id */
 export const usePlugin = (id) => usePart(plugins, (all) => all.find((plugin) => plugin.id === id));

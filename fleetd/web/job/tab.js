@@ -6,6 +6,7 @@ import { sentence, time } from "../core/format.js";
 import { Fragment, h, useEffect, useRef } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
 import { Store, usePart, useStore } from "../core/store.js";
+import { ignoresStops, whyItFliesOn } from "../fleet/state.js";
 import { Screen } from "../host/screen.js";
 import { liveMap } from "../map/field.js";
 import { Icon } from "../ui/icons.js";
@@ -89,12 +90,18 @@ function Choices({ view, hindrance, onChoose }) {
 /** @param {{view: View, job: Job}} props */
 function Stop({ view, job }) {
 	const goesHome = view.commands.return_home === true;
+	const end = async () => {
+		await api("DELETE", `/drones/${view.name}/job`, { id: job.id });
+		if (!ignoresStops(view)) return { message: "the job has ended" };
+		return {
+			message: `the job has ended, but ${view.name} flies on`,
+			warnings: [whyItFliesOn(view)],
+		};
+	};
 	const stop = () =>
-		run(`Stop ${view.name}'s job`, () =>
-			goesHome
-				? command(view.name, "return_home")
-				: api("DELETE", `/drones/${view.name}/job`, { id: job.id }),
-		);
+		goesHome
+			? run(`Stop ${view.name}'s job`, () => command(view.name, "return_home"))
+			: run(`End ${view.name}'s job`, end, { about: `${view.name} flies on` });
 	return h(
 		Button,
 		{ onClick: stop, disabled: !mayCommand() },
@@ -113,6 +120,7 @@ function Running({ view, job }) {
 			{ className: "grow" },
 			status !== job.text && h("strong", null, sentence(status)),
 			h("p", { className: "muted" }, `Started at ${time(job.started)}`),
+			ignoresStops(view) && h("p", { className: "muted" }, "It flies on if the job is ended."),
 		),
 		h(Stop, { view, job }),
 	);

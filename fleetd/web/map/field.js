@@ -1,4 +1,5 @@
 import { describePlace } from "../core/geo.js";
+import { onInterruption } from "../core/interruptions.js";
 import { Store } from "../core/store.js";
 import { fromLeaflet, layersOf, placesOf, toLeaflet } from "./shapes.js";
 
@@ -6,7 +7,8 @@ const MOST_SHAPES = 1000;
 const FIT_ZOOM = 18;
 
 /** @typedef {{shapes: Shape[], drawing: Drawing, layers: Map<string, L.LayerGroup>}} Sheet */
-/** @typedef {{text: string, home: LatLon | null, take: (place: Place) => void, cancel?: () => void}} Prompt */
+/** @typedef {{text: string, home: LatLon | null, take: (place: Place) => void, cancel?: () => void,
+ *   vehicle?: string}} Prompt */
 
 /** A map that several owners draw on and ask for places. MapView shows it. */
 export class FieldMap {
@@ -19,8 +21,8 @@ export class FieldMap {
 
 	/** Who gets the next click or typed place. */
 	prompt = new Store(/** @type {Prompt | null} */ (null));
-	/** @type {(place: Place) => void} Gets a click that nobody has asked for. */
-	onIdleClick = () => {};
+	/** @type {(place: LatLon, except?: string) => boolean} Selects the vehicle there, if any. */
+	selectAt = () => false;
 	element = Object.assign(document.createElement("div"), { className: "map-surface" });
 	leaflet = L.map(this.element, {
 		center: [0, 0],
@@ -38,8 +40,13 @@ export class FieldMap {
 	});
 	#resizing = new ResizeObserver(() => {
 		if (!this.element.clientWidth) return;
-		this.leaflet.invalidateSize();
+		// The ground stays under the pointer when a notice takes some of the map's height.
+		this.leaflet.invalidateSize({ pan: this.element.clientWidth !== this.leaflet.getSize().x });
 		if (this.#wanted) this.fit(this.#wanted);
+	});
+
+	#unwatch = onInterruption(undefined, () => {
+		for (const { drawing } of this.#sheets.values()) if (drawing.onClick) drawing.onCancel?.();
 	});
 
 	constructor() {
@@ -49,8 +56,15 @@ export class FieldMap {
 		this.element.setAttribute("role", "application");
 		this.#resizing.observe(this.element);
 		this.leaflet.on("click", (/** @type {L.LeafletMouseEvent} */ { latlng }) =>
-			this.offer(fromLeaflet(latlng)),
+			this.#click(fromLeaflet(latlng)),
 		);
+	}
+
+	/** A click on another vehicle selects it, and sends none onto it. @param {LatLon} place */
+	#click(place) {
+		const prompt = this.prompt.value;
+		if (!prompt) this.selectAt(place);
+		else if (!prompt.vehicle || !this.selectAt(place, prompt.vehicle)) this.offer(place);
 	}
 
 	/**
@@ -91,22 +105,32 @@ export class FieldMap {
 	}
 
 	/**
-	 * Asks for one place, clicked or typed. Resolves to null if that is cancelled.
+	 * Asks for one place, clicked or typed. Resolves to null if that is cancelled or interrupted.
 	 * @param {string} text
 	 * @param {LatLon | null} home
+	 * @param {string} [vehicle] The one that is to go there.
 	 * @returns {Promise<Place | null>}
 	 */
-	pick(text, home) {
+	pick(text, home, vehicle) {
 		this.cancelPick();
 		return new Promise((resolve) => {
 			const take = (/** @type {Place | null} */ place) => {
+				unwatch();
 				this.#pick = null;
 				this.#choosePrompt();
 				resolve(place);
 			};
-			this.#pick = { text: `${text}`, home, take, cancel: () => take(null) };
+			const cancel = () => take(null);
+			const unwatch = onInterruption(vehicle, cancel);
+			this.#pick = { text: `${text}`, home, take, cancel, vehicle };
 			this.#choosePrompt();
 		});
+	}
+
+	/** Changes the words of the open pick. @param {string} text */
+	rewordPick(text) {
+		this.#pick &&= { ...this.#pick, text };
+		this.#choosePrompt();
 	}
 
 	cancelPick() {
@@ -116,7 +140,7 @@ export class FieldMap {
 	/** @param {LatLon} place */
 	offer(place) {
 		const prompt = this.prompt.value;
-		(prompt?.take ?? this.onIdleClick)(describePlace(prompt?.home, place));
+		prompt?.take(describePlace(prompt.home, place));
 	}
 
 	/** @param {LatLon[]} places */
@@ -144,6 +168,7 @@ export class FieldMap {
 
 	destroy() {
 		this.cancelPick();
+		this.#unwatch();
 		this.#resizing.disconnect();
 		this.leaflet.remove();
 	}

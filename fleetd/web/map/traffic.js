@@ -171,12 +171,14 @@ export function addTraffic(field) {
 		trails.repaint();
 		marks.repaint();
 	};
-	/** @param {Place} place */
-	field.onIdleClick = (place) => {
+	field.selectAt = (place, except) => {
 		const click = windowOf(map)(project(place));
 		const gap = (/** @type {Spot} */ { x, y }) => Math.hypot(x - click.x, y - click.y);
-		const [nearest] = marksOn(map).sort((a, b) => gap(a) - gap(b));
-		if (nearest && gap(nearest) <= REACH_PX) showVehicle(nearest.view.name);
+		const [nearest] = marksOn(map)
+			.filter((mark) => mark.view.name !== except && gap(mark) <= REACH_PX)
+			.sort((a, b) => gap(a) - gap(b));
+		if (nearest) showVehicle(nearest.view.name);
+		return Boolean(nearest);
 	};
 	const stops = [views, selected, theme].map((store) => store.watch(repaint));
 	stops.push(tick.watch(marks.repaint));

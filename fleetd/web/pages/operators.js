@@ -6,7 +6,13 @@ import { Button, Field, Form, Input, Page, Pill, Problem, Select, Table } from "
 import { confirm, run } from "../ui/notices.js";
 import { Secret } from "./secret.js";
 
-const ROLES = ["viewer", "pilot", "admin"];
+/** @type {Record<string, string>} */
+const POWERS = {
+	viewer: "A viewer only watches. Any vehicle that it holds is released.",
+	pilot: "A pilot commands vehicles, and manages nothing.",
+	admin: "An admin commands vehicles, and manages operators, plugins and the fence.",
+};
+const ROLES = Object.keys(POWERS);
 
 /** @typedef {import("./secret.js").Issued} Issued */
 /** @typedef {{name: string, role: string, source: string, plugin?: string, token_issued?: string}} Operator */
@@ -29,6 +35,24 @@ function AddOperator({ onIssued }) {
 	);
 }
 
+/** An arrow key changes a list's value, so the choice takes effect only by its button.
+ * @param {{name: string, role: string}} props */
+function Role({ name, role }) {
+	const [chosen, setChosen] = useState(role);
+	const title = `Make ${name} ${chosen}`;
+	const change = async () => {
+		const question = { title: `${title}?`, text: POWERS[chosen], action: `Make ${chosen}` };
+		const send = () => api("PATCH", `/operators/${name}`, { role: chosen });
+		if (!(await confirm(question)) || !(await run(title, send))) setChosen(role);
+	};
+	return h(
+		"div",
+		{ className: "row" },
+		h(Select, { label: `Role of ${name}`, value: chosen, onChange: setChosen, options: ROLES }),
+		chosen !== role && h(Button, { kind: "primary", onClick: change }, "Change role"),
+	);
+}
+
 /** @type {(operator: Operator, onIssued: (issued: Issued) => void) => React.ReactNode[]} */
 function cellsOf({ name, role, source, plugin, token_issued }, onIssued) {
 	const path = `/operators/${name}`;
@@ -41,8 +65,6 @@ function cellsOf({ name, role, source, plugin, token_issued }, onIssued) {
 	// Replacing one's own token would sign the page out before it could show the new one.
 	if (source !== "account" || name === me.value?.operator)
 		return [h("strong", null, name), h(Pill, null, role), about, null];
-	const setRole = (/** @type {string} */ next) =>
-		run(`Make ${name} ${next}`, () => api("PATCH", path, { role: next }));
 	const replace = async () => {
 		const text = "The old one stops working at once.";
 		if (await confirm({ title: `Replace the token of ${name}?`, text, action: "Replace" }))
@@ -55,7 +77,7 @@ function cellsOf({ name, role, source, plugin, token_issued }, onIssued) {
 	};
 	return [
 		h("strong", null, name),
-		h(Select, { label: `Role of ${name}`, value: role, onChange: setRole, options: ROLES }),
+		h(Role, { key: role, name, role }),
 		about,
 		h(
 			"div",

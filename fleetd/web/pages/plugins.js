@@ -1,5 +1,6 @@
 import { api } from "../core/api.js";
 import { plugins } from "../core/events.js";
+import { views } from "../core/fleet.js";
 import { h, useState } from "../core/react.js";
 import { useStore } from "../core/store.js";
 import { FileDrop } from "../ui/file-drop.js";
@@ -11,6 +12,28 @@ import { Secret } from "./secret.js";
 
 const EXAMPLE = '{"id": "survey", "service_url": "http://127.0.0.1:8096", "ui": "/ui/job.js"}';
 
+/** @param {string} manifest The installed plugin that it would update, if any. */
+function installedAs(manifest) {
+	try {
+		const { id } = JSON.parse(manifest);
+		return plugins.value.find((plugin) => plugin.id === id);
+	} catch {
+		return undefined;
+	}
+}
+
+/** @param {PluginInfo} plugin */
+function confirmNewToken({ id, name }) {
+	const busy = [...views.value.values()].filter(({ job }) => job === id).map((view) => view.name);
+	const loss = busy.length ? ` Its running jobs fail: ${busy.join(", ")}.` : "";
+	return confirm({
+		title: `Replace the token of ${name}?`,
+		text: `The old one stops working at once, and its service needs the new one.${loss}`,
+		action: "Replace",
+		danger: busy.length > 0,
+	});
+}
+
 /** @param {{onIssued: (issued: Issued) => void}} props */
 function Install({ onIssued }) {
 	const [manifest, setManifest] = useState("");
@@ -21,15 +44,20 @@ function Install({ onIssued }) {
 			const { plugin, token, created, reachable } = await api("POST", path, new Blob([manifest]));
 			if (token) onIssued({ name: plugin.id, token });
 			setManifest("");
+			setRotate(false);
 			const caveat = reachable ? "" : ", but its service does not answer yet";
 			return {
 				message: `the plugin ${plugin.id} is ${created ? "installed" : "updated"}${caveat}`,
 			};
 		});
+	const submit = async () => {
+		const replaced = rotate && installedAs(manifest);
+		if (!replaced || (await confirmNewToken(replaced))) await install();
+	};
 	const onFile = async (/** @type {File} */ file) => setManifest(await file.text());
 	return h(
 		Form,
-		{ onSubmit: install, className: "card stack" },
+		{ onSubmit: submit, className: "card stack" },
 		h(FileDrop, { label: "Plugin file", onFile }, "Its droneos-plugin.json"),
 		h(
 			Field,

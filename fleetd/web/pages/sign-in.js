@@ -1,8 +1,10 @@
-import { api, hasToken, identify, signIn, signInProblem } from "../core/api.js";
+import { hasToken, identify, signIn, signInProblem } from "../core/api.js";
 import { sentence } from "../core/format.js";
 import { h, useEffect, useState } from "../core/react.js";
+import { signInByCode, takeLinkCode } from "../core/sign-in.js";
 import { useStore } from "../core/store.js";
 import { Button, Check, Field, Form, Input, Note } from "../ui/kit.js";
+import { notify } from "../ui/notices.js";
 
 const RETRY_MS = 2000;
 
@@ -11,11 +13,15 @@ const complain = (error) => signInProblem.set(`${sentence(error.message)}.`);
 
 /** Signs in by a link's code, or by the token that this tab already has. */
 async function enter() {
-	const code = /^#login=([\w-]+)$/.exec(location.hash)?.[1];
+	const code = takeLinkCode();
 	if (code) {
-		history.replaceState(null, "", `/${location.search}`);
-		const answer = await api("POST", "/login", { code }).catch(complain);
-		if (answer) return signIn(answer.token, false);
+		try {
+			return await signInByCode(code);
+		} catch (error) {
+			complain(/** @type {Error} */ (error));
+			// Whoever was signed in before comes back, and must not be taken for the link's operator.
+			if (hasToken()) notify("Sign-in link", signInProblem.value, "bad");
+		}
 	}
 	if (hasToken()) await identify();
 }

@@ -1,6 +1,6 @@
 /** The parts that every view is made of. Their looks are in style/kit.css. */
 import { sentence } from "../core/format.js";
-import { h, useState } from "../core/react.js";
+import { h, useRef, useState } from "../core/react.js";
 import { Icon } from "./icons.js";
 
 /** @typedef {"ok" | "warn" | "bad" | "busy" | "plain"} Tone */
@@ -11,6 +11,7 @@ export const classes = (...names) => names.filter(Boolean).join(" ");
 
 /**
  * While the promise from `onClick` is pending, the button shows that and takes no second press.
+ * A double click counts once, except on a plain button whose work is done at once.
  * With an icon and no children, `label` names it.
  * @param {Parent & {onClick?: () => unknown, kind?: "primary" | "danger" | "quiet",
  *   icon?: import("./icons.js").IconName, label?: string, title?: string, disabled?: boolean,
@@ -18,9 +19,14 @@ export const classes = (...names) => names.filter(Boolean).join(" ");
  */
 export function Button({ onClick, kind, icon, label, title, children, ...rest }) {
 	const [busy, setBusy] = useState(false);
-	const press = () => {
+	const actsOnce = useRef(false);
+	/** @param {React.MouseEvent} event */
+	const press = (event) => {
+		const isWeighty = rest.submit || kind === "primary" || kind === "danger";
+		if (event.detail > 1 && (isWeighty || actsOnce.current)) return event.preventDefault();
 		const outcome = busy ? null : onClick?.();
 		if (!(outcome instanceof Promise)) return;
+		actsOnce.current = true;
 		setBusy(true);
 		outcome.finally(() => setBusy(false));
 	};
@@ -121,19 +127,35 @@ export const Check = ({ checked, onChange, children }) =>
 		children,
 	);
 
-/** @param {Parent & {onSubmit: () => unknown, className?: string}} props */
-export const Form = ({ onSubmit, className = "row", children }) =>
-	h(
-		"form",
-		{
-			className,
-			onSubmit: (/** @type {React.FormEvent} */ event) => {
-				event.preventDefault();
-				onSubmit();
-			},
-		},
-		children,
-	);
+/**
+ * While the promise from `onSubmit` is pending, it is not submitted again. With `noEnter`, only
+ * its button submits it, as is right for whatever moves a vehicle.
+ * @param {Parent & {onSubmit: () => unknown, noEnter?: boolean, className?: string}} props
+ */
+export function Form({ onSubmit, noEnter, className = "row", children }) {
+	const busy = useRef(false);
+	/** @param {React.FormEvent} event */
+	const submit = async (event) => {
+		event.preventDefault();
+		if (busy.current) return;
+		busy.current = true;
+		try {
+			await onSubmit();
+		} finally {
+			busy.current = false;
+		}
+	};
+	/** @param {React.KeyboardEvent} event */
+	const onKeyDown = (event) => {
+		if (
+			noEnter &&
+			event.key === "Enter" &&
+			/** @type {Element} */ (event.target).matches("input, select")
+		)
+			event.preventDefault();
+	};
+	return h("form", { className, onSubmit: submit, onKeyDown }, children);
+}
 
 /** @param {{value: number | null | undefined, label: string}} props From 0 to 1, if known. */
 export const Progress = ({ value, label }) =>

@@ -1,126 +1,117 @@
-/** What came of an action, and questions before one. */
-import { sentence } from "../core/format.js";
-import { Fragment, h, useEffect, useRef } from "../core/react.js";
+/** What came of an action, and news of the vehicles. */
+import { sentence, time } from "../core/format.js";
+import { keptStore } from "../core/kept.js";
+import { h, useEffect, useRef } from "../core/react.js";
+import { hrefOf } from "../core/route.js";
 import { Store, useStore } from "../core/store.js";
 import { Button } from "./kit.js";
 
+export { confirm } from "./dialog.js";
+
 const MOST_PASSING = 3;
-const MOST_FAILURES = 50;
-const GOOD_NEWS_MS = 5000;
+const MOST_LASTING = 1000;
+const PASSING_MS = 5000;
 
-/** @typedef {{id: number, title: string, text: string, tone: import("./kit.js").Tone}} Notice */
-/** @typedef {{title: string, text: React.ReactNode, action: string, danger?: boolean}} Question */
+/** @typedef {import("./kit.js").Tone} Tone */
+/**
+ * @typedef {object} Options
+ * @property {string} [vehicle] The title leads to it.
+ * @property {string | null} [about] Also replaces the last notice about the same thing.
+ * @property {boolean} [stays] Whatever its tone.
+ */
+/** @typedef {{id: number, title: string, text: string, tone: Tone, at: number} & Options} Notice */
 
-const notices = new Store(/** @type {Notice[]} */ ([]));
-const question = new Store(
-	/** @type {Question & {answer: (yes: boolean) => void} | null} */ (null),
-);
-let lastId = 0;
+/** Both have the newest first. */
+const lasting = keptStore("notices", /** @type {Notice[]} */ ([]));
+const passing = new Store(/** @type {Notice[]} */ ([]));
+let lastId = lasting.value[0]?.id ?? 0;
+
+/** @param {(notice: Notice) => boolean} goes */
+function remove(goes) {
+	for (const list of [lasting, passing])
+		if (list.value.some(goes)) list.set(list.value.filter((notice) => !goes(notice)));
+}
 
 /** @param {number} id */
-const dismiss = (id) => notices.set(notices.value.filter((notice) => notice.id !== id));
+const dismiss = (id) => remove((notice) => notice.id === id);
 
 /**
- * Bad news stays until it is dismissed. A notice replaces the last one with its title.
- * @param {string} title
- * @param {string} text
- * @param {Notice["tone"]} tone
+ * Bad news and warnings stay until they are dismissed. A notice replaces the last with its title.
+ * @type {(title: string, text: string, tone: Tone, options?: Options) => void}
  */
-export function notify(title, text, tone) {
-	const id = ++lastId;
-	const others = notices.value.filter((notice) => notice.title !== title);
-	const alike = others.filter((notice) => (notice.tone === "bad") === (tone === "bad"));
-	const leaving = alike.length >= (tone === "bad" ? MOST_FAILURES : MOST_PASSING) && alike[0];
-	const kept = others.filter((notice) => notice !== leaving);
-	notices.set([...kept, { id, title, text: sentence(text), tone }]);
-	if (tone !== "bad" && tone !== "busy") setTimeout(() => dismiss(id), GOOD_NEWS_MS);
+export function notify(title, text, tone, options = {}) {
+	const { about, stays } = options;
+	const notice = { id: ++lastId, title, text: sentence(text), tone, at: Date.now(), ...options };
+	remove((other) => other.title === title || Boolean(about && other.about === about));
+	if (stays || tone === "bad" || tone === "warn")
+		return lasting.set([notice, ...lasting.value].slice(0, MOST_LASTING));
+	passing.set([notice, ...passing.value].slice(0, MOST_PASSING));
+	if (tone !== "busy") setTimeout(() => dismiss(notice.id), PASSING_MS);
 }
 
 /**
- * Does something, and shows its `message` or its error. Resolves to whether it worked.
- * @param {string} title
- * @param {() => Promise<any>} action
+ * Does something, and shows its error, or else its `message` and `warnings` in its `tone`.
+ * Resolves to whether it worked.
+ * @type {(title: string, action: () => Promise<any>, options?: Options) => Promise<boolean>}
  */
-export async function run(title, action) {
+export async function run(title, action, options) {
 	const slow = setTimeout(() => notify(title, "waiting for an answer…", "busy"), 400);
 	try {
-		const message = (await action())?.message;
-		notify(title, typeof message === "string" ? message : "", "ok");
+		const { message, warnings, tone } = (await action()) ?? {};
+		const cautions = [warnings].flat().filter(isText);
+		const text = [message, ...cautions].filter(isText).map(sentence).join("\n");
+		notify(title, text, tone ?? (cautions.length ? "warn" : "ok"), options);
 		return true;
 	} catch (error) {
-		notify(title, error instanceof Error ? error.message : String(error), "bad");
+		notify(title, error instanceof Error ? error.message : String(error), "bad", options);
 		return false;
 	} finally {
 		clearTimeout(slow);
 	}
 }
 
-export const isAsking = () => question.value !== null;
+/** @param {unknown} value */
+const isText = (value) => typeof value === "string" && value !== "";
 
-/** @type {(asked: Question) => Promise<boolean>} */
-export function confirm(asked) {
-	question.value?.answer(false);
-	return new Promise((resolve) => {
-		const answer = (/** @type {boolean} */ yes) => {
-			question.set(null);
-			resolve(yes);
-		};
-		question.set({ ...asked, answer });
-	});
-}
-
-/** @param {NonNullable<typeof question.value>} props */
-function Dialog({ title, text, action, danger, answer }) {
-	const ref = useRef(/** @type {HTMLDialogElement | null} */ (null));
-	useEffect(() => ref.current?.showModal(), []);
-	return h(
-		"dialog",
-		{ ref, "aria-label": title, onClose: () => answer(ref.current?.returnValue === "yes") },
-		h("h2", null, title),
-		h("div", null, text),
+/** @type {(notice: Notice, isLasting: boolean) => React.ReactNode} */
+const cardOf = ({ id, title, text, tone, at, vehicle }, isLasting) =>
+	h(
+		"div",
+		{ key: id, className: `notice ${tone}`, role: tone === "bad" ? "alert" : "status" },
 		h(
 			"div",
-			{ className: "row end" },
-			h(Button, { onClick: () => ref.current?.close() }, "Cancel"),
+			null,
+			h("strong", null, vehicle ? h("a", { href: hrefOf("fleet", vehicle) }, title) : title),
+			isLasting && h("time", null, time(at)),
+			text && h("p", null, text),
+		),
+		h(Button, { kind: "quiet", icon: "close", label: "Dismiss", onClick: () => dismiss(id) }),
+	);
+
+/** They take room of their own, so that they cover nothing. */
+export function Notices() {
+	const list = useRef(/** @type {HTMLDivElement | null} */ (null));
+	const staying = useStore(lasting);
+	const all = [...useStore(passing), ...staying].sort((a, b) => b.id - a.id);
+	const newest = all[0]?.id;
+	useEffect(() => {
+		if (newest) list.current?.scrollTo(0, 0);
+	}, [newest]);
+	if (!all.length) return null;
+	return h(
+		"section",
+		{ className: "notices", "aria-label": "Notices" },
+		h(
+			"div",
+			{ className: "notice-list", ref: list },
+			all.map((notice) => cardOf(notice, staying.includes(notice))),
+		),
+		all.length > 1 &&
+			staying.length > 0 &&
 			h(
 				Button,
-				{ kind: danger ? "danger" : "primary", onClick: () => ref.current?.close("yes") },
-				action,
+				{ className: "dismiss-all", onClick: () => remove(() => true) },
+				`Dismiss all ${all.length}`,
 			),
-		),
-	);
-}
-
-export function Notices() {
-	const asked = useStore(question);
-	const list = useRef(/** @type {HTMLDivElement | null} */ (null));
-	const all = useStore(notices);
-	const newest = all.at(-1)?.id;
-	useEffect(() => {
-		if (newest) list.current?.scrollTo(0, list.current.scrollHeight);
-	}, [newest]);
-	const cards = all.map(({ id, title, text, tone }) =>
-		h(
-			"div",
-			{ key: id, className: `notice ${tone}`, role: tone === "bad" ? "alert" : "status" },
-			h("div", null, h("strong", null, title), text && h("p", null, text)),
-			h(Button, { kind: "quiet", icon: "close", label: "Dismiss", onClick: () => dismiss(id) }),
-		),
-	);
-	return h(
-		Fragment,
-		null,
-		h(
-			"div",
-			{ className: "notices", ref: list },
-			cards,
-			all.length > MOST_PASSING &&
-				h(
-					Button,
-					{ className: "dismiss-all", onClick: () => notices.set([]) },
-					`Dismiss all ${all.length}`,
-				),
-		),
-		asked && h(Dialog, asked),
 	);
 }

@@ -1,4 +1,4 @@
-/** Dispatch's screen: the incidents that wait, a new one, and the one that is being answered. */
+/** Dispatch's screen: the open incidents, a new one, and the one that is being answered. */
 const {
 	Button,
 	Check,
@@ -9,7 +9,6 @@ const {
 	h,
 	Input,
 	Pill,
-	PlacePicker,
 	Problem,
 	reportParts,
 	Section,
@@ -19,12 +18,14 @@ const { startJob, useApi, useArguments, useDraft, useShapes, useState } = Muster
 
 const API = "/plugins/dispatch/api";
 const POLL_MS = 2000;
-const MOST_LISTED = 20;
+const LISTED_AT_ONCE = 20;
+const REASONS_IN_SIGHT = 4;
 const PRIORITIES = [["1", "1, most urgent"], "2", "3", "4", ["5", "5, least urgent"]];
 
 /**
  * @typedef {{id: string, type: string, priority: number, description: string, status: string,
- *   location: LatLon & {name?: string}, assigned_to: string | null, created_at: string, note?: string}} Incident
+ *   location: LatLon & {name?: string}, assigned_to: string | null, created_at: string, note?: string,
+ *   manual?: boolean, passed_over?: {drone: string, reason: string}[]}} Incident
  */
 
 /** @param {Incident} incident */
@@ -54,158 +55,225 @@ const Heading = ({ incident }) =>
 		h(Pill, { tone: incident.priority <= 2 ? "bad" : "warn" }, `Priority ${incident.priority}`),
 	);
 
-/** @param {{ctx: Ctx, incident: Incident, args: object, onChange: () => void}} props */
-function Open({ ctx, incident, args, onChange }) {
-	const { id, status, description, note, assigned_to } = incident;
-	const cancel = () =>
-		ctx
-			.run(`cancel ${id}`, () =>
-				ctx.api("PATCH", `${API}/incidents/${id}`, { status: "cancelled" }),
-			)
-			.then(onChange);
-	const state = status === "new" ? note : `${assigned_to}: ${format.words(status)}`;
-	const send = () => startJob(ctx, { ...args, incident_id: id });
+/** Why each vehicle was not sent, the closest first. @param {{incident: Incident}} props */
+function PassedOver({ incident }) {
+	const lines = (incident.passed_over ?? []).map(({ drone, reason }) =>
+		h("p", { key: drone, className: "muted" }, h("b", null, drone), `: ${reason}`),
+	);
+	const more = lines.slice(REASONS_IN_SIGHT);
+	return h(
+		"div",
+		null,
+		lines.slice(0, REASONS_IN_SIGHT),
+		more.length > 0 && h("details", null, h("summary", null, `${more.length} more`), more),
+	);
+}
+
+/** @param {Incident} incident */
+function stateOf({ status, note, manual, assigned_to }) {
+	if (status === "dispatched") return `${assigned_to} is on its way`;
+	if (status === "on_scene") return `${assigned_to} is on the scene`;
+	const why = note ? `: ${note}` : "";
+	return `${manual ? "Waits for someone to send a vehicle" : "Waiting"}${why}`;
+}
+
+/** @typedef {{ctx: Ctx, incident: Incident, onChange: () => void}} IncidentProps */
+/** @typedef {(props: IncidentProps) => React.ReactNode} Sender Draws what sends a vehicle. */
+
+/** @param {IncidentProps & {status: "resolved" | "cancelled"}} props */
+function Close({ ctx, incident, status, onChange }) {
+	const { id, assigned_to } = incident;
+	const verb = status === "resolved" ? "Resolve" : "Cancel";
+	const close = async () => {
+		const text =
+			incident.status === "new" ? "No vehicle is sent to it." : `${assigned_to} is called back.`;
+		const question = {
+			title: `${verb.toLowerCase()} ${id}?`,
+			text,
+			action: `${verb} the incident`,
+		};
+		if (!(await ctx.confirm(question))) return;
+		await ctx.run(`${verb.toLowerCase()} ${id}`, () =>
+			ctx.api("PATCH", `${API}/incidents/${id}`, { status }),
+		);
+		onChange();
+	};
+	const label = `${verb} ${titleOf(incident)}`;
+	return h(Button, { disabled: !ctx.mayCommand, label, onClick: close }, verb);
+}
+
+/** Sends the closest vehicle that is able, or one that is named. @param {IncidentProps} props */
+function SendAny({ ctx, incident, onChange }) {
+	const [drone, setDrone] = useState("");
+	const options = [["", "Closest able"], ...ctx.vehicles.map(({ name }) => name)];
+	const send = async () => {
+		const body = { incident_id: incident.id, drone: drone || undefined };
+		await ctx.run(`send to ${incident.id}`, () => ctx.api("POST", `${API}/dispatch/trigger`, body));
+		onChange();
+	};
+	const label = `Vehicle for ${titleOf(incident)}`;
+	return h(
+		"div",
+		{ className: "row nowrap grow" },
+		h(Select, { label, value: drone, onChange: setDrone, options }),
+		h(Button, { kind: "primary", disabled: !ctx.mayCommand || ctx.busy, onClick: send }, "Send"),
+	);
+}
+
+/** @param {IncidentProps & {sender: Sender}} props */
+function Open({ sender, ...props }) {
+	const { incident } = props;
+	const waits = incident.status === "new";
+	const about = [format.time(incident.created_at), incident.location.name].filter(Boolean);
 	return h(
 		"li",
 		{ className: "stack tight" },
 		h(Heading, { incident }),
-		description && h("p", null, description),
+		incident.description && h("p", null, incident.description),
 		h(
 			"p",
-			{ className: "muted" },
-			[format.time(incident.created_at), incident.location.name, state].filter(Boolean).join(" · "),
+			null,
+			h("strong", null, stateOf(incident)),
+			h("span", { className: "muted" }, ` · raised ${about.join(" · ")}`),
 		),
-		status === "new" &&
-			h(
-				"div",
-				{ className: "row" },
-				h(
-					Button,
-					{
-						kind: "primary",
-						className: "grow",
-						disabled: Boolean(ctx.obstacle) || ctx.busy,
-						onClick: send,
-					},
-					`Send ${ctx.drone}`,
-				),
-				h(
-					Button,
-					{ disabled: !ctx.mayCommand, label: `Cancel ${titleOf(incident)}`, onClick: cancel },
-					"Cancel",
-				),
-			),
+		waits && h(PassedOver, { incident }),
+		h(
+			"div",
+			{ className: "row" },
+			waits ? sender(props) : h(Close, { ...props, status: "resolved" }),
+			h(Close, { ...props, status: "cancelled" }),
+		),
 	);
 }
 
 /** @param {{ctx: Ctx, sendsItself: boolean, onChange: () => void}} props */
 function NewIncident({ ctx, sendsItself, onChange }) {
-	const [place, setPlace] = useDraft(ctx, "place", /** @type {Offset | null} */ (null));
+	const [place, setPlace] = useDraft(ctx, "incident", /** @type {LatLon | null} */ (null));
 	const [description, setDescription] = useState("");
 	const [priority, setPriority] = useState("3");
 	useShapes(place ? [{ type: "marker", ...place, label: "New incident" }] : []);
+	const pick = async () => {
+		const picked = await ctx.map.pick("Click where the incident is");
+		if (picked) setPlace({ lat: picked.lat, lon: picked.lon });
+	};
 	const raise = async () => {
-		const body = {
-			...place,
-			origin: ctx.drone,
-			priority: Number(priority),
-			description: description || undefined,
-		};
+		const body = { ...place, priority: Number(priority), description: description || undefined };
 		if (!(await ctx.run("raise an incident", () => ctx.api("POST", `${API}/incidents`, body))))
 			return;
 		setPlace(null);
 		setDescription("");
 		onChange();
 	};
-	return h(
+	const details = h(
 		Form,
-		{ className: "stack tight", onSubmit: raise },
-		h(PlacePicker, {
-			ctx,
-			title: "New incident",
-			prompt: "Click where the incident is",
-			place,
-			onChange: setPlace,
-		}),
-		place &&
+		{ className: "stack tight", onSubmit: raise, noEnter: true },
+		h(
+			"div",
+			{ className: "row" },
 			h(
-				"div",
-				{ className: "row" },
-				h(
-					Field,
-					{ label: "What has happened" },
-					h(Input, { value: description, onChange: setDescription }),
-				),
-				h(
-					Field,
-					{ label: "Priority" },
-					h(Select, { value: priority, onChange: setPriority, options: PRIORITIES }),
-				),
+				Field,
+				{ label: "What has happened" },
+				h(Input, { value: description, onChange: setDescription }),
 			),
-		place &&
+			h(
+				Field,
+				{ label: "Priority" },
+				h(Select, { value: priority, onChange: setPriority, options: PRIORITIES }),
+			),
+		),
+		h(
+			"div",
+			{ className: "row" },
 			h(
 				Button,
-				{ submit: true, disabled: !ctx.mayCommand || ctx.busy },
-				sendsItself ? "Raise it and send the nearest vehicle" : "Raise it",
+				{ submit: true, kind: "primary", disabled: ctx.busy },
+				sendsItself ? "Raise it and send a vehicle" : "Raise it",
 			),
+			h(Button, { onClick: () => setPlace(null) }, "Discard"),
+		),
+	);
+	return h(
+		Section,
+		{ title: "New incident" },
+		h(
+			"div",
+			{ className: "row spread" },
+			h("p", { className: "grow", role: "status" }, place ? format.latLon(place) : "No place yet"),
+			h(Button, { icon: "pin", onClick: () => void pick() }, "Pick on the map"),
+		),
+		place && details,
 	);
 }
 
-/** @param {{ctx: Ctx}} props */
-function Planner({ ctx }) {
+/** @param {{ctx: Ctx, sender: Sender, fields?: React.ReactNode}} props */
+function Incidents({ ctx, sender, fields }) {
 	const { data, error, reload } = useApi(`${API}/incidents/active`, POLL_MS);
-	const { data: desk, reload: reloadDesk } = useApi(`${API}/dispatch/status`, POLL_MS);
-	const stay = { scene_seconds: "Stay there (s)" };
-	const form = useArguments(ctx, {
-		fields: ctx.d?.kind === "rover" ? stay : { altitude: "Height (m)", ...stay },
-	});
+	const { data: settings, reload: reloadSettings } = useApi(`${API}/dispatch/status`, POLL_MS);
+	const [listed, setListed] = useState(LISTED_AT_ONCE);
 	/** @type {Incident[]} */
 	const incidents = data ?? [];
-	const sendsItself = desk?.mode === "auto" && !desk.paused;
+	const sendsItself = settings?.mode === "auto" && !settings.paused;
 	useShapes(incidents.map(markOf));
-	const setAutomatic = (/** @type {boolean} */ on) =>
-		ctx.run(on ? "send by itself" : "send by hand", async () => {
+	const setAutomatic = async (/** @type {boolean} */ on) => {
+		const text = "Vehicles may leave at once for the incidents that wait.";
+		if (on && !(await ctx.confirm({ title: "send vehicles by itself?", text, action: "Turn on" })))
+			return;
+		await ctx.run(on ? "send by itself" : "send by hand", async () => {
 			await ctx.api("POST", `${API}/dispatch/mode`, { mode: on ? "auto" : "manual" });
-			if (on && desk.paused) await ctx.api("POST", `${API}/dispatch/resume`, {});
-			reloadDesk();
+			if (on && settings.paused) await ctx.api("POST", `${API}/dispatch/resume`, {});
+			reloadSettings();
 		});
+	};
 	const items = incidents
-		.slice(0, MOST_LISTED)
-		.map((incident) =>
-			h(Open, { key: incident.id, ctx, incident, args: form.args, onChange: reload }),
-		);
+		.slice(0, listed)
+		.map((incident) => h(Open, { key: incident.id, ctx, incident, sender, onChange: reload }));
 	return h(
 		"div",
 		{ className: "stack" },
 		h(Problem, { error }),
-		h(
-			Section,
-			{
-				title: "Open incidents",
-				actions:
-					data &&
-					h(
-						"strong",
-						null,
-						incidents.length > MOST_LISTED
-							? `The first ${MOST_LISTED} of ${incidents.length}`
-							: incidents.length || "None",
-					),
-			},
-			h("ul", { className: "items" }, items),
-			ctx.obstacle && h("p", { className: "muted" }, ctx.obstacle),
-			incidents.some(({ status }) => status === "new") && form.fields,
-		),
-		h(NewIncident, { ctx, sendsItself, onChange: reload }),
-		desk &&
+		ctx.mayCommand && h(NewIncident, { ctx, sendsItself, onChange: reload }),
+		settings &&
 			ctx.mayCommand &&
 			h(
 				Check,
 				{ checked: sendsItself, onChange: setAutomatic },
 				"Send the nearest free vehicle to each new incident",
 			),
+		h(
+			Section,
+			{ title: "Open incidents", actions: data && h("strong", null, incidents.length || "None") },
+			h("ul", { className: "items" }, items),
+			incidents.length > listed &&
+				h(Button, { onClick: () => setListed(listed + LISTED_AT_ONCE) }, "Show more"),
+			ctx.obstacle && h("p", { className: "muted" }, ctx.obstacle),
+			incidents.some(({ status }) => status === "new") && fields,
+		),
 	);
 }
+
+/** @param {{ctx: Ctx}} props */
+function Planner({ ctx }) {
+	const stay = { scene_seconds: "Stay there (s)" };
+	const { args, fields } = useArguments(ctx, {
+		fields: ctx.d?.kind === "rover" ? stay : { altitude: "Height (m)", ...stay },
+	});
+	/** @param {IncidentProps} props */
+	const sender = ({ incident }) =>
+		h(
+			Button,
+			{
+				kind: "primary",
+				className: "grow",
+				disabled: Boolean(ctx.obstacle) || ctx.busy,
+				onClick: () => startJob(ctx, { ...args, incident_id: incident.id }),
+			},
+			`Send ${ctx.drone}`,
+		);
+	return h(Incidents, { ctx, sender, fields });
+}
+
+/** @param {{ctx: Ctx}} props */
+const AllIncidents = ({ ctx }) => h(Incidents, { ctx, sender: (props) => h(SendAny, props) });
 
 /** @param {{ctx: Ctx, job: Job}} props */
 function Details({ ctx, job }) {
@@ -247,4 +315,4 @@ function overlay({ job }) {
 	return incident ? [markOf(incident)] : [];
 }
 
-export default { Planner, ...reportParts(Details), overlay };
+export default { Planner, Work: { Incidents: AllIncidents }, ...reportParts(Details), overlay };

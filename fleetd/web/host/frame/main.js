@@ -55,11 +55,12 @@ async function run(label, action) {
 	}
 }
 
-/** @type {Pick<Ctx, "api" | "run" | "returnHome" | "map">} */
+/** @type {Pick<Ctx, "api" | "run" | "returnHome" | "confirm" | "map">} */
 const actions = {
 	api,
 	run,
 	returnHome: () => run("return home", () => command(state.drone, "return_home")),
+	confirm: (question) => ask("confirm", { question }),
 	map: {
 		pick: (prompt) => ask("pick", { prompt }),
 		draw: (shapes, handlers) => draw("screen", shapes, handlers),
@@ -75,6 +76,9 @@ function show() {
 		if (part === "overlay") {
 			draw("overlay", screen.overlay?.(ctx));
 			tell("status", { text: screen.status?.(ctx) });
+		} else if (part === "Work") {
+			const Tab = screen.Work?.[state.tab];
+			root.render(h(Guard, { key: state.tab }, Tab && h(Tab, { ctx })));
 		} else {
 			const Part = /** @type {React.FC<any>} */ (screen[part] ?? plainScreen[part]);
 			// A report has `job` to itself: to a screen, `ctx.job` is one that runs.
@@ -97,7 +101,8 @@ const measure = () => tell("height", { pixels: Math.ceil(holder.getBoundingClien
 
 /** @param {{state: ScreenState}} message */
 function update(message) {
-	if (message.state.part !== state?.part || message.state.job?.id !== state.job?.id) draw("screen");
+	const { part, tab, job } = message.state;
+	if (part !== state?.part || tab !== state.tab || job?.id !== state.job?.id) draw("screen");
 	state = message.state;
 	show();
 }
@@ -114,6 +119,7 @@ opened
 	.then(async (opening) => {
 		update(opening);
 		screen = await load(opening.source);
+		tell("tabs", { titles: Object.keys(screen.Work ?? {}) });
 		show();
 	})
 	.catch(fail);

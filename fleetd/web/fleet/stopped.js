@@ -1,0 +1,50 @@
+/** A person's stop, which keeps everything automatic from moving a vehicle until it is released. */
+import { api, mayCommand } from "../core/api.js";
+import { views } from "../core/fleet.js";
+import { time, words } from "../core/format.js";
+import { h } from "../core/react.js";
+import { usePart } from "../core/store.js";
+import { Button } from "../ui/kit.js";
+import { run } from "../ui/notices.js";
+import { commandAll } from "./safety.js";
+
+/** @type {Record<string, string | undefined>} */
+const WAYS = { return_home: "return", job_stop: "end of its job", takeover: "by the radio" };
+
+/** @param {string} name */
+export const release = (name) =>
+	run(`Release ${name}`, () => api("DELETE", `/drones/${name}/control`));
+
+/** @param {{view: View}} props */
+export function Stopped({ view: { name, stopped } }) {
+	if (!stopped) return null;
+	const who = stopped.command === "takeover" ? "its pilot" : stopped.by;
+	const way = WAYS[stopped.command] ?? words(stopped.command);
+	return h(
+		"div",
+		{ className: "note warn stopped" },
+		h(
+			"p",
+			null,
+			h("strong", null, `Stopped by ${who} at ${time(stopped.time)}`),
+			` (${way}). No incident or schedule sends it out.`,
+		),
+		mayCommand() && h(Button, { onClick: () => release(name) }, "Release"),
+	);
+}
+
+/** Releases the stops that it has counted, and none that the page has not shown yet. */
+export function ReleaseAll() {
+	const names = usePart(views, (all) =>
+		[...all.values()].flatMap(({ name, stopped }) => (stopped ? name : [])).join(" "),
+	);
+	if (!names) return null;
+	const drones = names.split(" ");
+	const onClick = () => commandAll("Release all", "release", { drones });
+	return h(
+		"div",
+		{ className: "note warn stopped" },
+		h("strong", null, `${drones.length} stopped`),
+		mayCommand() && h(Button, { onClick }, "Release all"),
+	);
+}
