@@ -16,9 +16,16 @@ void link_answer_task(struct link *link, bool ok, const char *message);
 bool link_can(const struct link *link, enum command_kind kind, int64_t now_ms,
 	      struct error *reason);
 void link_act_alone(struct link *link, int64_t now_ms);
+bool link_is_coming_down(const struct link *link);
 
-/* On the link's own word, under the last task's number. */
-void link_send_home(struct link *link, const char *job, int64_t now_ms);
+/* gap.c */
+
+/* Returns when it is next due. */
+int64_t gap_step(struct link *link, int64_t now_ms);
+void gap_forget(struct link *link);
+
+/* Adds the gap, if there is one, to the text of a copy of the task. */
+void gap_describe(const struct link *link, struct task *shown);
 
 /* onboard.c */
 void onboard_init(struct link *link);

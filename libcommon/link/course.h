@@ -22,7 +22,8 @@ struct link_handling {
 	/* For a vehicle that takes no speed: the seconds by which it trails a moving target, which
 	 * is then moved at that speed. 0 gives it whole legs. */
 	double lag_s;
-	bool circles; /* around each target, because it cannot stand still */
+	double detour; /* m by which it may leave the straight way to a target */
+	bool circles;  /* around each target, because it cannot stand still */
 };
 
 struct course {

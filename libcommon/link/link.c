@@ -2,6 +2,7 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/link/core.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -16,6 +17,7 @@ void link_init(struct link *link, const struct link_options *options,
 		.pilot_wait_ms = options->pilot_wait_ms,
 		.task_due_ms = NEVER,
 		.alone_ms = NEVER,
+		.goal = { { NAN, NAN }, NAN, NAN, NAN },
 	};
 	TEXT_SET(link->status.boot, "%s", options->boot);
 	TEXT_SET(link->status.authority, "%s", options->authority);
@@ -74,6 +76,7 @@ static void count_takeover(struct link *link, const char *how)
 {
 	link->status.takeovers++;
 	TEXT_SET(link->status.takeover, "%s", how);
+	gap_forget(link);
 }
 
 void link_task_end(struct link *link, enum task_outcome outcome, const char *format, ...)
@@ -90,10 +93,15 @@ void link_task_end(struct link *link, enum task_outcome outcome, const char *for
 	TEXT_SET(task->text, "%s", text);
 	task->phase = PHASE_ENDED;
 	task->outcome = outcome;
+	task->interrupted = false;
 	if (outcome == OUTCOME_DONE)
 		task->item = task->items;
 	if (task->kind == COMMAND_PATROL)
 		link->status.last_patrol = *task;
+	if (outcome != OUTCOME_DONE && outcome != OUTCOME_CANCELLED) {
+		link->status.early_end = *task;
+		link->status.early_ends++;
+	}
 	if (outcome == OUTCOME_PILOT)
 		count_takeover(link, text);
 	link->task_due_ms = NEVER;
@@ -121,8 +129,13 @@ void link_state_reported(struct link *link, int64_t now_ms)
 	if (in_failsafe && !link->in_failsafe)
 		status->failsafes++;
 	link->in_failsafe = in_failsafe;
-	if (in_failsafe)
+	if (status->task.kind == COMMAND_DISARM && link_has_task(link)) {
+		if (status->landed == TRUTH_NO && status->kind != KIND_ROVER)
+			link_task_end(link, OUTCOME_FAILED, "not disarmed: it is in the air");
+	} else if (in_failsafe) {
 		link_task_end(link, OUTCOME_FAILSAFE, "failsafe: %s", status->failsafe);
+		gap_forget(link);
+	}
 }
 
 /* Publishing */
@@ -176,6 +189,7 @@ static void publish_status(struct link *link, int64_t now_ms)
 	list_refusals(link, now_ms);
 	memcpy(&status, &link->status, sizeof(status));
 	status.mode = mode_of_task(link);
+	gap_describe(link, &status.task);
 
 	/* A report that changes nothing is no news, unless readers hold a much older one. */
 	status.at_ms = published->at_ms;
@@ -234,6 +248,12 @@ static void give_up(struct link *link)
 
 int64_t link_step(struct link *link, int64_t now_ms)
 {
+	int64_t gap_due_ms = gap_step(link, now_ms);
+
+	/* A command whose sender still waits is given up in a gap too, so it is never played late.
+	 */
+	if (link->status.task.interrupted && !link->ticket_count && link->task_due_ms != NEVER)
+		link->task_due_ms = MAX(link->task_due_ms, now_ms + LINK_STATUS_PERIOD_MS);
 	if (now_ms >= link->task_due_ms)
 		give_up(link);
 	if (now_ms >= link->alone_ms)
@@ -245,7 +265,7 @@ int64_t link_step(struct link *link, int64_t now_ms)
 
 	link_report(link, now_ms);
 	due_ms = MIN(MIN(due_ms, onboard_due_ms), MIN(telemetry_due_ms, link->alone_ms));
-	return MIN(due_ms, MIN(link->status_due_ms, link->task_due_ms));
+	return MIN(MIN(due_ms, gap_due_ms), MIN(link->status_due_ms, link->task_due_ms));
 }
 
 void link_close(struct link *link)

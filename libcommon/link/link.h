@@ -16,7 +16,8 @@ enum {
 	LINK_TELEMETRY_PERIOD_MS = 100,
 	LINK_STATUS_PERIOD_MS = 1000,
 	LINK_ALONE_MS = 5000,
-	LINK_MAX_ASKERS = 8, /* of one hold */
+	LINK_GAP_LIMIT_MS = 30000, /* a task goes on after a shorter gap in contact */
+	LINK_MAX_ASKERS = 8,	   /* of one hold */
 };
 
 enum link_way {
@@ -51,12 +52,23 @@ struct link_driver {
 	 * vehicle shows it, and then call link_halt_shown(). */
 	void (*halt)(void *context, int64_t now_ms);
 
-	/* Goes on with a paused task of the driver's own, until it can call link_task_run(). */
+	/* Goes on with a paused or interrupted task of the driver's own, until it can call
+	 * link_task_run(). */
 	void (*resume)(void *context, int64_t now_ms);
 
 	/* Targets have led a patrol or a return home. The task is now the driver's own, to end once
 	 * the vehicle shows that it is at rest. */
 	void (*finish)(void *context, int64_t now_ms);
+
+	/* Contact is lost. Sends nothing more, and keeps a task of the driver's own for resume().
+	 * Returns false if the vehicle did not depend on the link, so that nothing is interrupted.
+	 * Without this function, a task by targets is interrupted, and so is any movement of a
+	 * vehicle that must be stopped, which is given halt(). */
+	bool (*suspend)(void *context, int64_t now_ms);
+
+	/* Whether reports from since_ms on show that the pilot has left the vehicle to the link.
+	 * `why` goes with any answer but TRUTH_YES. May be NULL. */
+	enum truth (*check_control)(void *context, int64_t since_ms, struct error *why);
 
 	/* For a vehicle that would drive on by itself. It is given halt() even while offline or
 	 * without a task: for each safety command that it cannot obey, each task that fails, and
@@ -85,6 +97,18 @@ struct link_request {
 	void *ticket;	   /* not NULL */
 };
 
+/* A gap in contact, until the vehicle has been checked after it. Zeroed while there is none. */
+struct link_gap {
+	int64_t since_ms;   /* the last report before it */
+	int64_t noticed_ms; /* only a later report shows that contact is back */
+	int64_t back_ms;    /* the first such report, or 0 */
+	bool awaits_halt, sends_home;
+
+	/* The leg that the vehicle was on, and how far from it it may be found, in metres. */
+	struct link_target from, to;
+	double sideways, vertical;
+};
+
 struct link {
 	struct vehicle_status status;
 	struct telemetry telemetry;
@@ -101,7 +125,13 @@ struct link {
 	bool by_targets, owes_halt;
 	struct course course;
 	struct onboard onboard;
+	struct link_target goal; /* of the task's command, as far as that names one */
+	double goal_radius;
+	struct link_gap gap;
+	bool was_online;
 	int64_t alone_ms; /* when it acts without the arbiter */
+	bool arbiter_lost;
+	bool stopped; /* by a person, so the link starts no movement by itself */
 	char job[JOB_ID_SIZE];
 	const struct fence *fence;
 	uint64_t last_stop; /* the sequence of the newest safety command or cancel */
@@ -120,9 +150,12 @@ void link_close(struct link *link);
 void link_command(struct link *link, const struct link_request *request, int64_t now_ms);
 int64_t link_step(struct link *link, int64_t now_ms);
 
-/* What is known of jobd: whether it is on the bus, and the vehicle's active job or "". */
+/* What is known of jobd: its heartbeat, whether it is on the bus, the vehicle's active job or "",
+ * and whether a person has stopped the vehicle. */
+void link_hear_arbiter(struct link *link, int64_t now_ms);
 void link_set_arbiter(struct link *link, bool present, int64_t now_ms);
 void link_set_job(struct link *link, const char *job);
+void link_set_stopped(struct link *link, bool stopped);
 
 /* Borrows the fence. Call again when it has changed: the present target is checked against it. */
 void link_set_fence(struct link *link, const struct fence *fence, int64_t now_ms);
@@ -134,6 +167,14 @@ void link_set_fence(struct link *link, const struct fence *fence, int64_t now_ms
 void link_state_reported(struct link *link, int64_t now_ms);
 
 bool link_has_task(const struct link *link);
+
+/* For a driver that notices a gap before the vehicle counts as offline. */
+void link_interrupt(struct link *link, int64_t now_ms);
+bool link_is_interrupted(const struct link *link);
+
+/* After a task has failed: starts a return under that task's number, at once or after a gap. It
+ * does nothing to a vehicle that is stopped, stands on the ground, or that nobody could stop. */
+void link_send_home(struct link *link, const char *job, int64_t now_ms);
 
 /* Whether a safety command that was asked later has passed the request with this sequence. */
 bool link_is_overtaken(const struct link *link, uint64_t sequence);

@@ -130,14 +130,12 @@ int64_t onboard_reached(const struct link *link)
 
 /* Failing */
 
-/* An operator's hold stands, and so does a vehicle that never set out. A rover does not drive
- * while nobody could stop it. */
+/* A vehicle that is held, or that never set out, is not sent home. */
 static PRINTF_LIKE(4, 5) void fail(struct link *link, bool set_out, int64_t now_ms,
 				   const char *format, ...)
 {
 	const struct task *task = &link->status.task;
 	bool held = task->phase == PHASE_PAUSED || link->change == LINK_PAUSING;
-	bool unwatched = link->driver.must_be_stopped && link->alone_ms != NEVER;
 	char what[REASON_SIZE];
 	struct error refusal;
 	va_list args;
@@ -147,7 +145,7 @@ static PRINTF_LIKE(4, 5) void fail(struct link *link, bool set_out, int64_t now_
 	va_end(args);
 	link_task_end(link, OUTCOME_FAILED, "the onboard mode %s %s", task->mode, what);
 	link->owes_halt |= link_can(link, COMMAND_HOLD, now_ms, &refusal);
-	if (set_out && !held && !unwatched && link->status.landed != TRUTH_YES)
+	if (set_out && !held)
 		link_send_home(link, task->job, now_ms);
 }
 
@@ -244,7 +242,7 @@ static int64_t watch_selected(struct link *link, int64_t now_ms)
 	int64_t silent_ms = silence_ms(link, find(link, link->status.task.mode), now_ms);
 	int64_t limit_ms =
 		link->status.landed == TRUTH_YES ? ONBOARD_GROUND_SILENCE_MS : ONBOARD_SILENCE_MS;
-	bool held = link->status.task.phase == PHASE_PAUSED;
+	bool held = link->status.task.phase == PHASE_PAUSED || link_is_interrupted(link);
 
 	if (silent_ms >= limit_ms)
 		fail(link, true, now_ms, "fell silent");

@@ -29,6 +29,19 @@ static bool is_on_patrol(const struct link *link)
 	       (task->phase != PHASE_PAUSED || *task->job);
 }
 
+static bool is_on_ground(const struct link *link, int64_t now_ms, struct error *reason)
+{
+	const struct vehicle_status *status = &link->status;
+
+	if (status->kind == KIND_ROVER)
+		return true;
+	if (status->landed == TRUTH_NO)
+		return FAIL(reason, "it is in the air: land first");
+	return (status->landed == TRUTH_YES &&
+		reported_within(status->at_ms, now_ms, AGE_FRESH_MS)) ||
+	       FAIL(reason, "it is not known to be on the ground");
+}
+
 bool link_can(const struct link *link, enum command_kind kind, int64_t now_ms, struct error *reason)
 {
 	const struct task *task = &link->status.task;
@@ -39,6 +52,12 @@ bool link_can(const struct link *link, enum command_kind kind, int64_t now_ms, s
 		return refuse_as_busy(task, reason);
 	if (!is_reachable(link, now_ms, reason))
 		return false;
+	if (link_is_interrupted(link) && !command_is_safety(kind))
+		return FAIL(reason,
+			    "not reached: the vehicle is being checked after a gap in contact");
+	if (kind == COMMAND_DISARM)
+		return link->driver.can(link->driver.context, kind, reason) &&
+		       is_on_ground(link, now_ms, reason);
 	if (link->in_failsafe && !command_is_safety(kind))
 		return FAIL(reason, "in failsafe: %s", link->status.failsafe);
 	if (kind == COMMAND_RESUME && (task->phase != PHASE_PAUSED || link->change != LINK_STEADY))
@@ -88,7 +107,7 @@ static bool is_under_way(const struct link *link)
 	       (link->by_targets && link->status.task.phase == PHASE_PREPARING);
 }
 
-static bool is_coming_down(const struct link *link)
+bool link_is_coming_down(const struct link *link)
 {
 	return link->status.mode == MODE_RETURN || link->status.mode == MODE_LAND;
 }
@@ -151,6 +170,7 @@ static bool begin_task(struct link *link, const struct command *command, void *t
 	if (!link_can(link, command->kind, now_ms, reason) ||
 	    !onboard_can_select(link, command, now_ms, reason))
 		return false;
+	gap_forget(link);
 	end_for(link, "replaced", command->kind, now_ms);
 
 	enum link_way way = choose_way(link, command, now_ms, reason);
@@ -168,6 +188,8 @@ static bool begin_task(struct link *link, const struct command *command, void *t
 		.text = "preparing",
 	};
 	TEXT_SET(task->job, "%s", command->job);
+	link->goal = (struct link_target){ command->target, command->height, NAN, NAN };
+	link->goal_radius = command->kind == COMMAND_GOTO ? fmax(command->radius, 0) : 0;
 	onboard_select(link, command, now_ms);
 	link->owes_halt = false;
 	await(link, command->kind, ticket, now_ms);
@@ -195,6 +217,7 @@ static bool is_halting(const struct link *link)
 static void pause_task(struct link *link, void *ticket, int64_t now_ms)
 {
 	link_answer_task(link, false, "overtaken by a hold");
+	gap_forget(link);
 	link->change = LINK_PAUSING;
 	await(link, COMMAND_HOLD, ticket, now_ms);
 	link_halt(link, now_ms);
@@ -242,7 +265,7 @@ static void hold(struct link *link, const struct command *command, void *ticket,
 	if (!link_can(link, COMMAND_HOLD, now_ms, &reason)) {
 		/* What the vehicle does by itself goes on, and is still followed. */
 		if (link->by_targets || link->driver.must_be_stopped ||
-		    link->status.task.phase <= PHASE_WAITING)
+		    link->status.task.interrupted || link->status.task.phase <= PHASE_WAITING)
 			end_for(link, "cancelled", COMMAND_HOLD, now_ms);
 		refuse_safety(link, command, ticket, false, reason.text, now_ms);
 	} else if (is_halting(link) && link->ticket_count == LINK_MAX_ASKERS) {
@@ -262,11 +285,18 @@ static void hold(struct link *link, const struct command *command, void *ticket,
 static void drop_route(struct link *link, const struct command *command, void *ticket,
 		       int64_t now_ms)
 {
+	const struct task *task = &link->status.task;
 	bool should_halt = command->kind == COMMAND_KILL
 				   ? link->status.mode != MODE_LAND
-				   : is_under_way(link) && !is_coming_down(link);
+				   : is_under_way(link) && !link_is_coming_down(link);
 	struct error reason;
 
+	if (task->interrupted && task->kind == command->kind && !link->driver.must_be_stopped &&
+	    !link_can(link, command->kind, now_ms, &reason)) {
+		answer(link, ticket, false,
+		       "not reached: the one under way goes on once contact is back", now_ms);
+		return;
+	}
 	end_for(link, "cancelled", command->kind, now_ms);
 	if (!begin_task(link, command, ticket, now_ms, &reason))
 		refuse_safety(link, command, ticket, should_halt, reason.text, now_ms);
@@ -276,7 +306,7 @@ static void cancel(struct link *link, const struct link_request *request, int64_
 {
 	const struct command holding = command_of(COMMAND_HOLD);
 	bool should_halt = (is_under_way(link) || is_halting(link)) &&
-			   (link->driver.must_be_stopped || !is_coming_down(link));
+			   (link->driver.must_be_stopped || !link_is_coming_down(link));
 
 	if (!link_has_task(link) || link->status.task.id != request->command->task) {
 		answer(link, request->ticket, true, "that task is not under way", now_ms);
@@ -335,6 +365,8 @@ void link_command(struct link *link, const struct link_request *request, int64_t
 	link_report(link, now_ms);
 	if (command->kind == COMMAND_CANCEL || command_is_safety(command->kind))
 		link->last_stop = MAX(link->last_stop, request->sequence);
+	if (command_is_safety(command->kind))
+		link->gap.sends_home = false;
 
 	if (command->kind == COMMAND_CANCEL)
 		cancel(link, request, now_ms);
@@ -352,7 +384,22 @@ void link_command(struct link *link, const struct link_request *request, int64_t
 
 void link_set_arbiter(struct link *link, bool present, int64_t now_ms)
 {
-	link->alone_ms = present ? NEVER : MIN(link->alone_ms, now_ms + LINK_ALONE_MS);
+	if (present)
+		link->alone_ms = NEVER;
+	else if (!link->arbiter_lost)
+		link->alone_ms = MIN(link->alone_ms, now_ms + LINK_ALONE_MS);
+	link->arbiter_lost = !present;
+}
+
+void link_hear_arbiter(struct link *link, int64_t now_ms)
+{
+	link->alone_ms = now_ms + LINK_ALONE_MS;
+	link->arbiter_lost = false;
+}
+
+void link_set_stopped(struct link *link, bool stopped)
+{
+	link->stopped = stopped;
 }
 
 void link_set_job(struct link *link, const char *job)
@@ -370,7 +417,7 @@ static bool needs_sending_home(const struct link *link)
 		(task->kind == COMMAND_PATROL ? !link->by_targets : command_is_safety(task->kind));
 
 	return (*link->job || (link_has_task(link) && *task->job)) && !overruled &&
-	       !ends_by_itself && !is_coming_down(link);
+	       !link->stopped && !ends_by_itself && !link_is_coming_down(link);
 }
 
 void link_send_home(struct link *link, const char *job, int64_t now_ms)
@@ -378,9 +425,15 @@ void link_send_home(struct link *link, const char *job, int64_t now_ms)
 	struct command home = command_of(COMMAND_RETURN_HOME);
 	struct error reason;
 
+	if (link->stopped ||
+	    (link->driver.must_be_stopped ? link->arbiter_lost : link->status.landed == TRUTH_YES))
+		return;
 	home.task = link->status.task.id;
 	TEXT_SET(home.job, "%s", job);
-	begin_task(link, &home, NULL, now_ms, &reason);
+	if (link_is_interrupted(link))
+		link->gap.sends_home = true;
+	else
+		begin_task(link, &home, NULL, now_ms, &reason);
 }
 
 void link_act_alone(struct link *link, int64_t now_ms)
@@ -389,11 +442,12 @@ void link_act_alone(struct link *link, int64_t now_ms)
 	bool sends_home = !link->driver.must_be_stopped && needs_sending_home(link);
 
 	link->alone_ms = NEVER;
+	link->arbiter_lost = true;
 	if (link->driver.must_be_stopped || sends_home || task->phase == PHASE_WAITING)
 		link_task_end(link, OUTCOME_FAILED, "the arbiter was lost for %d s",
 			      LINK_ALONE_MS / 1000);
 	if (link->driver.must_be_stopped)
 		link->owes_halt = true;
-	if (sends_home && link->status.landed != TRUTH_YES)
+	if (sends_home)
 		link_send_home(link, *link->job ? link->job : task->job, now_ms);
 }

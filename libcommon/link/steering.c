@@ -134,7 +134,7 @@ void link_follow_again(struct link *link, int64_t now_ms)
 
 static bool wants_targets(const struct link *link)
 {
-	return link->by_targets && link->change != LINK_PAUSING &&
+	return link->by_targets && link->change != LINK_PAUSING && !link_is_interrupted(link) &&
 	       (link->status.task.phase != PHASE_PAUSED || link->change == LINK_RESUMING);
 }
 
@@ -170,6 +170,7 @@ void link_halt_shown(struct link *link)
 {
 	struct task *task = &link->status.task;
 
+	link->gap.awaits_halt = false;
 	if (task->kind == COMMAND_HOLD) {
 		link_task_end(link, OUTCOME_DONE, "holding");
 	} else if (link->change == LINK_PAUSING) {
@@ -238,17 +239,26 @@ static bool follow_mode(struct link *link, int64_t now_ms)
 	return is_new;
 }
 
+/* The position may have been reported some time before the state, and so lapse first in a gap. */
+static void lose_position(struct link *link, const char *reason, int64_t now_ms)
+{
+	if (!reported_within(link->status.at_ms, now_ms, AGE_FRESH_MS))
+		link_interrupt(link, now_ms);
+	if (!link_is_interrupted(link))
+		fail(link, reason, now_ms);
+}
+
 int64_t link_steer(struct link *link, int64_t now_ms)
 {
 	struct error reason;
 
 	if (wants_targets(link) && !is_located(link, now_ms, &reason))
-		fail(link, reason.text, now_ms);
+		lose_position(link, reason.text, now_ms);
 	if (wants_targets(link) && follow_mode(link, now_ms))
 		return now_ms;
 	if (is_following(link) && follow(link, now_ms))
 		return now_ms;
-	if (link->owes_halt) {
+	if (link->owes_halt && (link->driver.must_be_stopped || !link_is_interrupted(link))) {
 		link_halt(link, now_ms);
 		return now_ms;
 	}

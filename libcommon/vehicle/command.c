@@ -77,6 +77,11 @@ bool command_is_safety(enum command_kind kind)
 	       kind == COMMAND_KILL;
 }
 
+bool command_moves(enum command_kind kind)
+{
+	return (kind >= COMMAND_TAKEOFF && kind <= COMMAND_PATROL) || kind == COMMAND_RETURN_HOME;
+}
+
 static bool has_route(enum command_kind kind)
 {
 	return kind == COMMAND_PATROL || kind == COMMAND_ADOPT;

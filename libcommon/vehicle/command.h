@@ -82,6 +82,9 @@ bool command_set_mode(struct command *command, const char *name, const json_t *a
 /* Hold, land, return_home and kill. */
 bool command_is_safety(enum command_kind kind);
 
+/* Takeoff, goto, orbit, patrol and return_home. */
+bool command_moves(enum command_kind kind);
+
 /* How long its sender should wait for the link's answer. */
 int64_t command_patience_ms(enum command_kind kind);
 

@@ -51,11 +51,12 @@ json_t *task_to_json(const struct task *task)
 {
 	if (task->phase == PHASE_NONE)
 		return json_null();
-	return json_pack("{sI ss ss ss* ss ss si si so}", "id", (json_int_t)task->id, "job",
+	return json_pack("{sI ss ss ss* ss ss si si sb so}", "id", (json_int_t)task->id, "job",
 			 task->job, "command", command_names[task->kind], "mode",
 			 *task->mode ? task->mode : NULL, "phase", task_phase_names[task->phase],
 			 "outcome", task_outcome_names[task->outcome], "item", task->item, "items",
-			 task->items, "text", json_foreign_text(task->text));
+			 task->items, "interrupted", task->interrupted, "text",
+			 json_foreign_text(task->text));
 }
 
 static void task_from_json(const json_t *json, struct task *task)
@@ -66,6 +67,7 @@ static void task_from_json(const json_t *json, struct task *task)
 	task->outcome = get_choice(json, "outcome", task_outcome_names);
 	task->item = (int)json_get_integer(json, "item");
 	task->items = (int)json_get_integer(json, "items");
+	task->interrupted = json_get_bool(json, "interrupted");
 	COPY_TEXT(task->job, json, "job");
 	COPY_TEXT(task->mode, json, "mode");
 	COPY_TEXT(task->text, json, "text");
@@ -146,6 +148,9 @@ json_t *vehicle_status_to_json(const struct vehicle_status *status, int64_t stam
 	json_object_set_new(json, "task", task_to_json(&status->task));
 	if (status->last_patrol.phase != PHASE_NONE && status->task.kind != COMMAND_PATROL)
 		json_object_set_new(json, "last_patrol", task_to_json(&status->last_patrol));
+	json_object_set_new(json, "early_ends", json_integer(status->early_ends));
+	if (status->early_ends)
+		json_object_set_new(json, "early_end", task_to_json(&status->early_end));
 	json_object_set_new(json, "commands", commands_to_json(status));
 	json_object_set_new(json, "modes", modes_to_json(status));
 	return json;
@@ -173,6 +178,8 @@ void vehicle_status_from_json(const json_t *json, int64_t stamp_ms, struct vehic
 	COPY_TEXT(out->warnings, json, "warnings");
 	task_from_json(json_object_get(json, "task"), &out->task);
 	task_from_json(json_object_get(json, "last_patrol"), &out->last_patrol);
+	out->early_ends = json_get_integer(json, "early_ends");
+	task_from_json(json_object_get(json, "early_end"), &out->early_end);
 	commands_from_json(json_object_get(json, "commands"), out);
 	modes_from_json(json_object_get(json, "modes"), out);
 }

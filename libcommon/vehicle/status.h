@@ -61,6 +61,7 @@ struct task {
 	int item, items;
 	char text[REASON_SIZE]; /* what it does or waits for; once ended, why */
 	char mode[NAME_SIZE];	/* the added onboard mode that leads a patrol, or "" */
+	bool interrupted;	/* by a gap in contact; the phase stays as it was */
 };
 
 struct onboard_mode {
@@ -77,6 +78,8 @@ struct vehicle_status {
 	int64_t takeovers;	    /* times that the pilot took the vehicle from the link */
 	char takeover[REASON_SIZE]; /* how, the last time */
 	struct task task;
+	struct task early_end; /* the last that ended as failed, failsafe or pilot */
+	int64_t early_ends;
 	struct task last_patrol;			  /* the last that ended */
 	char refusals[COMMAND_PUBLIC_KINDS][REASON_SIZE]; /* "" for what it can do now */
 	size_t mode_count;

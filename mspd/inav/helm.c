@@ -337,10 +337,13 @@ static void describe_handling(const struct helm *helm)
 	struct link *link = link_of(helm);
 
 	if (link->status.hovers)
-		link->handling = (struct link_handling){ REACH_M, REACH_HEIGHT_M, LAG_S, false };
+		link->handling = (struct link_handling){ .reach = REACH_M,
+							 .reach_height = REACH_HEIGHT_M,
+							 .lag_s = LAG_S };
 	else
-		link->handling = (struct link_handling){ PLANE_REACH_FACTOR * loiter,
-							 PLANE_REACH_HEIGHT_M, 0, true };
+		link->handling = (struct link_handling){ .reach = PLANE_REACH_FACTOR * loiter,
+							 .reach_height = PLANE_REACH_HEIGHT_M,
+							 .circles = true };
 }
 
 static void report_guide(struct helm *helm, int64_t now_ms)

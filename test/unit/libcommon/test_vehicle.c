@@ -41,7 +41,7 @@ START_TEST(a_status_survives_the_bus)
 		.boot = "0123456789abcdef",
 		.failsafes = 2,
 		.task = { 7, "job", COMMAND_PATROL, PHASE_ENDED, OUTCOME_PILOT, 2, 5,
-			  "switched out", "TOUR" },
+			  "switched out", "TOUR", true },
 		.refusals[COMMAND_KILL] = "iNAV has no such command",
 		.mode_count = 1,
 		.modes = { { "PATROL", "1", true } },

@@ -113,7 +113,6 @@ static const struct {
 	{ "ch 1 1800", OUTCOME_PILOT, "with the sticks" },
 	{ "radio off", OUTCOME_FAILSAFE, "rc_link_lost" },
 	{ "gps off", OUTCOME_FAILED, "position is not known" },
-	{ "link off", OUTCOME_FAILED, "contact" },
 	{ "disarm", OUTCOME_FAILED, "disarmed" },
 };
 
