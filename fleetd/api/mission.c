@@ -75,7 +75,7 @@ void api_parse_mission(struct http_request *request, UNUSED void *context)
 		reply_file(request, &file, format);
 	} else {
 		json_t *json = mission_file_to_json(&file);
-		bool flyable = mission_is_flyable(&file.mission, &error);
+		bool flyable = msp_mission_is_flyable(&file.mission, &error);
 
 		json_object_update_new(json, json_pack("{ss si ss? so so}", "format",
 						       mission_format_names[file.format], "items",
@@ -159,7 +159,7 @@ static void add_point(json_t *points, struct geo_point point)
 
 static struct geo_point place_of(const struct msp_waypoint *item, struct geo_point home)
 {
-	return mission_item_is_at_home(item) ? home : mission_item_point(item);
+	return msp_waypoint_is_at_home(item) ? home : msp_waypoint_point(item);
 }
 
 /* One line over every leg that may be flown: a JUMP's is walked there and back. */
@@ -176,12 +176,12 @@ static void trace_part(struct driver_request *request, const struct msp_waypoint
 			add_point(request->points, place_of(&items[item->p1 - 1], home));
 		else if (item->action == MSP_ACTION_RTH)
 			here = home;
-		else if (mission_item_is_place(item))
+		else if (msp_waypoint_is_place(item))
 			here = place_of(item, home);
 		else
 			continue;
 		add_point(request->points, here);
-		if (mission_item_is_place(item))
+		if (msp_waypoint_is_place(item))
 			json_array_append_new(
 				request->heights,
 				json_number_or_null(item->altitude_cm / 100.0 - datum));
@@ -203,14 +203,14 @@ static void on_changed(struct relay *relay, json_t *reply)
 static void upload(struct relay *relay, struct drone *drone, const struct mission_file *file,
 		   bool save)
 {
-	const struct mission *mission = &file->mission;
+	const struct msp_mission *mission = &file->mission;
 	struct driver_request request = { .payload = mission_to_json(mission),
 					  .points = json_array(),
 					  .heights = json_array(),
 					  .timeout_ms = DRIVER_MAX_MS };
 
 	json_object_set_new(request.payload, "save", json_boolean(save));
-	MISSION_FOREACH_PART(part, mission) {
+	MSP_FOREACH_PART(part, mission) {
 		if (part.index)
 			add_point(request.points, drone_telemetry(drone)->home.point);
 		trace_part(&request, &mission->items[part.first], part.count,
@@ -218,7 +218,7 @@ static void upload(struct relay *relay, struct drone *drone, const struct missio
 	}
 	relay->kept = json_incref(file->notes);
 	relay->args = json_pack("{ss si si sb sO*}", "format", mission_format_names[file->format],
-				"missions", mission_part_count(mission), "items", mission->count,
+				"missions", msp_part_count(mission), "items", mission->count,
 				"save", save, "omitted", file->omitted);
 	relay_driver(relay, request, on_changed);
 }
@@ -227,7 +227,7 @@ static bool is_acceptable(const struct mission_file *file, bool partial, struct 
 {
 	size_t omitted = json_array_size(file->omitted);
 
-	if (!mission_is_flyable(&file->mission, error))
+	if (!msp_mission_is_flyable(&file->mission, error))
 		return false;
 	return !omitted || partial ||
 	       FAIL(error, "%s%s; with partial=true the rest is uploaded",

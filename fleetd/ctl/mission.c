@@ -58,9 +58,9 @@ static void write_file(const struct ctl *ctl, const struct mission_file *file,
 		       enum mission_format format, const char *path)
 {
 	char *text = mission_file_write(file, format);
-	json_t *report = json_pack("{si si sO* sO*}", "missions",
-				   mission_part_count(&file->mission), "items", file->mission.count,
-				   "omitted", file->omitted, "notes", file->notes);
+	json_t *report =
+		json_pack("{si si sO* sO*}", "missions", msp_part_count(&file->mission), "items",
+			  file->mission.count, "omitted", file->omitted, "notes", file->notes);
 
 	ctl_save(ctl, path, text, strlen(text), report,
 		 words_number(file->mission.count, 0, " items").text);
@@ -84,7 +84,7 @@ static void print_state(const json_t *state)
 
 static void print_items(const json_t *state)
 {
-	struct mission mission = { 0 };
+	struct msp_mission mission = { 0 };
 	struct error error;
 
 	print_state(state);
@@ -94,7 +94,7 @@ static void print_items(const json_t *state)
 	struct sheet *sheet =
 		sheet_new("rlrrrlrrr", "ITEM\tACTION\tLAT\tLON\tALT\tABOVE\tP1\tP2\tP3");
 
-	MISSION_FOREACH_PART(part, &mission) {
+	MSP_FOREACH_PART(part, &mission) {
 		for (int i = 0; i < part.count; i++) {
 			const struct msp_waypoint *item = &mission.items[part.first + i];
 			const char *datum = item->p3 & MSP_WP_P3_ABOVE_SEA ? "sea" : "home";
@@ -103,12 +103,12 @@ static void print_items(const json_t *state)
 				sheet_add(sheet, INK_PLAIN, "%d", i + 1);
 			else
 				sheet_add(sheet, INK_PLAIN, "%d.%d", part.index + 1, i + 1);
-			sheet_add(sheet, INK_PLAIN, "%s", mission_action_name(item->action));
-			sheet_add(sheet, INK_PLAIN, "%.7f", mission_item_point(item).lat);
-			sheet_add(sheet, INK_PLAIN, "%.7f", mission_item_point(item).lon);
+			sheet_add(sheet, INK_PLAIN, "%s", msp_action_name(item->action));
+			sheet_add(sheet, INK_PLAIN, "%.7f", msp_waypoint_point(item).lat);
+			sheet_add(sheet, INK_PLAIN, "%.7f", msp_waypoint_point(item).lon);
 			sheet_add(sheet, INK_PLAIN, "%g m", item->altitude_cm / 100.0);
 			sheet_add(sheet, INK_PLAIN, "%s",
-				  mission_item_is_place(item) ? datum : "-");
+				  msp_waypoint_is_place(item) ? datum : "-");
 			sheet_add(sheet, INK_PLAIN, "%d", item->p1);
 			sheet_add(sheet, INK_PLAIN, "%d", item->p2);
 			sheet_add(sheet, INK_PLAIN, "%d", item->p3);
@@ -124,7 +124,7 @@ static void convert(struct ctl *ctl, const struct options *options)
 	struct error problem;
 
 	print_remarks("note", file.notes);
-	if (!mission_is_flyable(&file.mission, &problem))
+	if (!msp_mission_is_flyable(&file.mission, &problem))
 		ctl_note("it cannot be uploaded as it is: %s", problem.text);
 	write_file(ctl, &file, format, ctl->operands[2]);
 	mission_file_clear(&file);

@@ -15,7 +15,7 @@ typedef void metrics_collector(void *context, struct metrics *metrics);
 void bus_offer_metrics(struct bus *bus, metrics_collector *collect, void *context);
 
 /* Names are of a-z, 0-9 and _, with the base unit last and _total for a counter, such as
- * "msp_bad_frames_total". fleetd puts muster_ in front and adds the label client, with the name on
+ * "bad_frames_total". fleetd puts muster_ in front and adds the label client, with the name on
  * the bus. A value of NAN is left out. */
 void metrics_counter(struct metrics *metrics, const char *name, const char *help, double value);
 void metrics_gauge(struct metrics *metrics, const char *name, const char *help, double value);

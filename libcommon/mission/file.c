@@ -58,26 +58,26 @@ static bool jumps_past(const struct msp_waypoint *items, int index)
 }
 
 /* What iNAV takes, but will hardly fly as it was meant. */
-static void review(struct reading *reading, struct mission_part part)
+static void review(struct reading *reading, struct msp_part part)
 {
-	const struct mission *mission = &reading->file->mission;
+	const struct msp_mission *mission = &reading->file->mission;
 	const struct msp_waypoint *items = &mission->items[part.first];
 
 	for (int i = 0; i < part.count; i++) {
 		const struct msp_waypoint *item = &items[i];
-		bool place = mission_item_is_place(item);
+		bool place = msp_waypoint_is_place(item);
 		bool ends = item->action == MSP_ACTION_RTH || item->action == MSP_ACTION_LAND;
 
 		if (place && item->altitude_cm <= 0 && !(item->p3 & MSP_WP_P3_ABOVE_SEA))
 			reading_note(reading, "%s is no higher than home",
-				     mission_label(mission, part, i).text);
-		if (place && item->flag != MSP_WP_FLAG_HOME && mission_item_is_at_home(item))
+				     msp_label(mission, part, i).text);
+		if (place && item->flag != MSP_WP_FLAG_HOME && msp_waypoint_is_at_home(item))
 			reading_note(reading, "%s is at 0, 0, which iNAV takes for home",
-				     mission_label(mission, part, i).text);
+				     msp_label(mission, part, i).text);
 		if (ends && i + 1 < part.count && !jumps_past(items, i))
 			reading_note(reading, "%s is a %s, so the items after it are never flown",
-				     mission_label(mission, part, i).text,
-				     mission_action_name(item->action));
+				     msp_label(mission, part, i).text,
+				     msp_action_name(item->action));
 	}
 }
 
@@ -99,9 +99,9 @@ bool mission_file_parse(const void *bytes, size_t length, struct mission_file *o
 		return false;
 	}
 	*reading.where = '\0';
-	MISSION_FOREACH_PART(part, &out->mission)
+	MSP_FOREACH_PART(part, &out->mission)
 		review(&reading, part);
-	for (int i = reading.parts; i < MISSION_MAX_PARTS; i++) {
+	for (int i = reading.parts; i < MSP_MAX_PARTS; i++) {
 		if (mission_approach_is_set(&out->mission.approaches[i]))
 			reading_note(&reading,
 				     "ignored the approach for mission %d, which is absent", i + 1);
@@ -117,7 +117,7 @@ void mission_file_clear(struct mission_file *file)
 	file->omitted = file->notes = NULL;
 }
 
-bool mission_from_json(const json_t *json, struct mission *out, struct error *error)
+bool mission_from_json(const json_t *json, struct msp_mission *out, struct error *error)
 {
 	struct mission_file file = { 0 };
 	bool ok = mission_read_mwp(&(struct reading){ .file = &file, .error = error }, json);
@@ -127,7 +127,7 @@ bool mission_from_json(const json_t *json, struct mission *out, struct error *er
 	return ok;
 }
 
-json_t *mission_to_json(const struct mission *mission)
+json_t *mission_to_json(const struct msp_mission *mission)
 {
 	return mission_file_to_json(&(struct mission_file){ .mission = *mission });
 }
@@ -148,11 +148,11 @@ char *mission_file_write(const struct mission_file *file, enum mission_format fo
 	return text;
 }
 
-struct geo_point mission_part_centre(const struct mission *mission, struct mission_part part)
+struct geo_point mission_part_centre(const struct msp_mission *mission, struct msp_part part)
 {
 	for (int i = part.first; i < part.first + part.count; i++)
-		if (mission_item_is_place(&mission->items[i]) &&
-		    !mission_item_is_at_home(&mission->items[i]))
-			return mission_item_point(&mission->items[i]);
+		if (msp_waypoint_is_place(&mission->items[i]) &&
+		    !msp_waypoint_is_at_home(&mission->items[i]))
+			return msp_waypoint_point(&mission->items[i]);
 	return (struct geo_point){ 0, 0 };
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libcommon/base/json.h"
-#include "libcommon/mission/mission.h"
+#include "libcommon/mission/waypoint.h"
 
 enum { MISSION_FILE_MAX_BYTES = 1 << 20 };
 
@@ -11,9 +11,9 @@ enum mission_format { MISSION_XML, MISSION_JSON, MISSION_WPL, MISSION_PLAN };
 extern const char *const mission_format_names[];
 
 struct mission_file {
-	struct mission mission;
+	struct msp_mission mission;
 	enum mission_format format;
-	struct geo_point homes[MISSION_MAX_PARTS]; /* as planned; 0, 0 for none */
+	struct geo_point homes[MSP_MAX_PARTS]; /* as planned; 0, 0 for none */
 
 	/* Arrays of sentences, or NULL: what iNAV has no item for, and so is not in the mission;
 	 * and what else a pilot should know before flying it. */
@@ -21,7 +21,7 @@ struct mission_file {
 };
 
 /* Tells the format from the content. On success, end with mission_file_clear(). The mission may
- * still be one that iNAV refuses: see mission_is_flyable(). */
+ * still be one that iNAV refuses: see msp_mission_is_flyable(). */
 bool mission_file_parse(const void *bytes, size_t length, struct mission_file *out,
 			struct error *error);
 void mission_file_clear(struct mission_file *file);
@@ -31,7 +31,7 @@ char *mission_file_write(const struct mission_file *file, enum mission_format fo
 
 /* mwp's {"missions": [...]}, which is also the form on the bus and in the API. */
 json_t *mission_file_to_json(const struct mission_file *file);
-json_t *mission_to_json(const struct mission *mission);
+json_t *mission_to_json(const struct msp_mission *mission);
 
 /* Reads that form, and ignores other members. */
-bool mission_from_json(const json_t *json, struct mission *out, struct error *error);
+bool mission_from_json(const json_t *json, struct msp_mission *out, struct error *error);

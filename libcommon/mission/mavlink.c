@@ -19,7 +19,7 @@ struct mavlink_import mavlink_begin(struct reading *reading)
 	return (struct mavlink_import){ .reading = reading, .home_altitude = NAN };
 }
 
-static struct mission *mission_of(const struct mavlink_import *import)
+static struct msp_mission *mission_of(const struct mavlink_import *import)
 {
 	return &import->reading->file->mission;
 }
@@ -36,10 +36,10 @@ static bool is_given(double value)
 
 static const struct msp_waypoint *last_place(const struct mavlink_import *import)
 {
-	const struct mission *mission = mission_of(import);
+	const struct msp_mission *mission = mission_of(import);
 
 	for (int i = mission->count - 1; i >= 0; i--)
-		if (mission_item_is_place(&mission->items[i]))
+		if (msp_waypoint_is_place(&mission->items[i]))
 			return &mission->items[i];
 	return NULL;
 }
@@ -65,8 +65,8 @@ static bool read_place(struct mavlink_import *import, const struct mavlink_item 
 
 	/* No position means "where it is" in MAVLink, but home in iNAV. */
 	if (!is_given(draft->lat) && !is_given(draft->lon) && before) {
-		draft->lat = mission_item_point(before).lat;
-		draft->lon = mission_item_point(before).lon;
+		draft->lat = msp_waypoint_point(before).lat;
+		draft->lon = msp_waypoint_point(before).lon;
 	}
 	return true;
 }
@@ -297,7 +297,7 @@ static bool aim_jump(const struct mavlink_import *import, struct msp_waypoint *j
 
 bool mavlink_end(struct mavlink_import *import, bool ok)
 {
-	struct mission *mission = mission_of(import);
+	struct msp_mission *mission = mission_of(import);
 
 	for (int i = 0; ok && i < mission->count; i++)
 		if (mission->items[i].action == MSP_ACTION_JUMP)

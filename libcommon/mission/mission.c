@@ -1,173 +1,47 @@
 #include "libcommon/mission/mission.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-struct mission_part mission_next_part(const struct mission *mission, struct mission_part part)
+const char *const mission_datum_names[] = { "home", "sea", "ground", NULL };
+
+struct mission_item mission_item_of(enum mission_action action)
 {
-	struct mission_part next = { .index = part.index + 1, .first = part.first + part.count };
-
-	while (next.first + next.count < mission->count)
-		if (mission->items[next.first + next.count++].flag == MSP_WP_FLAG_LAST)
-			break;
-	return next;
-}
-
-struct mission_part mission_first_part(const struct mission *mission)
-{
-	return mission_next_part(mission, (struct mission_part){ .index = -1 });
-}
-
-int mission_part_count(const struct mission *mission)
-{
-	int count = 0;
-
-	MISSION_FOREACH_PART(part, mission)
-		count++;
-	return count;
-}
-
-const char *mission_action_name(int action)
-{
-	static const char *const names[] = {
-		NULL,	   "WAYPOINT", "POSHOLD_UNLIM", "POSHOLD_TIME", "RTH",
-		"SET_POI", "JUMP",     "SET_HEAD",	"LAND",
+	return (struct mission_item){
+		.action = action, .point = { NAN, NAN }, .altitude = NAN, .speed = NAN
 	};
-
-	return action >= 0 && action < (int)ARRAY_LEN(names) ? names[action] : NULL;
 }
 
-bool mission_item_is_place(const struct msp_waypoint *item)
+bool mission_item_is_place(const struct mission_item *item)
 {
-	return item->action == MSP_ACTION_WAYPOINT || item->action == MSP_ACTION_POSHOLD_UNLIM ||
-	       item->action == MSP_ACTION_POSHOLD_TIME || item->action == MSP_ACTION_LAND;
+	return item->action <= MISSION_LAND;
 }
 
-bool mission_item_is_at_home(const struct msp_waypoint *item)
+bool mission_append(struct mission *mission, struct mission_item item)
 {
-	return item->flag == MSP_WP_FLAG_HOME || (!item->lat_e7 && !item->lon_e7);
-}
+	size_t count = mission->count;
 
-struct geo_point mission_item_point(const struct msp_waypoint *item)
-{
-	return (struct geo_point){ item->lat_e7 / 1e7, item->lon_e7 / 1e7 };
-}
-
-bool msp_waypoint_equal(const struct msp_waypoint *a, const struct msp_waypoint *b)
-{
-	return a->number == b->number && a->action == b->action && a->lat_e7 == b->lat_e7 &&
-	       a->lon_e7 == b->lon_e7 && a->altitude_cm == b->altitude_cm && a->p1 == b->p1 &&
-	       a->p2 == b->p2 && (a->p3 == b->p3 || a->action == MSP_ACTION_JUMP) &&
-	       a->flag == b->flag;
-}
-
-bool mission_items_equal(const struct mission *a, const struct mission *b)
-{
-	if (a->count != b->count)
+	if (count >= MISSION_MAX_ITEMS)
 		return false;
-	for (int i = 0; i < a->count; i++)
-		if (!msp_waypoint_equal(&a->items[i], &b->items[i]))
-			return false;
+
+	/* The list's room is always the next power of two, so it needs no member of its own. */
+	if (!(count & (count - 1)))
+		mission->items = xreallocarray(mission->items, count ? 2 * count : 1, sizeof(item));
+	mission->items[mission->count++] = item;
 	return true;
 }
 
-bool mission_approach_is_set(const struct mission_approach *approach)
+struct mission mission_copy(const struct mission *mission)
 {
-	return approach->headings[0] || approach->headings[1];
+	struct mission copy = { 0 };
+
+	for (size_t i = 0; i < mission->count; i++)
+		mission_append(&copy, mission->items[i]);
+	return copy;
 }
 
-struct mission_label mission_label(const struct mission *mission, struct mission_part part,
-				   int index)
+void mission_clear(struct mission *mission)
 {
-	struct mission_label label;
-
-	if (part.count == mission->count)
-		TEXT_SET(label.text, "item %d", index + 1);
-	else
-		TEXT_SET(label.text, "mission %d, item %d", part.index + 1, index + 1);
-	return label;
-}
-
-/* The rules of navigationIsBlockingArming(), which an upload in the air never meets. */
-static const char *fault_of_jump(const struct msp_waypoint *items, int count, int index)
-{
-	int target = items[index].p1 - 1;
-
-	if (index == 0)
-		return "iNAV cannot begin with a JUMP";
-	if (target < 0 || target >= count)
-		return "the JUMP aims at an item that is not there";
-	if (abs(target - index) < 2)
-		return "iNAV cannot JUMP to the same or a neighbouring item";
-	if (!mission_item_is_place(&items[target]))
-		return "iNAV can JUMP only to a WAYPOINT, POSHOLD_TIME or LAND";
-	if (items[index].p2 < -1)
-		return "a JUMP repeats 0 or more times, or -1 for ever";
-	return NULL;
-}
-
-static const char *fault_of(const struct msp_waypoint *items, int count, int index)
-{
-	if (items[index].action == MSP_ACTION_POSHOLD_UNLIM)
-		return "iNAV cannot fly POSHOLD_UNLIM; use POSHOLD_TIME, or end on a WAYPOINT";
-	if (items[index].action == MSP_ACTION_JUMP)
-		return fault_of_jump(items, count, index);
-	return NULL;
-}
-
-bool mission_is_flyable(const struct mission *mission, struct error *error)
-{
-	MISSION_FOREACH_PART(part, mission) {
-		const struct msp_waypoint *items = &mission->items[part.first];
-
-		if (part.index && part.count == 1 && items->action == MSP_ACTION_RTH)
-			return FAIL(error,
-				    "mission %d is a lone RTH, which iNAV takes for the list's end",
-				    part.index + 1);
-		for (int i = 0; i < part.count; i++) {
-			const char *fault = fault_of(items, part.count, i);
-
-			if (fault)
-				return FAIL(error, "%s: %s", mission_label(mission, part, i).text,
-					    fault);
-		}
-	}
-	return true;
-}
-
-static bool is_passed_at_once(const struct msp_waypoint *item, const struct msp_waypoint *first,
-			      double radius_m)
-{
-	bool waits = item->action == MSP_ACTION_POSHOLD_TIME && item->p1 > 0;
-	bool flown = item->action == MSP_ACTION_WAYPOINT || item->action == MSP_ACTION_POSHOLD_TIME;
-
-	/* Home may be anywhere. */
-	return flown && !waits &&
-	       (mission_item_is_at_home(item) || mission_item_is_at_home(first) ||
-		geo_distance(mission_item_point(first), mission_item_point(item)) <= 2 * radius_m);
-}
-
-/* An item that is no place ends that instant, but only after moving on to the next. */
-static bool can_overrun(const struct msp_waypoint *items, int count, double radius_m)
-{
-	const struct msp_waypoint *last = &items[count - 1];
-
-	for (int i = 0; i < count - 1; i++)
-		if (!is_passed_at_once(&items[i], items, radius_m))
-			return false;
-	return is_passed_at_once(last, items, radius_m) || last->action == MSP_ACTION_SET_HEAD ||
-	       last->action == MSP_ACTION_SET_POI ||
-	       (last->action == MSP_ACTION_JUMP && last->p2 == 0);
-}
-
-bool mission_has_firm_end(const struct mission *mission, double radius_m, struct error *error)
-{
-	MISSION_FOREACH_PART(part, mission)
-		if (can_overrun(&mission->items[part.first], part.count, radius_m))
-			return FAIL(
-				error,
-				"%s: iNAV can crash if NAV WP is selected where the mission has "
-				"nowhere left to fly; end it with RTH, LAND or a POSHOLD_TIME of "
-				"1 s or more",
-				mission_label(mission, part, part.count - 1).text);
-	return true;
+	free(mission->items);
+	*mission = (struct mission){ 0 };
 }

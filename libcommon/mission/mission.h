@@ -1,97 +1,69 @@
-/* A mission, item for item as MSP carries it. iNAV's file formats keep the same fields, so files,
- * patrols and the aircraft all share this one form; see muster-mission(5). */
+/* The one model of a route or a mission: a list of items, each with its own place, height, speed
+ * and action. It knows no firmware. What a vehicle can fly is for its link to say. */
 #pragma once
 
 #include "libcommon/base/base.h"
 #include "libcommon/geo/geo.h"
 
-enum {
-	MSP_MAX_WAYPOINTS = 120,
-	MISSION_MAX_PARTS = 9,
-	MISSION_FIRST_APPROACH = 8, /* the slots before it are for safe homes */
+enum { MISSION_MAX_ITEMS = 10000 };
+
+/* What a height is measured from. */
+enum mission_datum { DATUM_HOME, DATUM_SEA, DATUM_GROUND };
+extern const char *const mission_datum_names[]; /* home, sea, ground, NULL */
+
+enum mission_action {
+	/* The vehicle goes to these. */
+	MISSION_WAYPOINT,
+	MISSION_CIRCLE,
+	MISSION_TAKEOFF,
+	MISSION_LAND,
+
+	MISSION_RETURN,
+	MISSION_JUMP,
+	MISSION_SET_SPEED,   /* the places that follow have that speed as well */
+	MISSION_SET_HEADING, /* which also ends a MISSION_LOOK_AT */
+	MISSION_LOOK_AT,
+	MISSION_COMMAND, /* any other, such as a camera's; see libcommon/mission/file.h */
+	MISSION_PATTERN, /* one whose points only its planner can work out */
 };
 
-enum msp_action {
-	MSP_ACTION_WAYPOINT = 1,
-	MSP_ACTION_POSHOLD_UNLIM = 2, /* acknowledged and dropped */
-	MSP_ACTION_POSHOLD_TIME = 3,
-	MSP_ACTION_RTH = 4,
-	MSP_ACTION_SET_POI = 5,
-	MSP_ACTION_JUMP = 6,
-	MSP_ACTION_SET_HEAD = 7,
-	MSP_ACTION_LAND = 8,
+enum mission_return { RETURN_AS_USUAL, RETURN_AND_LAND, RETURN_AND_WAIT };
+
+struct mission_item {
+	enum mission_action action;
+	enum mission_datum datum;
+	struct geo_point point; /* NAN: where the vehicle is by then */
+	double altitude;	/* metres above the datum; NAN keeps the height that it has */
+	double speed;		/* m/s on the way there; NAN for the vehicle's own */
+	double hold;		/* seconds to stay there; INFINITY for ever */
+	bool at_home;		/* the place is home, wherever that will be */
+	union {
+		struct {
+			int target;  /* an index, which a faulty file may put outside the list */
+			int repeats; /* -1 for ever */
+		} jump;
+		double heading;		     /* degrees; NAN leaves it to the vehicle again */
+		double ground;		     /* at a landing, above the datum; NAN if unknown */
+		enum mission_return arrival; /* of a return */
+		int command;		     /* its number in MAVLink */
+	};
 };
 
-enum {
-	MSP_WP_FLAG_HOME = 0x48,
-	MSP_WP_FLAG_LAST = 0xA5,
-	MSP_WP_P3_ABOVE_SEA = 1,
-};
-
-/* MSP_WP and MSP_SET_WP */
-struct msp_waypoint {
-	uint8_t number;
-	uint8_t action; /* enum msp_action */
-	int32_t lat_e7, lon_e7, altitude_cm;
-	int16_t p1, p2, p3;
-	uint8_t flag;
-};
-
-/* How a plane comes in to a LAND item. It is unset while both headings are 0. */
-struct mission_approach {
-	int32_t approach_cm, land_cm;
-	int16_t headings[2]; /* negative: in that direction only */
-	bool from_right, above_sea;
-};
-
-/* A multi-mission has several parts. Each ends with MSP_WP_FLAG_LAST, and its JUMPs count from its
- * own first item. */
+/* All zeros is an empty one. */
 struct mission {
-	struct msp_waypoint items[MSP_MAX_WAYPOINTS];
-	int count;
-	struct mission_approach approaches[MISSION_MAX_PARTS];
+	struct mission_item *items;
+	size_t count;
 };
 
-struct mission_part {
-	int index;	  /* from 0 */
-	int first, count; /* of its items; a count of 0 is past the last part */
-};
+/* An item with no place, height, speed or hold. */
+struct mission_item mission_item_of(enum mission_action action);
 
-struct mission_part mission_first_part(const struct mission *mission);
-struct mission_part mission_next_part(const struct mission *mission, struct mission_part part);
+/* Whether the vehicle goes to the item's place. */
+bool mission_item_is_place(const struct mission_item *item);
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define MISSION_FOREACH_PART(part, mission)                                        \
-	for (struct mission_part part = mission_first_part(mission); (part).count; \
-	     (part) = mission_next_part(mission, part))
-/* NOLINTEND(bugprone-macro-parentheses) */
+/* False if the mission has MISSION_MAX_ITEMS already. */
+bool mission_append(struct mission *mission, struct mission_item item);
 
-int mission_part_count(const struct mission *mission);
-
-/* Such as WAYPOINT; NULL for a number that is no action. */
-const char *mission_action_name(int action);
-
-/* Whether the aircraft flies to the item; and whether that place is home, wherever that will be. */
-bool mission_item_is_place(const struct msp_waypoint *item);
-bool mission_item_is_at_home(const struct msp_waypoint *item);
-struct geo_point mission_item_point(const struct msp_waypoint *item);
-
-/* Whether an item reads back as it was written. A JUMP's p3 is a live counter and is ignored. */
-bool msp_waypoint_equal(const struct msp_waypoint *a, const struct msp_waypoint *b);
-bool mission_items_equal(const struct mission *a, const struct mission *b);
-
-bool mission_approach_is_set(const struct mission_approach *approach);
-
-/* "item 3", or "mission 2, item 3" in a multi-mission. */
-struct mission_label {
-	char text[40];
-};
-struct mission_label mission_label(const struct mission *mission, struct mission_part part,
-				   int index);
-
-/* False if iNAV would drop an item, or refuse to arm, with the first such item named. */
-bool mission_is_flyable(const struct mission *mission, struct error *error);
-
-/* False if iNAV, with this nav_wp_radius, could pass a whole mission in the instant that NAV WP is
- * selected. It then misses the end of the list, runs on into whatever follows, and may crash. */
-bool mission_has_firm_end(const struct mission *mission, double radius_m, struct error *error);
+/* End each mission, and each copy, with mission_clear(). */
+struct mission mission_copy(const struct mission *mission);
+void mission_clear(struct mission *mission);

@@ -101,13 +101,13 @@ bool mission_read_mwp(struct reading *reading, const json_t *root)
 
 static json_t *item_to_json(const struct msp_waypoint *item, int number)
 {
-	struct geo_point point = mission_item_point(item);
+	struct geo_point point = msp_waypoint_point(item);
 	json_t *altitude = item->altitude_cm % 100 ? json_real(item->altitude_cm / 100.0)
 						   : json_integer(item->altitude_cm / 100);
 
 	return json_pack("{si ss? sf sf so si si si si}", "no", number, "action",
-			 mission_action_name(item->action), "lat", point.lat, "lon", point.lon,
-			 "alt", altitude, "p1", item->p1, "p2", item->p2, "p3", item->p3, "flag",
+			 msp_action_name(item->action), "lat", point.lat, "lon", point.lon, "alt",
+			 altitude, "p1", item->p1, "p2", item->p2, "p3", item->p3, "flag",
 			 item->flag);
 }
 
@@ -115,16 +115,16 @@ static json_t *approach_to_json(const struct mission_approach *approach, int ind
 {
 	if (!mission_approach_is_set(approach))
 		return NULL;
-	return json_pack("{si si si si si si ss sb}", "no", MISSION_FIRST_APPROACH + index, "index",
+	return json_pack("{si si si si si si ss sb}", "no", MSP_FIRST_APPROACH + index, "index",
 			 index, "appalt", approach->approach_cm, "landalt", approach->land_cm,
 			 "dirn1", approach->headings[0], "dirn2", approach->headings[1], "dref",
 			 approach->from_right ? "right" : "left", "aref", approach->above_sea);
 }
 
-static json_t *part_to_json(const struct mission_file *file, struct mission_part part)
+static json_t *part_to_json(const struct mission_file *file, struct msp_part part)
 {
-	const struct mission *mission = &file->mission;
-	bool has_slot = part.index < MISSION_MAX_PARTS;
+	const struct msp_mission *mission = &file->mission;
+	bool has_slot = part.index < MSP_MAX_PARTS;
 	struct geo_point centre = mission_part_centre(mission, part);
 	struct geo_point home = has_slot ? file->homes[part.index] : (struct geo_point){ 0, 0 };
 	json_t *items = json_array();
@@ -142,7 +142,7 @@ json_t *mission_file_to_json(const struct mission_file *file)
 {
 	json_t *parts = json_array();
 
-	MISSION_FOREACH_PART(part, &file->mission)
+	MSP_FOREACH_PART(part, &file->mission)
 		json_array_append_new(parts, part_to_json(file, part));
 	return json_pack("{so}", "missions", parts);
 }

@@ -107,11 +107,11 @@ bool reading_action(struct reading *reading, const char *given, int *out)
 	const char *name = text_trim(copy);
 
 	if (strcasecmp(name, "PH_TIME") == 0)
-		name = mission_action_name(MSP_ACTION_POSHOLD_TIME);
+		name = msp_action_name(MSP_ACTION_POSHOLD_TIME);
 	else if (strcasecmp(name, "PH_UNLIM") == 0)
-		name = mission_action_name(MSP_ACTION_POSHOLD_UNLIM);
-	for (*out = MSP_ACTION_WAYPOINT; mission_action_name(*out); (*out)++)
-		if (strcasecmp(name, mission_action_name(*out)) == 0)
+		name = msp_action_name(MSP_ACTION_POSHOLD_UNLIM);
+	for (*out = MSP_ACTION_WAYPOINT; msp_action_name(*out); (*out)++)
+		if (strcasecmp(name, msp_action_name(*out)) == 0)
 			return true;
 	return REFUSE(reading, "iNAV has no action '%.40s'", name);
 }
@@ -138,8 +138,8 @@ static bool is_whole(struct reading *reading, const char *name, double value, do
 
 static bool is_complete(struct reading *reading, const struct draft_item *draft)
 {
-	bool place = mission_item_is_place(&(struct msp_waypoint){ .action = draft->action });
-	const char *action = mission_action_name(draft->action);
+	bool place = msp_waypoint_is_place(&(struct msp_waypoint){ .action = draft->action });
+	const char *action = msp_action_name(draft->action);
 
 	/* Taken as 0, they would send the aircraft home, or into the ground. */
 	if ((place || draft->action == MSP_ACTION_SET_POI) && draft->flag != MSP_WP_FLAG_HOME &&
@@ -153,13 +153,13 @@ static bool has_room(struct reading *reading)
 {
 	if (reading->file->mission.count == MSP_MAX_WAYPOINTS)
 		return REFUSE(reading, "too many items: iNAV holds %d in all", MSP_MAX_WAYPOINTS);
-	return reading->parts < MISSION_MAX_PARTS ||
-	       REFUSE(reading, "too many missions: iNAV holds %d", MISSION_MAX_PARTS);
+	return reading->parts < MSP_MAX_PARTS ||
+	       REFUSE(reading, "too many missions: iNAV holds %d", MSP_MAX_PARTS);
 }
 
 bool reading_add(struct reading *reading, const struct draft_item *draft)
 {
-	struct mission *mission = &reading->file->mission;
+	struct msp_mission *mission = &reading->file->mission;
 
 	if (!has_room(reading) || !is_complete(reading, draft) ||
 	    !is_within(reading, "lat", draft->lat, 90) ||
@@ -195,7 +195,7 @@ bool reading_add(struct reading *reading, const struct draft_item *draft)
 
 bool reading_end_part(struct reading *reading)
 {
-	struct mission *mission = &reading->file->mission;
+	struct msp_mission *mission = &reading->file->mission;
 
 	if (mission->count == reading->part_first)
 		return true;
@@ -222,7 +222,7 @@ bool reading_add_approach(struct reading *reading, const struct draft_approach *
 	if (isnan(draft->part))
 		return REFUSE(reading,
 			      "the fwapproach has no index to say which mission it is for");
-	if (!is_whole(reading, "the fwapproach's index", draft->part, 0, MISSION_MAX_PARTS - 1) ||
+	if (!is_whole(reading, "the fwapproach's index", draft->part, 0, MSP_MAX_PARTS - 1) ||
 	    !is_within(reading, "approachalt", draft->approach_cm, MAX_ALTITUDE_M * 100) ||
 	    !is_within(reading, "landalt", draft->land_cm, MAX_ALTITUDE_M * 100) ||
 	    !is_whole(reading, "landheading1", draft->headings[0], -360, 360) ||
@@ -243,7 +243,7 @@ void reading_set_home(struct reading *reading, double lat, double lon)
 {
 	struct geo_point home = { lat, lon };
 
-	if (reading->parts < MISSION_MAX_PARTS && geo_is_valid(home))
+	if (reading->parts < MSP_MAX_PARTS && geo_is_valid(home))
 		reading->file->homes[reading->parts] = home;
 }
 

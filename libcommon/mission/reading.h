@@ -54,4 +54,4 @@ bool mission_read_plan(struct reading *reading, const json_t *root);
 char *mission_write_xml(const struct mission_file *file) NEVER_NULL;
 
 /* Where a planner should centre its map: the part's first place, or 0, 0. */
-struct geo_point mission_part_centre(const struct mission *mission, struct mission_part part);
+struct geo_point mission_part_centre(const struct msp_mission *mission, struct msp_part part);

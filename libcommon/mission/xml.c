@@ -87,7 +87,7 @@ static bool read_approach(struct reading *reading, const char **attributes)
 	    !number_of(reading, attributes, "no", &number))
 		return false;
 	if (isnan(draft.part))
-		draft.part = number - MISSION_FIRST_APPROACH;
+		draft.part = number - MSP_FIRST_APPROACH;
 	return number_of(reading, attributes, "approachalt", &draft.approach_cm) &&
 	       number_of(reading, attributes, "landalt", &draft.land_cm) &&
 	       number_of(reading, attributes, "landheading1", &draft.headings[0]) &&
@@ -196,8 +196,7 @@ bool mission_read_xml(struct reading *reading, const char *text, size_t length)
 static void write_approach(FILE *out, int index, const struct mission_approach *approach)
 {
 	fprintf(out, "  <fwapproach no=\"%d\" index=\"%d\" landheading1=\"%d\" landheading2=\"%d\"",
-		MISSION_FIRST_APPROACH + index, index, approach->headings[0],
-		approach->headings[1]);
+		MSP_FIRST_APPROACH + index, index, approach->headings[0], approach->headings[1]);
 	for (int spelling = 0; spelling < 2; spelling++) {
 		const char *hyphen = spelling ? "-" : "";
 
@@ -211,30 +210,29 @@ static void write_approach(FILE *out, int index, const struct mission_approach *
 	fputs("/>\n", out);
 }
 
-static void write_part(FILE *out, const struct mission_file *file, struct mission_part part)
+static void write_part(FILE *out, const struct mission_file *file, struct msp_part part)
 {
-	const struct mission *mission = &file->mission;
+	const struct msp_mission *mission = &file->mission;
 	struct geo_point centre = mission_part_centre(mission, part);
 
 	fprintf(out, "  <mwp generator=\"Muster\" zoom=\"16\" cx=\"%.7f\" cy=\"%.7f\"", centre.lon,
 		centre.lat);
-	if (part.index < MISSION_MAX_PARTS)
+	if (part.index < MSP_MAX_PARTS)
 		fprintf(out, " home-x=\"%.7f\" home-y=\"%.7f\"", file->homes[part.index].lon,
 			file->homes[part.index].lat);
 	fputs("/>\n", out);
 	for (int i = 0; i < part.count; i++) {
 		const struct msp_waypoint *item = &mission->items[part.first + i];
-		struct geo_point point = mission_item_point(item);
+		struct geo_point point = msp_waypoint_point(item);
 
 		fprintf(out,
 			"  <missionitem no=\"%d\" action=\"%s\" lat=\"%.7f\" lon=\"%.7f\" "
 			"alt=\"%.10g\""
 			" parameter1=\"%d\" parameter2=\"%d\" parameter3=\"%d\" flag=\"%d\"/>\n",
-			i + 1, mission_action_name(item->action), point.lat, point.lon,
+			i + 1, msp_action_name(item->action), point.lat, point.lon,
 			item->altitude_cm / 100.0, item->p1, item->p2, item->p3, item->flag);
 	}
-	if (part.index < MISSION_MAX_PARTS &&
-	    mission_approach_is_set(&mission->approaches[part.index]))
+	if (part.index < MSP_MAX_PARTS && mission_approach_is_set(&mission->approaches[part.index]))
 		write_approach(out, part.index, &mission->approaches[part.index]);
 }
 
@@ -247,7 +245,7 @@ char *mission_write_xml(const struct mission_file *file)
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<mission>\n"
 	      "  <version value=\"2.3-pre8\"/>\n",
 	      out);
-	MISSION_FOREACH_PART(part, &file->mission)
+	MSP_FOREACH_PART(part, &file->mission)
 		write_part(out, file, part);
 	fputs("</mission>\n", out);
 	fclose(out);

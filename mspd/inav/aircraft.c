@@ -261,7 +261,7 @@ static void take_home(struct aircraft *aircraft, const struct msp_waypoint *item
 
 	if (item->lat_e7 || item->lon_e7) {
 		telemetry->home.at_ms = now_ms;
-		telemetry->home.point = mission_item_point(item);
+		telemetry->home.point = msp_waypoint_point(item);
 		telemetry->home.altitude = item->altitude_cm / 100.0;
 	} else if (!aircraft_is_armed(aircraft) && telemetry->gps.fix == 3) {
 		/* Arming will set it here. */
@@ -284,7 +284,7 @@ static void take_item(struct aircraft *aircraft, const struct msp_frame *reply, 
 		take_home(aircraft, &item, now_ms);
 	} else if (item.number == MSP_WP_TARGET && (item.lat_e7 || item.lon_e7)) {
 		telemetry->target.at_ms = now_ms;
-		telemetry->target.point = mission_item_point(&item);
+		telemetry->target.point = msp_waypoint_point(&item);
 		telemetry->target.above_home = item.altitude_cm / 100.0 - telemetry->home.altitude;
 	} else if (item.number == MSP_WP_TARGET) {
 		telemetry->target = telemetry_unknown().target;

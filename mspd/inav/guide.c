@@ -1,7 +1,5 @@
 #include "mspd/inav/guide.h"
 
-#include "libcommon/mission/mission.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -158,7 +156,7 @@ static bool is_taken(const struct guide *guide, const struct msp_waypoint *item)
 {
 	double height = item->altitude_cm / 100.0 - guide->aircraft->link->telemetry.home.altitude;
 
-	return geo_distance(mission_item_point(item), guide->target.point) <= SAME_PLACE_M &&
+	return geo_distance(msp_waypoint_point(item), guide->target.point) <= SAME_PLACE_M &&
 	       (!(fabs(height - guide->target.height) > SAME_HEIGHT_M) ||
 		guide->reads >= HEIGHT_READS);
 }
@@ -166,7 +164,7 @@ static bool is_taken(const struct guide *guide, const struct msp_waypoint *item)
 static void watch(struct guide *guide, const struct msp_waypoint *item)
 {
 	bool moved =
-		100 * geo_distance(mission_item_point(item), mission_item_point(&guide->shown)) >
+		100 * geo_distance(msp_waypoint_point(item), msp_waypoint_point(&guide->shown)) >
 			MOVED_CM ||
 		llabs((int64_t)item->altitude_cm - guide->shown.altitude_cm) > MOVED_CM;
 

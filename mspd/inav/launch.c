@@ -1,7 +1,5 @@
 #include "mspd/inav/launch.h"
 
-#include "libcommon/mission/mission.h"
-
 enum { STALL_MS = 15000 };
 
 static bool next(void *context, UNUSED int64_t now_ms, struct request *out, UNUSED int64_t *due_ms)
@@ -135,7 +133,7 @@ static bool blocks_arming(const struct launch *launch)
 {
 	const struct aircraft *aircraft = launch->helm->aircraft;
 	const struct msp_waypoint *first = &launch->mission.items[0];
-	struct geo_point place = mission_item_point(first);
+	struct geo_point place = msp_waypoint_point(first);
 	int limit = aircraft->identity.safe_distance_m;
 
 	return first->action != MSP_ACTION_RTH && limit &&

@@ -18,7 +18,7 @@ struct launch {
 	struct helm *helm;
 	struct scheduler *scheduler;
 	struct source source;
-	struct mission mission;
+	struct msp_mission mission;
 	struct transfer transfer;
 	enum launch_stage stage;
 	int64_t stage_ms;

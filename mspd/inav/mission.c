@@ -53,14 +53,14 @@ static struct msp_waypoint item_for_point(const struct command *patrol, struct g
 	return item;
 }
 
-static void append(struct mission *mission, struct msp_waypoint item)
+static void append(struct msp_mission *mission, struct msp_waypoint item)
 {
 	item.number = mission->count + 1;
 	mission->items[mission->count++] = item;
 }
 
 bool mission_for_patrol(const struct command *patrol, const struct identity *identity,
-			struct mission *out, struct error *error)
+			struct msp_mission *out, struct error *error)
 {
 	int points = (int)patrol->point_count;
 	bool jumps = points * patrol->loops + 1 > identity->capacity;
@@ -88,14 +88,14 @@ bool mission_for_patrol(const struct command *patrol, const struct identity *ide
 	return true;
 }
 
-const struct msp_waypoint *mission_patrol_jump(const struct mission *mission)
+const struct msp_waypoint *mission_patrol_jump(const struct msp_mission *mission)
 {
 	const struct msp_waypoint *item = &mission->items[mission->count - 2];
 
 	return item->action == MSP_ACTION_JUMP ? item : NULL;
 }
 
-/* See mission_has_firm_end(). */
+/* See msp_mission_has_firm_end(). */
 static void wait_at(struct msp_waypoint *item)
 {
 	if (item->action != MSP_ACTION_WAYPOINT)
@@ -106,7 +106,7 @@ static void wait_at(struct msp_waypoint *item)
 }
 
 void mission_for_stretch(const struct command *patrol, const struct identity *identity, int first,
-			 struct mission *out)
+			 struct msp_mission *out)
 {
 	int points = (int)patrol->point_count;
 	int item = first;
@@ -121,20 +121,20 @@ void mission_for_stretch(const struct command *patrol, const struct identity *id
 	out->items[out->count - 1].flag = MSP_WP_FLAG_LAST;
 }
 
-static void set_single(struct mission *mission, struct msp_waypoint item)
+static void set_single(struct msp_mission *mission, struct msp_waypoint item)
 {
 	item.flag = MSP_WP_FLAG_LAST;
 	mission->count = 0;
 	append(mission, item);
 }
 
-void mission_for_landing(struct geo_point site, double height, struct mission *out)
+void mission_for_landing(struct geo_point site, double height, struct msp_mission *out)
 {
 	set_single(out, item_at(MSP_ACTION_LAND, site, height));
 }
 
-/* Not a plain waypoint: see mission_has_firm_end(). */
-void mission_for_climb(struct geo_point end, double height, struct mission *out)
+/* Not a plain waypoint: see msp_mission_has_firm_end(). */
+void mission_for_climb(struct geo_point end, double height, struct msp_mission *out)
 {
 	struct msp_waypoint item = item_at(MSP_ACTION_POSHOLD_TIME, end, height);
 
@@ -142,7 +142,7 @@ void mission_for_climb(struct geo_point end, double height, struct mission *out)
 	set_single(out, item);
 }
 
-void mission_for_nothing(struct mission *out)
+void mission_for_nothing(struct msp_mission *out)
 {
 	set_single(out, (struct msp_waypoint){ .action = MSP_ACTION_RTH });
 }

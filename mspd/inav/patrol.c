@@ -42,7 +42,7 @@ bool patrol_begin(struct patrol *patrol, struct aircraft *aircraft, const struct
 		  int64_t now_ms, struct error *reason)
 {
 	bool uploads = command->kind == COMMAND_PATROL;
-	struct mission mission = { 0 };
+	struct msp_mission mission = { 0 };
 
 	if (uploads && (!mission_for_patrol(command, &aircraft->identity, &mission, reason) ||
 			!allows_arming(aircraft, command, reason)))

@@ -12,7 +12,7 @@
 struct patrol {
 	struct aircraft *aircraft; /* NULL while there is no patrol */
 	struct command command;
-	struct mission mission;
+	struct msp_mission mission;
 	struct transfer transfer;
 	bool needs_check;
 	int idle_number; /* the item number before the mission began */

@@ -273,7 +273,7 @@ static void judge_away(struct sortie *sortie, int64_t patience_ms)
 
 static bool ends_at_home(const struct sortie *sortie)
 {
-	const struct mission *mission = &sortie->launch.mission;
+	const struct msp_mission *mission = &sortie->launch.mission;
 
 	return mission->items[mission->count - 1].action == MSP_ACTION_RTH;
 }

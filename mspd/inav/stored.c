@@ -28,12 +28,12 @@ static bool approaches_equal(const struct mission_approach *a, const struct miss
 	       a->from_right == b->from_right && a->above_sea == b->above_sea;
 }
 
-static bool missions_equal(const struct mission *a, const struct mission *b)
+static bool missions_equal(const struct msp_mission *a, const struct msp_mission *b)
 {
-	for (int i = 0; i < MISSION_MAX_PARTS; i++)
+	for (int i = 0; i < MSP_MAX_PARTS; i++)
 		if (!approaches_equal(&a->approaches[i], &b->approaches[i]))
 			return false;
-	return a->count && mission_items_equal(a, b);
+	return a->count && msp_mission_items_equal(a, b);
 }
 
 static void forget_held(struct stored *stored, int64_t due_ms)
@@ -104,10 +104,10 @@ static void succeed(struct stored *stored, int64_t now_ms)
 
 /* Moving on */
 
-static bool has_approach(const struct stored *stored, struct mission_part part)
+static bool has_approach(const struct stored *stored, struct msp_part part)
 {
 	if (aircraft_of(stored)->identity.platform != MSP_PLATFORM_AIRPLANE ||
-	    part.index >= MISSION_MAX_PARTS)
+	    part.index >= MSP_MAX_PARTS)
 		return false;
 	for (int i = part.first; i < part.first + part.count; i++)
 		if (stored->work.items[i].action == MSP_ACTION_LAND)
@@ -129,11 +129,10 @@ static void after_approaches(struct stored *stored, int64_t now_ms)
 
 /* A part that lands has its approach read even if none is to be written, since the plane will fly
  * whichever it holds. */
-static void seek_approach(struct stored *stored, struct mission_part part, int64_t now_ms)
+static void seek_approach(struct stored *stored, struct msp_part part, int64_t now_ms)
 {
-	for (; part.count && !has_approach(stored, part);
-	     part = mission_next_part(&stored->work, part))
-		if (part.index < MISSION_MAX_PARTS)
+	for (; part.count && !has_approach(stored, part); part = msp_next_part(&stored->work, part))
+		if (part.index < MSP_MAX_PARTS)
 			stored->work.approaches[part.index] = (struct mission_approach){ 0 };
 	stored->step = STORED_APPROACHES;
 	stored->part = part;
@@ -150,7 +149,7 @@ static bool wants_approach(const struct stored *stored)
 static void take_approach(struct stored *stored, const struct msp_frame *reply, int64_t now_ms)
 {
 	struct mission_approach *approach = &stored->work.approaches[stored->part.index];
-	struct msp_approach read = { .slot = MISSION_FIRST_APPROACH + stored->part.index };
+	struct msp_approach read = { .slot = MSP_FIRST_APPROACH + stored->part.index };
 	int slot = read.slot;
 
 	if (reply->function == MSP2_INAV_SET_FW_APPROACH) {
@@ -169,7 +168,7 @@ static void take_approach(struct stored *stored, const struct msp_frame *reply, 
 		*approach = read.approach;
 	else
 		*approach = (struct mission_approach){ 0 };
-	seek_approach(stored, mission_next_part(&stored->work, stored->part), now_ms);
+	seek_approach(stored, msp_next_part(&stored->work, stored->part), now_ms);
 }
 
 static void take_transfer(struct stored *stored, const struct msp_frame *reply, int64_t now_ms)
@@ -180,7 +179,7 @@ static void take_transfer(struct stored *stored, const struct msp_frame *reply, 
 	else if (stored->transfer.stage == TRANSFER_VERIFIED && stored->step == STORED_CHECKING)
 		succeed(stored, now_ms);
 	else if (stored->transfer.stage == TRANSFER_VERIFIED)
-		seek_approach(stored, mission_first_part(&stored->work), now_ms);
+		seek_approach(stored, msp_first_part(&stored->work), now_ms);
 }
 
 static void take(void *context, const struct msp_frame *reply, int64_t now_ms)
@@ -204,7 +203,7 @@ static void take(void *context, const struct msp_frame *reply, int64_t now_ms)
 
 static struct request approach_request(const struct stored *stored)
 {
-	const struct msp_approach value = { MISSION_FIRST_APPROACH + stored->part.index,
+	const struct msp_approach value = { MSP_FIRST_APPROACH + stored->part.index,
 					    stored->work.approaches[stored->part.index] };
 	struct request request = { .function = MSP2_INAV_FW_APPROACH,
 				   .payload = { value.slot },
@@ -286,9 +285,9 @@ static bool may_change(const struct stored *stored, const struct stored_order *o
 		return FAIL(reason, "the mission has %d items, and the aircraft holds %d",
 			    order->upload->count, aircraft->identity.capacity);
 	return !order->upload ||
-	       (mission_is_flyable(order->upload, reason) &&
-		mission_has_firm_end(order->upload, aircraft->identity.wp_radius_cm / 100.0,
-				     reason));
+	       (msp_mission_is_flyable(order->upload, reason) &&
+		msp_mission_has_firm_end(order->upload, aircraft->identity.wp_radius_cm / 100.0,
+					 reason));
 }
 
 static bool is_reachable(const struct stored *stored, int64_t now_ms)

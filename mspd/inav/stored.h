@@ -17,7 +17,7 @@ enum stored_step {
 };
 
 struct stored_order {
-	const struct mission *upload; /* NULL reads the aircraft's */
+	const struct msp_mission *upload; /* NULL reads the aircraft's */
 	bool save;
 	int64_t deadline_ms;
 };
@@ -32,10 +32,11 @@ struct stored {
 	void *context;
 
 	/* What is known. */
-	struct mission held;
+	struct msp_mission held;
 	int64_t read_ms; /* 0 while `held` is not known */
 	bool incomplete;
-	struct mission unsaved, saved; /* the last that this link left so; a count of 0 for none */
+	struct msp_mission unsaved,
+		saved; /* the last that this link left so; a count of 0 for none */
 	uint64_t item_writes, foreign_writes; /* the scheduler's counts, as far as accounted for */
 	bool of_interest;		      /* so that it is read again unasked */
 	int64_t read_due_ms;
@@ -44,9 +45,9 @@ struct stored {
 	enum stored_step step;
 	bool uploads, saves;
 	int64_t deadline_ms, progress_ms;
-	struct mission work;
+	struct msp_mission work;
 	struct transfer transfer;
-	struct mission_part part; /* whose approach is in hand */
+	struct msp_part part; /* whose approach is in hand */
 	bool approach_written;
 };
 

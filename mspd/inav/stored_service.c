@@ -28,10 +28,10 @@ static void note_distance(json_t *notes, const struct aircraft *aircraft,
 {
 	int limit = aircraft->identity.safe_distance_m;
 	double distance =
-		geo_distance(aircraft->link->telemetry.position.point, mission_item_point(first));
+		geo_distance(aircraft->link->telemetry.position.point, msp_waypoint_point(first));
 
 	if (limit && distance > limit && !aircraft_is_armed(aircraft) &&
-	    mission_item_is_place(first) && !mission_item_is_at_home(first))
+	    msp_waypoint_is_place(first) && !msp_waypoint_is_at_home(first))
 		add_note(notes,
 			 "iNAV will not arm here: item 1 is %.0f m away, beyond its "
 			 "nav_wp_max_safe_distance of %d m",
@@ -42,17 +42,17 @@ static void note_distance(json_t *notes, const struct aircraft *aircraft,
 static json_t *notes_on(const struct stored *stored, bool saved)
 {
 	const struct aircraft *aircraft = stored->scheduler->aircraft;
-	const struct mission *mission = &stored->held;
+	const struct msp_mission *mission = &stored->held;
 	bool plane = aircraft->identity.platform == MSP_PLATFORM_AIRPLANE;
 	json_t *notes = json_array();
 
 	if (!stored->read_ms || !mission->count)
 		return notes;
 	note_distance(notes, aircraft, &mission->items[0]);
-	if (!saved && mission_part_count(mission) > 1)
+	if (!saved && msp_part_count(mission) > 1)
 		add_note(notes, "iNAV can select among several missions only once they are saved");
-	MISSION_FOREACH_PART(part, mission) {
-		if (!saved && part.index < MISSION_MAX_PARTS &&
+	MSP_FOREACH_PART(part, mission) {
+		if (!saved && part.index < MSP_MAX_PARTS &&
 		    mission_approach_is_set(&mission->approaches[part.index]))
 			add_note(notes,
 				 "iNAV flies the approach of mission %d only once it is saved",
@@ -62,8 +62,7 @@ static json_t *notes_on(const struct stored *stored, bool saved)
 
 			if (action == MSP_ACTION_SET_POI || action == MSP_ACTION_SET_HEAD)
 				add_note(notes, "%s: a plane passes over %s",
-					 mission_label(mission, part, i).text,
-					 mission_action_name(action));
+					 msp_label(mission, part, i).text, msp_action_name(action));
 		}
 	}
 	return notes;
@@ -121,7 +120,7 @@ static void on_read(void *context, struct bus_call *call)
 }
 
 static void change(struct stored_service *service, struct bus_call *call,
-		   const struct mission *upload, bool save)
+		   const struct msp_mission *upload, bool save)
 {
 	const struct stored_order order = { upload, save, call->deadline_ms - ANSWER_MARGIN_MS };
 	struct error reason;
@@ -135,7 +134,7 @@ static void change(struct stored_service *service, struct bus_call *call,
 static void on_upload(void *context, struct bus_call *call)
 {
 	const json_t *payload = json_object_get(bus_call_json(call), "payload");
-	struct mission mission;
+	struct msp_mission mission;
 	struct error error = { "the mission is empty" };
 
 	if (mission_from_json(payload, &mission, &error) && mission.count)

@@ -31,7 +31,7 @@ bool transfer_is_allowed(const struct aircraft *aircraft, struct error *reason)
 	return true;
 }
 
-struct transfer transfer_upload(const struct mission *mission, int64_t now_ms)
+struct transfer transfer_upload(const struct msp_mission *mission, int64_t now_ms)
 {
 	return (struct transfer){ .mission = mission,
 				  .stage = TRANSFER_WRITING,
@@ -39,16 +39,16 @@ struct transfer transfer_upload(const struct mission *mission, int64_t now_ms)
 				  .progress_ms = now_ms };
 }
 
-struct transfer transfer_check(const struct mission *mission, int64_t now_ms)
+struct transfer transfer_check(const struct msp_mission *mission, int64_t now_ms)
 {
 	return (struct transfer){ .mission = mission,
 				  .stage = TRANSFER_COUNTING,
 				  .progress_ms = now_ms };
 }
 
-struct transfer transfer_download(struct mission *out, int64_t now_ms)
+struct transfer transfer_download(struct msp_mission *out, int64_t now_ms)
 {
-	*out = (struct mission){ 0 };
+	*out = (struct msp_mission){ 0 };
 	return (struct transfer){ .mission = out,
 				  .download = out,
 				  .stage = TRANSFER_COUNTING,
@@ -145,7 +145,7 @@ static void download_item(struct transfer *transfer, const struct msp_frame *rep
 {
 	struct msp_waypoint *item = &transfer->download->items[transfer->index];
 
-	if (!msp_waypoint_decode(reply, item) || !mission_action_name(item->action)) {
+	if (!msp_waypoint_decode(reply, item) || !msp_action_name(item->action)) {
 		read_again(transfer, "it holds an item that is unusable");
 		return;
 	}

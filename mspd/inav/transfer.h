@@ -17,9 +17,9 @@ enum transfer_stage {
 };
 
 struct transfer {
-	const struct mission *mission;
-	struct mission *download; /* the same, if it is being filled; or NULL */
-	bool incomplete;	  /* what was downloaded lacks its last item */
+	const struct msp_mission *mission;
+	struct msp_mission *download; /* the same, if it is being filled; or NULL */
+	bool incomplete;	      /* what was downloaded lacks its last item */
 	enum transfer_stage stage;
 	int index; /* of the item in hand */
 	int repairs_left;
@@ -31,9 +31,9 @@ struct transfer {
 bool transfer_is_allowed(const struct aircraft *aircraft, struct error *reason);
 
 /* All borrow the mission. */
-struct transfer transfer_upload(const struct mission *mission, int64_t now_ms);
-struct transfer transfer_check(const struct mission *mission, int64_t now_ms);
-struct transfer transfer_download(struct mission *out, int64_t now_ms);
+struct transfer transfer_upload(const struct msp_mission *mission, int64_t now_ms);
+struct transfer transfer_check(const struct msp_mission *mission, int64_t now_ms);
+struct transfer transfer_download(struct msp_mission *out, int64_t now_ms);
 
 bool transfer_is_busy(const struct transfer *transfer);
 

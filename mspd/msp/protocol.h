@@ -1,7 +1,7 @@
 /* iNAV's numbers, as in its msp_protocol*.h, fc_msp_box.c, runtime_config.h and navigation.h. */
 #pragma once
 
-#include "libcommon/mission/mission.h"
+#include "libcommon/mission/waypoint.h"
 
 enum msp_function {
 	MSP_API_VERSION = 1,

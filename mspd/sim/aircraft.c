@@ -40,7 +40,7 @@ struct geo_point sim_aircraft_point(const struct sim_aircraft *aircraft, struct 
 struct geo_offset sim_aircraft_offset(const struct sim_aircraft *aircraft,
 				      const struct msp_waypoint *item)
 {
-	return geo_offset_from(origin(aircraft), mission_item_point(item));
+	return geo_offset_from(origin(aircraft), msp_waypoint_point(item));
 }
 
 static void boot(struct sim_aircraft *aircraft, int64_t boot_ms)

@@ -47,7 +47,7 @@ struct sim_nav {
 };
 
 struct sim_approaches {
-	struct mission_approach slots[MISSION_FIRST_APPROACH + MISSION_MAX_PARTS];
+	struct mission_approach slots[MSP_FIRST_APPROACH + MSP_MAX_PARTS];
 };
 
 /* All that a reboot loses. */

@@ -49,7 +49,7 @@ struct msp_nav_status sim_nav_status(const struct sim_aircraft *aircraft)
 struct geo_offset sim_nav_place(const struct sim_aircraft *aircraft,
 				const struct msp_waypoint *item)
 {
-	if (mission_item_is_at_home(item))
+	if (msp_waypoint_is_at_home(item))
 		return aircraft->firmware.nav.home;
 	return sim_aircraft_offset(aircraft, item);
 }

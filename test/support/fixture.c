@@ -18,7 +18,7 @@ const char *fixture_text(const char *path)
 	return kept;
 }
 
-struct mission fixture_mission(const char *text)
+struct msp_mission fixture_mission(const char *text)
 {
 	struct mission_file file;
 	struct error error;

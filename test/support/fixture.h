@@ -10,4 +10,4 @@ const char *fixture_text(const char *path);
 #define FIXTURE_EVERY_ACTION "test/fixtures/missions/every-action.mission"
 
 /* The mission in a file's text, which must be readable. */
-struct mission fixture_mission(const char *text);
+struct msp_mission fixture_mission(const char *text);

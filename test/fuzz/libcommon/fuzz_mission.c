@@ -10,7 +10,8 @@ static void expect_round_trip(const struct mission_file *file, enum mission_form
 
 	ck_assert_msg(mission_file_parse(text, strlen(text), &again, &error), "%s in %s",
 		      error.text, text);
-	ck_assert_msg(mission_items_equal(&file->mission, &again.mission), "changed by %s", text);
+	ck_assert_msg(msp_mission_items_equal(&file->mission, &again.mission), "changed by %s",
+		      text);
 	mission_file_clear(&again);
 	free(text);
 }
@@ -24,7 +25,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 		fuzz_expect_reason(&error);
 		return;
 	}
-	if (!mission_is_flyable(&file.mission, &error))
+	if (!msp_mission_is_flyable(&file.mission, &error))
 		fuzz_expect_reason(&error);
 	expect_round_trip(&file, MISSION_XML);
 	expect_round_trip(&file, MISSION_JSON);

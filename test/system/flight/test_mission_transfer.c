@@ -30,10 +30,10 @@ static void assert_downloads_as_uploaded(const char *dir, const char *name)
 
 	ctl(dir, 0, ARGS("fleetctl", "mission", "download", "craft", path));
 
-	struct mission wanted = fixture_mission(fixture_text(FIXTURE_EVERY_ACTION));
-	struct mission got = fixture_mission(fixture_text(path));
+	struct msp_mission wanted = fixture_mission(fixture_text(FIXTURE_EVERY_ACTION));
+	struct msp_mission got = fixture_mission(fixture_text(path));
 
-	ck_assert(mission_items_equal(&got, &wanted));
+	ck_assert(msp_mission_items_equal(&got, &wanted));
 	ck_assert(got.approaches[1].headings[0] == -270 && got.approaches[1].from_right &&
 		  got.approaches[1].approach_cm == 6000 && got.approaches[1].land_cm == 500);
 }
@@ -164,7 +164,7 @@ START_TEST(convert_needs_no_stack_and_harms_no_file)
 {
 	const char *dir = test_folder();
 	const char *json = test_text("%s/a.json", dir), *xml = test_text("%s/b.mission", dir);
-	struct mission wanted = fixture_mission(fixture_text(FIXTURE_EVERY_ACTION));
+	struct msp_mission wanted = fixture_mission(fixture_text(FIXTURE_EVERY_ACTION));
 
 	ctl(dir, 0, ARGS("fleetctl", "mission", "convert", FIXTURE_EVERY_ACTION, json));
 	ctl(dir, 0, ARGS("fleetctl", "mission", "convert", json, xml));
@@ -174,9 +174,9 @@ START_TEST(convert_needs_no_stack_and_harms_no_file)
 		"bad: line 1");
 	ctl(dir, 2, ARGS("fleetctl", "mission", "convert", json, test_text("%s/c.plan", dir)));
 
-	struct mission got = fixture_mission(fixture_text(xml));
+	struct msp_mission got = fixture_mission(fixture_text(xml));
 
-	ck_assert(mission_items_equal(&got, &wanted));
+	ck_assert(msp_mission_items_equal(&got, &wanted));
 }
 END_TEST
 

@@ -30,14 +30,14 @@ static struct mission_file parse(const char *text)
 	return file;
 }
 
-static struct mission shared(const char *name)
+static struct msp_mission shared(const char *name)
 {
 	struct mission_file file =
 		parse(fixture_text(test_need_shared(test_text("captures/missions/%s", name))));
 	struct error error;
 
 	ck_assert(!file.omitted && !file.notes);
-	ck_assert_msg(mission_is_flyable(&file.mission, &error), "%s", error.text);
+	ck_assert_msg(msp_mission_is_flyable(&file.mission, &error), "%s", error.text);
 	return file.mission;
 }
 
@@ -53,7 +53,7 @@ static void assert_survives(const struct mission_file *file)
 		struct mission_file again = parse(text);
 		char *text_again = mission_file_write(&again, format);
 
-		if (!mission_items_equal(&again.mission, &file->mission) || again.omitted ||
+		if (!msp_mission_items_equal(&again.mission, &file->mission) || again.omitted ||
 		    strcmp(text, text_again) != 0)
 			ck_abort_msg("this did not read back: %.2000s", text);
 		mission_file_clear(&again);
@@ -92,7 +92,7 @@ static const char *const dialects[] = {
 
 START_TEST(every_dialect_gives_the_same_points)
 {
-	const struct mission expected = {
+	const struct msp_mission expected = {
 		.items = { { 1, MSP_ACTION_WAYPOINT, 471000000, -81000000, 1600, 0, 0, 0, 0 },
 			   { 2, MSP_ACTION_POSHOLD_TIME, 472000000, -82000000, 1600, 5, 0, 0, 0 },
 			   { 3, MSP_ACTION_WAYPOINT, 473000000, -83000000, 1600, 0, 0, 0, 165 } },
@@ -100,7 +100,7 @@ START_TEST(every_dialect_gives_the_same_points)
 	};
 	struct mission_file file = parse(dialects[_i]);
 
-	ck_assert(mission_items_equal(&file.mission, &expected));
+	ck_assert(msp_mission_items_equal(&file.mission, &expected));
 	ck_assert(!file.omitted && !file.notes);
 }
 END_TEST
@@ -111,7 +111,7 @@ START_TEST(every_action_bit_and_approach_survives_both_formats)
 	const struct mission_approach *approach = &file.mission.approaches[1];
 	const int places[] = { 0, 2, 4, 5 };
 
-	ck_assert_int_eq(mission_part_count(&file.mission), 2);
+	ck_assert_int_eq(msp_part_count(&file.mission), 2);
 	for (int bits = 0; bits < 4; bits++) {
 		ck_assert_int_eq(file.mission.items[places[bits]].p3, bits);
 		ck_assert_int_eq(file.mission.items[places[bits]].altitude_cm, 5000);
@@ -127,8 +127,8 @@ END_TEST
 
 START_TEST(public_files_import_right)
 {
-	struct mission xml = shared("uppercase.mission"), wpl = shared("wpl110.txt");
-	struct mission plan = shared("jumps.plan");
+	struct msp_mission xml = shared("uppercase.mission"), wpl = shared("wpl110.txt");
+	struct msp_mission plan = shared("jumps.plan");
 
 	ck_assert(xml.count == 12 && wpl.count == 12);
 	for (int i = 0; i < 11; i++)
@@ -143,11 +143,11 @@ START_TEST(public_files_import_right)
 		  plan.items[3].p2 == 2);
 	ck_assert(plan.items[4].action == MSP_ACTION_POSHOLD_TIME && plan.items[4].p1 == 30);
 	for (int i = 0; i < 2; i++) {
-		struct mission multi =
+		struct msp_mission multi =
 			shared(i ? "multi-meta.mission" : "multi-sequential.mission");
-		struct mission_part second = mission_next_part(&multi, mission_first_part(&multi));
+		struct msp_part second = msp_next_part(&multi, msp_first_part(&multi));
 
-		ck_assert(multi.count == 10 && mission_part_count(&multi) == 3);
+		ck_assert(multi.count == 10 && msp_part_count(&multi) == 3);
 		ck_assert(second.first == 3 && second.count == 6 && multi.items[8].p1 == 1);
 		assert_survives(&(struct mission_file){ .mission = multi });
 	}
@@ -247,10 +247,10 @@ static const struct {
 
 START_TEST(what_inav_would_refuse_is_named)
 {
-	struct mission mission = fixture_mission(unflyable[_i].text);
+	struct msp_mission mission = fixture_mission(unflyable[_i].text);
 	struct error error;
 
-	ck_assert(!mission_is_flyable(&mission, &error));
+	ck_assert(!msp_mission_is_flyable(&mission, &error));
 	ASSERT_CONTAINS(error.text, unflyable[_i].words);
 }
 END_TEST
@@ -277,10 +277,10 @@ static const struct {
 
 START_TEST(a_mission_that_inav_could_run_past_is_named)
 {
-	struct mission mission = fixture_mission(ends[_i].text);
+	struct msp_mission mission = fixture_mission(ends[_i].text);
 	struct error error;
 
-	ck_assert_int_eq(mission_has_firm_end(&mission, 3, &error), ends[_i].firm);
+	ck_assert_int_eq(msp_mission_has_firm_end(&mission, 3, &error), ends[_i].firm);
 }
 END_TEST
 
@@ -297,10 +297,10 @@ START_TEST(the_limits_are_exact)
 	items = test_text(XML("%s" POINT), items);
 	ck_assert(!mission_file_parse(items, strlen(items), &file, &error));
 	ASSERT_CONTAINS(error.text, "iNAV holds 120");
-	for (int i = 0; i < MISSION_MAX_PARTS; i++)
+	for (int i = 0; i < MSP_MAX_PARTS; i++)
 		parts = test_text("%s<missionitem action='RTH' flag='165'/>", parts);
 	file.mission = fixture_mission(test_text(XML("%s"), parts));
-	ck_assert_int_eq(mission_part_count(&file.mission), MISSION_MAX_PARTS);
+	ck_assert_int_eq(msp_part_count(&file.mission), MSP_MAX_PARTS);
 	parts = test_text(XML("%s" POINT), parts);
 	ck_assert(!mission_file_parse(parts, strlen(parts), &file, &error));
 	ASSERT_CONTAINS(error.text, "too many missions");
@@ -330,7 +330,7 @@ START_TEST(a_damaged_file_is_refused_or_survives_a_round_trip)
 
 		bytes[rand_r(&seed) % length] = alphabet[rand_r(&seed) % (sizeof(alphabet) - 1)];
 		if (mission_file_parse(bytes, length, &file, &error)) {
-			mission_is_flyable(&file.mission, &error);
+			msp_mission_is_flyable(&file.mission, &error);
 			assert_survives(&file);
 			mission_file_clear(&file);
 			taken++;

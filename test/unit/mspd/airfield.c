@@ -261,7 +261,7 @@ void airfield_expect(enum task_outcome outcome, const char *words)
 			 outcome == OUTCOME_DONE);
 }
 
-void airfield_write_behind(const struct mission *mission)
+void airfield_write_behind(const struct msp_mission *mission)
 {
 	for (int i = 0; i < mission->count; i++) {
 		uint8_t payload[MSP_WAYPOINT_SIZE];

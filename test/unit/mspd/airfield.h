@@ -74,4 +74,4 @@ void airfield_hand_over(void);
 void airfield_expect(enum task_outcome outcome, const char *words);
 
 /* As another program would. */
-void airfield_write_behind(const struct mission *mission);
+void airfield_write_behind(const struct msp_mission *mission);

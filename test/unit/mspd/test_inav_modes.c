@@ -296,7 +296,7 @@ START_TEST(no_stretch_can_be_completed_without_moving)
 	hover();
 	ck_assert(airfield_command(&patrol));
 	ck_assert_int_gt(airfield.inav.sortie.launch.mission.count, 100);
-	ck_assert(mission_has_firm_end(&airfield.inav.sortie.launch.mission, 1, &error));
+	ck_assert(msp_mission_has_firm_end(&airfield.inav.sortie.launch.mission, 1, &error));
 	airfield_expect(OUTCOME_DONE, "passed every point");
 	airfield_stop();
 }

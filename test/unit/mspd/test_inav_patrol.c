@@ -34,7 +34,7 @@ static void finish(enum task_outcome outcome, const char *words)
 /* The same number of items, with one point moved. */
 static void tamper(void)
 {
-	struct mission other = airfield.inav.patrol.mission;
+	struct msp_mission other = airfield.inav.patrol.mission;
 
 	other.items[2].lat_e7 += 1000;
 	airfield_write_behind(&other);

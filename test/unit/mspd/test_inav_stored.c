@@ -28,17 +28,17 @@ static void start(void)
 	start_with(&config);
 }
 
-static struct mission route(int items)
+static struct msp_mission route(int items)
 {
 	struct command patrol = airfield_patrol(items - 1, 1);
-	struct mission mission = { 0 };
+	struct msp_mission mission = { 0 };
 	struct error error;
 
 	ck_assert(mission_for_patrol(&patrol, &airfield.inav.aircraft.identity, &mission, &error));
 	return mission;
 }
 
-static bool order(const struct mission *upload, bool save)
+static bool order(const struct msp_mission *upload, bool save)
 {
 	struct error reason;
 
@@ -53,7 +53,7 @@ static bool order(const struct mission *upload, bool save)
 
 static bool upload(int items)
 {
-	struct mission mission = route(items);
+	struct msp_mission mission = route(items);
 
 	return order(&mission, false);
 }
@@ -88,12 +88,13 @@ START_TEST(an_upload_at_20_percent_loss_is_true_or_names_the_point)
 		ck_assert(upload(60));
 		airfield_pilot("loss 20");
 
-		struct mission wanted = route(40);
+		struct msp_mission wanted = route(40);
 
 		if (order(&wanted, false)) {
 			airfield_pilot("loss 0");
 			airfield_run(10);
-			ck_assert(order(NULL, false) && mission_items_equal(&stored.held, &wanted));
+			ck_assert(order(NULL, false) &&
+				  msp_mission_items_equal(&stored.held, &wanted));
 			verified++;
 		} else {
 			ck_assert(strstr(result.message, "point ") ||
@@ -229,7 +230,7 @@ START_TEST(another_writer_makes_it_read_again)
 {
 	start();
 
-	struct mission other = route(9);
+	struct msp_mission other = route(9);
 	struct command patrol = airfield_patrol(3, 1);
 
 	ck_assert(upload(5) && order(NULL, true));
@@ -254,7 +255,7 @@ static bool repeated;
 
 static bool repeat_item_1(const struct msp_frame *request)
 {
-	struct mission first = stored.work;
+	struct msp_mission first = stored.work;
 
 	if (!repeated && request->function == MSP_SET_WP && request->payload[0] == 5) {
 		first.count = 1;
@@ -287,7 +288,7 @@ START_TEST(a_mission_that_could_crash_inav_is_not_written)
 	stored_init(&stored, &airfield.inav.scheduler, on_done, NULL);
 	airfield_run(3);
 
-	struct mission mission = route(3);
+	struct msp_mission mission = route(3);
 
 	mission.count = 2;
 	mission.items[1] = mission.items[0];

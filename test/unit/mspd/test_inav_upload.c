@@ -133,7 +133,7 @@ static const struct moment *moment;
 
 static bool repeat_item_1(const struct msp_frame *request)
 {
-	struct mission first = airfield.inav.patrol.mission;
+	struct msp_mission first = airfield.inav.patrol.mission;
 
 	if (moment && request->function == moment->function &&
 	    request->payload[0] == moment->number) {
