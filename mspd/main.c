@@ -9,6 +9,7 @@
 static struct mspd {
 	struct link link;
 	struct inav inav;
+	struct link_host *host;
 	struct link_service *service;
 	struct stored_service *missions;
 	struct doctor *doctor;
@@ -61,7 +62,10 @@ int main(int argc, char **argv)
 	options.authority = authority_names[authority];
 	options.pilot_wait_ms = llround(pilot_wait_s * 1000);
 	options.driver = inav_init(&mspd.inav, &mspd.link);
-	mspd.service = link_service_open(&daemon, &mspd.link, &options);
+	mspd.host = link_host_new(daemon.base, daemon.dir);
+	mspd.service = link_service_open(mspd.host, &mspd.link, &options, &error);
+	if (!mspd.service)
+		log_fatal("%s", error.text);
 	mspd.missions = stored_service_open(mspd.service, &mspd.inav.scheduler);
 	mspd.doctor = doctor_open(daemon.base, mspd.service, &mspd.inav.helm.survey);
 	station.name = options.name;
@@ -73,6 +77,7 @@ int main(int argc, char **argv)
 	doctor_close(mspd.doctor);
 	stored_service_close(mspd.missions);
 	link_service_close(mspd.service);
+	link_host_free(mspd.host);
 	daemon_finish(&daemon);
 	return 0;
 }

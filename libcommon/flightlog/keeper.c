@@ -2,18 +2,15 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/daemon/log.h"
+#include "libcommon/daemon/worker.h"
 #include "libcommon/flightlog/recorder.h"
 #include "libcommon/flightlog/shelf.h"
 
-#include <event2/event.h>
 #include <math.h>
-#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/param.h>
-#include <sys/queue.h>
-#include <unistd.h>
 
 enum {
 	MAX_WRITES = 4096, /* over ten minutes of a disk that takes nothing */
@@ -22,134 +19,119 @@ enum {
 	POSITION_PERIOD_MS = 1000,
 };
 
-struct chore {
-	STAILQ_ENTRY(chore) queue;
-	enum { CHORE_APPEND, CHORE_POSITION, CHORE_SYNC, CHORE_LIST, CHORE_READ } kind;
-	struct flight_record record;
-
-	/* The thread only reads the call's parsed payload, and leaves the answer here. */
-	struct bus_call *call;
-	const json_t *question;
-	void *answer;
-	size_t length;
-};
-STAILQ_HEAD(chores, chore);
-
 struct flight_keeper {
-	struct flight_shelf *shelf; /* the thread's */
-	pthread_t thread;
-	pthread_mutex_t lock;
-	pthread_cond_t has_work;
-	struct chores waiting, answered;
-	size_t backlog;
-	bool closing;
+	/* The worker's, except that the loop reads the last three once the shelf is open. */
+	struct flight_shelf *shelf;
+	char *folder;
+	int64_t budget_bytes, unfinished_ms;
+	struct flight_record last_position;
+	bool has_last_position;
+
+	atomic_size_t writes; /* that wait for the worker */
+	atomic_bool is_syncing;
 
 	/* The loop's. */
-	int signal_fd;
-	struct event *signal;
+	struct flight_keeper_options options;
 	size_t reads;
-	bool dropping, unsynced;
+	bool is_open, dropping, unsynced;
 	char vehicle[NAME_SIZE];
 	struct flight_recorder recorder;
 	struct telemetry recalled;
 	int64_t position_at_ms, position_due_ms, sync_due_ms;
 };
 
-/* On the thread */
+struct write {
+	struct flight_keeper *keeper;
+	void (*store)(struct flight_shelf *shelf, const struct flight_record *record);
+	struct flight_record record;
+};
 
-static void list_flights(struct flight_shelf *shelf, struct chore *chore)
+/* The worker only reads the call's parsed payload, and leaves the answer here. */
+struct read {
+	struct flight_keeper *keeper;
+	struct bus_call *call;
+	const json_t *question;
+	void *answer;
+	size_t length;
+};
+
+/* On the worker */
+
+static void list_flights(void *context)
 {
-	int64_t limit = json_get_integer(chore->question, "limit");
+	struct read *read = context;
+	int64_t limit = json_get_integer(read->question, "limit");
 	char *text;
-	FILE *out = must(open_memstream(&text, &chore->length));
+	FILE *out = must(open_memstream(&text, &read->length));
 
 	fputs("{\"ok\":true,\"flights\":", out);
-	flight_shelf_list(shelf, json_get_text(chore->question, "job"),
-			  json_get_text(chore->question, "before"),
+	flight_shelf_list(read->keeper->shelf, json_get_text(read->question, "job"),
+			  json_get_text(read->question, "before"),
 			  limit > 0 ? MIN(limit, FLIGHTS_MAX_LISTED) : FLIGHTS_MAX_LISTED, out);
 	fputc('}', out);
 	fclose(out);
-	chore->answer = must(text);
+	read->answer = must(text);
 }
 
 /* A first byte says whether the log is there. */
-static void read_piece(struct flight_shelf *shelf, struct chore *chore)
+static void read_piece(void *context)
 {
+	struct read *read = context;
 	uint8_t *answer = xmalloc(1 + FLIGHT_PIECE_BYTES);
-	int64_t length = flight_shelf_read(shelf, json_get_text(chore->question, "id"),
-					   json_get_integer(chore->question, "offset"), answer + 1);
+	int64_t length = flight_shelf_read(read->keeper->shelf, json_get_text(read->question, "id"),
+					   json_get_integer(read->question, "offset"), answer + 1);
 
 	answer[0] = length >= 0;
-	chore->answer = answer;
-	chore->length = 1 + MAX(length, 0);
+	read->answer = answer;
+	read->length = 1 + MAX(length, 0);
 }
 
-static void carry_out(struct flight_shelf *shelf, struct chore *chore)
+static void write_record(void *context)
 {
-	switch (chore->kind) {
-	case CHORE_APPEND:
-		flight_shelf_append(shelf, &chore->record);
-		break;
-	case CHORE_POSITION:
-		flight_shelf_keep_position(shelf, &chore->record);
-		break;
-	case CHORE_SYNC:
-		flight_shelf_sync(shelf);
-		break;
-	case CHORE_LIST:
-		list_flights(shelf, chore);
-		break;
-	case CHORE_READ:
-		read_piece(shelf, chore);
-		break;
-	}
+	struct write *write = context;
+
+	write->store(write->keeper->shelf, &write->record);
+	write->keeper->writes--;
+	free(write);
 }
 
-static void *work(void *context)
+static void sync_shelf(void *context)
 {
 	struct flight_keeper *keeper = context;
 
-	pthread_mutex_lock(&keeper->lock);
-	while (keeper->backlog || !keeper->closing) {
-		struct chore *chore = STAILQ_FIRST(&keeper->waiting);
+	flight_shelf_sync(keeper->shelf);
+	keeper->is_syncing = false;
+}
 
-		if (!chore) {
-			pthread_cond_wait(&keeper->has_work, &keeper->lock);
-			continue;
-		}
-		STAILQ_REMOVE_HEAD(&keeper->waiting, queue);
-		pthread_mutex_unlock(&keeper->lock);
-		carry_out(keeper->shelf, chore);
-		pthread_mutex_lock(&keeper->lock);
-		keeper->backlog--;
-		if (chore->call) {
-			STAILQ_INSERT_TAIL(&keeper->answered, chore, queue);
-			eventfd_write(keeper->signal_fd, 1);
-		} else {
-			free(chore);
-		}
-	}
-	pthread_mutex_unlock(&keeper->lock);
-	return NULL;
+static void open_shelf(void *context)
+{
+	struct flight_keeper *keeper = context;
+
+	keeper->shelf = flight_shelf_open(keeper->folder, keeper->budget_bytes);
+	keeper->unfinished_ms = flight_shelf_unfinished(keeper->shelf);
+	keeper->has_last_position = flight_shelf_position(keeper->shelf, &keeper->last_position);
+}
+
+static void close_shelf(void *context)
+{
+	struct flight_keeper *keeper = context;
+
+	flight_shelf_close(keeper->shelf);
+	free(keeper->folder);
 }
 
 /* On the loop */
 
-static bool submit(struct flight_keeper *keeper, struct chore chore, size_t limit)
+static bool submit(struct write write, size_t limit)
 {
-	pthread_mutex_lock(&keeper->lock);
+	struct flight_keeper *keeper = write.keeper;
 
-	bool fits = keeper->backlog < limit;
-
-	if (fits) {
-		struct chore *queued = xmemdup(&chore, sizeof(chore));
-
-		STAILQ_INSERT_TAIL(&keeper->waiting, queued, queue);
-		keeper->backlog++;
-		pthread_cond_signal(&keeper->has_work);
-	}
-	pthread_mutex_unlock(&keeper->lock);
-	return fits;
+	if (keeper->writes >= limit)
+		return false;
+	keeper->writes++;
+	keeper->unsynced = true;
+	worker_submit(keeper->options.worker, write_record, NULL, xmemdup(&write, sizeof(write)));
+	return true;
 }
 
 static void on_record(void *context, const struct flight_record *record)
@@ -157,52 +139,39 @@ static void on_record(void *context, const struct flight_record *record)
 	struct flight_keeper *keeper = context;
 
 	/* Events have room of their own, since a lost header would cost a whole flight. */
-	bool taken = submit(keeper, (struct chore){ .kind = CHORE_APPEND, .record = *record },
+	bool taken = submit((struct write){ keeper, flight_shelf_append, *record },
 			    record->type == FLIGHT_SAMPLE ? MAX_WRITES : 2 * MAX_WRITES);
 
 	if (!taken && !keeper->dropping)
-		log_warning("the disk is too slow: the flight log will have a gap");
+		log_warning("%s: the disk is too slow: the flight log will have a gap",
+			    keeper->vehicle);
 	keeper->dropping = !taken;
-	keeper->unsynced = true;
 }
 
-static void on_answers(evutil_socket_t fd, UNUSED short what, void *context)
+static void on_read(void *context)
 {
-	struct flight_keeper *keeper = context;
-	eventfd_t count;
+	struct read *read = context;
 
-	eventfd_read(fd, &count);
-	pthread_mutex_lock(&keeper->lock);
-
-	struct chore *next = STAILQ_FIRST(&keeper->answered);
-
-	STAILQ_INIT(&keeper->answered);
-	pthread_mutex_unlock(&keeper->lock);
-	while (next) {
-		struct chore *chore = next;
-
-		next = STAILQ_NEXT(chore, queue);
-		keeper->reads--;
-		bus_answer(chore->call, chore->answer, chore->length);
-		free(chore->answer);
-		free(chore);
-	}
+	read->keeper->reads--;
+	bus_answer(read->call, read->answer, read->length);
+	free(read->answer);
+	free(read);
 }
 
 static void on_call(void *context, struct bus_call *call)
 {
 	struct flight_keeper *keeper = context;
-	const struct chore chore = {
-		.kind = strcmp(call->verb, FLIGHTS_VERB_LIST) == 0 ? CHORE_LIST : CHORE_READ,
-		.call = call,
-		.question = bus_call_json(call),
-	};
+	const struct read read = { keeper, call, .question = bus_call_json(call) };
 
-	if (keeper->reads < MAX_READS && submit(keeper, chore, MAX_WRITES))
-		keeper->reads++;
-	else
+	if (keeper->reads == MAX_READS || keeper->writes >= MAX_WRITES) {
 		bus_answer_json(call, json_pack("{sb ss}", "ok", false, "message",
 						"its link is busy; try again"));
+		return;
+	}
+	keeper->reads++;
+	worker_submit(keeper->options.worker,
+		      strcmp(call->verb, FLIGHTS_VERB_LIST) == 0 ? list_flights : read_piece,
+		      on_read, xmemdup(&read, sizeof(read)));
 }
 
 static void note_position(struct flight_keeper *keeper, const struct telemetry *telemetry,
@@ -213,31 +182,33 @@ static void note_position(struct flight_keeper *keeper, const struct telemetry *
 	if (!at_ms || at_ms == keeper->position_at_ms || now_ms < keeper->position_due_ms)
 		return;
 
-	const struct chore chore = {
-		.kind = CHORE_POSITION,
-		.record = flight_sample_of(telemetry, at_ms, wall_ms - (now_ms - at_ms)),
-	};
+	const struct write write = { keeper, flight_shelf_keep_position,
+				     flight_sample_of(telemetry, at_ms,
+						      wall_ms - (now_ms - at_ms)) };
 
-	if (!flight_has_position(&chore.record) || !submit(keeper, chore, MAX_WRITES))
+	if (!flight_has_position(&write.record) || !submit(write, MAX_WRITES))
 		return;
 	keeper->position_at_ms = at_ms;
 	keeper->position_due_ms = now_ms + POSITION_PERIOD_MS;
-	keeper->unsynced = true;
 }
 
 void flight_keeper_note(struct flight_keeper *keeper, const struct vehicle_status *status,
 			const struct telemetry *telemetry, int64_t now_ms)
 {
-	enum { CAUGHT_UP = 16 }; /* a disk that is behind gets no more syncs to wait for */
 	int64_t wall_ms = clock_wall_ms();
 
+	if (!keeper->is_open)
+		return;
 	flight_recorder_step(&keeper->recorder, status, telemetry, now_ms, wall_ms);
 	note_position(keeper, telemetry, now_ms, wall_ms);
-	if (keeper->unsynced && now_ms >= keeper->sync_due_ms &&
-	    submit(keeper, (struct chore){ .kind = CHORE_SYNC }, CAUGHT_UP)) {
-		keeper->unsynced = false;
-		keeper->sync_due_ms = now_ms + SYNC_PERIOD_MS;
-	}
+
+	/* One sync at a time, so that a slow disk gets fewer of them. */
+	if (!keeper->unsynced || now_ms < keeper->sync_due_ms || keeper->is_syncing)
+		return;
+	keeper->unsynced = false;
+	keeper->is_syncing = true;
+	keeper->sync_due_ms = now_ms + SYNC_PERIOD_MS;
+	worker_submit(keeper->options.worker, sync_shelf, NULL, keeper);
 }
 
 void flight_keeper_recall(const struct flight_keeper *keeper, struct telemetry *telemetry)
@@ -246,69 +217,55 @@ void flight_keeper_recall(const struct flight_keeper *keeper, struct telemetry *
 		telemetry->position = keeper->recalled.position;
 }
 
-static void pick_up(struct flight_keeper *keeper)
+static void recall_position(struct flight_keeper *keeper, int64_t now_ms, int64_t wall_ms)
 {
-	int64_t now_ms = clock_now_ms(), wall_ms = clock_wall_ms();
-	int64_t unfinished_ms = flight_shelf_unfinished(keeper->shelf);
-	struct flight_record sample;
-
-	if (unfinished_ms)
-		flight_recorder_resume(&keeper->recorder, unfinished_ms, now_ms, wall_ms);
-	keeper->recalled = telemetry_unknown();
-	if (!flight_shelf_position(keeper->shelf, &sample))
-		return;
+	const struct flight_record *sample = &keeper->last_position;
 
 	/* If the clock has gone back, the age is lost, and must not pass for a fresh one. */
 	int64_t age_ms =
-		wall_ms >= sample.wall_ms ? wall_ms - sample.wall_ms : MAX(now_ms, AGE_STALE_MS);
+		wall_ms >= sample->wall_ms ? wall_ms - sample->wall_ms : MAX(now_ms, AGE_STALE_MS);
 
 	keeper->recalled.position.at_ms = now_ms - age_ms ?: -1;
-	keeper->recalled.position.point = (struct geo_point){ flight_value(&sample, FLIGHT_LAT),
-							      flight_value(&sample, FLIGHT_LON) };
-	keeper->recalled.position.altitude = flight_value(&sample, FLIGHT_ALTITUDE);
+	keeper->recalled.position.point = (struct geo_point){ flight_value(sample, FLIGHT_LAT),
+							      flight_value(sample, FLIGHT_LON) };
+	keeper->recalled.position.altitude = flight_value(sample, FLIGHT_ALTITUDE);
 }
 
-struct flight_keeper *flight_keeper_open(struct event_base *base, struct bus *bus, const char *dir,
-					 const char *vehicle, int64_t budget_mib)
+static void on_opened(void *context)
+{
+	struct flight_keeper *keeper = context;
+	int64_t now_ms = clock_now_ms(), wall_ms = clock_wall_ms();
+
+	keeper->is_open = true;
+	if (keeper->unfinished_ms)
+		flight_recorder_resume(&keeper->recorder, keeper->unfinished_ms, now_ms, wall_ms);
+	if (!keeper->has_last_position)
+		return;
+	recall_position(keeper, now_ms, wall_ms);
+	if (keeper->options.on_recalled)
+		keeper->options.on_recalled(keeper->options.context);
+}
+
+struct flight_keeper *flight_keeper_open(const struct flight_keeper_options *options)
 {
 	struct flight_keeper *keeper = NEW(struct flight_keeper);
-	char *folder = xasprintf("%s/flights/%s", dir, vehicle);
 
-	keeper->shelf = flight_shelf_open(folder, (budget_mib ?: FLIGHTS_DEFAULT_BUDGET_MIB) << 20);
-	free(folder);
-	TEXT_SET(keeper->vehicle, "%s", vehicle);
+	keeper->options = *options;
+	keeper->folder = xasprintf("%s/flights/%s", options->dir, options->vehicle);
+	keeper->budget_bytes = (options->budget_mib ?: FLIGHTS_DEFAULT_BUDGET_MIB) << 20;
+	TEXT_SET(keeper->vehicle, "%s", options->vehicle);
 	keeper->recorder = (struct flight_recorder){ .vehicle = keeper->vehicle,
 						     .emit = on_record,
 						     .context = keeper };
-	pick_up(keeper);
-
-	STAILQ_INIT(&keeper->waiting);
-	STAILQ_INIT(&keeper->answered);
-	pthread_mutex_init(&keeper->lock, NULL);
-	pthread_cond_init(&keeper->has_work, NULL);
-	keeper->signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (keeper->signal_fd < 0 || pthread_create(&keeper->thread, NULL, work, keeper) != 0)
-		log_fatal("cannot start the thread that writes flight logs");
-	keeper->signal =
-		must(event_new(base, keeper->signal_fd, EV_READ | EV_PERSIST, on_answers, keeper));
-	event_add(keeper->signal, NULL);
-	bus_serve(bus, FLIGHTS_VERB_LIST, on_call, keeper);
-	bus_serve(bus, FLIGHTS_VERB_READ, on_call, keeper);
+	keeper->recalled = telemetry_unknown();
+	worker_submit(options->worker, open_shelf, on_opened, keeper);
+	bus_serve(options->bus, FLIGHTS_VERB_LIST, on_call, keeper);
+	bus_serve(options->bus, FLIGHTS_VERB_READ, on_call, keeper);
 	return keeper;
 }
 
 void flight_keeper_close(struct flight_keeper *keeper)
 {
-	pthread_mutex_lock(&keeper->lock);
-	keeper->closing = true;
-	pthread_cond_signal(&keeper->has_work);
-	pthread_mutex_unlock(&keeper->lock);
-	pthread_join(keeper->thread, NULL);
-	on_answers(keeper->signal_fd, EV_READ, keeper);
-	event_free(keeper->signal);
-	close(keeper->signal_fd);
-	pthread_cond_destroy(&keeper->has_work);
-	pthread_mutex_destroy(&keeper->lock);
-	flight_shelf_close(keeper->shelf);
-	free(keeper);
+	keeper->options.on_recalled = NULL;
+	worker_submit(keeper->options.worker, close_shelf, free, keeper);
 }

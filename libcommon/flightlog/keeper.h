@@ -1,5 +1,5 @@
-/* A link's flight logs: records its vehicle, writes on a thread of its own, and answers the
- * requests `flights` and `flight` of muster-link(7). */
+/* A link's flight logs: records its vehicle, writes on a worker that many may share, and answers
+ * the requests `flights` and `flight` of muster-link(7). */
 #pragma once
 
 #include "libcommon/bus/client.h"
@@ -20,11 +20,22 @@ enum { FLIGHTS_DEFAULT_BUDGET_MIB = 256, FLIGHTS_MAX_LISTED = 1000 };
 
 struct flight_keeper;
 
-/* Reads the newest log before it returns. A budget of 0 is the default. */
-struct flight_keeper *flight_keeper_open(struct event_base *base, struct bus *bus, const char *dir,
-					 const char *vehicle, int64_t budget_mib) NEVER_NULL;
+struct worker;
 
-/* Waits until all is written. */
+struct flight_keeper_options {
+	struct worker *worker;
+	struct bus *bus;
+	const char *dir, *vehicle;
+	int64_t budget_mib; /* 0 for the default */
+
+	/* Called once flight_keeper_recall() has a position to give. May be NULL. */
+	void (*on_recalled)(void *context);
+	void *context;
+};
+
+/* Neither waits for the disk. Recording starts once the worker has read the newest log, and what is
+ * still to be written at the end is on the disk once the worker has been drained. */
+struct flight_keeper *flight_keeper_open(const struct flight_keeper_options *options) NEVER_NULL;
 void flight_keeper_close(struct flight_keeper *keeper);
 
 /* Call at each change, and at least once a second. It never waits for the disk. */

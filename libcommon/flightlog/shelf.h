@@ -1,4 +1,4 @@
-/* One vehicle's folder of flight logs. Every call here may block, so only the keeper's thread makes
+/* One vehicle's folder of flight logs. Every call here may block, so only the keeper's worker makes
  * them. A failure is logged once, costs the records that it hit, and stops nothing. */
 #pragma once
 

@@ -1,16 +1,18 @@
 #include "libcommon/link/service.h"
 
 #include "libcommon/base/clock.h"
-#include "libcommon/daemon/awake.h"
 #include "libcommon/flightlog/keeper.h"
 #include "libcommon/jobs/protocol.h"
 #include "libcommon/link/claim.h"
 
 #include <assert.h>
+#include <fcntl.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum { MAX_HANDLERS = 16 };
 
@@ -21,16 +23,16 @@ struct handler {
 };
 
 struct link_service {
+	struct link_host *host;
+	struct hosted_link hosted;
 	struct link *link;
 	struct bus *bus;
-	struct event *timer;
+	int lock_fd;
 	struct flight_keeper *flights;
 	int64_t (*step)(void *context, int64_t now_ms);
 	char status_topic[BUS_TOPIC_SIZE], telemetry_topic[BUS_TOPIC_SIZE];
 	struct vehicle_status logged;
 	bool logged_online;
-	struct awake awake;
-	struct fence fence;
 	struct grant grant;
 	char name[NAME_SIZE];
 	struct claim claim;
@@ -45,30 +47,32 @@ static void log_vehicle(struct link_service *service, const struct vehicle_statu
 	const struct vehicle_status *before = &service->logged;
 
 	if (online && !service->logged_online)
-		log_info("online: %s, %s", status->model, vehicle_kind_names[status->kind]);
+		log_info("%s: online: %s, %s", service->name, status->model,
+			 vehicle_kind_names[status->kind]);
 	if (!online && service->logged_online)
-		log_warning("offline");
+		log_warning("%s: offline", service->name);
 	if (status->armed != before->armed || strcmp(status->mode_name, before->mode_name) != 0)
-		log_info("%s, %s", status->armed == TRUTH_YES ? "armed" : "disarmed",
-			 status->mode_name);
+		log_info("%s: %s, %s", service->name,
+			 status->armed == TRUTH_YES ? "armed" : "disarmed", status->mode_name);
 	if (status->failsafes != before->failsafes)
-		log_warning("failsafe: %s", status->failsafe);
+		log_warning("%s: failsafe: %s", service->name, status->failsafe);
 }
 
-static void log_modes(const struct vehicle_status *status, const struct vehicle_status *before)
+static void log_modes(const char *name, const struct vehicle_status *status,
+		      const struct vehicle_status *before)
 {
 	for (size_t i = 1; i < status->mode_count; i++)
 		if (status->modes[i].alive != before->modes[i].alive)
-			log_info("the onboard mode %s %s", status->modes[i].name,
+			log_info("%s: the onboard mode %s %s", name, status->modes[i].name,
 				 status->modes[i].alive ? "is there" : "fell silent");
 }
 
-static void log_task(const struct task *task, const struct task *before)
+static void log_task(const char *name, const struct task *task, const struct task *before)
 {
 	if (task->id == before->id && task->kind == before->kind && task->phase == before->phase &&
 	    task->item == before->item)
 		return;
-	log_info("%s %lld %s: %s", command_names[task->kind], (long long)task->id,
+	log_info("%s: %s %lld %s: %s", name, command_names[task->kind], (long long)task->id,
 		 task->phase == PHASE_ENDED ? task_outcome_names[task->outcome]
 					    : task_phase_names[task->phase],
 		 task->text);
@@ -81,7 +85,7 @@ static void keep_awake(struct link_service *service, const struct vehicle_status
 	enum { LOST_MS = 60 * 60 * 1000 };
 	bool armed = status->armed == TRUTH_YES && reported_within(status->at_ms, now_ms, LOST_MS);
 
-	awake_set(&service->awake, armed && awake_is_possible() ? "A vehicle is armed" : NULL);
+	link_host_set_armed(service->host, &service->hosted, armed);
 }
 
 /* Safety commands still pass: whichever name they are sent under, they are meant for this vehicle.
@@ -116,8 +120,8 @@ static void on_status(void *context, const struct vehicle_status *status, int64_
 	bus_retain_json(service->bus, service->status_topic,
 			describe_status(service, status, now_ms), now_ms);
 	log_vehicle(service, status, online);
-	log_modes(status, &service->logged);
-	log_task(&status->task, &service->logged.task);
+	log_modes(service->name, status, &service->logged);
+	log_task(service->name, &status->task, &service->logged.task);
 	keep_awake(service, status, now_ms);
 	service->logged = *status;
 	service->logged_online = online;
@@ -133,12 +137,26 @@ static void on_telemetry(void *context, const struct telemetry *telemetry, int64
 			now_ms);
 }
 
-static void on_answer(UNUSED void *context, void *ticket, bool ok, const char *message)
+static void on_position_recalled(void *context)
 {
-	if (!ok)
-		log_info("refused: %s", message);
-	bus_answer_json(ticket,
+	struct link_service *service = context;
+
+	on_telemetry(service, &service->link->telemetry, clock_now_ms());
+}
+
+void link_service_answer(struct bus_call *call, bool ok, const char *message)
+{
+	bus_answer_json(call,
 			json_pack("{sb so}", "ok", ok, "message", json_foreign_text(message)));
+}
+
+static void on_answer(void *context, void *ticket, bool ok, const char *message)
+{
+	const struct link_service *service = context;
+
+	if (!ok)
+		log_info("%s: refused: %s", service->name, message);
+	link_service_answer(ticket, ok, message);
 }
 
 static void take_turn(struct link_service *service)
@@ -149,7 +167,7 @@ static void take_turn(struct link_service *service)
 
 	flight_keeper_note(service->flights, &service->link->status, &service->link->telemetry,
 			   now_ms);
-	timer_at(service->timer, MIN(driver_due_ms, link_due_ms));
+	timer_at(service->hosted.timer, MIN(driver_due_ms, link_due_ms));
 }
 
 static void on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
@@ -159,7 +177,7 @@ static void on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *context
 
 void link_service_wake(struct link_service *service)
 {
-	event_active(service->timer, EV_TIMEOUT, 0);
+	event_active(service->hosted.timer, EV_TIMEOUT, 0);
 }
 
 static void on_command(void *context, struct bus_call *call)
@@ -244,15 +262,6 @@ static void on_control(void *context, const struct bus_message *message)
 	json_decref(control);
 }
 
-static void on_fence(void *context, const struct bus_message *message)
-{
-	struct link_service *service = context;
-
-	fence_hear(&service->fence, message->payload, message->length);
-	link_set_fence(service->link, &service->fence, clock_now_ms());
-	link_service_wake(service);
-}
-
 static void on_grant(void *context, const struct bus_message *message)
 {
 	struct link_service *service = context;
@@ -273,9 +282,9 @@ static void on_rivals(void *context)
 	if (strcmp(clash, service->clash) == 0)
 		return;
 	if (rival)
-		log_error("%s", clash);
+		log_error("%s: %s", service->name, clash);
 	else
-		log_info("no other link leads to this vehicle any more");
+		log_info("%s: no other link leads to this vehicle any more", service->name);
 	TEXT_SET(service->clash, "%s", clash);
 }
 
@@ -300,63 +309,130 @@ struct bus *link_service_bus(const struct link_service *service)
 	return service->bus;
 }
 
-struct link_service *link_service_open(struct daemon *daemon, struct link *link,
-				       const struct link_service_options *options)
+struct link *link_service_link(const struct link_service *service)
 {
-	struct link_service *service = NEW(struct link_service);
+	return service->link;
+}
+
+struct link_host *link_service_host(const struct link_service *service)
+{
+	return service->host;
+}
+
+const char *link_service_name(const struct link_service *service)
+{
+	return service->name;
+}
+
+/* A vehicle's flight logs and pin must have one writer. Returns the lock's descriptor, or -1. */
+static int lock_name(const char *dir, const char *name, struct error *error)
+{
+	char *path = xasprintf("%s/link.%s.lock", dir, name);
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd < 0) {
+		error_set(error, "%s: %m", path);
+	} else if (flock(fd, LOCK_EX | LOCK_NB) != 0) {
+		error_set(error, "another link.%s is running in %s", name, dir);
+		close(fd);
+		fd = -1;
+	}
+	free(path);
+	return fd;
+}
+
+static void start_link(struct link_service *service, const struct link_service_options *options)
+{
 	const struct link_output output = { on_status, on_telemetry, on_answer, service };
 	uint8_t random[8];
 	char boot[2 * sizeof(random) + 1];
-	char name[BUS_NAME_SIZE], control_topic[BUS_TOPIC_SIZE], grant_topic[BUS_TOPIC_SIZE];
 
-	TEXT_SET(name, "link.%s", options->name);
-	daemon_lock(daemon, name);
-	if (sodium_init() < 0)
-		log_fatal("cannot start libsodium");
 	randombytes_buf(random, sizeof(random));
 	sodium_bin2hex(boot, sizeof(boot), random, sizeof(random));
-	link_init(link, &(struct link_options){ boot, options->authority, options->pilot_wait_ms },
+	link_init(service->link,
+		  &(struct link_options){ boot, options->authority, options->pilot_wait_ms },
 		  &options->driver, &output);
+}
 
-	service->link = link;
-	service->step = options->step;
-	TEXT_SET(service->status_topic, "vehicle.%s.status", options->name);
-	TEXT_SET(service->telemetry_topic, "vehicle.%s.telemetry", options->name);
-	service->bus = bus_open(daemon->base, &(struct bus_options){ .dir = daemon->dir,
+static void subscribe(struct link_service *service, const char *suffix, bus_message_fn *on_message)
+{
+	char topic[BUS_TOPIC_SIZE];
+
+	TEXT_SET(topic, "vehicle.%s.%s", service->name, suffix);
+	bus_subscribe(service->bus, topic, on_message, service);
+}
+
+static void join_bus(struct link_service *service)
+{
+	char name[BUS_NAME_SIZE];
+
+	TEXT_SET(name, "link.%s", service->name);
+	TEXT_SET(service->status_topic, "vehicle.%s.status", service->name);
+	TEXT_SET(service->telemetry_topic, "vehicle.%s.telemetry", service->name);
+	service->bus =
+		bus_open(service->host->base, &(struct bus_options){ .dir = service->host->dir,
 								     .name = name,
 								     .class_name = "link",
 								     .on_state = on_bus_state,
 								     .context = service });
-	TEXT_SET(service->name, "%s", options->name);
 	service->claim = (struct claim){ .bus = service->bus,
 					 .name = service->name,
 					 .on_change = on_rivals,
 					 .context = service };
-	service->flights = flight_keeper_open(daemon->base, service->bus, daemon->dir,
-					      options->name, options->log_budget_mib);
 	bus_serve(service->bus, "command", on_command, service);
 	bus_serve(service->bus, LINK_VERB_DRIVER, on_driver_request, service);
 	bus_serve(service->bus, ONBOARD_VERB, on_mode, service);
 	bus_watch_named(service->bus, "jobd", on_arbiter, service);
-	TEXT_SET(control_topic, "vehicle.%s.control", options->name);
-	bus_subscribe(service->bus, control_topic, on_control, service);
-	TEXT_SET(grant_topic, GRANT_TOPIC_FORMAT, options->name);
-	bus_subscribe(service->bus, grant_topic, on_grant, service);
-	bus_subscribe(service->bus, FENCE_TOPIC, on_fence, service);
+	subscribe(service, "control", on_control);
+	subscribe(service, "grant", on_grant);
+}
+
+struct link_service *link_service_open(struct link_host *host, struct link *link,
+				       const struct link_service_options *options,
+				       struct error *error)
+{
+	if (!name_is_valid(options->name)) {
+		error_set(error, "a vehicle's name is " NAME_RULE);
+		return NULL;
+	}
+
+	int lock_fd = lock_name(host->dir, options->name, error);
+
+	if (lock_fd < 0)
+		return NULL;
+
+	struct link_service *service = NEW(struct link_service);
+
+	service->host = host;
+	service->link = link;
+	service->lock_fd = lock_fd;
+	service->step = options->step;
+	TEXT_SET(service->name, "%s", options->name);
+	start_link(service, options);
+	join_bus(service);
+	service->flights = flight_keeper_open(&(struct flight_keeper_options){
+		host->disk, service->bus, host->dir, service->name, options->log_budget_mib,
+		on_position_recalled, service });
 
 	/* So that nobody takes an earlier link's last values for this one's. */
 	on_telemetry(service, &link->telemetry, clock_now_ms());
-	service->timer = must(evtimer_new(daemon->base, on_timer, service));
-	timer_after(service->timer, 0);
+	service->hosted = (struct hosted_link){
+		.link = link,
+		.bus = service->bus,
+		.timer = must(evtimer_new(host->base, on_timer, service)),
+	};
+	link_host_add(host, &service->hosted);
 	return service;
 }
 
 void link_service_close(struct link_service *service)
 {
 	link_close(service->link);
+	link_host_remove(service->host, &service->hosted);
 	flight_keeper_close(service->flights);
 	claim_set(&service->claim, NULL);
 	bus_close(service->bus);
-	event_free(service->timer);
+	event_free(service->hosted.timer);
+	close(service->lock_fd);
 	free(service);
 }

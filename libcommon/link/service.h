@@ -2,10 +2,8 @@
  * `command`, and a log line for each thing that an operator would want to find later. */
 #pragma once
 
-#include "libcommon/bus/client.h"
-#include "libcommon/daemon/daemon.h"
 #include "libcommon/jobs/grant.h"
-#include "libcommon/link/link.h"
+#include "libcommon/link/host.h"
 
 struct link_service;
 
@@ -20,9 +18,13 @@ struct link_service_options {
 	int64_t (*step)(void *context, int64_t now_ms);
 };
 
-/* Initialises `link`, which must outlive the service. No callback comes before the loop runs. */
-struct link_service *link_service_open(struct daemon *daemon, struct link *link,
-				       const struct link_service_options *options) NEVER_NULL;
+/* Initialises `link`, which must outlive the service. No callback comes before this returns. NULL
+ * if the name is not valid, or another link has it. */
+struct link_service *link_service_open(struct link_host *host, struct link *link,
+				       const struct link_service_options *options,
+				       struct error *error);
+
+/* The vehicle then shows as offline. Do not call it from one of this link's own callbacks. */
 void link_service_close(struct link_service *service);
 
 /* Call after handing the driver anything from the vehicle. It steps later in this loop turn. */
@@ -42,5 +44,12 @@ void link_service_claim(struct link_service *service, const char *identity);
  */
 struct bus *link_service_bus(const struct link_service *service);
 
-/* jobd's leave to stream, as of the last command and the last word from jobd. */
+/* Answers {ok, message}. */
+void link_service_answer(struct bus_call *call, bool ok, const char *message);
+
+struct link *link_service_link(const struct link_service *service);
+struct link_host *link_service_host(const struct link_service *service);
+const char *link_service_name(const struct link_service *service);
+
+/* Whether jobd currently allows manual driving. Any later command withdraws it. */
 const struct grant *link_service_grant(const struct link_service *service) NEVER_NULL;

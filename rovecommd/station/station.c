@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 
+#include <arpa/inet.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -142,6 +143,20 @@ static void remember(struct station *station)
 	}
 }
 
+/* A rover has no serial number, so the board that drives it stands for it. */
+static void claim_rover(struct station *station)
+{
+	const struct entry *drive =
+		station->parts.entry[PART_DRIVE] ?: station->parts.entry[PART_START];
+	char identity[64];
+
+	if (!drive)
+		return;
+	TEXT_SET(identity, "RoveComm %s:%u", inet_ntoa(drive->board->address),
+		 station->options.manifest->udp_port);
+	link_service_claim(station->service, identity);
+}
+
 struct station *station_open(struct daemon *daemon, const struct station_options *options)
 {
 	struct station *station = NEW(struct station);
@@ -175,7 +190,12 @@ struct station *station_open(struct daemon *daemon, const struct station_options
 		.step = step,
 	};
 
-	station->service = link_service_open(daemon, &station->link, &service_options);
+	station->host = link_host_new(daemon->base, daemon->dir);
+	station->service =
+		link_service_open(station->host, &station->link, &service_options, &error);
+	if (!station->service)
+		log_fatal("%s", error.text);
+	claim_rover(station);
 	station->bus = link_service_bus(station->service);
 	station->node = node_open(daemon->base, &node_options, &error);
 	if (!station->node)
@@ -198,6 +218,7 @@ void station_close(struct station *station)
 	station_drop_pings(station);
 	node_close(station->node);
 	link_service_close(station->service);
+	link_host_free(station->host);
 	memory_close(&station->memory, &remembered);
 	recent_clear(&station->recent);
 	for (size_t i = 0; i < station->options.manifest->entry_count; i++)

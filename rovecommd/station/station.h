@@ -36,6 +36,7 @@ struct station {
 	struct parts parts;
 	struct link link;
 	struct rover rover;
+	struct link_host *host;
 	struct link_service *service;
 	struct bus *bus;
 	struct node *node;
