@@ -45,6 +45,16 @@ static void on_fence(void *context, const struct bus_message *message)
 		apply_fence(host, hosted);
 }
 
+static void on_arbiter_beat(void *context, UNUSED const struct bus_message *message)
+{
+	struct link_host *host = context;
+	struct hosted_link *hosted;
+	int64_t now_ms = clock_now_ms();
+
+	TAILQ_FOREACH(hosted, &host->links, list)
+		link_hear_arbiter(hosted->link, now_ms);
+}
+
 /* What is the same for every link is heard once, on the first link's connection. */
 static void subscribe_for_all(struct link_host *host)
 {
@@ -53,6 +63,7 @@ static void subscribe_for_all(struct link_host *host)
 	if (!first)
 		return;
 	bus_subscribe(first->bus, FENCE_TOPIC, on_fence, host);
+	bus_subscribe(first->bus, "arbiter.beat", on_arbiter_beat, host);
 }
 
 void link_host_add(struct link_host *host, struct hosted_link *hosted)

@@ -262,6 +262,16 @@ static void on_control(void *context, const struct bus_message *message)
 	json_decref(control);
 }
 
+/* The last word stands while jobd is away. */
+static void on_stop(void *context, const struct bus_message *message)
+{
+	struct link_service *service = context;
+	json_t *stop = json_loadb(message->payload, message->length, 0, NULL);
+
+	link_set_stopped(service->link, json_get_bool(stop, "stopped"));
+	json_decref(stop);
+}
+
 static void on_grant(void *context, const struct bus_message *message)
 {
 	struct link_service *service = context;
@@ -384,6 +394,7 @@ static void join_bus(struct link_service *service)
 	bus_serve(service->bus, ONBOARD_VERB, on_mode, service);
 	bus_watch_named(service->bus, "jobd", on_arbiter, service);
 	subscribe(service, "control", on_control);
+	subscribe(service, "stop", on_stop);
 	subscribe(service, "grant", on_grant);
 }
 
