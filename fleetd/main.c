@@ -172,7 +172,7 @@ static void write_line(const struct fleetd *fleetd, const char *name, const char
 
 	if ((!before || strcmp(before, line) != 0) &&
 	    !file_replace(path, line, strlen(line), &error))
-		log_fatal("%s", error.text);
+		log_error("%s; local clients need --api to find this fleetd", error.text);
 	free(before);
 	free(line);
 	free(path);

@@ -2,6 +2,7 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/db/db.h"
 
+#include <event2/event.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -20,6 +21,7 @@ static const struct db_schema schema = { .application_id = 0x4d43414d, .migratio
 struct saving {
 	struct camera *camera;
 	int64_t known, last, wall_ms;
+	struct event *hung_timer;
 	size_t count;
 	struct sighting sightings[];
 };
@@ -37,7 +39,10 @@ static struct sighting sighting_of(sqlite3_stmt *row)
 		.last_ms = sqlite3_column_int64(row, 12),
 	};
 
-	TEXT_SET(sighting.label, "%s", db_column_text(row, 3));
+	json_t *label = json_foreign_text(db_column_text(row, 3));
+
+	TEXT_SET(sighting.label, "%s", json_string_value(label));
+	json_decref(label);
 	return sighting;
 }
 
@@ -49,7 +54,12 @@ static void load(struct db_session *session, void *camerad)
 	while (db_next(session, row))
 		if ((camera = camera_named(camerad, db_column_text(row, 0))))
 			camera->tracker.last_sighting = sqlite3_column_int64(row, 1);
-	row = db_query(session, "SELECT * FROM sighting WHERE last_ms >= ? ORDER BY number",
+	/* JSON has no infinite numbers, so a row with one would spoil the list. */
+	row = db_query(session,
+		       "SELECT * FROM sighting WHERE last_ms >= ?"
+		       " AND abs(score) + abs(lat) + abs(lon) + abs(x1) + abs(y1) + abs(x2) + "
+		       "abs(y2) < 1e99"
+		       " ORDER BY number",
 		       DB_VALUES(DB_INT(clock_wall_ms() - SIGHTING_KEPT_MS)));
 	while (db_next(session, row)) {
 		const struct sighting sighting = sighting_of(row);
@@ -102,7 +112,17 @@ static void announce(const struct camera *camera, const struct sighting *sightin
 				   "sighting", camera_describe_sighting(camera, sighting)));
 }
 
-/* A full disk is no reason to keep quiet about a person who was found. */
+/* A full or hung disk is no reason to keep quiet about a person who was found. */
+static void announce_new(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct saving *saving = context;
+
+	for (size_t i = 0; i < saving->count; i++)
+		if (saving->sightings[i].number > saving->known)
+			announce(saving->camera, &saving->sightings[i]);
+	saving->known = saving->last;
+}
+
 static void on_stored(void *context, const struct error *error)
 {
 	struct saving *saving = context;
@@ -111,9 +131,8 @@ static void on_stored(void *context, const struct error *error)
 	if (error && !camerad->cannot_store)
 		log_error("sightings are not being stored: %s", error->text);
 	camerad->cannot_store = error;
-	for (size_t i = 0; i < saving->count; i++)
-		if (saving->sightings[i].number > saving->known)
-			announce(saving->camera, &saving->sightings[i]);
+	announce_new(-1, 0, saving);
+	event_free(saving->hung_timer);
 	free(saving);
 }
 
@@ -124,14 +143,19 @@ void keeping_save(struct camera *camera, int64_t known)
 		xmalloc(sizeof(*saving) + tracker->sighting_count * sizeof(struct sighting));
 	struct error error;
 
-	*saving = (struct saving){ camera, known, tracker->last_sighting, clock_wall_ms(), 0 };
+	*saving = (struct saving){ camera, known, tracker->last_sighting,
+				   .wall_ms = clock_wall_ms() };
 	for (size_t i = 0; i < tracker->sighting_count; i++) {
 		if (tracker->sightings[i].changed)
 			saving->sightings[saving->count++] = tracker->sightings[i];
 		tracker->sightings[i].changed = false;
 	}
-	if (!saving->count)
+	if (!saving->count) {
 		free(saving);
-	else if (!db_write(camera->camerad->db, store, on_stored, saving, &error))
+		return;
+	}
+	saving->hung_timer = must(evtimer_new(camera->camerad->base, announce_new, saving));
+	timer_after(saving->hung_timer, DB_HUNG_MS);
+	if (!db_write(camera->camerad->db, store, on_stored, saving, &error))
 		on_stored(saving, &error);
 }

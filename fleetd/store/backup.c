@@ -4,8 +4,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <fts.h>
 #include <ftw.h>
-#include <glob.h>
 #include <libgen.h>
 #include <sqlite3.h>
 #include <stdio.h>
@@ -19,8 +20,26 @@ enum { BUSY_TIMEOUT_MS = 10000 };
 
 /* The history is frozen first, and the arbiter a moment later. An arbiter keeps entries for a while
  * after they are stored, so its copy has all that the history's copy lacks. */
-static const char *const names[] = { "fleet.db", "jobd.db" };
-enum { FILES = ARRAY_LEN(names) };
+static const char *const names[] = { "fleet.db", "jobd.db", NULL };
+enum { FILES = ARRAY_LEN(names) - 1 };
+
+/* All else in the state folder is copied, so that no kind of state can be forgotten. Left out are
+ * the secrets that fleetd makes anew, and what only a running process needs. */
+static const char *const left_out[] = {
+	"*.token",
+	"api.url",
+	"api.pin",
+	"*.lock",
+	"*.log",
+	"*.log.1",
+	"muster.status*",
+	"*.db-wal",
+	"*.db-shm",
+	"*.db.new",
+	"*.db-journal",
+	"lost+found",
+	"unfinished-backup-*",
+};
 
 static bool run(sqlite3 *db, const char *sql)
 {
@@ -31,11 +50,18 @@ static bool run(sqlite3 *db, const char *sql)
 static bool freeze(const char *dir, const char *name, sqlite3 **out, struct error *error)
 {
 	char *path = xasprintf("%s/%s", dir, name);
-	bool ok = (access(path, F_OK) != 0 && errno == ENOENT) ||
-		  (sqlite3_open_v2(path, out, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK &&
-		   sqlite3_busy_timeout(*out, BUSY_TIMEOUT_MS) == SQLITE_OK &&
-		   run(*out, "BEGIN; SELECT count(*) FROM sqlite_schema")) ||
-		  FAIL(error, "%s: %s", path, sqlite3_errmsg(*out));
+	struct stat file;
+	bool ok;
+
+	if (stat(path, &file) != 0)
+		ok = errno == ENOENT || FAIL(error, "%s: %m", path);
+	else if (file.st_size <= 1) /* which SQLite would take for a new database */
+		ok = FAIL(error, "%s is damaged: it is empty", path);
+	else
+		ok = (sqlite3_open_v2(path, out, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK &&
+		      sqlite3_busy_timeout(*out, BUSY_TIMEOUT_MS) == SQLITE_OK &&
+		      run(*out, "BEGIN; SELECT count(*) FROM sqlite_schema")) ||
+		     FAIL(error, "%s: %s", path, sqlite3_errmsg(*out));
 
 	free(path);
 	return ok;
@@ -105,13 +131,15 @@ static bool copy_database(const char *state_dir, const char *folder, const char 
 	return ok;
 }
 
-/* Adds its size to that of its folder. One that has just been deleted to make room is left out. */
+/* A file in a subfolder is counted under the folder's name. One that has just been deleted to make
+ * room is left out. */
 static bool copy_file(const char *state_dir, const char *folder, const char *name, json_t *sizes,
 		      struct error *error)
 {
 	char *source = xasprintf("%s/%s", state_dir, name),
 	     *path = xasprintf("%s/%s", folder, name);
-	char *group = must(strndup(name, strrchr(name, '/') + 1 - name));
+	const char *slash = strrchr(name, '/');
+	char *group = must(strndup(name, slash ? (size_t)(slash + 1 - name) : strlen(name)));
 	int from = open(source, O_RDONLY | O_CLOEXEC);
 	bool gone = from < 0 && errno == ENOENT;
 	int to = from < 0 ? -1 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -134,73 +162,84 @@ static bool copy_file(const char *state_dir, const char *folder, const char *nam
 	return ok;
 }
 
-/* A photo is stored before its row, so photos are copied after their database. */
-static const struct part {
-	const char *pattern;
-	bool (*copy)(const char *state_dir, const char *folder, const char *name, json_t *sizes,
-		     struct error *error);
-} parts[] = {
-	{ "camera.db", copy_database },
-	{ "plugin-*/plugin.db", copy_database },
-	{ "plugin-*/photos/*.jpg", copy_file },
-	{ "flights/*/*", copy_file },
-};
-
-/* The state folder's name may hold what glob() takes for a pattern. */
-static char *pattern_under(const char *dir, const char *pattern)
+/* An earlier backup, or another stack's state folder. */
+static bool has_own_history(const char *folder)
 {
-	char *escaped = must(calloc(2, strlen(dir) + 1)), *at = escaped;
+	bool found = false;
 
-	for (; *dir; *at++ = *dir++)
-		if (strchr("\\*?[", *dir))
-			*at++ = '\\';
+	for (size_t i = 0; i < FILES; i++) {
+		char *path = xasprintf("%s/%s", folder, names[i]);
 
-	char *whole = xasprintf("%s/%s", escaped, pattern);
-
-	free(escaped);
-	return whole;
-}
-
-static int is_unreadable(const char *path UNUSED, int problem)
-{
-	return problem != ENOENT && problem != ENOTDIR;
-}
-
-static bool copy_part(const struct part *part, const char *state_dir, const char *folder,
-		      json_t *sizes, struct error *error)
-{
-	char *pattern = pattern_under(state_dir, part->pattern);
-	glob_t found = { 0 };
-	int result = glob(pattern, 0, is_unreadable, &found);
-	bool ok = result == 0 || result == GLOB_NOMATCH ||
-		  FAIL(error, "cannot list %s/%s", state_dir, part->pattern);
-
-	for (size_t i = 0; ok && i < found.gl_pathc; i++) {
-		const char *name = found.gl_pathv[i] + strlen(state_dir);
-
-		name += strspn(name, "/");
-
-		char *path = xasprintf("%s/%s", folder, name);
-
-		ok = file_make_folders(dirname(path), error) &&
-		     part->copy(state_dir, folder, name, sizes, error);
+		found |= access(path, F_OK) == 0;
 		free(path);
 	}
-	globfree(&found);
-	free(pattern);
+	return found;
+}
+
+static bool is_left_out(const FTSENT *entry)
+{
+	for (size_t i = 0; i < ARRAY_LEN(left_out); i++)
+		if (fnmatch(left_out[i], entry->fts_name, 0) == 0)
+			return true;
+	return entry->fts_info == FTS_D ? has_own_history(entry->fts_path)
+					: text_index(names, entry->fts_name) >= 0;
+}
+
+/* A photo is stored before its row, so a folder's databases are copied before the rest. */
+static bool is_database(const FTSENT *entry)
+{
+	return fnmatch("*.db", entry->fts_name, 0) == 0;
+}
+
+static int databases_first(const FTSENT **left, const FTSENT **right)
+{
+	return is_database(*right) - is_database(*left)
+		       ?: strcmp((*left)->fts_name, (*right)->fts_name);
+}
+
+static bool copy_entry(const FTSENT *entry, const char *state_dir, const char *folder,
+		       json_t *sizes, struct error *error)
+{
+	const char *name = entry->fts_path + strlen(state_dir);
+
+	if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
+		return entry->fts_errno == ENOENT ||
+		       FAIL(error, "%s: %s", entry->fts_path, strerror(entry->fts_errno));
+	if (entry->fts_info != FTS_F)
+		return true;
+	name += strspn(name, "/");
+
+	char *path = xasprintf("%s/%s", folder, name);
+	bool ok = file_make_folders(dirname(path), error) &&
+		  (is_database(entry) ? copy_database : copy_file)(state_dir, folder, name, sizes,
+								   error);
+
+	free(path);
 	return ok;
 }
 
 static bool copy_all(const char *state_dir, const char *folder, json_t *sizes, struct error *error)
 {
-	bool ok = copy_history(state_dir, folder, sizes, error);
+	if (!copy_history(state_dir, folder, sizes, error))
+		return false;
 
-	for (size_t i = 0; ok && i < ARRAY_LEN(parts); i++)
-		ok = copy_part(&parts[i], state_dir, folder, sizes, error);
+	FTS *walk = fts_open((char *[]){ (char *)state_dir, NULL }, FTS_LOGICAL | FTS_NOCHDIR,
+			     databases_first);
+	bool ok = true;
+
+	if (!walk)
+		return FAIL(error, "%s: %m", state_dir);
+	for (FTSENT *entry; ok && (entry = fts_read(walk));) {
+		if (entry->fts_level > FTS_ROOTLEVEL && is_left_out(entry))
+			fts_set(walk, entry, FTS_SKIP);
+		else
+			ok = copy_entry(entry, state_dir, folder, sizes, error);
+	}
+	fts_close(walk);
 	return ok;
 }
 
-/* With all that is in it, and the rest of its file system. */
+/* Syncs the whole file system that the folder is on. */
 static bool sync_folder(const char *path, struct error *error)
 {
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -60,7 +60,7 @@ char *file_read_text(const char *path, size_t max_bytes, size_t *length, struct 
 	return text;
 }
 
-static bool sync_folder_of(const char *path)
+bool file_sync_folder_of(const char *path)
 {
 	char *copy = xstrdup(path);
 	int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -78,7 +78,7 @@ bool file_replace(const char *path, const void *data, size_t length, struct erro
 	int fd = mkostemp(draft, O_CLOEXEC);
 	FILE *file = fd < 0 ? NULL : must(fdopen(fd, "w"));
 	bool ok = file && fwrite(data, 1, length, file) == length && fflush(file) == 0 &&
-		  fsync(fd) == 0 && rename(draft, path) == 0 && sync_folder_of(path);
+		  fsync(fd) == 0 && rename(draft, path) == 0 && file_sync_folder_of(path);
 
 	if (!ok)
 		error_set(error, "cannot write %s: %m", path);
@@ -93,14 +93,19 @@ bool file_replace(const char *path, const void *data, size_t length, struct erro
 
 bool file_remove(const char *path, struct error *error)
 {
-	if (unlink(path) == 0 ? sync_folder_of(path) : errno == ENOENT)
+	if (unlink(path) == 0 ? file_sync_folder_of(path) : errno == ENOENT)
 		return true;
 	return FAIL(error, "cannot remove %s: %m", path);
 }
 
+static bool make_folder(const char *path)
+{
+	return mkdir(path, 0700) == 0 ? file_sync_folder_of(path) : errno == EEXIST;
+}
+
 bool file_make_folders(const char *path, struct error *error)
 {
-	if (mkdir(path, 0700) == 0 || errno == EEXIST)
+	if (make_folder(path))
 		return true;
 	if (errno != ENOENT || !*path)
 		return FAIL(error, "cannot make the folder %s: %m", path);
@@ -109,9 +114,7 @@ bool file_make_folders(const char *path, struct error *error)
 	bool ok = file_make_folders(dirname(copy), error);
 
 	free(copy);
-	if (ok && mkdir(path, 0700) != 0 && errno != EEXIST)
-		return FAIL(error, "cannot make the folder %s: %m", path);
-	return ok;
+	return ok && (make_folder(path) || FAIL(error, "cannot make the folder %s: %m", path));
 }
 
 char *file_beside(const char *path, const char *name)

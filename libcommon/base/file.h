@@ -16,7 +16,10 @@ bool file_replace(const char *path, const void *data, size_t length, struct erro
 /* Removes a file, if it is there, so that a power loss does not bring it back. It syncs too. */
 bool file_remove(const char *path, struct error *error);
 
-/* Makes a folder and its parents, mode 0700. */
+/* Makes a new or removed name survive a power loss. It sets errno if it fails. */
+bool file_sync_folder_of(const char *path);
+
+/* Makes a folder and its parents, mode 0700, and syncs those that are new. */
 bool file_make_folders(const char *path, struct error *error);
 
 /* `name` in the folder of `path`, unless it is absolute. */

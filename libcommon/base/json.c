@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/file.h"
+#include "libcommon/base/json_writer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +10,10 @@
 
 char *json_to_text(const json_t *value)
 {
-	return must(json_dumps(value, JSON_WIRE));
+	struct json_writer out = { 0 };
+
+	json_write_value(&out, NULL, value);
+	return json_writer_finish(&out);
 }
 
 json_t *json_parse(const void *bytes, size_t length, struct error *error)

@@ -2,6 +2,8 @@
 
 #include "libcommon/base/clock.h"
 
+#include <poll.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,6 +15,26 @@ static enum log_level least_level = LOG_LEVEL_INFO;
 void log_set_level(enum log_level least)
 {
 	least_level = least;
+}
+
+/* Whoever reads our lines may be stuck on a hung disk, and that must not stop commands. So a line
+ * waits briefly for room in the pipe, and those after it not at all until there is room again. */
+static bool has_room(void)
+{
+	enum { WAIT_MS = 100 };
+	static atomic_uint dropped;
+
+	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, dropped ? 0 : WAIT_MS) == 0) {
+		dropped++;
+		return false;
+	}
+
+	unsigned count = atomic_exchange(&dropped, 0);
+
+	if (!count)
+		return true;
+	log_warning("%u lines of this log were dropped while nothing read it", count);
+	return has_room();
 }
 
 PRINTF_LIKE(2, 0) static void write_line(enum log_level level, const char *format, va_list args)
@@ -29,8 +51,9 @@ PRINTF_LIKE(2, 0) static void write_line(enum log_level level, const char *forma
 
 	bool coloured = isatty(STDERR_FILENO) && !getenv("NO_COLOR");
 
-	fprintf(stderr, "%s %s%s%s: %s\n", time, coloured ? colours[level] : "",
-		log_level_names[level], coloured ? "\033[0m" : "", message);
+	if (has_room())
+		fprintf(stderr, "%s %s%s%s: %s\n", time, coloured ? colours[level] : "",
+			log_level_names[level], coloured ? "\033[0m" : "", message);
 }
 
 void log_at(enum log_level level, const char *format, ...)

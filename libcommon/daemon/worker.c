@@ -107,6 +107,8 @@ struct worker *worker_new(struct event_base *base, struct error *error)
 		free(worker);
 		return NULL;
 	}
+	if (!base)
+		return worker;
 	worker->finished_event = must(
 		event_new(base, worker->finished_fd, EV_READ | EV_PERSIST, on_finished, worker));
 	event_add(worker->finished_event, NULL);
@@ -145,7 +147,8 @@ void worker_free(struct worker *worker)
 	pthread_mutex_unlock(&worker->lock);
 	pthread_cond_signal(&worker->has_work);
 	pthread_join(worker->thread, NULL);
-	event_free(worker->finished_event);
+	if (worker->finished_event)
+		event_free(worker->finished_event);
 	close(worker->finished_fd);
 	pthread_cond_destroy(&worker->has_work);
 	pthread_cond_destroy(&worker->is_idle);

@@ -11,7 +11,8 @@ struct worker;
 
 typedef void worker_function(void *context);
 
-/* NULL if the process is out of threads or descriptors. */
+/* NULL if the process is out of threads or descriptors. `base` may be NULL if no task has a
+ * callback. */
 struct worker *worker_new(struct event_base *base, struct error *error);
 
 /* `run` is called on the worker's thread, and then `done` on the loop, never inside this call.

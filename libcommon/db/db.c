@@ -3,13 +3,10 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/daemon/worker.h"
 
-#include <errno.h>
 #include <event2/event.h>
-#include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/queue.h>
-#include <unistd.h>
 
 enum { LAZY_WRITE_DELAY_MS = 200 };
 
@@ -26,11 +23,13 @@ STAILQ_HEAD(tasks, task);
 
 struct connection {
 	struct db_session session;
+	pthread_mutex_t lock; /* the reader's is held during a read, and while it is reopened */
 	struct worker *worker;
 	size_t outstanding;
 };
 
 struct db {
+	char *path;
 	struct connection writer, reader;
 	struct tasks waiting; /* writes for the next transaction */
 	struct tasks writing; /* the transaction that the writer's thread has */
@@ -55,7 +54,7 @@ static bool in_transaction(const struct db_session *session)
 }
 
 /* A task that fails is undone alone, unless SQLite has given up the whole transaction. */
-static void run_among_others(struct db_session *session, struct task *task)
+static void run_in_savepoint(struct db_session *session, struct task *task)
 {
 	db_run(session, "SAVEPOINT task", NULL);
 	task->work(session, task->context);
@@ -76,7 +75,7 @@ static void run_transaction(struct db_session *session, const char *begin, struc
 	db_run(session, begin, NULL);
 	if (STAILQ_NEXT(task, link)) {
 		for (; task && !session->failed; task = STAILQ_NEXT(task, link))
-			run_among_others(session, task);
+			run_in_savepoint(session, task);
 	} else if (!session->failed) {
 		task->work(session, task->context);
 		db_session_reset(session);
@@ -122,10 +121,22 @@ static struct task *new_task(struct connection *connection, db_work *work, db_do
 	return task;
 }
 
+/* Other processes, such as a backup, get in again as soon as the disk has room. */
+static void reopen(struct db *db)
+{
+	pthread_mutex_lock(&db->reader.lock);
+	db_session_close(&db->reader.session);
+	db_session_reopen_writer(&db->writer.session, db->path);
+	db_session_open_reader(&db->reader.session, db->path, &db->writer.session);
+	pthread_mutex_unlock(&db->reader.lock);
+}
+
 static void run_writes(void *context)
 {
 	struct db *db = context;
 
+	if (db->writer.session.exclusive)
+		reopen(db);
 	run_transaction(&db->writer.session, "BEGIN IMMEDIATE", &db->writing);
 }
 
@@ -191,7 +202,9 @@ static void run_read(void *context)
 	struct tasks one = STAILQ_HEAD_INITIALIZER(one);
 
 	STAILQ_INSERT_TAIL(&one, task, link);
+	pthread_mutex_lock(&task->connection->lock);
 	run_transaction(&task->connection->session, "BEGIN", &one);
+	pthread_mutex_unlock(&task->connection->lock);
 }
 
 bool db_read(struct db *db, db_work *work, db_done *done, void *context, struct error *error)
@@ -217,30 +230,13 @@ bool db_run_now(struct db *db, db_work *work, void *context, struct error *error
 	return !task.failed;
 }
 
-static bool open_sessions(struct db *db, const char *path, const struct db_schema *schema,
-			  struct error *error)
+static struct db *new_db(const char *path)
 {
-	struct db_session *writer = &db->writer.session, *reader = &db->reader.session;
-	/* SQLite would make a new file readable by all. */
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	struct db *db = NEW(struct db);
 
-	if (fd >= 0)
-		close(fd);
-	else if (errno != EEXIST)
-		return FAIL(error, "cannot create %s: %s", path, strerror(errno));
-	db_session_open(writer, path, SQLITE_OPEN_READWRITE);
-	if (sqlite3_db_readonly(writer->handle, "main") == 1)
-		db_fail(writer, "%s is not writable", writer->name);
-	/* A writer mostly appends, and would spend an hour filling 2 MB with pages it is done with.
-	 */
-	db_script(writer, "PRAGMA cache_size = -512");
-	db_schema_apply(writer, schema);
-	if (writer->failed)
-		return FAIL(error, "%s", writer->error.text);
-	db_session_open(reader, path, SQLITE_OPEN_READONLY);
-	/* The first read opens the write-ahead log; later there may be no descriptor to spare. */
-	db_integer(reader, "PRAGMA user_version", NULL);
-	return !reader->failed || FAIL(error, "%s", reader->error.text);
+	db->path = xstrdup(path);
+	pthread_mutex_init(&db->reader.lock, NULL);
+	return db;
 }
 
 static void free_db(struct db *db)
@@ -250,6 +246,7 @@ static void free_db(struct db *db)
 	/* The last to close folds the write-ahead log into the file, which a reader cannot. */
 	db_session_close(&db->reader.session);
 	db_session_close(&db->writer.session);
+	free(db->path);
 	free(db);
 }
 
@@ -271,10 +268,15 @@ static struct db *start(struct db *db, struct event_base *base, struct error *er
 struct db *db_open(struct event_base *base, const char *path, const struct db_schema *schema,
 		   struct error *error)
 {
-	struct db *db = NEW(struct db);
+	struct db *db = new_db(path);
+	struct db_session *writer = &db->writer.session, *reader = &db->reader.session;
 
-	if (open_sessions(db, path, schema, error))
+	db_session_open_writer(writer, path, schema);
+	if (!writer->failed)
+		db_session_open_reader(reader, path, writer);
+	if (!writer->failed && !reader->failed)
 		return start(db, base, error);
+	*error = writer->failed ? writer->error : reader->error;
 	free_db(db);
 	return NULL;
 }
@@ -282,7 +284,7 @@ struct db *db_open(struct event_base *base, const char *path, const struct db_sc
 struct db *db_open_foreign(struct event_base *base, const char *path, db_work *inspect,
 			   void *context, struct error *error)
 {
-	struct db *db = NEW(struct db);
+	struct db *db = new_db(path);
 	struct db_session *reader = &db->reader.session;
 
 	db_session_open(reader, path, SQLITE_OPEN_READONLY);

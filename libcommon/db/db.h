@@ -17,8 +17,12 @@ struct db_schema {
 /* The most reads, and the most writes, whose callbacks may be outstanding. */
 enum { DB_QUEUE_LIMIT = 4096 };
 
-/* Creates or migrates the file. One that is damaged, of another kind or newer is refused and left
- * as it is. Blocks, and reads the whole file. */
+/* After this long, callers treat the disk as hung and stop waiting for a commit. */
+enum { DB_HUNG_MS = 3000 };
+
+/* Creates or migrates the file. One that is empty, damaged, of another kind or newer is refused
+ * and left as it is. A file that is up to date opens on a full disk too, and without a sync.
+ * Blocks, and reads the whole file. */
 struct db *db_open(struct event_base *base, const char *path, const struct db_schema *schema,
 		   struct error *error);
 

@@ -8,7 +8,9 @@ struct db_session {
 	sqlite3 *handle;
 	char *name; /* of the file, for messages */
 	struct table statements;
+	bool exclusive; /* opened on a full disk, in a way that keeps other processes out */
 	bool failed;
+	int failure_code; /* SQLite's extended one */
 	struct error error;
 };
 
@@ -16,8 +18,16 @@ struct db_session {
 void db_session_open(struct db_session *session, const char *path, int flags);
 void db_session_close(struct db_session *session);
 
-/* Ends the statements that work left before their last row. */
+/* Resets the statements that were not read to their last row. */
 void db_session_reset(struct db_session *session);
 
-/* Checks the file, and only then brings it to the schema's newest version. */
-void db_schema_apply(struct db_session *session, const struct db_schema *schema);
+/* Creates the file if it is missing, checks it, and only then migrates it. */
+void db_session_open_writer(struct db_session *session, const char *path,
+			    const struct db_schema *schema);
+
+/* Call before a write while the session is exclusive: it stops being so once the disk has room.
+ * Close the reader first. */
+void db_session_reopen_writer(struct db_session *session, const char *path);
+
+void db_session_open_reader(struct db_session *session, const char *path,
+			    const struct db_session *writer);

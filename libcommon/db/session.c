@@ -30,6 +30,8 @@ static bool succeeded(struct db_session *session, int code)
 	if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
 		return true;
 	cause = sqlite3_errmsg(session->handle);
+	if (!session->failed)
+		session->failure_code = sqlite3_extended_errcode(session->handle);
 	if (code == SQLITE_FULL)
 		db_fail(session, "%s: the disk is full", session->name);
 	else if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
@@ -48,8 +50,8 @@ void db_session_open(struct db_session *session, const char *path, int flags)
 	const char *slash = strrchr(path, '/');
 
 	session->name = xstrdup(slash ? slash + 1 : path);
-	if (succeeded(session,
-		      sqlite3_open_v2(path, &session->handle, flags | SQLITE_OPEN_NOMUTEX, NULL)))
+	if (succeeded(session, sqlite3_open_v2(path, &session->handle, flags | SQLITE_OPEN_NOMUTEX,
+					       session->exclusive ? "unix-excl" : NULL)))
 		sqlite3_busy_timeout(session->handle, BUSY_TIMEOUT_MS);
 	/* Sorting and savepoints must not depend on room in /tmp. */
 	db_script(session, "PRAGMA temp_store = MEMORY");
@@ -126,6 +128,14 @@ const char *db_column_text(sqlite3_stmt *row, int column)
 	const unsigned char *text = sqlite3_column_text(row, column);
 
 	return text ? (const char *)text : "";
+}
+
+json_t *db_column_json(sqlite3_stmt *row, int column)
+{
+	const char *text = db_column_text(row, column);
+	struct error ignored;
+
+	return json_parse(text, sqlite3_column_bytes(row, column), &ignored);
 }
 
 int64_t db_run(struct db_session *session, const char *sql, const struct db_value *values)

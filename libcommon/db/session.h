@@ -1,6 +1,6 @@
-/* One SQLite connection as a piece of work sees it (see db.h). Statements are prepared once and
- * kept. The first failure sticks and turns later calls into no-ops, so work runs all its statements
- * and never checks one:
+/* One SQLite connection, as given to the functions that db.h runs. Statements are prepared once
+ * and cached. After the first failure all later calls do nothing, so such a function can run all
+ * its statements without checking any of them:
  *
  *	db_run(session, "INSERT INTO pet VALUES (?, ?)", DB_VALUES(DB_TEXT(name), DB_INT(age)));
  *
@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "libcommon/base/base.h"
+#include "libcommon/base/json.h"
 
 #include <sqlite3.h>
 
@@ -44,6 +44,9 @@ bool db_next(struct db_session *session, sqlite3_stmt *statement);
 
 /* "" for NULL. Read other types with sqlite3_column_*(). */
 const char *db_column_text(sqlite3_stmt *row, int column) NEVER_NULL;
+
+/* For json_decref(), or NULL if the column does not hold JSON that can be read. */
+json_t *db_column_json(sqlite3_stmt *row, int column);
 
 /* Returns how many rows an INSERT, UPDATE or DELETE changed. */
 int64_t db_run(struct db_session *session, const char *sql, const struct db_value *values);

@@ -58,7 +58,10 @@ START_TEST(a_backup_made_under_load_starts_a_stack_that_lacks_nothing)
 	rig_stop();
 }
 
-START_TEST(a_backup_keeps_sightings_flights_and_what_plugins_stored)
+static const char *const state_files[] = { "link.quad1.pin", "rover.rover1.json",
+					   "uplink.quad1.json", "plugin-dispatch/notes.txt" };
+
+START_TEST(a_backup_keeps_every_kind_of_state)
 {
 	struct stack stack = stack_start(NULL),
 		     restored = { .dir = test_text("%s/copy", test_folder()) };
@@ -72,15 +75,24 @@ START_TEST(a_backup_keeps_sightings_flights_and_what_plugins_stored)
 		   30);
 	test_file(stack.dir, "plugin-dispatch/photos/job-1.jpg", "a photo");
 	ck_assert(file_make_folders(test_text("%s/flights/quad1", stack.dir), &error));
-	test_file(stack.dir, "flights/quad1/20270101-120000.log", "a flight");
+	test_file(stack.dir, "flights/quad1/20270101-120000.flight", "a flight");
+	for (size_t i = 0; i < ARRAY_LEN(state_files); i++)
+		test_file(stack.dir, state_files[i], "kept");
+	process_expect(process_run(stack.dir,
+				   ARGS("fleetctl", "backup", test_text("%s/earlier", stack.dir))),
+		       0, "");
 	process_expect(process_run(stack.dir, ARGS("fleetctl", "backup", restored.dir)), 0,
 		       "camera.db");
 	process_stop_all();
+	for (size_t i = 0; i < ARRAY_LEN(state_files); i++)
+		ck_assert_str_eq(fixture_text(test_text("%s/%s", restored.dir, state_files[i])),
+				 "kept");
+	ck_assert_int_ne(access(test_text("%s/earlier", restored.dir), F_OK), 0);
 	ck_assert_str_eq(
 		fixture_text(test_text("%s/plugin-dispatch/photos/job-1.jpg", restored.dir)),
 		"a photo");
 	ck_assert_str_eq(
-		fixture_text(test_text("%s/flights/quad1/20270101-120000.log", restored.dir)),
+		fixture_text(test_text("%s/flights/quad1/20270101-120000.flight", restored.dir)),
 		"a flight");
 
 	process_start(restored.dir, ARGS("brokerd"));
@@ -105,9 +117,10 @@ START_TEST(a_backup_that_cannot_be_whole_is_not_made)
 	ASSERT_CONTAINS(CTL("backup", target, "--api", "http://127.0.0.1:1").output, "own machine");
 	test_file(dir, "fleet.db", "id,vehicle,result\n");
 	ck_assert_int_eq(CTL("backup", target).status, 1);
+	test_file(dir, "fleet.db", "");
+	process_expect(CTL("backup", target), 1, "fleet.db is damaged");
 	ck_assert_int_ne(access(target, F_OK), 0);
 }
 
 TEST_MAIN(90, ONCE(a_backup_made_under_load_starts_a_stack_that_lacks_nothing),
-	  ONCE(a_backup_keeps_sightings_flights_and_what_plugins_stored),
-	  ONCE(a_backup_that_cannot_be_whole_is_not_made))
+	  ONCE(a_backup_keeps_every_kind_of_state), ONCE(a_backup_that_cannot_be_whole_is_not_made))

@@ -157,6 +157,8 @@ static const struct {
 	{ "PRAGMA user_version = 2", .message = "newer Muster: its schema version is 2" },
 	{ "PRAGMA application_id = 8", .message = "another program's" },
 	{ "PRAGMA application_id = 0; PRAGMA user_version = 0", .message = "another program's" },
+	{ "DROP TABLE item; PRAGMA application_id = 0; PRAGMA user_version = 0",
+	  .message = "it is empty" },
 	{ "", .scribble_at = 1, .message = "test.db is damaged" },
 	{ "", .scribble_at = 4096, .message = "test.db is damaged" },
 	{ "", .cut_to = 8192, .message = "test.db is damaged" },
@@ -186,6 +188,73 @@ START_TEST(a_file_that_is_not_ours_is_refused_untouched)
 	ck_assert_int_eq(pread(fd, after, sizeof(after), 0), length);
 	ck_assert_mem_eq(before, after, sizeof(before));
 	close(fd);
+}
+END_TEST
+
+static void store_five_and_die(void)
+{
+	int status;
+
+	db_close(open_as(&old_schema));
+	if (fork() == 0) {
+		event_reinit(base);
+
+		struct db *db = open_as(&old_schema);
+
+		write_sql(db, "INSERT INTO item (n) VALUES (5)");
+		hold_writer(db);
+		raise(SIGKILL);
+	}
+	wait(&status);
+	ck_assert(WIFSIGNALED(status));
+}
+
+/* -1 stands for a file that is gone. */
+static const off_t cuts[] = { 0, 1, 100, -1 };
+
+START_TEST(a_file_that_was_cut_short_is_no_first_start)
+{
+	struct stat log;
+
+	store_five_and_die();
+	ck_assert_int_eq(cuts[_i] < 0 ? unlink(path) : truncate(path, cuts[_i]), 0);
+	ck_assert_ptr_null(open_as(&old_schema));
+	ASSERT_CONTAINS(error.text, "restore it from a backup");
+	ck_assert(stat(test_text("%s-wal", path), &log) == 0 && log.st_size > 0);
+}
+END_TEST
+
+static bool others_can_read(void)
+{
+	int status;
+
+	if (fork() == 0) {
+		execlp("sqlite3", "sqlite3", path, "SELECT 1 FROM item WHERE 0", NULL);
+		_exit(127);
+	}
+	wait(&status);
+	return status == 0;
+}
+
+START_TEST(a_file_opens_on_a_full_disk_and_is_shared_again_once_there_is_room)
+{
+	struct rlimit before;
+
+	store_five_and_die();
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &before);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 4096, before.rlim_max });
+
+	struct db *db = open_as(&old_schema);
+
+	ck_assert_msg(db, "%s", error.text);
+	ASSERT_CONTAINS(write_sql(db, "INSERT INTO item (n) VALUES (6)"), "test.db");
+	ck_assert_int_eq(read_sql(db, "SELECT sum(n) FROM item"), 5);
+	setrlimit(RLIMIT_FSIZE, &before);
+	ck_assert_str_eq(write_sql(db, "INSERT INTO item (n) VALUES (6)"), "");
+	ck_assert_int_eq(read_sql(db, "SELECT sum(n) FROM item"), 11);
+	ck_assert(others_can_read());
+	db_close(db);
 }
 END_TEST
 
@@ -301,20 +370,10 @@ END_TEST
 
 START_TEST(an_answered_write_survives_a_kill)
 {
-	struct db *db;
-	int status;
+	store_five_and_die();
 
-	db_close(open_as(&old_schema));
-	if (fork() == 0) {
-		event_reinit(base);
-		db = open_as(&old_schema);
-		write_sql(db, "INSERT INTO item (n) VALUES (5)");
-		hold_writer(db);
-		raise(SIGKILL);
-	}
-	wait(&status);
-	ck_assert(WIFSIGNALED(status));
-	db = open_as(&old_schema);
+	struct db *db = open_as(&old_schema);
+
 	ck_assert_int_eq(read_sql(db, "SELECT sum(n) FROM item"), 5);
 	db_close(db);
 }
@@ -324,6 +383,8 @@ TEST_MAIN(60, ONCE(a_new_file_is_private_synced_and_migrated_later),
 	  ONCE(a_migration_that_fails_leaves_the_old_version),
 	  EACH(a_file_that_is_not_ours_is_refused_untouched, refusals),
 	  ONCE(an_unhurried_write_goes_with_the_next_or_by_itself_or_at_the_close),
+	  EACH(a_file_that_was_cut_short_is_no_first_start, cuts),
+	  ONCE(a_file_opens_on_a_full_disk_and_is_shared_again_once_there_is_room),
 	  ONCE(a_write_that_fails_is_undone_alone),
 	  ONCE(a_hung_disk_fills_a_bounded_queue_and_stops_no_read),
 	  ONCE(a_full_disk_is_named_and_answers_match_the_file),
