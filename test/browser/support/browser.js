@@ -49,7 +49,11 @@ export async function openPage(t, stack, options = {}) {
 		// Unlike desktop Chromium, the shell would run a sandboxed frame in the page's process.
 		args: ["--disable-gpu", "--disable-quic", "--site-per-process"],
 	});
-	const context = await (await launched).newContext({ viewport, hasTouch: viewport === PHONE });
+	const context = await (await launched).newContext({
+		viewport,
+		hasTouch: viewport === PHONE,
+		ignoreHTTPSErrors: Boolean(stack.certificate),
+	});
 	const page = await context.newPage();
 	page.setDefaultTimeout(PATIENCE_MS);
 	page.faults = watch(page, [stack.url, ...origins]);
@@ -65,6 +69,8 @@ export async function openPage(t, stack, options = {}) {
 	}
 	return page;
 }
+
+export const dock = (page) => page.getByRole("region", { name: "Safety commands" });
 
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 
