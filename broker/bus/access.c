@@ -16,7 +16,8 @@ char *access_sole_publisher(const char *topic)
 		return xasprintf(SITE_PREFIX "%s", site);
 	if (topic_matches("bus.>", topic))
 		return xstrdup(BUS_BROKER);
-	if (topic_matches(FENCE_TOPIC, topic) || topic_matches("vehicle.*.grant", topic))
+	if (topic_matches(FENCE_TOPIC, topic) || topic_matches("vehicle.*.grant", topic) ||
+	    topic_matches("vehicle.*.stop", topic) || topic_matches("arbiter.beat", topic))
 		return xstrdup("jobd");
 	if (topic_matches("vehicle.*.detections", topic))
 		return xstrdup(CAMERAD);

@@ -8,7 +8,8 @@ static const struct param force_params[] = {
 	{ 0 },
 };
 
-static void send_command(struct relay *relay, const struct command *command)
+static void send_command(struct relay *relay, const struct drone *drone,
+			 const struct command *command)
 {
 	const char *job = http_request_header(relay->request, JOB_HEADER);
 	struct fleet_question question = relay_command_question(command);
@@ -16,6 +17,7 @@ static void send_command(struct relay *relay, const struct command *command)
 	json_object_update_new(question.body,
 			       json_pack("{ss sO so*}", "name", relay->action, "args", relay->args,
 					 "job", job ? json_foreign_text(job) : NULL));
+	relay_name_pilot(relay->fleetd, relay->request, drone, question.body);
 	relay_ask(relay, question, relay_reply_done);
 }
 
@@ -57,7 +59,7 @@ void api_command(struct http_request *request, void *context)
 		struct relay *relay = relay_new(context, request, drone, type->name);
 
 		relay->args = args;
-		send_command(relay, &command);
+		send_command(relay, drone, &command);
 	} else {
 		auth_refuse(context, request, 422, drone->name, type->name, NULL, "%s", error.text);
 	}
@@ -66,8 +68,9 @@ void api_command(struct http_request *request, void *context)
 static void on_control(struct relay *relay, json_t *reply)
 {
 	http_reply_json(relay->request, 200,
-			json_pack("{ss sO?}", "drone", relay->vehicle, "controller",
-				  json_object_get(reply, "controller")));
+			json_pack("{ss sO? ss}", "drone", relay->vehicle, "controller",
+				  json_object_get(reply, "controller"), "message",
+				  json_get_text(reply, "message")));
 	relay_free(relay);
 }
 

@@ -26,10 +26,13 @@ static const struct param service_params[] = {
 	{ 0 },
 };
 
+struct member;
+
 struct group {
 	struct fleetd *fleetd;
 	struct http_request *request;
 	const char *action;
+	void (*ask_one)(struct member *member);
 	enum command_kind command;
 	json_t *body;
 	json_t *results;
@@ -111,7 +114,7 @@ static void ask(struct member *member, struct fleet_question question, fleet_ans
 {
 	struct group *group = member->group;
 
-	relay_sign(group->fleetd, group->request, member->name, question.body);
+	relay_sign(group->request, member->name, question.body);
 	question.arbiter = member->arbiter;
 	question.vehicle = member->name;
 	fleet_ask(group->fleetd->fleet, &question, done, member);
@@ -130,6 +133,19 @@ static void on_commanded(void *context, const struct fleet_answer *answer)
 
 	note_answer(member, member->group->action, answer);
 	finish(member);
+}
+
+static void send_command(struct member *member)
+{
+	command(member, member->group->command, on_commanded);
+}
+
+static void release(struct member *member)
+{
+	const struct fleet_question question = { .verb = "release",
+						 .body = json_pack("{sb}", "if_able", true) };
+
+	ask(member, question, on_commanded);
 }
 
 static void on_sent_home(void *context, const struct fleet_answer *answer)
@@ -210,10 +226,7 @@ static void add(struct group *group, const char *name)
 	TEXT_SET(member->name, "%s", drone->name);
 	TEXT_SET(member->arbiter, "%s", drone_arbiter(drone));
 	group->waiting++;
-	if (command_is_safety(group->command))
-		command(member, group->command, on_commanded);
-	else
-		change_service(member);
+	group->ask_one(member);
 }
 
 /* The names that a body selects, as the keys of a new object; NULL on a refusal. */
@@ -303,7 +316,7 @@ static void run(struct group wanted, const struct param *table)
 
 static void command_all(struct http_request *request, void *context, enum command_kind kind)
 {
-	run((struct group){ context, request, command_names[kind], .command = kind },
+	run((struct group){ context, request, command_names[kind], send_command, .command = kind },
 	    command_params);
 }
 
@@ -317,7 +330,19 @@ void api_return_all(struct http_request *request, void *context)
 	command_all(request, context, COMMAND_RETURN_HOME);
 }
 
+void api_release_all(struct http_request *request, void *context)
+{
+	struct error late;
+
+	if (relay_is_timely(request, &late))
+		run((struct group){ context, request, "release_control", .ask_one = release },
+		    command_params);
+	else
+		auth_refuse(context, request, 503, NULL, "release_control", NULL, "%s", late.text);
+}
+
 void api_service(struct http_request *request, void *context)
 {
-	run((struct group){ context, request, .action = "out_of_service" }, service_params);
+	run((struct group){ context, request, "out_of_service", .ask_one = change_service },
+	    service_params);
 }

@@ -18,6 +18,7 @@ enum { START_TIMEOUT_MS = 180000, MAX_KEY_BYTES = 255 };
 static const struct param start_params[] = {
 	{ .name = "plugin", .type = PARAM_TEXT, .required = true },
 	{ .name = "args", .type = PARAM_OBJECT, .fallback = "{}" },
+	{ .name = "for_pilot", .type = PARAM_BOOL },
 	{ 0 },
 };
 
@@ -319,6 +320,8 @@ void api_start_job(struct http_request *request, void *context)
 					  "args", json_object_get(body, "args")),
 		};
 
+		if (json_get_bool(body, "for_pilot"))
+			relay_name_pilot(fleetd, request, drone, question.body);
 		relay->args = json_incref(body);
 		relay->kept = json_incref(selection);
 		relay_ask(relay, question, on_started);

@@ -1,4 +1,5 @@
 /* Passes operators' requests and webhooks on to a plugin's own routes. */
+#include "fleetd/api/pilot_requests.h"
 #include "fleetd/api/routes.h"
 #include "fleetd/plugins/plugins.h"
 #include "fleetd/store/history.h"
@@ -15,8 +16,8 @@ enum { HOOK_CALLS_PER_PLUGIN = 16, HOOK_MAX_BYTES = 64 << 10, HOOK_MAX_KEY_BYTES
 struct proxied {
 	struct http_request *request;
 	struct plugin *plugin;
-	bool by_pilot;
 	struct fleetd *fleetd;
+	struct pilot_request change; /* its request is NULL for a read or a webhook */
 };
 
 /* Services differ in how they decode and tidy a path, so only those pass that none can read as
@@ -77,10 +78,11 @@ static void on_proxied(const struct http_response *response, void *context)
 	struct plugin *plugin = proxied->plugin;
 
 	plugin->proxied--;
-	plugin->pilot_requests -= proxied->by_pilot;
-	if (proxied->by_pilot)
+	if (proxied->change.request) {
+		LIST_REMOVE(&proxied->change, link);
 		log_change(proxied, auth_caller(request)->name, http_request_param(request, "path"),
 			   response);
+	}
 	pass_back(request, plugin, response);
 	free(proxied);
 }
@@ -100,9 +102,12 @@ static void forward(struct fleetd *fleetd, struct http_request *request, struct 
 	};
 
 	options.body = http_request_body(request, &options.length);
-	*proxied = (struct proxied){ request, plugin, options.method != HTTP_GET, fleetd };
+	*proxied = (struct proxied){ request, plugin, .fleetd = fleetd };
 	plugin->proxied++;
-	plugin->pilot_requests += proxied->by_pilot;
+	if (options.method != HTTP_GET) {
+		proxied->change.request = request;
+		LIST_INSERT_HEAD(&plugin->pilot_requests, &proxied->change, link);
+	}
 	plugins_call(fleetd->plugins, plugin, auth_caller(request)->name, &options, on_proxied,
 		     proxied);
 	free(target);
@@ -208,5 +213,5 @@ void api_webhook(struct http_request *request, void *context)
 		http_reply_error(request, 503, "this webhook has %d calls open already",
 				 HOOK_CALLS_PER_PLUGIN);
 	else
-		forward_hook((struct proxied){ request, plugin, false, fleetd }, key, options);
+		forward_hook((struct proxied){ request, plugin, .fleetd = fleetd }, key, options);
 }

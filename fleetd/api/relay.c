@@ -1,8 +1,12 @@
 #include "fleetd/api/relay.h"
 
-#include "fleetd/plugins/plugins.h"
+#include "fleetd/api/pilot_requests.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+/* Some clients close their side as soon as they have sent, and still wait for the answer. */
+enum { LATE_MS = 3000, LATE_IF_LEFT_MS = 250 };
 
 struct drone *relay_find_drone(struct fleetd *fleetd, struct http_request *request,
 			       const char *action)
@@ -97,17 +101,44 @@ static void on_answer(void *context, const struct fleet_answer *answer)
 	relay_free(relay);
 }
 
-void relay_sign(const struct fleetd *fleetd, struct http_request *request, const char *vehicle,
-		json_t *body)
+void relay_sign(struct http_request *request, const char *vehicle, json_t *body)
 {
 	const struct caller *caller = auth_caller(request);
-	const struct plugin *plugin = plugins_find(fleetd->plugins, caller->plugin);
 
 	json_object_update_new(body,
-			       json_pack("{ss ss ss ss* sb}", "vehicle", vehicle, "operator",
+			       json_pack("{ss ss ss ss*}", "vehicle", vehicle, "operator",
 					 caller->name, "role", caller_role_names[caller->role],
-					 "plugin", *caller->plugin ? caller->plugin : NULL,
-					 "proxied", plugin && plugin->pilot_requests));
+					 "plugin", *caller->plugin ? caller->plugin : NULL));
+}
+
+void relay_name_pilot(const struct fleetd *fleetd, struct http_request *request,
+		      const struct drone *drone, json_t *body)
+{
+	const struct plugin *plugin = plugins_find(fleetd->plugins, auth_caller(request)->plugin);
+	const char *pilot = plugin ? pilot_asking_about(plugin, drone) : NULL;
+
+	if (pilot)
+		json_object_set_new(body, "pilot", json_string(pilot));
+}
+
+bool relay_is_timely(const struct http_request *request, struct error *error)
+{
+	int64_t age_ms = http_request_age_ms(request);
+
+	if (age_ms >= LATE_IF_LEFT_MS && http_request_client_left(request))
+		return FAIL(error, "not sent: its client left before fleetd could read it");
+	return age_ms < LATE_MS ||
+	       FAIL(error, "not sent: it waited %.1f s for fleetd", (double)age_ms / 1000);
+}
+
+/* A release does so by letting plugins start jobs. */
+static bool may_set_moving(const struct fleet_question *question)
+{
+	static const char *const verbs[] = { "command", "start", "release", NULL };
+
+	return (text_index(verbs, question->verb) >= 0 && !question->urgent) ||
+	       json_get_bool(question->body, "moves") ||
+	       json_get_integer(question->body, "lasts_ms");
 }
 
 struct fleet_question relay_command_question(const struct command *command)
@@ -122,7 +153,14 @@ struct fleet_question relay_command_question(const struct command *command)
 
 void relay_ask(struct relay *relay, struct fleet_question question, relay_agreed *agreed)
 {
-	relay_sign(relay->fleetd, relay->request, relay->vehicle, question.body);
+	struct error late;
+
+	if (may_set_moving(&question) && !relay_is_timely(relay->request, &late)) {
+		json_decref(question.body);
+		on_answer(relay, &(struct fleet_answer){ .status = 503, .message = late.text });
+		return;
+	}
+	relay_sign(relay->request, relay->vehicle, question.body);
 	question.arbiter = relay->arbiter;
 	question.vehicle = relay->vehicle;
 	relay->agreed = agreed;

@@ -47,8 +47,16 @@ struct relay *relay_new(struct fleetd *fleetd, struct http_request *request,
 void relay_free(struct relay *relay);
 
 /* Adds the vehicle and the caller to a question's body. */
-void relay_sign(const struct fleetd *fleetd, struct http_request *request, const char *vehicle,
-		json_t *body);
+void relay_sign(struct http_request *request, const char *vehicle, json_t *body);
+
+/* Tells the arbiter that the calling plugin acts for a pilot, if one is asking it about the drone.
+ */
+void relay_name_pilot(const struct fleetd *fleetd, struct http_request *request,
+		      const struct drone *drone, json_t *body);
+
+/* False if a request waited so long to be read that its sender may no longer want it. That matters
+ * for whatever can set a vehicle moving. */
+bool relay_is_timely(const struct http_request *request, struct error *error);
 
 struct fleet_question relay_command_question(const struct command *command);
 

@@ -54,6 +54,7 @@ const struct http_route api_routes[] = {
 	{ HTTP_PUT | HTTP_DELETE, V1 "/geofence", api_set_geofence, ACCESS_ADMIN | ACCESS_BY_SITE },
 	{ HTTP_POST, V1 "/fleet/hold", api_hold_all, ACCESS_PILOT | ACCESS_BY_SITE },
 	{ HTTP_POST, V1 "/fleet/return_home", api_return_all, ACCESS_PILOT | ACCESS_BY_SITE },
+	{ HTTP_POST, V1 "/fleet/release", api_release_all, ACCESS_PILOT | ACCESS_BY_SITE },
 	{ HTTP_PUT, V1 "/fleet/service", api_service, ACCESS_PILOT | ACCESS_BY_SITE },
 	{ HTTP_PUT, DRONE "/service", api_service, ACCESS_PILOT },
 	{ HTTP_GET, DRONE "/rove", api_rove, ACCESS_VIEWER },

@@ -53,7 +53,7 @@ http_handler api_command, api_control;
 http_handler api_geofence, api_set_geofence;
 
 /* group.c */
-http_handler api_hold_all, api_return_all, api_service;
+http_handler api_hold_all, api_return_all, api_release_all, api_service;
 
 /* mission.c */
 http_handler api_mission, api_upload_mission, api_save_mission, api_parse_mission;

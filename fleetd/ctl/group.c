@@ -56,14 +56,18 @@ static int call_group(struct ctl *ctl, enum http_method method, const char *path
 
 int ctl_all(struct ctl *ctl)
 {
+	static const char *const actions[] = { "hold", "home", "release", NULL };
+	static const char *const paths[] = { "/fleet/hold", "/fleet/return_home",
+					     "/fleet/release" };
+
 	ctl_parse(ctl, NULL);
 
-	bool hold = strcmp(ctl->operands[0], "hold") == 0;
+	int action = text_index(actions, ctl->operands[0]);
 
-	if (!hold && strcmp(ctl->operands[0], "home") != 0)
-		usage_error(ctl->program, "expected hold or home, not '%s'", ctl->operands[0]);
-	return call_group(ctl, HTTP_POST, hold ? "/fleet/hold" : "/fleet/return_home",
-			  json_object());
+	if (action < 0)
+		usage_error(ctl->program, "expected hold, home or release, not '%s'",
+			    ctl->operands[0]);
+	return call_group(ctl, HTTP_POST, paths[action], json_object());
 }
 
 int ctl_service(struct ctl *ctl)

@@ -35,6 +35,7 @@ static void add_vehicle(struct sheet *sheet, const json_t *view)
 {
 	enum ink ink, place_ink = value_ink(view, "position");
 	const char *state = words_vehicle_state(view, &ink);
+	const json_t *stop = json_object_get(view, "stopped");
 	char address[ADDRESS_SIZE];
 
 	sheet_add(sheet, json_get_bool(view, "name_clash") ? INK_RED : INK_PLAIN, "%s",
@@ -54,7 +55,11 @@ static void add_vehicle(struct sheet *sheet, const json_t *view)
 		sheet_add(sheet, INK_AMBER, "out of service");
 	else
 		sheet_add(sheet, INK_PLAIN, "%s", words_member(view, "job"));
-	sheet_add(sheet, INK_PLAIN, "%s", words_member(view, "controller"));
+	if (json_is_object(stop))
+		sheet_add(sheet, INK_AMBER, "stopped by %s (%s)", words_member(stop, "by"),
+			  words_member(stop, "command"));
+	else
+		sheet_add(sheet, INK_PLAIN, "%s", words_member(view, "controller"));
 }
 
 static void print_vehicles(const json_t *views)
@@ -155,6 +160,30 @@ static void add_commands(struct sheet *sheet, const json_t *view)
 	json_decref(by_reason);
 }
 
+static void add_stop(struct sheet *sheet, const json_t *view)
+{
+	const json_t *stop = json_object_get(view, "stopped");
+
+	if (!json_is_object(stop))
+		return;
+	sheet_add(sheet, INK_PLAIN, "stopped");
+	sheet_add(sheet, INK_AMBER,
+		  "by %s (%s) at %s; no job starts by itself until it is released",
+		  words_member(stop, "by"), words_member(stop, "command"),
+		  words_member(stop, "time"));
+}
+
+static void add_early_end(struct sheet *sheet, const json_t *view)
+{
+	const json_t *end = json_object_get(view, "ended_early");
+
+	if (!json_is_object(end))
+		return;
+	sheet_add(sheet, INK_PLAIN, "ended early");
+	sheet_add(sheet, INK_AMBER, "%s at %s: %s", words_member(end, "command"),
+		  words_member(end, "time"), words_member(end, "reason"));
+}
+
 static void print_duties(const json_t *view)
 {
 	struct sheet *sheet = sheet_new("ll", NULL);
@@ -167,6 +196,8 @@ static void print_duties(const json_t *view)
 		words_list(json_object_get(json_object_get(view, "health"), "warnings")).text);
 	sheet_add_fact(sheet, "authority", INK_PLAIN, json_get_text(view, "authority"));
 	sheet_add_fact(sheet, "grounded", INK_AMBER, json_get_text(view, "out_of_service"));
+	add_stop(sheet, view);
+	add_early_end(sheet, view);
 	sheet_add_fact(sheet, "control", INK_PLAIN, words_member(view, "controller"));
 	sheet_add_fact(sheet, "job", INK_PLAIN, words_member(view, "job"));
 	if (json_get_integer(task, "id")) {

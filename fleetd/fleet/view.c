@@ -104,6 +104,11 @@ static json_t *capabilities(const struct vehicle_status *status, bool online)
 			 status->takes_heading);
 }
 
+static json_t *control_member(const struct drone *drone, const char *key)
+{
+	return json_incref(json_object_get(drone->control, key)) ?: json_null();
+}
+
 static char *steady_members(struct drone *drone, bool online)
 {
 	const struct vehicle_status *status = drone_status(drone);
@@ -133,6 +138,8 @@ static char *steady_members(struct drone *drone, bool online)
 		{ "mode_name", json_text_or_null(status->mode_name) },
 		{ "out_of_service",
 		  json_text_or_null(json_get_text(drone->control, "out_of_service")) },
+		{ "stopped", control_member(drone, "stopped") },
+		{ "ended_early", control_member(drone, "ended_early") },
 		{ "arbiter_online", json_boolean(drone_has_arbiter(drone)) },
 		{ "commands", commands_now(drone, online) },
 		{ "task", task_to_json(&status->task) },

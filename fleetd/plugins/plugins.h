@@ -4,6 +4,8 @@
 #include "fleetd/store/scope.h"
 #include "libcommon/http/client.h"
 
+#include <sys/queue.h>
+
 struct plugins;
 
 enum plugin_source { PLUGIN_BUNDLED, PLUGIN_INSTALLED, PLUGIN_SOURCES };
@@ -16,11 +18,12 @@ struct plugin {
 	char sites[SCOPE_SIZE];		   /* of the last manifest that was in force */
 	char *announced_url;
 	int64_t announced_ms;
-	size_t probes;	       /* liveness checks under way */
-	size_t health_checks;  /* for GET /modules, under way */
-	size_t hooked;	       /* webhook calls under way */
-	size_t proxied;	       /* proxied requests under way */
-	size_t pilot_requests; /* those of them by which a pilot asks for a change */
+	size_t probes;	      /* liveness checks under way */
+	size_t health_checks; /* for GET /modules, under way */
+	size_t hooked;	      /* webhook calls under way */
+	size_t proxied;	      /* proxied requests under way */
+	LIST_HEAD(, pilot_request)
+	pilot_requests; /* those of them by which a pilot asks for a change */
 };
 
 /* An announcement counts this long, because a dead plugin's port may pass to another program. */

@@ -8,14 +8,19 @@
 
 enum {
 	CONTROL_LAPSE_MS = 15 * 60000,
-	PATROL_SHOW_MS = 30000,		/* for a patrol that was sent to show in the status */
-	JOB_SILENCE_MS = 30000,		/* without the vehicle, for a job steered from the ground */
-	PATROL_SILENCE_MS = 60 * 60000, /* a mission may leave the radio's range for long */
+	PATROL_SHOW_MS = 30000, /* for a patrol that was sent to show in the status */
+	/* Without the vehicle, for a job steered from the ground. A link carries a task through a
+	 * gap of 30 s, so this leaves it the time to say what became of it. */
+	JOB_SILENCE_MS = 40000,
+	PATROL_SILENCE_MS = 60 * 60000, /* a mission or a return may be out of range for long */
 	JOB_IDLE_MS = 120000,		/* counted once the job is that old */
 	CANCEL_REPEAT_MS = 2000,
+	HOVER_LIMIT_MS = 60000, /* before an aircraft that is left hovering is sent home */
+	BATTERY_LOW_MS = 3000,	/* so that one bad reading sends no stopped aircraft home */
+	HOME_RETRY_MS = 30000,
 
 	MESSAGE_SIZE = 512,
-	TURN_MAX_EVENTS = 8,
+	TURN_MAX_EVENTS = 10,
 };
 
 enum patrol_stage {
@@ -25,6 +30,24 @@ enum patrol_stage {
 	PATROL_FLYING,
 	PATROL_ORPHANED, /* it was flying when its link restarted */
 	PATROL_ADOPTING,
+};
+
+enum stop_cause {
+	STOP_NONE,
+	STOP_HOLD,
+	STOP_LAND,
+	STOP_RETURN_HOME,
+	STOP_KILL,
+	STOP_JOB,
+	STOP_TAKEOVER,
+};
+extern const char *const stop_cause_names[];
+
+/* A person's stop. It is all zero while the vehicle is not stopped. */
+struct stop {
+	enum stop_cause cause;
+	char by[NAME_SIZE];
+	int64_t wall_ms;
 };
 
 struct job {
@@ -46,12 +69,24 @@ struct job {
 	int64_t task;  /* the last one sent for it */
 	enum patrol_stage patrol;
 	int item, items;
+
+	/* What its start displaced, which is put back if it fails before its plugin takes it on. */
+	struct {
+		char controller[NAME_SIZE];
+		bool from_centre, control_by_stop;
+		struct stop stop;
+	} displaced;
 };
 
 /* What must survive a restart. */
 struct seat_record {
 	char controller[NAME_SIZE]; /* "" if free; during a job, its plugin's operator */
 	bool from_centre;	    /* the controller is the centre's, and not this site's own */
+	bool control_by_stop; /* control only came with a safety command, so any release ends it */
+	struct stop stop;
+	int64_t stop_task; /* the last task given out at the last stop; only a later one ends it */
+	bool steered;	   /* the vehicle is where Muster took it, and nobody has flown it since */
+	bool ended_early;  /* a task did, and no movement has run since */
 	struct job job;
 	int64_t moving;	   /* the last movement sent, or 0 after a landing or a return */
 	int64_t abandoned; /* no movement up to this task may go on */
@@ -60,7 +95,7 @@ struct seat_record {
 
 	/* What the link's status has already told. */
 	char boot[17];
-	int64_t failsafes, takeovers, completed;
+	int64_t failsafes, takeovers, early_ends, completed;
 	bool failsafe;
 };
 
@@ -80,6 +115,24 @@ struct seat {
 	int64_t hold, resume; /* tasks whose answers are awaited, or 0 */
 	int64_t settled_ms;   /* a status older than this predates the last such answer */
 
+	/* Unanswered orders, from `first_task` on, that are all that the controller has control by.
+	 * If the link refuses them all, the vehicle is free again. */
+	struct {
+		int64_t first_task;
+		int count;
+	} claims;
+
+	/* The task that the link last showed as under way, or 0. */
+	struct {
+		int64_t task;
+		enum command_kind kind;
+	} under_way;
+
+	struct {
+		int64_t since_ms, retry_ms;
+		bool reported;
+	} hovering;
+
 	int64_t lapse_ms, lease_ms, show_ms, idle_ms, heard_ms, cancel_ms;
 };
 
@@ -87,7 +140,7 @@ struct caller {
 	char name[NAME_SIZE];
 	enum caller_role role;
 	char plugin[NAME_SIZE];
-	bool proxied;
+	char pilot[NAME_SIZE]; /* whose request about this vehicle a plugin is serving, or "" */
 	bool from_centre; /* one name may be two operators or plugins: the site's and the centre's
 			   */
 };
@@ -114,6 +167,7 @@ struct request {
 	enum command_kind command;
 	bool force;
 	const char *of; /* the only holder that a release may touch, or NULL */
+	bool if_able;	/* a release leaves another's vehicle alone, and is not refused */
 
 	const char *plugin, *plugin_operator, *onboard_mode;
 	unsigned needs; /* a bit for each command_kind */
@@ -146,6 +200,7 @@ struct order {
 	int item;
 	bool replies; /* the request's reply waits for its answer */
 	bool repeat;
+	char mover[NAME_SIZE]; /* the person whose move ends a stop if the link accepts it, or "" */
 };
 
 enum answer_kind { ANSWER_DONE, ANSWER_REFUSED, ANSWER_NOT_SENT, ANSWER_UNKNOWN };
@@ -165,6 +220,11 @@ enum event_kind {
 	EVENT_GRANT_END,
 	EVENT_OUT_OF_SERVICE,
 	EVENT_IN_SERVICE,
+	EVENT_STOPPED,
+	EVENT_RELEASED,
+	EVENT_ENDED_EARLY,
+	EVENT_LEFT_HOVERING,
+	EVENT_BATTERY_RETURN,
 };
 
 struct arbiter_event {
@@ -176,13 +236,20 @@ struct arbiter_event {
 	enum job_result result;
 	bool notify;
 	int item, items;
+
+	enum stop_cause cause;
+
+	/* For a task that ended early. */
+	enum command_kind command;
+	enum task_outcome outcome;
 };
 
 struct turn {
 	/* In. The status is NULL while no live link publishes one. */
-	int64_t now_ms;
+	int64_t now_ms, wall_ms;
 	const struct vehicle_status *status;
 	int64_t status_ms;
+	bool battery_low; /* only a tick of a stopped, hovering aircraft needs it */
 
 	/* Out, into a zeroed turn. */
 	enum refusal refusal;
@@ -209,5 +276,9 @@ void arbiter_answer(struct seat *seat, struct turn *turn, const struct order *or
 /* The turn's status is new, or has become NULL. */
 void arbiter_observe(struct seat *seat, struct turn *turn);
 
-/* Call it a few times a second. */
+/* Whether an aircraft that Muster steered now stays in the air with nowhere to go. */
+bool arbiter_is_hovering(const struct seat *seat, const struct turn *turn);
+
+/* Call the second a few times a second, while the first is true. */
+bool arbiter_has_deadlines(const struct seat *seat);
 void arbiter_tick(struct seat *seat, struct turn *turn);

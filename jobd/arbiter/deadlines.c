@@ -4,8 +4,7 @@
 struct seat arbiter_restore(const struct seat_record *record, int64_t serial, int64_t now_ms)
 {
 	bool adopting = record->job.patrol == PATROL_ADOPTING;
-
-	return (struct seat){
+	struct seat seat = {
 		.record = *record,
 		.serial = serial,
 		.lapse_ms = now_ms + CONTROL_LAPSE_MS,
@@ -15,6 +14,11 @@ struct seat arbiter_restore(const struct seat_record *record, int64_t serial, in
 		.idle_ms = now_ms + 2 * JOB_IDLE_MS,
 		.heard_ms = now_ms,
 	};
+
+	/* The answer to a resume may have been lost, and the stop then stands. */
+	if (has_job(&seat) && is_stopped(&seat))
+		seat.record.job.held = seat.record.job.held_by_person = true;
+	return seat;
 }
 
 static bool needs_sending_home(const struct vehicle_status *status)
@@ -23,18 +27,33 @@ static bool needs_sending_home(const struct vehicle_status *status)
 			   status->mode != MODE_LAND);
 }
 
+/* A patrol needs no plugin to fly on, or to be resumed by the person who holds it. */
+static bool outlives_plugin(const struct seat *seat)
+{
+	const struct job *job = &seat->record.job;
+
+	return job->onboard && job->patrol >= PATROL_FLYING && (!job->paused || is_stopped(seat));
+}
+
 static void lose_plugin(struct seat *seat, struct turn *turn)
 {
 	struct job *job = &seat->record.job;
 	bool waiting = job->patrol == PATROL_SENT || job->patrol == PATROL_SHOWN;
-	bool home = !waiting && needs_sending_home(turn->status);
+	bool never_began = !job->task && (job->displaced.stop.cause || *job->displaced.controller);
+	bool home =
+		!waiting && !never_began && !is_stopped(seat) && needs_sending_home(turn->status);
 
-	if (job->onboard && job->patrol >= PATROL_FLYING && !job->paused) {
+	if (outlives_plugin(seat)) {
 		job->lost = true;
-		move_report(turn, EVENT_PLUGIN_LOST, OPERATOR_SYSTEM,
-			    "the plugin %s is lost; the vehicle goes on by itself", job->plugin);
+		move_report(turn, EVENT_PLUGIN_LOST, OPERATOR_SYSTEM, "the plugin %s is lost; %s",
+			    job->plugin,
+			    job->paused ? "the patrol stays paused"
+					: "the vehicle goes on by itself");
 		return;
 	}
+	if (home)
+		memset(&job->displaced, 0, sizeof(job->displaced));
+
 	/* In the job's name, so that after a restart it is not taken for an operator's. */
 	if (home)
 		move_send(seat, turn, ORDER_BARE, COMMAND_RETURN_HOME);
@@ -47,7 +66,8 @@ static void lose_plugin(struct seat *seat, struct turn *turn)
 static const char *overdue(const struct seat *seat, int64_t now_ms)
 {
 	const struct job *job = &seat->record.job;
-	bool flying = job->patrol >= PATROL_FLYING;
+	bool coming_home = job->keeps && is_homing(job->kept) && !job->held;
+	bool flying = job->patrol >= PATROL_FLYING || coming_home;
 
 	if (now_ms - seat->heard_ms >= (flying ? PATROL_SILENCE_MS : JOB_SILENCE_MS))
 		return "contact with the vehicle was lost";
@@ -61,27 +81,36 @@ static const char *overdue(const struct seat *seat, int64_t now_ms)
 	return NULL;
 }
 
-void arbiter_tick(struct seat *seat, struct turn *turn)
+static void tick_job(struct seat *seat, struct turn *turn)
 {
-	struct seat_record *record = &seat->record;
-
-	if (turn->now_ms >= seat->grant.until_ms)
-		move_revoke(seat, turn, OPERATOR_SYSTEM, "it expired");
-	if (!has_job(seat)) {
-		if (*record->controller && turn->now_ms >= seat->lapse_ms) {
-			move_report(turn, EVENT_RELEASE_CONTROL, OPERATOR_SYSTEM,
-				    "%s's control lapsed", record->controller);
-			memset(record->controller, 0, sizeof(record->controller));
-		}
-		return;
-	}
-
 	const char *reason = overdue(seat, turn->now_ms);
 
-	if (turn->now_ms >= seat->lease_ms && !record->job.lost) {
+	if (turn->now_ms >= seat->lease_ms && !(seat->record.job.lost && outlives_plugin(seat))) {
 		lose_plugin(seat, turn);
 	} else if (reason) {
 		move_stop(seat, turn);
 		move_end(seat, turn, RESULT_FAILED, OPERATOR_SYSTEM, "%s", reason);
 	}
+}
+
+bool arbiter_has_deadlines(const struct seat *seat)
+{
+	return *seat->record.controller || seat->record.steered || seat->under_way.task ||
+	       seat->hovering.since_ms;
+}
+
+void arbiter_tick(struct seat *seat, struct turn *turn)
+{
+	const char *controller = seat->record.controller;
+
+	if (turn->now_ms >= seat->grant.until_ms)
+		move_revoke(seat, turn, OPERATOR_SYSTEM, "it expired");
+	if (has_job(seat)) {
+		tick_job(seat, turn);
+	} else if (*controller && turn->now_ms >= seat->lapse_ms) {
+		move_report(turn, EVENT_RELEASE_CONTROL, OPERATOR_SYSTEM, "%s's control lapsed%s",
+			    controller, is_stopped(seat) ? "; the vehicle stays stopped" : "");
+		move_free(seat);
+	}
+	unattended_tick(seat, turn);
 }

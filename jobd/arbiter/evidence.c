@@ -2,11 +2,6 @@
  * come first, so nothing is concluded about a task until the status carries its number. */
 #include "jobd/arbiter/moves.h"
 
-static bool is_open(const struct task *task)
-{
-	return task->phase != PHASE_NONE && task->phase != PHASE_ENDED;
-}
-
 static bool is_jobs(const struct task *task, const struct job *job)
 {
 	return task->phase != PHASE_NONE && same(task->job, job->id) && task->id >= job->task;
@@ -199,10 +194,17 @@ static void judge_job(struct seat *seat, struct turn *turn, bool online)
 	if (job->patrol == PATROL_ORPHANED && is_jobs(task, job))
 		job->patrol = PATROL_FLYING;
 	if (job->patrol == PATROL_ORPHANED) {
-		if (online)
+		/* A link that adopts a patrol may steer it on. */
+		if (is_stopped(seat))
+			fail(seat, turn, "the vehicle's link restarted while it was stopped");
+		else if (online)
 			move_send(seat, turn, ORDER_KEPT, COMMAND_ADOPT);
 	} else if (job->patrol) {
 		follow_patrol(seat, turn);
+	} else if (is_jobs(task, job) && task->id == seat->record.moving && is_homing(task->kind)) {
+		fail(seat, turn,
+		     status->early_end.id == task->id ? status->early_end.text
+						      : "the vehicle's link turned it for home");
 	} else if (job->held && is_jobs(task, job) && task->phase == PHASE_PAUSED) {
 		follow_pause(seat, turn, task);
 	}
@@ -220,11 +222,14 @@ static void link_restarted(struct seat *seat, struct turn *turn)
 	struct job *job = &record->job;
 
 	TEXT_SET(record->boot, "%s", turn->status->boot);
-	record->failsafes = record->takeovers = 0;
+	record->failsafes = record->takeovers = record->early_ends = 0;
 	move_revoke(seat, turn, OPERATOR_SYSTEM, "the vehicle's link restarted");
-	if (job->patrol >= PATROL_FLYING && job->keeps)
+	if (job->patrol >= PATROL_FLYING && job->keeps) {
 		job->patrol = PATROL_ORPHANED;
-	else if (has_job(seat))
+		return;
+	}
+	unattended_lose_task(seat, turn, "the vehicle's link restarted");
+	if (has_job(seat))
 		fail(seat, turn, "the vehicle's link restarted");
 }
 
@@ -289,12 +294,35 @@ void arbiter_observe(struct seat *seat, struct turn *turn)
 	if (!same(seat->record.boot, status->boot))
 		link_restarted(seat, turn);
 	report_vehicle(seat, turn, online);
+	unattended_observe(seat, turn);
 	if (has_job(seat))
 		judge_job(seat, turn, online);
+	stop_observe(seat, turn);
 	cancel_abandoned(seat, turn);
 	seat->record.failsafes = status->failsafes;
 	seat->record.takeovers = status->takeovers;
 	seat->checked = true;
+}
+
+/* A person's order gains control and ends a stop only if the link accepts it. */
+static void settle_request(struct seat *seat, struct turn *turn, const struct order *order,
+			   enum answer_kind answer)
+{
+	bool refused = answer == ANSWER_REFUSED || answer == ANSWER_NOT_SENT;
+
+	if (seat->claims.count && order->replies && order->task >= seat->claims.first_task &&
+	    !command_is_safety(order->kind)) {
+		if (!refused)
+			memset(&seat->claims, 0, sizeof(seat->claims));
+		else if (!--seat->claims.count)
+			move_free(seat);
+	}
+	if (*order->mover && answer == ANSWER_DONE && order->task > seat->record.stop_task &&
+	    same(order->job, seat->record.job.id)) {
+		seat->record.control_by_stop = false;
+		stop_end(seat, turn, order->mover,
+			 *order->job || order->kind == COMMAND_RESUME ? "resumed" : "moved");
+	}
 }
 
 void arbiter_answer(struct seat *seat, struct turn *turn, const struct order *order,
@@ -302,6 +330,7 @@ void arbiter_answer(struct seat *seat, struct turn *turn, const struct order *or
 {
 	struct job *job = &seat->record.job;
 
+	settle_request(seat, turn, order, answer);
 	if (!has_job(seat) || !same(order->job, job->id) || order->kind == COMMAND_CANCEL)
 		return;
 	if (order->task == seat->hold) {

@@ -29,14 +29,19 @@ bool refuse_another(const struct seat *seat, struct turn *turn, const struct cal
 	const char *where = record->from_centre == caller->from_centre ? ""
 			    : record->from_centre		       ? " at the centre"
 								       : " at the site";
+	char stop[NAME_SIZE + 32] = "";
 
 	if (!held_by_another(seat, caller))
 		return false;
+	if (is_stopped(seat))
+		TEXT_SET(stop, "; " STOPPED_FORMAT, record->stop.by,
+			 stop_cause_names[record->stop.cause]);
 	if (has_job(seat))
-		REFUSE(turn, REFUSAL_CONFLICT, "busy with the %s job %s, and controlled by %s%s",
-		       record->job.plugin, record->job.id, record->controller, where);
+		REFUSE(turn, REFUSAL_CONFLICT, "busy with the %s job %s, and controlled by %s%s%s",
+		       record->job.plugin, record->job.id, record->controller, where, stop);
 	else
-		REFUSE(turn, REFUSAL_CONFLICT, "controlled by %s%s", record->controller, where);
+		REFUSE(turn, REFUSAL_CONFLICT, "controlled by %s%s%s", record->controller, where,
+		       stop);
 	return true;
 }
 
@@ -88,10 +93,51 @@ bool refuse_grounded(const struct seat *seat, struct turn *turn)
 	return seat->record.grounded;
 }
 
+bool refuse_overtaken(struct turn *turn, const struct request *request)
+{
+	if (request->overtaken)
+		REFUSE(turn, REFUSAL_CONFLICT, "not sent: a later safety command came first");
+	return request->overtaken;
+}
+
+bool refuse_stopped(const struct seat *seat, struct turn *turn)
+{
+	const struct stop *stop = &seat->record.stop;
+
+	if (is_stopped(seat))
+		REFUSE(turn, REFUSAL_CONFLICT, STOPPED_FORMAT ": a person must release it",
+		       stop->by, stop_cause_names[stop->cause]);
+	return is_stopped(seat);
+}
+
+/* Links refuse it too, but an aircraft must not fall for one driver's mistake. */
+bool refuse_disarm_in_flight(struct turn *turn, enum command_kind kind)
+{
+	const struct vehicle_status *status = turn->status;
+	bool falls = kind == COMMAND_DISARM && status->kind != KIND_ROVER &&
+		     status->armed == TRUTH_YES && status->landed == TRUTH_NO;
+
+	if (falls)
+		REFUSE(turn, REFUSAL_INVALID, "it is in the air, and would fall: land it first");
+	return falls;
+}
+
 void give_control(struct seat *seat, const struct turn *turn, const char *name,
 		  const struct caller *caller)
 {
+	move_free(seat);
 	seat->record.from_centre = caller->from_centre;
 	TEXT_SET(seat->record.controller, "%s", name);
+	seat->lapse_ms = turn->now_ms + CONTROL_LAPSE_MS;
+}
+
+void claim_control(struct seat *seat, const struct turn *turn, const struct caller *caller)
+{
+	if (!*seat->record.controller) {
+		give_control(seat, turn, caller->name, caller);
+		seat->claims.first_task = turn->order.task;
+	}
+	if (seat->claims.first_task)
+		seat->claims.count++;
 	seat->lapse_ms = turn->now_ms + CONTROL_LAPSE_MS;
 }

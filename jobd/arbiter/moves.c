@@ -37,6 +37,7 @@ void move_send(struct seat *seat, struct turn *turn, enum order_source source,
 		job->patrol = PATROL_NONE;
 	} else if (is_movement(kind)) {
 		seat->record.moving = seat->serial;
+		seat->record.steered = true;
 	}
 	if (has_job(seat) && (is_movement(kind) || is_homing(kind)))
 		job->task = seat->serial;
@@ -66,7 +67,12 @@ void move_cancel(struct seat *seat, struct turn *turn, int64_t task)
 
 void move_stop(struct seat *seat, struct turn *turn)
 {
-	if (seat->record.moving)
+	const struct task *task = turn->status ? &turn->status->task : NULL;
+
+	/* A link that turns for home by itself does so under the number of the failed movement. */
+	bool turned_home = task && task->id == seat->record.moving && is_homing(task->kind);
+
+	if (seat->record.moving && !turned_home)
 		move_cancel(seat, turn, seat->record.moving);
 	move_abandon(seat, turn);
 }
@@ -76,6 +82,13 @@ void move_revoke(struct seat *seat, struct turn *turn, const char *by, const cha
 	if (seat->grant.id)
 		move_report(turn, EVENT_GRANT_END, by, "%s: %s", seat->grant.stream, why);
 	memset(&seat->grant, 0, sizeof(seat->grant));
+}
+
+void move_free(struct seat *seat)
+{
+	memset(seat->record.controller, 0, sizeof(seat->record.controller));
+	seat->record.control_by_stop = false;
+	memset(&seat->claims, 0, sizeof(seat->claims));
 }
 
 void move_hold(struct seat *seat, const char *by)
@@ -106,23 +119,43 @@ void move_resume(struct seat *seat, struct turn *turn, const char *by)
 	seat->resume = 0;
 }
 
+static void undo_start(struct seat *seat, struct turn *turn, const struct job *job)
+{
+	struct seat_record *record = &seat->record;
+
+	if (*job->displaced.controller) {
+		TEXT_SET(record->controller, "%s", job->displaced.controller);
+		record->from_centre = job->displaced.from_centre;
+		record->control_by_stop = job->displaced.control_by_stop;
+	}
+	stop_restore(seat, turn, &job->displaced.stop);
+}
+
 struct arbiter_event *move_end(struct seat *seat, struct turn *turn, enum job_result result,
 			       const char *by, const char *format, ...)
 {
 	struct seat_record *record = &seat->record;
-	struct arbiter_event *event = add_event(turn, EVENT_JOB_END, by);
+	char reason[MESSAGE_SIZE];
 	va_list args;
 
 	va_start(args, format);
-	text_vformat(event->text, sizeof(event->text), format, args);
+	text_vformat(reason, sizeof(reason), format, args);
 	va_end(args);
+	if (result == RESULT_FAILED && seat->under_way.task > record->job.since &&
+	    is_movement(seat->under_way.kind))
+		unattended_lose_task(seat, turn, reason);
+
+	struct arbiter_event *event = move_report(turn, EVENT_JOB_END, by, "%s", reason);
+
 	event->result = result;
 	event->notify = true;
 	event->item = record->job.item;
 	event->items = record->job.items;
 
+	move_free(seat);
+	if (result == RESULT_FAILED)
+		undo_start(seat, turn, &record->job);
 	memset(&record->job, 0, sizeof(record->job));
-	memset(record->controller, 0, sizeof(record->controller));
 	seat->hold = seat->resume = 0;
 	return event;
 }

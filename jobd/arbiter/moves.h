@@ -15,6 +15,16 @@ static inline bool has_job(const struct seat *seat)
 	return *seat->record.job.id;
 }
 
+static inline bool is_stopped(const struct seat *seat)
+{
+	return seat->record.stop.cause != STOP_NONE;
+}
+
+static inline bool is_open(const struct task *task)
+{
+	return task->phase != PHASE_NONE && task->phase != PHASE_ENDED;
+}
+
 static inline bool is_route(enum command_kind kind)
 {
 	return kind == COMMAND_PATROL || kind == COMMAND_ADOPT;
@@ -50,6 +60,9 @@ void move_cancel(struct seat *seat, struct turn *turn, int64_t task);
 /* Ends the grant, if there is one. */
 void move_revoke(struct seat *seat, struct turn *turn, const char *by, const char *why);
 
+/* Frees the vehicle. */
+void move_free(struct seat *seat);
+
 void move_hold(struct seat *seat, const char *by);
 void move_pause(struct seat *seat, struct turn *turn);
 void move_resume(struct seat *seat, struct turn *turn, const char *by);
@@ -57,3 +70,29 @@ void move_resume(struct seat *seat, struct turn *turn, const char *by);
 /* Ends the job and frees the vehicle. Its plugin is to be told. */
 struct arbiter_event *move_end(struct seat *seat, struct turn *turn, enum job_result result,
 			       const char *by, const char *format, ...) PRINTF_LIKE(5, 6);
+
+/* stop.c */
+
+#define STOPPED_FORMAT "stopped by %s (%s)"
+#define STOPPED_BY_PILOT "pilot"
+#define STOPPED_BY_UNKNOWN "operator"
+
+enum stop_cause stop_cause_of(enum command_kind kind);
+void stop_begin(struct seat *seat, struct turn *turn, const char *by, enum stop_cause cause);
+
+/* Puts an earlier stop back, unless there is a newer one. */
+void stop_restore(struct seat *seat, struct turn *turn, const struct stop *earlier);
+
+/* Does nothing if the vehicle is not stopped. */
+void stop_end(struct seat *seat, struct turn *turn, const char *by, const char *how);
+
+/* Finds the stops that only the link's status shows. */
+void stop_observe(struct seat *seat, struct turn *turn);
+
+/* unattended.c */
+
+void unattended_observe(struct seat *seat, struct turn *turn);
+void unattended_tick(struct seat *seat, struct turn *turn);
+
+/* Reports the early end of the task under way, if there is one, when the link will not. */
+void unattended_lose_task(struct seat *seat, struct turn *turn, const char *reason);

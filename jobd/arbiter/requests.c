@@ -13,12 +13,23 @@ static void keep(struct seat *seat, struct turn *turn, enum command_kind kind)
 	seat->record.job.kept = kind;
 }
 
+/* The person who wants this, or "" if a plugin acts by itself. */
+static const char *person_behind(const struct caller *caller)
+{
+	return is_person(caller) ? caller->name : caller->pilot;
+}
+
 static void hold_job(struct seat *seat, struct turn *turn, const struct caller *caller)
 {
+	const char *person = person_behind(caller);
+
 	move_hold(seat, caller->name);
-	seat->record.job.held_by_person |= is_person(caller) || caller->proxied;
 	pass_on(seat, turn, COMMAND_HOLD);
 	seat->hold = turn->order.task;
+	if (*person) {
+		seat->record.job.held_by_person = true;
+		stop_begin(seat, turn, person, STOP_HOLD);
+	}
 }
 
 /* A status from before the hold's answer may still say that there is nothing to resume; the link
@@ -48,6 +59,7 @@ static void resume_job(struct seat *seat, struct turn *turn, const struct reques
 		return;
 	if (job->patrol ? !job->paused : !job->keeps) {
 		move_resume(seat, turn, caller->name);
+		stop_end(seat, turn, person_behind(caller), "resumed");
 		TEXT_SET(turn->message, "the job goes on");
 		return;
 	}
@@ -58,6 +70,7 @@ static void resume_job(struct seat *seat, struct turn *turn, const struct reques
 	else
 		move_send(seat, turn, ORDER_KEPT, job->kept);
 	turn->order.replies = true;
+	TEXT_SET(turn->order.mover, "%s", person_behind(caller));
 	seat->resume = turn->order.task;
 	job->held = false;
 	TEXT_SET(job->held_by, "%s", caller->name);
@@ -88,15 +101,15 @@ static void command_from_plugin(struct seat *seat, struct turn *turn, const stru
 		REFUSE(turn, REFUSAL_FORBIDDEN,
 		       "a plugin commands only the vehicle of its own job");
 	} else if (kind == COMMAND_RESUME) {
-		if (caller->proxied)
+		if (*caller->pilot)
 			resume_job(seat, turn, request);
 		else
 			REFUSE(turn, REFUSAL_FORBIDDEN, "only a pilot lifts a hold");
 	} else if (kind == COMMAND_HOLD && job->held) {
 		TEXT_SET(turn->message, "not sent: the job is already held by %s", job->held_by);
-		if (caller->proxied)
+		if (*caller->pilot)
 			hold_job(seat, turn, caller);
-	} else if (kind == COMMAND_HOLD && (caller->proxied || job->patrol)) {
+	} else if (kind == COMMAND_HOLD && (*caller->pilot || job->patrol)) {
 		hold_job(seat, turn, caller);
 	} else if (!command_is_safety(kind) && refuse_breach(turn, request)) {
 		return;
@@ -104,7 +117,8 @@ static void command_from_plugin(struct seat *seat, struct turn *turn, const stru
 		keep_for_resume(seat, turn, kind);
 	} else if (job->patrol && !command_is_safety(kind)) {
 		REFUSE(turn, REFUSAL_INVALID, "a patrol is under way");
-	} else if (command_is_safety(kind) || !refuse_unreachable(turn)) {
+	} else if (command_is_safety(kind) ||
+		   !(refuse_unreachable(turn) || refuse_disarm_in_flight(turn, kind))) {
 		if (is_movement(kind) || is_homing(kind))
 			keep(seat, turn, kind);
 		else
@@ -113,21 +127,39 @@ static void command_from_plugin(struct seat *seat, struct turn *turn, const stru
 	}
 }
 
+static void safety_from_person(struct seat *seat, struct turn *turn, const struct caller *caller,
+			       enum command_kind kind)
+{
+	struct seat_record *record = &seat->record;
+
+	if (has_job(seat)) {
+		move_end(seat, turn, RESULT_STOPPED, caller->name, "%s: %s", caller->name,
+			 kind == COMMAND_RETURN_HOME ? "return home" : command_names[kind]);
+	} else if (!held_by_another(seat, caller)) {
+		bool by_stop = !*record->controller || record->control_by_stop;
+
+		give_control(seat, turn, caller->name, caller);
+		record->control_by_stop = by_stop;
+	}
+	move_revoke(seat, turn, caller->name, command_names[kind]);
+	pass_on(seat, turn, kind);
+	stop_begin(seat, turn, caller->name, stop_cause_of(kind));
+}
+
 static void command_outside_job(struct seat *seat, struct turn *turn, const struct request *request)
 {
 	const struct caller *caller = &request->caller;
 	enum command_kind kind = request->command;
-	bool safety = command_is_safety(kind);
 
-	if (!safety && (refuse_breach(turn, request) || refuse_another(seat, turn, caller) ||
-			(kind != COMMAND_DISARM && refuse_grounded(seat, turn))))
-		return;
-	if (!held_by_another(seat, caller))
-		give_control(seat, turn, caller->name, &request->caller);
-	if (!safety && refuse_unreachable(turn))
+	if (refuse_breach(turn, request) || refuse_another(seat, turn, caller) ||
+	    (kind != COMMAND_DISARM && refuse_grounded(seat, turn)) || refuse_unreachable(turn) ||
+	    refuse_disarm_in_flight(turn, kind))
 		return;
 	move_revoke(seat, turn, caller->name, command_names[kind]);
 	pass_on(seat, turn, kind);
+	claim_control(seat, turn, caller);
+	if (is_movement(kind) || kind == COMMAND_RESUME)
+		TEXT_SET(turn->order.mover, "%s", caller->name);
 }
 
 static void command_from_person(struct seat *seat, struct turn *turn, const struct request *request)
@@ -139,10 +171,8 @@ static void command_from_person(struct seat *seat, struct turn *turn, const stru
 		hold_job(seat, turn, caller);
 	} else if (has_job(seat) && kind == COMMAND_RESUME) {
 		resume_job(seat, turn, request);
-	} else if (has_job(seat) && command_is_safety(kind)) {
-		move_end(seat, turn, RESULT_STOPPED, caller->name, "%s: %s", caller->name,
-			 kind == COMMAND_RETURN_HOME ? "return home" : command_names[kind]);
-		pass_on(seat, turn, kind);
+	} else if (command_is_safety(kind)) {
+		safety_from_person(seat, turn, caller, kind);
 	} else {
 		command_outside_job(seat, turn, request);
 	}
@@ -157,46 +187,6 @@ static void command(struct seat *seat, struct turn *turn, const struct request *
 		command_from_plugin(seat, turn, request);
 	else
 		command_from_person(seat, turn, request);
-}
-
-/* A plugin has control for exactly as long as its job lasts, so it can neither gain nor lose it. */
-static void control_from_plugin(const struct seat *seat, struct turn *turn,
-				const struct request *request)
-{
-	if (request->force)
-		REFUSE(turn, REFUSAL_FORBIDDEN, "a plugin never forces control");
-	else if (!refuse_another(seat, turn, &request->caller) && !has_job(seat) &&
-		 request->kind == REQUEST_TAKE)
-		REFUSE(turn, REFUSAL_FORBIDDEN, "a plugin gets control by starting a job");
-}
-
-static void change_control(struct seat *seat, struct turn *turn, const struct request *request)
-{
-	const struct caller *caller = &request->caller;
-	bool take = request->kind == REQUEST_TAKE;
-	bool seized = held_by_another(seat, caller);
-	char *controller = seat->record.controller;
-
-	if (caller->role == CALLER_PLUGIN) {
-		control_from_plugin(seat, turn, request);
-		return;
-	}
-	if (!take && request->of &&
-	    (!same(controller, request->of) || caller->from_centre != seat->record.from_centre))
-		return;
-	if ((!request->force && refuse_another(seat, turn, caller)) || (!take && !*controller))
-		return;
-	move_report(turn, take ? EVENT_TAKE_CONTROL : EVENT_RELEASE_CONTROL, caller->name,
-		    "%s control%s%s", take ? "took" : "released", seized ? " from " : "",
-		    seized ? controller : "");
-	if (seized || !take)
-		move_revoke(seat, turn, caller->name, "control changed");
-	if (seized)
-		move_stop(seat, turn);
-	if (has_job(seat))
-		move_end(seat, turn, RESULT_STOPPED, caller->name, "%s %s control", caller->name,
-			 take ? "took" : "released");
-	give_control(seat, turn, take ? caller->name : "", &request->caller);
 }
 
 static bool mode_is_alive(const struct vehicle_status *status, const char *name)
@@ -226,23 +216,44 @@ static bool refuse_unfit(struct turn *turn, const struct request *request)
 	return turn->refusal != REFUSAL_NONE;
 }
 
+static bool refuse_start(const struct seat *seat, struct turn *turn, const struct request *request)
+{
+	const struct job *job = &seat->record.job;
+	struct caller starter = request->caller;
+
+	if (starter.role == CALLER_PLUGIN && !same(starter.plugin, request->plugin)) {
+		REFUSE(turn, REFUSAL_FORBIDDEN, "a plugin starts only its own kind of job");
+		return true;
+	}
+	if (*starter.pilot) {
+		TEXT_SET(starter.name, "%s", request->caller.pilot);
+		starter.role = CALLER_PILOT;
+	}
+	if (!is_person(&starter) && refuse_stopped(seat, turn))
+		return true;
+	if (has_job(seat)) {
+		REFUSE(turn, REFUSAL_CONFLICT, "busy with the %s job %s", job->plugin, job->id);
+		return true;
+	}
+	return refuse_grounded(seat, turn) || refuse_another(seat, turn, &starter) ||
+	       refuse_unreachable(turn) || refuse_unfit(turn, request);
+}
+
 static void start(struct seat *seat, struct turn *turn, const struct request *request)
 {
 	const struct caller *caller = &request->caller;
-	struct job *job = &seat->record.job;
+	struct seat_record *record = &seat->record;
+	struct job *job = &record->job;
 
-	if (caller->role == CALLER_PLUGIN && !same(caller->plugin, request->plugin)) {
-		REFUSE(turn, REFUSAL_FORBIDDEN, "a plugin starts only its own kind of job");
+	if (refuse_start(seat, turn, request))
 		return;
+	if (*record->controller) {
+		TEXT_SET(job->displaced.controller, "%s", record->controller);
+		job->displaced.from_centre = record->from_centre;
+		job->displaced.control_by_stop = record->control_by_stop;
 	}
-	if (has_job(seat)) {
-		REFUSE(turn, REFUSAL_CONFLICT, "busy with the %s job %s", job->plugin, job->id);
-		return;
-	}
-	if (refuse_grounded(seat, turn) || refuse_another(seat, turn, caller) ||
-	    refuse_unreachable(turn) || refuse_unfit(turn, request))
-		return;
-
+	job->displaced.stop = record->stop;
+	stop_end(seat, turn, person_behind(caller), "given a job");
 	move_revoke(seat, turn, caller->name, "a job started");
 	TEXT_SET(job->id, "%s", request->job);
 	TEXT_SET(job->plugin, "%s", request->plugin);
@@ -309,6 +320,8 @@ static void end(struct seat *seat, struct turn *turn, const struct request *requ
 	else
 		move_end(seat, turn, stopped ? RESULT_STOPPED : RESULT_FAILED, caller->name, "%s",
 			 request->reason);
+	if (stopped)
+		stop_begin(seat, turn, caller->name, STOP_JOB);
 }
 
 static void change_job(struct seat *seat, struct turn *turn, const struct request *request)
@@ -323,6 +336,9 @@ static void change_job(struct seat *seat, struct turn *turn, const struct reques
 	else if (!trusted)
 		REFUSE(turn, REFUSAL_FORBIDDEN, "the job belongs to the plugin %s",
 		       seat->record.job.plugin);
+	else if (caller->role ==
+		 CALLER_SYSTEM) /* it updates a job once its plugin has taken it on */
+		memset(&seat->record.job.displaced, 0, sizeof(seat->record.job.displaced));
 }
 
 void arbiter_request(struct seat *seat, struct turn *turn, const struct request *request)
@@ -336,11 +352,11 @@ void arbiter_request(struct seat *seat, struct turn *turn, const struct request 
 	else if (request->caller.role == CALLER_SYSTEM)
 		REFUSE(turn, REFUSAL_FORBIDDEN, "the system may only update and end jobs");
 	else if (kind == REQUEST_TAKE || kind == REQUEST_RELEASE)
-		change_control(seat, turn, request);
+		control_change(seat, turn, request);
 	else if (kind == REQUEST_SERVICE)
 		upkeep_service(seat, turn, request);
-	else if (request->overtaken)
-		REFUSE(turn, REFUSAL_CONFLICT, "not sent: a later safety command came first");
+	else if (refuse_overtaken(turn, request))
+		return;
 	else if (kind == REQUEST_START)
 		start(seat, turn, request);
 	else if (kind == REQUEST_DRIVER)

@@ -17,10 +17,11 @@ void upkeep_driver(struct seat *seat, struct turn *turn, const struct request *r
 	    refuse_another(seat, turn, caller) || (request->moves && refuse_grounded(seat, turn)) ||
 	    refuse_unlinked(turn))
 		return;
-	give_control(seat, turn, caller->name, &request->caller);
 	turn->order =
 		(struct order){ .source = ORDER_DRIVER, .task = ++seat->serial, .replies = true };
+	claim_control(seat, turn, caller);
 	if (request->moves) {
+		TEXT_SET(turn->order.mover, "%s", caller->name);
 		move_revoke(seat, turn, caller->name, "a command was sent");
 		seat->record.moving = seat->serial;
 	}
@@ -33,6 +34,7 @@ static void open_grant(struct seat *seat, struct turn *turn, const struct reques
 	move_revoke(seat, turn, name, "a new grant replaced it");
 	seat->grant.id = ++seat->serial;
 	TEXT_SET(seat->grant.stream, "%s", request->stream);
+	stop_end(seat, turn, name, "driven by hand");
 	move_report(turn, EVENT_GRANT_START, name, "%s", request->stream);
 }
 
@@ -56,7 +58,8 @@ void upkeep_grant(struct seat *seat, struct turn *turn, const struct request *re
 	}
 	if (refuse_breach(turn, request) || refuse_grounded(seat, turn) ||
 	    refuse_unreachable(turn) || refuse_failsafe(turn)) {
-		move_revoke(seat, turn, OPERATOR_SYSTEM, turn->message);
+		if (current)
+			move_revoke(seat, turn, OPERATOR_SYSTEM, turn->message);
 		return;
 	}
 	give_control(seat, turn, caller->name, &request->caller);
@@ -77,9 +80,11 @@ static void ground(struct seat *seat, struct turn *turn, const struct request *r
 	if (begun && !(request->force && has_job(seat)))
 		return;
 	move_stop(seat, turn);
-	if (has_job(seat))
-		move_end(seat, turn, RESULT_STOPPED, name, "%s took the vehicle out of service",
-			 name);
+	if (!has_job(seat))
+		return;
+	move_end(seat, turn, RESULT_STOPPED, name, "%s took the vehicle out of service", name);
+	if (request->force)
+		stop_begin(seat, turn, name, STOP_JOB);
 }
 
 void upkeep_service(struct seat *seat, struct turn *turn, const struct request *request)

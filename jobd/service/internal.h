@@ -25,15 +25,17 @@ struct vehicle {
 	struct service *service;
 	struct seat seat;
 	struct seat_record noted; /* as of the last vehicle_settle() */
-	json_t *job;	/* as clients see it, or NULL; members are replaced, never changed */
-	json_t *kept;	/* the kept movement, or NULL */
-	json_t *route;	/* the last patrol sent outside a job, or NULL */
-	int64_t number; /* of its last entry */
+	json_t *job;	     /* as clients see it, or NULL; members are replaced, never changed */
+	json_t *kept;	     /* the kept movement, or NULL */
+	json_t *route;	     /* the last patrol sent outside a job, or NULL */
+	json_t *ended_early; /* the last task that did, as clients see it, or NULL */
+	int64_t number;	     /* of its last entry */
 
 	bool linked;
 	struct vehicle_status status;
 	int64_t status_ms;
 	struct seat_grant shown_grant;
+	bool shown_stopped;
 
 	/* As it came, because only the fence ever needs it. */
 	char *telemetry;
@@ -91,6 +93,9 @@ void vehicle_withdraw_job(struct service *service, const char *id);
 
 /* Its control topic as of now. */
 json_t *vehicle_control(const struct vehicle *vehicle);
+
+/* Tells the link whether the vehicle is stopped, without waiting for the disk. */
+void vehicle_show_stop(struct vehicle *vehicle);
 
 /* Its grant topic as of now. */
 json_t *vehicle_grant(const struct vehicle *vehicle);

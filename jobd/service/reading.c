@@ -17,6 +17,7 @@ bool visit_read_caller(const json_t *json, struct caller *caller, struct error *
 {
 	const char *name = json_get_text(json, "operator");
 	const char *plugin = json_get_text(json, "plugin");
+	const char *pilot = json_get_text(json, "pilot");
 	int role = text_index(caller_role_names, json_get_text(json, "role"));
 
 	if (!name_is_valid(name))
@@ -25,10 +26,13 @@ bool visit_read_caller(const json_t *json, struct caller *caller, struct error *
 		return FAIL(error, "role must be viewer, pilot, admin, plugin or system");
 	if (role == CALLER_PLUGIN && !name_is_valid(plugin))
 		return FAIL(error, "plugin must be " NAME_RULE);
+	if (*pilot && !name_is_valid(pilot))
+		return FAIL(error, "pilot must be " NAME_RULE);
 	TEXT_SET(caller->name, "%s", name);
 	TEXT_SET(caller->plugin, "%s", plugin);
 	caller->role = role;
-	caller->proxied = json_get_bool(json, "proxied");
+	if (role == CALLER_PLUGIN)
+		TEXT_SET(caller->pilot, "%s", pilot);
 	return true;
 }
 
@@ -172,6 +176,7 @@ bool visit_read_details(struct visit *visit, struct error *error)
 	default:
 		request->of = json_string_value(json_object_get(visit->json, "of"));
 		request->force = json_get_bool(visit->json, "force");
+		request->if_able = json_get_bool(visit->json, "if_able");
 		return true;
 	}
 }

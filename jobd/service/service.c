@@ -1,6 +1,7 @@
 #include "jobd/service/internal.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/daemon/log.h"
+#include "libcommon/vehicle/telemetry.h"
 
 #include <event2/event.h>
 #include <sodium.h>
@@ -8,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TICK_US = 250000, TICKS_PER_HEARTBEAT = 4 };
+enum { BATTERY_REPORT_MS = 30000 }; /* an older one says nothing */
+enum { TICK_US = 250000, TICKS_PER_HEARTBEAT = 4, TICKS_PER_BEAT = 2 };
 
 static void observe(struct vehicle *vehicle)
 {
@@ -94,6 +96,19 @@ static void on_bus_state(void *context, enum bus_state state, const char *reason
 	}
 }
 
+static bool battery_is_low(const struct vehicle *vehicle, int64_t now_ms)
+{
+	struct error ignored;
+	json_t *json = vehicle->telemetry
+			       ? json_parse(vehicle->telemetry, vehicle->telemetry_length, &ignored)
+			       : NULL;
+	const struct telemetry telemetry = telemetry_from_json(json, vehicle->telemetry_ms);
+
+	json_decref(json);
+	return telemetry.battery.warning >= 1 &&
+	       reported_within(telemetry.battery.at_ms, now_ms, BATTERY_REPORT_MS);
+}
+
 static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct service *service = context;
@@ -101,11 +116,14 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	TABLE_FOREACH(slot, &service->vehicles) {
 		struct vehicle *vehicle = slot->value;
 
-		if (!*vehicle->seat.record.controller)
+		if (!arbiter_has_deadlines(&vehicle->seat))
 			continue;
 
 		struct turn turn = vehicle_turn(vehicle);
 
+		turn.battery_low = vehicle->seat.record.stop.cause &&
+				   arbiter_is_hovering(&vehicle->seat, &turn) &&
+				   battery_is_low(vehicle, turn.now_ms);
 		arbiter_tick(&vehicle->seat, &turn);
 		vehicle_act(vehicle, &turn);
 	}
@@ -118,6 +136,8 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	}
 	if (++service->ticks % TICKS_PER_HEARTBEAT == 0)
 		ledger_heartbeat(service);
+	if (service->ticks % TICKS_PER_BEAT == 0)
+		bus_publish(service->bus, "arbiter.beat", "", 0);
 }
 
 static void load_rows(struct db_session *session, void *context)
@@ -188,6 +208,7 @@ struct service *service_open(struct event_base *base, const char *dir)
 
 		ledger_show_control(service, slot->key, text);
 		free(text);
+		vehicle_show_stop(slot->value);
 	}
 	bus_subscribe(service->bus, "vehicle.*.telemetry", on_telemetry, service);
 	bus_subscribe(service->bus, "vehicle.*.status", on_status, service);

@@ -16,6 +16,9 @@ static const char *const event_names[] = {
 	[EVENT_FAILSAFE_OFF] = "failsafe_off",	   [EVENT_MODE_COMPLETED] = "mode_completed",
 	[EVENT_GRANT_START] = "grant_start",	   [EVENT_GRANT_END] = "grant_end",
 	[EVENT_OUT_OF_SERVICE] = "out_of_service", [EVENT_IN_SERVICE] = "in_service",
+	[EVENT_STOPPED] = "vehicle_stopped",	   [EVENT_RELEASED] = "vehicle_released",
+	[EVENT_ENDED_EARLY] = "task_ended_early",  [EVENT_LEFT_HOVERING] = "left_hovering",
+	[EVENT_BATTERY_RETURN] = "battery_return",
 };
 
 struct vehicle *vehicle_add(struct service *service, const char *name)
@@ -46,7 +49,14 @@ bool vehicle_load(struct service *service, const char *name, const char *state, 
 	vehicle->job = object_or_null(json, "job");
 	vehicle->kept = object_or_null(json, "kept");
 	vehicle->route = object_or_null(json, "route");
+	vehicle->ended_early = object_or_null(json, "ended_early");
 	vehicle->number = json_get_integer(json, "number");
+
+	/* 0.2.0 stored no stop, but a person's hold of a job is one. */
+	if (job->held_by_person && !json_object_get(json_object_get(json, "seat"), "stop")) {
+		vehicle->noted.stop = (struct stop){ STOP_HOLD, .wall_ms = clock_wall_ms() };
+		TEXT_SET(vehicle->noted.stop.by, "%s", job->held_by);
+	}
 	json_decref(json);
 	if (!whole || strcmp(job->id, json_get_text(vehicle->job, "id")) != 0 ||
 	    (job->keeps && !vehicle->kept))
@@ -64,6 +74,7 @@ void vehicle_free(void *pointer)
 	json_decref(vehicle->job);
 	json_decref(vehicle->kept);
 	json_decref(vehicle->route);
+	json_decref(vehicle->ended_early);
 	free(vehicle->telemetry);
 	free(vehicle);
 }
@@ -72,6 +83,7 @@ struct turn vehicle_turn(const struct vehicle *vehicle)
 {
 	return (struct turn){
 		.now_ms = clock_now_ms(),
+		.wall_ms = clock_wall_ms(),
 		.status = vehicle->linked ? &vehicle->status : NULL,
 		.status_ms = vehicle->status_ms,
 	};
@@ -121,6 +133,22 @@ static void close_job(struct vehicle *vehicle, const struct arbiter_event *event
 	show_progress(job, false, event->item, event->items);
 }
 
+static void keep_early_end(struct vehicle *vehicle, const struct arbiter_event *event)
+{
+	json_decref(vehicle->ended_early);
+	vehicle->ended_early = must(json_pack(
+		"{ss sO? ss so so}", "command", command_names[event->command], "job",
+		json_object_get(vehicle->job, "id"), "outcome", task_outcome_names[event->outcome],
+		"reason", json_foreign_text(event->text), "time", json_time(clock_wall_ms())));
+}
+
+static bool is_bad_news(enum event_kind kind)
+{
+	return kind == EVENT_PLUGIN_LOST || kind == EVENT_FAILSAFE_ON ||
+	       kind == EVENT_ENDED_EARLY || kind == EVENT_LEFT_HOVERING ||
+	       kind == EVENT_BATTERY_RETURN;
+}
+
 static json_t *event_args(const struct vehicle *vehicle, const struct arbiter_event *event)
 {
 	json_t *args = NULL;
@@ -128,6 +156,11 @@ static json_t *event_args(const struct vehicle *vehicle, const struct arbiter_ev
 	switch (event->kind) {
 	case EVENT_MODE_COMPLETED:
 		return json_pack("{ss}", "mode", event->text);
+	case EVENT_STOPPED:
+		return json_pack("{ss}", "command", stop_cause_names[event->cause]);
+	case EVENT_ENDED_EARLY:
+		return json_pack("{ss ss}", "command", command_names[event->command], "outcome",
+				 task_outcome_names[event->outcome]);
 	case EVENT_JOB_START:
 		args = json_copy(json_object_get(vehicle->job, "args"));
 		break;
@@ -147,7 +180,7 @@ static void journal_event(struct vehicle *vehicle, const struct arbiter_event *e
 	json_t *entry = entry_new(event->by, vehicle->name, event_names[event->kind],
 				  json_get_text(vehicle->job, "id"));
 	json_t *args = event_args(vehicle, event);
-	bool ok = event->kind != EVENT_PLUGIN_LOST && event->kind != EVENT_FAILSAFE_ON;
+	bool ok = !is_bad_news(event->kind);
 	char message[MESSAGE_SIZE + 64];
 
 	TEXT_SET(message, "%s%s", event->text,
@@ -191,12 +224,25 @@ static void show_grant(struct vehicle *vehicle)
 	bus_retain_json(vehicle->service->bus, topic, vehicle_grant(vehicle), 0);
 }
 
+void vehicle_show_stop(struct vehicle *vehicle)
+{
+	char topic[BUS_TOPIC_SIZE];
+
+	vehicle->shown_stopped = vehicle->seat.record.stop.cause;
+	TEXT_SET(topic, "vehicle.%s.stop", vehicle->name);
+	bus_retain_json(vehicle->service->bus, topic,
+			json_pack("{sb}", "stopped", vehicle->shown_stopped), 0);
+}
+
 json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const json_t *request)
 {
 	const struct seat_record *record = &vehicle->seat.record;
 	json_t *ended = NULL;
+	bool ended_early = false;
 
 	show_grant(vehicle);
+	if (vehicle->shown_stopped != (record->stop.cause != STOP_NONE))
+		vehicle_show_stop(vehicle);
 	for (size_t i = 0; i < turn->event_count; i++) {
 		const struct arbiter_event *event = &turn->events[i];
 
@@ -204,13 +250,17 @@ json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const j
 			open_job(vehicle, event, request);
 		if (event->kind == EVENT_JOB_END)
 			close_job(vehicle, event, request);
+		if (event->kind == EVENT_ENDED_EARLY) {
+			keep_early_end(vehicle, event);
+			ended_early = true;
+		}
 		journal_event(vehicle, event);
 		if (event->kind == EVENT_JOB_END) {
 			ended = vehicle->job;
 			vehicle->job = NULL;
 		}
 	}
-	if (!turn->keep && record_equals(record, &vehicle->noted))
+	if (!turn->keep && !ended_early && record_equals(record, &vehicle->noted))
 		return ended;
 	vehicle->noted = *record;
 	if (vehicle->job)
@@ -219,6 +269,10 @@ json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const j
 	if (!record->job.keeps) {
 		json_decref(vehicle->kept);
 		vehicle->kept = NULL;
+	}
+	if (!record->ended_early) {
+		json_decref(vehicle->ended_early);
+		vehicle->ended_early = NULL;
 	}
 	ledger_touch(vehicle);
 	return ended;
@@ -259,10 +313,18 @@ static char *into_text(json_t *json)
 
 char *vehicle_state_text(const struct vehicle *vehicle)
 {
-	return into_text(json_pack("{so sO? sO? sO* sI}", "seat",
+	return into_text(json_pack("{so sO? sO? sO* sO* sI}", "seat",
 				   record_to_json(&vehicle->seat.record), "job", vehicle->job,
-				   "kept", vehicle->kept, "route", vehicle->route, "number",
-				   (json_int_t)vehicle->number));
+				   "kept", vehicle->kept, "route", vehicle->route, "ended_early",
+				   vehicle->ended_early, "number", (json_int_t)vehicle->number));
+}
+
+static json_t *stop_to_json(const struct stop *stop)
+{
+	return stop->cause
+		       ? json_pack("{ss so ss}", "by", stop->by, "time", json_time(stop->wall_ms),
+				   "command", stop_cause_names[stop->cause])
+		       : json_null();
 }
 
 json_t *vehicle_control(const struct vehicle *vehicle)
@@ -270,11 +332,12 @@ json_t *vehicle_control(const struct vehicle *vehicle)
 	const struct seat_record *record = &vehicle->seat.record;
 	const char *controller = record->controller;
 
-	return json_pack("{ss ss ss sI ss? so? ss?}", "vehicle", vehicle->name, "arbiter",
+	return json_pack("{ss ss ss sI ss? so? ss? so sO?}", "vehicle", vehicle->name, "arbiter",
 			 SERVICE_NAME, "journal", vehicle->service->journal, "number",
 			 (json_int_t)vehicle->number, "controller", *controller ? controller : NULL,
 			 "job", json_copy(vehicle->job), "out_of_service",
-			 record->grounded ? record->grounds : NULL);
+			 record->grounded ? record->grounds : NULL, "stopped",
+			 stop_to_json(&record->stop), "ended_early", vehicle->ended_early);
 }
 
 char *vehicle_control_text(const struct vehicle *vehicle)

@@ -42,7 +42,24 @@ static const struct field {
 	{ "patrol", FIELD_CHOICE, PLACE(job.patrol), patrol_names },
 	{ "item", FIELD_INT, PLACE(job.item), NULL },
 	{ "items", FIELD_INT, PLACE(job.items), NULL },
+	{ "control_by_stop", FIELD_BOOL, PLACE(control_by_stop), NULL },
+	{ "stop", FIELD_CHOICE, PLACE(stop.cause), stop_cause_names },
+	{ "stop_by", FIELD_TEXT, PLACE(stop.by), NULL },
+	{ "stop_ms", FIELD_INT64, PLACE(stop.wall_ms), NULL },
+	{ "stop_task", FIELD_INT64, PLACE(stop_task), NULL },
+	{ "steered", FIELD_BOOL, PLACE(steered), NULL },
+	{ "ended_early", FIELD_BOOL, PLACE(ended_early), NULL },
+	{ "early_ends", FIELD_INT64, PLACE(early_ends), NULL },
+	{ "displaced_controller", FIELD_TEXT, PLACE(job.displaced.controller), NULL },
+	{ "displaced_from_centre", FIELD_BOOL, PLACE(job.displaced.from_centre), NULL },
+	{ "displaced_control_by_stop", FIELD_BOOL, PLACE(job.displaced.control_by_stop), NULL },
+	{ "displaced_stop", FIELD_CHOICE, PLACE(job.displaced.stop.cause), stop_cause_names },
+	{ "displaced_stop_by", FIELD_TEXT, PLACE(job.displaced.stop.by), NULL },
+	{ "displaced_stop_ms", FIELD_INT64, PLACE(job.displaced.stop.wall_ms), NULL },
 };
+
+/* Those after these may be absent, and are then zero: 0.2.0 did not store them. */
+enum { REQUIRED_FIELDS = 26 };
 
 static json_t *field_to_json(const struct field *field, const void *value)
 {
@@ -95,10 +112,13 @@ json_t *record_to_json(const struct seat_record *record)
 bool record_from_json(const json_t *json, struct seat_record *out)
 {
 	memset(out, 0, sizeof(*out));
-	for (const struct field *field = fields; field < fields + ARRAY_LEN(fields); field++)
-		if (!field_from_json(field, json_object_get(json, field->name),
-				     (char *)out + field->offset))
+	for (const struct field *field = fields; field < fields + ARRAY_LEN(fields); field++) {
+		const json_t *member = json_object_get(json, field->name);
+
+		if ((member || field < fields + REQUIRED_FIELDS) &&
+		    !field_from_json(field, member, (char *)out + field->offset))
 			return false;
+	}
 	return true;
 }
 

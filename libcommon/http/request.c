@@ -8,6 +8,8 @@
 #include <event2/bufferevent.h>
 #include <event2/http.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -63,10 +65,32 @@ static bool host_of(const struct address *address, struct http_url *out)
 			   NI_NUMERICHOST) == 0;
 }
 
-bool http_request_is_local(const struct http_request *request)
+static int socket_of(const struct http_request *request)
 {
 	struct evhttp_connection *connection = evhttp_request_get_connection(request->raw);
-	int fd = connection ? bufferevent_getfd(evhttp_connection_get_bufferevent(connection)) : -1;
+
+	return connection ? bufferevent_getfd(evhttp_connection_get_bufferevent(connection)) : -1;
+}
+
+int64_t http_request_age_ms(const struct http_request *request)
+{
+	struct tcp_info info = { 0 };
+	socklen_t length = sizeof(info);
+
+	getsockopt(socket_of(request), IPPROTO_TCP, TCP_INFO, &info, &length);
+	return info.tcpi_last_data_recv;
+}
+
+bool http_request_client_left(const struct http_request *request)
+{
+	struct pollfd watched = { socket_of(request), .events = POLLRDHUP };
+
+	return watched.fd < 0 || poll(&watched, 1, 0) > 0;
+}
+
+bool http_request_is_local(const struct http_request *request)
+{
+	int fd = socket_of(request);
 	struct address peer = { .length = sizeof(peer.storage) }, own = address_of_socket(fd);
 	struct http_url from, to;
 

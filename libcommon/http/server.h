@@ -89,6 +89,11 @@ const char *http_request_bearer(const struct http_request *request);
 /* Whether it comes from this machine: from loopback, or from the address that it was sent to. */
 bool http_request_is_local(const struct http_request *request);
 
+/* How long ago its last byte reached this machine, which includes any time that the process was
+ * stalled; and whether its client has closed its side of the connection since. */
+int64_t http_request_age_ms(const struct http_request *request);
+bool http_request_client_left(const struct http_request *request);
+
 /* Never NULL, and not terminated. */
 const void *http_request_body(struct http_request *request, size_t *length);
 

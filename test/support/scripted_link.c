@@ -317,6 +317,10 @@ void scripted_link_end_task(struct scripted_link *link, enum task_outcome outcom
 	status->task.phase = PHASE_ENDED;
 	status->task.outcome = outcome;
 	TEXT_SET(status->task.text, "%s", why);
+	if (outcome != OUTCOME_DONE && outcome != OUTCOME_CANCELLED) {
+		status->early_end = status->task;
+		status->early_ends++;
+	}
 	if (outcome == OUTCOME_DONE) {
 		status->task.item = status->task.items;
 		status->armed = TRUTH_NO;

@@ -369,6 +369,7 @@ static const struct row whole_fleet[] = {
 	{ "PUT /fleet/service", "'drone':'<last>','job':null,'ok':true", "{'in_service':false}" },
 	{ "fleetctl service in --all", "<last>" },
 	{ "fleetctl all hold v1 <last>", "<last>" },
+	{ "POST /fleet/release", "{'ok':true,", "{'drones':<scripted>}" },
 	{ 0 },
 };
 

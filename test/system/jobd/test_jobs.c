@@ -54,7 +54,8 @@ START_TEST(a_patrol_is_tracked_to_its_end)
 	ck_assert(json_get_bool(last, "notify"));
 	ck_assert(json_equal(site.live, site_journal(&site)));
 	ASSERT_CONTAINS(journal_words(), "job_start !job_start patrol job_update !job_end ");
-	ASSERT_CONTAINS(journal_words(), "resume job_resume mode_completed job_end ");
+	ASSERT_CONTAINS(journal_words(),
+			"resume vehicle_released job_resume mode_completed job_end ");
 	scripted_link_stop(link);
 	site_close(&site);
 }
@@ -77,7 +78,8 @@ START_TEST(a_return_ends_the_job_though_the_vehicle_refuses)
 	ck_assert_str_eq(json_get_text(site_ended(&site, id), "reason"), "ada: return home");
 	ASSERT_STATUS(site_command(&site, AS_PLUGIN, "quad1", "goto"), 403);
 	ck_assert_uint_eq(scripted_link_count(link, COMMAND_GOTO), 1);
-	ck_assert_str_eq(journal_words(), "job_start goto job_end !return_home !goto ");
+	ck_assert_str_eq(journal_words(),
+			 "job_start goto job_end vehicle_stopped !return_home !goto ");
 
 	scripted_link_stop(link);
 	ASSERT_STATUS(site_command(&site, AS_ADA, "quad1", "land"), 503);

@@ -11,6 +11,8 @@ static struct turn *next_turn(struct desk *desk)
 		.now_ms = desk->now_ms,
 		.status = desk->unlinked ? NULL : &desk->status,
 		.status_ms = desk->now_ms,
+		.wall_ms = desk->now_ms,
+		.battery_low = desk->battery_low,
 	};
 	return &desk->turn;
 }
@@ -87,7 +89,7 @@ int64_t desk_wait(struct desk *desk, int64_t limit_ms)
 		if (!desk->plugin_dead)
 			arbiter_renew(&desk->seat, desk->seat.record.job.id, desk->now_ms);
 		desk_observe(desk);
-		if (!acted(desk))
+		if (!acted(desk) && arbiter_has_deadlines(&desk->seat))
 			arbiter_tick(&desk->seat, next_turn(desk));
 		if (acted(desk))
 			return waited_ms;

@@ -9,14 +9,14 @@
 #define PLUGIN ((struct caller){ .name = "robot", .role = CALLER_PLUGIN, .plugin = "survey" })
 #define PROXIED           \
 	((struct caller){ \
-		.name = "robot", .role = CALLER_PLUGIN, .plugin = "survey", .proxied = true })
+		.name = "robot", .role = CALLER_PLUGIN, .plugin = "survey", .pilot = "ada" })
 #define STRANGER ((struct caller){ .name = "other", .role = CALLER_PLUGIN, .plugin = "other" })
 #define SYSTEM ((struct caller){ .name = OPERATOR_SYSTEM, .role = CALLER_SYSTEM })
 
 struct desk {
 	struct seat seat;
 	struct vehicle_status status;
-	bool unlinked, silent, plugin_dead;
+	bool unlinked, silent, plugin_dead, battery_low;
 	int64_t now_ms;
 	struct turn turn; /* the last one */
 };

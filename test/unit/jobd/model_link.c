@@ -127,6 +127,8 @@ void model_obey(struct craft *craft, struct letter order)
 	} else {
 		ok = take_on(craft, order);
 	}
+	if (ok && order.persons_move && order.task > craft->stop.task)
+		craft->stop.stopped = craft->pending.stopped = false;
 	model_publish(craft);
 	order.answer = ok ? ANSWER_DONE : ANSWER_REFUSED;
 	order.sequence = 0;

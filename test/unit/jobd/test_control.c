@@ -8,14 +8,16 @@ static const struct job *const job = &desk.seat.record.job;
 static const enum command_kind enders[] = { COMMAND_LAND, COMMAND_RETURN_HOME, COMMAND_KILL };
 static const enum request_kind seizures[] = { REQUEST_TAKE, REQUEST_RELEASE };
 
-START_TEST(a_command_claims_a_free_vehicle_even_if_it_fails)
+START_TEST(a_command_claims_a_free_vehicle_unless_it_is_refused)
 {
 	desk_open(&desk);
 	desk.silent = true;
 	desk.now_ms += 5000;
 	ck_assert_int_eq(desk_command(&desk, ADA, COMMAND_GOTO), REFUSAL_INVALID);
 	ASSERT_TURN(&desk, "", "");
-	ck_assert_str_eq(controller, "ada");
+	ck_assert_str_eq(controller, "");
+	desk.silent = false;
+	ck_assert_int_eq(desk_command(&desk, ADA, COMMAND_GOTO), REFUSAL_NONE);
 	ck_assert_int_eq(desk_command(&desk, BOB, COMMAND_GOTO), REFUSAL_CONFLICT);
 	ck_assert_int_eq(desk_command(&desk, BOB, COMMAND_LAND), REFUSAL_NONE);
 	ASSERT_TURN(&desk, "", "land");
@@ -264,7 +266,7 @@ START_TEST(a_release_that_names_a_holder_touches_no_other)
 END_TEST
 
 TEST_MAIN(20, ONCE(a_release_that_names_a_holder_touches_no_other),
-	  ONCE(a_command_claims_a_free_vehicle_even_if_it_fails),
+	  ONCE(a_command_claims_a_free_vehicle_unless_it_is_refused),
 	  ONCE(control_lapses_after_the_last_command_but_never_in_a_job),
 	  ONCE(viewers_and_the_system_command_nothing), ONCE(a_start_needs_a_free_and_able_vehicle),
 	  ONCE(a_plugin_has_only_its_own_job),

@@ -111,7 +111,7 @@ static void play(struct world *world, int vehicle, const char *const *names)
 		ck_assert_msg(world_do(world, vehicle, deed), "%s", *names);
 		for (int round = 0; round < 3; round++)
 			for (size_t step = 0; step < WORLD_STEPS; step++)
-				if (world_can_step(world, vehicle, step))
+				if (step != STEP_EAGER && world_can_step(world, vehicle, step))
 					world_step(world, vehicle, step);
 	}
 }
@@ -127,6 +127,7 @@ static const char *const openings[][5] = {
 	{ SURVEYING },
 	{ SURVEYING, "ada: hold" },
 	{ "ada: goto", "the pilot starts it" },
+	{ SURVEYING, "ada ends the job" },
 };
 
 /* The broken promise and the way to it, or "". The second vehicle opens with a survey. */
@@ -181,9 +182,9 @@ START_TEST(the_promises_hold_for_two_vehicles)
 END_TEST
 
 static void hold_cuts_nobody_off(const struct seat *before UNUSED, struct seat *seat,
-				 struct turn *turn UNUSED, const struct request *request)
+				 struct turn *turn, const struct request *request)
 {
-	if (request->kind == REQUEST_COMMAND && request->command == COMMAND_HOLD)
+	if (request->kind == REQUEST_COMMAND && request->command == COMMAND_HOLD && !turn->refusal)
 		seat->record.job.held = false;
 }
 
@@ -212,6 +213,52 @@ static void a_start_ignores_the_holder(const struct seat *before, struct seat *s
 	arbiter_request(seat, turn, request);
 }
 
+static void a_landing_stops_nothing(const struct seat *before UNUSED, struct seat *seat,
+				    struct turn *turn UNUSED, const struct request *request)
+{
+	if (request->kind == REQUEST_COMMAND && request->command == COMMAND_LAND)
+		memset(&seat->record.stop, 0, sizeof(seat->record.stop));
+}
+
+static void a_start_ignores_the_stop(const struct seat *before, struct seat *seat,
+				     struct turn *turn, const struct request *request)
+{
+	if (request->kind != REQUEST_START || !turn->refusal || !is_stopped(before))
+		return;
+	seat->record.stop.cause = STOP_NONE;
+	turn->refusal = REFUSAL_NONE;
+	arbiter_request(seat, turn, request);
+	seat->record.stop = before->record.stop;
+}
+
+static void a_move_ends_the_stop_unanswered(const struct seat *before UNUSED, struct seat *seat,
+					    struct turn *turn, const struct request *request UNUSED)
+{
+	if (*turn->order.mover)
+		memset(&seat->record.stop, 0, sizeof(seat->record.stop));
+}
+
+static void a_start_forgets_the_holder(const struct seat *before UNUSED, struct seat *seat,
+				       struct turn *turn UNUSED,
+				       const struct request *request UNUSED)
+{
+	*seat->record.job.displaced.controller = '\0';
+}
+
+static void a_refused_command_takes_control(const struct seat *before, struct seat *seat,
+					    struct turn *turn, const struct request *request)
+{
+	if (turn->refusal == REFUSAL_INVALID && !*before->record.controller)
+		TEXT_SET(seat->record.controller, "%s", request->caller.name);
+}
+
+static void control_outlives_the_links_refusal(const struct seat *before UNUSED, struct seat *seat,
+					       struct turn *turn UNUSED,
+					       const struct request *request UNUSED)
+{
+	seat->claims.count = 0;
+}
+
 static const struct {
 	world_fault *plant;
 	size_t opening;
@@ -221,6 +268,12 @@ static const struct {
 	{ hold_cuts_nobody_off, 4, "2: a plugin that was cut off" },
 	{ a_late_command_is_obeyed, 2, "4: a plugin commanded" },
 	{ plugin_completes_a_patrol, 1, "5: completed, though the vehicle" },
+	{ a_landing_stops_nothing, 4, "10: a stop ended" },
+	{ a_start_ignores_the_stop, 4, "10: a job started by itself" },
+	{ a_move_ends_the_stop_unanswered, 7, "10: a stop ended" },
+	{ a_start_forgets_the_holder, 6, "11: a start that was refused" },
+	{ a_refused_command_takes_control, 0, "11: a refused request" },
+	{ control_outlives_the_links_refusal, 0, "11: a command that the link refused" },
 };
 
 START_TEST(a_planted_fault_is_caught)

@@ -41,7 +41,7 @@ static void command(const struct job *before)
 	desk_command(&desk, caller, kind);
 	if (caller.role == CALLER_PLUGIN && desk.turn.order.source) {
 		REQUIRE(*before->id && strcmp(before->plugin, caller.plugin) == 0);
-		REQUIRE(!before->held || caller.proxied);
+		REQUIRE(!before->held || *caller.pilot);
 	}
 	if ((caller.role == CALLER_PILOT || caller.role == CALLER_ADMIN) &&
 	    command_is_safety(kind)) {

@@ -47,12 +47,14 @@ static void close_turn(struct craft *craft, const struct seat *before, const str
 {
 	const struct order *order = &turn->order;
 	const struct truth_of_job truth_before = craft->truth;
+	const struct truth_of_stop stop_before = craft->stop;
 	uint8_t job = promises_job_number(craft->seat.record.job.id);
 
 	promises_check_turn(craft, before, turn, request);
 	if (!record_equals(&before->record, &craft->seat.record)) {
 		memcpy(&craft->stored, &before->record, sizeof(craft->stored));
 		craft->stored_truth = truth_before;
+		craft->stored_stop = stop_before;
 	}
 	/* What the arbiter has yet to hear of may fairly be laid to a new job. */
 	if (job && job != craft->truth.job) {
@@ -65,7 +67,11 @@ static void close_turn(struct craft *craft, const struct seat *before, const str
 	if (order->source)
 		mailbag_add(&craft->orders,
 			    (struct letter){ (int32_t)order->task, ++craft->sequence, order->source,
-					     order->kind, promises_job_number(order->job), 0 });
+					     order->kind, promises_job_number(order->job), 0,
+					     promises_person_wants(request) &&
+						     request->kind == REQUEST_COMMAND &&
+						     !command_is_safety(request->command),
+					     *order->mover });
 }
 
 static void run(struct craft *craft, void (*function)(struct seat *, struct turn *))
@@ -84,8 +90,11 @@ static void hear_answer(struct craft *craft, struct letter letter)
 	struct order order = { letter.source, letter.kind, letter.task, .replies = true };
 
 	name_job(order.job, letter.job);
+	TEXT_SET(order.mover, "%s", letter.ends_stop ? "ada" : "");
 	arbiter_answer(&craft->seat, turn, &order, letter.answer, "");
 	close_turn(craft, &before, turn, NULL);
+	if (letter.answer == ANSWER_REFUSED)
+		promises_check_refused(craft, letter);
 	craft->last_answer = letter;
 	craft->sent.stamp_ms = craft->seen.stamp_ms = WORLD_NOW_MS;
 }
@@ -198,6 +207,7 @@ static bool link_restarts(struct craft *craft)
 		continue;
 	craft->seen_by_arbiter = false;
 	run(craft, arbiter_observe);
+	craft->stop.takeovers_heard = craft->stored_stop.takeovers_heard = 0;
 	craft->real = (struct sight){
 		.boot = old.boot + 1, .mode = old.mode, .armed = old.armed, .offline = old.offline
 	};
@@ -217,6 +227,7 @@ static bool lease_expires(struct craft *craft)
 static bool patience_ends(struct craft *craft)
 {
 	craft->seat.show_ms = craft->seat.lapse_ms = WORLD_NOW_MS;
+	craft->seat.hovering.since_ms = WORLD_NOW_MS - HOVER_LIMIT_MS;
 	if (craft->seat.grant.id)
 		craft->seat.grant.until_ms = WORLD_NOW_MS;
 	run(craft, arbiter_tick);
@@ -237,43 +248,35 @@ static bool arbiter_restarts(struct craft *craft)
 	craft->seat = arbiter_restore(&record, (craft->seat.serial / 100 + 1) * 100, WORLD_NOW_MS);
 	craft->stored = record;
 	craft->stored_truth = craft->truth;
+	craft->stored_stop = craft->stop;
+	craft->pending.claim = 0;
 	craft->seen_by_arbiter = false;
 	model_publish(craft);
 	return true;
 }
 
-/* A change that was lost was never acknowledged, so it has cut no plugin off. */
+/* A change that was lost was never acknowledged, so it has cut off or stopped nothing. */
 static bool arbiter_dies_before_storing(struct craft *craft)
 {
 	if (!*craft->stored.job.id && has_job(&craft->seat))
 		craft->truth.job = 0;
 	craft->seat.record = craft->stored;
 	craft->truth.cut_off &= craft->stored_truth.cut_off;
+	craft->stop.stopped &= craft->stored_stop.stopped;
+	craft->stop.takeovers_heard = craft->stored_stop.takeovers_heard;
+	craft->pending.job = 0;
 	return arbiter_restarts(craft);
 }
 
 /* Deeds */
 
-#define ADA                                    \
-	{                                      \
-		"ada", CALLER_PILOT, "", false \
-	}
-#define BOB                                    \
-	{                                      \
-		"bob", CALLER_ADMIN, "", false \
-	}
-#define PATROL                                           \
-	{                                                \
-		"patrol", CALLER_PLUGIN, "patrol", false \
-	}
-#define PROXIED                                         \
-	{                                               \
-		"patrol", CALLER_PLUGIN, "patrol", true \
-	}
-#define SURVEY                                           \
-	{                                                \
-		"survey", CALLER_PLUGIN, "survey", false \
-	}
+#define ADA .caller = { .name = "ada", .role = CALLER_PILOT }
+#define BOB .caller = { .name = "bob", .role = CALLER_ADMIN }
+#define PATROL .caller = { .name = "patrol", .role = CALLER_PLUGIN, .plugin = "patrol" }
+#define PROXIED \
+	.caller = { .name = "patrol", .role = CALLER_PLUGIN, .plugin = "patrol", .pilot = "ada" }
+#define SURVEY .caller = { .name = "survey", .role = CALLER_PLUGIN, .plugin = "survey" }
+#define FLEETD .caller = { .name = OPERATOR_SYSTEM, .role = CALLER_SYSTEM }
 #define ORDER(who, what) .request = { REQUEST_COMMAND, who, .command = (what) }
 #define START(who, id, mode)                                                      \
 	.request = { REQUEST_START, who, .plugin = (id), .plugin_operator = (id), \
@@ -287,7 +290,9 @@ static const struct deed {
 } deeds[] = {
 	{ "ada starts a patrol", START(ADA, "patrol", "PATROL") },
 	{ "bob starts a survey", START(BOB, "survey", "") },
-	{ "survey starts itself", START(SURVEY, "survey", "") },
+	{ "the plugin takes the job on", .request = { REQUEST_UPDATE, FLEETD } },
+	{ "the plugin refuses the job", .request = { REQUEST_END, FLEETD } },
+	{ "ada releases", .request = { REQUEST_RELEASE, ADA } },
 	{ "ada: goto", ORDER(ADA, COMMAND_GOTO) },
 	{ "bob: goto", ORDER(BOB, COMMAND_GOTO) },
 	{ "ada: hold", ORDER(ADA, COMMAND_HOLD) },
@@ -355,6 +360,8 @@ static bool ask(struct world *world, int vehicle, const struct deed *deed)
 		      : !deed->stale		    ? craft->truth.job
 		      : others			    ? others
 						    : 26);
+	if (request.caller.role == CALLER_SYSTEM && !craft->pending.job)
+		return false;
 	request.job = job;
 	request.reason = "";
 	arbiter_request(&craft->seat, turn, &request);
@@ -376,13 +383,11 @@ bool world_do(struct world *world, int vehicle, size_t index)
 
 /* Steps */
 
-enum { STEP_ORDER, STEP_URGENT, STEP_STATUS, STEP_REST, STEP_ANSWER };
-
 const char *world_step_name(size_t step)
 {
-	static const char *const names[] = { "an order arrives", "a safety order overtakes",
-					     "the status arrives", "a while passes",
-					     "an answer arrives" };
+	static const char *const names[] = { "an order arrives",     "a safety order overtakes",
+					     "the status arrives",   "a while passes",
+					     "survey starts itself", "an answer arrives" };
 
 	return names[step < STEP_ANSWER ? step : STEP_ANSWER];
 }
@@ -410,6 +415,8 @@ bool world_can_step(const struct world *world, int vehicle, size_t step)
 		return craft->sight_on_its_way;
 	case STEP_REST:
 		return !craft->orders.count && !craft->answers.count && !craft->sight_on_its_way;
+	case STEP_EAGER:
+		return !has_job(&craft->seat);
 	default:
 		return step - STEP_ANSWER < craft->answers.count;
 	}
@@ -425,6 +432,14 @@ static void rest(struct craft *craft)
 		promises_check_rest(craft);
 }
 
+/* It costs no deed, so the search tries it between any two things that happen. */
+static void start_eagerly(struct world *world, int vehicle)
+{
+	static const struct deed start = { START(SURVEY, "survey", "") };
+
+	ask(world, vehicle, &start);
+}
+
 void world_step(struct world *world, int vehicle, size_t step)
 {
 	struct craft *craft = &world->crafts[vehicle];
@@ -437,6 +452,8 @@ void world_step(struct world *world, int vehicle, size_t step)
 		hear_status(craft);
 	else if (step == STEP_REST)
 		rest(craft);
+	else if (step == STEP_EAGER)
+		start_eagerly(world, vehicle);
 	else
 		hear_answer(craft, mailbag_take(&craft->answers, step - STEP_ANSWER));
 }

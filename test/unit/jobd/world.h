@@ -1,6 +1,7 @@
 /* The real arbiter among a model of all that it talks to: two vehicles with their links, the bus
- * between, two operators and two plugins. A world is a plain value, so a search can copy and
- * compare it. Time stands still, and a deadline passes by being moved to now. */
+ * between, two operators and two plugins, one of which starts a job whenever it can. A world is a
+ * plain value, so a search can copy and compare it. Time stands still, and a deadline passes by
+ * being moved to now. */
 #pragma once
 
 #include "jobd/arbiter/arbiter.h"
@@ -17,6 +18,7 @@ struct sight {
 struct letter {
 	int32_t task, sequence;
 	uint8_t source, kind, job, answer;
+	bool persons_move, ends_stop;
 };
 
 struct mailbag {
@@ -30,10 +32,26 @@ struct truth_of_job {
 	bool stepped_in, failsafe, flown, held, cut_off;
 };
 
+struct truth_of_stop {
+	int32_t task; /* the last one given out before the stop */
+	uint8_t takeovers_heard;
+	bool stopped;
+};
+
+/* What a request that may yet be refused has found, and must then leave behind. */
+struct before_request {
+	int32_t claim;	 /* the order that is all its sender has control by, or 0 */
+	uint8_t job;	 /* that its plugin has yet to take on, or 0 */
+	char controller; /* the first letter of the name */
+	bool stopped;
+};
+
 struct craft {
 	struct seat seat;
 	struct seat_record stored; /* before the last change, which a restart may lose */
 	struct truth_of_job truth, stored_truth;
+	struct truth_of_stop stop, stored_stop;
+	struct before_request pending;
 	struct sight real, sent, seen;
 	bool sight_on_its_way, seen_by_arbiter;
 	struct mailbag orders, answers;
@@ -64,7 +82,8 @@ size_t world_deed_count(void);
 const char *world_deed_name(size_t deed);
 bool world_do(struct world *world, int vehicle, size_t deed);
 
-enum { WORLD_STEPS = WORLD_SLOTS + 4 };
+enum { STEP_ORDER, STEP_URGENT, STEP_STATUS, STEP_REST, STEP_EAGER, STEP_ANSWER };
+enum { WORLD_STEPS = STEP_ANSWER + WORLD_SLOTS };
 const char *world_step_name(size_t step);
 bool world_can_step(const struct world *world, int vehicle, size_t step);
 void world_step(struct world *world, int vehicle, size_t step);
@@ -84,9 +103,15 @@ void model_obey(struct craft *craft, struct letter order);
 
 uint8_t promises_job_number(const char *id);
 
+/* Whether a person asked, in person or through a plugin. */
+bool promises_person_wants(const struct request *request);
+
 /* `request` is NULL for a turn that none caused. */
 void promises_check_turn(struct craft *craft, const struct seat *before, const struct turn *turn,
 			 const struct request *request);
+
+/* After the arbiter has heard that the link refused this order. */
+void promises_check_refused(const struct craft *craft, struct letter order);
 
 /* For when nothing is on its way. */
 void promises_check_rest(const struct craft *craft);
