@@ -68,8 +68,7 @@ int main(int argc, char **argv)
 		log_fatal("%s", error.text);
 	mspd.missions = stored_service_open(mspd.service, &mspd.inav.scheduler);
 	mspd.doctor = doctor_open(daemon.base, mspd.service, &mspd.inav.helm.survey);
-	station.name = options.name;
-	mspd.station = station_open(&daemon, mspd.service, &mspd.inav.scheduler, &station);
+	mspd.station = station_open(mspd.service, &mspd.inav.scheduler, &station);
 	daemon_ready("%s by %s", options.name, station_description(mspd.station));
 	daemon_run(&daemon);
 

@@ -2,8 +2,8 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/base/json.h"
 #include "libcommon/daemon/daemon.h"
+#include "libcommon/transport/listener.h"
 #include "mspd/sim/sim.h"
-#include "mspd/transport/listener.h"
 
 #include <ctype.h>
 #include <event2/buffer.h>

@@ -1,11 +1,11 @@
-/* The link's health in JSON and as metrics: vehicle.NAME.link and its log, in muster-link(7). */
+/* MSP's part of vehicle.NAME.link in muster-link(7), and the same as metrics. */
 #pragma once
 
 #include "libcommon/bus/metrics.h"
+#include "libcommon/transport/transport.h"
 #include "mspd/share/share.h"
-#include "mspd/transport/transport.h"
 
-enum { REPORT_WINDOW = 5 }; /* of reports, over which the rates are taken */
+enum { REPORT_WINDOW = 5 }; /* seconds over which the rates are taken */
 
 struct report {
 	const struct scheduler *scheduler;
@@ -19,11 +19,11 @@ struct report {
 		uint64_t answered[POLL_KINDS];
 	} samples[REPORT_WINDOW];
 	size_t oldest;
+	int64_t sample_due_ms;
 };
 
-/* Call it once a second. */
+/* Call it at least once a second. */
 void report_sample(struct report *report, int64_t now_ms);
 
-json_t *report_state(const struct report *report, int64_t now_ms) NEVER_NULL;
-json_t *report_log(const struct connection *connection, int64_t now_ms, int64_t wall_ms) NEVER_NULL;
+void report_describe(const struct report *report, json_t *state, int64_t now_ms);
 metrics_collector report_metrics;

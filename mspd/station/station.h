@@ -1,16 +1,14 @@
-/* The ground's end of the radio: joins the scheduler to its transport and to the sharing port,
- * publishes how the link is doing, and serves the requests link_up and link_down. */
+/* Joins the MSP scheduler to its connector and to the sharing port. */
 #pragma once
 
 #include "libcommon/link/service.h"
+#include "libcommon/transport/port.h"
+#include "libcommon/transport/transport.h"
 #include "mspd/inav/scheduler.h"
-#include "mspd/transport/port.h"
-#include "mspd/transport/transport.h"
 
 struct station;
 
 struct station_options {
-	const char *name;
 	struct transport_options way;
 	struct address share; /* none if its length is 0 */
 	bool share_writes;
@@ -20,8 +18,7 @@ struct station_options {
 bool station_check(const struct station_options *options, struct error *error);
 
 /* Exits on failure. Close it before the service, and run the loop no more. */
-struct station *station_open(struct daemon *daemon, struct link_service *service,
-			     struct scheduler *scheduler,
+struct station *station_open(struct link_service *service, struct scheduler *scheduler,
 			     const struct station_options *options) NEVER_NULL;
 void station_close(struct station *station);
 

@@ -37,7 +37,7 @@ START_TEST(every_transport_gives_the_same_aircraft)
 		ck_assert_double_eq_tol(
 			json_get_number(json_object_get(view_of(names[i]), "gps"), "lat"), 47,
 			1e-6);
-		WAIT_UNTIL(cable_count_logged(&stack, names[i], "pinned the aircraft") == 1, 30);
+		WAIT_UNTIL(cable_count_logged(&stack, names[i], "pinned the vehicle") == 1, 30);
 	}
 
 	start_link("second", "--serial", cable.path);

@@ -67,9 +67,9 @@ START_TEST(the_pin_outlasts_a_restart_until_a_new_aircraft_is_asked_for)
 	/* The link does not wait for the disk. */
 	process_preload(NULL);
 	cable_await_online(&stack, "wing1", true);
-	ck_assert(!process_printed(mspd, "pinned the aircraft"));
+	ck_assert(!process_printed(mspd, "pinned the vehicle"));
 	unlink(stuck);
-	WAIT_UNTIL(process_printed(mspd, "pinned the aircraft"), 30);
+	WAIT_UNTIL(process_printed(mspd, "pinned the vehicle"), 30);
 	process_kill(mspd);
 	mspd = process_start(stack.dir, ARGS("mspd", "--name", "wing1", "--udp", second->address));
 	cable_await_state(&stack, "wing1", "refused");
@@ -155,7 +155,7 @@ START_TEST(an_aircraft_that_is_pinned_is_not_taken_under_a_second_name)
 		process_start(stack.dir, ARGS("mspsim", "--udp", "127.0.0.1:0", "--uid", "7"));
 	struct process *first = start_link("wing1", sim);
 
-	WAIT_UNTIL(process_printed(first, "pinned the aircraft"), 30);
+	WAIT_UNTIL(process_printed(first, "pinned the vehicle"), 30);
 	process_stop(first);
 	start_link("wing2", sim);
 	cable_await_state(&stack, "wing2", "refused");

@@ -1,5 +1,5 @@
-#include "mspd/transport/connection.h"
-#include "mspd/transport/serial.h"
+#include "libcommon/transport/connection.h"
+#include "libcommon/transport/serial.h"
 #include "test/support/test.h"
 
 static struct connection connection;

@@ -1,4 +1,4 @@
-#include "mspd/transport/listener.h"
+#include "libcommon/transport/listener.h"
 
 #include <errno.h>
 #include <event2/event.h>

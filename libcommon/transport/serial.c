@@ -1,4 +1,4 @@
-#include "mspd/transport/serial.h"
+#include "libcommon/transport/serial.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -98,7 +98,8 @@ static int serial_open(struct transport *transport, struct error *error)
 	return -1;
 }
 
-static void serial_send(struct transport *transport, const uint8_t *bytes, size_t length)
+static void serial_send(struct transport *transport, UNUSED const struct address *to,
+			const uint8_t *bytes, size_t length)
 {
 	int unsent = 0;
 

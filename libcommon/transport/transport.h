@@ -1,44 +1,51 @@
-/* A way to exchange bytes with one aircraft. It mends itself, and loses what it cannot send at
- * once: the protocol above retries, and nothing may reach an aircraft late. */
+/* Exchanges bytes with vehicles over a serial port, TCP, or UDP with any number of peers. It opens
+ * itself again after a failure. What it cannot send at once is lost: the protocol above retries,
+ * and nothing may reach a vehicle late. */
 #pragma once
 
-#include "mspd/transport/connection.h"
+#include "libcommon/net/address.h"
+#include "libcommon/transport/connection.h"
 
 struct event;
 struct event_base;
 struct transport;
 
-struct transport_events {
-	/* Returns whether the bytes completed a valid reply, which tells the aircraft from noise.
-	 */
-	bool (*on_bytes)(void *context, const uint8_t *bytes, size_t length);
+enum transport_verdict {
+	TRANSPORT_IGNORED, /* from an address that is not listened to */
+	TRANSPORT_NOISE,
+	TRANSPORT_VALID, /* the bytes completed a valid frame */
+};
 
-	/* What comes next is a new stream: a new connection, or another sender. */
+struct transport_events {
+	/* `from` is NULL except over UDP. */
+	enum transport_verdict (*on_bytes)(void *context, const struct address *from,
+					   const uint8_t *bytes, size_t length);
+
+	/* It has been opened anew or released, so what comes next is a new stream. */
 	void (*on_restart)(void *context);
 
 	void *context;
 };
 
-/* `before_close` and `identified` may be NULL. */
 struct transport_methods {
 	/* A non-blocking descriptor, or -1. */
 	int (*open)(struct transport *transport, struct error *error);
 	void (*receive)(struct transport *transport);
-	void (*send)(struct transport *transport, const uint8_t *bytes, size_t length);
-	void (*before_close)(struct transport *transport);
+	void (*send)(struct transport *transport, const struct address *to, const uint8_t *bytes,
+		     size_t length);
+	void (*before_close)(struct transport *transport); /* may be NULL */
 
-	/* A cheap look for the device or network, so that its return need not wait for the backoff.
-	 */
+	/* A cheap check for the device or network, so that it is opened as soon as it appears. */
 	bool (*is_present)(struct transport *transport);
-	void (*identified)(struct transport *transport, bool ours);
 };
 
 /* Each kind of transport begins with this. */
 struct transport {
 	const struct transport_methods *methods;
 	struct transport_events events;
-	char description[200]; /* its last word is an address or a device */
-	char peer[80];	       /* who sent the last valid frame, or "" */
+	char description[200];	   /* its last word is an address or a device */
+	struct address named_peer; /* the one that the user gave, or the interface's gateway */
+	bool has_many_peers;	   /* so each datagram needs an address */
 	struct connection connection;
 
 	int fd; /* while `readable` is not NULL */
@@ -59,7 +66,9 @@ struct transport *transport_open(struct event_base *base, const struct transport
 				 const struct transport_events *events, struct error *error);
 void transport_close(struct transport *transport);
 
-void transport_send(struct transport *transport, const uint8_t *bytes, size_t length);
+/* Only UDP uses `to`, and sends nothing if that is empty. */
+void transport_send(struct transport *transport, const struct address *to, const uint8_t *bytes,
+		    size_t length);
 
 /* Tries at once, unless it is up. */
 void transport_connect(struct transport *transport);
@@ -67,13 +76,10 @@ void transport_connect(struct transport *transport);
 /* Frees the port or device for other programs, until transport_connect(). */
 void transport_release(struct transport *transport);
 
-/* Who answers is known. `refusal` is NULL if it is our aircraft. */
-void transport_identified(struct transport *transport, const char *refusal);
-
 /* For the kinds of transport. */
 
-/* Returns whether the bytes completed a valid reply. */
-bool transport_deliver(struct transport *transport, const uint8_t *bytes, size_t length);
+void transport_deliver(struct transport *transport, const struct address *from,
+		       const uint8_t *bytes, size_t length);
 void transport_fail(struct transport *transport, const char *cause);
 
 /* The `receive` of a byte stream. */

@@ -1,9 +1,9 @@
-#include "mspd/transport/transport.h"
+#include "libcommon/transport/transport.h"
 
 #include "libcommon/base/clock.h"
-#include "mspd/transport/serial.h"
-#include "mspd/transport/tcp.h"
-#include "mspd/transport/udp.h"
+#include "libcommon/transport/serial.h"
+#include "libcommon/transport/tcp.h"
+#include "libcommon/transport/udp.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -61,7 +61,7 @@ bool transport_check(const struct transport_options *options, struct error *erro
 	return parse_options(options, &parsed, error);
 }
 
-/* Opening and mending */
+/* Opening, and opening again */
 
 static void drop(struct transport *transport)
 {
@@ -184,21 +184,24 @@ void transport_close(struct transport *transport)
 
 /* Traffic */
 
-void transport_send(struct transport *transport, const uint8_t *bytes, size_t length)
+void transport_send(struct transport *transport, const struct address *to, const uint8_t *bytes,
+		    size_t length)
 {
-	if (!transport->readable)
+	if (!transport->readable || (transport->has_many_peers && !to->length))
 		return;
-	transport->connection.bytes_out += length;
-	transport->connection.packets_out++;
-	transport->methods->send(transport, bytes, length);
+	connection_sent(&transport->connection, length);
+	transport->methods->send(transport, to, bytes, length);
 }
 
-bool transport_deliver(struct transport *transport, const uint8_t *bytes, size_t length)
+void transport_deliver(struct transport *transport, const struct address *from,
+		       const uint8_t *bytes, size_t length)
 {
-	bool valid = transport->events.on_bytes(transport->events.context, bytes, length);
+	enum transport_verdict verdict =
+		transport->events.on_bytes(transport->events.context, from, bytes, length);
 
-	connection_received(&transport->connection, length, valid, clock_now_ms());
-	return valid;
+	if (verdict != TRANSPORT_IGNORED)
+		connection_received(&transport->connection, length, verdict == TRANSPORT_VALID,
+				    clock_now_ms());
 }
 
 void transport_read(struct transport *transport)
@@ -207,16 +210,7 @@ void transport_read(struct transport *transport)
 	ssize_t length = read(transport->fd, bytes, sizeof(bytes));
 
 	if (length > 0)
-		transport_deliver(transport, bytes, length);
+		transport_deliver(transport, NULL, bytes, length);
 	else if (length == 0 || errno != EAGAIN)
 		transport_fail(transport, length ? strerror(errno) : "the other end is gone");
-}
-
-void transport_identified(struct transport *transport, const char *refusal)
-{
-	if (!transport->readable)
-		return;
-	connection_identified(&transport->connection, refusal, clock_now_ms());
-	if (transport->methods->identified)
-		transport->methods->identified(transport, !refusal);
 }

@@ -1,4 +1,4 @@
-/* The aircraft's end of a UDP or TCP link, for the simulator: one serial port behind a socket. */
+/* The vehicle's end of a UDP or TCP link, for simulators: one serial port behind a socket. */
 #pragma once
 
 #include "libcommon/net/address.h"

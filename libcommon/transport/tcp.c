@@ -1,4 +1,4 @@
-#include "mspd/transport/tcp.h"
+#include "libcommon/transport/tcp.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -11,7 +11,6 @@ enum { UNACKNOWLEDGED_MS = 3000 };
 
 struct tcp {
 	struct transport transport;
-	struct address remote;
 	char interface[INTERFACE_NAME_SIZE];
 };
 
@@ -26,20 +25,22 @@ static int tcp_open(struct transport *transport, struct error *error)
 	static const int on = 1;
 	static const int patience_ms = UNACKNOWLEDGED_MS;
 	const struct tcp *tcp = tcp_of(transport);
-	int fd = interface_socket(tcp->interface, tcp->remote.any.sa_family, SOCK_STREAM, error);
+	const struct address *remote = &transport->named_peer;
+	int fd = interface_socket(tcp->interface, remote->any.sa_family, SOCK_STREAM, error);
 
 	if (fd < 0)
 		return -1;
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 	setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &patience_ms, sizeof(patience_ms));
-	if (connect(fd, &tcp->remote.any, tcp->remote.length) == 0 || errno == EINPROGRESS)
+	if (connect(fd, &remote->any, remote->length) == 0 || errno == EINPROGRESS)
 		return fd;
 	error_set(error, "%s: %s", transport->description, strerror(errno));
 	close(fd);
 	return -1;
 }
 
-static void tcp_send(struct transport *transport, const uint8_t *bytes, size_t length)
+static void tcp_send(struct transport *transport, UNUSED const struct address *to,
+		     const uint8_t *bytes, size_t length)
 {
 	ssize_t sent = send(transport->fd, bytes, length, MSG_NOSIGNAL);
 
@@ -64,6 +65,7 @@ struct transport *tcp_new(const struct endpoint *remote, const char *interface, 
 		.is_present = tcp_is_present,
 	};
 	struct address address;
+	char text[ADDRESS_TEXT_SIZE];
 
 	if (!endpoint_resolve(remote, "", &address, error))
 		return NULL;
@@ -71,9 +73,8 @@ struct transport *tcp_new(const struct endpoint *remote, const char *interface, 
 	struct tcp *tcp = NEW(struct tcp);
 
 	tcp->transport.methods = &methods;
-	tcp->remote = address;
+	tcp->transport.named_peer = address;
 	TEXT_SET(tcp->interface, "%s", interface ? interface : "");
-	TEXT_SET(tcp->transport.description, "TCP to %s",
-		 address_format(&address, tcp->transport.peer));
+	TEXT_SET(tcp->transport.description, "TCP to %s", address_format(&address, text));
 	return &tcp->transport;
 }

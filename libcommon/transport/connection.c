@@ -1,4 +1,4 @@
-#include "mspd/transport/connection.h"
+#include "libcommon/transport/connection.h"
 
 #include "libcommon/base/backoff.h"
 #include "libcommon/base/clock.h"
@@ -10,10 +10,10 @@
 enum {
 	BACKOFF_FIRST_MS = 1000,
 	BACKOFF_MAX_MS = 30000,
-	/* A silent socket is kept for this and the backoff, and then replaced without a pause: an
-	 * aircraft that comes back into range must be heard at once. */
+	/* A silent socket is kept for this and the backoff, and then replaced without a pause: a
+	 * vehicle that comes back into range must be heard at once. */
 	SILENCE_MS = 5000,
-	NOISE_MS = 2000, /* shorter than the quiet, so that a last half frame is not noise */
+	NOISE_MS = 2000, /* under CONNECTION_QUIET_MS, so that one cut-off frame is not noise */
 	REFUSAL_MS = 10000,
 };
 
@@ -49,7 +49,7 @@ void connection_note(struct connection *connection, enum log_level level, int64_
 		return;
 	}
 	connection->log[connection->entries++ % CONNECTION_LOG_ENTRIES] = entry;
-	log_at(level, "%s", entry.text);
+	log_at(level, "%s%s%s", connection->name ?: "", connection->name ? ": " : "", entry.text);
 }
 
 static void enter(struct connection *connection, enum connection_state state, const char *reason,
@@ -105,6 +105,12 @@ void connection_failed(struct connection *connection, const char *cause, int64_t
 	enter(connection, CONNECTION_WAITING, cause, now_ms);
 }
 
+void connection_sent(struct connection *connection, size_t length)
+{
+	connection->bytes_out += length;
+	connection->packets_out++;
+}
+
 void connection_received(struct connection *connection, size_t length, bool valid, int64_t now_ms)
 {
 	connection->bytes_in += length;
@@ -130,18 +136,20 @@ static void diagnose(struct connection *connection, int64_t now_ms)
 {
 	bool starting = connection->state == CONNECTION_CONNECTING &&
 			now_ms - connection->since_ms < CONNECTION_QUIET_MS;
+	char noise[sizeof(connection->reason)];
 
 	if (starting || reported_within(connection->frame_ms, now_ms, CONNECTION_QUIET_MS) ||
 	    reported_within(connection->refused_ms, now_ms, REFUSAL_MS))
 		return;
+	TEXT_SET(noise,
+		 "bytes arrive, but no valid frames: check the baud rate, and that the vehicle's "
+		 "port and the radio are set to %s",
+		 connection->protocol ?: "the right protocol");
 	if (reported_within(connection->bytes_ms, now_ms, NOISE_MS))
-		enter(connection, CONNECTION_NO_FRAMES,
-		      "bytes arrive, but no valid frames: check the baud rate, and that the "
-		      "aircraft's port and the radio are set to MSP",
-		      now_ms);
+		enter(connection, CONNECTION_NO_FRAMES, noise, now_ms);
 	else
 		enter(connection, CONNECTION_NO_BYTES,
-		      "no bytes arrive: check the aircraft's power, the radio's range and the way "
+		      "no bytes arrive: check the vehicle's power, the radio's range and the way "
 		      "to the bridge",
 		      now_ms);
 }

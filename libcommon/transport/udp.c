@@ -1,4 +1,4 @@
-#include "mspd/transport/udp.h"
+#include "libcommon/transport/udp.h"
 
 #include "libcommon/base/clock.h"
 
@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { PEER_LIFE_MS = 3000, SHUN_MS = 6000, DATAGRAMS_PER_TURN = 32, DATAGRAM_SIZE = 4096 };
+enum { DATAGRAMS_PER_TURN = 32, DATAGRAM_SIZE = 4096, RECEIVE_BUFFER_BYTES = 2 << 20 };
 
 struct udp {
 	struct transport transport;
@@ -18,13 +18,6 @@ struct udp {
 	struct address bound; /* as the last socket was */
 	bool may_move;	      /* to another local port */
 	uint16_t sought_port; /* of a bridge that is to be found on the interface, or 0 */
-
-	struct address first;	 /* the one that the user named, or the gateway */
-	struct address peer;	 /* the last to send a valid frame */
-	struct address ours;	 /* the last that proved to be our aircraft */
-	struct address stranger; /* the last that did not */
-	struct address sender;	 /* the last whose bytes were passed on */
-	int64_t peer_until_ms, stranger_until_ms;
 
 	uint8_t sent[256]; /* a broadcast comes back to its sender */
 	size_t sent_length;
@@ -37,31 +30,9 @@ static struct udp *udp_of(struct transport *transport)
 
 /* Traffic */
 
-static bool is_ignored(const struct udp *udp, const struct address *from, int64_t now_ms)
+static bool is_own_echo(const struct udp *udp, const uint8_t *bytes, size_t length)
 {
-	return (now_ms < udp->peer_until_ms && !address_equal(from, &udp->peer)) ||
-	       (now_ms < udp->stranger_until_ms && address_equal(from, &udp->stranger));
-}
-
-static void receive(struct udp *udp, const struct address *from, const uint8_t *bytes,
-		    size_t length)
-{
-	struct transport *transport = &udp->transport;
-	int64_t now_ms = clock_now_ms();
-
-	if (is_ignored(udp, from, now_ms) ||
-	    (length == udp->sent_length && memcmp(bytes, udp->sent, length) == 0))
-		return;
-	if (!address_equal(from, &udp->sender))
-		transport->events.on_restart(transport->events.context);
-	udp->sender = *from;
-	if (!transport_deliver(transport, bytes, length) || is_ignored(udp, from, now_ms))
-		return;
-	if (!address_equal(from, &udp->peer))
-		connection_note(&transport->connection, LOG_LEVEL_INFO, now_ms,
-				"learned the peer %s", address_format(from, transport->peer));
-	udp->peer = *from;
-	udp->peer_until_ms = now_ms + PEER_LIFE_MS;
+	return length == udp->sent_length && memcmp(bytes, udp->sent, length) == 0;
 }
 
 static void udp_receive(struct transport *transport)
@@ -74,54 +45,26 @@ static void udp_receive(struct transport *transport)
 
 		if (length < 0)
 			return;
-		if (length > 0)
-			receive(udp_of(transport), &from, bytes, length);
+		if (length > 0 && !is_own_echo(udp_of(transport), bytes, length))
+			transport_deliver(transport, &from, bytes, length);
 	}
 }
 
-static void send_to(struct transport *transport, const struct address *to, const uint8_t *bytes,
-		    size_t length)
+static void udp_send(struct transport *transport, const struct address *to, const uint8_t *bytes,
+		     size_t length)
 {
+	struct udp *udp = udp_of(transport);
 	char text[ADDRESS_TEXT_SIZE];
 
-	if (!to->length || sendto(transport->fd, bytes, length, 0, &to->any, to->length) >= 0)
+	udp->sent_length = MIN(length, sizeof(udp->sent));
+	memcpy(udp->sent, bytes, udp->sent_length);
+	if (sendto(transport->fd, bytes, length, 0, &to->any, to->length) >= 0)
 		return;
 
 	const char *cause = strerror(errno);
 
 	connection_note(&transport->connection, LOG_LEVEL_WARNING, clock_now_ms(),
 			"cannot send to %s: %s", address_format(to, text), cause);
-}
-
-static void udp_send(struct transport *transport, const uint8_t *bytes, size_t length)
-{
-	struct udp *udp = udp_of(transport);
-
-	udp->sent_length = MIN(length, sizeof(udp->sent));
-	memcpy(udp->sent, bytes, udp->sent_length);
-	send_to(transport, &udp->peer, bytes, length);
-
-	/* Only while nobody has answered for a time, when no more than a name is being asked. */
-	if (transport->connection.state != CONNECTION_UP && clock_now_ms() >= udp->peer_until_ms &&
-	    !address_equal(&udp->first, &udp->peer))
-		send_to(transport, &udp->first, bytes, length);
-}
-
-static void udp_identified(struct transport *transport, bool ours)
-{
-	struct udp *udp = udp_of(transport);
-
-	if (ours) {
-		udp->ours = udp->sender;
-		return;
-	}
-	udp->stranger = udp->sender;
-	udp->stranger_until_ms = clock_now_ms() + SHUN_MS;
-	udp->peer = udp->ours;
-	udp->peer_until_ms = 0;
-	transport->peer[0] = '\0';
-	if (udp->peer.length)
-		address_format(&udp->peer, transport->peer);
 }
 
 /* Opening */
@@ -184,13 +127,14 @@ static int udp_open(struct transport *transport, struct error *error)
 		return -1;
 	}
 	setsockopt(fd, SOL_SOCKET, SO_BROADCAST, &on, sizeof(on));
+	setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){ RECEIVE_BUFFER_BYTES }, sizeof(int));
 	udp->bound = address_of_socket(fd);
 	describe(udp, &udp->bound);
 	if (udp->sought_port) {
-		udp->first = interface_first_peer(udp->interface, udp->sought_port);
+		transport->named_peer = interface_first_peer(udp->interface, udp->sought_port);
 		connection_note(&transport->connection, LOG_LEVEL_INFO, clock_now_ms(),
 				"%s is ready; calling %s", udp->interface,
-				address_format(&udp->first, text));
+				address_format(&transport->named_peer, text));
 	}
 	return fd;
 }
@@ -200,8 +144,8 @@ static bool udp_is_present(struct transport *transport)
 	return interface_is_ready(udp_of(transport)->interface);
 }
 
-/* The port that we talk to. A simulator on this machine needs that port itself, and gives no cause
- * to listen beyond loopback. */
+/* The same port number as the peer's, because bridges send there. For a peer on loopback it listens
+ * on loopback only, and leaves the number to the peer if both have the same address. */
 static struct endpoint default_local(const struct address *first, uint16_t port)
 {
 	const struct sockaddr_in *v4 = (const struct sockaddr_in *)&first->storage;
@@ -223,7 +167,6 @@ struct transport *udp_new(const struct endpoint *remote, const struct endpoint *
 		.receive = udp_receive,
 		.send = udp_send,
 		.is_present = udp_is_present,
-		.identified = udp_identified,
 	};
 	struct address first = { 0 };
 	struct address address;
@@ -240,11 +183,12 @@ struct transport *udp_new(const struct endpoint *remote, const struct endpoint *
 	struct udp *udp = NEW(struct udp);
 
 	udp->transport.methods = &methods;
-	udp->first = first;
+	udp->transport.named_peer = first;
+	udp->transport.has_many_peers = true;
 	udp->local = address;
 	udp->sought_port = interface && !first.length ? remote->port : 0;
 
-	/* Without somebody to call, nobody would ever find another port. */
+	/* A port that only listens must keep its number, or no peer would find it. */
 	udp->may_move = !local && (first.length || interface);
 	TEXT_SET(udp->interface, "%s", interface ? interface : "");
 	describe(udp, &address);

@@ -1,7 +1,7 @@
 /* A serial port, which may be unplugged and come back under the same name. */
 #pragma once
 
-#include "mspd/transport/transport.h"
+#include "libcommon/transport/transport.h"
 
 struct serial_line {
 	char device[256];

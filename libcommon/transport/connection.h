@@ -1,5 +1,5 @@
-/* The state of the way to an aircraft, when to try it again, and a log of what happened to it. It
- * knows no socket and no clock. */
+/* The state of a connection to a vehicle, when to try it again, and a log of what happened to it.
+ * It knows no socket and no clock. */
 #pragma once
 
 #include "libcommon/daemon/log.h"
@@ -15,7 +15,7 @@ enum connection_state {
 	CONNECTION_CONNECTING,
 	CONNECTION_NO_BYTES,
 	CONNECTION_NO_FRAMES,
-	CONNECTION_REFUSED, /* something answers, but not our aircraft */
+	CONNECTION_REFUSED, /* something answers, but not our vehicle */
 	CONNECTION_UP,
 };
 extern const char *const connection_state_names[];
@@ -29,6 +29,8 @@ struct connection_entry {
 
 /* A zeroed connection is released. */
 struct connection {
+	const char *name;     /* put before its lines in the daemon's log; may be NULL */
+	const char *protocol; /* such as "MSP", for a diagnosis; may be NULL */
 	enum connection_state state;
 	char reason[200]; /* the state in words */
 	int64_t since_ms;
@@ -54,9 +56,10 @@ void connection_release(struct connection *connection, int64_t now_ms);
 
 void connection_opened(struct connection *connection, int64_t now_ms);
 void connection_failed(struct connection *connection, const char *cause, int64_t now_ms);
+void connection_sent(struct connection *connection, size_t length);
 void connection_received(struct connection *connection, size_t length, bool valid, int64_t now_ms);
 
-/* Who answers is known. `refusal` is NULL if it is our aircraft. */
+/* Who answers is known. `refusal` is NULL if it is our vehicle. */
 void connection_identified(struct connection *connection, const char *refusal, int64_t now_ms);
 
 /* Brings the state up to date. True if it is time to open anew, dropping what is open. */

@@ -1,4 +1,4 @@
-#include "mspd/transport/port.h"
+#include "libcommon/transport/port.h"
 
 #include "libcommon/base/clock.h"
 #include "libcommon/daemon/log.h"

@@ -1,5 +1,5 @@
-#include "libcommon/net/address.h"
-#include "mspd/transport/transport.h"
+#include "libcommon/link/peer.h"
+#include "libcommon/transport/transport.h"
 #include "test/support/network.h"
 #include "test/support/test.h"
 
@@ -10,11 +10,13 @@ static struct transport *transport;
 static char received[64];
 static int restarts;
 
-/* Here, a frame is valid if it is in capitals. */
-static bool on_bytes(UNUSED void *context, const uint8_t *bytes, size_t length)
+static enum transport_verdict on_bytes(UNUSED void *context, const struct address *from,
+				       const uint8_t *bytes, size_t length)
 {
 	TEXT_SET(received, "%.*s", (int)length, bytes);
-	return bytes[0] <= 'Z';
+	if (from)
+		transport_send(transport, from, (const uint8_t *)"!", 1);
+	return TRANSPORT_VALID;
 }
 
 static void on_restart(UNUSED void *context)
@@ -55,33 +57,42 @@ static bool is_asked(int fd)
 {
 	char byte;
 
-	transport_send(transport, (const uint8_t *)"?", 1);
+	transport_send(transport, &transport->named_peer, (const uint8_t *)"?", 1);
 	return recv(fd, &byte, 1, MSG_DONTWAIT) == 1;
 }
 
-START_TEST(udp_learns_its_peer_from_valid_frames)
+START_TEST(udp_hears_and_answers_many_peers)
 {
 	int named = network_listen("127.0.0.1:0", SOCK_DGRAM);
-	int bridge = network_listen("127.0.0.2:0", SOCK_DGRAM);
-	int moved = network_listen("127.0.0.2:0", SOCK_DGRAM);
+	int peers[20];
+	char byte;
 
 	start((struct transport_options){ .udp = network_name(named) });
 	WAIT_UNTIL(is_asked(named), 10);
-	say(moved, "noise");
-	LOOP_UNTIL(base, strcmp(received, "noise") == 0, 10);
-	ck_assert(!is_asked(moved));
-
-	/* All three are queued, and so are read in one turn. */
-	say(bridge, "FRAME");
-	say(bridge, "AGAIN");
-	say(moved, "OTHER");
-	LOOP_UNTIL(base, strcmp(received, "AGAIN") == 0, 10);
-	WAIT_UNTIL(is_asked(bridge), 10);
-	ck_assert(!is_asked(moved));
-
-	LOOP_UNTIL(base, (say(moved, "MOVED"), usleep(50000), is_asked(moved)), 15);
-	ck_assert_int_eq(restarts, 3);
+	for (size_t i = 0; i < ARRAY_LEN(peers); i++)
+		say(peers[i] = network_listen("127.0.0.2:0", SOCK_DGRAM), "frame");
+	for (size_t i = 0; i < ARRAY_LEN(peers); i++)
+		LOOP_UNTIL(base, recv(peers[i], &byte, 1, MSG_DONTWAIT) == 1, 10);
 	finish();
+}
+END_TEST
+
+START_TEST(the_peer_is_whoever_sends_valid_frames)
+{
+	const struct address bridge = network_address("127.0.0.2:1");
+	const struct address other = network_address("127.0.0.3:1");
+	struct udp_peer peer = { .sender = bridge };
+
+	ck_assert(udp_peer_admits(&peer, &other, 1000));
+	ck_assert(udp_peer_learn(&peer, 1000) && !udp_peer_learn(&peer, 2000));
+	udp_peer_identified(&peer, true, 2000);
+	ck_assert(!udp_peer_admits(&peer, &other, 4999) && udp_peer_admits(&peer, &other, 5000));
+
+	peer.sender = other;
+	ck_assert(udp_peer_learn(&peer, 5000) && !udp_peer_admits(&peer, &bridge, 5000));
+	udp_peer_identified(&peer, false, 5100);
+	ck_assert(!udp_peer_learn(&peer, 5100) && address_equal(&peer.current, &bridge));
+	ck_assert(udp_peer_admits(&peer, &bridge, 5100) && !udp_peer_admits(&peer, &other, 11000));
 }
 END_TEST
 
@@ -154,6 +165,6 @@ START_TEST(a_mistake_is_named)
 }
 END_TEST
 
-TEST_MAIN(60, ONCE(udp_learns_its_peer_from_valid_frames),
+TEST_MAIN(60, ONCE(udp_hears_and_answers_many_peers), ONCE(the_peer_is_whoever_sends_valid_frames),
 	  ONCE(udp_binds_the_port_that_it_talks_to_unless_taken), ONCE(tcp_connects_again),
 	  EACH(a_mistake_is_named, mistakes))

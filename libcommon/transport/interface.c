@@ -1,4 +1,4 @@
-#include "mspd/transport/interface.h"
+#include "libcommon/transport/interface.h"
 
 #include <errno.h>
 #include <ifaddrs.h>
