@@ -10,7 +10,7 @@ struct connection {
 	LIST_ENTRY(connection) link;
 	struct broker *broker;
 	struct channel *channel;
-	struct peer *peer; /* NULL until it has said whose it is */
+	struct peer *peer; /* NULL until the client has identified itself */
 	pid_t pid;
 	bool refused;
 };
@@ -24,7 +24,7 @@ struct peer {
 	json_t *entry; /* its registration, as announced */
 	uint64_t session;
 	int64_t since_ms;
-	struct connection *commands, *telemetry; /* it is present once it has both */
+	struct connection *commands, *telemetry; /* the client counts as present once it has both */
 
 	LIST_HEAD(, subscription) subscriptions;
 	struct topic_list retained;
@@ -32,12 +32,12 @@ struct peer {
 	size_t subscription_count, retained_count, retained_bytes, asked_count;
 
 	uint64_t received, refused, logged_drops;
-	bool noticed; /* of a refusal, during this beat */
+	bool noticed; /* it has been told of a refusal since the last heartbeat */
 };
 
 struct reader_entry {
 	struct peer *peer;
-	size_t matches; /* how many of its subscriptions do */
+	size_t matches; /* how many of its subscriptions match */
 };
 
 /* A topic in use, with its routing worked out. */
@@ -62,7 +62,8 @@ struct broker {
 	int64_t beat_ms;
 	LIST_HEAD(, connection) connections;
 
-	struct table peers, attaching; /* by name; by session, until the second connection comes */
+	struct table peers, attaching; /* the first by name; the second by session, until a client's
+					  second connection comes */
 	uint64_t last_session;
 	json_t *gone; /* clients that left and are not back, by title, oldest first */
 
@@ -112,7 +113,8 @@ void calls_end_all(struct peer *peer);
 /* The one client that may publish a topic, for free(); NULL if any may. */
 char *access_sole_publisher(const char *topic);
 
-/* A client that stands for another site passes on outcomes and orphaned state as it got them. */
+/* Whether this client represents another site, and so may pass on that site's outcomes and orphaned
+ * state. */
 bool access_stands_in(const struct peer *peer);
 
 bool access_may_ask(const struct peer *asker, const char *to, const struct peer *server,

@@ -1,5 +1,5 @@
 /* Requests and replies. Each open request is remembered, so that only the client that was asked can
- * answer it and its loss can be reported at once. It is charged to the asker. */
+ * answer it and its loss can be reported at once. It counts against the asker's limit. */
 #include "broker/bus/broker.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/bus/metrics.h"

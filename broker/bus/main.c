@@ -43,7 +43,8 @@ int main(int argc, char **argv)
 	daemon_start(&daemon);
 	daemon_lock(&daemon, "brokerd");
 	daemon_raise_descriptor_limit();
-	/* Queues fill and empty in every busy turn; their pages should not go back each time. */
+	/* Queues fill and empty in every busy turn; their memory should not be returned to the
+	 * kernel each time. */
 	mallopt(M_TRIM_THRESHOLD, 4 << 20);
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);
 

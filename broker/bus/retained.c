@@ -1,5 +1,5 @@
-/* The last value of each state topic: whose it is, what it may weigh, and what becomes of it when
- * its owner leaves. */
+/* The last value of each state topic: its owner, the limits on its size, and what becomes of it
+ * when its owner leaves. */
 #include "broker/bus/broker.h"
 #include "libcommon/base/clock.h"
 
@@ -53,7 +53,7 @@ void retained_clear(struct broker *broker, struct topic *topic)
 	broadcast(topic, &cleared);
 }
 
-/* The state of clients that are gone gives way to that of the living. */
+/* To make room, the state of clients that have left is dropped first. */
 static bool make_room(struct broker *broker, const struct topic *topic, const struct peer *owner,
 		      size_t needed)
 {
@@ -103,7 +103,8 @@ void retained_replay(const struct topic *topic, struct peer *reader, uint64_t su
 
 	struct frame replay = *topic->state;
 
-	/* If it replaces a queued value, it must reach all the subscriptions that that would. */
+	/* A value that replaces a queued one must go to every subscription that the queued one was
+	 * for. */
 	if (!outbox_has_state(&channel->outbox, topic->name))
 		replay.id = subscription_id;
 	channel_send_state(channel, &replay);

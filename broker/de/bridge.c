@@ -8,12 +8,13 @@
 
 enum { LIST_DELAY_MS = 20 };
 
-/* For each tick, so that no flood on the port becomes one on the loop that carries commands. */
-static const struct port_allowance full_allowance = { 2500, 16 << 20, 10, 5 };
+/* The budget of each tick, so that a flood on the port cannot flood the bus, which carries
+ * commands. */
+static const struct port_budget full_budget = { 2500, 16 << 20, 10, 5 };
 
 static bool publish(struct port *port, const char *topic, const void *bytes, size_t length)
 {
-	struct port_allowance *left = &port->allowance;
+	struct port_budget *left = &port->budget;
 	bool sent = left->messages > 0 && left->bytes >= (int64_t)length &&
 		    bus_publish(port->bus, topic, bytes, length);
 
@@ -44,9 +45,9 @@ void bridge_notice(void *context, enum hub_severity severity, const char *text)
 	struct port *port = context;
 	char topic[BUS_TOPIC_SIZE];
 
-	if (port->allowance.notices <= 0)
+	if (port->budget.notices <= 0)
 		return;
-	port->allowance.notices--;
+	port->budget.notices--;
 	log_at(severity == HUB_NOTICE ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, "%s: %s",
 	       port->settings.vehicle, text);
 	TEXT_SET(topic, DE_TOPIC_NOTICE, port->settings.vehicle);
@@ -72,20 +73,20 @@ static void on_list_due(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	char topic[BUS_TOPIC_SIZE];
 
 	port->hub.changed = false;
-	port->allowance.lists--;
+	port->budget.lists--;
 	TEXT_SET(topic, DE_TOPIC_MODULES, port->settings.vehicle);
 	bus_retain_json(port->bus, topic, describe(port), 0);
 }
 
-void bridge_settle(struct port *port)
+void bridge_publish_changes(struct port *port)
 {
-	if (port->hub.changed && port->allowance.lists > 0 && !evtimer_pending(port->publish, NULL))
+	if (port->hub.changed && port->budget.lists > 0 && !evtimer_pending(port->publish, NULL))
 		timer_after(port->publish, LIST_DELAY_MS);
 }
 
 void bridge_tick(struct port *port)
 {
-	port->allowance = full_allowance;
+	port->budget = full_budget;
 }
 
 static void on_modules_call(void *context, struct bus_call *call)
@@ -107,7 +108,7 @@ static void on_modules_call(void *context, struct bus_call *call)
 		double age_s = (double)(clock_now_ms() - hub->modules[i]->heard_ms) / 1000;
 
 		json_object_set_new(entry, "age_s", json_real(age_s));
-		json_object_update_new(entry, outlet_describe(hub->modules[i]->outlet));
+		json_object_update_new(entry, send_queue_describe(hub->modules[i]->queue));
 	}
 	bus_answer_json(call, state);
 }
@@ -131,7 +132,7 @@ static void on_down(void *context, const struct bus_message *message)
 
 	if (read_message(port, message, &envelope))
 		hub_take_down(&port->hub, &envelope, message->payload, message->length);
-	port_settle(port);
+	port_flush(port);
 }
 
 static void on_send(void *context, const struct bus_message *message)
@@ -142,7 +143,7 @@ static void on_send(void *context, const struct bus_message *message)
 	if (read_message(port, message, &envelope))
 		hub_take(&port->hub, NULL, &envelope, message->payload, message->length,
 			 clock_now_ms());
-	port_settle(port);
+	port_flush(port);
 }
 
 static void on_member(void *context, const struct bus_message *message)
@@ -159,7 +160,7 @@ static void on_member(void *context, const struct bus_message *message)
 	else if (name_is_valid(id) && strcmp(json_get_text(body, "a"), id) == 0)
 		hub_register(&port->hub, NULL, body, clock_now_ms());
 	json_decref(body);
-	port_settle(port);
+	port_flush(port);
 }
 
 static void on_uplink(void *context, const struct bus_message *message)
@@ -169,10 +170,11 @@ static void on_uplink(void *context, const struct bus_message *message)
 	json_t *uplink = json_parse(message->payload, message->length, &error);
 
 	hub_set_uplink(&port->hub, uplink, uplink && !message->orphaned);
-	port_settle(port);
+	port_flush(port);
 }
 
-/* What is still true is told again when the bus is back. */
+/* Without the bus its modules and the uplink count as gone. Their retained state returns with it.
+ */
 static void on_state(void *context, enum bus_state state, const char *reason)
 {
 	struct port *port = context;
@@ -184,7 +186,7 @@ static void on_state(void *context, enum bus_state state, const char *reason)
 	hub_set_uplink(&port->hub, NULL, false);
 	for (size_t i = 0; i < port->hub.count; i++)
 		hub_leave(&port->hub, port->hub.modules[i]->id);
-	port_settle(port);
+	port_flush(port);
 }
 
 void bridge_open(struct port *port, const char *dir)
@@ -210,7 +212,7 @@ void bridge_open(struct port *port, const char *dir)
 	bus_subscribe(port->bus, name, on_member, port);
 	TEXT_SET(port->up_topic, DE_TOPIC_UP, vehicle);
 	TEXT_SET(port->special_topic, DE_TOPIC_SPECIAL, vehicle);
-	port->allowance = full_allowance;
+	port->budget = full_budget;
 	port->publish = must(evtimer_new(port->base, on_list_due, port));
 	timer_after(port->publish, 0);
 }

@@ -10,7 +10,7 @@ struct chunks_partial {
 	struct address source;
 	int64_t heard_ms;
 	uint32_t next;
-	bool spoiled; /* counted already; what is left of it is ignored */
+	bool dropped; /* its remaining chunks are ignored, and not counted again */
 	uint8_t *bytes;
 	size_t length, capacity;
 };
@@ -20,16 +20,16 @@ bool chunks_same_source(const struct address *a, const struct address *b)
 	return a->length == b->length && memcmp(&a->storage, &b->storage, a->length) == 0;
 }
 
-static void spoil(struct chunks *chunks, struct chunks_partial *partial, uint64_t *counter)
+static void drop_partial(struct chunks *chunks, struct chunks_partial *partial, uint64_t *counter)
 {
-	if (partial->spoiled)
+	if (partial->dropped)
 		return;
 	(*counter)++;
 	chunks->bytes -= partial->length;
 	free(partial->bytes);
 	partial->bytes = NULL;
 	partial->length = 0;
-	partial->spoiled = true;
+	partial->dropped = true;
 }
 
 static void forget(struct chunks *chunks, struct chunks_partial *partial)
@@ -47,7 +47,7 @@ static void forget(struct chunks *chunks, struct chunks_partial *partial)
 
 static void give_up(struct chunks *chunks, struct chunks_partial *partial, uint64_t *counter)
 {
-	spoil(chunks, partial, counter);
+	drop_partial(chunks, partial, counter);
 	forget(chunks, partial);
 }
 
@@ -104,9 +104,9 @@ static void append(struct chunks *chunks, struct chunks_partial *partial, struct
 {
 	if (partial->length + piece.left > DE_MAX_MESSAGE) {
 		chunks->problem = "it is over 4 MiB";
-		spoil(chunks, partial, &chunks->over_limit);
+		drop_partial(chunks, partial, &chunks->over_limit);
 	}
-	if (partial->spoiled || !piece.left)
+	if (partial->dropped || !piece.left)
 		return;
 	while (chunks->bytes + piece.left > CHUNKS_MAX_BYTES)
 		evict(chunks, partial);
@@ -139,7 +139,7 @@ static enum chunks_result finish(struct chunks *chunks, struct chunks_partial *p
 		out->length = partial->length;
 		partial->bytes = NULL;
 		result = CHUNKS_MESSAGE;
-	} else if (!partial->spoiled) {
+	} else if (!partial->dropped) {
 		refuse(chunks, problem);
 	}
 	forget(chunks, partial);
@@ -183,8 +183,8 @@ enum chunks_result chunks_take(struct chunks *chunks, const struct address *sour
 	if (!partial || number == 0)
 		partial = begin(chunks, source);
 	if (number != partial->next++)
-		spoil(chunks, partial, &chunks->gaps);
+		drop_partial(chunks, partial, &chunks->gaps);
 	partial->heard_ms = now_ms;
 	append(chunks, partial, piece);
-	return partial->spoiled ? CHUNKS_DROPPED : CHUNKS_NEED_MORE;
+	return partial->dropped ? CHUNKS_DROPPED : CHUNKS_NEED_MORE;
 }

@@ -18,7 +18,7 @@ enum {
 enum hub_licence { HUB_NOT_VERIFIED, HUB_VERIFIED, HUB_REFUSED };
 enum hub_severity { HUB_EMERGENCY = 0, HUB_ALERT = 1, HUB_NOTICE = 5 };
 
-struct outlet;
+struct send_queue;
 
 struct hub_module {
 	char id[DE_TEXT_SIZE], key[DE_TEXT_SIZE];
@@ -40,18 +40,19 @@ struct hub_module {
 	size_t replaced_count;
 	int64_t clash_until_ms; /* 0 while it has the id to itself */
 
-	struct outlet *outlet; /* the port's */
+	struct send_queue *queue; /* the port's */
 };
 
 struct hub_actions {
-	/* The bytes are those that the hub was given, or else last only for the call. */
+	/* If `given`, the bytes are the ones that the hub was given. Otherwise they last only for
+	 * this call. */
 	void (*deliver)(void *context, struct hub_module *to, const void *bytes, size_t length,
 			bool given);
 	/* `cloud` tells DE_TOPIC_UP from DE_TOPIC_SPECIAL. */
 	void (*to_uplink)(void *context, bool cloud, const void *bytes, size_t length);
 	void (*notice)(void *context, enum hub_severity severity, const char *text);
 	/* What is queued for it is of no use any more; if `forgotten`, it is about to be freed. */
-	void (*cut_off)(void *context, struct hub_module *module, bool forgotten);
+	void (*discard_queue)(void *context, struct hub_module *module, bool forgotten);
 };
 
 /* The broker's own ID. */
@@ -88,7 +89,8 @@ void hub_take(struct hub *hub, const struct address *source, const struct de_env
 void hub_take_down(struct hub *hub, const struct de_envelope *envelope, const void *bytes,
 		   size_t length);
 
-/* The ms of an ID. A module on the bus has no source, and lives until hub_leave(). */
+/* `id` is the body (ms) of an ID message. A module on the bus has no source, and lives until
+ * hub_leave(). */
 void hub_register(struct hub *hub, const struct address *source, const json_t *id, int64_t now_ms);
 void hub_leave(struct hub *hub, const char *id);
 

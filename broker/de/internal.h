@@ -17,7 +17,7 @@ struct port_socket {
 };
 
 /* What may still go to the bus and the log before the next tick. */
-struct port_allowance {
+struct port_budget {
 	int64_t messages, bytes, notices, lists;
 };
 
@@ -39,19 +39,19 @@ struct port {
 	struct bus *bus;
 	struct event *publish;
 	char up_topic[BUS_TOPIC_SIZE], special_topic[BUS_TOPIC_SIZE];
-	struct port_allowance allowance;
+	struct port_budget budget;
 	uint64_t bus_dropped;
 };
 
-/* Ends a round of work: the bytes that the hub was given may then go. */
-void port_settle(struct port *port);
+/* Sends what the hub has delivered. The bytes that the hub was given may be freed afterwards. */
+void port_flush(struct port *port);
 
 void bridge_open(struct port *port, const char *dir);
 void bridge_close(struct port *port);
 void bridge_tick(struct port *port);
 
 /* Publishes the list of modules soon, if it has changed. */
-void bridge_settle(struct port *port);
+void bridge_publish_changes(struct port *port);
 
 bool bridge_deliver(struct port *port, const struct hub_module *to, const void *bytes,
 		    size_t length);

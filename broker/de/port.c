@@ -17,7 +17,7 @@
 
 enum {
 	INBOX_SLOTS = 32,
-	/* Not a multiple of the page size, so that the slots do not fight over cache lines. */
+	/* Not a multiple of the page size, so that the slots do not map to the same cache lines. */
 	SLOT_SIZE = (64 << 10) + 320,
 	SOCKET_BUFFER = 4 << 20,
 	NICENESS = 5,
@@ -32,11 +32,11 @@ struct port_inbox {
 	uint8_t slots[INBOX_SLOTS][SLOT_SIZE];
 };
 
-void port_settle(struct port *port)
+void port_flush(struct port *port)
 {
 	sender_flush(port->udp.sender);
 	sender_flush(port->local.sender);
-	bridge_settle(port);
+	bridge_publish_changes(port);
 }
 
 static void deliver(void *context, struct hub_module *to, const void *bytes, size_t length,
@@ -46,23 +46,23 @@ static void deliver(void *context, struct hub_module *to, const void *bytes, siz
 	struct sender *sender =
 		to->address.any.sa_family == AF_UNIX ? port->local.sender : port->udp.sender;
 
-	if (!to->outlet)
-		to->outlet = outlet_new();
+	if (!to->queue)
+		to->queue = send_queue_new();
 	if (to->address.length)
-		outlet_send(to->outlet, sender, &to->address, bytes, length);
+		send_queue_send(to->queue, sender, &to->address, bytes, length);
 	else
-		outlet_count(to->outlet, bridge_deliver(port, to, bytes, length));
+		send_queue_count(to->queue, bridge_deliver(port, to, bytes, length));
 	if (!given)
 		sender_flush(sender);
 }
 
-/* Every module has an outlet, since each is greeted as it registers. */
-static void cut_off(void *context UNUSED, struct hub_module *module, bool forgotten)
+/* Every module has a queue, since each is greeted as it registers. */
+static void discard_queue(void *context UNUSED, struct hub_module *module, bool forgotten)
 {
 	if (forgotten)
-		outlet_free(module->outlet);
+		send_queue_free(module->queue);
 	else
-		outlet_discard(module->outlet);
+		send_queue_discard(module->queue);
 }
 
 static void take_datagram(struct port *port, const struct address *source, const uint8_t *bytes,
@@ -75,7 +75,7 @@ static void take_datagram(struct port *port, const struct address *source, const
 		hub_take(&port->hub, source, &message.envelope, message.bytes, message.length,
 			 now_ms);
 		if (message.joined)
-			port_settle(port);
+			port_flush(port);
 		free(message.joined);
 		break;
 	case CHUNKS_NEED_MORE:
@@ -106,9 +106,9 @@ static void on_readable(evutil_socket_t fd, short what UNUSED, void *context)
 				      inbox->headers[i].msg_len, now_ms);
 		}
 	}
-	port_settle(port);
-	/* Under a flood this thread never sleeps, and even a nice one keeps its core for a whole
-	 * time slice, while a safety command waits behind it. */
+	port_flush(port);
+	/* Under a flood this thread never sleeps, and even at low priority it keeps its core for a
+	 * whole time slice, while a safety command waits behind it. */
 	sched_yield();
 }
 
@@ -139,7 +139,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	chunks_expire(&port->chunks, now_ms);
 	hub_expire(&port->hub, now_ms);
 	complain(port, now_ms);
-	port_settle(port);
+	port_flush(port);
 	timer_after(port->tick, PORT_TICK_MS);
 }
 
@@ -255,7 +255,7 @@ static struct port_inbox *inbox_new(void)
 struct port *port_start(const char *dir, const struct port_settings *settings, struct error *error)
 {
 	static const struct hub_actions actions = { deliver, bridge_to_uplink, bridge_notice,
-						    cut_off };
+						    discard_queue };
 	struct port *port = NEW(struct port);
 
 	port->settings = *settings;

@@ -1,7 +1,7 @@
 /* Registration, death, restart and licences, and the broker's own ID. */
 #include "broker/de/chunks.h"
 #include "broker/de/hub.h"
-#include "broker/de/introduction.h"
+#include "broker/de/module_id.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,11 +72,11 @@ static void judge_licence(struct hub *hub, struct hub_module *module)
 		announce(hub, HUB_ALERT, module, "was refused a licence");
 }
 
-static void bury(struct hub *hub, struct hub_module *module, const char *news)
+static void mark_dead(struct hub *hub, struct hub_module *module, const char *news)
 {
 	module->alive = false;
 	hub->changed = true;
-	hub->actions->cut_off(hub->context, module, false);
+	hub->actions->discard_queue(hub->context, module, false);
 	announce(hub, HUB_EMERGENCY, module, news);
 }
 
@@ -84,7 +84,7 @@ static void forget(struct hub *hub, size_t at)
 {
 	struct hub_module *module = hub->modules[at];
 
-	hub->actions->cut_off(hub->context, module, true);
+	hub->actions->discard_queue(hub->context, module, true);
 	json_decref(module->facts);
 	free(module->types);
 	free(module);
@@ -149,7 +149,7 @@ static struct hub_module *add(struct hub *hub, const char *id)
 static struct hub_module *admit(struct hub *hub, const struct address *source, const char *id)
 {
 	struct hub_module *module = find(hub, id);
-	struct hub_module *tenant = source ? find_live_at(hub, source) : NULL;
+	struct hub_module *at_address = source ? find_live_at(hub, source) : NULL;
 
 	if (source && module && module->alive && !module->address.length) {
 		hub->malformed++;
@@ -157,8 +157,8 @@ static struct hub_module *admit(struct hub *hub, const struct address *source, c
 		return NULL;
 	}
 	/* A stock module has one buffer, so two queues for one socket would mix their chunks. */
-	if (tenant && tenant != module)
-		bury(hub, tenant, "has lost its address to another");
+	if (at_address && at_address != module)
+		mark_dead(hub, at_address, "has lost its address to another");
 	if (module || make_room(hub))
 		return module ? module : add(hub, id);
 	hub->over_limit++;
@@ -232,7 +232,7 @@ static void refresh(struct hub *hub, struct hub_module *module, const struct add
 	if (module->alive && address->length && (restarted || moved))
 		check_for_clash(hub, module, address, facts, now_ms);
 	if (known && (restarted || moved))
-		hub->actions->cut_off(hub->context, module, false);
+		hub->actions->discard_queue(hub->context, module, false);
 	restarted &= !module->clash_until_ms;
 	if (restarted)
 		announce(hub, HUB_ALERT, module, "has restarted");
@@ -251,7 +251,7 @@ void hub_register(struct hub *hub, const struct address *source, const json_t *i
 	static const struct address on_bus;
 	const char *problem = "an ID came from a socket without a name";
 	bool nameless = source && source->length <= sizeof(sa_family_t);
-	json_t *facts = nameless ? NULL : introduction_read(id, &problem);
+	json_t *facts = nameless ? NULL : module_id_read(id, &problem);
 
 	if (!facts) {
 		hub->malformed++;
@@ -262,7 +262,8 @@ void hub_register(struct hub *hub, const struct address *source, const json_t *i
 	struct hub_module *module = admit(hub, source, json_get_text(facts, "id"));
 
 	if (module) {
-		/* After a restart of the broker, a running module no longer asks. */
+		/* A module that was running before the broker started does not ask for its ID, so
+		 * every new one gets it. */
 		bool greet = !module->facts || json_get_bool(id, "z");
 
 		refresh(hub, module, source ? source : &on_bus, facts, now_ms);
@@ -278,7 +279,7 @@ void hub_leave(struct hub *hub, const char *id)
 	struct hub_module *module = find(hub, id);
 
 	if (module && module->alive && !module->address.length)
-		bury(hub, module, "has left the bus");
+		mark_dead(hub, module, "has left the bus");
 }
 
 void hub_hear_chunk(struct hub *hub, const struct address *source, int64_t now_ms)
@@ -297,7 +298,7 @@ void hub_expire(struct hub *hub, int64_t now_ms)
 		if (module->alive && !module->address.length)
 			module->heard_ms = now_ms;
 		if (module->alive && now_ms - module->heard_ms >= HUB_SILENCE_MS)
-			bury(hub, module, "is not responding");
+			mark_dead(hub, module, "is not responding");
 		if (module->clash_until_ms && now_ms >= module->clash_until_ms) {
 			module->clash_until_ms = 0;
 			hub->changed = true;
@@ -332,7 +333,8 @@ void hub_set_uplink(struct hub *hub, json_t *uplink, bool present)
 		struct hub_module *module = hub->modules[i];
 
 		judge_licence(hub, module);
-		/* The dead are told too, unless that could split a message to their successor. */
+		/* Dead modules are told too, unless a live one has their address: it could be in
+		 * the middle of a long message. */
 		if (news && (module->alive || !find_live_at(hub, &module->address)))
 			send_own_id(hub, module);
 	}

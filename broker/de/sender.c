@@ -1,7 +1,7 @@
 #include "broker/de/sender.h"
 
 #include "broker/de/chunks.h"
-#include "broker/de/gauge.h"
+#include "broker/de/udp_usage.h"
 #include "libcommon/base/clock.h"
 
 #include <endian.h>
@@ -15,58 +15,58 @@
 #include <unistd.h>
 
 enum {
-	BATCH = 256,		   /* short messages in one system call */
-	LETTERS = 32,		   /* of them for one outlet */
-	MAX_SEGMENT = 1200,	   /* fits any path, as a datagram in a train must */
-	BURST = 16,		   /* datagrams for one outlet in one turn */
-	BLIND_BYTES_PER_MS = 4200, /* where the receiver's room is not known */
+	BATCH = 256,			/* short messages in one system call */
+	SHORT_PER_QUEUE = 32,		/* of those, for one module */
+	MAX_SEGMENT = 1200,		/* fits any path, as UDP segmentation requires */
+	BURST = 16,			/* datagrams for one module in one turn */
+	UNMEASURED_BYTES_PER_MS = 4200, /* where the receiver's room is not known */
 	MAX_WAIT_MS = 16,
 	OVERHEAD = 1024, /* of a datagram in the kernel, and of a message in a queue */
 };
 
-struct parcel {
-	STAILQ_ENTRY(parcel) link;
+struct queued_message {
+	STAILQ_ENTRY(queued_message) link;
 	size_t length;
 	uint8_t bytes[];
 };
 
-struct outlet {
+struct send_queue {
 	struct sender *sender; /* NULL until it is first used */
 	struct address to;
 	struct event *timer;
 	int64_t wait_ms;
 
-	STAILQ_HEAD(, parcel) queue;
+	STAILQ_HEAD(, queued_message) messages;
 	size_t queued, peak;
-	size_t chunks_sent; /* of the first parcel */
-	bool left_stump;    /* the receiver holds the start of a message that will not end */
+	size_t chunks_sent;   /* of the first message */
+	bool left_unfinished; /* the receiver holds the start of a message that will not end */
 	uint64_t sent, dropped;
 
 	/* Short messages for the next flush: a chunk number and the borrowed bytes. */
-	struct iovec letters[LETTERS][2];
-	size_t letter_count;
-	bool trains; /* whether the way to it takes them */
-	SLIST_ENTRY(outlet) link;
+	struct iovec shorts[SHORT_PER_QUEUE][2];
+	size_t short_count;
+	bool can_segment; /* whether the route to it allows UDP segmentation */
+	SLIST_ENTRY(send_queue) link;
 };
 
-/* Letters of one length in a row, of which the last may be shorter. The kernel routes them once,
- * and then cuts them apart. */
-struct train {
-	struct outlet *outlet;
+/* Consecutive short messages of one length, of which the last may be shorter. They go to the kernel
+ * as one buffer, which it cuts into datagrams (UDP_SEGMENT). */
+struct segment_run {
+	struct send_queue *queue;
 	size_t first, count;
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(uint16_t))];
 };
 
 struct sender {
 	struct event_base *base;
-	int fd, gauge;
+	int fd, netlink_fd;
 	struct address own;
 	size_t chunk_size, queued;
-	bool has_trains;
+	bool can_segment;
 
-	SLIST_HEAD(, outlet) due;
-	size_t letter_count;
-	struct train trains[BATCH];
+	SLIST_HEAD(, send_queue) due;
+	size_t short_count;
+	struct segment_run runs[BATCH];
 	struct mmsghdr headers[BATCH];
 };
 
@@ -77,17 +77,17 @@ struct sender *sender_new(struct event_base *base, int fd, size_t chunk_size)
 	sender->base = base;
 	sender->fd = fd;
 	sender->own = address_of_socket(fd);
-	sender->gauge = sender->own.any.sa_family == AF_UNIX ? -1 : gauge_open();
+	sender->netlink_fd = sender->own.any.sa_family == AF_UNIX ? -1 : udp_usage_open();
 	sender->chunk_size = chunk_size;
-	/* A Unix socket, or Linux before 4.18, would send a train as one datagram. */
-	sender->has_trains = setsockopt(fd, SOL_UDP, UDP_SEGMENT, &(int){ 0 }, sizeof(int)) == 0;
+	/* A Unix socket, or Linux before 4.18, would send a run as one datagram. */
+	sender->can_segment = setsockopt(fd, SOL_UDP, UDP_SEGMENT, &(int){ 0 }, sizeof(int)) == 0;
 	return sender;
 }
 
 void sender_free(struct sender *sender)
 {
-	if (sender && sender->gauge >= 0)
-		close(sender->gauge);
+	if (sender && sender->netlink_fd >= 0)
+		close(sender->netlink_fd);
 	free(sender);
 }
 
@@ -96,60 +96,61 @@ static bool is_busy(int cause)
 	return cause == EAGAIN || cause == ENOBUFS;
 }
 
-static void pop(struct outlet *outlet, bool sent)
+static void pop(struct send_queue *queue, bool sent)
 {
-	struct parcel *parcel = STAILQ_FIRST(&outlet->queue);
+	struct queued_message *message = STAILQ_FIRST(&queue->messages);
 
-	STAILQ_REMOVE_HEAD(&outlet->queue, link);
-	outlet->queued -= parcel->length + OVERHEAD;
-	outlet->sender->queued -= parcel->length + OVERHEAD;
-	outlet->left_stump |= !sent && outlet->chunks_sent;
-	outlet->chunks_sent = 0;
-	outlet_count(outlet, sent);
-	free(parcel);
+	STAILQ_REMOVE_HEAD(&queue->messages, link);
+	queue->queued -= message->length + OVERHEAD;
+	queue->sender->queued -= message->length + OVERHEAD;
+	queue->left_unfinished |= !sent && queue->chunks_sent;
+	queue->chunks_sent = 0;
+	send_queue_count(queue, sent);
+	free(message);
 }
 
-static struct msghdr header_for(struct outlet *outlet, struct iovec pieces[2])
+static struct msghdr header_for(struct send_queue *queue, struct iovec pieces[2])
 {
-	return (struct msghdr){ .msg_name = &outlet->to.any,
-				.msg_namelen = outlet->to.length,
+	return (struct msghdr){ .msg_name = &queue->to.any,
+				.msg_namelen = queue->to.length,
 				.msg_iov = pieces,
 				.msg_iovlen = 2 };
 }
 
-/* The size of the next datagram's content. An empty chunk 0 makes a receiver forget a stump. */
-static size_t next_size(const struct outlet *outlet)
+/* The size of the next datagram's content. An empty chunk 0 makes a receiver drop an unfinished
+ * message. */
+static size_t next_size(const struct send_queue *queue)
 {
-	size_t chunk_size = outlet->sender->chunk_size;
-	size_t left = STAILQ_FIRST(&outlet->queue)->length - outlet->chunks_sent * chunk_size;
+	size_t chunk_size = queue->sender->chunk_size;
+	size_t left = STAILQ_FIRST(&queue->messages)->length - queue->chunks_sent * chunk_size;
 
-	return outlet->left_stump ? 0 : MIN(left, chunk_size);
+	return queue->left_unfinished ? 0 : MIN(left, chunk_size);
 }
 
 /* False if the socket has no room. */
-static bool send_next(struct outlet *outlet)
+static bool send_next(struct send_queue *queue)
 {
-	struct parcel *parcel = STAILQ_FIRST(&outlet->queue);
-	size_t offset = outlet->chunks_sent * outlet->sender->chunk_size, size = next_size(outlet);
-	bool last = offset + size == parcel->length;
-	uint16_t number = htole16(last ? CHUNK_LAST : outlet->chunks_sent);
-	struct iovec pieces[2] = { { &number, sizeof(number) }, { parcel->bytes + offset, size } };
-	struct msghdr header = header_for(outlet, pieces);
-	bool sent = sendmsg(outlet->sender->fd, &header, 0) >= 0;
+	struct queued_message *message = STAILQ_FIRST(&queue->messages);
+	size_t offset = queue->chunks_sent * queue->sender->chunk_size, size = next_size(queue);
+	bool last = offset + size == message->length;
+	uint16_t number = htole16(last ? CHUNK_LAST : queue->chunks_sent);
+	struct iovec pieces[2] = { { &number, sizeof(number) }, { message->bytes + offset, size } };
+	struct msghdr header = header_for(queue, pieces);
+	bool sent = sendmsg(queue->sender->fd, &header, 0) >= 0;
 
 	if (!sent && is_busy(errno))
 		return false;
 	if (!sent || last)
-		pop(outlet, sent);
-	else if (outlet->left_stump)
-		outlet->left_stump = false;
+		pop(queue, sent);
+	else if (queue->left_unfinished)
+		queue->left_unfinished = false;
 	else
-		outlet->chunks_sent++;
+		queue->chunks_sent++;
 	return true;
 }
 
 /* The kernel rounds a datagram's memory up to a power of two. An empty socket takes any size. */
-static bool take_room(struct gauge_reading *room, size_t size)
+static bool take_room(struct udp_usage *room, size_t size)
 {
 	size_t cost = 2 * size + OVERHEAD;
 	bool fits = !room->used || room->used + cost <= room->capacity;
@@ -160,75 +161,75 @@ static bool take_room(struct gauge_reading *room, size_t size)
 
 static void on_turn(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	struct outlet *outlet = context;
-	const struct sender *sender = outlet->sender;
-	struct gauge_reading room;
-	bool gauged = gauge_read(sender->gauge, &sender->own, &outlet->to, &room);
+	struct send_queue *queue = context;
+	const struct sender *sender = queue->sender;
+	struct udp_usage room;
+	bool measured = udp_usage_read(sender->netlink_fd, &sender->own, &queue->to, &room);
 	/* A Unix socket refuses what its receiver has no room for. */
-	bool blind = !gauged && outlet->to.any.sa_family != AF_UNIX;
+	bool unmeasured = !measured && queue->to.any.sa_family != AF_UNIX;
 	size_t bytes = 0, count = 0;
 
-	for (; count < BURST && outlet->queued; count++) {
-		size_t size = next_size(outlet);
+	for (; count < BURST && queue->queued; count++) {
+		size_t size = next_size(queue);
 
-		if ((blind && bytes >= BLIND_BYTES_PER_MS) || (gauged && !take_room(&room, size)) ||
-		    !send_next(outlet))
+		if ((unmeasured && bytes >= UNMEASURED_BYTES_PER_MS) ||
+		    (measured && !take_room(&room, size)) || !send_next(queue))
 			break;
 		bytes += size;
 	}
 	if (!count)
-		outlet->wait_ms = MIN(outlet->wait_ms + 1, MAX_WAIT_MS);
-	else if (blind)
-		outlet->wait_ms = (int64_t)howmany(bytes, BLIND_BYTES_PER_MS);
+		queue->wait_ms = MIN(queue->wait_ms + 1, MAX_WAIT_MS);
+	else if (unmeasured)
+		queue->wait_ms = (int64_t)howmany(bytes, UNMEASURED_BYTES_PER_MS);
 	else
-		outlet->wait_ms = count < BURST;
-	if (outlet->queued)
-		timer_after(outlet->timer, outlet->wait_ms);
+		queue->wait_ms = count < BURST;
+	if (queue->queued)
+		timer_after(queue->timer, queue->wait_ms);
 }
 
-static void enqueue(struct outlet *outlet, const void *bytes, size_t length)
+static void enqueue(struct send_queue *queue, const void *bytes, size_t length)
 {
 	size_t weight = length + OVERHEAD;
 
-	if (outlet->queued + weight > SENDER_MAX_QUEUE ||
-	    (outlet->sender->queued + weight > SENDER_MAX_QUEUES &&
-	     outlet->queued + weight > SENDER_FAIR_QUEUE)) {
-		outlet->dropped++;
+	if (queue->queued + weight > SENDER_MAX_QUEUE ||
+	    (queue->sender->queued + weight > SENDER_MAX_QUEUES &&
+	     queue->queued + weight > SENDER_FAIR_QUEUE)) {
+		queue->dropped++;
 		return;
 	}
 
-	struct parcel *parcel = xmalloc(sizeof(*parcel) + length);
+	struct queued_message *message = xmalloc(sizeof(*message) + length);
 
-	parcel->length = length;
-	memcpy(parcel->bytes, bytes, length);
-	if (!outlet->timer)
-		outlet->timer = must(evtimer_new(outlet->sender->base, on_turn, outlet));
-	if (!outlet->queued)
-		timer_after(outlet->timer, 0);
-	STAILQ_INSERT_TAIL(&outlet->queue, parcel, link);
-	outlet->queued += weight;
-	outlet->sender->queued += weight;
-	outlet->peak = MAX(outlet->peak, outlet->queued);
+	message->length = length;
+	memcpy(message->bytes, bytes, length);
+	if (!queue->timer)
+		queue->timer = must(evtimer_new(queue->sender->base, on_turn, queue));
+	if (!queue->queued)
+		timer_after(queue->timer, 0);
+	STAILQ_INSERT_TAIL(&queue->messages, message, link);
+	queue->queued += weight;
+	queue->sender->queued += weight;
+	queue->peak = MAX(queue->peak, queue->queued);
 }
 
-static void couple(struct train *train, struct msghdr *header)
+static void couple(struct segment_run *run, struct msghdr *header)
 {
-	struct outlet *outlet = train->outlet;
-	size_t length = outlet->letters[train->first][1].iov_len;
+	struct send_queue *queue = run->queue;
+	size_t length = queue->shorts[run->first][1].iov_len;
 	uint16_t segment = length + CHUNK_HEADER_SIZE;
 
-	for (size_t next = train->first + 1;
-	     outlet->trains && length <= MAX_SEGMENT && next < outlet->letter_count &&
-	     outlet->letters[next - 1][1].iov_len == length &&
-	     outlet->letters[next][1].iov_len <= length;
+	for (size_t next = run->first + 1;
+	     queue->can_segment && length <= MAX_SEGMENT && next < queue->short_count &&
+	     queue->shorts[next - 1][1].iov_len == length &&
+	     queue->shorts[next][1].iov_len <= length;
 	     next++)
-		train->count++;
-	*header = header_for(outlet, outlet->letters[train->first]);
-	if (train->count == 1)
+		run->count++;
+	*header = header_for(queue, queue->shorts[run->first]);
+	if (run->count == 1)
 		return;
-	header->msg_iovlen *= train->count;
-	header->msg_control = train->control;
-	header->msg_controllen = sizeof(train->control);
+	header->msg_iovlen *= run->count;
+	header->msg_control = run->control;
+	header->msg_controllen = sizeof(run->control);
 
 	struct cmsghdr *control = CMSG_FIRSTHDR(header);
 
@@ -236,43 +237,42 @@ static void couple(struct train *train, struct msghdr *header)
 	memcpy(CMSG_DATA(control), &segment, sizeof(segment));
 }
 
-static size_t form_trains(struct sender *sender)
+static size_t form_runs(struct sender *sender)
 {
-	struct outlet *outlet;
+	struct send_queue *queue;
 	size_t count = 0;
 
-	SLIST_FOREACH(outlet, &sender->due, link)
+	SLIST_FOREACH(queue, &sender->due, link)
 	{
-		for (size_t first = 0; first < outlet->letter_count; count++) {
-			sender->trains[count] =
-				(struct train){ .outlet = outlet, .first = first, .count = 1 };
-			couple(&sender->trains[count], &sender->headers[count].msg_hdr);
-			first += sender->trains[count].count;
+		for (size_t first = 0; first < queue->short_count; count++) {
+			sender->runs[count] =
+				(struct segment_run){ .queue = queue, .first = first, .count = 1 };
+			couple(&sender->runs[count], &sender->headers[count].msg_hdr);
+			first += sender->runs[count].count;
 		}
-		outlet->letter_count = 0;
+		queue->short_count = 0;
 	}
 	SLIST_INIT(&sender->due);
-	sender->letter_count = 0;
+	sender->short_count = 0;
 	return count;
 }
 
-/* Queues a train that did not leave, and its outlet's later ones, so that none overtakes it.
- * Returns the next train. */
+/* Queues a run that could not be sent, and the same module's later ones, so that none overtakes it.
+ * Returns the next run. */
 static size_t hold_back(struct sender *sender, size_t at, size_t count, int cause)
 {
-	struct outlet *outlet = sender->trains[at].outlet;
+	struct send_queue *queue = sender->runs[at].queue;
 
-	if (!is_busy(cause) && sender->trains[at].count == 1) {
-		outlet->dropped++;
+	if (!is_busy(cause) && sender->runs[at].count == 1) {
+		queue->dropped++;
 		return at + 1;
 	}
-	outlet->trains &= is_busy(cause);
-	for (; at < count && sender->trains[at].outlet == outlet; at++) {
-		for (size_t i = 0; i < sender->trains[at].count; i++) {
-			const struct iovec *bytes =
-				&outlet->letters[sender->trains[at].first + i][1];
+	queue->can_segment &= is_busy(cause);
+	for (; at < count && sender->runs[at].queue == queue; at++) {
+		for (size_t i = 0; i < sender->runs[at].count; i++) {
+			const struct iovec *bytes = &queue->shorts[sender->runs[at].first + i][1];
 
-			enqueue(outlet, bytes->iov_base, bytes->iov_len);
+			enqueue(queue, bytes->iov_base, bytes->iov_len);
 		}
 	}
 	return at;
@@ -280,7 +280,7 @@ static size_t hold_back(struct sender *sender, size_t at, size_t count, int caus
 
 void sender_flush(struct sender *sender)
 {
-	size_t count = sender ? form_trains(sender) : 0;
+	size_t count = sender ? form_runs(sender) : 0;
 
 	for (size_t at = 0; at < count;) {
 		int sent = sendmmsg(sender->fd, sender->headers + at, count - at, 0);
@@ -288,78 +288,78 @@ void sender_flush(struct sender *sender)
 		if (sent < 0)
 			at = hold_back(sender, at, count, errno);
 		for (; sent > 0; sent--, at++)
-			sender->trains[at].outlet->sent += sender->trains[at].count;
+			sender->runs[at].queue->sent += sender->runs[at].count;
 	}
 }
 
-struct outlet *outlet_new(void)
+struct send_queue *send_queue_new(void)
 {
-	struct outlet *outlet = NEW(struct outlet);
+	struct send_queue *queue = NEW(struct send_queue);
 
-	STAILQ_INIT(&outlet->queue);
-	return outlet;
+	STAILQ_INIT(&queue->messages);
+	return queue;
 }
 
-void outlet_send(struct outlet *outlet, struct sender *sender, const struct address *to,
-		 const void *bytes, size_t length)
+void send_queue_send(struct send_queue *queue, struct sender *sender, const struct address *to,
+		     const void *bytes, size_t length)
 {
 	static const uint16_t only_chunk = CHUNK_LAST;
-	bool must_queue = length > sender->chunk_size || outlet->left_stump;
+	bool must_queue = length > sender->chunk_size || queue->left_unfinished;
 
-	if (!outlet->sender) {
-		outlet->sender = sender;
-		outlet->to = *to;
-		outlet->trains = sender->has_trains;
+	if (!queue->sender) {
+		queue->sender = sender;
+		queue->to = *to;
+		queue->can_segment = sender->can_segment;
 	}
-	if (sender->letter_count == BATCH || outlet->letter_count == LETTERS ||
-	    (must_queue && outlet->letter_count))
+	if (sender->short_count == BATCH || queue->short_count == SHORT_PER_QUEUE ||
+	    (must_queue && queue->short_count))
 		sender_flush(sender);
-	if (must_queue || outlet->queued) {
-		enqueue(outlet, bytes, length);
+	if (must_queue || queue->queued) {
+		enqueue(queue, bytes, length);
 		return;
 	}
 
-	struct iovec *letter = outlet->letters[outlet->letter_count];
+	struct iovec *short_message = queue->shorts[queue->short_count];
 
-	if (!outlet->letter_count++)
-		SLIST_INSERT_HEAD(&sender->due, outlet, link);
-	sender->letter_count++;
-	letter[0] = (struct iovec){ (void *)&only_chunk, sizeof(only_chunk) };
-	letter[1] = (struct iovec){ (void *)bytes, length };
+	if (!queue->short_count++)
+		SLIST_INSERT_HEAD(&sender->due, queue, link);
+	sender->short_count++;
+	short_message[0] = (struct iovec){ (void *)&only_chunk, sizeof(only_chunk) };
+	short_message[1] = (struct iovec){ (void *)bytes, length };
 }
 
-void outlet_discard(struct outlet *outlet)
+void send_queue_discard(struct send_queue *queue)
 {
-	sender_flush(outlet->sender);
-	while (outlet->queued)
-		pop(outlet, false);
-	if (outlet->timer)
-		event_free(outlet->timer);
-	outlet->timer = NULL;
-	outlet->sender = NULL;
+	sender_flush(queue->sender);
+	while (queue->queued)
+		pop(queue, false);
+	if (queue->timer)
+		event_free(queue->timer);
+	queue->timer = NULL;
+	queue->sender = NULL;
 }
 
-void outlet_free(struct outlet *outlet)
+void send_queue_free(struct send_queue *queue)
 {
-	outlet_discard(outlet);
-	free(outlet);
+	send_queue_discard(queue);
+	free(queue);
 }
 
-void outlet_count(struct outlet *outlet, bool sent)
+void send_queue_count(struct send_queue *queue, bool sent)
 {
-	outlet->sent += sent;
-	outlet->dropped += !sent;
+	queue->sent += sent;
+	queue->dropped += !sent;
 }
 
-json_t *outlet_describe(const struct outlet *outlet)
+json_t *send_queue_describe(const struct send_queue *queue)
 {
-	const struct sender *sender = outlet->sender;
-	struct gauge_reading room = { 0 };
+	const struct sender *sender = queue->sender;
+	struct udp_usage room = { 0 };
 
 	if (sender)
-		gauge_read(sender->gauge, &sender->own, &outlet->to, &room);
-	return must(json_pack("{sI sI sI sI}", "sent", (json_int_t)outlet->sent, "dropped",
-			      (json_int_t)outlet->dropped + room.drops, "queued_bytes",
-			      (json_int_t)outlet->queued, "queue_peak_bytes",
-			      (json_int_t)outlet->peak));
+		udp_usage_read(sender->netlink_fd, &sender->own, &queue->to, &room);
+	return must(json_pack("{sI sI sI sI}", "sent", (json_int_t)queue->sent, "dropped",
+			      (json_int_t)queue->dropped + room.drops, "queued_bytes",
+			      (json_int_t)queue->queued, "queue_peak_bytes",
+			      (json_int_t)queue->peak));
 }

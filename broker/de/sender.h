@@ -1,5 +1,5 @@
 /* Sends messages to the modules on one socket. Short ones leave together in one system call. Long
- * ones, and those that find no room, wait in their module's outlet and hold up no other. */
+ * ones, and those that find no room, wait in their module's own queue and delay no other module. */
 #pragma once
 
 #include "libcommon/base/json.h"
@@ -13,28 +13,28 @@ enum {
 
 struct event_base;
 struct sender;
-struct outlet;
+struct send_queue;
 
-/* The socket stays the caller's. Free the outlets first. sender_free() accepts NULL. */
+/* The socket stays the caller's. Free the queues first. sender_free() accepts NULL. */
 struct sender *sender_new(struct event_base *base, int fd, size_t chunk_size) NEVER_NULL;
 void sender_free(struct sender *sender);
 
 /* Sends the short messages, or copies those that cannot leave yet. Accepts NULL. */
 void sender_flush(struct sender *sender);
 
-struct outlet *outlet_new(void) NEVER_NULL;
-void outlet_free(struct outlet *outlet);
+struct send_queue *send_queue_new(void) NEVER_NULL;
+void send_queue_free(struct send_queue *queue);
 
-/* The bytes are borrowed until sender_flush(). An outlet's sender and address may change only after
- * outlet_discard(). */
-void outlet_send(struct outlet *outlet, struct sender *sender, const struct address *to,
-		 const void *bytes, size_t length);
+/* The bytes are borrowed until sender_flush(). A queue's sender and address may change only after
+ * send_queue_discard(). */
+void send_queue_send(struct send_queue *queue, struct sender *sender, const struct address *to,
+		     const void *bytes, size_t length);
 
 /* Drops what is queued. */
-void outlet_discard(struct outlet *outlet);
+void send_queue_discard(struct send_queue *queue);
 
 /* For a message that went another way. */
-void outlet_count(struct outlet *outlet, bool sent);
+void send_queue_count(struct send_queue *queue, bool sent);
 
 /* {sent, dropped, queued_bytes, queue_peak_bytes} */
-json_t *outlet_describe(const struct outlet *outlet) NEVER_NULL;
+json_t *send_queue_describe(const struct send_queue *queue) NEVER_NULL;

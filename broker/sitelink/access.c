@@ -7,7 +7,7 @@
 
 enum { MAX_SERVERS = 16 };
 
-/* libnats puts the place in its own source before the cause. */
+/* libnats starts its messages with a source file and line, which are left out. */
 bool line_explain(natsStatus status, struct error *error)
 {
 	const char *text = nats_GetLastError(NULL);
@@ -48,7 +48,7 @@ static bool set_servers(natsOptions *options, const char *urls, bool *secure, st
 
 bool line_access_apply(natsOptions *options, const struct line_access *access, struct error *error)
 {
-	/* libnats does not say why it cannot open one. */
+	/* Checked here, because libnats does not say why it cannot open a file. */
 	const char *files[] = { access->creds_file, access->ca_file, access->certificate_file,
 				access->key_file };
 	natsStatus status = NATS_OK;

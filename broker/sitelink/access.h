@@ -1,4 +1,4 @@
-/* Where NATS is and how to be let in, as the flags give it. */
+/* The NATS servers' URLs and the credentials for them, as the flags give them. */
 #pragma once
 
 #include "libcommon/base/base.h"

@@ -1,7 +1,7 @@
 #include "broker/sitelink/centre.h"
 
-#include "broker/sitelink/envoy.h"
-#include "broker/sitelink/receiver.h"
+#include "broker/sitelink/journal_receiver.h"
+#include "broker/sitelink/remote_site.h"
 #include "libcommon/base/table.h"
 #include "libcommon/bus/metrics.h"
 #include "libcommon/bus/site.h"
@@ -12,14 +12,15 @@
 enum { MAX_SITES = 1024 };
 
 struct centre {
-	struct embassy embassy;
+	struct centre_context shared;
 	struct bus *bus;
 	struct line *bulk;
-	struct receiver *receiver;
-	struct table envoys;
+	struct journal_receiver *receiver;
+	struct table remote_sites;
 };
 
-/* The server has checked that the sender may use the subject, so that alone says who speaks. */
+/* The server has checked that the sender may use the subject, so the subject alone identifies the
+ * site. */
 static void on_message(void *context, const struct line_message *heard)
 {
 	struct centre *centre = context;
@@ -28,54 +29,54 @@ static void on_message(void *context, const struct line_message *heard)
 	char site[NAME_SIZE];
 
 	if (strcmp(heard->subject, RECEIVER_INBOX) == 0) {
-		receiver_hear_answer(centre->receiver, heard);
+		journal_receiver_hear_answer(centre->receiver, heard);
 		return;
 	}
 
 	bool named = wire_site_of(heard->subject, site);
 
-	/* A page under a name that no site can have must leave the stream too. */
+	/* A page with an invalid site name is passed on too, so that it leaves the stream. */
 	if (strcmp(strrchr(heard->subject, '.') ?: "", ".journal") == 0) {
-		receiver_hear_page(centre->receiver, named ? site : SITE_LOCAL, heard);
+		journal_receiver_hear_page(centre->receiver, named ? site : SITE_LOCAL, heard);
 		return;
 	}
 
-	struct envoy *envoy = named ? table_get(&centre->envoys, site) : NULL;
+	struct remote_site *remote = named ? table_get(&centre->remote_sites, site) : NULL;
 
-	if (!envoy && named && centre->envoys.count < MAX_SITES) {
-		envoy = envoy_new(&centre->embassy, site);
-		table_put(&centre->envoys, site, envoy);
-		if (centre->envoys.count == MAX_SITES)
+	if (!remote && named && centre->remote_sites.count < MAX_SITES) {
+		remote = remote_site_new(&centre->shared, site);
+		table_put(&centre->remote_sites, site, remote);
+		if (centre->remote_sites.count == MAX_SITES)
 			log_warning("%s takes the last of %d places; no further site is heard",
 				    site, MAX_SITES);
 	}
-	if (envoy && wire_decode(heard->bytes, heard->length, &message, &error))
-		envoy_hear(envoy, &message);
-	else if (envoy)
-		envoy_hear_nonsense(envoy, error.text);
+	if (remote && wire_decode(heard->bytes, heard->length, &message, &error))
+		remote_site_hear(remote, &message);
+	else if (remote)
+		remote_site_hear_malformed(remote, error.text);
 }
 
 static void on_connected(void *context)
 {
-	receiver_restart(((struct centre *)context)->receiver);
+	journal_receiver_restart(((struct centre *)context)->receiver);
 }
 
 static void collect(void *context, struct metrics *metrics)
 {
 	const struct centre *centre = context;
 
-	TABLE_FOREACH(slot, &centre->envoys) {
+	TABLE_FOREACH(slot, &centre->remote_sites) {
 		metrics_gauge(metrics, "sitelink_site_up", "Whether the site is in reach.",
-			      envoy_is_in_reach(slot->value));
+			      remote_site_is_in_reach(slot->value));
 		metrics_label(metrics, "site", slot->key);
 	}
 	metrics_counter(metrics, "sitelink_values_received_total",
-			"Values of state from all sites.", (double)centre->embassy.values);
+			"Values of state from all sites.", (double)centre->shared.values);
 	metrics_counter(metrics, "sitelink_gaps_total",
 			"Times that a site had to send all its state again.",
-			(double)centre->embassy.restarts);
+			(double)centre->shared.restarts);
 	metrics_counter(metrics, "sitelink_journal_pages_total", "Pages taken from JetStream.",
-			(double)receiver_pages(centre->receiver));
+			(double)journal_receiver_pages(centre->receiver));
 }
 
 struct centre *centre_open(struct event_base *base, const char *dir,
@@ -87,10 +88,10 @@ struct centre *centre_open(struct event_base *base, const char *dir,
 		"centre commands", { subject }, on_message, .context = centre
 	};
 
-	centre->embassy = (struct embassy){ .base = base, .dir = dir };
-	arc4random_buf(&centre->embassy.boot, sizeof(centre->embassy.boot));
+	centre->shared = (struct centre_context){ .base = base, .dir = dir };
+	arc4random_buf(&centre->shared.boot, sizeof(centre->shared.boot));
 	TEXT_SET(subject, SUBJECT_UP_QUICK, "*");
-	centre->embassy.quick = line_open(base, access, &options);
+	centre->shared.quick = line_open(base, access, &options);
 	TEXT_SET(subject, SUBJECT_UP_BULK, "*");
 	options.name = "centre state";
 	options.subjects[1] = RECEIVER_INBOX;
@@ -98,22 +99,22 @@ struct centre *centre_open(struct event_base *base, const char *dir,
 	centre->bulk = line_open(base, access, &options);
 	centre->bus = bus_open(base, &(struct bus_options){ dir, "sitelinkd.centre",
 							    .class_name = SITELINK_CLASS });
-	centre->receiver = receiver_new(base, centre->bus, centre->bulk);
+	centre->receiver = journal_receiver_new(base, centre->bus, centre->bulk);
 	bus_offer_metrics(centre->bus, collect, centre);
 	return centre;
 }
 
 void centre_close(struct centre *centre)
 {
-	TABLE_FOREACH(slot, &centre->envoys)
-		envoy_free(slot->value);
-	table_clear(&centre->envoys, NULL);
+	TABLE_FOREACH(slot, &centre->remote_sites)
+		remote_site_free(slot->value);
+	table_clear(&centre->remote_sites, NULL);
 	bus_close(centre->bus);
-	receiver_free(centre->receiver);
-	line_stop(centre->embassy.quick);
+	journal_receiver_free(centre->receiver);
+	line_stop(centre->shared.quick);
 	line_stop(centre->bulk);
 	line_finish_library();
-	line_free(centre->embassy.quick);
+	line_free(centre->shared.quick);
 	line_free(centre->bulk);
 	free(centre);
 }

@@ -1,4 +1,5 @@
-/* sitelinkd at the centre: an envoy for each site that speaks up, and the receiver of journals. */
+/* sitelinkd at the centre: a remote_site for each site that is heard, and the receiver of their
+ * journals. */
 #pragma once
 
 #include "broker/sitelink/line.h"

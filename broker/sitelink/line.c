@@ -24,13 +24,13 @@ enum {
 	WRITE_TIMEOUT_MS = 10000,
 };
 
-struct parcel {
-	STAILQ_ENTRY(parcel) link;
+struct queued_message {
+	STAILQ_ENTRY(queued_message) link;
 	natsMsg *message;
 };
 
-struct parcels {
-	STAILQ_HEAD(, parcel) list;
+struct message_queue {
+	STAILQ_HEAD(, queued_message) list;
 	size_t bytes;
 };
 
@@ -46,7 +46,7 @@ struct line {
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	struct parcels in, out;
+	struct message_queue in, out;
 	natsConnection *connection; /* NULL once it has closed */
 	bool stopping;
 };
@@ -57,37 +57,37 @@ static size_t weight_of(const natsMsg *message)
 }
 
 /* Takes over the message. */
-static bool parcels_add(struct parcels *parcels, natsMsg *message)
+static bool queue_add(struct message_queue *queue, natsMsg *message)
 {
-	if (parcels->bytes + weight_of(message) > MAX_QUEUED_BYTES) {
+	if (queue->bytes + weight_of(message) > MAX_QUEUED_BYTES) {
 		natsMsg_Destroy(message);
 		return false;
 	}
 
-	struct parcel *parcel = NEW(struct parcel);
+	struct queued_message *entry = NEW(struct queued_message);
 
-	parcel->message = message;
-	parcels->bytes += weight_of(message);
-	STAILQ_INSERT_TAIL(&parcels->list, parcel, link);
+	entry->message = message;
+	queue->bytes += weight_of(message);
+	STAILQ_INSERT_TAIL(&queue->list, entry, link);
 	return true;
 }
 
-static natsMsg *parcels_take(struct parcels *parcels)
+static natsMsg *queue_take(struct message_queue *queue)
 {
-	struct parcel *parcel = STAILQ_FIRST(&parcels->list);
-	natsMsg *message = parcel ? parcel->message : NULL;
+	struct queued_message *entry = STAILQ_FIRST(&queue->list);
+	natsMsg *message = entry ? entry->message : NULL;
 
-	if (parcel) {
-		STAILQ_REMOVE_HEAD(&parcels->list, link);
-		parcels->bytes -= weight_of(message);
-		free(parcel);
+	if (entry) {
+		STAILQ_REMOVE_HEAD(&queue->list, link);
+		queue->bytes -= weight_of(message);
+		free(entry);
 	}
 	return message;
 }
 
-static void parcels_clear(struct parcels *parcels)
+static void queue_clear(struct message_queue *queue)
 {
-	for (natsMsg *message; (message = parcels_take(parcels));)
+	for (natsMsg *message; (message = queue_take(queue));)
 		natsMsg_Destroy(message);
 }
 
@@ -99,7 +99,7 @@ static void on_delivery(natsConnection *connection UNUSED, natsSubscription *sub
 	struct line *line = context;
 
 	pthread_mutex_lock(&line->lock);
-	parcels_add(&line->in, message);
+	queue_add(&line->in, message);
 	pthread_mutex_unlock(&line->lock);
 	eventfd_write(event_get_fd(line->wake), 1);
 }
@@ -169,7 +169,7 @@ static void send_until_closed(struct line *line, natsConnection *connection)
 
 	pthread_mutex_lock(&line->lock);
 	while (status == NATS_OK && line->connection && !line->stopping) {
-		natsMsg *message = parcels_take(&line->out);
+		natsMsg *message = queue_take(&line->out);
 
 		if (!message) {
 			pthread_cond_wait(&line->changed, &line->lock);
@@ -181,7 +181,7 @@ static void send_until_closed(struct line *line, natsConnection *connection)
 		pthread_mutex_lock(&line->lock);
 	}
 	line->up = false;
-	parcels_clear(&line->out);
+	queue_clear(&line->out);
 	pthread_mutex_unlock(&line->lock);
 }
 
@@ -290,7 +290,7 @@ static void on_wake(evutil_socket_t fd, short what UNUSED, void *context)
 
 	pthread_mutex_lock(&line->lock);
 
-	natsMsg *message = parcels_take(&line->in);
+	natsMsg *message = queue_take(&line->in);
 
 	if (STAILQ_EMPTY(&line->in.list))
 		eventfd_read(fd, &ignored);
@@ -367,7 +367,7 @@ void line_free(struct line *line)
 	event_free(line->watchdog);
 	event_free(line->wake);
 	close(fd);
-	parcels_clear(&line->in);
+	queue_clear(&line->in);
 	for (size_t i = 0; i < ARRAY_LEN(line->options.subjects); i++)
 		free((char *)line->options.subjects[i]);
 	free((char *)line->options.name);
@@ -393,7 +393,7 @@ bool line_send(struct line *line, const char *subject, const char *reply, const 
 		return false;
 	pthread_mutex_lock(&line->lock);
 	if (line->up)
-		queued = parcels_add(&line->out, message);
+		queued = queue_add(&line->out, message);
 	else
 		natsMsg_Destroy(message);
 	pthread_mutex_unlock(&line->lock);

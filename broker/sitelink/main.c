@@ -1,5 +1,5 @@
 #include "broker/sitelink/centre.h"
-#include "broker/sitelink/outpost.h"
+#include "broker/sitelink/local_site.h"
 #include "libcommon/base/file.h"
 #include "libcommon/bus/site.h"
 #include "libcommon/daemon/daemon.h"
@@ -52,11 +52,12 @@ static void check_flags(const char *site, bool centre, const struct line_access 
 static void run_site(struct daemon *daemon, const char *site, const struct line_access *access,
 		     double rate_hz)
 {
-	struct outpost *outpost = outpost_open(daemon->base, daemon->dir, site, access, rate_hz);
+	struct local_site *local =
+		local_site_open(daemon->base, daemon->dir, site, access, rate_hz);
 
 	daemon_ready("as the site %s", site);
 	daemon_run(daemon);
-	outpost_close(outpost);
+	local_site_close(local);
 }
 
 static void run_centre(struct daemon *daemon, const struct line_access *access)

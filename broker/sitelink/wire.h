@@ -19,7 +19,7 @@ enum { SUBJECT_SIZE = 128 };
 enum {
 	BEAT_MS = 250,
 	/* A site whose last stamp is this old is cut off, and a request that echoes such a stamp
-	 * has expired. So nothing is played once the centre has given the site up. */
+	 * has expired. So no request is carried out after the centre has given up on the site. */
 	SILENCE_MS = 3000,
 };
 

@@ -1,5 +1,6 @@
 /* The activity log's entries for what the unit itself did or refused. They go to the arbiter one at
- * a time, and wait while it is away. What is past a bound is counted, and the count is logged. */
+ * a time, and wait while it is away. Entries over the limit are only counted, and the count is
+ * logged. */
 #include "broker/uplink/parts.h"
 #include "libcommon/base/clock.h"
 
@@ -33,7 +34,8 @@ static bool has_room(const struct unit *unit)
 
 void unit_record(struct unit *unit, const char *party, bool ok, const char *format, ...)
 {
-	/* Each kind has its own share, so that no flood of refusals hides an action. */
+	/* Refusals and actions each have their own limit, so that no flood of refusals hides an
+	 * action. */
 	struct unit_share *share = &unit->activity.shares[ok];
 	char text[512];
 	va_list args;

@@ -31,7 +31,7 @@ static void on_stored(void *context, const struct error *error)
 static json_t *state_with(const struct uplink *uplink, const struct unit_identity *identity)
 {
 	json_t *state = must(json_copy(uplink->options->config.state));
-	/* One that a flag gave is not stored. */
+	/* A party id that came from a flag is not stored. */
 	bool new_party = strcmp(identity->party_id, uplink->unit.next_party_id) != 0;
 
 	json_object_update_new(state, json_pack("{ss ss ss*}", "unitID", identity->name,

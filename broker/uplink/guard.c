@@ -12,9 +12,9 @@ bool unit_sender_may(const struct unit_message *message, uint32_t bits, struct e
 	return true;
 }
 
-/* The bits are not enough. A module can address any unit, its own too, and the server then stamps
- * that message with all the permissions of the vehicle's account. But a module cannot choose its
- * unit's party id, nor make the unit's ID say that it is a ground station. */
+/* The permission bits are not enough. A module can address any unit, its own too, and the server
+ * then stamps that message with all the permissions of the vehicle's account. But a module cannot
+ * choose its unit's party id, nor make the unit's ID say that it is a ground station. */
 bool unit_station_may(const struct unit *unit, const struct unit_message *message, uint32_t bits,
 		      bool for_safety, struct error *error)
 {

@@ -8,7 +8,7 @@ enum { CONTROL_UNIT = 10001 };
 /* What a flight module may set. Ground stations trust the types, so another type is ignored. */
 static const struct field {
 	const char *key;
-	json_type type; /* JSON_TRUE for either truth */
+	json_type type; /* JSON_TRUE stands for any boolean */
 	bool always;	/* else it is left out while false, zero or empty */
 } fields[] = {
 	{ "VT", JSON_INTEGER, true },  { "FM", JSON_INTEGER, true }, { "GM", JSON_INTEGER, true },

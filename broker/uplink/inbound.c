@@ -165,7 +165,7 @@ void unit_act(struct unit *unit, const struct unit_message *message)
 		handler->act(unit, message);
 }
 
-/* The one that has been silent longest gives way. */
+/* When the table is full, the party that has been silent longest is replaced. */
 static struct unit_party *party_named(struct unit *unit, const char *id)
 {
 	struct unit_party *oldest = unit->parties;
@@ -189,7 +189,8 @@ static const struct unit_party *meet(struct unit *unit, const struct de_envelope
 
 	struct unit_party *party = party_named(unit, envelope->sender);
 	bool is_self = unit_text_is(party->id, unit->identity.party_id);
-	/* Two units that answered a question with the same question would never end. */
+	/* A request for our ID is not answered with a request for the sender's, or two units would
+	 * ask each other for ever. */
 	bool asks_who = envelope->type == DE_TYPE_REMOTE_EXECUTE &&
 			json_get_integer(body, "C") == DE_TYPE_UNIT_ID;
 
@@ -231,7 +232,8 @@ void unit_take_cloud(struct unit *unit, const void *bytes, size_t length, int64_
 		unit_line_take_system(unit, &envelope);
 	} else if (readable && *envelope.sender && unit->line.phase == UNIT_ONLINE &&
 		   (envelope.routing == DE_GROUP || envelope.routing == DE_INDIVIDUAL)) {
-		/* Modules take `uv` for a word from the vehicle itself, so that never comes down.
+		/* Modules trust `uv` messages as coming from the vehicle itself, so none is passed
+		 * on from the cloud.
 		 */
 		take_message(unit, &envelope);
 		unit->actions->to_modules(unit->context, bytes, length);

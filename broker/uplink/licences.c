@@ -1,5 +1,5 @@
-/* Asks the authenticator about each module's serial, one at a time. Only its refusal bars a module:
- * its absence or its own trouble never does. */
+/* Asks the authenticator about each module's serial, one at a time. A module is barred only if the
+ * authenticator refuses it, never because the authenticator is unreachable or fails. */
 #include "broker/uplink/parts.h"
 #include "libcommon/http/http.h"
 
@@ -30,12 +30,12 @@ static bool has(const json_t *list, const json_t *hardware)
 }
 
 /* Takes over `verdict`. */
-static void settle(struct unit *unit, json_t *verdict, bool verified)
+static void record_verdict(struct unit *unit, json_t *verdict, bool verified)
 {
-	json_t *verdicts = unit->licences.verdicts, *doubted = unit->licences.doubted;
+	json_t *verdicts = unit->licences.verdicts, *to_recheck = unit->licences.to_recheck;
 
 	json_object_set_new(verdict, "verified", json_boolean(verified));
-	json_array_remove(doubted, find(doubted, verdict));
+	json_array_remove(to_recheck, find(to_recheck, verdict));
 	json_array_remove(verdicts, find(verdicts, verdict));
 	for (size_t i = json_array_size(verdicts);
 	     i-- && json_array_size(verdicts) >= MAX_VERDICTS;)
@@ -52,7 +52,7 @@ static void ask(struct unit *unit, const json_t *module)
 	json_t *verdict = must(json_pack("{ss sI}", "serial", serial, "hardware_type", type));
 
 	if (!*serial) {
-		settle(unit, verdict, false);
+		record_verdict(unit, verdict, false);
 		return;
 	}
 
@@ -77,7 +77,7 @@ void unit_licences_check(struct unit *unit)
 
 		if (json_get_bool(module, "alive") &&
 		    json_is_string(json_object_get(module, "serial")) &&
-		    (!has(licences->verdicts, module) || has(licences->doubted, module)))
+		    (!has(licences->verdicts, module) || has(licences->to_recheck, module)))
 			ask(unit, module);
 	}
 }
@@ -87,10 +87,11 @@ void unit_licences_renew(struct unit *unit)
 {
 	struct unit_licences *licences = &unit->licences;
 
-	json_array_clear(licences->doubted);
+	json_array_clear(licences->to_recheck);
 	for (size_t i = 0; i < json_array_size(licences->verdicts); i++)
 		if (!json_get_bool(json_array_get(licences->verdicts, i), "verified"))
-			json_array_append(licences->doubted, json_array_get(licences->verdicts, i));
+			json_array_append(licences->to_recheck,
+					  json_array_get(licences->verdicts, i));
 	licences->retry_ms = 0;
 	unit_licences_check(unit);
 }
@@ -109,6 +110,6 @@ void unit_take_licence(struct unit *unit, const json_t *reply, int64_t now_ms)
 		unit->licences.retry_ms = now_ms + RETRY_MS;
 		return;
 	}
-	settle(unit, verdict, code == 0);
+	record_verdict(unit, verdict, code == 0);
 	unit_licences_check(unit);
 }

@@ -14,7 +14,7 @@ enum {
 	LEAST_SILENCE_MS = 10000,
 };
 
-/* The flags that are not settings as they stand. */
+/* The flags that need converting before they become settings. */
 struct given {
 	const char *config, *state, *code_file, *party, *name, *description;
 	bool no_cloud;

@@ -31,7 +31,7 @@ static inline bool unit_text_is(const char *text, const char *other)
 	return strcmp(text, other) == 0;
 }
 
-/* post.c. Each takes over `body`. A party of "" is the group. */
+/* outbound.c. Each takes over `body`. A party of "" is the group. */
 void unit_send(struct unit *unit, const char *party, uint32_t type, json_t *body);
 void unit_send_system(struct unit *unit, uint32_t type, json_t *body);
 void unit_send_to_modules(struct unit *unit, enum de_routing routing, uint32_t type, json_t *body);
@@ -78,7 +78,7 @@ void unit_act(struct unit *unit, const struct unit_message *message);
 void unit_replace_plan(struct unit *unit, const struct unit_message *message, json_t *plan);
 void unit_rename(struct unit *unit, const struct unit_message *message);
 
-/* guard.c. Both say why not. */
+/* guard.c. Both give the reason for a refusal. */
 bool unit_sender_may(const struct unit_message *message, uint32_t bits, struct error *error);
 bool unit_station_may(const struct unit *unit, const struct unit_message *message, uint32_t bits,
 		      bool for_safety, struct error *error);

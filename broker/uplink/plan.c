@@ -51,7 +51,7 @@ bool unit_load_plan(struct unit *unit, json_t *plan, struct error *error)
 	return true;
 }
 
-/* Each happens once in a run, so that events which fire one another come to an end. */
+/* Each event fires at most once in a run, so that events which fire one another come to an end. */
 struct events {
 	const char *names[MAX_COMMANDS + 1];
 	size_t count;

@@ -9,8 +9,8 @@
 enum { RECORD_TIMEOUT_MS = 30000 };
 
 /* A command that jobd has yet to answer. */
-struct uplink_errand {
-	LIST_ENTRY(uplink_errand) link;
+struct pending_command {
+	LIST_ENTRY(pending_command) link;
 	struct uplink *uplink;
 	enum command_kind kind;
 	char party[DE_TEXT_SIZE];
@@ -18,30 +18,30 @@ struct uplink_errand {
 
 static void on_verdict(void *context, const struct bus_reply *reply)
 {
-	struct uplink_errand *errand = context;
+	struct pending_command *pending = context;
 
-	unit_take_verdict(&errand->uplink->unit, errand->kind, errand->party, reply);
-	LIST_REMOVE(errand, link);
-	free(errand);
+	unit_take_verdict(&pending->uplink->unit, pending->kind, pending->party, reply);
+	LIST_REMOVE(pending, link);
+	free(pending);
 }
 
 static void ask_arbiter(void *context, const struct command *command, const char *party)
 {
 	struct uplink *uplink = context;
 	const struct unit_settings *settings = &uplink->unit.settings;
-	struct uplink_errand *errand = NEW(struct uplink_errand);
+	struct pending_command *pending = NEW(struct pending_command);
 	json_t *order = command_to_json(command), *logged = json_copy(order);
 	const struct bus_request request = { uplink->arbiter,
 					     "command",
 					     command_patience_ms(command->kind) + ARBITER_MARGIN_MS,
 					     command_is_safety(command->kind),
 					     on_verdict,
-					     errand };
+					     pending };
 
-	errand->uplink = uplink;
-	errand->kind = command->kind;
-	TEXT_SET(errand->party, "%s", party);
-	LIST_INSERT_HEAD(&uplink->errands, errand, link);
+	pending->uplink = uplink;
+	pending->kind = command->kind;
+	TEXT_SET(pending->party, "%s", party);
+	LIST_INSERT_HEAD(&uplink->pending, pending, link);
 	json_object_del(logged, "command");
 	json_object_del(logged, "task");
 	json_object_del(logged, "job");
@@ -263,10 +263,10 @@ void uplink_close(struct uplink *uplink)
 	saver_free(uplink->saver);
 	uplink_cloud_close(uplink);
 	bus_close(uplink->bus);
-	for (struct uplink_errand *errand = LIST_FIRST(&uplink->errands), *next; errand;
-	     errand = next) {
-		next = LIST_NEXT(errand, link);
-		free(errand);
+	for (struct pending_command *pending = LIST_FIRST(&uplink->pending), *next; pending;
+	     pending = next) {
+		next = LIST_NEXT(pending, link);
+		free(pending);
 	}
 	event_free(uplink->tick);
 	unit_clear(&uplink->unit);

@@ -12,7 +12,7 @@ struct uplink_cloud {
 	struct http_client *client;
 	struct http_call *login, *licence;
 	struct websocket *socket;
-	bool leaving;	/* the unit has done with the socket */
+	bool leaving;	/* the unit no longer uses the socket */
 	bool congested; /* at the last tick */
 	uint64_t queued_bytes, taken_bytes, sent, dropped;
 };
@@ -34,7 +34,7 @@ struct uplink {
 	struct bus *bus;
 	struct event *tick;
 	char down_topic[BUS_TOPIC_SIZE], arbiter[BUS_NAME_SIZE];
-	LIST_HEAD(, uplink_errand) errands;
+	LIST_HEAD(, pending_command) pending;
 };
 
 /* Makes and stores the unit's identity if it has none. Exits if that fails. */

@@ -19,7 +19,7 @@ void unit_start(struct unit *unit, int64_t now_ms)
 	unit->id_ms = now_ms + ID_PERIOD_MS;
 	unit->activity.waiting = must(json_array());
 	unit->licences.verdicts = must(json_array());
-	unit->licences.doubted = must(json_array());
+	unit->licences.to_recheck = must(json_array());
 	unit->vehicle.telemetry = telemetry_unknown();
 	TEXT_SET(unit->next_party_id, "%s", unit->identity.party_id);
 	unit_line_start(unit);
@@ -28,7 +28,7 @@ void unit_start(struct unit *unit, int64_t now_ms)
 void unit_clear(struct unit *unit)
 {
 	json_t *const held[] = {
-		unit->activity.waiting, unit->licences.verdicts, unit->licences.doubted,
+		unit->activity.waiting, unit->licences.verdicts, unit->licences.to_recheck,
 		unit->licences.asked,	unit->modules,		 unit->flight,
 		unit->location,		unit->shown_id,		 unit->plan
 	};

@@ -15,7 +15,7 @@ enum {
 	UNIT_NAME_SIZE = 256,
 };
 
-/* MAVLink's. */
+/* The same numbers as MAVLink's severities. */
 enum unit_severity { UNIT_ERROR = 3, UNIT_WARNING = 4, UNIT_INFO = 6 };
 
 enum unit_power { UNIT_POWER_OFF, UNIT_REBOOT, UNIT_POWER_KINDS };
@@ -92,8 +92,8 @@ struct unit_line {
 
 struct unit_licences {
 	json_t *verdicts;
-	json_t *asked;	 /* the verdict that is awaited, or NULL */
-	json_t *doubted; /* refusals from before this login */
+	json_t *asked;	    /* the verdict that is awaited, or NULL */
+	json_t *to_recheck; /* refusals from before this login */
 	int64_t retry_ms;
 };
 

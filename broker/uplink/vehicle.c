@@ -27,7 +27,8 @@ json_t *unit_vehicle_id(const struct unit *unit)
 	bool online = unit->vehicle.online, armed = status->armed == TRUTH_YES;
 	int arming = armed ? READY_TO_ARM | ARMED : online && status->can_arm == TRUTH_YES;
 
-	/* A vehicle that was last heard armed and flying is not shown as safe for being silent. */
+	/* A vehicle that was last heard armed and flying is still shown as that while it is silent.
+	 */
 	return must(json_pack("{si si si si sb si sb}", "VT", types[status->kind], "FM",
 			      online ? flight_mode(status) : 0, "GM", GPS_OF_CONTROLLER, "TP",
 			      online ? STOCK_TELEMETRY : 0, "FI", online, "AR", arming, "FL",

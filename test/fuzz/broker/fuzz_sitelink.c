@@ -3,8 +3,8 @@
  * the numbers of read_message(), a verb, a newline and the payload. A "c" is a call to the site. */
 #include "broker/bus/broker.h"
 #include "broker/sitelink/centre.h"
-#include "broker/sitelink/outpost.h"
-#include "broker/sitelink/receiver.h"
+#include "broker/sitelink/journal_receiver.h"
+#include "broker/sitelink/local_site.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/bus/site.h"
 #include "test/fuzz/fuzz.h"
@@ -188,7 +188,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 	struct broker *broker = must(broker_new(loop, dir, 5000, &error));
 	struct bus *arbiter = join("jobd"), *keeper = join(JOURNAL_KEEPER);
 	struct centre *centre = centre_open(loop, dir, &access);
-	struct outpost *outpost = outpost_open(loop, dir, "north", &access, 5);
+	struct local_site *local = local_site_open(loop, dir, "north", &access, 5);
 	struct reader input = reader_of(data, size), piece;
 
 	bus_subscribe(keeper, SITE_PREFIX ">", on_site_topic, NULL);
@@ -203,7 +203,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 			deliver(letter, &piece);
 		turn(TURNS_PER_PIECE);
 	}
-	outpost_close(outpost);
+	local_site_close(local);
 	centre_close(centre);
 	bus_close(keeper);
 	bus_close(arbiter);

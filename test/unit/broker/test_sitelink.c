@@ -1,5 +1,5 @@
 /* The wire between a site and the centre, and the pacing of state, in virtual time. */
-#include "broker/sitelink/outflow.h"
+#include "broker/sitelink/state_sender.h"
 #include "test/support/test.h"
 
 #include <stdlib.h>
@@ -71,28 +71,30 @@ static struct trial run_line(int64_t period_ms, int64_t bytes_per_ms)
 	enum { END_MS = 61000, MAX_BATCHES = 20000 };
 	static const char payload[600];
 	static struct passage passages[MAX_BATCHES];
-	struct outflow *outflow = outflow_new(period_ms);
+	struct state_sender *sender = state_sender_new(period_ms);
 	struct wire_message batch;
 	struct trial trial = { 0 };
 	size_t sent = 0, confirmed = 0;
 	int64_t free_ms = 0;
 	char topic[BUS_TOPIC_SIZE];
 
-	outflow_hear_centre(outflow, &(struct wire_message){ .session = SESSION }, 1000);
+	state_sender_hear_centre(sender, &(struct wire_message){ .session = SESSION }, 1000);
 	for (int64_t now_ms = 1000; now_ms < END_MS; now_ms++) {
 		TEXT_SET(topic, "vehicle.v%d.telemetry", (int)(now_ms % 100));
-		outflow_hear_topic(outflow, &(struct bus_message){ topic, payload, sizeof(payload),
-								   now_ms, .retained = true });
+		state_sender_hear_topic(sender,
+					&(struct bus_message){ topic, payload, sizeof(payload),
+							       now_ms, .retained = true });
 		for (; confirmed < sent && passages[confirmed].arrives_ms + 100 <= now_ms;
 		     confirmed++)
-			outflow_hear_centre(outflow,
-					    &(struct wire_message){
-						    .session = SESSION,
-						    .offset = passages[confirmed].end,
-						    .echo.stamp_ms = passages[confirmed].stamp_ms },
-					    now_ms);
+			state_sender_hear_centre(
+				sender,
+				&(struct wire_message){ .session = SESSION,
+							.offset = passages[confirmed].end,
+							.echo.stamp_ms =
+								passages[confirmed].stamp_ms },
+				now_ms);
 		while (now_ms % 10 == 0 && sent < MAX_BATCHES &&
-		       outflow_next(outflow, now_ms, &batch)) {
+		       state_sender_next(sender, now_ms, &batch)) {
 			free_ms = (free_ms > now_ms ? free_ms : now_ms) +
 				  (int64_t)batch.length / bytes_per_ms;
 			passages[sent++] = (struct passage){ free_ms, now_ms,
@@ -101,8 +103,8 @@ static struct trial run_line(int64_t period_ms, int64_t bytes_per_ms)
 				trial.worst_queueing_ms = free_ms - now_ms;
 		}
 	}
-	trial.values = (int64_t)outflow_figures(outflow)->values;
-	outflow_free(outflow);
+	trial.values = (int64_t)state_sender_counts(sender)->values;
+	state_sender_free(sender);
 	return trial;
 }
 

@@ -1,4 +1,4 @@
-#include "broker/de/gauge.h"
+#include "broker/de/udp_usage.h"
 
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-int gauge_open(void)
+int udp_usage_open(void)
 {
 	return socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
 }
@@ -43,7 +43,7 @@ static bool is_local(const struct address *address)
 	return bound;
 }
 
-static bool find_memory(struct nlmsghdr *reply, struct gauge_reading *out)
+static bool find_memory(struct nlmsghdr *reply, struct udp_usage *out)
 {
 	int left = (int)(reply->nlmsg_len - NLMSG_SPACE(sizeof(struct inet_diag_msg)));
 	struct rtattr *attribute = (struct rtattr *)((struct inet_diag_msg *)NLMSG_DATA(reply) + 1);
@@ -54,16 +54,15 @@ static bool find_memory(struct nlmsghdr *reply, struct gauge_reading *out)
 		    RTA_PAYLOAD(attribute) < sizeof(memory))
 			continue;
 		memcpy(memory, RTA_DATA(attribute), sizeof(memory));
-		*out = (struct gauge_reading){ memory[SK_MEMINFO_RMEM_ALLOC],
-					       memory[SK_MEMINFO_RCVBUF],
-					       memory[SK_MEMINFO_DROPS] };
+		*out = (struct udp_usage){ memory[SK_MEMINFO_RMEM_ALLOC], memory[SK_MEMINFO_RCVBUF],
+					   memory[SK_MEMINFO_DROPS] };
 		return true;
 	}
 	return false;
 }
 
-bool gauge_read(int gauge, const struct address *from, const struct address *to,
-		struct gauge_reading *out)
+bool udp_usage_read(int netlink_fd, const struct address *from, const struct address *to,
+		    struct udp_usage *out)
 {
 	struct {
 		struct nlmsghdr header;
@@ -86,10 +85,10 @@ bool gauge_read(int gauge, const struct address *from, const struct address *to,
 		return false;
 	request.body.id.idiag_sport = split(from, request.body.id.idiag_src);
 	request.body.id.idiag_dport = split(to, request.body.id.idiag_dst);
-	if (send(gauge, &request, sizeof(request), 0) < 0)
+	if (send(netlink_fd, &request, sizeof(request), 0) < 0)
 		return false;
 
-	ssize_t length = recv(gauge, &reply, sizeof(reply), 0);
+	ssize_t length = recv(netlink_fd, &reply, sizeof(reply), 0);
 
 	return length > 0 && NLMSG_OK(&reply.header, (size_t)length) &&
 	       reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY && find_memory(&reply.header, out);

@@ -4,14 +4,14 @@
 
 #include "libcommon/net/address.h"
 
-struct gauge_reading {
+struct udp_usage {
 	size_t used, capacity; /* in the kernel's accounting */
 	uint32_t drops;	       /* since the socket was made */
 };
 
 /* A descriptor for close(), or -1, with which every reading fails. */
-int gauge_open(void);
+int udp_usage_open(void);
 
 /* Of the socket that gets what `from` sends to `to`. False if it is not on this machine. */
-bool gauge_read(int gauge, const struct address *from, const struct address *to,
-		struct gauge_reading *out);
+bool udp_usage_read(int netlink_fd, const struct address *from, const struct address *to,
+		    struct udp_usage *out);

@@ -1,4 +1,4 @@
-#include "broker/de/introduction.h"
+#include "broker/de/module_id.h"
 
 #include "broker/de/hub.h"
 
@@ -65,7 +65,7 @@ static const char *check(const json_t *id, const json_t *cameras)
 	return NULL;
 }
 
-json_t *introduction_read(const json_t *id, const char **problem)
+json_t *module_id_read(const json_t *id, const char **problem)
 {
 	bool has_cameras = strncmp(json_get_text(id, "b"), "camera", strlen("camera")) == 0;
 	const json_t *cameras = has_cameras ? json_object_get(id, "m") : NULL;

@@ -1,4 +1,4 @@
-#include "broker/sitelink/receiver.h"
+#include "broker/sitelink/journal_receiver.h"
 
 #include "libcommon/base/clock.h"
 #include "libcommon/bus/site.h"
@@ -23,19 +23,19 @@ enum {
 /* The consumer is made anew after any trouble, so that pages come again from the oldest. */
 enum stage { MAKING_STREAM, DROPPING_CONSUMER, MAKING_CONSUMER, RECEIVING };
 
-struct handed {
-	LIST_ENTRY(handed) link;
-	struct receiver *receiver;
+struct pending_page {
+	LIST_ENTRY(pending_page) link;
+	struct journal_receiver *receiver;
 	char *receipt_subject;
 };
 
-struct receiver {
+struct journal_receiver {
 	struct bus *bus;
 	struct line *line;
 	struct event *timer;
 	enum stage stage;
-	bool keeper_present, complained;
-	LIST_HEAD(, handed) handed;
+	bool fleetd_present, complained;
+	LIST_HEAD(, pending_page) pending;
 	uint64_t pages;
 };
 
@@ -55,7 +55,8 @@ static json_t *consumer_settings(void)
 }
 
 /* Takes over `body`, which may be NULL. */
-static void ask(struct receiver *receiver, enum stage stage, const char *subject, json_t *body)
+static void ask(struct journal_receiver *receiver, enum stage stage, const char *subject,
+		json_t *body)
 {
 	char *text = body ? json_to_text(body) : xstrdup("");
 
@@ -66,12 +67,12 @@ static void ask(struct receiver *receiver, enum stage stage, const char *subject
 	free(text);
 }
 
-void receiver_restart(struct receiver *receiver)
+void journal_receiver_restart(struct journal_receiver *receiver)
 {
 	ask(receiver, MAKING_STREAM, "$JS.API.STREAM.CREATE." STREAM, stream_settings());
 }
 
-static void restart_later(struct receiver *receiver)
+static void restart_later(struct journal_receiver *receiver)
 {
 	receiver->stage = MAKING_STREAM;
 	timer_after(receiver->timer, RETRY_MS);
@@ -80,17 +81,17 @@ static void restart_later(struct receiver *receiver)
 /* A server of a cluster can lose the stream without our connection noticing. */
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	struct receiver *receiver = context;
+	struct journal_receiver *receiver = context;
 
 	if (receiver->stage == RECEIVING)
 		ask(receiver, RECEIVING, "$JS.API.CONSUMER.INFO." CONSUMER, NULL);
 	else
-		receiver_restart(receiver);
+		journal_receiver_restart(receiver);
 }
 
-static void go_on(struct receiver *receiver)
+static void go_on(struct journal_receiver *receiver)
 {
-	if (receiver->stage == MAKING_STREAM && receiver->keeper_present) {
+	if (receiver->stage == MAKING_STREAM && receiver->fleetd_present) {
 		ask(receiver, DROPPING_CONSUMER, "$JS.API.CONSUMER.DELETE." CONSUMER, NULL);
 	} else if (receiver->stage == DROPPING_CONSUMER) {
 		ask(receiver, MAKING_CONSUMER, "$JS.API.CONSUMER.DURABLE.CREATE." CONSUMER,
@@ -103,7 +104,8 @@ static void go_on(struct receiver *receiver)
 	}
 }
 
-void receiver_hear_answer(struct receiver *receiver, const struct line_message *answer)
+void journal_receiver_hear_answer(struct journal_receiver *receiver,
+				  const struct line_message *answer)
 {
 	static const char *const types[] = {
 		[MAKING_STREAM] = "stream_create_response",
@@ -132,33 +134,33 @@ void receiver_hear_answer(struct receiver *receiver, const struct line_message *
 	json_decref(json);
 }
 
-static void handed_free(struct handed *handed)
+static void pending_page_free(struct pending_page *pending)
 {
-	free(handed->receipt_subject);
-	free(handed);
+	free(pending->receipt_subject);
+	free(pending);
 }
 
 static void on_stored(void *context, const struct bus_reply *reply)
 {
-	struct handed *handed = context;
-	struct receiver *receiver = handed->receiver;
+	struct pending_page *pending = context;
+	struct journal_receiver *receiver = pending->receiver;
 	struct error ignored;
 	json_t *json = json_parse(reply->payload, reply->length, &ignored);
 
 	/* A page that is too large for the bus is not one that a sitelinkd wrote. */
 	if (json_get_bool(json, "ok") || reply->outcome == BUS_INVALID) {
-		line_send(receiver->line, handed->receipt_subject, NULL, "+ACK", strlen("+ACK"));
+		line_send(receiver->line, pending->receipt_subject, NULL, "+ACK", strlen("+ACK"));
 		receiver->pages++;
 	} else if (receiver->stage != MAKING_STREAM) {
 		restart_later(receiver);
 	}
 	json_decref(json);
-	LIST_REMOVE(handed, link);
-	handed_free(handed);
+	LIST_REMOVE(pending, link);
+	pending_page_free(pending);
 }
 
-void receiver_hear_page(struct receiver *receiver, const char *site,
-			const struct line_message *page)
+void journal_receiver_hear_page(struct journal_receiver *receiver, const char *site,
+				const struct line_message *page)
 {
 	static const char receipts[] = "$JS.ACK.";
 	char verb[BUS_NAME_SIZE];
@@ -167,46 +169,48 @@ void receiver_hear_page(struct receiver *receiver, const char *site,
 	    strncmp(page->reply, receipts, strlen(receipts)) != 0)
 		return;
 
-	struct handed *handed = NEW(struct handed);
+	struct pending_page *pending = NEW(struct pending_page);
 	const struct bus_request request = { JOURNAL_KEEPER, verb, STORE_TIMEOUT_MS,
-					     .on_reply = on_stored, .context = handed };
+					     .on_reply = on_stored, .context = pending };
 
-	handed->receiver = receiver;
-	handed->receipt_subject = xstrdup(page->reply);
-	LIST_INSERT_HEAD(&receiver->handed, handed, link);
+	pending->receiver = receiver;
+	pending->receipt_subject = xstrdup(page->reply);
+	LIST_INSERT_HEAD(&receiver->pending, pending, link);
 	TEXT_SET(verb, SITE_PREFIX "%s", site);
 	bus_request(receiver->bus, &request, page->bytes, page->length);
 }
 
-static void on_keeper(void *context, const struct bus_peer *peer)
+static void on_fleetd(void *context, const struct bus_peer *peer)
 {
-	struct receiver *receiver = context;
+	struct journal_receiver *receiver = context;
 
-	receiver->keeper_present = peer->present;
-	receiver_restart(receiver);
+	receiver->fleetd_present = peer->present;
+	journal_receiver_restart(receiver);
 }
 
-uint64_t receiver_pages(const struct receiver *receiver)
+uint64_t journal_receiver_pages(const struct journal_receiver *receiver)
 {
 	return receiver->pages;
 }
 
-struct receiver *receiver_new(struct event_base *base, struct bus *bus, struct line *line)
+struct journal_receiver *journal_receiver_new(struct event_base *base, struct bus *bus,
+					      struct line *line)
 {
-	struct receiver *receiver = NEW(struct receiver);
+	struct journal_receiver *receiver = NEW(struct journal_receiver);
 
 	receiver->bus = bus;
 	receiver->line = line;
 	receiver->timer = must(evtimer_new(base, on_timer, receiver));
-	bus_watch_named(bus, JOURNAL_KEEPER, on_keeper, receiver);
+	bus_watch_named(bus, JOURNAL_KEEPER, on_fleetd, receiver);
 	return receiver;
 }
 
-void receiver_free(struct receiver *receiver)
+void journal_receiver_free(struct journal_receiver *receiver)
 {
-	for (struct handed *handed = LIST_FIRST(&receiver->handed), *next; handed; handed = next) {
-		next = LIST_NEXT(handed, link);
-		handed_free(handed);
+	for (struct pending_page *pending = LIST_FIRST(&receiver->pending), *next; pending;
+	     pending = next) {
+		next = LIST_NEXT(pending, link);
+		pending_page_free(pending);
 	}
 	event_free(receiver->timer);
 	free(receiver);

@@ -5,18 +5,19 @@
 
 #include "broker/sitelink/line.h"
 
-struct shipper;
+struct journal_sender;
 
-struct shipper *shipper_new(struct bus *bus, struct line *line, const char *site) NEVER_NULL;
+struct journal_sender *journal_sender_new(struct bus *bus, struct line *line,
+					  const char *site) NEVER_NULL;
 
 /* After bus_close(). */
-void shipper_free(struct shipper *shipper);
+void journal_sender_free(struct journal_sender *sender);
 
 /* Call a few times a second. */
-void shipper_tick(struct shipper *shipper);
+void journal_sender_tick(struct journal_sender *sender);
 
 /* A message under SUBJECT_DOWN_STORED. */
-void shipper_hear_receipt(struct shipper *shipper, const struct line_message *receipt);
+void journal_sender_hear_receipt(struct journal_sender *sender, const struct line_message *receipt);
 
 /* How many entries JetStream has yet to take. */
-int64_t shipper_backlog(const struct shipper *shipper);
+int64_t journal_sender_backlog(const struct journal_sender *sender);
