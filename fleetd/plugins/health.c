@@ -78,6 +78,8 @@ void health_check_plugins(struct plugins *plugins, health_done *done, void *cont
 						 json_object_get(each, "name"), "version",
 						 json_object_get(each, "version")));
 
+		json_object_set_new(service, "expected",
+				    json_boolean(plugin->announced_url || plugin_service(plugin)));
 		json_array_append_new(round->services, service);
 		ask(plugins, &(struct check){ round, plugin, service });
 	}

@@ -47,7 +47,7 @@ test("inspect circles a place that is picked, and shows its photos", async (t) =
 	await screenshot(page, "inspect-report");
 });
 
-test("search lists what it finds, and a find is dispatched with consent", async (t) => {
+test("search lists what it finds, and a find is dispatched and followed with consent", async (t) => {
 	const { page, screen, runningArgs } = await openFor(t, "Search");
 	await press(screen, "Add points");
 	await typePlaces(page, "20, 0", "20, 40");
@@ -66,7 +66,17 @@ test("search lists what it finds, and a find is dispatched with consent", async 
 	const [{ location }] = await stack.api("GET", "/plugins/dispatch/api/incidents/active");
 	assert.ok(Math.abs(location.lat - 47.00045) < 0.0001, `${location.lat}`);
 	await screenshot(page, "search-live", ".panel .tabs");
-	await stopAndOpenReport(page, "Search");
+	const { id } = await stack.api("GET", "/drones/search1/job");
+	await press(screen, "Follow Person 1");
+	await button(page.getByRole("dialog"), "Send").click();
+	const { args } = await until("the follow", async () => {
+		const { search1: job } = await stack.api("GET", "/jobs/active");
+		return job?.plugin === "follow" && job.text && job;
+	});
+	assert.ok(Math.hypot(args.north - 50, args.east) < 10 && args.label === "person");
+	await page.locator(".map").getByText("Last seen").waitFor();
+	await page.goto(`${stack.url}/#/reports/${id}`);
+	await page.getByText("Handed over to Follow").first().waitFor();
 	await page.locator(".map").getByText("Person 1").waitFor();
 	await screenshot(page, "search-report");
 });

@@ -128,17 +128,18 @@ test("a viewer sees a planner but cannot start it", async (t) => {
 	assert.ok(await button(form, "Start").isDisabled());
 });
 
-test("a plugin that is only an onboard mode is started with typed arguments", async (t) => {
+test("an onboard mode that declares no arguments is started with typed ones", async (t) => {
 	await stack.spawn("spiral", "muster-spiral", ["--vehicle", "quad1"]);
 	t.after(() => stack.stop("spiral"));
+	await stack.api("POST", "/plugins", { id: "bare", name: "Bare", onboard_mode: "SPIRAL" });
 	const page = await openPage(t, stack);
-	const form = await openPlanner(page, "Spiral");
+	const form = await openPlanner(page, "Bare");
 	await form.getByLabel("Arguments, as JSON").fill("[20]");
 	await form.getByText("That is not a JSON object.").waitFor();
 	await form.getByLabel("Arguments, as JSON").fill('{"altitude": 20}');
 	await press(form, "Start");
-	await notice(page, "Spiral: start on quad1").waitFor();
+	await notice(page, "Bare: start on quad1").waitFor();
 	const job = await until("the job", () => stack.api("GET", "/drones/quad1/job"));
-	assert.deepEqual([job.plugin, job.args], ["spiral", { altitude: 20 }]);
+	assert.deepEqual([job.plugin, job.args], ["bare", { altitude: 20 }]);
 	await stack.api("DELETE", "/drones/quad1/job", {});
 });

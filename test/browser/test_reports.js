@@ -48,9 +48,9 @@ test("jobs are paged, filtered and exported, and their words stay text", async (
 	await untilRows(1);
 
 	const today = new Date().toLocaleDateString("sv");
-	await page.getByLabel("To", { exact: true }).fill("2001-01-01");
+	await page.getByLabel("Started to").fill("2001-01-01");
 	await page.getByText("No job fits these filters").waitFor();
-	await page.getByLabel("To", { exact: true }).fill(today);
+	await page.getByLabel("Started to").fill(today);
 	await untilRows(1);
 	await button(page, "Clear filters").click();
 	await stack.api("POST", "/drones/quad2/job", { plugin: "survey" });

@@ -33,14 +33,27 @@ export const metres = (length) =>
 export const latLon = ({ lat, lon }) => `${number(lat, 6)}, ${number(lon, 6)}`;
 
 /** @param {string} word Such as return_home. */
-export const words = (word) => word.replaceAll("_", " ");
+export const words = (word) => plainWords(word).replaceAll("_", " ");
+
+/** @type {Record<string, string>} Why a vehicle is in failsafe, as links report it. */
+const FAILSAFES = {
+	rc_link_lost: "the pilot's radio is lost",
+	emergency_landing: "emergency landing",
+	position_lost: "its position is lost",
+	motors_off: "its motors are off",
+};
+const FAILSAFE = new RegExp(`\\b(${Object.keys(FAILSAFES).join("|")})\\b`, "g");
+
+/** @param {string} text With each failsafe's code put into words. */
+export const plainWords = (text) => text.replace(FAILSAFE, (code) => FAILSAFES[code]);
 
 /** A plain first word, which a name such as iNAV, quad1 or mspd is not. */
 const FIRST_WORD =
 	/^(?!(msp|job|fleet|broker|rovecomm|camera|sitelink)d\b)[a-z](?=[a-z']*([ ,.:;]|$))/;
 
 /** @param {string} text */
-export const sentence = (text) => text.replace(FIRST_WORD, (letter) => letter.toUpperCase());
+export const sentence = (text) =>
+	plainWords(text).replace(FIRST_WORD, (letter) => letter.toUpperCase());
 
 /** @type {(count: number, noun: string) => string} */
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;

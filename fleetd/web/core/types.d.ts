@@ -42,6 +42,7 @@ interface View {
 	controller: string | null;
 	job: string | null;
 	home_valid: boolean;
+	home: (LatLon & { alt_msl: Maybe }) | null;
 	position: { north: Maybe; east: Maybe; altitude: Maybe; heading: Maybe; valid: boolean };
 	gps: { lat: Maybe; lon: Maybe; alt_msl: Maybe; valid: boolean; fix: string; satellites: Maybe };
 	velocity: { north: Maybe; east: Maybe; down: Maybe };
@@ -111,6 +112,7 @@ interface Fence {
 	max_altitude_m: number;
 	by?: string;
 	updated?: string;
+	revision?: number;
 }
 
 interface Me {

@@ -1,21 +1,48 @@
 /** The geofence's editor, which takes the vehicle panel's place. */
 
 import { api, useApi } from "../core/api.js";
-import { fencePath } from "../core/events.js";
+import { fencePath, useEvents } from "../core/events.js";
 import { views } from "../core/fleet.js";
 import { latLon, plural, time } from "../core/format.js";
 import { distance } from "../core/geo.js";
-import { h, useState } from "../core/react.js";
+import { keptStore } from "../core/kept.js";
+import { h, useEffect, useState } from "../core/react.js";
 import { usePart } from "../core/store.js";
 import { fenceShape, useShapes } from "../map/overlays.js";
-import { Button, Field, Input, Problem, Section } from "../ui/kit.js";
+import { Button, Field, Input, Note, Problem, Section } from "../ui/kit.js";
 import { confirm, notify, run } from "../ui/notices.js";
+
+const TITLE = "Geofence";
+const REREAD_MS = 3000;
+const CEILING = { min: 5, max: 10_000 };
+
+/**
+ * @typedef {object} Draft
+ * @property {number[][][]} areas The allowed area, then the exclusion zones.
+ * @property {string} ceiling
+ * @property {number} replaces The revision of the fence that it was made from.
+ */
+
+/** Changes that are not saved yet, by the path of their site's fence. */
+const drafts = keptStore("fence-drafts", /** @type {Record<string, Draft | undefined>} */ ({}));
+
+/** @type {(path: string, draft?: Draft) => void} */
+const setDraft = (path, draft) => drafts.set({ ...drafts.value, [path]: draft });
+
+export const useHasFenceDraft = () => usePart(drafts, (all) => Object.values(all).some(Boolean));
+
+/** @type {(saved: Fence | null) => Draft} */
+const draftOf = (saved) => ({
+	areas: saved ? [saved.inclusion, ...saved.exclusions] : [[]],
+	ceiling: `${saved?.max_altitude_m ?? 60}`,
+	replaces: saved?.revision ?? 0,
+});
 
 /** @type {(pair: number[]) => LatLon} */
 const placeOf = ([lat, lon]) => ({ lat, lon });
 
-/** @param {number} at */
-const areaName = (at) => (at === 0 ? "Allowed area" : `Keep-out ${at}`);
+/** The names that refusals use. @param {number} at */
+const areaName = (at) => (at === 0 ? "Allowed area" : `Exclusion zone ${at}`);
 
 /** @type {(points: number[][], place: LatLon) => number} Where it lengthens the outline least. */
 function bestSlot(points, place) {
@@ -26,16 +53,44 @@ function bestSlot(points, place) {
 	return detours.indexOf(Math.min(...detours)) + 1;
 }
 
-/** @type {(path: string, areas: number[][][], ceiling: string) => Promise<void>} */
-async function store(path, [inclusion, ...exclusions], ceiling) {
-	const { conflicts } = await api("PUT", path, {
-		inclusion,
-		exclusions: exclusions.filter((points) => points.length),
-		max_altitude_m: ceiling,
-	});
+/** @param {Draft} draft What keeps it from being saved, if anything. */
+function lackOf({ areas, ceiling }) {
+	const short = areas.findIndex((points) => points.length < 3);
+	if (short >= 0) return `${areaName(short)} needs three corners or more.`;
+	const { min, max } = CEILING;
+	return Number(ceiling) >= min && Number(ceiling) <= max
+		? ""
+		: `The ceiling must be ${min} to ${max} m.`;
+}
+
+/** @type {(path: string, draft: Draft) => Promise<{message: string}>} */
+async function store(path, { areas: [inclusion, ...exclusions], ceiling, replaces }) {
+	const fence = { inclusion, exclusions, max_altitude_m: Number(ceiling) };
+	const { conflicts } = await api("PUT", `${path}&replaces=${replaces}`, fence);
 	const lines = Object.entries(conflicts ?? {}).map(([name, why]) => `${name}: ${why}`);
 	if (lines.length) notify("Jobs under way break the new fence", lines.join("\n"), "bad");
+	return { message: "saved" };
 }
+
+/** @param {{saved: Fence | null, onTheirs: () => void, onMine: () => void}} props */
+const ChangedMeanwhile = ({ saved, onTheirs, onMine }) =>
+	h(
+		Note,
+		{ tone: "warn" },
+		h(
+			"p",
+			{ role: "alert" },
+			saved
+				? `${saved.by} saved another fence at ${time(saved.updated ?? "")}, while you were editing. It is dashed on the map.`
+				: "The fence was removed while you were editing.",
+		),
+		h(
+			"div",
+			{ className: "row" },
+			h(Button, { onClick: onTheirs }, "Drop mine"),
+			h(Button, { onClick: onMine }, "Keep mine"),
+		),
+	);
 
 /** @param {{points: number[][], onChange: (points: number[][]) => void}} props */
 const Corners = ({ points, onChange }) =>
@@ -62,12 +117,29 @@ const Corners = ({ points, onChange }) =>
 
 /** @param {EditorProps & {path: string, saved: Fence | null}} props */
 function Editor({ home, onClose, path, saved }) {
-	const [areas, setAreas] = useState(saved ? [saved.inclusion, ...saved.exclusions] : [[]]);
-	const [ceiling, setCeiling] = useState(`${saved?.max_altitude_m ?? 60}`);
+	const current = draftOf(saved);
+	const draft = usePart(drafts, (all) => all[path]) ?? current;
+	const { areas, ceiling } = draft;
+	const isOutdated = draft.replaces !== current.replaces;
+	const edit = (/** @type {Partial<Draft>} */ changes) => setDraft(path, { ...draft, ...changes });
 	// An outline that is being drawn grows at its end, and a finished one on its nearest side.
-	const [{ open, isNew }, setChoice] = useState({ open: 0, isNew: !saved });
+	const [{ chosen, isNew }, setChoice] = useState({ chosen: 0, isNew: !saved });
+	const open = chosen < areas.length ? chosen : 0;
 	const points = areas[open];
-	const change = (/** @type {number[][]} */ next) => setAreas(areas.with(open, next));
+	const change = (/** @type {number[][]} */ next) => edit({ areas: areas.with(open, next) });
+	useEffect(
+		() => () => {
+			if (drafts.value[path])
+				notify(TITLE, "your changes are not saved, and wait in the editor", "warn");
+		},
+		[path],
+	);
+	useShapes(
+		"fence-in-force",
+		isOutdated
+			? current.areas.map((each, at) => ({ ...fenceShape(each, at > 0), dashed: true }))
+			: [],
+	);
 	useShapes(
 		"fence-draft",
 		areas.map((each, at) => ({
@@ -76,7 +148,7 @@ function Editor({ home, onClose, path, saved }) {
 		})),
 		{
 			home,
-			clickHint: `Click to add a corner to ${areaName(open).toLowerCase()}`,
+			clickHint: `Click to add a corner to ${open ? "" : "the "}${areaName(open).toLowerCase()}`,
 			onClick: (place) => {
 				const slot = isNew || points.length < 3 ? points.length : bestSlot(points, place);
 				change(points.toSpliced(slot, 0, [place.lat, place.lon]));
@@ -85,25 +157,34 @@ function Editor({ home, onClose, path, saved }) {
 		},
 	);
 	const addArea = () => {
-		setAreas([...areas, []]);
-		setChoice({ open: areas.length, isNew: true });
+		edit({ areas: [...areas, []] });
+		setChoice({ chosen: areas.length, isNew: true });
 	};
 	const dropArea = () => {
-		setAreas(areas.toSpliced(open, 1));
-		setChoice({ open: 0, isNew: false });
+		edit({ areas: areas.toSpliced(open, 1) });
+		setChoice({ chosen: 0, isNew: false });
 	};
-	const save = async () =>
-		(await run("Save fence", () => store(path, areas, ceiling))) && onClose();
+	const finish = () => {
+		setDraft(path);
+		onClose();
+	};
+	const save = async () => (await run(TITLE, () => store(path, draft))) && finish();
+	const discard = () => {
+		if (draft !== current) notify(TITLE, "your changes are discarded", "plain");
+		finish();
+	};
 	const clear = async () => {
 		const text = "No command will be checked against it any more.";
 		if (!(await confirm({ title: "Remove the fence?", text, action: "Remove", danger: true })))
 			return;
-		if (await run("Remove fence", () => api("DELETE", path))) onClose();
+		const remove = () => api("DELETE", `${path}&replaces=${current.replaces}`);
+		if (await run("Remove fence", remove)) finish();
 	};
+	const lack = lackOf(draft);
 	const choices = areas.map((_, at) =>
 		h(
 			Button,
-			{ key: at, pressed: at === open, onClick: () => setChoice({ open: at, isNew: false }) },
+			{ key: at, pressed: at === open, onClick: () => setChoice({ chosen: at, isNew: false }) },
 			areaName(at),
 		),
 	);
@@ -121,11 +202,17 @@ function Editor({ home, onClose, path, saved }) {
 				saved?.updated && ` Set by ${saved.by}, ${time(saved.updated)}.`,
 			),
 		),
+		isOutdated &&
+			h(ChangedMeanwhile, {
+				saved,
+				onTheirs: () => setDraft(path),
+				onMine: () => edit({ replaces: current.replaces }),
+			}),
 		h(
 			"div",
 			{ className: "row" },
 			choices,
-			h(Button, { icon: "plus", onClick: addArea }, "Keep-out"),
+			h(Button, { icon: "plus", onClick: addArea }, "Exclusion zone"),
 		),
 		h(
 			Section,
@@ -139,23 +226,34 @@ function Editor({ home, onClose, path, saved }) {
 		h(
 			Field,
 			{ label: "Ceiling (m above home)" },
-			h(Input, { type: "number", min: 5, max: 120, value: ceiling, onChange: setCeiling }),
+			h(Input, {
+				type: "number",
+				...CEILING,
+				value: ceiling,
+				onChange: (value) => edit({ ceiling: value }),
+			}),
 		),
+		lack && h("p", { className: "muted", role: "status" }, lack),
 		h(
 			"div",
 			{ className: "row" },
-			h(Button, { kind: "primary", disabled: areas[0].length < 3, onClick: save }, "Save fence"),
-			h(Button, { onClick: onClose }, "Discard"),
+			h(
+				Button,
+				{ kind: "primary", disabled: Boolean(lack) || isOutdated, onClick: save },
+				"Save fence",
+			),
+			h(Button, { onClick: discard }, "Discard"),
 			saved && h(Button, { kind: "quiet", onClick: clear }, "Remove fence"),
 		),
 	);
 }
 
-/** Starts from the fence as it is now, so that saving never drops what was not shown.
+/** Shows the fence as it is now until something is changed, so that saving drops nothing unseen.
  * @param {EditorProps} props */
 export function FenceEditor(props) {
 	const path = usePart(views, fencePath);
-	const { data, error } = useApi(path);
+	const { data, error, reload } = useApi(path, REREAD_MS);
+	useEvents(({ command }) => command.startsWith("geofence_") && reload());
 	if (data) return h(Editor, { key: path, path, saved: data.fence, ...props });
 	return h("aside", { className: "panel panel-body" }, h(Problem, { error }));
 }

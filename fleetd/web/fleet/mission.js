@@ -1,14 +1,16 @@
 /** The mission on an aircraft, and a file on its way there. */
 import { api, download, mayCommand, request, TRANSFER_MS, useApi } from "../core/api.js";
-import { homeOf } from "../core/fleet.js";
-import { duration, number, plural, sentence, words } from "../core/format.js";
+import { homeOf, views } from "../core/fleet.js";
+import { duration, latLon, number, plural, sentence, words } from "../core/format.js";
 import { h, memo, useState } from "../core/react.js";
+import { go, selected } from "../core/route.js";
+import { Store, usePart } from "../core/store.js";
 import { liveMap } from "../map/field.js";
 import { useShapes } from "../map/overlays.js";
 import { placesOf } from "../map/shapes.js";
-import { FileDrop } from "../ui/file-drop.js";
+import { FileDrop, takeDrops } from "../ui/file-drop.js";
 import { Button, Check, Note, Pill, Problem, Progress, Section, Table } from "../ui/kit.js";
-import { run } from "../ui/notices.js";
+import { notify, run } from "../ui/notices.js";
 
 const AT_HOME = 72;
 const FLOWN_TO = ["WAYPOINT", "POSHOLD_TIME", "POSHOLD_UNLIM", "LAND"];
@@ -16,12 +18,25 @@ const FLOWN_TO = ["WAYPOINT", "POSHOLD_TIME", "POSHOLD_UNLIM", "LAND"];
 /** @typedef {LatLon & {no: number, action: string, alt: number, p1: number, p2: number, p3: number, flag: number}} Item */
 /** @typedef {{mission: Item[]}} Part */
 /** @typedef {{missions: Part[], items: number, problem: string | null, omitted: string[], notes: string[]}} Parsed */
+/** @typedef {{file: File, parsed: Parsed}} Draft */
+
+/** The files that wait to be uploaded, by vehicle. */
+const drafts = new Store(/** @type {Record<string, Draft | undefined>} */ ({}));
+
+/** @type {(name: string, draft?: Draft) => void} */
+const setDraft = (name, draft) => drafts.set({ ...drafts.value, [name]: draft });
+
+/** @param {View} view */
+export const takesMissions = ({ kind }) => kind !== "rover";
+
+/** @param {Item} item */
+const hasPlace = ({ action }) => FLOWN_TO.includes(action) || action === "SET_POI";
 
 /** @type {(parts: Part[], home: LatLon | null, kind: string) => Shape[]} */
 const shapesOf = (parts, home, kind) =>
 	parts.flatMap(({ mission }) => {
 		const stops = mission
-			.filter(({ action }) => FLOWN_TO.includes(action) || action === "SET_POI")
+			.filter(hasPlace)
 			.flatMap((item) => (item.flag !== AT_HOME ? item : home ? { ...item, ...home } : []));
 		const path = stops.filter(({ action }) => action !== "SET_POI");
 		const returns = home && mission.some(({ action }) => action === "RTH") ? [home] : [];
@@ -60,13 +75,19 @@ const Items = ({ parts }) =>
 	h(Table, {
 		label: "Mission items",
 		dense: true,
-		columns: ["Item", "Action", ""],
+		columns: ["Item", "Action", "Detail"],
 		rows: parts.flatMap(({ mission }, part) =>
 			mission.map((item) => ({
 				key: `${part}.${item.no}`,
 				cells: [
 					parts.length > 1 ? `${part + 1}.${item.no}` : item.no,
-					ACTIONS[item.action] ?? sentence(words(item.action.toLowerCase())),
+					h(
+						"div",
+						null,
+						ACTIONS[item.action] ?? sentence(words(item.action.toLowerCase())),
+						hasPlace(item) &&
+							h("p", { className: "muted" }, item.flag === AT_HOME ? "At home" : latLon(item)),
+					),
 					describe(item),
 				],
 			})),
@@ -78,9 +99,12 @@ function Upload({ name, file, parsed: { missions, items, problem, omitted, notes
 	const [save, setSave] = useState(false);
 	const [partial, setPartial] = useState(false);
 	const path = `/drones/${name}/mission?save=${save}&partial=${partial}`;
-	const upload = async () =>
-		(await run(`Upload to ${name}`, () => api("PUT", path, file))) && onDone();
-	const blocked = !mayCommand() || (omitted.length > 0 ? !partial : problem !== null);
+	const send = async () => {
+		const answer = await api("PUT", path, file);
+		return { ...answer, warnings: answer.notes };
+	};
+	const upload = async () => (await run(`Upload to ${name}`, send)) && onDone();
+	const blocked = !mayCommand() || problem !== null || (omitted.length > 0 && !partial);
 	return h(
 		Section,
 		{ title: `${plural(items, "item")} to upload` },
@@ -88,7 +112,7 @@ function Upload({ name, file, parsed: { missions, items, problem, omitted, notes
 		problem && h(Note, { tone: "bad" }, sentence(problem)),
 		[...omitted, ...notes].map((text, key) => h(Note, { key, tone: "warn" }, sentence(text))),
 		omitted.length > 0 &&
-			h(Check, { checked: partial, onChange: setPartial }, "Leave out what iNAV cannot fly"),
+			h(Check, { checked: partial, onChange: setPartial }, "Leave out what this vehicle cannot do"),
 		h(Check, { checked: save, onChange: setSave }, "Keep it over a reboot"),
 		h(
 			"div",
@@ -136,30 +160,50 @@ function Stored({ name, stored }) {
 			isWhole && h(Button, { icon: "download", onClick: fetchFile }, "Download"),
 			isWhole && stored.storage !== "saved" && mayCommand() && h(Button, { onClick: keep }, "Save"),
 		),
+		stored.notes?.map((/** @type {string} */ text) =>
+			h(Note, { key: text, tone: "warn" }, sentence(text)),
+		),
 		isWhole && h(Items, { parts: stored.missions }),
 	);
 }
 
+/**
+ * Shows a file as the vehicle's link would take it. One that cannot be read leaves the last draft.
+ * @type {(name: string, chosen: File) => Promise<void>}
+ */
+async function preview(name, chosen) {
+	const title = `Mission for ${name}`;
+	try {
+		// A copy, so that what is uploaded is what was shown, even if the file is saved again.
+		const file = new File([await chosen.arrayBuffer()], chosen.name);
+		const parsed = await api("POST", `/missions/parse?drone=${name}`, file);
+		const shapes = shapesOf(parsed.missions, homeOf(name), "draft");
+		const replaced = drafts.value[name]?.file.name;
+		liveMap.fit(shapes.flatMap((shape) => placesOf(shape, null)));
+		setDraft(name, { file, parsed });
+		const instead = replaced ? ` in place of ${replaced}` : "";
+		notify(title, `showing ${file.name}${instead}; it is not uploaded yet`, "plain");
+	} catch (cause) {
+		notify(title, `cannot use ${chosen.name}: ${/** @type {Error} */ (cause).message}`, "bad");
+	}
+}
+
+// A file that is dropped where nothing asks for one is a mission for the selected vehicle.
+takeDrops((file) => {
+	const view = views.value.get(selected.value ?? "");
+	if (!view || !takesMissions(view))
+		return notify(file.name, "select a vehicle that takes missions, and drop it again", "bad");
+	go("fleet", view.name, "mission");
+	preview(view.name, file);
+});
+
 const Mission = memo((/** @type {{name: string, home: LatLon | null}} */ { name, home }) => {
-	const [draft, setDraft] = useState(/** @type {{file: File, parsed: Parsed} | null} */ (null));
-	const [fault, setFault] = useState(/** @type {Error | null} */ (null));
+	const draft = usePart(drafts, (all) => all[name]);
 	const { data: stored, error } = useApi(`/drones/${name}/mission?cached=1`, draft ? 250 : 1000);
 	const parts = draft?.parsed.missions ?? stored?.missions ?? [];
 	useShapes("mission", shapesOf(parts, home, draft ? "draft" : "active"));
-	const open = async (/** @type {File} */ chosen) => {
-		setDraft(null);
-		try {
-			// A copy, so that what is uploaded is what was shown, even if the file is saved again.
-			const file = new File([await chosen.arrayBuffer()], chosen.name);
-			const parsed = await api("POST", "/missions/parse", file);
-			const shapes = shapesOf(parsed.missions, home, "draft");
-			liveMap.fit(shapes.flatMap((shape) => placesOf(shape, null)));
-			setDraft({ file, parsed });
-			setFault(null);
-		} catch (cause) {
-			setFault(new Error(`Cannot use ${chosen.name}: ${/** @type {Error} */ (cause).message}`));
-		}
-	};
+	// Another file may have been dropped while this one was on its way.
+	const onDone = () => drafts.value[name] === draft && setDraft(name);
 	const { doing, item, items } = stored?.progress ?? {};
 	return h(
 		"div",
@@ -172,13 +216,13 @@ const Mission = memo((/** @type {{name: string, home: LatLon | null}} */ { name,
 				h(Progress, { value: items ? item / items : null, label: "Transfer" }),
 			),
 		draft
-			? h(Upload, { name, ...draft, onDone: () => setDraft(null) })
+			? h(Upload, { key: draft.file.lastModified, name, ...draft, onDone })
 			: h(
 					FileDrop,
-					{ label: "Mission file", onFile: open },
+					{ label: "Mission file", onFile: (file) => preview(name, file) },
 					".mission, mwp JSON, QGC .plan or .waypoints",
 				),
-		h(Problem, { error: fault ?? error }),
+		h(Problem, { error }),
 		stored && !draft && h(Stored, { name, stored }),
 	);
 });

@@ -6,6 +6,7 @@ import { ageOf, LOST_S, server } from "../core/fleet.js";
 import { duration, sentence, time, words } from "../core/format.js";
 import { h } from "../core/react.js";
 import { usePart, useStore } from "../core/store.js";
+import { actorName } from "../job/words.js";
 import { Button, Pill, Progress } from "../ui/kit.js";
 import { confirm, run } from "../ui/notices.js";
 import { Readings } from "./readings.js";
@@ -41,8 +42,9 @@ function Conditions({ view }) {
 function Control({ view: { name, controller, job, stopped } }) {
 	const isMine = controller === useStore(me)?.operator;
 	const path = `/drones/${name}/control`;
+	const holder = controller ? actorName(controller).replace(/^the /, "The ") : "Nobody";
 	const take = async () => {
-		const text = `${controller} has control.${job ? ` The ${job} job ends.` : ""}`;
+		const text = `${holder} has control.${job ? ` The ${job} job ends.` : ""}`;
 		if (controller && !(await confirm({ title: `Take over ${name}?`, text, action: "Take over" })))
 			return;
 		await run(`Take control of ${name}`, () => api("POST", path, { force: controller !== null }));
@@ -53,7 +55,7 @@ function Control({ view: { name, controller, job, stopped } }) {
 		h(
 			"p",
 			null,
-			h("strong", null, isMine ? "You" : (controller ?? "Nobody")),
+			h("strong", null, isMine ? "You" : holder),
 			isMine ? " have control" : " has control",
 		),
 		// The stop has its own button, which releases control too.
@@ -76,6 +78,7 @@ export function Work({ view }) {
 	const job = usePart(jobs, (all) => (view.job ? all[name] : undefined));
 	const plugin = usePart(plugins, (all) => all.find(({ id }) => id === view.job)?.name);
 	if (!job && (!task || task.phase === "ended" || task.phase === "waiting")) return null;
+	const isAutomatic = job && actorName(job.operator) !== job.operator;
 	const isPaused = job ? job.paused : task?.phase === "paused";
 	const title = job ? (plugin ?? job.plugin) : sentence(words(task?.command ?? ""));
 	const text =
@@ -91,7 +94,12 @@ export function Work({ view }) {
 				"p",
 				null,
 				h("strong", null, title),
-				job && h("span", { className: "muted" }, ` for ${job.operator} `),
+				job &&
+					h(
+						"span",
+						{ className: "muted" },
+						isAutomatic ? " started automatically " : ` for ${job.operator} `,
+					),
 				isPaused && h(Pill, { tone: "warn" }, "Paused"),
 			),
 			isPaused &&

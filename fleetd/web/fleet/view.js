@@ -11,7 +11,7 @@ import { toLeaflet } from "../map/shapes.js";
 import { addTraffic } from "../map/traffic.js";
 import { MapView } from "../map/view.js";
 import { Button } from "../ui/kit.js";
-import { FenceEditor } from "./fence.js";
+import { FenceEditor, useHasFenceDraft } from "./fence.js";
 import { VehicleList } from "./list.js";
 import { VehiclePanel } from "./panel.js";
 
@@ -74,6 +74,7 @@ export function FleetView({ path: [, tab = "job"] }) {
 	const name = useStore(selected);
 	const home = usePart(views, () => homeOf(name ?? ""));
 	const editsFence = tab === "fence" && isAdmin();
+	const hasFenceDraft = useHasFenceDraft();
 	const toggleFence = () => go("fleet", name ?? "-", editsFence ? null : "fence");
 	return h(
 		"div",
@@ -87,6 +88,7 @@ export function FleetView({ path: [, tab = "job"] }) {
 				h(Button, {
 					icon: "fence",
 					label: "Edit the fence",
+					className: hasFenceDraft ? "unsaved" : undefined,
 					pressed: editsFence,
 					onClick: toggleFence,
 				}),

@@ -13,7 +13,7 @@ const FLIGHT_COMMANDS = [...JOB_COMMANDS, "takeoff", "goto", "orbit", "patrol"];
 /** @typedef {Pick<ScreenState, "part" | "plugin" | "drone" | "tab" | "job"> & Pick<PluginInfo, "source">} Scope */
 /** @typedef {{method: string, path: string, body?: any}} Call */
 /** @typedef {{question: string, detail: string}} Consent What the operator must agree to first. */
-/** @typedef {Call & {consent?: Consent}} Permit */
+/** @typedef {Call & {consent?: Consent, handsOver?: boolean}} Permit */
 
 /** @type {(scope: Scope, parts: string[], query: URLSearchParams) => boolean} */
 function mayRead({ plugin, drone, job }, [top, name, topic], query) {
@@ -47,6 +47,13 @@ function permitWrite(scope, call, [top, name, ...rest]) {
 		return { ...call, consent: { question: "Raise an incident there?", detail } };
 	}
 	const isOwnVehicle = top === "drones" && name === scope.drone && rest.length === 1;
+	const startsFollow =
+		call.method === "POST" && rest[0] === "job" && call.body?.plugin === "follow";
+	if (scope.source === "bundled" && scope.plugin !== "follow" && isOwnVehicle && startsFollow) {
+		const detail = scope.part === "Live" ? "Its present job ends." : "It sets off at once.";
+		const question = `Follow that ${call.body.args?.label} with ${name}?`;
+		return { ...call, handsOver: true, consent: { question, detail } };
+	}
 	return isOwnVehicle && scope.part !== "Report" ? permitOnVehicle(scope, call, rest[0]) : null;
 }
 

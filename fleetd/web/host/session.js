@@ -3,6 +3,7 @@ import { ApiError } from "../core/api.js";
 import { confirm, isAsking } from "../ui/dialog.js";
 import { run } from "../ui/notices.js";
 import { readFor, writeFor } from "./calls.js";
+import { handOver } from "./handover.js";
 import { permit } from "./policy.js";
 
 const BEAT_MS = 1000;
@@ -175,7 +176,8 @@ export class Session {
 		if (call.consent && !(await this.#consents(call.consent)))
 			throw new ApiError("the operator did not agree", 403);
 		if (call.method === "GET") return (await readFor(call.path, this.#closing.signal)).blob();
-		const answer = writeFor(this.plugin.id, call).then((reply) => reply.blob());
+		const sent = call.handsOver ? handOver(this.state, call) : writeFor(this.plugin.id, call);
+		const answer = sent.then((reply) => reply.blob());
 		this.#lastWrite = { path: call.path, answer };
 		return answer;
 	}

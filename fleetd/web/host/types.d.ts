@@ -70,6 +70,19 @@ interface JobArgument {
 	help?: string | null;
 }
 
+interface RoutePoint extends LatLon {
+	altitude?: number;
+	speed?: number;
+	hold?: number;
+}
+
+/** As patrol keeps one. Without `fixed` it is relative: `points` are metres from any home. */
+interface Route {
+	fixed?: RoutePoint[];
+	datum?: string;
+	points?: number[][];
+}
+
 interface ReportPhoto {
 	n: number;
 	time: string;

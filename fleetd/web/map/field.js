@@ -7,7 +7,7 @@ const MOST_SHAPES = 1000;
 const FIT_ZOOM = 18;
 
 /** @typedef {{shapes: Shape[], drawing: Drawing, layers: Map<string, L.LayerGroup>}} Sheet */
-/** @typedef {{text: string, home: LatLon | null, take: (place: Place) => void, cancel?: () => void,
+/** @typedef {{text: string, home: LatLon | null, take: (place: Place) => void, cancel?: () => void, finish?: () => void,
  *   vehicle?: string}} Prompt */
 
 /** A map that several owners draw on and ask for places. MapView shows it. */
@@ -187,10 +187,16 @@ export class FieldMap {
 	}
 
 	#choosePrompt() {
-		const { onClick, clickHint, home } =
-			[...this.#sheets.values()].findLast(({ drawing }) => drawing.onClick)?.drawing ?? {};
+		const {
+			onClick,
+			onCancel: finish,
+			clickHint,
+			home,
+		} = [...this.#sheets.values()].findLast(({ drawing }) => drawing.onClick)?.drawing ?? {};
 		const text = `${clickHint ?? "Click the map"}`;
-		this.prompt.set(this.#pick ?? (onClick ? { text, home: home ?? null, take: onClick } : null));
+		this.prompt.set(
+			this.#pick ?? (onClick ? { text, home: home ?? null, take: onClick, finish } : null),
+		);
 		this.element.classList.toggle("picking", this.prompt.value !== null);
 	}
 }

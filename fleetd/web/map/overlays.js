@@ -39,14 +39,18 @@ export function FenceOverlay() {
 	return null;
 }
 
+/** @type {(job: Job) => LatLon[]} Points that are fixed to the ground, or metres from home. */
+function placesOf({ drone, args: { points, route } }) {
+	const home = homeOf(drone);
+	if (Array.isArray(points) && points.every((point) => point?.lat !== undefined)) return points;
+	if (!home || !Array.isArray(route) || !route.every(Array.isArray)) return [];
+	return route.map(([north, east]) => placeAt(home, Number(north), Number(east)));
+}
+
 /** @type {(job: Job | undefined) => Shape[]} */
 function routeOf(job) {
-	const home = job && homeOf(job.drone);
-	if (!home || !Array.isArray(job.args.route) || !job.args.route.every(Array.isArray)) return [];
-	const points = job.args.route
-		.map(([north, east]) => placeAt(home, Number(north), Number(east)))
-		.map(({ lat, lon }) => [lat, lon]);
-	return [{ type: "line", kind: "active", geo: true, dashed: true, points }];
+	const points = job?.args ? placesOf(job).map(({ lat, lon }) => [Number(lat), Number(lon)]) : [];
+	return points.length ? [{ type: "line", kind: "active", geo: true, dashed: true, points }] : [];
 }
 
 export function RoutesOverlay() {

@@ -108,7 +108,8 @@ function makeEditable(marker, { shape, places, at, path }, { home, tell, map }) 
 	};
 	const move = (/** @type {LatLon} */ to) => {
 		const { lat, lon, north, east } = describePlace(home, to);
-		tell({ kind: "edit", points: points.with(at, shape.geo ? [lat, lon] : [north, east]) });
+		const moved = [...(shape.geo ? [lat, lon] : [north, east]), ...points[at].slice(2)];
+		tell({ kind: "edit", points: points.with(at, moved) });
 	};
 	marker.on("drag", () => path.setLatLngs(places.map(toLeaflet).with(at, marker.getLatLng())));
 	marker.on("dragend", () => move(fromLeaflet(marker.getLatLng())));

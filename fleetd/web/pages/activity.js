@@ -1,21 +1,51 @@
 /** The activity log: live at the top, and as far back as one asks. */
 import { api, saveFile } from "../core/api.js";
 import { csvFile } from "../core/csv.js";
-import { useEvents } from "../core/events.js";
+import { plugins, useEvents } from "../core/events.js";
 import { views } from "../core/fleet.js";
-import { midnight, sentence, time, words } from "../core/format.js";
-import { h, useEffect, useMemo, useState } from "../core/react.js";
+import { midnight, plainWords, time } from "../core/format.js";
+import { keptStore } from "../core/kept.js";
+import { h, useEffect, useState } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
-import { usePart } from "../core/store.js";
+import { usePart, useStore } from "../core/store.js";
+import { actionName, actorName, actors, argumentsOf, isCallBack } from "../job/words.js";
 import { Button, Empty, Field, Input, Page, Pill, Problem, Select, Table } from "../ui/kit.js";
 import { run } from "../ui/notices.js";
 
 const PAGE = 100;
 const EXPORT_PAGE = 1000;
 const MOST_EXPORTED = 100_000;
+const TYPING_MS = 300;
+const NOTHING_ENTERED = { drone: "", day: "", by: "", action: "", text: "" };
 
-/** @type {(drone: string, day: string) => Record<string, string>} The day is the device's. */
-const filterOf = (drone, day) => ({ drone, from: midnight(day, 0), to: midnight(day, 1) });
+const entered = keptStore("activity", NOTHING_ENTERED);
+
+/** The API's filters for what was entered, in the table's words. The day is the device's.
+ * @type {(fields: typeof NOTHING_ENTERED) => Record<string, string>} */
+function filterOf({ drone, day, by, action, text }) {
+	const who = by.trim().toLowerCase();
+	return {
+		drone,
+		from: midnight(day, 0),
+		to: midnight(day, 1),
+		operator: [...actors()].find(([, name]) => name.toLowerCase() === who)?.[0] ?? who,
+		command: action.trim().toLowerCase().replace(/:\s*/, ".").replace(/\s+/g, "_"),
+		text: text.trim(),
+	};
+}
+
+/** @type {(entry: Entry, filter: Record<string, string>) => boolean} As the API would judge it. */
+function fits(entry, { drone, from, to, operator, command, text }) {
+	const said = `${entry.message} ${JSON.stringify(entry.args ?? {})} ${entry.job_id ?? ""}`;
+	return (
+		(!drone || entry.drone === drone) &&
+		(!operator || entry.operator === operator) &&
+		entry.time >= from &&
+		(!to || entry.time < to) &&
+		entry.command.includes(command) &&
+		said.toLowerCase().includes(text.toLowerCase())
+	);
+}
 
 /** @type {(filter: Record<string, string>, limit: number, after?: Entry) => Promise<Entry[]>} */
 const readPage = (filter, limit, after) =>
@@ -46,22 +76,28 @@ async function exportLog(filter) {
 }
 
 /** @param {Entry} entry */
-const rowOf = ({ seq, time: when, operator, drone, command, ok, message, job_id }) => ({
-	key: Number(seq),
-	cells: [
-		h("time", { className: "muted", dateTime: when, title: when }, time(when)),
-		drone && h("strong", null, drone),
-		h(Pill, { tone: ok ? "plain" : "bad" }, sentence(words(command)), !ok && " ✕"),
-		operator,
-		h(
-			"span",
-			{ className: "free-text" },
-			message,
-			command === "job_end" && " ",
-			command === "job_end" && h("a", { href: hrefOf("reports", job_id) }, "Report"),
-		),
-	],
-});
+function rowOf({ seq, time: when, operator, drone, command, ok, message, args, job_id }) {
+	const failed = !ok && !isCallBack(message);
+	const given = argumentsOf(args).map(([name, value]) => `${name}: ${value}`);
+	return {
+		key: Number(seq),
+		cells: [
+			h("time", { className: "muted", dateTime: when, title: when }, time(when)),
+			drone && h("strong", null, drone),
+			h(Pill, { tone: failed ? "bad" : "plain" }, actionName(command), failed && " ✕"),
+			actorName(operator),
+			h(
+				"div",
+				{ className: "free-text" },
+				plainWords(message ?? ""),
+				command === "job_end" && " ",
+				command === "job_end" && h("a", { href: hrefOf("reports", job_id) }, "Report"),
+				given.length > 0 &&
+					h("p", { className: "muted", title: JSON.stringify(args) }, given.join(" · ")),
+			),
+		],
+	};
+}
 
 /** @param {{filter: Record<string, string>}} props */
 function Entries({ filter }) {
@@ -80,11 +116,9 @@ function Entries({ filter }) {
 	useEffect(() => void read(PAGE), []);
 	useEvents((entry) => {
 		if (entry.command === "hello") return read(room);
-		const { drone, from, to } = filter;
-		const fits =
-			(!drone || entry.drone === drone) && entry.time >= from && (!to || entry.time < to);
-		if (fits && entry.seq && entry.command !== "job_update") add([entry], room);
+		if (entry.seq && entry.command !== "job_update" && fits(entry, filter)) add([entry], room);
 	});
+	const isFiltered = Object.values(filter).some(Boolean);
 	const columns = ["Time", "Vehicle", "Action", "By", "What happened"];
 	return h(
 		"div",
@@ -92,28 +126,64 @@ function Entries({ filter }) {
 		h(Problem, { error }),
 		entries.length > 0
 			? h(Table, { label: "Activity", columns, rows: entries.map(rowOf) })
-			: error === null && h(Empty, { title: "Nothing has happened here" }),
+			: error === null &&
+					h(Empty, {
+						title: isFiltered ? "Nothing fits these filters" : "Nothing has happened yet",
+					}),
 		entries.length >= room &&
 			h(Button, { onClick: () => read(room + PAGE, entries.at(-1)) }, "Show older"),
 	);
 }
 
+/** @type {(value: string) => string} The value, once it has stood still for a moment. */
+function useSettled(value) {
+	const [settled, setSettled] = useState(value);
+	useEffect(() => {
+		const timer = setTimeout(() => setSettled(value), TYPING_MS);
+		return () => clearTimeout(timer);
+	}, [value]);
+	return settled;
+}
+
 export function ActivityPage() {
-	const [drone, setDrone] = useState("");
-	const [day, setDay] = useState("");
+	const fields = useStore(entered);
+	useStore(plugins);
 	const names = usePart(views, (all) => [...all.keys()].join(" "));
-	const filter = useMemo(() => filterOf(drone, day), [drone, day]);
-	const options = [["", "All"], ...(names.match(/\S+/g) ?? [])];
-	const save = () => run("Export", () => exportLog(filter));
+	const filter = useSettled(JSON.stringify(filterOf(fields)));
+	const drones = new Set(`${names} ${fields.drone}`.match(/\S+/g));
+	/** @param {keyof typeof NOTHING_ENTERED} name */
+	const bound = (name) => ({
+		value: fields[name],
+		onChange: (/** @type {string} */ value) => entered.set({ ...fields, [name]: value }),
+	});
+	/** @type {(label: string, name: keyof typeof NOTHING_ENTERED, more: object) => React.ReactNode} */
+	const field = (label, name, more) =>
+		h(Field, { label }, h(Input, { type: "search", maxLength: 64, ...bound(name), ...more }));
+	const suggestions = [...actors().values()].map((value) => h("option", { key: value, value }));
+	const save = () => run("Export", () => exportLog(filterOf(fields)));
 	return h(
 		Page,
 		{ title: "Activity", actions: h(Button, { icon: "download", onClick: save }, "Export CSV") },
 		h(
-			"div",
-			{ className: "row" },
-			h(Field, { label: "Vehicle" }, h(Select, { value: drone, onChange: setDrone, options })),
-			h(Field, { label: "Day" }, h(Input, { type: "date", value: day, onChange: setDay })),
+			"search",
+			{ className: "filters" },
+			h(
+				Field,
+				{ label: "Vehicle" },
+				h(Select, { ...bound("drone"), options: [["", "All"], ...drones] }),
+			),
+			field("Day", "day", { type: "date", max: "9999-01-01" }),
+			field("By", "by", { list: "actors", placeholder: "Anyone" }),
+			field("Action", "action", { placeholder: "Such as hold" }),
+			field("Text", "text", { placeholder: "Any words" }),
+			h("datalist", { id: "actors" }, suggestions),
+			Object.values(fields).some(Boolean) &&
+				h(
+					Button,
+					{ kind: "quiet", icon: "close", onClick: () => entered.set(NOTHING_ENTERED) },
+					"Clear filters",
+				),
 		),
-		h(Entries, { key: `${drone} ${day}`, filter }),
+		h(Entries, { key: filter, filter: JSON.parse(filter) }),
 	);
 }

@@ -1,12 +1,13 @@
 /** One job: how it ended, the flown track, the plugin's own report, and the exports. */
 import { api, download, saveFile, useApi } from "../core/api.js";
 import { useEvents } from "../core/events.js";
-import { duration, metres, number, plural, sentence, time, words } from "../core/format.js";
+import { duration, metres, number, plainWords, sentence, time } from "../core/format.js";
 import { Fragment, h, useEffect, useState } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
 import { readFor, reportPath } from "../host/calls.js";
 import { Screen } from "../host/screen.js";
 import { nameOf, RESULT_TONES, Result, secondsOf, usePlugin } from "../job/result.js";
+import { actionName, actorName, argumentsOf, isCallBack } from "../job/words.js";
 import { FieldMap } from "../map/field.js";
 import { MapView } from "../map/view.js";
 import { Icon } from "../ui/icons.js";
@@ -18,6 +19,7 @@ import { samplesOf } from "./track.js";
 const MOST_SAMPLES = 2000;
 const MOST_ENTRIES = 1000;
 const REREAD_MS = 3000;
+const REPORT_WAIT_MS = 5000;
 
 /** @typedef {{id: string, ended: string | null, seconds: number, distance_m: Maybe, max_height_m: Maybe}} Flight */
 /** @typedef {{flights: Flight[], samples: import("./track.js").Sample[], error?: Error}} Track */
@@ -93,8 +95,14 @@ function useHome(job) {
 /** @param {{job: Job, flights: Flight[]}} props */
 function Exports({ job, flights }) {
 	const saveAll = async () => {
-		const report = await readReport(job, new AbortController().signal);
-		saveFile(new Blob([JSON.stringify({ job, flights, report }, null, 2)]), `${job.id}.json`);
+		/** @type {{report: unknown, report_error?: string}} */
+		const part = await readReport(job, AbortSignal.timeout(REPORT_WAIT_MS)).then(
+			(report) => ({ report }),
+			(error) => ({ report: null, report_error: error.message }),
+		);
+		saveFile(new Blob([JSON.stringify({ job, flights, ...part }, null, 2)]), `${job.id}.json`);
+		const message = `saved without the plugin's report: ${part.report_error}`;
+		return part.report_error && { message, tone: "warn" };
 	};
 	/** @param {string} format */
 	const saveTrack = async (format) => {
@@ -104,7 +112,7 @@ function Exports({ job, flights }) {
 				`${job.drone}-${id}.${format}`,
 			);
 	};
-	/** @type {(name: string, title: string, save: () => Promise<void>) => React.ReactNode} */
+	/** @type {(name: string, title: string, save: () => Promise<unknown>) => React.ReactNode} */
 	const offer = (name, title, save) =>
 		h(
 			Button,
@@ -130,7 +138,7 @@ function Summary({ job, flights }) {
 	const items = [
 		["Started", time(job.started)],
 		["Took", job.ended && duration(secondsOf(job))],
-		["By", job.operator],
+		["By", actorName(job.operator)],
 		["Track", distances.length && metres(distances.reduce((sum, length) => sum + length))],
 		["Highest", heights.length && `${number(Math.max(...heights))} m`],
 	];
@@ -160,9 +168,13 @@ function Activity({ job }) {
 				h(
 					"div",
 					null,
-					h("strong", { className: ok ? "" : "bad-text" }, sentence(words(command))),
-					` by ${operator === "px4" ? job.drone : operator}`,
-					h("p", { className: "muted" }, message),
+					h(
+						"strong",
+						{ className: ok || isCallBack(message) ? "" : "bad-text" },
+						actionName(command),
+					),
+					` by ${actorName(operator)}`,
+					h("p", { className: "muted" }, plainWords(message ?? "")),
 				),
 			),
 		);
@@ -174,12 +186,6 @@ function Activity({ job }) {
 		h(Problem, { error }),
 		h("ol", { className: "report-activity", tabIndex: 0 }, lines),
 	);
-}
-
-/** @type {(value: unknown) => string} */
-function argumentText(value) {
-	if (Array.isArray(value) && value.every(Array.isArray)) return plural(value.length, "point");
-	return typeof value === "string" ? value : JSON.stringify(value);
 }
 
 /** @param {{job: Job}} props */
@@ -201,11 +207,7 @@ function Report({ job }) {
 		[map, hasTrack, hasShapes],
 	);
 	const remark = sentence(job.ended ? job.reason : job.text);
-	/** @type {[string, string][]} */
-	const args = Object.entries(job.args).map(([name, value]) => [
-		sentence(words(name)),
-		argumentText(value),
-	]);
+	const args = argumentsOf(job.args);
 	return h(
 		Fragment,
 		null,
@@ -220,7 +222,15 @@ function Report({ job }) {
 			),
 			h(Exports, { job, flights }),
 		),
-		remark && h(Note, { tone: RESULT_TONES[job.result ?? ""] === "bad" ? "bad" : "plain" }, remark),
+		remark &&
+			h(
+				Note,
+				{
+					tone:
+						RESULT_TONES[job.result ?? ""] === "bad" && !isCallBack(job.reason) ? "bad" : "plain",
+				},
+				remark,
+			),
 		h(Summary, { job, flights }),
 		track?.error &&
 			h(Note, { tone: "warn" }, `The track cannot be read now: ${track.error.message}`),

@@ -2,19 +2,21 @@
 import { useApi } from "../core/api.js";
 import { jobs, plugins, useEvents } from "../core/events.js";
 import { duration, sentence, time } from "../core/format.js";
+import { keptStore } from "../core/kept.js";
 import { h } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
-import { Store, useStore } from "../core/store.js";
+import { useStore } from "../core/store.js";
 import { nameOf, RESULT_TONES, Result, secondsOf } from "../job/result.js";
+import { actorName } from "../job/words.js";
 import { Button, Empty, Field, Input, Page, Problem, Select, Table } from "../ui/kit.js";
 import { run } from "../ui/notices.js";
-import { exportJobs, NO_FILTER, pathOf } from "./query.js";
+import { exportJobs, fits, NO_FILTER, pathOf } from "./query.js";
 
 const PAGE = 25;
 const COLUMNS = ["Job", "Vehicle", "Result", "Started", "Took", "By", "Outcome"];
 
-/** Kept while a report is open. `marks` are the last rows of the pages before this one. */
-const place = new Store({ filter: NO_FILTER, marks: /** @type {number[]} */ ([]) });
+/** Kept while a report is open, and over a reload. `marks` are the last rows of the pages before this one. */
+const place = keptStore("reports", { filter: NO_FILTER, marks: /** @type {number[]} */ ([]) });
 
 /** @typedef {import("./query.js").Filter} Filter */
 
@@ -51,12 +53,20 @@ function Filters({ filter, rows }) {
 		);
 	return h(
 		"search",
-		{ className: "report-filters" },
+		{ className: "filters" },
 		choice("Vehicle", "drone", vehicles, String),
 		choice("Job", "plugin", kinds, nameOf),
 		choice("Result", "result", Object.keys(RESULT_TONES), sentence),
-		h(Field, { label: "From" }, h(Input, { type: "date", max: "9999-01-01", ...bound("from") })),
-		h(Field, { label: "To" }, h(Input, { type: "date", max: "9999-01-01", ...bound("to") })),
+		h(
+			Field,
+			{ label: "Started from" },
+			h(Input, { type: "date", max: "9999-01-01", ...bound("from") }),
+		),
+		h(
+			Field,
+			{ label: "Started to" },
+			h(Input, { type: "date", max: "9999-01-01", ...bound("to") }),
+		),
 		Object.values(filter).some(Boolean) &&
 			h(
 				Button,
@@ -79,14 +89,10 @@ const rowOf = (job) => ({
 		h(Result, { job }),
 		time(job.started),
 		job.ended && duration(secondsOf(job)),
-		job.operator,
+		actorName(job.operator),
 		h("span", { className: "free-text" }, sentence(job.ended ? job.reason : job.text)),
 	],
 });
-
-/** @type {(job: Job, filter: Filter) => boolean} */
-const runsUnder = (job, { drone, plugin, result, to }) =>
-	!result && !to && (drone || job.drone) === job.drone && (plugin || job.plugin) === job.plugin;
 
 export function JobList() {
 	const { filter, marks } = useStore(place);
@@ -97,7 +103,7 @@ export function JobList() {
 	/** @type {Job[]} */
 	const ended = data?.slice(0, PAGE) ?? [];
 	const running = active.filter(
-		(job) => !marks.length && runsUnder(job, filter) && !ended.some(({ id }) => id === job.id),
+		(job) => !marks.length && fits(job, filter) && !ended.some(({ id }) => id === job.id),
 	);
 	const rows = [...running, ...ended];
 	const hasOlder = data?.length > PAGE;

@@ -6,22 +6,36 @@ import { secondsOf } from "../job/result.js";
 
 const EXPORT_PAGE = 500;
 
-/** Days are the device's, as in 2027-01-31, and both are included. */
+/** The days on which a job started. They are the device's, as in 2027-01-31, and both are included. */
 export const NO_FILTER = { drone: "", plugin: "", result: "", from: "", to: "" };
 
 /** @typedef {typeof NO_FILTER} Filter */
 
 /** @type {(filter: Filter, limit: number, before?: number) => string} */
-export function pathOf(filter, limit, before) {
+export function pathOf({ from, to, ...rest }, limit, before) {
 	const all = {
-		...filter,
-		from: midnight(filter.from, 0),
-		to: midnight(filter.to, 1),
+		...rest,
+		started_from: midnight(from, 0),
+		started_to: midnight(to, 1),
 		limit,
 		before,
 	};
 	const given = Object.entries(all).flatMap(([name, value]) => (value ? [[name, `${value}`]] : []));
 	return `/jobs?${new URLSearchParams(given)}`;
+}
+
+/** @type {(job: Job, filter: Filter) => boolean} For a running job, which the API does not filter. */
+export function fits(job, { drone, plugin, result, from, to }) {
+	const started = Date.parse(job.started);
+	// An empty day gives NaN, which rules nothing out.
+	const isOutside =
+		started < Date.parse(midnight(from, 0)) || started >= Date.parse(midnight(to, 1));
+	return (
+		!result &&
+		!isOutside &&
+		(drone || job.drone) === job.drone &&
+		(plugin || job.plugin) === job.plugin
+	);
 }
 
 /** Saves every job that the filter lets through, not only the page in sight. @param {Filter} filter */

@@ -6,6 +6,7 @@ const {
 	fromHome,
 	h,
 	JobForm,
+	offsetOf,
 	Photo,
 	pointsOf,
 	reportParts,
@@ -102,6 +103,14 @@ function Found({ ctx, job, find }) {
 			const { id } = await ctx.api("POST", "/plugins/dispatch/api/incidents", { sighting: find });
 			return { message: `incident ${id} is raised` };
 		});
+	// The find's own metres count from the home of its day, which may have moved since.
+	const home = ctx.d?.home ?? ctx.home;
+	const follow = () =>
+		ctx.run(`follow ${nameOf(find)}`, async () => {
+			const args = { ...offsetOf(home ?? find, find), label: find.label };
+			const started = await ctx.api("POST", `/drones/${ctx.drone}/job`, { plugin: "follow", args });
+			return { message: started.text };
+		});
 	return h(
 		"li",
 		{ className: "pictured" },
@@ -118,7 +127,16 @@ function Found({ ctx, job, find }) {
 			h("p", { className: "muted" }, fromHome(find)),
 			h("p", { className: "muted figures" }, format.latLon(find)),
 			ctx.mayCommand &&
-				h(Button, { label: `Dispatch to ${nameOf(find)}`, onClick: dispatch }, "Dispatch"),
+				h(
+					"div",
+					{ className: "row" },
+					h(Button, { label: `Dispatch to ${nameOf(find)}`, onClick: dispatch }, "Dispatch"),
+					h(
+						Button,
+						{ label: `Follow ${nameOf(find)}`, disabled: !home, onClick: follow },
+						"Follow",
+					),
+				),
 		),
 	);
 }

@@ -4,6 +4,7 @@ import { useState } from "../../core/react.js";
 import { reportPath } from "../calls.js";
 
 const POLL_MS = 2000;
+const MOST_UNDONE = 200;
 
 /** @type {Map<string, Promise<string>>} */
 const objectUrls = new Map();
@@ -58,4 +59,23 @@ export function useDraft(ctx, name, first) {
 		setValue(next);
 	};
 	return [value, change];
+}
+
+/**
+ * Changes that can be taken back. `undo` is null while there is none.
+ * @type {<T>(value: T, onChange: (value: T) => void) => {change: (value: T) => void, undo: (() => void) | null}}
+ */
+export function useUndo(value, onChange) {
+	const [earlier, setEarlier] = useState(/** @type {(typeof value)[]} */ ([]));
+	const undo = () => {
+		setEarlier(earlier.slice(0, -1));
+		onChange(earlier[earlier.length - 1]);
+	};
+	return {
+		change: (next) => {
+			setEarlier([...earlier.slice(1 - MOST_UNDONE), value]);
+			onChange(next);
+		},
+		undo: earlier.length ? undo : null,
+	};
 }

@@ -38,4 +38,9 @@ export function useShapes(shapes, handlers) {
 }
 
 hear("shape", ({ shape, event }) => sheets.get(shape.sheet)?.handlers.onShape?.(shape, event));
+hear("cancel", () => {
+	// The page has dropped the prompt, so the same drawing must be sent again to get it back.
+	sent = "";
+	clickTaker()?.onCancel?.();
+});
 hear("click", ({ place }) => clickTaker()?.onClick?.(place));

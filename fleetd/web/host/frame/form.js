@@ -17,16 +17,25 @@ const isNumber = ({ type }) =>
 /** @param {JobArgument} argument */
 const isSwitch = ({ type }) => type === "boolean" || type === "bool";
 
+/** @param {JobArgument} argument These are typed as JSON. */
+const isStructured = ({ type }) => type === "list" || type === "object";
+
+/** @type {(ctx: Ctx, name: string, argument: JobArgument) => boolean} A rover has no height. */
+const applies = (ctx, name, { required }) =>
+	ctx.d?.kind !== "rover" || Boolean(required) || !/(^|_)(altitude|height)(_|$)/.test(name);
+
 /** @type {(argument: JobArgument) => string | boolean} */
 function defaultOf(argument) {
 	const value = argument.default;
 	if (isSwitch(argument)) return Boolean(value);
+	if (isStructured(argument) && value) return JSON.stringify(value);
 	return Array.isArray(value) ? value.join(" ") : `${value ?? ""}`;
 }
 
 /** @param {JobArgument} argument */
 function limitsOf(argument) {
 	const { type, min, max } = argument;
+	if (isStructured(argument)) return type === "list" ? 'Such as ["a", "b"]' : 'Such as {"a": 1}';
 	if (type === "points") return "North,east north,east … in metres from home";
 	return isNumber(argument) && typeof min === "number" && typeof max === "number"
 		? `${min} to ${max}`
@@ -62,21 +71,44 @@ function ArgumentField({ label, argument, value, explain, onChange }) {
 	);
 }
 
+/** What is no JSON stays text, which the plugin refuses in its own words.
+ * @type {(argument: JobArgument, value: string | boolean) => unknown} */
+function typedValue(argument, value) {
+	if (isNumber(argument)) return Number(value);
+	try {
+		return isStructured(argument) ? JSON.parse(`${value}`) : value;
+	} catch {
+		return value;
+	}
+}
+
 /** An empty field is left out, so that the plugin's default holds. @type {(spec: Spec, entered: Entered) => Record<string, any>} */
 function argsOf(spec, entered) {
 	const pairs = Object.entries(spec).flatMap(([name, argument]) => {
 		const value = entered[name] ?? defaultOf(argument);
-		return value === "" ? [] : [[name, isNumber(argument) ? Number(value) : value]];
+		return value === "" ? [] : [[name, typedValue(argument, value)]];
 	});
 	return Object.fromEntries(pairs);
 }
 
-/** @type {(ctx: Ctx, args: object) => Promise<boolean>} */
-export const startJob = (ctx, args) =>
-	ctx.run(`start on ${ctx.drone}`, async () => {
-		const job = await ctx.api("POST", `/drones/${ctx.drone}/job`, { plugin: ctx.plugin, args });
-		return { message: job.text };
-	});
+/**
+ * A refusal names arguments, and the operator knows their labels. A name that is also a plain word
+ * counts only where it begins the refusal.
+ * @type {(refusal: string, labels: Record<string, string>) => string}
+ */
+const withLabels = (refusal, labels) =>
+	refusal.replace(/\b[a-z]+(_[a-z]+)+\b|^[a-z]+(?= (must|is)\b)/g, (name) =>
+		Object.hasOwn(labels, name) ? `“${labels[name]}”` : name,
+	);
+
+/** @type {(ctx: Ctx, args: object, labels?: Record<string, string>) => Promise<boolean>} */
+export const startJob = (ctx, args, labels = {}) =>
+	ctx.run(`start on ${ctx.drone}`, () =>
+		ctx.api("POST", `/drones/${ctx.drone}/job`, { plugin: ctx.plugin, args }).then(
+			(job) => ({ message: job.text }),
+			(error) => Promise.reject(new Error(withLabels(error.message, labels))),
+		),
+	);
 
 /**
  * @typedef {object} Layout
@@ -88,12 +120,13 @@ export const startJob = (ctx, args) =>
 /**
  * The fields for a job's arguments, and their values.
  * @type {(ctx: Ctx, layout: Layout) => {fields: React.ReactNode, args: Record<string, any>,
- *   enter: (values: object) => void, spec?: Spec, error: (Error & {status: number}) | null}}
+ *   enter: (values: object) => void, labels: Record<string, string>, spec?: Spec,
+ *   error: (Error & {status: number}) | null}}
  */
 export function useArguments(ctx, { fields, more }) {
 	const [entered, setEntered] = useDraft(ctx, "arguments", /** @type {Entered} */ ({}));
 	const { data: spec, error } = useApi(`/plugins/${ctx.plugin}/args`, REREAD_MS);
-	const names = Object.keys(spec ?? {});
+	const names = Object.keys(spec ?? {}).filter((name) => applies(ctx, name, spec[name]));
 	const first = fields ?? Object.fromEntries(names.map((name) => [name, sentence(words(name))]));
 	const shown = Object.keys({ ...first, ...more }).filter((name) => names.includes(name));
 	/** @param {Record<string, string>} labels */
@@ -131,6 +164,7 @@ export function useArguments(ctx, { fields, more }) {
 				...entered,
 				...Object.fromEntries(Object.entries(values).map(([name, value]) => [name, `${value}`])),
 			}),
+		labels: { ...first, ...more },
 		spec,
 		error,
 	};
@@ -147,7 +181,11 @@ export function JobForm({ ctx, form, action, args, lacks, summary, children }) {
 	const remark = ctx.obstacle || lacks || summary;
 	return h(
 		Form,
-		{ className: "stack", onSubmit: () => disabled || startJob(ctx, { ...form.args, ...args }) },
+		{
+			className: "stack",
+			noEnter: true,
+			onSubmit: () => disabled || startJob(ctx, { ...form.args, ...args }, form.labels),
+		},
 		children,
 		!form.spec && h(Problem, { error: form.error }),
 		form.fields,

@@ -1,7 +1,9 @@
 /** Choosing places on the page's map, where they can be clicked or typed. */
 import { metres, number, plural } from "../../core/format.js";
+import { offsetOf } from "../../core/geo.js";
 import { h, useState } from "../../core/react.js";
 import { Button, Section } from "../../ui/kit.js";
+import { useUndo } from "./data.js";
 import { useShapes } from "./drawing.js";
 
 const NO_HOME = "The vehicle has no home yet, so places cannot be chosen.";
@@ -21,6 +23,10 @@ export const lengthOf = (points) =>
 			(sum, [north, east], at) => sum + Math.hypot(north - points[at][0], east - points[at][1]),
 			0,
 		);
+
+/** @type {(origin: LatLon, points: number[][]) => number[][]} From latitudes and longitudes. */
+export const inMetres = (origin, points) =>
+	points.map(([lat, lon]) => Object.values(offsetOf(origin, { lat, lon })));
 
 /** Points as a job's arguments may have them: pairs, or "n,e n,e". @type {(given: unknown) => number[][]} */
 export function pointsOf(given) {
@@ -63,32 +69,32 @@ export function PlacePicker({ ctx, title, prompt, place, onChange, children }) {
 /**
  * A row of points that are added by clicks and moved by dragging.
  * @param {{ctx: Ctx, title: string, points: number[][], onChange: (points: number[][]) => void,
- *   most?: number | null, closed?: boolean, children?: React.ReactNode}} props
+ *   most?: number | null, closed?: boolean, geo?: boolean, onUndo?: (() => void) | null,
+ *   children?: React.ReactNode}} props With `geo`, a point is a latitude and a longitude. Numbers
+ *   after its first two stay with it. An owner who gives `onUndo` keeps the history.
  */
-export function RouteEditor({ ctx, title, points, onChange, most, closed, children }) {
+export function RouteEditor({ ctx, title, points, onChange, most, closed, geo, onUndo, children }) {
 	const [wantsMore, setWantsMore] = useState(false);
-	const [history, setHistory] = useState(/** @type {number[][][]} */ ([]));
+	const own = useUndo(points, onChange);
+	const { change, undo } = onUndo === undefined ? own : { change: onChange, undo: onUndo };
 	const mayAdd = Boolean(ctx.home) && ctx.mayCommand && points.length < (most ?? Infinity);
 	const adding = wantsMore && mayAdd;
-	const change = (/** @type {number[][]} */ next) => {
-		setHistory([...history, points]);
-		onChange(next);
-	};
-	const undo = () => {
-		setHistory(history.slice(0, -1));
-		onChange(history[history.length - 1]);
-	};
+	/** @param {Place} place */
+	const add = ({ lat, lon, north, east }) => change([...points, geo ? [lat, lon] : [north, east]]);
 	useShapes(
 		points.length
-			? [{ type: "route", kind: "draft", points, closed, editable: ctx.mayCommand }]
+			? [{ type: "route", kind: "draft", points, closed, geo, editable: ctx.mayCommand }]
 			: [],
 		{
 			onShape: (_, event) => event.kind === "edit" && change(event.points),
-			onClick: adding ? ({ north, east }) => change([...points, [north, east]]) : undefined,
+			onClick: adding ? add : undefined,
+			onCancel: () => setWantsMore(false),
 			clickHint: `Click to add point ${points.length + 1}`,
 		},
 	);
-	const length = lengthOf(closed && points.length ? [...points, points[0]] : points);
+	const flat =
+		geo && points.length ? inMetres({ lat: points[0][0], lon: points[0][1] }, points) : points;
+	const length = lengthOf(closed && flat.length ? [...flat, flat[0]] : flat);
 	const size = [
 		plural(points.length, "point"),
 		length && metres(length),
@@ -111,7 +117,7 @@ export function RouteEditor({ ctx, title, points, onChange, most, closed, childr
 				},
 				adding ? "Done" : "Add points",
 			),
-			h(Button, { disabled: !history.length, onClick: undo }, "Undo"),
+			h(Button, { disabled: !undo, onClick: () => undo?.() }, "Undo"),
 			h(
 				Button,
 				{ disabled: !points.length || !ctx.mayCommand, onClick: () => change([]) },

@@ -1,0 +1,167 @@
+/** The editor of a route that is fixed to the ground, whose points each have their own height. */
+import { latLon } from "../../core/format.js";
+import { describePlace, placeAt } from "../../core/geo.js";
+import { h, useState } from "../../core/react.js";
+import { Button, Field, Note, Select, Table } from "../../ui/kit.js";
+import { RouteEditor } from "./places.js";
+
+const ROWS_AT_ONCE = 50;
+const DATUMS = [
+	["home", "Above home"],
+	["sea", "Above sea level"],
+];
+
+/** @typedef {"altitude" | "speed" | "hold"} Setting */
+/** @type {[Setting, string, string][]} With their names and units. */
+const SETTINGS = [
+	["altitude", "Height", "m"],
+	["speed", "Speed", "m/s"],
+	["hold", "Wait", "s"],
+];
+
+/** @type {(points: LatLon[]) => number[][]} */
+export const pairsOf = (points) => points.map(({ lat, lon }) => [lat, lon]);
+
+/**
+ * Tells only of numbers within its limits. Another stays in the field, where it stops the form.
+ * @param {{label: string, value?: number, fallback?: number, required: boolean, disabled: boolean,
+ *   limits?: JobArgument, onChange: (value?: number) => void}} props
+ */
+function NumberCell({ label, value, fallback, limits, onChange, ...rest }) {
+	const [typed, setTyped] = useState({ text: "", over: /** @type {unknown} */ (null) });
+	return h("input", {
+		type: "number",
+		step: "any",
+		min: limits?.min ?? undefined,
+		max: limits?.max ?? undefined,
+		"aria-label": label,
+		placeholder: `${fallback ?? ""}`,
+		value: typed.over === value ? typed.text : (value ?? ""),
+		...rest,
+		onChange: ({ target }) => {
+			const entered = target.value === "" ? undefined : target.valueAsNumber;
+			setTyped({ text: target.value, over: target.validity.valid ? entered : value });
+			if (target.validity.valid) onChange(entered);
+		},
+	});
+}
+
+/** @typedef {{ctx: Ctx, route: Route, onChange: (route: Route) => void,
+ *   form: {args: Record<string, any>, spec?: Record<string, JobArgument>}}} Props */
+
+/** @param {Props} props */
+function EachPoint({ ctx, route: { fixed = [], datum = "home" }, onChange, form }) {
+	const [most, setMost] = useState(ROWS_AT_ONCE);
+	const flies = ctx.d?.kind !== "rover";
+	const settings = SETTINGS.filter(([name]) => flies || name !== "altitude");
+	const ground = ctx.d?.home?.alt_msl ?? null;
+	/** Each point stays at its height in the air. @param {string} next */
+	const changeDatum = (next) => {
+		if (ground === null) return;
+		const shifted = fixed.map((point) => {
+			const height = (point.altitude ?? form.args.altitude) + (next === "sea" ? ground : -ground);
+			return { ...point, altitude: Math.round(height * 10) / 10 };
+		});
+		onChange({ fixed: shifted, datum: next });
+	};
+	const rows = fixed.slice(0, most).map((point, at) => ({
+		key: at,
+		cells: [
+			h("strong", { title: latLon(point) }, at + 1),
+			...settings.map(([name, text]) => {
+				const isAboveSea = name === "altitude" && datum === "sea";
+				return h(NumberCell, {
+					label: `${text} at point ${at + 1}`,
+					value: point[name],
+					fallback: isAboveSea ? undefined : form.args[name],
+					limits: isAboveSea ? undefined : form.spec?.[name],
+					required: isAboveSea,
+					disabled: !ctx.mayCommand,
+					onChange: (value) =>
+						onChange({ datum, fixed: fixed.with(at, { ...point, [name]: value }) }),
+				});
+			}),
+		],
+	}));
+	const columns = ["Point", ...settings.map(([, text, unit]) => `${text} (${unit})`)];
+	const mayShift = ground !== null && ctx.mayCommand && (datum === "sea" || form.args.altitude);
+	/** A field that is refused must be in sight. @param {React.FormEvent<HTMLDetailsElement>} event */
+	const onInvalidCapture = (event) => Object.assign(event.currentTarget, { open: true });
+	const options = DATUMS.filter(([name]) => mayShift || name === datum);
+	return h(
+		"details",
+		{ className: "each-point", onInvalidCapture },
+		h(
+			"summary",
+			null,
+			flies ? "Height, speed and wait at each point" : "Speed and wait at each point",
+		),
+		h(
+			"div",
+			{ className: "stack tight" },
+			h(Table, { label: "Each point", dense: true, columns, rows }),
+			fixed.length > most &&
+				h(Button, { onClick: () => setMost(most + ROWS_AT_ONCE) }, "More points"),
+			flies &&
+				h(
+					Field,
+					{ label: "Heights are" },
+					h(Select, { value: datum, options, onChange: changeDatum }),
+				),
+		),
+	);
+}
+
+/** @param {Pick<Props, "ctx" | "onChange"> & {pairs: number[][]}} props */
+function Relative({ ctx: { home, drone, mayCommand }, pairs, onChange }) {
+	const fix = (/** @type {LatLon} */ origin) => {
+		const places = pairs.map(([north, east]) =>
+			describePlace(origin, placeAt(origin, north, east)),
+		);
+		onChange({ fixed: places.map(({ lat, lon }) => ({ lat, lon })) });
+	};
+	return h(
+		Note,
+		null,
+		h(
+			"p",
+			null,
+			`This route is relative: it counts from the home of whichever vehicle takes it, and is shown for ${drone}.`,
+		),
+		home && mayCommand && h(Button, { onClick: () => fix(home) }, "Fix it to the ground here"),
+	);
+}
+
+/**
+ * A route with only `points` is relative, and stays so until the operator fixes it or clears it.
+ * @param {Props & {title: string, closed?: boolean, onUndo: (() => void) | null}} props
+ */
+export function GroundRouteEditor({ form, route, onChange, ...editor }) {
+	const { ctx } = editor;
+	const { fixed = [], points: pairs = [], datum } = route;
+	if (!route.fixed && pairs.length)
+		return h(
+			RouteEditor,
+			{
+				...editor,
+				points: pairs,
+				most: form.spec?.route?.max,
+				onChange: (points) => onChange({ points }),
+			},
+			h(Relative, { ctx, pairs, onChange }),
+		);
+	// Above sea there is no default height, so a new point takes that of the last.
+	const fresh = datum === "sea" ? { altitude: fixed.at(-1)?.altitude } : {};
+	/** @param {number[][]} moved Each with its former index, unless it is new. */
+	const place = (moved) =>
+		onChange({
+			fixed: moved.map(([lat, lon, at]) => ({ ...(fixed[at] ?? fresh), lat, lon })),
+			datum: moved.length ? datum : undefined,
+		});
+	const points = fixed.map(({ lat, lon }, at) => [lat, lon, at]);
+	return h(
+		RouteEditor,
+		{ ...editor, geo: true, points, most: form.spec?.points?.max, onChange: place },
+		fixed.length > 0 && h(EachPoint, { ctx, route, onChange, form }),
+	);
+}
