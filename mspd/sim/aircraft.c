@@ -15,7 +15,9 @@ enum {
 	FAILSAFE_STICK_US = 50,
 	YAW_HIGH_US = 1900,
 	MOTION_STEP_MS = 50,
+	ESTIMATE_MARK = 99, /* in the satellites and the HDOP of a position from dead reckoning */
 };
+#define ESTIMATE_DRIFT_M_S 2.0
 
 bool sim_aircraft_is_armed(const struct sim_aircraft *aircraft)
 {
@@ -73,23 +75,36 @@ static void read_gps(struct sim_aircraft *aircraft)
 	struct geo_point point = sim_aircraft_point(aircraft, body->position);
 	double speed = sim_body_speed(body);
 	double course = speed < 0.1 ? 0 : sim_bearing((struct geo_offset){ 0 }, body->velocity);
+	const int64_t *values = firmware->settings.values;
+	bool has_fix = aircraft->gps_on && aircraft->satellites >= values[SIM_MIN_SATELLITES];
+	bool estimates = !has_fix && values[SIM_FIX_ESTIMATION] &&
+			 aircraft->config.airframe == SIM_PLANE &&
+			 (firmware->flags & MSP_WAS_EVER_ARMED);
 
-	if (!aircraft->gps_on) {
+	if (estimates)
+		point = geo_point_towards(
+			point, 90,
+			ESTIMATE_DRIFT_M_S * (double)(aircraft->now_ms - firmware->real_fix_ms) /
+				1000);
+	if (!aircraft->gps_on && !estimates) {
 		firmware->gps.fix = MSP_FIX_NONE;
 		firmware->gps.satellites = 0;
 		firmware->gps.hdop_e2 = 9999;
 		return;
 	}
-	firmware->fix_ms = aircraft->now_ms;
+	if (has_fix)
+		firmware->real_fix_ms = aircraft->now_ms;
+	if (has_fix || estimates)
+		firmware->fix_ms = aircraft->now_ms;
 	firmware->gps = (struct msp_gps){
 		.fix = MSP_FIX_3D,
-		.satellites = 14,
+		.satellites = estimates ? ESTIMATE_MARK : aircraft->satellites,
 		.lat_e7 = lround(point.lat * 1e7),
 		.lon_e7 = lround(point.lon * 1e7),
 		.altitude_m = lround(floor(aircraft->config.home_altitude + body->height)),
 		.speed_cms = lround(speed * 100),
 		.course_ddeg = lround(course * 10) % 3600,
-		.hdop_e2 = 100,
+		.hdop_e2 = estimates ? ESTIMATE_MARK : 100,
 	};
 	if (!(firmware->flags & MSP_WAS_EVER_ARMED)) {
 		firmware->nav.home = body->position;
@@ -104,7 +119,8 @@ void sim_aircraft_init(struct sim_aircraft *aircraft, const struct sim_config *c
 					   .boxes = sim_settings_boxes(config),
 					   .body = sim_body_of(config->airframe),
 					   .radio_on = true,
-					   .gps_on = true };
+					   .gps_on = true,
+					   .satellites = 14 };
 	for (int i = 0; i < SIM_CHANNELS; i++)
 		aircraft->transmitter[i] = i < SIM_STICKS && i != SIM_THROTTLE ? 1500 : 1000;
 	sim_settings_init(&aircraft->saved_settings, config);

@@ -52,7 +52,8 @@ struct sim_approaches {
 
 /* All that a reboot loses. */
 struct sim_firmware {
-	int64_t boot_ms, flight_ms, arm_switch_ms, rest_ms, radio_up_ms, radio_down_ms, fix_ms;
+	int64_t boot_ms, flight_ms, arm_switch_ms, rest_ms, radio_up_ms, radio_down_ms;
+	int64_t fix_ms, real_fix_ms; /* the first may be an estimate */
 	struct sim_settings settings;
 	struct sim_rc rc;
 	struct sim_mission mission;
@@ -82,6 +83,8 @@ struct sim_aircraft {
 	/* The world, which the pilot changes. */
 	uint16_t transmitter[SIM_CHANNELS];
 	bool radio_on, gps_on;
+	int satellites;
+	uint8_t mixer_profile;
 
 	/* The last upload: items 1 to items_read have been read back. */
 	bool upload_is_new;

@@ -16,6 +16,7 @@ struct sim_verb {
 };
 
 static const char *const off_on[] = { "off", "on", NULL };
+static const char *const airframe_words[] = { "copter", "plane", NULL };
 static const char *const mode_words[] = { "angle", "hold", "rth", NULL };
 
 static int64_t stage_age_ms(const struct sim_pilot *pilot)
@@ -134,6 +135,25 @@ static bool gps(struct sim_pilot *pilot, const struct sim_line *line)
 	return true;
 }
 
+static bool satellites(struct sim_pilot *pilot, const struct sim_line *line)
+{
+	pilot->aircraft->satellites = (int)line->first;
+	return true;
+}
+
+/* As a VTOL's mixer profile switch. iNAV puts the change off while it navigates. */
+static bool profile(struct sim_pilot *pilot, const struct sim_line *line)
+{
+	struct sim_aircraft *aircraft = pilot->aircraft;
+	enum sim_airframe airframe = line->first > 0 ? SIM_PLANE : SIM_COPTER;
+
+	if (aircraft->firmware.nav.phase != SIM_IDLE)
+		return await(pilot, false, 5, "iNAV keeps its mixer profile while it navigates");
+	aircraft->mixer_profile ^= airframe != aircraft->config.airframe;
+	aircraft->config.airframe = aircraft->body.airframe = airframe;
+	return true;
+}
+
 static bool battery(struct sim_pilot *pilot, const struct sim_line *line)
 {
 	pilot->aircraft->body.volts = line->first;
@@ -198,6 +218,8 @@ static const struct sim_verb verbs[] = {
 	{ "ch", " 1-16 MICROSECONDS", channel, .takes = TAKES_CHANNEL },
 	{ "radio", " on|off", radio, TAKES_WORD, .words = off_on },
 	{ "gps", " on|off", gps, TAKES_WORD, .words = off_on },
+	{ "satellites", " COUNT", satellites, TAKES_NUMBER, .max = 40 },
+	{ "profile", " copter|plane", profile, TAKES_WORD, .words = airframe_words },
 	{ "battery", " VOLTS", battery, TAKES_NUMBER, .max = 25.5 },
 	{ "wait", " SECONDS", wait_seconds, TAKES_NUMBER, .max = 86400 },
 	{ "set", " NAME VALUE", set, .takes = TAKES_SETTING },

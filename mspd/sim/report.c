@@ -25,6 +25,7 @@ static void report_status(const struct sim_aircraft *aircraft, struct writer *ou
 			   MSP_SENSOR_TEMPERATURE,
 		.arming_flags = aircraft->firmware.flags,
 		.boxes = active_boxes(aircraft),
+		.mixer_profile = aircraft->mixer_profile,
 	};
 
 	msp_status_encode(&status, out);

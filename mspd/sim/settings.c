@@ -31,6 +31,9 @@ static const struct definition {
 				    WORDS("NEVER", "ALWAYS", "FS_ONLY") },
 	[SIM_MIN_RTH_DISTANCE] = { "nav_min_rth_distance", 2, 0, 5000, 500, 500, NULL },
 	[SIM_DISARM_ON_LANDING] = { "nav_disarm_on_landing", 1, 0, 1, 1, 1, WORDS("OFF", "ON") },
+	[SIM_MIN_SATELLITES] = { "gps_min_sats", 1, 5, 10, 6, 6, NULL },
+	[SIM_FIX_ESTIMATION] = { "inav_allow_gps_fix_estimation", 1, 0, 1, 0, 0,
+				 WORDS("OFF", "ON") },
 };
 
 #define RANGE(box, channel, start_us, end_us)                                                    \

@@ -235,6 +235,7 @@ bool rover_search(struct rover *rover, const struct leg *leg, int64_t task, uint
 		return false;
 	command.task = task;
 	command.target = leg->point;
+	command.radius = leg->radius;
 	rover->search = leg;
 	link_command(rover->link, &(struct link_request){ &command, sequence, ticket }, now_ms);
 	rover->search = NULL;

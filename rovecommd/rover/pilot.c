@@ -24,7 +24,6 @@ enum {
 };
 
 #define NEAR_M (2 * PILOT_REACH_M)
-#define DETOUR_M 25.0
 #define SIGHT_M 15.0 /* how far outside its search a find may lie */
 
 static void enter(struct pilot *pilot, enum pilot_phase phase)
@@ -225,7 +224,7 @@ static enum pilot_event drive(struct pilot *pilot, int64_t now_ms)
 	bool verifying = !searches && sense->state == sense->verifying_state;
 
 	pilot->nearest = fmin(pilot->nearest, distance);
-	if (!near && (signalled || verifying || distance > pilot->nearest + DETOUR_M))
+	if (!near && (signalled || verifying || distance > pilot->nearest + PILOT_DETOUR_M))
 		return start_over(pilot);
 	if (signalled) {
 		pilot_stop(pilot);

@@ -6,6 +6,7 @@
 #include "rovecommd/rover/sense.h"
 
 #define PILOT_REACH_M 3.0
+#define PILOT_DETOUR_M 25.0 /* by which Autonomy may leave the straight way, around an obstacle */
 
 struct leg {
 	enum part part; /* a position, marker or object leg */

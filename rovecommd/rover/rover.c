@@ -31,6 +31,13 @@ void rover_set_home(struct rover *rover, struct geo_point home, int64_t now_ms)
 	rover->link->telemetry.home.at_ms = now_ms;
 }
 
+/* The position is lost together with everything else, so the radio is at fault and not the fix. */
+static bool is_out_of_contact(const struct sense *sense, int64_t now_ms)
+{
+	return !sense_is_located(sense, now_ms) &&
+	       sense->heard_ms - sense->telemetry->position.at_ms < POSITION_LOST_MS / 2;
+}
+
 static const char *failsafe_cause(const struct rover *rover, int64_t now_ms)
 {
 	const struct sense *sense = &rover->sense;
@@ -62,6 +69,8 @@ static void guard(struct rover *rover, int64_t now_ms)
 
 	if (rover->goal == GOAL_FIND && !link_allows_search(link, leg->point, leg->radius, &why))
 		link_task_end(link, OUTCOME_FAILED, "%s", why.text);
+	if (pilot_is_leading(&rover->pilot) && is_out_of_contact(sense, now_ms))
+		link_interrupt(link, now_ms);
 	if (*cause && rover->pilot.phase != PILOT_STOPPING) {
 		TEXT_SET(link->status.failsafe, "%s", cause);
 		rover_stop(rover);

@@ -70,7 +70,7 @@ static void introduce(struct link *link)
 {
 	struct vehicle_status *status = &link->status;
 
-	link->handling = (struct link_handling){ .reach = PILOT_REACH_M };
+	link->handling = (struct link_handling){ .reach = PILOT_REACH_M, .detour = PILOT_DETOUR_M };
 	status->kind = KIND_ROVER;
 	status->hovers = true;
 	TEXT_SET(status->model, "RoveComm %d", ROVE_VERSION);

@@ -1,6 +1,7 @@
 /* Whatever dies, the rover ends up standing and the job says so. */
 #include "test/system/rovecommd/patrol.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 static struct stack stack;
@@ -59,6 +60,25 @@ START_TEST(a_lost_fix_ends_the_job_as_a_failsafe)
 }
 END_TEST
 
+static const char *const arbiters[] = { "jobd", "brokerd" };
+
+/* With two seconds to spare for a loaded machine. */
+START_TEST(a_hung_arbiter_stops_it_within_five_seconds)
+{
+	start_driving();
+
+	struct process *hung = strcmp(arbiters[_i], "jobd") == 0 ? stack.jobd : stack.brokerd;
+	int64_t since_ms = clock_now_ms();
+
+	kill(hung->pid, SIGSTOP);
+	WAIT_UNTIL(process_printed(sim, "Autonomy is Idle"), 30);
+	ck_assert_int_lt(clock_now_ms() - since_ms, 5000 + 2000);
+	kill(hung->pid, SIGCONT);
+	patrol_expect(&stack, job, "failed");
+	process_stop_all();
+}
+END_TEST
+
 START_TEST(a_kill_outlasts_the_link)
 {
 	start_driving();
@@ -80,4 +100,6 @@ END_TEST
 
 TEST_MAIN(240, ONCE(a_link_that_is_stopped_stops_the_rover_first),
 	  ONCE(a_killed_link_comes_back_stops_it_and_knows_its_home),
-	  ONCE(a_lost_fix_ends_the_job_as_a_failsafe), ONCE(a_kill_outlasts_the_link))
+	  ONCE(a_lost_fix_ends_the_job_as_a_failsafe),
+	  EACH(a_hung_arbiter_stops_it_within_five_seconds, arbiters),
+	  ONCE(a_kill_outlasts_the_link))
