@@ -185,18 +185,16 @@ advance() {
 
 # Sets `event`, or fails at the next deadline.
 await_event() {
-	local due wait_ms=$TICK_MS seconds piece LC_ALL=C
+	local due wait_ms=$TICK_MS seconds first='' LC_ALL=C
 
 	for due in "${deadline[@]}"; do
 		((due - now < wait_ms)) && wait_ms=$((due - now < 10 ? 10 : due - now))
 	done
 	printf -v seconds '0.%03d' "$wait_ms"
-	IFS= read -r -t "$seconds" -u "$events" piece || {
-		# The time can run out in the middle of a line, whose rest is then already there.
-		[[ $piece ]] && IFS= read -r -u "$events" event && event=$piece$event
-		return
-	}
-	event=$piece
+	# A read can time out after it has taken a whole line, and the newline is then lost without a
+	# trace. So only the first byte is awaited: the rest was written with it.
+	IFS= read -r -N 1 -t "$seconds" -u "$events" first
+	[[ $first ]] && IFS= read -r -u "$events" event && event=$first$event
 }
 
 # Learns each process's id, and kills all that is left if its input ends without a goodbye.

@@ -236,7 +236,7 @@ END_TEST
 
 START_TEST(a_stalled_screen_stalls_nothing)
 {
-	const char *file = config("", "sh -c 'seq -f %0100g 2200; echo done; exec sleep 600'");
+	const char *file = config("", "sh -c 'seq -f %01500g 150; echo done; exec sleep 600'");
 	struct process *pipeline = process_spawn(
 		dir,
 		ARGS("sh", "-c", "exec 3<&0; muster up \"$0\" 2>&1 | read -r line 4<&0 <&3", file));
@@ -245,6 +245,19 @@ START_TEST(a_stalled_screen_stalls_nothing)
 	ck_assert_int_eq(muster("down").status, 0);
 	process_say(pipeline, "");
 	ck_assert_int_eq(process_wait(pipeline), 0);
+}
+END_TEST
+
+/* On a busy machine, bash's read can take all that it was asked for and still report a timeout. */
+START_TEST(a_read_that_times_out_late_joins_no_events)
+{
+	static const char script[] = "source etc/supervisor/supervise.sh\n"
+				     "read() { builtin read \"$@\" && [[ $* != *-t* ]]; }\n"
+				     "exec {events}< <(printf 'one\\ntwo\\n')\n"
+				     "while await_event; do echo \"[$event]\"; done";
+
+	ck_assert_str_eq(process_run(test_folder(), ARGS("bash", "-c", script)).output,
+			 "[one]\n[two]\n");
 }
 END_TEST
 
@@ -272,4 +285,5 @@ TEST_MAIN(60, ONCE(a_closed_folder_is_not_taken_for_a_stopped_stack),
 	  ONCE(killing_the_event_loop_leaves_nothing), ONCE(a_killed_keeper_is_replaced),
 	  ONCE(restarts_with_backoff), ONCE(a_failed_start_is_undone),
 	  ONCE(a_start_can_be_interrupted), ONCE(a_second_supervisor_is_refused),
-	  ONCE(the_log_is_bounded_and_plain), ONCE(a_stalled_screen_stalls_nothing))
+	  ONCE(the_log_is_bounded_and_plain), ONCE(a_stalled_screen_stalls_nothing),
+	  ONCE(a_read_that_times_out_late_joins_no_events))
