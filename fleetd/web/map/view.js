@@ -52,13 +52,14 @@ function PromptBar({ field }) {
 	const text = usePart(field.prompt, (prompt) => prompt?.text);
 	const home = usePart(field.prompt, (prompt) => prompt?.home ?? null);
 	const cancel = usePart(field.prompt, (prompt) => prompt?.cancel);
+	const finish = usePart(field.prompt, (prompt) => prompt?.finish);
 	const [typing, setTyping] = useState(false);
 	useEffect(() => {
-		const onKey = (/** @type {KeyboardEvent} */ { key }) => key === "Escape" && cancel?.();
+		const onKey = (/** @type {KeyboardEvent} */ { key }) => key === "Escape" && (cancel ?? finish)?.();
 		addEventListener("keydown", onKey);
 		if (cancel) field.element.scrollIntoView({ block: "nearest" });
 		return () => removeEventListener("keydown", onKey);
-	}, [field, cancel]);
+	}, [field, cancel, finish]);
 	const onPlace = (/** @type {LatLon} */ place) => {
 		const at = toLeaflet(place);
 		if (!text || !field.leaflet.getBounds().contains(at)) field.leaflet.panTo(at);
@@ -78,6 +79,7 @@ function PromptBar({ field }) {
 			text && h("strong", { role: "status" }, text),
 			h(Button, { icon: "pin", label: "Type coordinates", pressed: typing, onClick: toggle }),
 			cancel && h(Button, { onClick: cancel }, "Cancel"),
+			finish && h(Button, { kind: "primary", onClick: finish }, "Done"),
 		),
 		typing && h(TypedPlace, { home, action: text ? "Add" : "Show", onPlace }),
 	);
