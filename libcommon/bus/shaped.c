@@ -7,7 +7,7 @@
 
 enum { COMPLAINT_PERIOD_MS = 10000 };
 
-bool bus_retain_shaped(struct bus *bus, const char *topic, const struct field *shape,
+bool bus_retain_shaped(struct bus *bus, const char *topic, const struct shape_field *shape,
 		       const void *value, int64_t stamp_ms)
 {
 	char *text = shape_to_text(shape, value, stamp_ms);
@@ -18,7 +18,7 @@ bool bus_retain_shaped(struct bus *bus, const char *topic, const struct field *s
 }
 
 struct bus_pending *bus_request_shaped(struct bus *bus, const struct bus_request *request,
-				       const struct field *shape, const void *value)
+				       const struct shape_field *shape, const void *value)
 {
 	char *text = shape_to_text(shape, value, 0);
 	struct bus_pending *pending = bus_request(bus, request, text, strlen(text));
@@ -27,7 +27,7 @@ struct bus_pending *bus_request_shaped(struct bus *bus, const struct bus_request
 	return pending;
 }
 
-void bus_answer_shaped(struct bus_call *call, const struct field *shape, const void *value)
+void bus_answer_shaped(struct bus_call *call, const struct shape_field *shape, const void *value)
 {
 	char *text = shape_to_text(shape, value, 0);
 
@@ -47,7 +47,7 @@ static void complain(const char *what, const struct error *error)
 }
 
 bool bus_read_json(const char *what, const json_t *json, int64_t stamp_ms,
-		   const struct field *shape, void *out)
+		   const struct shape_field *shape, void *out)
 {
 	struct error error;
 	bool ok = shape_read(shape, json, stamp_ms, out, &error);
@@ -58,7 +58,7 @@ bool bus_read_json(const char *what, const json_t *json, int64_t stamp_ms,
 }
 
 bool bus_read_bytes(const char *what, const void *bytes, size_t length, int64_t stamp_ms,
-		    const struct field *shape, void *out)
+		    const struct shape_field *shape, void *out)
 {
 	struct error error;
 	json_t *json = length ? json_parse(bytes, length, &error) : NULL;
@@ -70,7 +70,7 @@ bool bus_read_bytes(const char *what, const void *bytes, size_t length, int64_t 
 	return ok;
 }
 
-bool bus_read(const struct bus_message *message, const struct field *shape, void *out)
+bool bus_read(const struct bus_message *message, const struct shape_field *shape, void *out)
 {
 	return bus_read_bytes(message->topic, message->payload,
 			      message->cleared ? 0 : message->length, message->stamp_ms, shape,

@@ -1,5 +1,6 @@
 #include "libcommon/vehicle/status.h"
 
+#include "libcommon/bus/shaped.h"
 #include "libcommon/vehicle/telemetry.h"
 
 #include <string.h>
@@ -14,8 +15,6 @@ const char *const task_phase_names[] = {
 const char *const task_outcome_names[] = {
 	"none", "done", "pilot", "failsafe", "cancelled", "failed", NULL,
 };
-
-#define COPY_TEXT(array, json, key) TEXT_SET(array, "%s", json_get_text(json, key))
 
 bool vehicle_is_online(const struct vehicle_status *status, int64_t now_ms)
 {
@@ -32,154 +31,113 @@ json_t *truth_to_json(enum truth truth)
 	return truth == TRUTH_UNKNOWN ? json_null() : json_boolean(truth == TRUTH_YES);
 }
 
-static enum truth get_truth(const json_t *json, const char *key)
+static void write_truth(struct json_writer *out, const char *key, const void *value)
 {
-	const json_t *value = json_object_get(json, key);
-
-	return json_is_boolean(value) ? truth_of(json_is_true(value)) : TRUTH_UNKNOWN;
+	json_write_value(out, key, truth_to_json(*(const enum truth *)value));
 }
 
-/* A word from a newer link reads as the first name, which claims nothing. */
-static int get_choice(const json_t *json, const char *key, const char *const *names)
+static bool read_truth(const json_t *json, void *value)
 {
-	int index = text_index(names, json_get_text(json, key));
-
-	return index < 0 ? 0 : index;
+	*(enum truth *)value = json_is_boolean(json) ? truth_of(json_is_true(json)) : TRUTH_UNKNOWN;
+	return json_is_boolean(json) || json_is_null(json);
 }
+
+/* For each command, true if it can be carried out, or else the reason. */
+static void write_refusals(struct json_writer *out, const char *key, const void *value)
+{
+	const char(*refusals)[REASON_SIZE] = value;
+
+	json_begin_object(out, key);
+	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++) {
+		if (*refusals[kind])
+			json_write_text(out, command_names[kind], refusals[kind]);
+		else
+			json_write_bool(out, command_names[kind], true);
+	}
+	json_end_object(out);
+}
+
+static bool read_refusals(const json_t *json, void *value)
+{
+	char(*refusals)[REASON_SIZE] = value;
+	bool whole = json_object_size(json) == COMMAND_PUBLIC_KINDS;
+
+	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++) {
+		const json_t *member = json_object_get(json, command_names[kind]);
+
+		whole &= json_is_true(member) || json_string_length(member);
+		if (json_is_true(member))
+			*refusals[kind] = '\0';
+		else
+			TEXT_SET(refusals[kind], "%s",
+				 json_string_value(member) ?: "its link has not said that it can");
+	}
+	return whole;
+}
+
+static const struct shape_codec truth_codec = { write_truth, read_truth };
+static const struct shape_codec refusals_codec = { write_refusals, read_refusals };
+
+#define SHAPE_OF struct task
+const struct shape_field task_shape[] = {
+	CHOICE("phase", phase, task_phase_names),
+	FIELD(id),
+	FIELD(job),
+	CHOICE("command", kind, command_names),
+	FIELD(mode, OPTIONAL),
+	CHOICE("outcome", outcome, task_outcome_names),
+	FIELD(item),
+	FIELD(items),
+	FIELD(interrupted),
+	FIELD(text),
+	{ 0 },
+};
+#undef SHAPE_OF
+
+#define SHAPE_OF struct onboard_mode
+static const struct shape_field mode_shape[] = { FIELD(name), FIELD(version), FIELD(alive), { 0 } };
+#undef SHAPE_OF
+
+#define SHAPE_OF struct vehicle_status
+const struct shape_field vehicle_status_shape[] = {
+	AGE("age_ms", at_ms),
+	FIELD(boot),
+	FIELD(authority),
+	CHOICE("kind", kind, vehicle_kind_names),
+	FIELD(model),
+	FIELD(hovers),
+	FIELD(takes_heading),
+	CUSTOM("armed", armed, truth_codec),
+	CUSTOM("landed", landed, truth_codec),
+	CUSTOM("can_arm", can_arm, truth_codec),
+	CHOICE("mode", mode, vehicle_mode_names),
+	FIELD(mode_name),
+	FIELD(failsafe),
+	FIELD(failsafes),
+	FIELD(takeovers),
+	FIELD(takeover, OPTIONAL),
+	FIELD(warnings),
+	NESTED("task", task, task_shape, NULLABLE),
+	NESTED("last_patrol", last_patrol, task_shape, OPTIONAL),
+	FIELD(early_ends),
+	NESTED("early_end", early_end, task_shape, OPTIONAL),
+	CUSTOM("commands", refusals, refusals_codec),
+	LIST("modes", modes, mode_count, mode_shape),
+	{ 0 },
+};
+#undef SHAPE_OF
 
 json_t *task_to_json(const struct task *task)
 {
-	if (task->phase == PHASE_NONE)
-		return json_null();
-	return json_pack("{sI ss ss ss* ss ss si si sb so}", "id", (json_int_t)task->id, "job",
-			 task->job, "command", command_names[task->kind], "mode",
-			 *task->mode ? task->mode : NULL, "phase", task_phase_names[task->phase],
-			 "outcome", task_outcome_names[task->outcome], "item", task->item, "items",
-			 task->items, "interrupted", task->interrupted, "text",
-			 json_foreign_text(task->text));
-}
-
-static void task_from_json(const json_t *json, struct task *task)
-{
-	task->id = json_get_integer(json, "id");
-	task->kind = get_choice(json, "command", command_names);
-	task->phase = get_choice(json, "phase", task_phase_names);
-	task->outcome = get_choice(json, "outcome", task_outcome_names);
-	task->item = (int)json_get_integer(json, "item");
-	task->items = (int)json_get_integer(json, "items");
-	task->interrupted = json_get_bool(json, "interrupted");
-	COPY_TEXT(task->job, json, "job");
-	COPY_TEXT(task->mode, json, "mode");
-	COPY_TEXT(task->text, json, "text");
-}
-
-static json_t *commands_to_json(const struct vehicle_status *status)
-{
-	json_t *commands = json_object();
-
-	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++)
-		json_object_set_new(commands, command_names[kind],
-				    *status->refusals[kind]
-					    ? json_foreign_text(status->refusals[kind])
-					    : json_true());
-	return commands;
-}
-
-static void commands_from_json(const json_t *commands, struct vehicle_status *status)
-{
-	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++) {
-		const char *reason = json_get_text(commands, command_names[kind]);
-
-		if (!json_get_bool(commands, command_names[kind]))
-			TEXT_SET(status->refusals[kind], "%s",
-				 *reason ? reason : "its link does not offer that");
-	}
-}
-
-static json_t *modes_to_json(const struct vehicle_status *status)
-{
-	json_t *modes = json_array();
-
-	for (size_t i = 0; i < status->mode_count; i++) {
-		const struct onboard_mode *mode = &status->modes[i];
-
-		json_array_append_new(modes,
-				      json_pack("{so so sb}", "name", json_foreign_text(mode->name),
-						"version", json_foreign_text(mode->version),
-						"alive", mode->alive));
-	}
-	return modes;
-}
-
-static void modes_from_json(const json_t *modes, struct vehicle_status *status)
-{
-	for (size_t i = 0; i < json_array_size(modes) && i < VEHICLE_MAX_MODES; i++) {
-		const json_t *json = json_array_get(modes, i);
-		struct onboard_mode *mode = &status->modes[status->mode_count++];
-
-		COPY_TEXT(mode->name, json, "name");
-		COPY_TEXT(mode->version, json, "version");
-		mode->alive = json_get_bool(json, "alive");
-	}
+	return task->phase == PHASE_NONE ? json_null() : shape_to_json(task_shape, task, 0);
 }
 
 json_t *vehicle_status_to_json(const struct vehicle_status *status, int64_t stamp_ms)
 {
-	json_t *json = json_object();
-
-	json_object_set_new(json, "age_ms", age_to_json(status->at_ms, stamp_ms));
-	json_object_set_new(json, "boot", json_string(status->boot));
-	json_object_set_new(json, "authority", json_string(status->authority));
-	json_object_set_new(json, "kind", json_string(vehicle_kind_names[status->kind]));
-	json_object_set_new(json, "model", json_foreign_text(status->model));
-	json_object_set_new(json, "hovers", json_boolean(status->hovers));
-	json_object_set_new(json, "takes_heading", json_boolean(status->takes_heading));
-	json_object_set_new(json, "armed", truth_to_json(status->armed));
-	json_object_set_new(json, "landed", truth_to_json(status->landed));
-	json_object_set_new(json, "can_arm", truth_to_json(status->can_arm));
-	json_object_set_new(json, "mode", json_string(vehicle_mode_names[status->mode]));
-	json_object_set_new(json, "mode_name", json_foreign_text(status->mode_name));
-	json_object_set_new(json, "failsafe", json_string(status->failsafe));
-	json_object_set_new(json, "failsafes", json_integer(status->failsafes));
-	json_object_set_new(json, "takeovers", json_integer(status->takeovers));
-	if (*status->takeover)
-		json_object_set_new(json, "takeover", json_foreign_text(status->takeover));
-	json_object_set_new(json, "warnings", json_string(status->warnings));
-	json_object_set_new(json, "task", task_to_json(&status->task));
-	if (status->last_patrol.phase != PHASE_NONE && status->task.kind != COMMAND_PATROL)
-		json_object_set_new(json, "last_patrol", task_to_json(&status->last_patrol));
-	json_object_set_new(json, "early_ends", json_integer(status->early_ends));
-	if (status->early_ends)
-		json_object_set_new(json, "early_end", task_to_json(&status->early_end));
-	json_object_set_new(json, "commands", commands_to_json(status));
-	json_object_set_new(json, "modes", modes_to_json(status));
-	return json;
+	return shape_to_json(vehicle_status_shape, status, stamp_ms);
 }
 
 void vehicle_status_from_json(const json_t *json, int64_t stamp_ms, struct vehicle_status *out)
 {
-	memset(out, 0, sizeof(*out));
-	out->at_ms = age_from_json(json_object_get(json, "age_ms"), stamp_ms);
-	out->kind = get_choice(json, "kind", vehicle_kind_names);
-	out->mode = get_choice(json, "mode", vehicle_mode_names);
-	out->hovers = json_get_bool(json, "hovers");
-	out->takes_heading = json_get_bool(json, "takes_heading");
-	out->armed = get_truth(json, "armed");
-	out->landed = get_truth(json, "landed");
-	out->can_arm = get_truth(json, "can_arm");
-	out->failsafes = json_get_integer(json, "failsafes");
-	out->takeovers = json_get_integer(json, "takeovers");
-	COPY_TEXT(out->boot, json, "boot");
-	COPY_TEXT(out->authority, json, "authority");
-	COPY_TEXT(out->model, json, "model");
-	COPY_TEXT(out->mode_name, json, "mode_name");
-	COPY_TEXT(out->takeover, json, "takeover");
-	COPY_TEXT(out->failsafe, json, "failsafe");
-	COPY_TEXT(out->warnings, json, "warnings");
-	task_from_json(json_object_get(json, "task"), &out->task);
-	task_from_json(json_object_get(json, "last_patrol"), &out->last_patrol);
-	out->early_ends = json_get_integer(json, "early_ends");
-	task_from_json(json_object_get(json, "early_end"), &out->early_end);
-	commands_from_json(json_object_get(json, "commands"), out);
-	modes_from_json(json_object_get(json, "modes"), out);
+	bus_read_json("a status", json, stamp_ms, vehicle_status_shape, out);
 }

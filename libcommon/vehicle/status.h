@@ -3,6 +3,7 @@
  * latched: as a count, or in a task that stays until the next one. */
 #pragma once
 
+#include "libcommon/base/shape.h"
 #include "libcommon/vehicle/command.h"
 
 enum {
@@ -98,6 +99,8 @@ struct vehicle_status {
 };
 
 bool vehicle_is_online(const struct vehicle_status *status, int64_t now_ms);
+
+extern const struct shape_field vehicle_status_shape[], task_shape[];
 
 json_t *vehicle_status_to_json(const struct vehicle_status *status, int64_t stamp_ms);
 void vehicle_status_from_json(const json_t *json, int64_t stamp_ms, struct vehicle_status *out);

@@ -23,11 +23,11 @@ struct sample {
 };
 
 #define SHAPE_OF struct wheel
-static const struct field wheel_shape[] = { FIELD(spokes), { 0 } };
+static const struct shape_field wheel_shape[] = { FIELD(spokes), { 0 } };
 #undef SHAPE_OF
 
 #define SHAPE_OF struct sample
-static const struct field sample_shape[] = {
+static const struct shape_field sample_shape[] = {
 	FIELD(name, NULLABLE),
 	FIELD(note, OPTIONAL),
 	FIELD(on),
