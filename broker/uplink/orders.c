@@ -47,9 +47,9 @@ static bool read_mode(const json_t *body, struct command *out, struct error *err
 
 static bool set_height(double height, struct command *out, struct error *error)
 {
-	if (!(height >= ORDER_MIN_HEIGHT_M && height <= ORDER_MAX_HEIGHT_M))
-		return FAIL(error, "the height must be %d to %d m above home", ORDER_MIN_HEIGHT_M,
-			    ORDER_MAX_HEIGHT_M);
+	if (!(height >= ORDER_MIN_HEIGHT_M))
+		return FAIL(error, "the height must be at least %d m above home",
+			    ORDER_MIN_HEIGHT_M);
 	out->height = height;
 	return true;
 }

@@ -60,6 +60,7 @@ void api_command(struct http_request *request, void *context)
 
 		relay->args = args;
 		send_command(relay, drone, &command);
+		mission_clear(&command.route);
 	} else {
 		auth_refuse(context, request, 422, drone->name, type->name, NULL, "%s", error.text);
 	}

@@ -267,6 +267,7 @@ static void on_request(void *context, struct bus_call *call)
 		refuse(&visit, REFUSAL_UNAVAILABLE, error.text);
 	else if (!answer_repeat(&visit))
 		decide(&visit);
+	mission_clear(&visit.command.route);
 }
 
 static void on_renew(void *context, struct bus_call *call)

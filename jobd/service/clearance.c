@@ -1,13 +1,20 @@
 #include "jobd/service/clearance.h"
 
+#include "libcommon/mission/route.h"
+
 #include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
 
 /* A vehicle that holds at the ceiling is measured a little above it. */
 #define HEIGHT_NOISE_M 2.0
 
 struct whereabouts whereabouts_of(const struct telemetry *telemetry, bool on_wheels, int64_t now_ms)
 {
-	struct whereabouts vehicle = { { NAN, NAN }, telemetry->home.point, NAN, NAN, on_wheels };
+	struct whereabouts vehicle = {
+		{ NAN, NAN }, telemetry->home.point, NAN, NAN, telemetry_home_altitude(telemetry),
+		on_wheels
+	};
 
 	if (reported_within(telemetry->position.at_ms, now_ms, AGE_STALE_MS))
 		vehicle.position = telemetry->position.point;
@@ -47,12 +54,26 @@ bool clearance_for_height(const struct fence *fence, const struct whereabouts *v
 	       fence_check_height(fence, above_home, error) || blame(error, "the altitude");
 }
 
+static bool check_given_height(const struct fence *fence, const struct whereabouts *vehicle,
+			       double above_home, struct error *error)
+{
+	if (isnan(above_home))
+		return FAIL(error, "cannot be told above home, whose own altitude is not known");
+	if (above_home < ORDER_MIN_HEIGHT_M)
+		return FAIL(error, "is %.4g m above home, and must be at least %d", above_home,
+			    ORDER_MIN_HEIGHT_M);
+	return fence_check_ceiling(fence, vehicle->home, above_home, error);
+}
+
 /* With no height given, a link keeps the last one commanded, or else the present one. */
 static bool check_height(const struct fence *fence, const struct whereabouts *vehicle, double given,
 			 struct error *error)
 {
-	if (!isnan(given) || vehicle->on_wheels)
-		return clearance_for_height(fence, vehicle, given, error);
+	if (!isnan(given))
+		return check_given_height(fence, vehicle, given, error) ||
+		       blame(error, "the altitude");
+	if (!fence_applies(fence, vehicle->home))
+		return true;
 	if (!(vehicle->height <= fence->ceiling + HEIGHT_NOISE_M) &&
 	    !fence_check_height(fence, vehicle->height, error))
 		return blame(error, "no altitude was given, and the present one");
@@ -108,11 +129,29 @@ bool clearance_to_follow(const struct fence *fence, const struct whereabouts *ve
 		check_trip_home(fence, vehicle, points[count - 1], error));
 }
 
-static bool check_patrol(const struct fence *fence, const struct whereabouts *vehicle,
-			 const struct command *command, struct error *error)
+static bool check_heights(const struct fence *fence, const struct whereabouts *vehicle,
+			  const struct command *command, struct error *error)
 {
-	const struct geo_point *points = command->points;
-	size_t count = command->point_count, item = command->item > 0 ? command->item : 0;
+	bool needs_default = !command->route.count;
+
+	for (size_t i = 0; i < command->route.count; i++) {
+		const struct mission_item *item = &command->route.items[i];
+
+		if (isnan(item->altitude))
+			needs_default = true;
+		else if (!check_given_height(fence, vehicle,
+					     route_height_above_home(item, vehicle->home_altitude),
+					     error))
+			return blame(error, "the altitude of point %zu", i + 1);
+	}
+	return !needs_default || check_height(fence, vehicle, command->height, error);
+}
+
+static bool check_loops(const struct fence *fence, const struct whereabouts *vehicle,
+			const struct command *command, const struct geo_point *points,
+			struct error *error)
+{
+	size_t count = command->route.count, item = MAX(command->item, command->start);
 
 	if (item >= count * command->loops)
 		return check_trip_home(fence, vehicle, vehicle->position, error);
@@ -125,6 +164,20 @@ static bool check_patrol(const struct fence *fence, const struct whereabouts *ve
 	if (goes_round && !fence_check_leg(fence, points[count - 1], points[0], error))
 		return blame(error, "the leg from point %zu back to point 1", count);
 	return check_trip_home(fence, vehicle, points[count - 1], error);
+}
+
+static bool check_patrol(const struct fence *fence, const struct whereabouts *vehicle,
+			 const struct command *command, struct error *error)
+{
+	struct geo_point *points = xcalloc(command->route.count + 1, sizeof(*points));
+
+	for (size_t i = 0; i < command->route.count; i++)
+		points[i] = command->route.items[i].point;
+
+	bool cleared = check_loops(fence, vehicle, command, points, error);
+
+	free(points);
+	return cleared;
 }
 
 static bool check_target(const struct fence *fence, const struct whereabouts *vehicle,
@@ -147,14 +200,16 @@ bool clearance_for_command(const struct fence *fence, const struct whereabouts *
 	enum command_kind kind = command->kind;
 
 	if (command_is_safety(kind) || kind == COMMAND_DISARM || kind == COMMAND_CANCEL ||
-	    kind == COMMAND_ADOPT || !fence_applies(fence, vehicle->home))
+	    kind == COMMAND_ADOPT)
 		return true;
 	if (!clearance_to_move(fence, vehicle, error))
 		return false;
 	if (kind == COMMAND_ARM || kind == COMMAND_RESUME)
 		return true;
-	if (!check_height(fence, vehicle, command->height, error))
+	if (!vehicle->on_wheels && !check_heights(fence, vehicle, command, error))
 		return false;
+	if (!fence_applies(fence, vehicle->home))
+		return true;
 	if (kind == COMMAND_TAKEOFF)
 		return fence_check_leg(fence, vehicle->position, vehicle->position, error) ||
 		       blame(error, "the climb");

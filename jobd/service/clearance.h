@@ -1,5 +1,5 @@
-/* A whole command or route against the geofence, from where a vehicle is now. A fence that does not
- * apply to the vehicle clears everything. Refusals are whole sentences. */
+/* A whole command or route against the geofence, from where a vehicle is now. Where no fence
+ * applies, only the default ceiling does. Refusals are whole sentences. */
 #pragma once
 
 #include "libcommon/geo/fence.h"
@@ -10,6 +10,7 @@
 struct whereabouts {
 	struct geo_point position, home;
 	double height, target_height; /* above home */
+	double home_altitude;	      /* above sea */
 	bool on_wheels;		      /* so that no height is checked */
 };
 

@@ -93,7 +93,12 @@ static json_t *payload_of(const struct vehicle *vehicle, const struct order *ord
 	command.task = order->task;
 	command.item = order->item;
 	TEXT_SET(command.job, "%s", order->job);
-	return command_to_json(&command);
+
+	json_t *payload = command_to_json(&command);
+
+	if (order->source == ORDER_KEPT)
+		mission_clear(&command.route);
+	return payload;
 }
 
 /* So that the log shows the command even if jobd dies before the answer. */

@@ -60,7 +60,11 @@ static bool clear_rest(const struct vehicle *vehicle, struct error *error)
 	if (work && !command_from_json(work, &command, error))
 		return false;
 	command.item = vehicle->job ? vehicle->seat.record.job.item : vehicle->status.task.item;
-	return clearance_for_command(&vehicle->service->fence, &place, &command, error);
+
+	bool cleared = clearance_for_command(&vehicle->service->fence, &place, &command, error);
+
+	mission_clear(&command.route);
+	return cleared;
 }
 
 static bool clear_driver_request(const struct visit *visit, const struct whereabouts *place,
@@ -69,12 +73,8 @@ static bool clear_driver_request(const struct visit *visit, const struct whereab
 	const struct fence *fence = &visit->service->fence;
 	const json_t *pairs = json_object_get(visit->json, "points");
 	const json_t *heights = json_object_get(visit->json, "heights");
-	struct geo_point points[ROUTE_MAX_ITEMS];
 	size_t count = json_array_size(pairs);
 
-	for (size_t i = 0; i < count; i++)
-		if (json_unpack(json_array_get(pairs, i), "[FF!]", &points[i].lat, &points[i].lon))
-			points[i] = (struct geo_point){ NAN, NAN };
 	for (size_t i = 0; i < json_array_size(heights); i++) {
 		const json_t *height = json_array_get(heights, i);
 
@@ -83,9 +83,18 @@ static bool clear_driver_request(const struct visit *visit, const struct whereab
 					  error))
 			return false;
 	}
-	if (!visit->request.moves)
-		return clearance_for_plan(fence, place, points, count, error);
-	return clearance_to_follow(fence, place, points, count, error);
+
+	struct geo_point *points = xcalloc(count + 1, sizeof(*points));
+
+	for (size_t i = 0; i < count; i++)
+		if (json_unpack(json_array_get(pairs, i), "[FF!]", &points[i].lat, &points[i].lon))
+			points[i] = (struct geo_point){ NAN, NAN };
+
+	bool cleared = (visit->request.moves ? clearance_to_follow : clearance_for_plan)(
+		fence, place, points, count, error);
+
+	free(points);
+	return cleared;
 }
 
 static bool clear(struct visit *visit, struct error *error)
@@ -113,7 +122,7 @@ void fencing_judge(struct visit *visit)
 			       ? !command_is_safety(request->command)
 			       : request->kind == REQUEST_DRIVER || request->kind == REQUEST_GRANT;
 
-	if (visit->service->fence.set && matters && !clear(visit, &visit->breach))
+	if (matters && !clear(visit, &visit->breach))
 		request->breach = visit->breach.text;
 }
 

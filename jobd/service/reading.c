@@ -120,9 +120,9 @@ static bool read_driver(struct visit *visit, struct error *error)
 		return FAIL(error, "timeout_ms must be at most %d", DRIVER_MAX_MS);
 	if (!is_absent_or(visit->json, "points", JSON_ARRAY) ||
 	    !is_absent_or(visit->json, "heights", JSON_ARRAY) ||
-	    json_array_size(json_object_get(visit->json, "points")) > ROUTE_MAX_ITEMS)
+	    json_array_size(json_object_get(visit->json, "points")) > MISSION_MAX_ITEMS)
 		return FAIL(error, "points and heights must be lists, of at most %d points",
-			    ROUTE_MAX_ITEMS);
+			    MISSION_MAX_ITEMS);
 	visit->patience_ms = timeout_ms ? timeout_ms : DRIVER_DEFAULT_MS;
 	visit->request.moves = json_get_bool(visit->json, "moves");
 	return read_name(visit, error);

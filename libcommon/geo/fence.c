@@ -15,7 +15,11 @@ struct ring {
 static const struct param fence_params[] = {
 	{ .name = "inclusion", .type = PARAM_ARRAY, .required = true },
 	{ .name = "exclusions", .type = PARAM_ARRAY, .max = FENCE_MAX_EXCLUSIONS },
-	{ .name = "max_altitude_m", .type = PARAM_NUMBER, .fallback = "60", .min = 5, .max = 120 },
+	{ .name = "max_altitude_m",
+	  .type = PARAM_NUMBER,
+	  .fallback = "60",
+	  .min = 5,
+	  .max = 10000 },
 	/* So that a fence that was read can be sent back. */
 	{ .name = "updated", .type = PARAM_TEXT },
 	{ .name = "by", .type = PARAM_TEXT },
@@ -294,6 +298,16 @@ bool fence_check_fan(const struct fence *fence, struct geo_point from, struct ge
 						  middle.east + radius * sin(angle) };
 	}
 	return check_way(fence, corners, 3, error);
+}
+
+bool fence_check_ceiling(const struct fence *fence, struct geo_point home, double above_home,
+			 struct error *error)
+{
+	if (fence && fence_applies(fence, home))
+		return fence_check_height(fence, above_home, error);
+	return above_home <= FENCE_DEFAULT_CEILING_M ||
+	       FAIL(error, "is %.4g m, above the ceiling of %g m, which only a geofence can raise",
+		    above_home, FENCE_DEFAULT_CEILING_M);
 }
 
 bool fence_check_height(const struct fence *fence, double above_home, struct error *error)

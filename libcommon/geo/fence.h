@@ -12,7 +12,8 @@
 
 enum { FENCE_MAX_CORNERS = 64, FENCE_MAX_EXCLUSIONS = 32 };
 
-#define FENCE_MARGIN_M 3.0 /* between a target and the inclusion's edge */
+#define FENCE_DEFAULT_CEILING_M 120.0 /* above home, where no fence says otherwise */
+#define FENCE_MARGIN_M 3.0	      /* between a target and the inclusion's edge */
 #define FENCE_MAX_SPAN_M 2000.0
 
 struct fence_polygon {
@@ -48,6 +49,10 @@ bool fence_check_point(const struct fence *fence, struct geo_point point, struct
 /* A straight line, its ends included, which may use the margin. */
 bool fence_check_leg(const struct fence *fence, struct geo_point from, struct geo_point to,
 		     struct error *error);
+
+/* Against the ceiling that binds a vehicle with that home: the fence's, or else the default. */
+bool fence_check_ceiling(const struct fence *fence, struct geo_point home, double above_home,
+			 struct error *error);
 
 bool fence_check_height(const struct fence *fence, double above_home, struct error *error);
 

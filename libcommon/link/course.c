@@ -1,5 +1,7 @@
 #include "libcommon/link/course.h"
 
+#include "libcommon/mission/route.h"
+
 #include <math.h>
 
 enum {
@@ -81,14 +83,32 @@ static struct geo_point on_ring(struct course *course, double bearing)
 	return geo_point_towards(orbit->target, bearing, orbit->radius);
 }
 
+static bool is_route(const struct command *command)
+{
+	return command->kind == COMMAND_PATROL && !*command->mode;
+}
+
+/* Takes the height, speed and hold of the item's waypoint too. The trip home keeps the last. */
+static struct geo_point take_waypoint(struct course *course, const struct course_view *view)
+{
+	struct mission_item waypoint = command_waypoint(&course->command, course->item);
+
+	if (view->handling->reach_height > 0)
+		course->goal.height = route_height_above_home(
+			&waypoint, telemetry_home_altitude(view->telemetry));
+	course->goal.speed = waypoint.speed > 0 ? waypoint.speed : NAN;
+	course->hold_s = waypoint.hold;
+	return waypoint.point;
+}
+
 static struct geo_point place_of_item(struct course *course, const struct course_view *view)
 {
 	const struct command *command = &course->command;
 
 	if (course_is_homing(course))
 		return view->telemetry->home.point;
-	if (command->kind == COMMAND_PATROL && !*command->mode)
-		return command->points[course->item % (int)command->point_count];
+	if (is_route(command))
+		return take_waypoint(course, view);
 	if (is_ring(course, view->handling))
 		return on_ring(course, geo_bearing(command->target, position(view)));
 	return command->target;
@@ -105,7 +125,7 @@ void course_start(struct course *course, const struct command *command,
 {
 	struct command *own = &course->command;
 
-	*course = (struct course){ .command = *command };
+	*course = (struct course){ .command = *command, .item = command->start };
 	if (own->kind == COMMAND_TAKEOFF) {
 		own->target = position(view);
 		own->height = isnan(own->height) ? TAKEOFF_HEIGHT_M : own->height;
@@ -183,7 +203,7 @@ static enum course_step leave_goal(struct course *course, const struct course_vi
 		return COURSE_ARRIVED;
 	if (!course->dwell_ms)
 		course->dwell_ms = view->now_ms;
-	if ((double)(view->now_ms - course->dwell_ms) < 1000 * course->command.dwell ||
+	if ((double)(view->now_ms - course->dwell_ms) < 1000 * course->hold_s ||
 	    (*course->command.mode && !course->last))
 		return COURSE_GOES_ON;
 	course->item = *course->command.mode ? MODE_ITEMS : course->item + 1;
@@ -224,7 +244,7 @@ enum course_step course_step(struct course *course, const struct course_view *vi
 
 void course_name_item(const struct command *route, int item, char *out, size_t size)
 {
-	int points = (int)route->point_count;
+	int points = (int)route->route.count;
 
 	if (route->loops == 1)
 		text_format(out, size, "point %d of %d", item + 1, points);
@@ -240,7 +260,7 @@ void course_describe(const struct course *course, const struct link_handling *ha
 	const char *going = handling->reach_height > 0 ? "flying" : "driving";
 	char item[64] = "its target";
 
-	if (command->kind == COMMAND_PATROL && !*command->mode)
+	if (is_route(command))
 		course_name_item(command, course->item, item, sizeof(item));
 	if (course_is_homing(course))
 		text_format(out, size, "returning home");

@@ -34,6 +34,7 @@ struct course {
 	bool shown, reached;	   /* of the target, by the driver's word */
 	bool last;		   /* of an onboard mode's goals */
 	int64_t target_ms, dwell_ms, progress_ms, offer_ms;
+	double hold_s;	/* how long to stay at the goal */
 	double nearest; /* to the goal, since it was set */
 };
 

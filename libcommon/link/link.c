@@ -271,4 +271,5 @@ int64_t link_step(struct link *link, int64_t now_ms)
 void link_close(struct link *link)
 {
 	link_answer_task(link, false, "its link is stopping");
+	mission_clear(&link->route);
 }

@@ -35,7 +35,7 @@ struct link_driver {
 
 	/* Takes on any command but hold and resume, or refuses it and changes nothing. The task is
 	 * then preparing, and its sender is answered when it moves on. An adopt is given even while
-	 * the vehicle is offline. */
+	 * the vehicle is offline. The command's route stays valid until forget(). */
 	enum link_way (*begin)(void *context, const struct command *command, int64_t now_ms,
 			       struct error *reason);
 
@@ -123,6 +123,7 @@ struct link {
 	enum { LINK_STEADY, LINK_PAUSING, LINK_RESUMING } change;
 	int64_t task_due_ms; /* when preparing, waiting or a change is given up */
 	bool by_targets, owes_halt;
+	struct mission route; /* the task's; the course and the driver borrow it */
 	struct course course;
 	struct onboard onboard;
 	struct link_target goal; /* of the task's command, as far as that names one */

@@ -8,7 +8,7 @@
 
 enum { BUILT_IN = 1 }; /* PATROL, which comes first */
 #define LEAST_SPEED_M_S 0.5
-#define MOST_SPEED_M_S 10.0
+#define MOST_SPEED_M_S 100.0
 
 const char *const onboard_state_names[] = { "working", "finished", "failed", NULL };
 
@@ -167,9 +167,10 @@ static bool is_acceptable(const struct link *link, const struct link_target *tar
 		return FAIL(reason, "the target is not a latitude and longitude");
 	if (geo_distance(home, target->point) > ORDER_RANGE_M)
 		return FAIL(reason, "the target is more than %g m from home", ORDER_RANGE_M);
-	if (is_outside(target->height, ORDER_MIN_HEIGHT_M, ORDER_MAX_HEIGHT_M))
-		return FAIL(reason, "a height is %d to %d m", ORDER_MIN_HEIGHT_M,
-			    ORDER_MAX_HEIGHT_M);
+	if (target->height < ORDER_MIN_HEIGHT_M)
+		return FAIL(reason, "a height is at least %d m", ORDER_MIN_HEIGHT_M);
+	if (!isnan(target->height) && !fence_check_ceiling(link->fence, home, target->height, &why))
+		return FAIL(reason, "the height %s", why.text);
 	if (is_outside(target->speed, LEAST_SPEED_M_S, MOST_SPEED_M_S))
 		return FAIL(reason, "a speed is %g to %g m/s", LEAST_SPEED_M_S, MOST_SPEED_M_S);
 	if (!link_allows(link, target, reason))

@@ -1,6 +1,7 @@
 /* Which commands a link takes, and what each does to its task. */
 #include "libcommon/base/clock.h"
 #include "libcommon/link/core.h"
+#include "libcommon/mission/route.h"
 
 #include <math.h>
 #include <string.h>
@@ -161,17 +162,38 @@ static enum link_way choose_way(struct link *link, const struct command *command
 	return LINK_REFUSED;
 }
 
-static bool begin_task(struct link *link, const struct command *command, void *ticket,
-		       int64_t now_ms, struct error *reason)
+/* A height that cannot be worked out would otherwise be flown as "keep the present one". */
+static bool knows_heights(const struct link *link, const struct command *command,
+			  struct error *reason)
 {
+	if (command->kind != COMMAND_PATROL || link->status.kind == KIND_ROVER)
+		return true;
+	for (size_t i = 0; i < command->route.count; i++) {
+		const struct mission_item *item = &command->route.items[i];
+
+		if (!isnan(item->altitude) &&
+		    isnan(route_height_above_home(item, telemetry_home_altitude(&link->telemetry))))
+			return FAIL(reason, "point %zu is above the %s, whose level is not known",
+				    i + 1, mission_datum_names[item->datum]);
+	}
+	return true;
+}
+
+static bool begin_task(struct link *link, const struct command *given, void *ticket, int64_t now_ms,
+		       struct error *reason)
+{
+	struct command own = *given, *command = &own;
 	struct task *task = &link->status.task;
 	bool was_led = link->by_targets && is_under_way(link);
 
 	if (!link_can(link, command->kind, now_ms, reason) ||
+	    !knows_heights(link, command, reason) ||
 	    !onboard_can_select(link, command, now_ms, reason))
 		return false;
 	gap_forget(link);
 	end_for(link, "replaced", command->kind, now_ms);
+	mission_clear(&link->route);
+	own.route = link->route = mission_copy(&given->route);
 
 	enum link_way way = choose_way(link, command, now_ms, reason);
 
@@ -184,6 +206,7 @@ static bool begin_task(struct link *link, const struct command *command, void *t
 		.id = command->task,
 		.kind = command->kind == COMMAND_ADOPT ? COMMAND_PATROL : command->kind,
 		.phase = PHASE_PREPARING,
+		.item = command->start,
 		.items = command_visits(command) + 1,
 		.text = "preparing",
 	};

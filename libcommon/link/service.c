@@ -193,11 +193,12 @@ static void on_command(void *context, struct bus_call *call)
 	}
 	if (is_barred_by_clash(service, command.kind)) {
 		on_answer(service, call, false, service->clash);
-		return;
+	} else {
+		grant_note_command(&service->grant, command.task);
+		link_command(service->link, &request, clock_now_ms());
+		take_turn(service);
 	}
-	grant_note_command(&service->grant, command.task);
-	link_command(service->link, &request, clock_now_ms());
-	take_turn(service);
+	mission_clear(&command.route);
 }
 
 void link_service_serve(struct link_service *service, const char *name, bus_call_fn *on_call,

@@ -37,7 +37,22 @@ struct command command_of(enum command_kind kind)
 
 int command_visits(const struct command *command)
 {
-	return *command->mode ? MODE_ITEMS : (int)command->point_count * command->loops;
+	return *command->mode ? MODE_ITEMS : (int)command->route.count * command->loops;
+}
+
+struct mission_item command_waypoint(const struct command *command, int item)
+{
+	struct mission_item waypoint = command->route.items[(size_t)item % command->route.count];
+
+	if (isnan(waypoint.altitude)) {
+		waypoint.altitude = command->height;
+		waypoint.datum = DATUM_HOME;
+	}
+	if (isnan(waypoint.speed))
+		waypoint.speed = command->speed;
+	if (isnan(waypoint.hold))
+		waypoint.hold = command->dwell;
+	return waypoint;
 }
 
 bool mode_name_is_valid(const char *name)
@@ -94,6 +109,42 @@ int64_t command_patience_ms(enum command_kind kind)
 	return has_route(kind) || kind == COMMAND_RESUME ? 140000 : 25000;
 }
 
+/* [lat, lon, altitude, speed, hold, datum], as short as it can be: a route may have thousands. */
+static json_t *waypoint_to_json(const struct mission_item *item)
+{
+	const double values[] = { item->point.lat, item->point.lon,
+				  item->altitude,  item->speed,
+				  item->hold,	   item->datum ? (double)item->datum : NAN };
+	size_t count = ARRAY_LEN(values);
+	json_t *json = json_array();
+
+	while (count > 2 && isnan(values[count - 1]))
+		count--;
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(json, json_number_or_null(values[i]));
+	return json;
+}
+
+static bool waypoint_from_json(const json_t *json, struct mission_item *out)
+{
+	double values[6];
+
+	for (size_t i = 0; i < ARRAY_LEN(values); i++) {
+		const json_t *value = json_array_get(json, i);
+
+		values[i] = json_is_number(value) ? json_number_value(value) : NAN;
+	}
+	*out = mission_item_of(MISSION_WAYPOINT);
+	out->point = (struct geo_point){ values[0], values[1] };
+	out->altitude = values[2];
+	out->speed = values[3];
+	out->hold = values[4];
+	out->datum = isnan(values[5])	      ? DATUM_HOME
+		     : values[5] == DATUM_SEA ? DATUM_SEA
+					      : DATUM_GROUND;
+	return geo_is_valid(out->point);
+}
+
 json_t *command_to_json(const struct command *command)
 {
 	json_t *json = json_pack("{ss sI ss}", "command", command_names[command->kind], "task",
@@ -112,35 +163,35 @@ json_t *command_to_json(const struct command *command)
 	} else if (has_route(command->kind)) {
 		json_t *points = json_array();
 
-		for (size_t i = 0; i < command->point_count; i++)
-			json_array_append_new(
-				points,
-				json_pack("[oo]", json_number_or_null(command->points[i].lat),
-					  json_number_or_null(command->points[i].lon)));
-		json_object_update_new(json, json_pack("{so si si}", "points", points, "loops",
-						       command->loops, "item", command->item));
+		for (size_t i = 0; i < command->route.count; i++)
+			json_array_append_new(points, waypoint_to_json(&command->route.items[i]));
+		json_object_update_new(json, json_pack("{so si si si}", "points", points, "loops",
+						       command->loops, "start", command->start,
+						       "item", command->item));
 	}
 	return json;
 }
 
-static bool route_from_json(const json_t *json, struct command *out, struct error *error)
+static bool read_route(const json_t *json, struct command *out, struct error *error)
 {
 	const json_t *points = json_object_get(json, "points");
-	int64_t loops = json_get_integer(json, "loops");
+	int64_t loops = json_get_integer(json, "loops"), start = json_get_integer(json, "start");
 	int64_t count = (int64_t)json_array_size(points);
 
-	if (count < 1 || count > ROUTE_MAX_POINTS)
-		return FAIL(error, "a route has 1 to %d points", ROUTE_MAX_POINTS);
-	if (loops < 1 || loops > ROUTE_MAX_ITEMS / count)
-		return FAIL(error, "points times loops must be 1 to %d", ROUTE_MAX_ITEMS);
+	if (count < 1 || loops < 1 || loops > MISSION_MAX_ITEMS / count)
+		return FAIL(error, "points times loops must be 1 to %d", MISSION_MAX_ITEMS);
+	if (start < 0 || start >= count)
+		return FAIL(error, "start must be 0 to %d", (int)count - 1);
 	for (int64_t i = 0; i < count; i++) {
-		struct geo_point *point = &out->points[i];
+		struct mission_item item;
 
-		if (json_unpack(json_array_get(points, i), "[FF!]", &point->lat, &point->lon) ||
-		    !geo_is_valid(*point))
+		if (!waypoint_from_json(json_array_get(points, i), &item)) {
+			mission_clear(&out->route);
 			return FAIL(error, "point %d is not a latitude and longitude", (int)i + 1);
+		}
+		mission_append(&out->route, item);
 	}
-	out->point_count = count;
+	out->start = (int)start;
 	out->loops = (int)loops;
 	out->item = (int)json_get_integer(json, "item");
 	return true;
@@ -165,5 +216,5 @@ bool command_from_json(const json_t *json, struct command *out, struct error *er
 	if (has_route(kind) && json_object_get(json, "mode"))
 		return command_set_mode(out, json_get_text(json, "mode"),
 					json_object_get(json, "args"), error);
-	return !has_route(kind) || route_from_json(json, out, error);
+	return !has_route(kind) || read_route(json, out, error);
 }

@@ -3,13 +3,11 @@
 #pragma once
 
 #include "libcommon/base/json.h"
-#include "libcommon/geo/geo.h"
+#include "libcommon/mission/mission.h"
 
 enum {
 	JOB_ID_SIZE = 32,
-	ROUTE_MAX_POINTS = 100,
-	ROUTE_MAX_ITEMS = 500, /* points times loops */
-	MODE_ITEMS = 100,      /* an onboard mode's work counts as that many items */
+	MODE_ITEMS = 100, /* an onboard mode's work counts as that many items */
 	MODE_ARGS_SIZE = 2048,
 };
 
@@ -23,7 +21,7 @@ bool mode_name_is_reserved(const char *name);
 /* What an operator may ask for, in metres: north or east of home, and above it. The flat
  * earth of the API drifts with distance, and no vehicle here flies further. */
 #define ORDER_RANGE_M 50000.0
-enum { ORDER_MIN_HEIGHT_M = 2, ORDER_MAX_HEIGHT_M = 120 };
+enum { ORDER_MIN_HEIGHT_M = 2 };
 
 /* A landing this near to home is one at home. A plane spirals down around it. */
 #define NEAR_HOME_M 25.0
@@ -49,7 +47,8 @@ enum command_kind {
 enum { COMMAND_PUBLIC_KINDS = COMMAND_CANCEL };
 extern const char *const command_names[];
 
-/* A number that is not given is NAN, and leaves the choice to the link. */
+/* A number that is not given is NAN, and leaves the choice to the link. A copy of a command borrows
+ * the original's route. */
 struct command {
 	enum command_kind kind;
 	int64_t task;	       /* jobd's serial number, which the link's task then carries */
@@ -61,9 +60,11 @@ struct command {
 	double dwell;  /* s at each point */
 	bool clockwise, face_center;
 	int loops;
-	int item; /* adopt: the last item that the old link reported */
-	size_t point_count;
-	struct geo_point points[ROUTE_MAX_POINTS];
+
+	/* A patrol's waypoints. `height`, `speed` and `dwell` fill in what one leaves out. */
+	struct mission route;
+	int start; /* the point at which the first loop begins */
+	int item;  /* adopt: the last item that the old link reported */
 
 	/* A patrol with these has no points: that onboard mode offers them one by one. */
 	char mode[NAME_SIZE];
@@ -74,6 +75,9 @@ struct command command_of(enum command_kind kind);
 
 /* The items of a patrol before its trip home. */
 int command_visits(const struct command *command);
+
+/* The waypoint of one of those items, with the command's defaults filled in. */
+struct mission_item command_waypoint(const struct command *command, int item);
 
 /* False if they are too long. NULL is none. */
 bool command_set_mode(struct command *command, const char *name, const json_t *args,
@@ -89,4 +93,6 @@ bool command_moves(enum command_kind kind);
 int64_t command_patience_ms(enum command_kind kind);
 
 json_t *command_to_json(const struct command *command);
+
+/* On success, the caller frees the route with mission_clear(). */
 bool command_from_json(const json_t *json, struct command *out, struct error *error);

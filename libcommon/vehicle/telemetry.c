@@ -58,6 +58,13 @@ static void *member(const struct telemetry *telemetry, size_t offset)
 	return (char *)telemetry + offset;
 }
 
+double telemetry_home_altitude(const struct telemetry *telemetry)
+{
+	return isnan(telemetry->home.altitude)
+		       ? telemetry->position.altitude - telemetry->height.above_home
+		       : telemetry->home.altitude;
+}
+
 bool reported_within(int64_t at_ms, int64_t now_ms, int64_t limit_ms)
 {
 	return at_ms && now_ms - at_ms < limit_ms;

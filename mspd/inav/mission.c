@@ -12,15 +12,29 @@ static bool check_range(const char *name, double value, double min, double max, 
 	       FAIL(error, "%s must be %g to %g", name, min, max);
 }
 
+static bool check_waypoint(const struct mission_item *item, struct error *error)
+{
+	if (!lround(item->point.lat * 1e7) && !lround(item->point.lon * 1e7))
+		return FAIL(error, "it is at 0, 0, which iNAV takes for home");
+	if (item->datum == DATUM_GROUND)
+		return FAIL(error, "iNAV cannot follow the ground");
+	return check_range("the height", item->altitude,
+			   item->datum == DATUM_SEA ? -MAX_HEIGHT_M : 1, MAX_HEIGHT_M, error) &&
+	       check_range("the speed", item->speed, MIN_SPEED_M_S, INT16_MAX / 100.0, error) &&
+	       check_range("the time there", item->hold, 0, INT16_MAX, error);
+}
+
 bool mission_check_patrol(const struct command *patrol, struct error *error)
 {
-	for (size_t i = 0; i < patrol->point_count; i++)
-		if (!lround(patrol->points[i].lat * 1e7) && !lround(patrol->points[i].lon * 1e7))
-			return FAIL(error, "point %zu is at 0, 0, which iNAV takes for home",
-				    i + 1);
-	return check_range("the height", patrol->height, 1, MAX_HEIGHT_M, error) &&
-	       check_range("the speed", patrol->speed, MIN_SPEED_M_S, INT16_MAX / 100.0, error) &&
-	       check_range("the time at each point", patrol->dwell, 0, INT16_MAX, error);
+	struct error cause;
+
+	for (int i = 0; i < (int)patrol->route.count; i++) {
+		struct mission_item item = command_waypoint(patrol, i);
+
+		if (!check_waypoint(&item, &cause))
+			return FAIL(error, "point %d: %s", i + 1, cause.text);
+	}
+	return true;
 }
 
 static const struct msp_waypoint return_and_land = { .action = MSP_ACTION_RTH,
@@ -35,19 +49,21 @@ static struct msp_waypoint item_at(enum msp_action action, struct geo_point poin
 				      .altitude_cm = lround(height * 100) };
 }
 
-static struct msp_waypoint item_for_point(const struct command *patrol, struct geo_point point,
+static struct msp_waypoint item_for_visit(const struct command *patrol, int visit,
 					  const struct identity *identity)
 {
-	bool takes_speed = identity->platform != MSP_PLATFORM_AIRPLANE && !isnan(patrol->speed);
-	int16_t speed_cms = takes_speed ? lround(patrol->speed * 100) : 0;
+	struct mission_item waypoint = command_waypoint(patrol, visit);
+	bool takes_speed = identity->platform != MSP_PLATFORM_AIRPLANE && !isnan(waypoint.speed);
+	int16_t speed_cms = takes_speed ? lround(waypoint.speed * 100) : 0;
 	struct msp_waypoint item =
-		item_at(MSP_ACTION_WAYPOINT, point,
-			isnan(patrol->height) ? MISSION_HEIGHT_M : patrol->height);
+		item_at(MSP_ACTION_WAYPOINT, waypoint.point,
+			isnan(waypoint.altitude) ? MISSION_HEIGHT_M : waypoint.altitude);
 
 	item.p1 = speed_cms;
-	if (patrol->dwell > 0) {
+	item.p3 = waypoint.datum == DATUM_SEA ? MSP_WP_P3_ABOVE_SEA : 0;
+	if (waypoint.hold > 0) {
 		item.action = MSP_ACTION_POSHOLD_TIME;
-		item.p1 = (int16_t)ceil(patrol->dwell);
+		item.p1 = (int16_t)ceil(waypoint.hold);
 		item.p2 = speed_cms;
 	}
 	return item;
@@ -62,20 +78,22 @@ static void append(struct msp_mission *mission, struct msp_waypoint item)
 bool mission_for_patrol(const struct command *patrol, const struct identity *identity,
 			struct msp_mission *out, struct error *error)
 {
-	int points = (int)patrol->point_count;
-	bool jumps = points * patrol->loops + 1 > identity->capacity;
-	int written = jumps ? points : points * patrol->loops;
+	int points = (int)patrol->route.count;
+	bool jumps = command_visits(patrol) - patrol->start + 1 > identity->capacity;
+	int end = jumps ? points : command_visits(patrol);
 
 	/* iNAV will not arm with a JUMP to the item just before it. */
-	if (jumps && (points + 2 > identity->capacity || points < 2))
-		return FAIL(error, "the patrol does not fit: the aircraft holds %d mission items",
+	if (jumps && (points + 2 > identity->capacity || points < 2 || patrol->start))
+		return FAIL(error,
+			    "the patrol does not fit: the aircraft holds %d mission items, and "
+			    "only at the authority guided or modes is a patrol flown in parts",
 			    identity->capacity);
 	if (!mission_check_patrol(patrol, error))
 		return false;
 
 	out->count = 0;
-	for (int i = 0; i < written; i++)
-		append(out, item_for_point(patrol, patrol->points[i % points], identity));
+	for (int visit = patrol->start; visit < end; visit++)
+		append(out, item_for_visit(patrol, visit, identity));
 
 	/* p3 is the live counter, which must read as the first loop until the mission starts. */
 	int16_t repeats = patrol->loops - 1;
@@ -108,12 +126,12 @@ static void wait_at(struct msp_waypoint *item)
 void mission_for_stretch(const struct command *patrol, const struct identity *identity, int first,
 			 struct msp_mission *out)
 {
-	int points = (int)patrol->point_count;
+	int points = (int)patrol->route.count;
 	int item = first;
 
 	for (out->count = 0;
 	     item < points * patrol->loops && out->count < MAX(identity->capacity - 1, 1);)
-		append(out, item_for_point(patrol, patrol->points[item++ % points], identity));
+		append(out, item_for_visit(patrol, item++, identity));
 	if (item >= points * patrol->loops)
 		append(out, return_and_land);
 	else

@@ -28,14 +28,14 @@ static bool allows_arming(const struct aircraft *aircraft, const struct command 
 			  struct error *reason)
 {
 	int limit = aircraft->identity.safe_distance_m;
-	double distance =
-		geo_distance(aircraft->link->telemetry.position.point, command->points[0]);
+	double distance = geo_distance(aircraft->link->telemetry.position.point,
+				       command_waypoint(command, command->start).point);
 
 	return aircraft_is_armed(aircraft) || !limit || distance <= limit ||
 	       FAIL(reason,
-		    "iNAV would refuse to arm: point 1 is %.0f m away, "
+		    "iNAV would refuse to arm: point %d is %.0f m away, "
 		    "beyond its nav_wp_max_safe_distance of %d m",
-		    distance, limit);
+		    command->start + 1, distance, limit);
 }
 
 bool patrol_begin(struct patrol *patrol, struct aircraft *aircraft, const struct command *command,
@@ -91,7 +91,7 @@ static bool is_on_route(const struct patrol *patrol, int item)
 	const struct msp_nav_status *nav = &patrol->aircraft->nav;
 
 	return nav->mode == MSP_NAV_MODE_MISSION && nav->number <= patrol->mission.count &&
-	       (nav->number > item ||
+	       (patrol->command.start + nav->number > item ||
 		(mission_patrol_jump(&patrol->mission) && item < visits(patrol)));
 }
 
@@ -277,8 +277,10 @@ static void judge_flight(struct patrol *patrol)
 			report_progress(patrol, visits(patrol));
 		} else if (aircraft->nav_ms > patrol->loop_ms) {
 			/* A number from before the counter was read may belong to the last loop. */
-			report_progress(patrol, patrol->loop * (int)patrol->command.point_count +
-							aircraft->nav.number - 1);
+			report_progress(patrol,
+					patrol->command.start +
+						patrol->loop * (int)patrol->command.route.count +
+						aircraft->nav.number - 1);
 		}
 	} else if (!patrol->landing.touched_down || !aircraft_is_still(aircraft)) {
 		/* On the ground, a pilot may leave the mode before disarming. */

@@ -1,5 +1,6 @@
 #include "mspd/inav/sortie.h"
 
+#include "libcommon/mission/route.h"
 #include "mspd/inav/patrol.h"
 
 #include <math.h>
@@ -93,6 +94,21 @@ static bool find_climb(const struct link *link, double height, struct link_targe
 		    link->status.hovers ? "here" : "straight ahead", why.text);
 }
 
+/* A patrol first climbs to the height of its first point. */
+static double climb_height(const struct link *link, const struct command *command)
+{
+	double height = command->height;
+
+	if (command->route.count) {
+		struct mission_item first = command_waypoint(command, command->start);
+
+		height = route_height_above_home(&first, telemetry_home_altitude(&link->telemetry));
+	}
+	if (!isnan(height))
+		return height;
+	return command->kind == COMMAND_PATROL ? MISSION_HEIGHT_M : TAKEOFF_HEIGHT_M;
+}
+
 bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t now_ms,
 		  struct error *reason)
 {
@@ -102,7 +118,8 @@ bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t 
 
 	if (command->kind == COMMAND_PATROL && !mission_check_patrol(command, reason))
 		return false;
-	if (starts && grounded && !find_climb(link_of(sortie), command->height, &end, reason))
+	if (starts && grounded &&
+	    !find_climb(link_of(sortie), climb_height(link_of(sortie), command), &end, reason))
 		return false;
 	sortie->command = *command;
 	sortie->landing = (struct landing){ 0 };
@@ -178,7 +195,7 @@ static void prepare_climb_out(struct sortie *sortie, int64_t now_ms)
 	struct link_target end;
 	struct error reason;
 
-	if (!find_climb(link, sortie->command.height, &end, &reason)) {
+	if (!find_climb(link, climb_height(link, &sortie->command), &end, &reason)) {
 		link_task_end(link, OUTCOME_FAILED, "%s", reason.text);
 		return;
 	}
@@ -232,11 +249,12 @@ static void judge_climbing(struct sortie *sortie, int64_t now_ms)
 {
 	const struct aircraft *aircraft = aircraft_of(sortie);
 	struct link *link = link_of(sortie);
-	double wanted = sortie->command.height, height = link->telemetry.height.above_home;
+	double wanted = climb_height(link, &sortie->command),
+	       height = link->telemetry.height.above_home;
 	bool shown = sortie->launch.stage == LAUNCH_FLYING;
 	bool grounded = aircraft_is_grounded(aircraft);
 
-	link_task_say(link, "climbing to %g m", wanted);
+	link_task_say(link, "climbing to %.4g m", wanted);
 	if (shown)
 		link_task_run(link, 0);
 	else

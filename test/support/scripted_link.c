@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 
 enum { KINDS = COMMAND_ADOPT + 1, MAX_IGNORED = 256, HEARTBEAT_US = 250000 };
 
@@ -71,7 +72,7 @@ static void cancel_task(struct task *task)
 static void begin_task(struct scripted_vehicle *vehicle, const struct command *command)
 {
 	struct vehicle_status *status = &vehicle->status;
-	bool route = command->point_count > 0;
+	bool route = command->route.count > 0;
 
 	cancel_task(&status->task);
 	if (status->task.kind == COMMAND_PATROL)
@@ -80,8 +81,8 @@ static void begin_task(struct scripted_vehicle *vehicle, const struct command *c
 		.id = command->task,
 		.kind = route ? COMMAND_PATROL : command->kind,
 		.phase = PHASE_RUNNING,
-		.item = command->item,
-		.items = (int)command->point_count * command->loops + 1,
+		.item = MAX(command->item, command->start),
+		.items = (int)command->route.count * command->loops + 1,
 	};
 	TEXT_SET(status->task.job, "%s", command->job);
 	if (command->kind == COMMAND_PATROL && vehicle->waits_for_pilot) {
@@ -177,6 +178,7 @@ static void on_command(void *context, struct bus_call *call)
 
 	link->heard[command.kind].count++;
 	link->heard[command.kind].at_ns = heard_ns;
+	mission_clear(&link->heard[command.kind].last.route);
 	link->heard[command.kind].last = command;
 	if (vehicle->manner == SCRIPTED_IGNORES && link->ignored_count < MAX_IGNORED) {
 		link->ignored[link->ignored_count++] = call;
@@ -291,6 +293,8 @@ void scripted_link_stop(struct scripted_link *link)
 	bus_close(link->bus);
 	for (size_t i = 0; i < link->ignored_count; i++)
 		bus_answer(link->ignored[i], NULL, 0);
+	for (size_t kind = 0; kind < ARRAY_LEN(link->heard); kind++)
+		mission_clear(&link->heard[kind].last.route);
 	event_free(link->wake);
 	event_free(link->heartbeat);
 	event_base_free(link->base);

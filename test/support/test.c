@@ -5,6 +5,7 @@
 #include <event2/event.h>
 #include <ftw.h>
 #include <limits.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,6 +85,25 @@ const char *test_need_shared(const char *relative)
 	return path;
 }
 
+static void *keep(void *memory)
+{
+	if ((kept_count & (kept_count - 1)) == 0)
+		kept_texts = xreallocarray(kept_texts, 2 * kept_count, sizeof(*kept_texts));
+	kept_texts[kept_count++] = must(memory);
+	return memory;
+}
+
+struct mission test_route(size_t count)
+{
+	struct mission route = { keep(xcalloc(count, sizeof(*route.items))), count };
+
+	for (size_t i = 0; i < count; i++) {
+		route.items[i] = mission_item_of(MISSION_WAYPOINT);
+		route.items[i].hold = NAN;
+	}
+	return route;
+}
+
 const char *test_text(const char *format, ...)
 {
 	va_list args;
@@ -92,10 +112,7 @@ const char *test_text(const char *format, ...)
 	va_start(args, format);
 	int length = vasprintf(&text, format, args);
 	va_end(args);
-	if ((kept_count & (kept_count - 1)) == 0)
-		kept_texts = xreallocarray(kept_texts, 2 * kept_count, sizeof(*kept_texts));
-	kept_texts[kept_count] = must(length < 0 ? NULL : text);
-	return kept_texts[kept_count++];
+	return keep(length < 0 ? NULL : text);
 }
 
 const char *test_swap(const char *text, char from, char to)

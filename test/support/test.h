@@ -3,6 +3,7 @@
 
 #include "libcommon/base/base.h"
 #include "libcommon/base/clock.h"
+#include "libcommon/mission/mission.h"
 
 #include <check.h>
 #include <string.h>
@@ -47,6 +48,9 @@ const char *test_swap(const char *text, char from, char to);
 
 /* The whole path of something in the build that MUSTER_BUILD names, which must be there. */
 const char *test_built(const char *relative);
+
+/* That many waypoints without a place, which live as long as such a text. */
+struct mission test_route(size_t count);
 
 /* Ends the life of all these texts, for a program that makes them without end. */
 void test_forget_texts(void);

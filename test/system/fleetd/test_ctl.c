@@ -97,9 +97,9 @@ START_TEST(the_exit_status_tells_how_a_patrol_ended)
 	struct process *patrol = follow_a_patrol();
 	struct command command = scripted_link_last(wing, COMMAND_PATROL);
 
-	ck_assert_uint_eq(command.point_count, 3);
-	ck_assert_double_eq_tol(geo_offset_from(SCRIPTED_HOME, command.points[2]).north, -20.5,
-				0.1);
+	ck_assert_uint_eq(command.route.count, 3);
+	ck_assert_double_eq_tol(geo_offset_from(SCRIPTED_HOME, command.route.items[2].point).north,
+				-20.5, 0.1);
 	ck_assert_double_eq(command.height, 40);
 	scripted_link_end_task(wing, endings[_i].outcome, "as scripted");
 	ck_assert_int_eq(process_wait(patrol), endings[_i].status);

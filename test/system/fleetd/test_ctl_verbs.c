@@ -29,7 +29,7 @@ START_TEST(a_flight_by_hand)
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_KILL), 0);
 	CTL_EXPECT(0, "quad1:", "kill", "quad1", "--yes");
 	CTL_EXPECT(2, "east must be metres", "goto", "quad1", "1", "1,5");
-	CTL_EXPECT(1, "altitude must be", "takeoff", "quad1", "--alt", "500");
+	CTL_EXPECT(1, "above the ceiling", "takeoff", "quad1", "--alt", "500");
 	rig_stop();
 }
 

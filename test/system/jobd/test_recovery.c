@@ -107,7 +107,7 @@ START_TEST(a_patrol_outlives_its_link_and_the_bus)
 	struct command adopt = scripted_link_last(link, COMMAND_ADOPT);
 
 	ck_assert_int_eq(adopt.item, 3);
-	ck_assert_uint_eq(adopt.point_count, 2);
+	ck_assert_uint_eq(adopt.route.count, 2);
 	scripted_link_end_task(link, OUTCOME_DONE, "landed");
 	ck_assert_str_eq(result_of(id), "completed");
 	scripted_link_stop(link);

@@ -82,9 +82,9 @@ static json_t *patrol(enum command_kind kind, double dwell)
 	command.task = 7;
 	command.height = 40;
 	command.dwell = dwell;
-	command.point_count = 2;
-	command.points[0] = geo_point_towards(home, 0, 60);
-	command.points[1] = geo_point_towards(home, 90, 80);
+	command.route = test_route(2);
+	command.route.items[0].point = geo_point_towards(home, 0, 60);
+	command.route.items[1].point = geo_point_towards(home, 90, 80);
 	return command_to_json(&command);
 }
 

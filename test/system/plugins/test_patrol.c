@@ -75,8 +75,9 @@ START_TEST(the_text_follows_the_vehicle)
 
 	struct command sent = scripted_link_last(wing, COMMAND_PATROL);
 
-	ck_assert_uint_eq(sent.point_count, 4);
-	ck_assert_double_eq_tol(geo_offset_from(SCRIPTED_HOME, sent.points[2]).east, 40, 0.1);
+	ck_assert_uint_eq(sent.route.count, 4);
+	ck_assert_double_eq_tol(geo_offset_from(SCRIPTED_HOME, sent.route.items[2].point).east, 40,
+				0.1);
 	ck_assert_double_eq(sent.height, 30);
 	ck_assert_double_eq(sent.speed, 7);
 	fly_to(5);
@@ -229,7 +230,7 @@ START_TEST(a_saved_route_is_flown_on_schedule)
 	CTL_EXPECT(0, "every 0.05 min", "schedule", "add", "round", "wing1", "--every", "0.05",
 		   "--alt", "12");
 	WAIT_UNTIL(scripted_link_count(wing, COMMAND_PATROL), 20);
-	ck_assert_uint_eq(scripted_link_last(wing, COMMAND_PATROL).point_count, 2);
+	ck_assert_uint_eq(scripted_link_last(wing, COMMAND_PATROL).route.count, 2);
 	ck_assert_double_eq(scripted_link_last(wing, COMMAND_PATROL).height, 12);
 	WAIT_UNTIL_DOING(strstr(CTL("schedule").output, "skipped: "), 20, usleep(200000));
 	CTL_EXPECT(0, "Removed", "route", "remove", "wing1");

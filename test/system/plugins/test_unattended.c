@@ -228,7 +228,7 @@ START_TEST(a_schedule_follows_its_route_and_keeps_it)
 	ck_assert_double_eq(json_get_number(shown, "altitude"), 12);
 	AWAIT_LOG("schedule round of admin: started");
 	WAIT_UNTIL(scripted_link_count(quad, COMMAND_PATROL), 20);
-	ck_assert_uint_eq(scripted_link_last(quad, COMMAND_PATROL).point_count, 1);
+	ck_assert_uint_eq(scripted_link_last(quad, COMMAND_PATROL).route.count, 1);
 	finish();
 }
 

@@ -40,6 +40,7 @@ static void fly(void)
 	telemetry = telemetry_unknown();
 	telemetry.position.at_ms = telemetry.home.at_ms = telemetry.height.at_ms = T0;
 	telemetry.home.point = HOME;
+	telemetry.home.altitude = 470;
 	telemetry.position.point = geo_point_at(HOME, (struct geo_offset){ 30, -40 });
 	telemetry.height.above_home = 20.05;
 	drone_set_control(drone, json_pack("{ss ss s{ss}}", "arbiter", "jobd", "controller", "ada",
@@ -183,10 +184,13 @@ END_TEST
 static const char *translate(const char *name, const char *args, struct command *out)
 {
 	struct error error;
-	json_t *given = must(json_loads(args, 0, NULL));
+	json_t *given = must(json_loads(test_requote(args), 0, NULL));
 	json_t *checked = order_translate(order_type_named(name), given, drone, T0, out, &error);
+	static struct mission last_route;
 	const char *refusal = checked ? "" : test_text("%s", error.text);
 
+	mission_clear(&last_route);
+	last_route = out->route;
 	json_decref(checked);
 	json_decref(given);
 	return refusal;
@@ -214,8 +218,25 @@ START_TEST(arguments_become_a_command)
 	ck_assert_str_eq(
 		translate("patrol", "{\"route\":[[0,0],[\"-111.32\",0]],\"loops\":4.0}", &command),
 		"");
-	ck_assert(command.loops == 4 && command.point_count == 2 && command.height == 15);
-	ck_assert_double_eq_tol(command.points[1].lat, 46.999, 1e-9);
+	ck_assert(command.loops == 4 && command.route.count == 2 && command.height == 15);
+	ck_assert_double_eq_tol(command.route.items[1].point.lat, 46.999, 1e-9);
+
+	ck_assert_str_eq(
+		translate("patrol",
+			  "{'datum':'sea','altitude':500,'start':1,'points':[{'lat':47,'lon':8},"
+			  "{'lat':47.1,'lon':8,'altitude':9,'datum':'Home','speed':25}]}",
+			  &command),
+		"");
+	ck_assert(command.start == 1 && command_waypoint(&command, 0).datum == DATUM_SEA);
+	ck_assert(command_waypoint(&command, 0).altitude == 500 &&
+		  command_waypoint(&command, 0).speed == 5);
+	ck_assert(command_waypoint(&command, 1).datum == DATUM_HOME &&
+		  command_waypoint(&command, 1).speed == 25);
+
+	ck_assert_str_eq(
+		translate("goto", "{'lat':47.01,'lon':8,'altitude':500,'datum':'sea'}", &command),
+		"");
+	ck_assert(command.target.lat == 47.01 && command.height == 30);
 
 	status.kind = KIND_ROVER;
 	publish();
@@ -228,17 +249,24 @@ static const struct {
 	const char *name, *args, *refusal;
 } bad_orders[] = {
 	{ "takeoff", "{\"altitude\":\"abc\"}", "altitude must be a number" },
-	{ "takeoff", "{\"altitude\":121}", "altitude must be 2 to 120" },
+	{ "goto", "{'lat':47,'lon':8,'north':1}", "either north and east, or lat and lon" },
+	{ "goto", "{'lat':8,'lon':47}", "more than 50000 m from home" },
+	{ "goto", "{'lat':47,'lon':8,'datum':'sea'}", "altitude is required" },
+	{ "patrol", "{'points':[{'lat':47,'lon':8,'alt':50}]}", "point 1: unknown argument 'alt'" },
+	{ "patrol", "{'points':[[47,8]]}", "point 1: expected an object" },
+	{ "patrol", "{'points':[{'lat':8,'lon':47}]}", "point 1 is more than" },
+	{ "patrol", "{'points':[{'lat':47,'lon':8}],'datum':'sea'}", "point 1 needs an altitude" },
+	{ "patrol", "{'points':[{'lat':47,'lon':8,'datum':'sea'}]}", "point 1 needs an altitude" },
+	{ "patrol", "{'route':[[0,0]],'datum':'ground','altitude':9}",
+	  "ground's height is not known" },
+	{ "patrol", "{'route':[[0,0]],'points':[{'lat':47,'lon':8}]}", "not both" },
+	{ "patrol", "{'route':[[0,0]],'start':1}", "start counts from 0" },
 	{ "goto", "{\"north\":\"nan\",\"east\":0}", "north must be a number" },
 	{ "goto", "{\"north\":2e6,\"east\":0}", "north must be -50000 to 50000" },
 	{ "goto", "{\"north\":1}", "east is required" },
-	{ "patrol", "{\"route\":[]}", "route must be 1 to 100" },
+	{ "patrol", "{\"route\":[]}", "route must be 1 to 10000" },
 	{ "patrol", "{\"route\":[[1,2],[3]]}", "route point 2 must be two numbers" },
 	{ "patrol", "{\"route\":[[1,9e9]]}", "route point 1 is more than" },
-	{ "patrol",
-	  "{\"route\":[[0,0],[0,0],[0,0],[0,0],[0,0],[0,0],[0,0],[0,0],[0,0],[0,0],[0,0]],"
-	  "\"loops\":50}",
-	  "at most 500, not 550" },
 };
 
 START_TEST(a_bad_argument_is_named)
@@ -263,7 +291,8 @@ START_TEST(only_a_disarmed_vehicle_may_stand_in_for_its_home)
 	status.armed = TRUTH_NO;
 	publish();
 	ck_assert_str_eq(translate("patrol", "{\"route\":[[0,0]]}", &command), "");
-	ck_assert_double_lt(geo_distance(command.points[0], telemetry.position.point), 0.02);
+	ck_assert_double_lt(geo_distance(command.route.items[0].point, telemetry.position.point),
+			    0.02);
 	telemetry.position.at_ms = T0 - AGE_STALE_MS;
 	publish();
 	ASSERT_CONTAINS(translate("patrol", "{\"route\":[[0,0]]}", &command), "no home position");

@@ -47,7 +47,7 @@ static const char *verdict(const struct whereabouts *vehicle, const struct comma
 
 static struct whereabouts flying_at(double north, double east)
 {
-	return (struct whereabouts){ at(north, east), home, 30, NAN, false };
+	return (struct whereabouts){ at(north, east), home, 30, NAN, 400, false };
 }
 
 static const struct {
@@ -127,13 +127,13 @@ START_TEST(a_patrol_is_checked_from_its_item_on)
 	struct command command = command_of(COMMAND_PATROL);
 
 	set_fence();
-	command.points[0] = at(60, 100);
-	command.points[1] = at(0, 150);
-	command.points[2] = at(-60, 100);
-	command.point_count = 3;
+	command.route = test_route(3);
+	command.route.items[0].point = at(60, 100);
+	command.route.items[1].point = at(0, 150);
+	command.route.items[2].point = at(-60, 100);
 	ASSERT_CONTAINS(verdict(&vehicle, &command), "cleared");
-	command.points[0] = at(60, 90);
-	command.points[2] = at(-60, 110);
+	command.route.items[0].point = at(60, 90);
+	command.route.items[2].point = at(-60, 110);
 	command.loops = 2;
 	ASSERT_CONTAINS(verdict(&vehicle, &command), "from point 3 back to point 1");
 	command.item = 3;
@@ -144,10 +144,13 @@ START_TEST(a_patrol_is_checked_from_its_item_on)
 	vehicle = flying_at(0, 150);
 	ASSERT_CONTAINS(verdict(&vehicle, &command), "the trip home");
 	vehicle.position = vehicle.home = at(NAN, NAN);
-	ck_assert(clearance_for_plan(&fence, &vehicle, command.points, 3, &error));
-	ck_assert(!clearance_to_follow(&fence, &vehicle, command.points, 3, &error));
-	command.points[1] = at(0, 250);
-	ck_assert(!clearance_for_plan(&fence, &vehicle, command.points, 3, &error));
+
+	struct geo_point points[] = { at(60, 90), at(0, 150), at(-60, 110) };
+
+	ck_assert(clearance_for_plan(&fence, &vehicle, points, 3, &error));
+	ck_assert(!clearance_to_follow(&fence, &vehicle, points, 3, &error));
+	points[1] = at(0, 250);
+	ck_assert(!clearance_for_plan(&fence, &vehicle, points, 3, &error));
 }
 END_TEST
 
@@ -201,7 +204,7 @@ static const struct {
 	{ "{\"inclusion\":" TRIANGLE ",\"exclusion\":[]}", "exclusion" },
 	{ "{\"inclusion\":" TRIANGLE ",\"exclusions\":" TRIANGLE "}",
 	  "point 1 of exclusion zone 1" },
-	{ "{\"inclusion\":" TRIANGLE ",\"max_altitude_m\":121}", "max_altitude_m" },
+	{ "{\"inclusion\":" TRIANGLE ",\"max_altitude_m\":10001}", "max_altitude_m" },
 };
 
 START_TEST(a_mistake_is_named_and_changes_nothing)
@@ -217,7 +220,36 @@ START_TEST(a_mistake_is_named_and_changes_nothing)
 }
 END_TEST
 
-TEST_MAIN(60, EACH(targets_are_checked_exactly, targets),
+START_TEST(every_point_is_held_to_the_ceiling_with_or_without_a_fence)
+{
+	struct whereabouts vehicle = flying_at(0, 0);
+	struct command command = command_of(COMMAND_PATROL);
+
+	command.height = 30;
+	command.route = test_route(2);
+
+	struct mission_item *second = &command.route.items[1];
+
+	command.route.items[0].point = second->point = at(-50, 0);
+	second->altitude = 120;
+	ck_assert_str_eq(verdict(&vehicle, &command), "cleared");
+	second->altitude = 121;
+	ASSERT_CONTAINS(verdict(&vehicle, &command),
+			"point 2 is 121 m, above the ceiling of 120 m");
+	second->datum = DATUM_SEA;
+	ASSERT_CONTAINS(verdict(&vehicle, &command), "point 2 is -279 m above home");
+	second->altitude = 550;
+	ASSERT_CONTAINS(verdict(&vehicle, &command), "point 2 is 150 m");
+	set_fence();
+	fence.ceiling = 200;
+	ck_assert_str_eq(verdict(&vehicle, &command), "cleared");
+	vehicle.home_altitude = NAN;
+	ASSERT_CONTAINS(verdict(&vehicle, &command), "not known");
+}
+END_TEST
+
+TEST_MAIN(60, ONCE(every_point_is_held_to_the_ceiling_with_or_without_a_fence),
+	  EACH(targets_are_checked_exactly, targets),
 	  ONCE(a_height_that_is_not_given_is_checked_too),
 	  ONCE(a_patrol_is_checked_from_its_item_on), ONCE(legs_agree_with_fine_sampling),
 	  EACH(a_mistake_is_named_and_changes_nothing, files))

@@ -71,7 +71,7 @@ static void send_looping(enum command_kind kind, int64_t task, int loops)
 	struct command command = command_of(kind);
 
 	command.task = task;
-	command.point_count = 3;
+	command.route = test_route(3);
 	command.loops = loops;
 	TEXT_SET(command.job, "job%lld", (long long)task);
 	link_command(&subject, &(struct link_request){ &command, ++sequence, &last }, now_ms);

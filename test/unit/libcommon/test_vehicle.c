@@ -72,9 +72,9 @@ static const struct {
 } bad_commands[] = {
 	{ "{\"command\":\"loop\"}", "no such command" },
 	{ "{\"command\":\"goto\",\"lat\":91,\"lon\":0}", "needs a latitude" },
-	{ "{\"command\":\"patrol\",\"loops\":1,\"points\":[]}", "1 to 100 points" },
+	{ "{\"command\":\"patrol\",\"loops\":1,\"points\":[]}", "must be 1 to 10000" },
 	{ "{\"command\":\"patrol\",\"loops\":1,\"points\":[[1,2],[1]]}", "point 2" },
-	{ "{\"command\":\"patrol\",\"loops\":251,\"points\":[[1,2],[3,4]]}", "times loops" },
+	{ "{\"command\":\"patrol\",\"loops\":5001,\"points\":[[1,2],[3,4]]}", "times loops" },
 };
 
 START_TEST(a_bad_command_is_refused_with_its_cause)

@@ -196,9 +196,10 @@ struct command airfield_patrol(int points, int loops)
 	command.height = 20;
 	command.speed = 8;
 	command.loops = loops;
-	command.point_count = points;
+	command.route = test_route(points);
 	for (int i = 0; i < points; i++)
-		command.points[i] = geo_point_towards(centre, 210 + 300.0 * i / points, 100);
+		command.route.items[i].point =
+			geo_point_towards(centre, 210 + 300.0 * i / points, 100);
 	return command;
 }
 

@@ -17,7 +17,7 @@ struct airfield {
 
 	struct vehicle_status status; /* as published */
 	struct telemetry telemetry;
-	uint8_t items_seen[ROUTE_MAX_ITEMS + 2];
+	uint8_t items_seen[MISSION_MAX_ITEMS + 2];
 	bool answered, ok;
 	char message[256];
 	enum authority authority;

@@ -21,7 +21,8 @@ static void watch(struct facts *facts, const struct command *patrol)
 	struct sim_truth truth = sim_truth(airfield.sim);
 	struct geo_point at = { truth.lat, truth.lon };
 
-	if (facts->passed < POINTS && geo_distance(at, patrol->points[facts->passed]) < 10)
+	if (facts->passed < POINTS &&
+	    geo_distance(at, patrol->route.items[facts->passed].point) < 10)
 		facts->passed++;
 	facts->fell |= !truth.armed && truth.height > 3;
 }
@@ -117,7 +118,7 @@ static void observe(struct trial *trial)
 	struct facts *facts = &trial->facts;
 
 	if (command->kind == COMMAND_PATROL && facts->passed < POINTS &&
-	    airfield_distance(command->points[facts->passed]) < (trial->plane ? 90 : 10))
+	    airfield_distance(command->route.items[facts->passed].point) < (trial->plane ? 90 : 10))
 		facts->passed++;
 	facts->fell |= !truth.armed && truth.height > 3;
 	trial->nearest = fmin(trial->nearest, airfield_distance(command->target));
@@ -167,8 +168,8 @@ static void set_out(struct trial *trial, enum authority authority, enum command_
 	airfield_run(6);
 	trial->command = kind == COMMAND_PATROL ? airfield_patrol(POINTS, 1)
 						: airfield_order(kind, 60 * scale, 40 * scale, 35);
-	for (size_t i = 0; trial->plane && i < trial->command.point_count; i++)
-		trial->command.points[i] =
+	for (size_t i = 0; trial->plane && i < trial->command.route.count; i++)
+		trial->command.route.items[i].point =
 			geo_point_towards((struct geo_point){ 47, 8 }, 120.0 * (double)i, 400);
 	trial->nearest = trial->nearest_height = INFINITY;
 }

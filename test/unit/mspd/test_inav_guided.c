@@ -220,7 +220,7 @@ START_TEST(a_patrol_by_targets_pauses_and_is_done_when_the_pilot_has_landed)
 	expect_to_stay();
 	ck_assert(ask(COMMAND_RESUME));
 	AIRFIELD_UNTIL(airfield.status.task.item == 5, 60);
-	ck_assert_double_lt(airfield_distance(patrol.points[1]), 2);
+	ck_assert_double_lt(airfield_distance(patrol.route.items[1].point), 2);
 	AIRFIELD_UNTIL(strstr(airfield.status.task.text, "pilot to land"), 300);
 	airfield_run(60);
 	ck_assert_int_eq(airfield.status.task.phase, PHASE_RUNNING);

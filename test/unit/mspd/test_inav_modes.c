@@ -268,7 +268,7 @@ START_TEST(a_resume_uploads_only_what_remains)
 	ck_assert(ask(COMMAND_RESUME));
 	ck_assert_int_eq(airfield.writes, 3);
 	AIRFIELD_UNTIL(airfield.status.task.item == 2, 60);
-	ck_assert_double_lt(airfield_distance(patrol.points[1]), 6);
+	ck_assert_double_lt(airfield_distance(patrol.route.items[1].point), 6);
 	airfield_expect(OUTCOME_DONE, "passed every point");
 	airfield_stop();
 }
@@ -292,7 +292,7 @@ START_TEST(no_stretch_can_be_completed_without_moving)
 	struct command patrol = airfield_patrol(3, 50);
 	struct error error;
 
-	patrol.points[1] = patrol.points[2] = patrol.points[0];
+	patrol.route.items[1].point = patrol.route.items[2].point = patrol.route.items[0].point;
 	hover();
 	ck_assert(airfield_command(&patrol));
 	ck_assert_int_gt(airfield.inav.sortie.launch.mission.count, 100);

@@ -273,7 +273,7 @@ static const struct {
 } bad_targets[] = {
 	{ NAN, NAN, NAN, "not a latitude" }, { 60000, NAN, NAN, "from home" },
 	{ 50, -3, NAN, "a height is" },	     { 50, 60, NAN, "ceiling" },
-	{ 50, NAN, 90, "a speed is" },	     { 200, NAN, NAN, "outside the geofence" },
+	{ 50, NAN, 101, "a speed is" },	     { 200, NAN, NAN, "outside the geofence" },
 };
 
 START_TEST(a_bad_first_target_is_refused_before_anyone_arms)

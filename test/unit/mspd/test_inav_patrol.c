@@ -77,7 +77,7 @@ START_TEST(loops_by_jump_are_counted_across_a_silence)
 
 	airfield_start(&config);
 	patrol = airfield_patrol(2, 60);
-	patrol.points[1] = geo_point_towards(patrol.points[0], 0, 20);
+	patrol.route.items[1].point = geo_point_towards(patrol.route.items[0].point, 0, 20);
 	ck_assert(airfield_command(&patrol));
 	take_off();
 

@@ -70,7 +70,8 @@ static void assert_holds(int points)
 		struct msp_waypoint item = stored(i + 1);
 		struct geo_point point = { item.lat_e7 / 1e7, item.lon_e7 / 1e7 };
 
-		ck_assert(geo_distance(point, patrol.points[i]) < 0.02 && item.altitude_cm == 2000);
+		ck_assert(geo_distance(point, patrol.route.items[i].point) < 0.02 &&
+			  item.altitude_cm == 2000);
 	}
 	ck_assert(stored(points + 1).action == MSP_ACTION_RTH && stored(points + 1).p1 == 1);
 }
@@ -212,7 +213,7 @@ START_TEST(a_mission_that_would_block_arming_is_not_uploaded)
 	struct command patrol = airfield_patrol(3, 1);
 
 	start();
-	patrol.points[0] = geo_point_towards((struct geo_point){ 47, 8 }, 90, 150);
+	patrol.route.items[0].point = geo_point_towards((struct geo_point){ 47, 8 }, 90, 150);
 	ck_assert(!airfield_command(&patrol));
 	ASSERT_CONTAINS(airfield.message,
 			"150 m away, beyond its nav_wp_max_safe_distance of 100 m");

@@ -12,7 +12,8 @@ static void expect_patrol(struct yard *yard, int loops, bool may_restart)
 	yard_do(yard, patrol);
 	yard_expect_end(yard, OUTCOME_DONE, "idle at home");
 	for (int item = 0; item <= 3 * loops; item++) {
-		struct geo_point point = item < 3 * loops ? patrol.points[item % 3] : YARD_START;
+		struct geo_point point =
+			item < 3 * loops ? patrol.route.items[item % 3].point : YARD_START;
 
 		ck_assert_uint_lt(at, yard->leg_count);
 		ck_assert_double_lt(geo_distance(yard->legs[at++], point), 0.01);

@@ -160,10 +160,10 @@ struct command yard_patrol(int loops)
 
 	command.loops = loops;
 	command.height = 30;
-	command.point_count = 3;
-	command.points[0] = yard_point(20, 0);
-	command.points[1] = yard_point(20, 20);
-	command.points[2] = yard_point(0, 20);
+	command.route = test_route(3);
+	command.route.items[0].point = yard_point(20, 0);
+	command.route.items[1].point = yard_point(20, 20);
+	command.route.items[2].point = yard_point(0, 20);
 	return command;
 }
 
