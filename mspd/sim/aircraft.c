@@ -256,6 +256,8 @@ void sim_aircraft_tick(struct sim_aircraft *aircraft, int64_t now_ms)
 	double motion_ms = SIM_TICK_MS * aircraft->config.time_scale;
 	int steps = (int)ceil(motion_ms / MOTION_STEP_MS);
 	double seconds = motion_ms / steps / 1000;
+	struct geo_offset wind =
+		sim_vector(aircraft->config.wind_from + 180, aircraft->config.wind_speed);
 
 	aircraft->now_ms = now_ms;
 	if (now_ms >= aircraft->firmware.boot_ms)
@@ -263,7 +265,7 @@ void sim_aircraft_tick(struct sim_aircraft *aircraft, int64_t now_ms)
 	while (steps--) {
 		struct sim_demand demand = sim_steer(aircraft, seconds);
 
-		sim_body_step(&aircraft->body, &demand, seconds);
+		sim_body_step(&aircraft->body, &demand, wind, seconds);
 		sim_nav_progress(aircraft, seconds);
 	}
 }

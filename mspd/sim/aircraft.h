@@ -2,9 +2,9 @@
  * chooses and runs the modes, steer.c turns them into motion, and answer.c speaks MSP. */
 #pragma once
 
-#include "mspd/sim/body.h"
 #include "mspd/sim/mission.h"
 #include "mspd/sim/rc.h"
+#include "mspd/sim/sim.h"
 
 enum {
 	SIM_TICK_MS = 10,

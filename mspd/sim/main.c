@@ -2,17 +2,14 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/base/json.h"
 #include "libcommon/daemon/daemon.h"
+#include "libcommon/sim/console.h"
 #include "libcommon/transport/listener.h"
 #include "mspd/sim/sim.h"
 
-#include <ctype.h>
-#include <event2/buffer.h>
 #include <math.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-enum { MAX_SETTINGS = 32, INPUT_BYTES = 4096, TRUTH_MS = 1000 };
+enum { MAX_SETTINGS = 32, TRUTH_MS = 1000 };
 
 static struct shell {
 	struct daemon daemon;
@@ -27,8 +24,7 @@ static struct shell {
 	struct sim *sim;
 	struct listener *listener;
 	struct event *timer;
-	struct evbuffer *input;
-	bool input_ended;
+	struct sim_console console;
 	int64_t start_ms, truth_ms;
 } shell;
 
@@ -71,6 +67,10 @@ static const struct flag flags[] = {
 	  CHOICES("copter", "plane") },
 	{ "home", "LAT,LON,METRES", "where it stands", flag_home, &shell.config,
 	  .fallback = "47,8,400" },
+	{ "wind", "M/S", "the wind's speed", flag_number, &shell.config.wind_speed, "0",
+	  .max = 40 },
+	{ "wind-from", "DEGREES", "where it blows from", flag_number, &shell.config.wind_from,
+	  "270", .max = 360 },
 	{ "firmware", "MAJOR", "iNAV's version", flag_integer, &shell.firmware, "9", .min = 7,
 	  .max = 9 },
 	{ "receiver", "KIND", "how the pilot's radio arrives", flag_choice, &shell.config.receiver,
@@ -122,28 +122,10 @@ static void emit_truth(int64_t now_ms)
 	shell.truth_ms = now_ms + TRUTH_MS;
 }
 
-/* Polled at each turn, because an event loop cannot watch a file or /dev/null. */
-static char *next_line(void)
-{
-	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
-	char *line = evbuffer_readln(shell.input, NULL, EVBUFFER_EOL_ANY);
-
-	if (line || shell.input_ended || poll(&input, 1, 0) <= 0)
-		return line;
-	shell.input_ended = evbuffer_read(shell.input, STDIN_FILENO, INPUT_BYTES) <= 0;
-	if (shell.input_ended || evbuffer_get_length(shell.input) > (size_t)2 * INPUT_BYTES)
-		evbuffer_add(shell.input, "\n", 1);
-	return evbuffer_readln(shell.input, NULL, EVBUFFER_EOL_ANY);
-}
-
-static void obey(char *line)
+static void obey(const char *line)
 {
 	struct error error;
 
-	line += text_bom_length(line, strlen(line));
-	line += strspn(line, " \t");
-	for (size_t length = strlen(line); length && isspace((unsigned char)line[length - 1]);)
-		line[--length] = '\0';
 	if (*line && !sim_say(shell.sim, line, &error))
 		on_done(NULL, line, error.text);
 }
@@ -165,7 +147,7 @@ static void take_turn(void)
 	char *line;
 
 	sim_advance(shell.sim, now_ms);
-	if (!sim_lines_waiting(shell.sim) && (line = next_line())) {
+	if (!sim_lines_waiting(shell.sim) && (line = sim_console_read(&shell.console))) {
 		obey(line);
 		free(line);
 	}
@@ -230,7 +212,6 @@ int main(int argc, char **argv)
 	make_simulator();
 	daemon_start(&shell.daemon);
 	start_listening();
-	shell.input = must(evbuffer_new());
 	shell.timer = must(evtimer_new(shell.daemon.base, on_timer, NULL));
 	pump();
 	emit(json_pack("{ss ss}", "event", "ready", "address", listener_address(shell.listener)));
@@ -240,7 +221,7 @@ int main(int argc, char **argv)
 	daemon_run(&shell.daemon);
 
 	event_free(shell.timer);
-	evbuffer_free(shell.input);
+	sim_console_close(&shell.console);
 	listener_close(shell.listener);
 	sim_free(shell.sim);
 	daemon_finish(&shell.daemon);

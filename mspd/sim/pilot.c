@@ -156,7 +156,7 @@ static bool profile(struct sim_pilot *pilot, const struct sim_line *line)
 
 static bool battery(struct sim_pilot *pilot, const struct sim_line *line)
 {
-	pilot->aircraft->body.volts = line->first;
+	pilot->aircraft->body.battery.volts = line->first;
 	return true;
 }
 

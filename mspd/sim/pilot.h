@@ -2,7 +2,6 @@
 #pragma once
 
 #include "mspd/sim/aircraft.h"
-#include "mspd/sim/radio.h"
 
 enum { SIM_ARM_CHANNEL = 4, SIM_MODE_CHANNEL, SIM_CONSENT_CHANNEL, SIM_GROUND_CHANNEL };
 

@@ -62,16 +62,16 @@ static void report_altitude(const struct sim_body *body, struct writer *out)
 
 static void report_battery(const struct sim_body *body, struct writer *out)
 {
-	double cell = body->volts / SIM_BATTERY_CELLS;
+	double cell = body->battery.volts / SIM_BATTERY_CELLS;
 	double charge = sim_clamp((cell - CELL_EMPTY) / (CELL_FULL - CELL_EMPTY), 0, 1);
 	int state = (cell <= CELL_WARNING) + (cell <= CELL_EMPTY);
 	struct msp_analog analog = {
 		.flags = SIM_BATTERY_CELLS << 4 | state << 2 | 1, /* full when plugged in */
-		.voltage_cv = lround(body->volts * 100),
-		.current_ca = lround(body->amps * 100),
-		.power_cw = lround(body->amps * body->volts * 100),
-		.drawn_mah = lround(body->drawn_mah),
-		.drawn_mwh = lround(body->drawn_mwh),
+		.voltage_cv = lround(body->battery.volts * 100),
+		.current_ca = lround(body->battery.amps * 100),
+		.power_cw = lround(body->battery.amps * body->battery.volts * 100),
+		.drawn_mah = lround(body->battery.drawn_mah),
+		.drawn_mwh = lround(body->battery.drawn_mwh),
 		.percent = lround(floor(charge * 100)),
 	};
 

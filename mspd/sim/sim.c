@@ -1,5 +1,6 @@
 #include "mspd/sim/sim.h"
 
+#include "mspd/sim/mlrs.h"
 #include "mspd/sim/pilot.h"
 
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 
 struct sim {
 	struct sim_aircraft aircraft;
-	struct sim_radio radio;
+	struct sim_mlrs mlrs;
 	struct sim_pilot pilot;
 	struct sim_routine routine;
 	int64_t now_ms;
@@ -29,9 +30,9 @@ struct sim *sim_new(const struct sim_config *config, int64_t now_ms)
 	struct sim *sim = NEW(struct sim);
 
 	sim_aircraft_init(&sim->aircraft, config, now_ms);
-	sim_radio_init(&sim->radio, config, now_ms);
+	sim_mlrs_init(&sim->mlrs, config, now_ms);
 	sim->pilot.aircraft = &sim->aircraft;
-	sim->pilot.radio = &sim->radio;
+	sim->pilot.radio = &sim->mlrs.radio;
 	sim->now_ms = now_ms;
 	return sim;
 }
@@ -53,7 +54,7 @@ static void answer(struct sim *sim, const struct msp_frame *request)
 	struct msp_frame reply;
 
 	if (sim_answer(&sim->aircraft, request, &payload, &reply))
-		sim_radio_from_aircraft(&sim->radio, &reply, sim->now_ms);
+		sim_mlrs_from_aircraft(&sim->mlrs, &reply, sim->now_ms);
 }
 
 /* False if nothing had arrived. */
@@ -61,7 +62,7 @@ static bool serve_ground(struct sim *sim)
 {
 	const struct sim_config *config = &sim->aircraft.config;
 	uint8_t bytes[SIM_MAX_DATAGRAM];
-	size_t length = sim_radio_to_aircraft(&sim->radio, bytes, sim->now_ms);
+	size_t length = sim_radio_to_vehicle(&sim->mlrs.radio, bytes, sim->now_ms);
 	struct msp_frame request;
 
 	for (size_t i = 0; i < length; i++) {
@@ -81,7 +82,7 @@ static void tick(struct sim *sim)
 
 	sim_aircraft_tick(&sim->aircraft, sim->now_ms);
 	if (!serve_ground(sim) && sim->now_ms >= sim->aircraft.firmware.boot_ms &&
-	    sim_radio_own_poll(&sim->radio, &request, sim->now_ms))
+	    sim_mlrs_own_poll(&sim->mlrs, &request, sim->now_ms))
 		answer(sim, &request);
 	if (sim->aircraft.config.auto_pilot)
 		sim_routine_tick(&sim->routine, &sim->pilot);
@@ -99,20 +100,20 @@ void sim_advance(struct sim *sim, int64_t now_ms)
 
 int64_t sim_next_ms(const struct sim *sim)
 {
-	return MIN(sim->aircraft.now_ms + SIM_TICK_MS, sim_radio_next_ms(&sim->radio));
+	return MIN(sim->aircraft.now_ms + SIM_TICK_MS, sim_radio_next_ms(&sim->mlrs.radio));
 }
 
 void sim_send(struct sim *sim, const void *bytes, size_t length, int64_t now_ms)
 {
 	sim_advance(sim, now_ms);
-	sim_radio_from_ground(&sim->radio, bytes, length, sim->now_ms);
-	while (sim->radio.mode == SIM_RADIO_NONE && serve_ground(sim))
+	sim_mlrs_from_ground(&sim->mlrs, bytes, length, sim->now_ms);
+	while (sim->mlrs.radio.mode == SIM_RADIO_NONE && serve_ground(sim))
 		continue;
 }
 
 size_t sim_receive(struct sim *sim, void *out, size_t capacity)
 {
-	return sim_radio_to_ground(&sim->radio, out, capacity, sim->now_ms);
+	return sim_radio_to_ground(&sim->mlrs.radio, out, capacity, sim->now_ms);
 }
 
 bool sim_say(struct sim *sim, const char *line, struct error *error)

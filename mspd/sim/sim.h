@@ -3,20 +3,13 @@
  * milliseconds from any start, and never goes back. See mspsim(1). */
 #pragma once
 
+#include "libcommon/sim/body.h"
+#include "libcommon/sim/radio.h"
 #include "mspd/msp/payload.h"
 
-enum { SIM_MAX_DATAGRAM = 256, SIM_LINE_SIZE = 128, SIM_MAX_LINES = 64 };
+enum { SIM_LINE_SIZE = 128, SIM_MAX_LINES = 64 };
 
-enum sim_airframe { SIM_COPTER, SIM_PLANE };
 enum sim_receiver { SIM_RECEIVER_CRSF, SIM_RECEIVER_MSP };
-
-enum sim_radio_mode {
-	SIM_RADIO_NONE, /* a wire */
-	SIM_RADIO_FLRC,
-	SIM_RADIO_50HZ,
-	SIM_RADIO_31HZ,
-	SIM_RADIO_19HZ,
-};
 
 struct sim_config {
 	enum sim_airframe airframe;
@@ -24,6 +17,7 @@ struct sim_config {
 	int firmware; /* 7, 8 or 9 */
 	uint32_t uid; /* its first word */
 	double home_lat, home_lon, home_altitude;
+	double wind_speed, wind_from; /* m/s and degrees */
 	double time_scale; /* of motion, holds and battery drain; never of the protocol */
 	bool auto_pilot;
 

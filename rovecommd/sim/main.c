@@ -1,16 +1,12 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/daemon/daemon.h"
+#include "libcommon/sim/console.h"
 #include "rovecommd/manifest/options.h"
 #include "rovecommd/node/node.h"
 #include "rovecommd/sim/sim.h"
 
 #include <arpa/inet.h>
-#include <event2/buffer.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <unistd.h>
-
-enum { INPUT_BYTES = 256 };
 
 /* The boards at one address. */
 struct host {
@@ -25,7 +21,7 @@ static struct shell {
 	struct host hosts[PARTS];
 	size_t host_count;
 	struct event *timer;
-	struct evbuffer *input; /* NULL once it has ended */
+	struct sim_console console;
 } shell;
 
 static struct host *host_at(struct in_addr address)
@@ -73,30 +69,14 @@ static bool answers_ping(void *context)
 	return host->answers_ping;
 }
 
-/* Polled, because an event loop cannot watch a file or /dev/null. */
 static void read_input(void)
 {
-	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
 	struct error error;
-	char *line;
 
-	if (!shell.input || poll(&input, 1, 0) <= 0)
-		return;
-
-	bool ended = evbuffer_read(shell.input, STDIN_FILENO, INPUT_BYTES) <= 0;
-
-	if (ended || evbuffer_get_length(shell.input) > (size_t)2 * INPUT_BYTES)
-		evbuffer_add(shell.input, "\n", 1);
-	while ((line = evbuffer_readln(shell.input, NULL, EVBUFFER_EOL_ANY))) {
+	for (char *line; (line = sim_console_read(&shell.console)); free(line))
 		if (*line)
 			log_info("%s: %s", line,
 				 sim_say(&shell.sim, line, &error) ? "ok" : error.text);
-		free(line);
-	}
-	if (ended) {
-		evbuffer_free(shell.input);
-		shell.input = NULL;
-	}
 }
 
 static void on_tick(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED void *context)
@@ -188,7 +168,6 @@ int main(int argc, char **argv)
 	options.states_on_events = state_style;
 	sim_init(&shell.sim, &options, clock_now_ms());
 	open_hosts(daemon.base);
-	shell.input = must(evbuffer_new());
 	shell.timer = must(evtimer_new(daemon.base, on_tick, NULL));
 	timer_after(shell.timer, 0);
 	daemon_ready("boards on %s", inet_ntoa(shell.hosts[0].address));
@@ -196,8 +175,7 @@ int main(int argc, char **argv)
 
 	for (size_t i = 0; i < shell.host_count; i++)
 		node_close(shell.hosts[i].node);
-	if (shell.input)
-		evbuffer_free(shell.input);
+	sim_console_close(&shell.console);
 	event_free(shell.timer);
 	manifest_free(manifest);
 	daemon_finish(&daemon);

@@ -42,7 +42,7 @@ void sim_init(struct sim *sim, const struct sim_options *options, int64_t now_ms
 	*sim = (struct sim){
 		.options = *options,
 		.outlet = { options->parts, emit, sim },
-		.random = options->seed,
+		.random = sim_random_of(options->seed),
 		.now_ms = now_ms,
 		.position = options->start,
 		.heading = 10,
@@ -55,17 +55,10 @@ void sim_init(struct sim *sim, const struct sim_options *options, int64_t now_ms
 	};
 }
 
-/* From 0 to under 1. Knuth's generator for MMIX, so that a seed means the same run everywhere. */
-static double random_share(struct sim *sim)
-{
-	sim->random = sim->random * 6364136223846793005U + 1442695040888963407U;
-	return ldexp((double)(sim->random >> 32), -32);
-}
-
 bool sim_lets_pass(struct sim *sim)
 {
-	return random_share(sim) >= sim->options.loss && sim->radio_on && sim->buses & BUS_RADIOS &&
-	       sim->buses & BUS_NETWORK;
+	return sim_random_share(&sim->random) >= sim->options.loss && sim->radio_on &&
+	       sim->buses & BUS_RADIOS && sim->buses & BUS_NETWORK;
 }
 
 void sim_drive(struct sim *sim, double left, double right)
@@ -191,9 +184,9 @@ static struct geo_point measure_position(struct sim *sim)
 		return point;
 
 	/* Box and Muller's way to a normal distribution. */
-	double error = sim->options.noise * sqrt(-2 * log(1 - random_share(sim)));
+	double error = sim->options.noise * sqrt(-2 * log(1 - sim_random_share(&sim->random)));
 
-	return geo_point_towards(point, 360 * random_share(sim), error);
+	return geo_point_towards(point, 360 * sim_random_share(&sim->random), error);
 }
 
 static void report_nav(struct sim *sim)

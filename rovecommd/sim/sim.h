@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libcommon/geo/geo.h"
+#include "libcommon/sim/random.h"
 #include "rovecommd/manifest/parts.h"
 
 enum { SIM_TICK_MS = 20, SIM_MAX_LEGS = 64 };
@@ -33,7 +34,7 @@ struct sim {
 	struct sim_options options;
 	struct outlet outlet;
 	const struct board *speaker; /* who sends a packet that is another board's command */
-	uint64_t random;
+	struct sim_random random;
 	int64_t now_ms, ticks;
 
 	struct geo_point position;

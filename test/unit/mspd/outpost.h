@@ -4,7 +4,7 @@
 
 #include "mspd/inav/inav.h"
 #include "mspd/share/share.h"
-#include "mspd/sim/radio.h"
+#include "mspd/sim/sim.h"
 #include "test/support/test.h"
 
 struct outpost_line {

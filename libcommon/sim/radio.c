@@ -1,20 +1,19 @@
-#include "mspd/sim/radio.h"
+#include "libcommon/sim/radio.h"
 
 #include "libcommon/base/clock.h"
+#include "libcommon/base/cursor.h"
 
-#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 enum {
 	UP_FRAME_BYTES = 64,
 	DOWN_FRAME_BYTES = 82,
-	MESSAGE_COST = 10,
 	RADIO_BUFFER_BYTES = 2048,
+	MAX_MESSAGE_BYTES = 1024,
 	WLAN_MS = 3,
 	BRIDGE_WAIT_MS = 10,
 	BRIDGE_FLUSH_BYTES = 128,
-	FLAG_FOR_PILOT = 2,
-	OWN_POLL_PAUSE_MS = 3500,
 };
 
 static const struct {
@@ -26,37 +25,14 @@ static const struct {
 	[SIM_RADIO_19HZ] = { 53, 24 },
 };
 
-static const struct {
-	uint16_t function;
-	int period_ms;
-} own_polls[SIM_OWN_POLLS] = {
-	{ MSP_ATTITUDE, 200 }, { MSP2_INAV_STATUS, 500 },  { MSP_RAW_GPS, 500 },
-	{ MSP_ALTITUDE, 500 }, { MSP2_INAV_ANALOG, 1000 },
-};
-
-void sim_radio_init(struct sim_radio *radio, const struct sim_config *config, int64_t now_ms)
+void sim_radio_init(struct sim_radio *radio, enum sim_radio_mode mode, uint32_t seed,
+		    int64_t now_ms)
 {
 	memset(radio, 0, sizeof(*radio));
-	radio->mode = config->radio;
-	radio->loss_percent = config->loss_percent;
-	radio->fragment = config->fragment;
-	radio->random[0] = 0x330E;
-	radio->random[1] = config->seed;
-	radio->random[2] = config->seed >> 16;
+	radio->mode = mode;
+	radio->random = sim_random_of(seed);
 	radio->uplink.frame_ms = now_ms;
-	radio->downlink.frame_ms = now_ms + modes[radio->mode].period_ms / 2;
-	for (size_t i = 0; i < SIM_OWN_POLLS; i++)
-		radio->own_poll_ms[i] = now_ms;
-}
-
-static bool happens(struct sim_radio *radio, double percent)
-{
-	return percent > 0 && erand48(radio->random) * 100 < percent;
-}
-
-static size_t pick_below(struct sim_radio *radio, size_t limit)
-{
-	return (size_t)nrand48(radio->random) % limit;
+	radio->downlink.frame_ms = now_ms + modes[mode].period_ms / 2;
 }
 
 static void push(struct sim_queue *queue, const uint8_t *bytes, size_t length, int64_t due_ms)
@@ -114,38 +90,19 @@ static int64_t transmit(const struct sim_radio *radio, struct sim_lane *lane, si
 	return lane->frame_ms + modes[radio->mode].air_ms;
 }
 
-static void send_up(struct sim_radio *radio, struct msp_frame *request, int64_t now_ms)
+bool sim_radio_send_up(struct sim_radio *radio, struct sim_message message, int64_t now_ms)
 {
-	uint8_t bytes[SIM_MAX_DATAGRAM];
 	int64_t due_ms = now_ms;
 
-	if (radio->mode != SIM_RADIO_NONE) {
-		request->flag &= MSP_FLAG_NO_REPLY | FLAG_FOR_PILOT;
-		due_ms = transmit(radio, &radio->uplink, UP_FRAME_BYTES,
-				  request->length + MESSAGE_COST, now_ms + WLAN_MS);
-	}
-	if (due_ms == NEVER || happens(radio, radio->loss_percent))
-		return;
-	for (size_t i = 0; i < SIM_OWN_POLLS; i++)
-		if (own_polls[i].function == request->function)
-			radio->own_poll_ms[i] = now_ms + OWN_POLL_PAUSE_MS;
-	push(&radio->up, bytes, msp_encode(request, bytes, sizeof(bytes)), due_ms);
-}
-
-void sim_radio_from_ground(struct sim_radio *radio, const uint8_t *bytes, size_t length,
-			   int64_t now_ms)
-{
-	struct reader input = reader_of(bytes, length);
-	struct msp_frame request;
-
 	if (radio->cut)
-		return;
-	if (radio->mode == SIM_RADIO_NONE && radio->loss_percent <= 0) {
-		push(&radio->up, bytes, length, now_ms);
-		return;
-	}
-	while (msp_decode(&radio->decoder, &input, &request))
-		send_up(radio, &request, now_ms);
+		return false;
+	if (radio->mode != SIM_RADIO_NONE)
+		due_ms = transmit(radio, &radio->uplink, UP_FRAME_BYTES, message.air_bytes,
+				  now_ms + WLAN_MS);
+	if (due_ms == NEVER || sim_random_happens(&radio->random, radio->loss_percent))
+		return false;
+	push(&radio->up, message.bytes, message.length, due_ms);
+	return true;
 }
 
 /* The bridge sends once bytes have waited or piled up, with no regard to where messages end. */
@@ -172,37 +129,32 @@ static void pass_bridge(struct sim_queue *queue, const uint8_t *bytes, size_t le
 	push(queue, bytes + first, length - first, waited_ms);
 }
 
-void sim_radio_from_aircraft(struct sim_radio *radio, const struct msp_frame *reply, int64_t now_ms)
+void sim_radio_send_down(struct sim_radio *radio, struct sim_message message, int64_t now_ms)
 {
-	static const uint8_t false_header[] = { 0xFF, '$', 'X', '>', 0, MSP_RAW_GPS, 0, 200, 0 };
-	uint8_t bytes[SIM_MAX_DATAGRAM];
-	struct writer noise = writer_of(bytes, sizeof(bytes));
+	uint8_t bytes[MAX_MESSAGE_BYTES];
+	struct writer out = writer_of(bytes, sizeof(bytes));
 	bool wire = radio->mode == SIM_RADIO_NONE;
 	int64_t due_ms = now_ms;
 
-	if (radio->cut || (!wire && (reply->flag & FLAG_FOR_PILOT)))
+	if (radio->cut)
 		return;
-	if (!wire) /* the reply misses the radio frame that answers its request's */
-		due_ms = transmit(radio, &radio->downlink, DOWN_FRAME_BYTES,
-				  reply->length + MESSAGE_COST,
+	if (!wire) /* a reply misses the radio frame that follows its request's */
+		due_ms = transmit(radio, &radio->downlink, DOWN_FRAME_BYTES, message.air_bytes,
 				  now_ms + modes[radio->mode].period_ms / 2);
-	if (due_ms == NEVER || happens(radio, radio->loss_percent))
+	if (due_ms == NEVER || sim_random_happens(&radio->random, radio->loss_percent))
 		return;
-	if (happens(radio, radio->noise_percent))
-		write_bytes(&noise, false_header, sizeof(false_header));
-
-	size_t length = noise.length +
-			msp_encode(reply, bytes + noise.length, sizeof(bytes) - noise.length);
-
-	if (length && happens(radio, radio->corrupt_percent))
-		bytes[length - 1] ^= 1 << pick_below(radio, 8);
+	if (radio->noise.length && sim_random_happens(&radio->random, radio->noise_percent))
+		write_bytes(&out, radio->noise.bytes, radio->noise.length);
+	write_bytes(&out, message.bytes, message.length);
+	if (out.length && sim_random_happens(&radio->random, radio->corrupt_percent))
+		bytes[out.length - 1] ^= 1 << sim_random_below(&radio->random, 8);
 	if (wire)
-		push(&radio->down, bytes, length, due_ms);
+		push(&radio->down, bytes, out.length, due_ms);
 	else
-		pass_bridge(&radio->down, bytes, length, due_ms);
+		pass_bridge(&radio->down, bytes, out.length, due_ms);
 }
 
-size_t sim_radio_to_aircraft(struct sim_radio *radio, uint8_t out[SIM_MAX_DATAGRAM], int64_t now_ms)
+size_t sim_radio_to_vehicle(struct sim_radio *radio, uint8_t out[SIM_MAX_DATAGRAM], int64_t now_ms)
 {
 	if (radio->cut)
 		radio->up.count = 0;
@@ -214,25 +166,11 @@ size_t sim_radio_to_ground(struct sim_radio *radio, uint8_t *out, size_t capacit
 	if (radio->cut)
 		radio->down.count = 0;
 	if (radio->fragment && sim_radio_next_ms(radio) <= now_ms) {
-		size_t piece = 1 + pick_below(radio, radio->fragment);
+		size_t piece = 1 + sim_random_below(&radio->random, radio->fragment);
 
 		capacity = MIN(capacity, piece);
 	}
 	return pop(&radio->down, out, capacity, now_ms);
-}
-
-bool sim_radio_own_poll(struct sim_radio *radio, struct msp_frame *request, int64_t now_ms)
-{
-	for (size_t i = 0; radio->mode != SIM_RADIO_NONE && i < SIM_OWN_POLLS; i++) {
-		if (now_ms < radio->own_poll_ms[i])
-			continue;
-		radio->own_poll_ms[i] = now_ms + own_polls[i].period_ms;
-		*request = (struct msp_frame){ .direction = MSP_REQUEST,
-					       .flag = FLAG_FOR_PILOT,
-					       .function = own_polls[i].function };
-		return true;
-	}
-	return false;
 }
 
 int64_t sim_radio_next_ms(const struct sim_radio *radio)

@@ -1,13 +1,13 @@
-/* Point-mass flight over flat ground in still air, and the battery that pays for it. */
+/* Point-mass flight over flat ground in a steady wind, and the battery that pays for it. */
 #pragma once
 
 #include "libcommon/geo/geo.h"
-#include "mspd/sim/sim.h"
+#include "libcommon/sim/battery.h"
 
-enum { SIM_BATTERY_CELLS = 3, SIM_BATTERY_MAH = 5000 };
+enum sim_airframe { SIM_COPTER, SIM_PLANE };
 
-/* What the controls ask for. A multirotor follows the velocity and turns to the heading; a plane
- * banks towards the heading and flies at the velocity's length. */
+/* What the controls ask for. A multirotor follows the velocity over the ground and turns to the
+ * heading. A plane banks towards the heading, and takes the velocity's length as its airspeed. */
 struct sim_demand {
 	bool powered;
 	struct geo_offset velocity;
@@ -20,13 +20,15 @@ struct sim_body {
 	double height, climb;
 	double roll, pitch, heading; /* degrees; right wing down and nose up are positive */
 	double throttle;	     /* 0 to 1 */
-	double volts, amps, drawn_mah, drawn_mwh;
+	struct sim_battery battery;
 };
 
 /* On the ground at the origin, with a fresh battery. */
 struct sim_body sim_body_of(enum sim_airframe airframe);
 
-void sim_body_step(struct sim_body *body, const struct sim_demand *demand, double seconds);
+/* `wind` is the velocity of the air, which does not move a body that is on the ground. */
+void sim_body_step(struct sim_body *body, const struct sim_demand *demand, struct geo_offset wind,
+		   double seconds);
 
 double sim_body_speed(const struct sim_body *body);
 bool sim_body_is_at_rest(const struct sim_body *body);
