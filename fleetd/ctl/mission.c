@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 struct options {
 	bool save, partial;
@@ -21,20 +20,24 @@ static void print_remarks(const char *opening, const json_t *list)
 		ctl_note("%s: %s", opening, json_string_value(json_array_get(list, i)) ?: "");
 }
 
-static struct mission_file read_file(const char *path)
+static char *read_text(const char *path, size_t *length)
 {
-	struct mission_file file;
 	struct error error;
-	size_t length;
 	char *text = file_read_text(strcmp(path, "-") == 0 ? "/dev/stdin" : path,
-				    MISSION_FILE_MAX_BYTES, &length, &error);
+				    MISSION_FILE_MAX_BYTES, length, &error);
 
 	if (!text)
 		ctl_fail(EXIT_FAILURE, "%s", error.text);
+	return text;
+}
+
+static struct mission_file parse(const char *path, const char *text, size_t length)
+{
+	struct mission_file file;
+	struct error error;
+
 	if (!mission_file_parse(text, length, &file, &error))
 		ctl_fail(EXIT_FAILURE, "%s: %s", path, error.text);
-	free(text);
-	print_remarks("left out", file.omitted);
 	return file;
 }
 
@@ -42,29 +45,35 @@ static enum mission_format format_for(const struct ctl *ctl, const struct option
 				      const char *path)
 {
 	const char *dot = strrchr(path, '.');
-	const char *name = options->format ?: dot ? dot + 1 : "";
+	int format = mission_format_named(options->format ?: dot ? dot + 1 : "");
 
 	if (!options->format && strcmp(path, "-") == 0)
 		return ctl->json ? MISSION_JSON : MISSION_XML;
-	if (strcasecmp(name, "mission") == 0 || strcasecmp(name, "xml") == 0)
-		return MISSION_XML;
-	if (strcasecmp(name, "json") == 0)
-		return MISSION_JSON;
-	usage_error(ctl->program, "missions are written as .mission or .json: name the file so, "
-				  "or give --format mission or json");
+	if (format < 0)
+		usage_error(ctl->program, "missions are written as .mission, .json, .waypoints or "
+					  ".plan: name the file so, or give that word to --format");
+	return format;
 }
 
-static void write_file(const struct ctl *ctl, const struct mission_file *file,
-		       enum mission_format format, const char *path)
+/* Clears the file. */
+static void write_file(const struct ctl *ctl, struct mission_file *file, enum mission_format format,
+		       const char *path)
 {
-	char *text = mission_file_write(file, format);
-	json_t *report =
-		json_pack("{si si sO* sO*}", "missions", msp_part_count(&file->mission), "items",
-			  file->mission.count, "omitted", file->omitted, "notes", file->notes);
+	struct error error;
 
-	ctl_save(ctl, path, text, strlen(text), report,
-		 words_number(file->mission.count, 0, " items").text);
+	if (!mission_file_convert(file, format, &error))
+		ctl_fail(EXIT_FAILURE, "nothing written: %s", error.text);
+	print_remarks("left out", file->omitted);
+	print_remarks("note", file->notes);
+
+	char *text = mission_file_write(file);
+	int items = (int)mission_file_item_count(file);
+	json_t *report = json_pack("{si si sO* sO*}", "missions", (int)file->count, "items", items,
+				   "omitted", file->omitted, "notes", file->notes);
+
+	ctl_save(ctl, path, text, strlen(text), report, words_number(items, 0, " items").text);
 	free(text);
+	mission_file_clear(file);
 }
 
 /* Actions */
@@ -82,78 +91,92 @@ static void print_state(const json_t *state)
 						     : "in memory, and not known to be saved");
 }
 
+static void print_row(struct sheet *sheet, const struct mission_item *item,
+		      const struct mwp_row *row)
+{
+	sheet_add(sheet, INK_PLAIN, "%s", mwp_action_name(row->action));
+	sheet_add(sheet, INK_PLAIN, "%.7f", row->lat);
+	sheet_add(sheet, INK_PLAIN, "%.7f", row->lon);
+	sheet_add(sheet, INK_PLAIN, "%g m", row->alt);
+	sheet_add(sheet, INK_PLAIN, "%s",
+		  mission_item_is_place(item) ? mission_datum_names[item->datum] : "-");
+	sheet_add(sheet, INK_PLAIN, "%d", row->p1);
+	sheet_add(sheet, INK_PLAIN, "%d", row->p2);
+	sheet_add(sheet, INK_PLAIN, "%d", row->p3);
+}
+
 static void print_items(const json_t *state)
 {
-	struct msp_mission mission = { 0 };
+	struct mission_file file;
 	struct error error;
 
 	print_state(state);
-	if (!mission_from_json(state, &mission, &error) || !mission.count)
+	if (!mission_file_from_json((json_t *)state, &file, &error))
 		return;
 
 	struct sheet *sheet =
 		sheet_new("rlrrrlrrr", "ITEM\tACTION\tLAT\tLON\tALT\tABOVE\tP1\tP2\tP3");
 
-	MSP_FOREACH_PART(part, &mission) {
-		for (int i = 0; i < part.count; i++) {
-			const struct msp_waypoint *item = &mission.items[part.first + i];
-			const char *datum = item->p3 & MSP_WP_P3_ABOVE_SEA ? "sea" : "home";
+	for (size_t part = 0; part < file.count; part++) {
+		const struct planned_mission *mission = &file.missions[part];
 
-			if (part.count == mission.count)
-				sheet_add(sheet, INK_PLAIN, "%d", i + 1);
+		for (size_t i = 0; i < mission->route.count; i++) {
+			if (file.count == 1)
+				sheet_add(sheet, INK_PLAIN, "%zu", i + 1);
 			else
-				sheet_add(sheet, INK_PLAIN, "%d.%d", part.index + 1, i + 1);
-			sheet_add(sheet, INK_PLAIN, "%s", msp_action_name(item->action));
-			sheet_add(sheet, INK_PLAIN, "%.7f", msp_waypoint_point(item).lat);
-			sheet_add(sheet, INK_PLAIN, "%.7f", msp_waypoint_point(item).lon);
-			sheet_add(sheet, INK_PLAIN, "%g m", item->altitude_cm / 100.0);
-			sheet_add(sheet, INK_PLAIN, "%s",
-				  msp_waypoint_is_place(item) ? datum : "-");
-			sheet_add(sheet, INK_PLAIN, "%d", item->p1);
-			sheet_add(sheet, INK_PLAIN, "%d", item->p2);
-			sheet_add(sheet, INK_PLAIN, "%d", item->p3);
+				sheet_add(sheet, INK_PLAIN, "%zu.%zu", part + 1, i + 1);
+			print_row(sheet, &mission->route.items[i], &mission->rows[i].mwp);
 		}
 	}
 	sheet_print(sheet);
+	mission_file_clear(&file);
 }
 
 static void convert(struct ctl *ctl, const struct options *options)
 {
 	enum mission_format format = format_for(ctl, options, ctl->operands[2]);
-	struct mission_file file = read_file(ctl->operands[1]);
-	struct error problem;
+	size_t length;
+	char *text = read_text(ctl->operands[1], &length);
+	struct mission_file file = parse(ctl->operands[1], text, length);
 
-	print_remarks("note", file.notes);
-	if (!msp_mission_is_flyable(&file.mission, &problem))
-		ctl_note("it cannot be uploaded as it is: %s", problem.text);
 	write_file(ctl, &file, format, ctl->operands[2]);
-	mission_file_clear(&file);
+	free(text);
+}
+
+static void refuse_unless_whole(struct ctl *ctl, const char *text)
+{
+	char *vehicle = http_escape(ctl_vehicle(ctl, ctl->operands[1]));
+	char *path = xasprintf("/missions/parse?drone=%s", vehicle);
+	json_t *preview = ctl_call(ctl, &(struct fleet_request){ HTTP_POST, path, .text = text });
+	const json_t *omitted = json_object_get(preview, "omitted");
+
+	print_remarks("left out", omitted);
+	if (*json_get_text(preview, "problem"))
+		ctl_fail(EXIT_FAILURE, "not uploaded: %s", json_get_text(preview, "problem"));
+	if (json_array_size(omitted))
+		ctl_fail(EXIT_FAILURE, "not uploaded; with --partial the rest of the file is");
+	json_decref(preview);
+	free(path);
+	free(vehicle);
 }
 
 static void upload(struct ctl *ctl, const struct options *options)
 {
-	struct mission_file file = read_file(ctl->operands[2]);
+	size_t length;
+	char *text = read_text(ctl->operands[2], &length), query[40];
+	struct mission_file file = parse(ctl->operands[2], text, length);
 
-	if (file.omitted && !options->partial)
-		ctl_fail(EXIT_FAILURE, "not uploaded; with --partial the rest of the file is");
+	if (!options->partial)
+		refuse_unless_whole(ctl, text);
+	TEXT_SET(query, "?save=%s&partial=%s", options->save ? "true" : "false",
+		 options->partial ? "true" : "false");
 
-	json_t *body = mission_file_to_json(&file);
-	json_t *state = ctl_transfer(ctl, HTTP_PUT, options->save ? "?save=true" : "", body);
+	json_t *state = ctl_transfer(ctl, HTTP_PUT, query, text);
 
-	json_array_extend(json_object_get(state, "omitted"), file.omitted);
-	for (size_t i = 0; i < json_array_size(file.notes); i++) {
-		json_t *note = json_array_get(file.notes, i), *known;
-		size_t at;
-		bool is_new = true;
-
-		json_array_foreach(json_object_get(state, "notes"), at, known)
-			is_new &= !json_equal(known, note);
-		if (is_new)
-			json_array_append(json_object_get(state, "notes"), note);
-	}
+	print_remarks("left out", json_object_get(state, "omitted"));
 	ctl_show(ctl, state, print_state);
-	json_decref(body);
 	mission_file_clear(&file);
+	free(text);
 }
 
 static void download(struct ctl *ctl, const struct options *options)
@@ -161,13 +184,13 @@ static void download(struct ctl *ctl, const struct options *options)
 	const char *path = ctl->operands[2] ?: "-";
 	enum mission_format format = format_for(ctl, options, path);
 	json_t *state = ctl_transfer(ctl, HTTP_GET, "", NULL);
-	struct mission_file file = { 0 };
+	struct mission_file file;
 	struct error error;
 
 	if (!json_has_text(state, "state", "ready"))
 		ctl_fail(EXIT_FAILURE, "nothing written: the aircraft's mission is %s",
 			 json_get_text(state, "state"));
-	if (!mission_from_json(state, &file.mission, &error))
+	if (!mission_file_from_json(state, &file, &error))
 		ctl_fail(EXIT_FAILURE, "the aircraft's mission: %s", error.text);
 	write_file(ctl, &file, format, path);
 	json_decref(state);
@@ -195,10 +218,10 @@ int ctl_mission(struct ctl *ctl)
 	struct options options = { 0 };
 	const struct flag flags[] = {
 		{ "save", NULL, "upload: keep it over a reboot", .target = &options.save },
-		{ "partial", NULL, "upload: leave out what iNAV cannot fly",
+		{ "partial", NULL, "upload: leave out what the vehicle cannot fly",
 		  .target = &options.partial },
-		{ "format", "FORMAT", "mission or json (else by the name of OUT)", flag_text,
-		  .target = &options.format },
+		{ "format", "FORMAT", "mission, json, waypoints or plan (else by the name of OUT)",
+		  flag_text, .target = &options.format },
 		{ 0 },
 	};
 

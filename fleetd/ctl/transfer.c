@@ -46,13 +46,14 @@ static void show_progress(struct ctl *ctl, const char *vehicle, bool live)
 }
 
 json_t *ctl_transfer(struct ctl *ctl, enum http_method method, const char *suffix,
-		     const json_t *body)
+		     const char *file_text)
 {
 	const char *vehicle = ctl_vehicle(ctl, ctl->operands[1]);
 	bool live = isatty(STDERR_FILENO);
 	char path[128];
-	struct transfer transfer = { *ctl,
-				     { method, path, body, .timeout_ms = TRANSFER_TIMEOUT_MS } };
+	struct transfer transfer = {
+		*ctl, { method, path, .timeout_ms = TRANSFER_TIMEOUT_MS, .text = file_text }
+	};
 	pthread_t thread;
 	void *answer;
 

@@ -62,7 +62,7 @@ int ctl_mission(struct ctl *ctl);
 
 /* transfer.c: calls the mission route of the vehicle that the second operand names. */
 json_t *ctl_transfer(struct ctl *ctl, enum http_method method, const char *suffix,
-		     const json_t *body);
+		     const char *file_text);
 
 /* flights.c */
 int ctl_flights(struct ctl *ctl);

@@ -225,10 +225,13 @@ static CURLcode transfer(struct fleet_client *client, struct exchange *exchange,
 	const struct fleet_request *request = exchange->request;
 	CURL *easy = client->easy;
 	char *url = xasprintf("%s/api/v1%s", exchange->to.url, request->path);
-	char *body = request->body ? json_to_text(request->body) : NULL;
+	char *body = request->body   ? json_to_text(request->body)
+		     : request->text ? xstrdup(request->text)
+				     : NULL;
 	struct curl_slist *headers = add_header(NULL, "Authorization: Bearer ", exchange->to.token);
 
-	headers = add_header(headers, "Content-Type: ", HTTP_JSON);
+	headers = add_header(
+		headers, "Content-Type: ", request->text ? "application/octet-stream" : HTTP_JSON);
 	headers = add_header(headers, "Expect:", "");
 	if (request->job)
 		headers = add_header(headers, "X-Muster-Job: ", request->job);

@@ -45,6 +45,7 @@ struct fleet_request {
 	int64_t timeout_ms; /* 0 for 30 s */
 	const char *key;    /* one word, sent as Idempotency-Key; or NULL */
 	bool as_text;	    /* a good answer comes unparsed, as a JSON string */
+	const char *text;   /* a body that is not JSON; or NULL */
 };
 
 struct fleet_reply {

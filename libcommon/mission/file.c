@@ -1,26 +1,66 @@
 #include "libcommon/base/params.h"
-#include "libcommon/mission/reading.h"
+#include "libcommon/mission/mavlink.h"
+#include "libcommon/mission/mwp.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 const char *const mission_format_names[] = { "mission", "json", "wpl", "plan", NULL };
 
-static bool read_json(struct reading *reading, const char *text, size_t length)
+int mission_format_named(const char *name)
 {
-	json_t *root = json_parse(text, length, reading->error);
+	for (int format = 0; mission_format_names[format]; format++)
+		if (strcasecmp(name, mission_format_names[format]) == 0)
+			return format;
+	if (strcasecmp(name, "xml") == 0)
+		return MISSION_XML;
+	return strcasecmp(name, "waypoints") == 0 || strcasecmp(name, "txt") == 0 ? MISSION_WPL
+										  : -1;
+}
 
-	if (!root)
-		return false;
+bool mission_approach_is_set(const struct mission_approach *approach)
+{
+	return approach->headings[0] || approach->headings[1];
+}
 
+size_t mission_file_item_count(const struct mission_file *file)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < file->count; i++)
+		count += file->missions[i].route.count;
+	return count;
+}
+
+void mission_file_clear(struct mission_file *file)
+{
+	for (size_t i = 0; i < file->count; i++) {
+		mission_clear(&file->missions[i].route);
+		free(file->missions[i].rows);
+	}
+	for (size_t i = 0; i < file->zone_count; i++)
+		mission_clear(&file->zones[i].points);
+	mission_clear(&file->rally_points);
+	free(file->missions);
+	free(file->zones);
+	json_decref(file->plan);
+	json_decref(file->omitted);
+	json_decref(file->notes);
+	*file = (struct mission_file){ 0 };
+}
+
+/* Reading */
+
+static bool read_json(struct reading *reading, json_t *root)
+{
 	bool is_plan = params_member(root, "fileType");
 
+	if (!is_plan && params_member(root, "groundStation"))
+		return REFUSE(reading,
+			      "an old QGroundControl file: open it there, and save it as a .plan");
 	reading->file->format = is_plan ? MISSION_PLAN : MISSION_JSON;
-
-	bool ok = (is_plan ? mission_read_plan : mission_read_mwp)(reading, root);
-
-	json_decref(root);
-	return ok;
+	return is_plan ? plan_read(reading, root) : mwp_read_json(reading, root);
 }
 
 static bool read_any(struct reading *reading, const char *text, size_t length)
@@ -38,121 +78,145 @@ static bool read_any(struct reading *reading, const char *text, size_t length)
 	if (blank == length)
 		return REFUSE(reading, "the file is empty");
 	if (text[blank] == '<')
-		return mission_read_xml(reading, text, length);
-	if (text[blank] == '{')
-		return read_json(reading, text, length);
-	if (mission_is_wpl(text, length)) {
+		return mwp_read_xml(reading, text, length);
+	if (text[blank] == '{') {
+		json_t *root = json_parse(text, length, reading->error);
+		bool ok = root && read_json(reading, root);
+
+		json_decref(root);
+		return ok;
+	}
+	if (wpl_begins(text, length)) {
 		reading->file->format = MISSION_WPL;
-		return mission_read_wpl(reading, text, length);
+		return wpl_read(reading, text, length);
 	}
 	return REFUSE(reading, "not a mission file: it must begin as .mission XML, mwp JSON, "
 			       "QGC WPL 110 or a QGC .plan does");
 }
 
-static bool jumps_past(const struct msp_waypoint *items, int index)
+static void note_low_places(struct reading *reading, const struct planned_mission *mission)
 {
-	for (int i = 0; i < index; i++)
-		if (items[i].action == MSP_ACTION_JUMP && items[i].p1 - 1 > index)
-			return true;
-	return false;
+	for (size_t i = 0; i < mission->route.count; i++) {
+		const struct mission_item *item = &mission->route.items[i];
+
+		reading_at(reading, &mission->rows[i]);
+		if (mission_item_is_place(item) && item->datum == DATUM_HOME && item->altitude <= 0)
+			reading_note(reading, "the point is no higher than home");
+	}
 }
 
-/* What iNAV takes, but will hardly fly as it was meant. */
-static void review(struct reading *reading, struct msp_part part)
+static bool end_reading(struct reading *reading, bool ok)
 {
-	const struct msp_mission *mission = &reading->file->mission;
-	const struct msp_waypoint *items = &mission->items[part.first];
+	const struct mission_file *file = reading->file;
 
-	for (int i = 0; i < part.count; i++) {
-		const struct msp_waypoint *item = &items[i];
-		bool place = msp_waypoint_is_place(item);
-		bool ends = item->action == MSP_ACTION_RTH || item->action == MSP_ACTION_LAND;
-
-		if (place && item->altitude_cm <= 0 && !(item->p3 & MSP_WP_P3_ABOVE_SEA))
-			reading_note(reading, "%s is no higher than home",
-				     msp_label(mission, part, i).text);
-		if (place && item->flag != MSP_WP_FLAG_HOME && msp_waypoint_is_at_home(item))
-			reading_note(reading, "%s is at 0, 0, which iNAV takes for home",
-				     msp_label(mission, part, i).text);
-		if (ends && i + 1 < part.count && !jumps_past(items, i))
-			reading_note(reading, "%s is a %s, so the items after it are never flown",
-				     msp_label(mission, part, i).text,
-				     msp_action_name(item->action));
-	}
+	if (ok && !file->count && !file->zone_count && !file->rally_points.count)
+		ok = FAIL(reading->error, "the file holds no item");
+	for (size_t i = 0; ok && i < file->count; i++)
+		note_low_places(reading, &file->missions[i]);
+	return reading_end(reading, ok);
 }
 
 bool mission_file_parse(const void *bytes, size_t length, struct mission_file *out,
 			struct error *error)
 {
-	struct reading reading = { .file = out, .error = error };
+	struct reading reading = reading_begin(out, MISSION_XML, error);
 
-	*out = (struct mission_file){ .format = MISSION_XML };
+	return end_reading(&reading, read_any(&reading, bytes, length));
+}
 
-	bool ok = read_any(&reading, bytes, length) && reading_end_part(&reading);
+bool mission_file_from_json(json_t *json, struct mission_file *out, struct error *error)
+{
+	struct reading reading = reading_begin(out, MISSION_JSON, error);
 
-	if (ok && !out->mission.count)
-		ok = FAIL(error, "the file holds no item that iNAV can fly%s%s",
-			  out->omitted ? "; " : "",
-			  out->omitted ? json_string_value(json_array_get(out->omitted, 0)) : "");
-	if (!ok) {
-		mission_file_clear(out);
+	return end_reading(&reading, read_json(&reading, json));
+}
+
+/* Converting: the rows of the new format are read like any file's, so the new items show what will
+ * really be flown. */
+
+static bool is_of_mwp(enum mission_format format)
+{
+	return format == MISSION_XML || format == MISSION_JSON;
+}
+
+static void tell_what_only_plans_hold(struct reading *reading, const struct mission_file *from)
+{
+	*reading->where = '\0';
+	if (from->zone_count)
+		reading_omit(reading, "only a .plan holds a geofence, so its %zu zone%s left out",
+			     from->zone_count, from->zone_count == 1 ? " is" : "s are");
+	if (from->rally_points.count)
+		reading_omit(reading, "only a .plan holds rally points, so its %zu %s left out",
+			     from->rally_points.count,
+			     from->rally_points.count == 1 ? "is" : "are");
+	plan_note_settings(reading, from->plan);
+}
+
+bool mission_file_convert(struct mission_file *file, enum mission_format format,
+			  struct error *error)
+{
+	if (format == file->format || (is_of_mwp(format) && is_of_mwp(file->format))) {
+		file->format = format;
+		return true;
+	}
+
+	struct mission_file converted;
+	struct reading reading = reading_begin(&converted, format, error);
+	bool ok = true;
+
+	converted.vehicle = file->vehicle;
+	converted.omitted = json_copy(file->omitted);
+	converted.notes = json_copy(file->notes);
+	if (file->count && is_of_mwp(format))
+		ok = mwp_from_mavlink(&reading, file->missions);
+	else if (file->count && is_of_mwp(file->format))
+		ok = mavlink_from_mwp(&reading, file);
+	else if (file->count)
+		ok = mavlink_from_mavlink(&reading, file->missions);
+	if (ok && !converted.count)
+		ok = FAIL(error, "the file holds no item that the format %s has",
+			  mission_format_names[format]);
+	tell_what_only_plans_hold(&reading, file);
+	if (!reading_end(&reading, ok))
 		return false;
-	}
-	*reading.where = '\0';
-	MSP_FOREACH_PART(part, &out->mission)
-		review(&reading, part);
-	for (int i = reading.parts; i < MSP_MAX_PARTS; i++) {
-		if (mission_approach_is_set(&out->mission.approaches[i]))
-			reading_note(&reading,
-				     "ignored the approach for mission %d, which is absent", i + 1);
-		out->mission.approaches[i] = (struct mission_approach){ 0 };
-	}
+	mission_file_clear(file);
+	*file = converted;
 	return true;
 }
 
-void mission_file_clear(struct mission_file *file)
+/* Writing */
+
+/* With the fewest digits that change no number. */
+static char *text_of_json(json_t *json)
 {
-	json_decref(file->omitted);
-	json_decref(file->notes);
-	file->omitted = file->notes = NULL;
+	char *text = NULL;
+	bool exact = false;
+
+	for (int digits = 15; digits <= 17 && !exact; digits++) {
+		free(text);
+		text = must(json_dumps(json, JSON_INDENT(1) | JSON_REAL_PRECISION(digits)));
+
+		json_t *again = json_loads(text, 0, NULL);
+
+		exact = json_equal(again, json);
+		json_decref(again);
+	}
+
+	char *lines = xasprintf("%s\n", text);
+
+	free(text);
+	json_decref(json);
+	return lines;
 }
 
-bool mission_from_json(const json_t *json, struct msp_mission *out, struct error *error)
+char *mission_file_write(const struct mission_file *file)
 {
-	struct mission_file file = { 0 };
-	bool ok = mission_read_mwp(&(struct reading){ .file = &file, .error = error }, json);
-
-	*out = file.mission;
-	mission_file_clear(&file);
-	return ok;
-}
-
-json_t *mission_to_json(const struct msp_mission *mission)
-{
-	return mission_file_to_json(&(struct mission_file){ .mission = *mission });
-}
-
-char *mission_file_write(const struct mission_file *file, enum mission_format format)
-{
-	if (format == MISSION_XML)
-		return mission_write_xml(file);
-
-	json_t *all = mission_file_to_json(file);
-	json_t *parts = json_object_get(all, "missions");
-	char *json = must(json_dumps(json_array_size(parts) == 1 ? json_array_get(parts, 0) : all,
-				     JSON_INDENT(1) | JSON_REAL_PRECISION(10)));
-	char *text = xasprintf("%s\n", json);
-
-	free(json);
-	json_decref(all);
-	return text;
-}
-
-struct geo_point mission_part_centre(const struct msp_mission *mission, struct msp_part part)
-{
-	for (int i = part.first; i < part.first + part.count; i++)
-		if (msp_waypoint_is_place(&mission->items[i]) &&
-		    !msp_waypoint_is_at_home(&mission->items[i]))
-			return msp_waypoint_point(&mission->items[i]);
-	return (struct geo_point){ 0, 0 };
+	if (file->format == MISSION_XML)
+		return mwp_write_xml(file);
+	if (file->format == MISSION_WPL)
+		return wpl_write(file->missions);
+	if (file->format == MISSION_PLAN)
+		return text_of_json(file->plan ? json_incref(file->plan) : plan_to_json(file));
+	return text_of_json(file->count == 1 ? mwp_mission_to_json(file, 0)
+					     : mission_file_to_json(file));
 }

@@ -1,32 +1,73 @@
+/* What MAVLink's rows mean, as ArduPilot and PX4 fly them. */
 #include "libcommon/mission/mavlink.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-enum { LAT = 4, LON, ALT };
+enum { P1 = 1, P2 = 2, P3 = 4, P4 = 8, MAX_REPEATS = INT16_MAX };
 
-enum mav_frame {
-	FRAME_SEA = 0,
-	FRAME_HOME = 3,
-	FRAME_SEA_INT = 5,
-	FRAME_HOME_INT = 6,
-	FRAME_TERRAIN = 10,
-	FRAME_TERRAIN_INT = 11,
+static const struct known_command {
+	int command;
+	enum mission_action action;
+	const char *name;
+	unsigned shown; /* the parameters that its item shows, or that nothing reads */
+} known_commands[] = {
+	{ 16, MISSION_WAYPOINT, "NAV_WAYPOINT", P1 },
+	{ 17, MISSION_WAYPOINT, "NAV_LOITER_UNLIM", P1 | P2 },
+	{ 18, MISSION_CIRCLE, "NAV_LOITER_TURNS", 0 },
+	{ 19, MISSION_WAYPOINT, "NAV_LOITER_TIME", P1 },
+	{ 20, MISSION_RETURN, "NAV_RETURN_TO_LAUNCH", P1 | P2 | P3 | P4 },
+	{ 21, MISSION_LAND, "NAV_LAND", P3 },
+	{ 22, MISSION_TAKEOFF, "NAV_TAKEOFF", 0 },
+	{ 30, MISSION_COMMAND, "NAV_CONTINUE_AND_CHANGE_ALT", 0 },
+	{ 31, MISSION_CIRCLE, "NAV_LOITER_TO_ALT", 0 },
+	{ 82, MISSION_WAYPOINT, "NAV_SPLINE_WAYPOINT", P1 | P2 | P3 | P4 },
+	{ 84, MISSION_TAKEOFF, "NAV_VTOL_TAKEOFF", 0 },
+	{ 85, MISSION_LAND, "NAV_VTOL_LAND", 0 },
+	{ 93, MISSION_COMMAND, "NAV_DELAY", 0 },
+	{ 94, MISSION_COMMAND, "NAV_PAYLOAD_PLACE", 0 },
+	{ 112, MISSION_COMMAND, "CONDITION_DELAY", 0 },
+	{ 114, MISSION_COMMAND, "CONDITION_DISTANCE", 0 },
+	{ 115, MISSION_SET_HEADING, "CONDITION_YAW", P1 | P4 },
+	{ 177, MISSION_JUMP, "DO_JUMP", P1 | P2 | P3 | P4 },
+	{ 178, MISSION_SET_SPEED, "DO_CHANGE_SPEED", 0 },
+	{ 179, MISSION_COMMAND, "DO_SET_HOME", 0 },
+	{ 181, MISSION_COMMAND, "DO_SET_RELAY", 0 },
+	{ 183, MISSION_COMMAND, "DO_SET_SERVO", 0 },
+	{ 189, MISSION_COMMAND, "DO_LAND_START", 0 },
+	{ 195, MISSION_LOOK_AT, "DO_SET_ROI_LOCATION", P1 | P2 | P3 | P4 },
+	{ 197, MISSION_LOOK_AT, "DO_SET_ROI_NONE", P1 | P2 | P3 | P4 },
+	{ 201, MISSION_LOOK_AT, "DO_SET_ROI", P1 | P2 | P3 | P4 },
+	{ 203, MISSION_COMMAND, "DO_DIGICAM_CONTROL", 0 },
+	{ 205, MISSION_COMMAND, "DO_MOUNT_CONTROL", 0 },
+	{ 206, MISSION_COMMAND, "DO_SET_CAM_TRIGG_DIST", 0 },
+	{ 530, MISSION_COMMAND, "SET_CAMERA_MODE", 0 },
+	{ 600, MISSION_COMMAND, "JUMP_TAG", 0 },
+	{ 601, MISSION_COMMAND, "DO_JUMP_TAG", 0 },
+	{ 2000, MISSION_COMMAND, "IMAGE_START_CAPTURE", 0 },
+	{ 2001, MISSION_COMMAND, "IMAGE_STOP_CAPTURE", 0 },
+	{ 2500, MISSION_COMMAND, "VIDEO_START_CAPTURE", 0 },
+	{ 2501, MISSION_COMMAND, "VIDEO_STOP_CAPTURE", 0 },
+	{ 3000, MISSION_COMMAND, "DO_VTOL_TRANSITION", 0 },
 };
 
-struct mavlink_import mavlink_begin(struct reading *reading)
+static struct known_command look_up(int command)
 {
-	return (struct mavlink_import){ .reading = reading, .home_altitude = NAN };
+	for (size_t i = 0; i < ARRAY_LEN(known_commands); i++)
+		if (known_commands[i].command == command)
+			return known_commands[i];
+	return (struct known_command){ .action = MISSION_COMMAND };
 }
 
-static struct msp_mission *mission_of(const struct mavlink_import *import)
+struct mavlink_name mavlink_name(int command)
 {
-	return &import->reading->file->mission;
-}
+	const char *known = look_up(command).name;
+	struct mavlink_name name;
 
-static struct draft_item draft_of(int action)
-{
-	return (struct draft_item){ .action = action, .number = NAN };
+	if (known)
+		TEXT_SET(name.text, "%s (MAVLink command %d)", known, command);
+	else
+		TEXT_SET(name.text, "MAVLink command %d", command);
+	return name;
 }
 
 static bool is_given(double value)
@@ -34,274 +75,215 @@ static bool is_given(double value)
 	return !isnan(value) && value != 0;
 }
 
-static const struct msp_waypoint *last_place(const struct mavlink_import *import)
+int mavlink_extra_parameter(const struct mavlink_row *row, int after)
 {
-	const struct msp_mission *mission = mission_of(import);
-
-	for (int i = mission->count - 1; i >= 0; i--)
-		if (msp_waypoint_is_place(&mission->items[i]))
-			return &mission->items[i];
-	return NULL;
+	for (int i = after; i < MAVLINK_LAT; i++)
+		if (is_given(row->params[i]) && !(look_up(row->command).shown & 1U << i))
+			return i + 1;
+	return 0;
 }
 
-static bool read_place(struct mavlink_import *import, const struct mavlink_item *item,
-		       struct draft_item *draft)
+static int datum_of(int frame)
 {
-	const struct msp_waypoint *before = last_place(import);
-
-	if (isnan(item->frame))
-		return REFUSE(import->reading, "the item has no frame");
-	if (item->frame == FRAME_TERRAIN || item->frame == FRAME_TERRAIN_INT)
-		return REFUSE(import->reading, "iNAV cannot fly a height above terrain: "
-					       "plan it above home or above sea");
-	if (item->frame == FRAME_SEA || item->frame == FRAME_SEA_INT)
-		draft->p3 = MSP_WP_P3_ABOVE_SEA;
-	else if (item->frame != FRAME_HOME && item->frame != FRAME_HOME_INT)
-		return REFUSE(import->reading, "iNAV cannot fly a position in frame %g",
-			      item->frame);
-	draft->lat = item->params[LAT];
-	draft->lon = item->params[LON];
-	draft->alt = item->params[ALT];
-
-	/* No position means "where it is" in MAVLink, but home in iNAV. */
-	if (!is_given(draft->lat) && !is_given(draft->lon) && before) {
-		draft->lat = msp_waypoint_point(before).lat;
-		draft->lon = msp_waypoint_point(before).lon;
+	switch (frame) {
+	case 0:
+	case 5:
+		return DATUM_SEA;
+	case 3:
+	case 6:
+		return DATUM_HOME;
+	case 10:
+	case 11:
+		return DATUM_GROUND;
+	default:
+		return -1;
 	}
-	return true;
 }
 
-static bool add_place(struct mavlink_import *import, const struct mavlink_item *item, int action,
-		      double seconds)
+/* Zeros are no place and no height, but mean "as it is by then". */
+static bool read_place(struct mavlink_reader *reader, const struct mavlink_draft *draft,
+		       struct mission_item *item)
 {
-	struct draft_item draft = draft_of(action);
+	struct geo_point point = { draft->params[MAVLINK_LAT], draft->params[MAVLINK_LON] };
+	double altitude = draft->params[MAVLINK_ALT];
+	bool has_point = is_given(point.lat) || is_given(point.lon);
 
-	draft.p1 = import->speed_cms;
-	if (seconds > 0) {
-		draft.action = MSP_ACTION_POSHOLD_TIME;
-		draft.p1 = ceil(seconds);
-		draft.p2 = import->speed_cms;
-	}
-	return read_place(import, item, &draft) && reading_add(import->reading, &draft);
-}
+	if (isnan(draft->frame))
+		return REFUSE(reader->reading, "the item has no frame");
 
-static bool take_waypoint(struct mavlink_import *import, const struct mavlink_item *item)
-{
-	if (item->command == 16 && is_given(item->params[3]))
-		reading_note(import->reading, "an iNAV waypoint has no heading of its own");
-	return add_place(import, item, MSP_ACTION_WAYPOINT, item->params[0]);
-}
+	int datum = datum_of((int)draft->frame);
 
-static bool take_spline(struct mavlink_import *import, const struct mavlink_item *item)
-{
-	reading_note(import->reading, "iNAV flies straight to this point, not along a spline");
-	return add_place(import, item, MSP_ACTION_WAYPOINT, item->params[0]);
-}
-
-static bool take_circles(struct mavlink_import *import, const struct mavlink_item *item)
-{
-	reading_omit(import->reading,
-		     "iNAV cannot fly these circles, and only passes their centre");
-	return add_place(import, item, MSP_ACTION_WAYPOINT, 0);
-}
-
-static bool take_endless_hold(struct mavlink_import *import, const struct mavlink_item *item)
-{
-	return add_place(import, item, MSP_ACTION_POSHOLD_UNLIM, 0);
-}
-
-static bool take_return(struct mavlink_import *import, UNUSED const struct mavlink_item *item)
-{
-	struct draft_item draft = draft_of(MSP_ACTION_RTH);
-
-	return reading_add(import->reading, &draft);
-}
-
-/* MAVLink gives the height of the ground, where iNAV wants the one to arrive at. */
-static bool take_landing(struct mavlink_import *import, const struct mavlink_item *item)
-{
-	const struct msp_waypoint *before = last_place(import);
-	struct draft_item draft = draft_of(MSP_ACTION_LAND);
-
-	if (import->after_return) {
-		mission_of(import)->items[mission_of(import)->count - 1].p1 = 1;
-		if (is_given(item->params[LAT]) || is_given(item->params[LON]))
-			reading_note(import->reading, "after a return, iNAV lands at home");
-		return true;
-	}
-	if (!read_place(import, item, &draft))
+	if (datum < 0 && (has_point || is_given(altitude)))
+		return REFUSE(reader->reading,
+			      "frame %g is not one of latitude, longitude and height",
+			      draft->frame);
+	if (!reading_is_place(reader->reading, point.lat, point.lon, altitude))
 		return false;
-	draft.p1 = import->speed_cms;
-	if (before) {
-		double ground = isnan(draft.alt) ? 0 : draft.alt;
-
-		if (draft.p3 != before->p3)
-			ground += before->p3 ? import->home_altitude : -import->home_altitude;
-		if (isnan(ground))
-			return REFUSE(import->reading,
-				      "give the landing and the point before it both "
-				      "above home, or both above sea");
-		draft.alt = before->altitude_cm / 100.0;
-		draft.p2 = round(ground);
-		draft.p3 = before->p3;
-		reading_note(import->reading, "iNAV arrives at %g m, as before, and then descends",
-			     draft.alt);
-	}
-	return reading_add(import->reading, &draft);
-}
-
-static bool add_heading(struct mavlink_import *import, double heading)
-{
-	struct draft_item draft = draft_of(MSP_ACTION_SET_HEAD);
-
-	draft.p1 = heading;
-	return reading_add(import->reading, &draft);
-}
-
-static bool take_yaw(struct mavlink_import *import, const struct mavlink_item *item)
-{
-	if (!is_given(item->params[3]) && !isnan(item->params[0]))
-		return add_heading(import, geo_wrap_heading(round(item->params[0])));
-	reading_omit(import->reading, "iNAV cannot turn by an angle, only to a heading");
+	if (has_point && !geo_is_valid(point))
+		return REFUSE(reader->reading, "the item has no %s",
+			      isnan(point.lat) ? "lat" : "lon");
+	if (has_point)
+		item->point = point;
+	item->datum = datum < 0 ? DATUM_HOME : (enum mission_datum)datum;
+	if (is_given(altitude) || (reader->zero_is_a_height && datum >= 0))
+		item->altitude = altitude;
 	return true;
 }
 
-static bool take_no_interest(struct mavlink_import *import, UNUSED const struct mavlink_item *item)
+static struct mission_item other_command(int command)
 {
-	return add_heading(import, -1);
+	struct mission_item item = mission_item_of(MISSION_COMMAND);
+
+	item.command = command;
+	return item;
 }
 
-static bool take_interest(struct mavlink_import *import, const struct mavlink_item *item)
+/* A change of the rate of climb, or of the throttle alone, is no speed of travel. */
+static void read_speed(struct mavlink_reader *reader, const double *params,
+		       struct mission_item *item)
 {
-	struct draft_item draft = draft_of(MSP_ACTION_SET_POI);
-
-	if (!is_given(item->params[LAT]) && !is_given(item->params[LON]))
-		return take_no_interest(import, item);
-	draft.lat = item->params[LAT];
-	draft.lon = item->params[LON];
-	draft.alt = item->params[ALT];
-	draft.p3 = item->frame == FRAME_SEA || item->frame == FRAME_SEA_INT;
-	return reading_add(import->reading, &draft);
+	if (params[0] > MAVLINK_GROUND_SPEED ||
+	    !(params[1] > 0 || params[1] == MAVLINK_DEFAULT_SPEED))
+		*item = other_command(MAVLINK_CHANGE_SPEED);
+	else
+		item->speed = reader->speed = params[1] > 0 ? params[1] : NAN;
 }
 
-static bool take_jump(struct mavlink_import *import, const struct mavlink_item *item)
+static bool read_look_at(struct mavlink_reader *reader, const struct mavlink_draft *draft,
+			 struct mission_item *item)
 {
-	struct draft_item draft = draft_of(MSP_ACTION_JUMP);
-
-	draft.p1 = item->params[0];
-	draft.p2 = item->params[1];
-	return reading_add(import->reading, &draft);
+	if (draft->command != MAVLINK_ROI_NONE &&
+	    (is_given(draft->params[MAVLINK_LAT]) || is_given(draft->params[MAVLINK_LON])))
+		return read_place(reader, draft, item);
+	item->action = MISSION_SET_HEADING;
+	item->heading = NAN;
+	return true;
 }
 
-static bool take_speed(struct mavlink_import *import, const struct mavlink_item *item)
+static bool read_item(struct mavlink_reader *reader, const struct mavlink_draft *draft,
+		      struct mission_item *item)
 {
-	enum { CLIMB_SPEED = 2, BACK_TO_DEFAULT = -2 };
+	const double *params = draft->params;
+	int command = (int)draft->command;
 
-	if (item->params[0] >= CLIMB_SPEED) {
-		reading_omit(import->reading, "an iNAV mission cannot set the rate of climb");
-	} else if (item->params[1] > 0) {
-		import->speed_cms = round(item->params[1] * 100);
-		reading_note(import->reading, "only a multirotor keeps to the speed of %g m/s",
-			     item->params[1]);
-	} else if (item->params[1] == BACK_TO_DEFAULT) {
-		import->speed_cms = 0;
+	*item = mission_item_of(look_up(command).action);
+	if (mission_item_is_place(item)) {
+		if (!read_place(reader, draft, item))
+			return false;
+		item->speed = reader->speed;
+	}
+	switch (item->action) {
+	case MISSION_WAYPOINT:
+		item->hold = command == MAVLINK_LOITER_UNLIM ? INFINITY : fmax(params[0], 0);
+		break;
+	case MISSION_LAND:
+		/* Its height is the ground's. The vehicle arrives at the height that it has. */
+		item->ground = is_given(item->altitude) ? item->altitude : NAN;
+		item->altitude = NAN;
+		break;
+	case MISSION_JUMP:
+		if (!reading_is_whole(reader->reading, "the count of repeats", params[1], -1,
+				      MAX_REPEATS))
+			return false;
+		item->jump.repeats = (int)number_or_zero(params[1]);
+		break;
+	case MISSION_SET_SPEED:
+		read_speed(reader, params, item);
+		break;
+	case MISSION_SET_HEADING:
+		if (is_given(params[3]) || isnan(params[0]))
+			*item = other_command(command); /* a turn by an angle */
+		else
+			item->heading = geo_wrap_heading(params[0]);
+		break;
+	case MISSION_LOOK_AT:
+		return read_look_at(reader, draft, item);
+	case MISSION_COMMAND:
+		item->command = command;
+		break;
+	default:
+		break;
 	}
 	return true;
 }
 
-/* Those without a function are here for their names. */
-static const struct {
-	int command;
-	const char *name;
-	bool (*take)(struct mavlink_import *import, const struct mavlink_item *item);
-} commands[] = {
-	{ 16, "NAV_WAYPOINT", take_waypoint },
-	{ 17, "NAV_LOITER_UNLIM", take_endless_hold },
-	{ 18, "NAV_LOITER_TURNS", take_circles },
-	{ 19, "NAV_LOITER_TIME", take_waypoint },
-	{ 20, "NAV_RETURN_TO_LAUNCH", take_return },
-	{ 21, "NAV_LAND", take_landing },
-	{ 22, "NAV_TAKEOFF", NULL },
-	{ 31, "NAV_LOITER_TO_ALT", take_circles },
-	{ 82, "NAV_SPLINE_WAYPOINT", take_spline },
-	{ 84, "NAV_VTOL_TAKEOFF", NULL },
-	{ 85, "NAV_VTOL_LAND", NULL },
-	{ 93, "NAV_DELAY", NULL },
-	{ 112, "CONDITION_DELAY", NULL },
-	{ 115, "CONDITION_YAW", take_yaw },
-	{ 177, "DO_JUMP", take_jump },
-	{ 178, "DO_CHANGE_SPEED", take_speed },
-	{ 181, "DO_SET_RELAY", NULL },
-	{ 183, "DO_SET_SERVO", NULL },
-	{ 189, "DO_LAND_START", NULL },
-	{ 195, "DO_SET_ROI_LOCATION", take_interest },
-	{ 197, "DO_SET_ROI_NONE", take_no_interest },
-	{ 201, "DO_SET_ROI", take_interest },
-	{ 203, "DO_DIGICAM_CONTROL", NULL },
-	{ 205, "DO_MOUNT_CONTROL", NULL },
-	{ 206, "DO_SET_CAM_TRIGG_DIST", NULL },
-	{ 530, "SET_CAMERA_MODE", NULL },
-	{ 2000, "IMAGE_START_CAPTURE", NULL },
-	{ 2001, "IMAGE_STOP_CAPTURE", NULL },
-	{ 2500, "VIDEO_START_CAPTURE", NULL },
-	{ 2501, "VIDEO_STOP_CAPTURE", NULL },
-	{ 3000, "DO_VTOL_TRANSITION", NULL },
+struct mavlink_reader mavlink_begin(struct reading *reading)
+{
+	return (struct mavlink_reader){ .reading = reading,
+					.speed = NAN,
+					.indexes = json_object() };
+}
+
+struct id_key {
+	char text[32];
 };
 
-static void remember(struct mavlink_import *import, double id)
+static struct id_key key_of(double id)
 {
-	if (import->source_count == import->source_capacity) {
-		import->source_capacity = 2 * import->source_capacity + MSP_MAX_WAYPOINTS;
-		import->sources = xreallocarray(import->sources, import->source_capacity,
-						sizeof(*import->sources));
-	}
-	import->sources[import->source_count++] =
-		(struct mavlink_source){ id, mission_of(import)->count + 1 };
+	struct id_key key;
+
+	TEXT_SET(key.text, "%.17g", id);
+	return key;
 }
 
-bool mavlink_add(struct mavlink_import *import, const struct mavlink_item *item)
+void mavlink_set_jump_target(struct mavlink_reader *reader, double id)
 {
-	const char *name = "this item";
+	if (!isnan(id) && !json_object_get(reader->indexes, key_of(id).text))
+		json_object_set_new(reader->indexes, key_of(id).text,
+				    json_integer((json_int_t)reader->reading->open.route.count));
+}
 
-	if (isnan(item->command))
-		return REFUSE(import->reading, "the item has no command");
-	remember(import, item->id);
-	for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
-		if (commands[i].command != item->command)
-			continue;
-		name = commands[i].name;
-		if (!commands[i].take)
-			break;
+bool mavlink_add(struct mavlink_reader *reader, const struct mavlink_draft *draft)
+{
+	struct reading *reading = reader->reading;
+	struct mission_item item;
 
-		bool ok = commands[i].take(import, item);
+	if (isnan(draft->command))
+		return REFUSE(reading, "the item has no command");
+	if (!reading_is_whole(reading, "the command", draft->command, 0, UINT16_MAX) ||
+	    !reading_is_whole(reading, "the frame", draft->frame, 0, UINT8_MAX) ||
+	    !read_item(reader, draft, &item))
+		return false;
 
-		import->after_return = commands[i].take == take_return;
-		return ok;
-	}
-	reading_omit(import->reading, "iNAV cannot fly %s (MAVLink command %g)", name,
-		     item->command);
+	struct mavlink_row row = {
+		.command = (int)draft->command,
+		.frame = isnan(draft->frame) ? MAVLINK_NO_PLACE : (int)draft->frame,
+		.pauses = draft->pauses,
+	};
+
+	for (int i = 0; i < MAVLINK_PARAMS; i++)
+		row.params[i] = draft->params[i];
+	mavlink_set_jump_target(reader, draft->id);
+	return reading_add(reading, item, (struct mission_row){ .mavlink = row });
+}
+
+/* Rows are written with the numbers 1, 2, 3 and so on, so a jump's row is aimed by those. */
+static bool aim_jump(const struct mavlink_reader *reader, struct mission_item *item,
+		     struct mission_row *row)
+{
+	struct reading *reading = reader->reading;
+	double *id = &row->mavlink.params[0];
+	const json_t *index = json_object_get(reader->indexes, key_of(*id).text);
+
+	reading_at(reading, row);
+	if (!index || json_integer_value(index) == (json_int_t)reading->open.route.count)
+		return REFUSE(reading, "the DO_JUMP aims at item %g, which is not there", *id);
+	if (reading->misnumbered)
+		reading_note(reading, "the rows are numbered out of sequence, and the jump counts "
+				      "them in the file's order, as an autopilot does");
+	item->jump.target = (int)json_integer_value(index);
+	*id = item->jump.target + 1;
 	return true;
 }
 
-static bool aim_jump(const struct mavlink_import *import, struct msp_waypoint *jump)
+bool mavlink_end(struct mavlink_reader *reader, bool ok)
 {
-	for (size_t i = 0; i < import->source_count; i++) {
-		if (import->sources[i].id == jump->p1) {
-			jump->p1 = import->sources[i].number;
-			return true;
-		}
-	}
-	return FAIL(import->reading->error, "a DO_JUMP aims at item %d, which is not there",
-		    jump->p1);
-}
+	struct planned_mission *mission = &reader->reading->open;
 
-bool mavlink_end(struct mavlink_import *import, bool ok)
-{
-	struct msp_mission *mission = mission_of(import);
-
-	for (int i = 0; ok && i < mission->count; i++)
-		if (mission->items[i].action == MSP_ACTION_JUMP)
-			ok = aim_jump(import, &mission->items[i]);
-	free(import->sources);
+	for (size_t i = 0; ok && i < mission->route.count; i++)
+		if (mission->route.items[i].action == MISSION_JUMP)
+			ok = aim_jump(reader, &mission->route.items[i], &mission->rows[i]);
+	json_decref(reader->indexes);
+	reading_end_mission(reader->reading);
 	return ok;
 }

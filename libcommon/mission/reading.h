@@ -1,4 +1,4 @@
-/* What the readers of the formats share. */
+/* Building a struct mission_file: what the readers and converters of all formats share. */
 #pragma once
 
 #include "libcommon/mission/file.h"
@@ -6,22 +6,22 @@
 struct reading {
 	struct mission_file *file;
 	struct error *error;
-	char where[48]; /* such as "line 7"; it opens each message */
-	int parts;	/* that have ended */
-	int part_first;
-	bool misnumbered; /* the open part's own numbers do not match the order of its items */
+	char where[32];		 /* such as "line 7"; it opens each message */
+	json_t *omitted, *notes; /* each sentence, with the places that it is about */
+
+	/* It joins the file when it ends, if it has items by then. */
+	struct planned_mission open;
+	bool misnumbered; /* its rows' own numbers do not match their order */
 };
 
-/* An item as a file has it. NAN is absent. */
-struct draft_item {
-	int action;
-	double number, lat, lon, alt, p1, p2, p3, flag;
-};
+struct reading reading_begin(struct mission_file *file, enum mission_format format,
+			     struct error *error);
 
-struct draft_approach {
-	double part, approach_cm, land_cm, headings[2];
-	bool from_right, above_sea;
-};
+/* Gives the file its remarks, or clears it if all was not `ok`. Returns `ok`. */
+bool reading_end(struct reading *reading, bool ok);
+
+/* Makes the messages that follow name this row. */
+void reading_at(struct reading *reading, const struct mission_row *row);
 
 void reading_complain(struct reading *reading, const char *format, ...) PRINTF_LIKE(2, 3);
 #define REFUSE(reading, ...) (reading_complain(reading, __VA_ARGS__), false)
@@ -33,25 +33,22 @@ void reading_omit(struct reading *reading, const char *format, ...) PRINTF_LIKE(
 bool reading_number(struct reading *reading, const char *name, const char *text, double *out);
 bool reading_json_number(struct reading *reading, const char *name, const json_t *value,
 			 double *out);
-bool reading_action(struct reading *reading, const char *given, int *out);
+bool reading_member(struct reading *reading, const json_t *object, const char *name, double *out);
 
-/* Check the ranges, and add to the open part. */
-bool reading_add(struct reading *reading, const struct draft_item *draft);
-bool reading_add_approach(struct reading *reading, const struct draft_approach *draft);
-void reading_set_home(struct reading *reading, double lat, double lon);
-void reading_set_json_home(struct reading *reading, const json_t *lat, const json_t *lon);
+/* NAN passes these. */
+bool reading_is_whole(struct reading *reading, const char *name, double value, double min,
+		      double max);
+bool reading_is_place(struct reading *reading, double lat, double lon, double altitude);
 
-/* Does nothing if no part is open. */
-bool reading_end_part(struct reading *reading);
+double number_or_zero(double value);
 
-bool mission_is_wpl(const char *text, size_t length);
+/* Both work on the open mission. */
+bool reading_add(struct reading *reading, struct mission_item item, struct mission_row row);
+void reading_set_home(struct reading *reading, double lat, double lon, double altitude);
 
-bool mission_read_xml(struct reading *reading, const char *text, size_t length);
-bool mission_read_mwp(struct reading *reading, const json_t *root);
-bool mission_read_wpl(struct reading *reading, const char *text, size_t length);
-bool mission_read_plan(struct reading *reading, const json_t *root);
+/* Does nothing if the open mission has no items. */
+void reading_end_mission(struct reading *reading);
 
-char *mission_write_xml(const struct mission_file *file) NEVER_NULL;
-
-/* Where a planner should centre its map: the part's first place, or 0, 0. */
-struct geo_point mission_part_centre(const struct msp_mission *mission, struct msp_part part);
+/* What more than one converter has to say. */
+void reading_omit_pattern(struct reading *reading, const struct mission_row *row);
+void reading_note_nested_jumps(struct reading *reading, const struct planned_mission *mission);

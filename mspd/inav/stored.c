@@ -1,8 +1,12 @@
 #include "mspd/inav/stored.h"
 
 #include "libcommon/base/clock.h"
+#include "mspd/inav/convert.h"
 
+#include <string.h>
 #include <sys/param.h>
+
+#define OFFLINE "not reached: the vehicle is offline"
 
 enum {
 	STALL_MS = 15000,
@@ -264,6 +268,16 @@ static void start(struct stored *stored, const struct stored_order *order, int64
 	}
 }
 
+static bool takes(const struct aircraft *aircraft, const struct msp_mission *mission,
+		  struct error *reason)
+{
+	if (mission->count > aircraft->identity.capacity)
+		return FAIL(reason, "the mission has %d items, and the aircraft holds %d",
+			    mission->count, aircraft->identity.capacity);
+	return msp_mission_is_flyable(mission, reason) &&
+	       msp_mission_has_firm_end(mission, aircraft->identity.wp_radius_cm / 100.0, reason);
+}
+
 static bool may_change(const struct stored *stored, const struct stored_order *order,
 		       struct error *reason)
 {
@@ -281,13 +295,7 @@ static bool may_change(const struct stored *stored, const struct stored_order *o
 	if (link_has_task(aircraft->link))
 		return FAIL(reason, "busy with a %s",
 			    command_names[aircraft->link->status.task.kind]);
-	if (order->upload && order->upload->count > aircraft->identity.capacity)
-		return FAIL(reason, "the mission has %d items, and the aircraft holds %d",
-			    order->upload->count, aircraft->identity.capacity);
-	return !order->upload ||
-	       (msp_mission_is_flyable(order->upload, reason) &&
-		msp_mission_has_firm_end(order->upload, aircraft->identity.wp_radius_cm / 100.0,
-					 reason));
+	return !order->upload || takes(aircraft, order->upload, reason);
 }
 
 static bool is_reachable(const struct stored *stored, int64_t now_ms)
@@ -393,7 +401,7 @@ bool stored_begin(struct stored *stored, const struct stored_order *order, int64
 	bool changes = order->upload || order->save;
 
 	if (!is_reachable(stored, now_ms))
-		return FAIL(reason, "not reached: the vehicle is offline");
+		return FAIL(reason, OFFLINE);
 	if (changes && !may_change(stored, order, reason))
 		return false;
 	if (changes || stored->step == STORED_IDLE) {
@@ -402,6 +410,31 @@ bool stored_begin(struct stored *stored, const struct stored_order *order, int64
 		start(stored, order, now_ms);
 	}
 	return true;
+}
+
+bool stored_change(struct stored *stored, struct mission_file *upload, bool save,
+		   int64_t deadline_ms, int64_t now_ms, struct error *reason)
+{
+	struct msp_mission mission;
+	const struct stored_order order = { upload ? &mission : NULL, save, deadline_ms };
+
+	return (!upload || convert_from_file(aircraft_of(stored), upload, &mission, reason)) &&
+	       stored_begin(stored, &order, now_ms, reason);
+}
+
+bool stored_check(const struct stored *stored, struct mission_file *file, int64_t now_ms,
+		  json_t *answer, struct error *reason)
+{
+	const struct aircraft *aircraft = aircraft_of(stored);
+	struct msp_mission mission;
+
+	if (!is_reachable(stored, now_ms))
+		return FAIL(reason, OFFLINE);
+	if (!convert_from_file(aircraft, file, &mission, reason))
+		return false;
+	json_object_set_new(answer, "upload", mission_file_to_json(file));
+	json_object_set_new(answer, "vehicle_notes", convert_notes(aircraft, &mission, false));
+	return takes(aircraft, &mission, reason);
 }
 
 void stored_init(struct stored *stored, struct scheduler *scheduler, stored_done *done,
@@ -441,7 +474,7 @@ static const char *storage_of(const struct stored *stored)
 json_t *stored_to_json(const struct stored *stored, int64_t now_ms)
 {
 	bool known = stored->read_ms;
-	json_t *json = known ? mission_to_json(&stored->held) : json_pack("{s[]}", "missions");
+	json_t *json = known ? convert_to_json(&stored->held) : json_pack("{s[]}", "missions");
 	json_t *progress = json_null();
 
 	if (stored->step != STORED_IDLE)
@@ -456,5 +489,9 @@ json_t *stored_to_json(const struct stored *stored, int64_t now_ms)
 				known ? json_real((double)(now_ms - stored->read_ms) / 1000)
 				      : json_null(),
 				"progress", progress));
+	json_object_set_new(json, "notes",
+			    known ? convert_notes(aircraft_of(stored), &stored->held,
+						  strcmp(storage_of(stored), "saved") == 0)
+				  : json_array());
 	return json;
 }

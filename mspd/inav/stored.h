@@ -58,5 +58,14 @@ void stored_init(struct stored *stored, struct scheduler *scheduler, stored_done
 bool stored_begin(struct stored *stored, const struct stored_order *order, int64_t now_ms,
 		  struct error *reason);
 
+/* The same for a file, which is converted in place; with NULL it only saves. */
+bool stored_change(struct stored *stored, struct mission_file *upload, bool save,
+		   int64_t deadline_ms, int64_t now_ms, struct error *reason);
+
+/* Whether the aircraft can take and fly the file, which is converted in place. What it is doing
+ * just now does not count. Adds `upload` and `vehicle_notes` to the answer; see muster-link(7). */
+bool stored_check(const struct stored *stored, struct mission_file *file, int64_t now_ms,
+		  json_t *answer, struct error *reason);
+
 /* The MissionOnAircraft of muster-api(7). */
 json_t *stored_to_json(const struct stored *stored, int64_t now_ms);

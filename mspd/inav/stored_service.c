@@ -3,7 +3,9 @@
 #include "libcommon/base/clock.h"
 #include "mspd/inav/stored.h"
 
+#include <sodium.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_READERS = 16, ANSWER_MARGIN_MS = 2000 };
 
@@ -14,69 +16,13 @@ struct stored_service {
 	size_t reader_count;
 };
 
-PRINTF_LIKE(2, 3) static void add_note(json_t *notes, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	json_array_append_new(notes, json_vsprintf(format, args));
-	va_end(args);
-}
-
-static void note_distance(json_t *notes, const struct aircraft *aircraft,
-			  const struct msp_waypoint *first)
-{
-	int limit = aircraft->identity.safe_distance_m;
-	double distance =
-		geo_distance(aircraft->link->telemetry.position.point, msp_waypoint_point(first));
-
-	if (limit && distance > limit && !aircraft_is_armed(aircraft) &&
-	    msp_waypoint_is_place(first) && !msp_waypoint_is_at_home(first))
-		add_note(notes,
-			 "iNAV will not arm here: item 1 is %.0f m away, beyond its "
-			 "nav_wp_max_safe_distance of %d m",
-			 distance, limit);
-}
-
-/* What this aircraft will make of the mission that it holds. */
-static json_t *notes_on(const struct stored *stored, bool saved)
-{
-	const struct aircraft *aircraft = stored->scheduler->aircraft;
-	const struct msp_mission *mission = &stored->held;
-	bool plane = aircraft->identity.platform == MSP_PLATFORM_AIRPLANE;
-	json_t *notes = json_array();
-
-	if (!stored->read_ms || !mission->count)
-		return notes;
-	note_distance(notes, aircraft, &mission->items[0]);
-	if (!saved && msp_part_count(mission) > 1)
-		add_note(notes, "iNAV can select among several missions only once they are saved");
-	MSP_FOREACH_PART(part, mission) {
-		if (!saved && part.index < MSP_MAX_PARTS &&
-		    mission_approach_is_set(&mission->approaches[part.index]))
-			add_note(notes,
-				 "iNAV flies the approach of mission %d only once it is saved",
-				 part.index + 1);
-		for (int i = 0; plane && i < part.count; i++) {
-			int action = mission->items[part.first + i].action;
-
-			if (action == MSP_ACTION_SET_POI || action == MSP_ACTION_SET_HEAD)
-				add_note(notes, "%s: a plane passes over %s",
-					 msp_label(mission, part, i).text, msp_action_name(action));
-		}
-	}
-	return notes;
-}
-
 static void answer(const struct stored_service *service, struct bus_call *call, bool ok,
 		   const char *message)
 {
 	json_t *json = stored_to_json(&service->stored, clock_now_ms());
-	bool saved = strcmp(json_get_text(json, "storage"), "saved") == 0;
 
-	json_object_update_new(json, json_pack("{sb so so}", "ok", ok, "message",
-					       json_foreign_text(message), "notes",
-					       notes_on(&service->stored, saved)));
+	json_object_update_new(
+		json, json_pack("{sb so}", "ok", ok, "message", json_foreign_text(message)));
 	bus_answer_json(call, json);
 }
 
@@ -120,12 +66,12 @@ static void on_read(void *context, struct bus_call *call)
 }
 
 static void change(struct stored_service *service, struct bus_call *call,
-		   const struct msp_mission *upload, bool save)
+		   struct mission_file *upload, bool save)
 {
-	const struct stored_order order = { upload, save, call->deadline_ms - ANSWER_MARGIN_MS };
 	struct error reason;
 
-	if (stored_begin(&service->stored, &order, clock_now_ms(), &reason))
+	if (stored_change(&service->stored, upload, save, call->deadline_ms - ANSWER_MARGIN_MS,
+			  clock_now_ms(), &reason))
 		service->writer = call;
 	else
 		answer(service, call, false, reason.text);
@@ -133,19 +79,50 @@ static void change(struct stored_service *service, struct bus_call *call,
 
 static void on_upload(void *context, struct bus_call *call)
 {
-	const json_t *payload = json_object_get(bus_call_json(call), "payload");
-	struct msp_mission mission;
-	struct error error = { "the mission is empty" };
+	json_t *payload = json_object_get(bus_call_json(call), "payload");
+	struct mission_file file;
+	struct error error;
 
-	if (mission_from_json(payload, &mission, &error) && mission.count)
-		change(context, call, &mission, json_get_bool(payload, "save"));
+	if (mission_file_from_json(payload, &file, &error))
+		change(context, call, &file, json_get_bool(payload, "save"));
 	else
 		answer(context, call, false, error.text);
+	mission_file_clear(&file);
 }
 
 static void on_save(void *context, struct bus_call *call)
 {
 	change(context, call, NULL, true);
+}
+
+static bool read_checked_file(struct bus_call *call, struct mission_file *out, struct error *error)
+{
+	const char *text = json_get_text(bus_call_json(call), "file");
+	size_t length = strlen(text);
+	unsigned char *bytes = xmalloc(length + 1);
+	bool ok = sodium_base642bin(bytes, length, text, length, NULL, &length, NULL,
+				    sodium_base64_VARIANT_ORIGINAL) == 0
+			  ? mission_file_parse(bytes, length, out, error)
+			  : FAIL(error, "file must be in base64");
+
+	free(bytes);
+	return ok;
+}
+
+static void on_check(void *context, struct bus_call *call)
+{
+	const struct stored_service *service = context;
+	struct mission_file file = { 0 };
+	struct error problem = { "" };
+	json_t *json = json_object();
+	bool ok = read_checked_file(call, &file, &problem) &&
+		  stored_check(&service->stored, &file, clock_now_ms(), json, &problem);
+
+	json_object_update_new(json, json_pack("{sb so sO* sO*}", "ok", ok, "message",
+					       json_foreign_text(problem.text), "omitted",
+					       file.omitted, "notes", file.notes));
+	bus_answer_json(call, json);
+	mission_file_clear(&file);
 }
 
 struct stored_service *stored_service_open(struct link_service *link_service,
@@ -156,6 +133,7 @@ struct stored_service *stored_service_open(struct link_service *link_service,
 	service->link_service = link_service;
 	stored_init(&service->stored, scheduler, on_done, service);
 	bus_serve(link_service_bus(link_service), "mission", on_read, service);
+	bus_serve(link_service_bus(link_service), "mission_check", on_check, service);
 	link_service_serve(link_service, "mission_upload", on_upload, service);
 	link_service_serve(link_service, "mission_save", on_save, service);
 	return service;

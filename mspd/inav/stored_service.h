@@ -1,5 +1,5 @@
-/* Puts the aircraft's stored mission on the bus: the request `mission` for anyone, and
- * `mission_upload` and `mission_save` through jobd; see muster-link(7). */
+/* Puts the aircraft's stored mission on the bus: the requests `mission` and `mission_check` for
+ * anyone, and `mission_upload` and `mission_save` through jobd; see muster-link(7). */
 #pragma once
 
 #include "libcommon/link/service.h"

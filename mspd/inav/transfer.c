@@ -145,7 +145,7 @@ static void download_item(struct transfer *transfer, const struct msp_frame *rep
 {
 	struct msp_waypoint *item = &transfer->download->items[transfer->index];
 
-	if (!msp_waypoint_decode(reply, item) || !msp_action_name(item->action)) {
+	if (!msp_waypoint_decode(reply, item) || !mwp_action_name(item->action)) {
 		read_again(transfer, "it holds an item that is unusable");
 		return;
 	}

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "mspd/inav/aircraft.h"
+#include "mspd/inav/flyable.h"
 #include "mspd/inav/mission.h"
 
 enum transfer_stage {

@@ -1,7 +1,7 @@
 /* iNAV's numbers, as in its msp_protocol*.h, fc_msp_box.c, runtime_config.h and navigation.h. */
 #pragma once
 
-#include "libcommon/mission/waypoint.h"
+#include "mspd/msp/waypoint.h"
 
 enum msp_function {
 	MSP_API_VERSION = 1,
@@ -124,7 +124,12 @@ enum msp_sensor {
 	MSP_SENSOR_FAILURE = 1 << 15,
 };
 
-enum msp_platform { MSP_PLATFORM_MULTIROTOR, MSP_PLATFORM_AIRPLANE };
+enum msp_platform {
+	MSP_PLATFORM_MULTIROTOR,
+	MSP_PLATFORM_AIRPLANE,
+	MSP_PLATFORM_ROVER = 4,
+	MSP_PLATFORM_BOAT
+};
 enum msp_fix { MSP_FIX_NONE, MSP_FIX_2D, MSP_FIX_3D };
 
 enum msp_battery_state {

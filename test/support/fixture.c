@@ -18,12 +18,32 @@ const char *fixture_text(const char *path)
 	return kept;
 }
 
-struct msp_mission fixture_mission(const char *text)
+struct mission_file fixture_mission(const char *text)
 {
 	struct mission_file file;
 	struct error error;
 
 	ck_assert_msg(mission_file_parse(text, strlen(text), &file, &error), "%s", error.text);
+	return file;
+}
+
+const char *fixture_mission_rows(const char *text)
+{
+	struct mission_file file = fixture_mission(text);
+	struct error error;
+
+	ck_assert_msg(mission_file_convert(&file, MISSION_JSON, &error), "%s", error.text);
+
+	json_t *json = mission_file_to_json(&file);
+
+	for (size_t i = 0; i < file.count; i++)
+		json_object_del(json_array_get(json_object_get(json, "missions"), i), "meta");
+
+	char *rows = json_to_text(json);
+	const char *kept = test_text("%s", rows);
+
+	free(rows);
+	json_decref(json);
 	mission_file_clear(&file);
-	return file.mission;
+	return kept;
 }

@@ -9,5 +9,8 @@ const char *fixture_text(const char *path);
 /* Two missions that between them have every action that iNAV flies, and a landing approach. */
 #define FIXTURE_EVERY_ACTION "test/fixtures/missions/every-action.mission"
 
-/* The mission in a file's text, which must be readable. */
-struct msp_mission fixture_mission(const char *text);
+/* A mission file's text, which must be readable. */
+struct mission_file fixture_mission(const char *text);
+
+/* Its missions' items and approaches in mwp's JSON, as text that can be compared. */
+const char *fixture_mission_rows(const char *text);

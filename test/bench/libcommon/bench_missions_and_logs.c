@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+enum { POINTS = 120 };
+
 static double cpu_ms(void)
 {
 	return (double)clock() * 1000 / CLOCKS_PER_SEC;
@@ -23,9 +25,10 @@ static void convert(const char *label, const char *text, int rounds)
 		struct error error;
 
 		if (!mission_file_parse(text, length, &file, &error) ||
-		    file.mission.count != MSP_MAX_WAYPOINTS)
+		    !mission_file_convert(&file, MISSION_XML, &error) ||
+		    mission_file_item_count(&file) != POINTS)
 			ck_abort_msg("%s was not read whole", label);
-		free(mission_file_write(&file, MISSION_XML));
+		free(mission_file_write(&file));
 		mission_file_clear(&file);
 	}
 	printf("%-34s %9zu %9.3f\n", label, length, (cpu_ms() - began_ms) / rounds);
@@ -39,7 +42,7 @@ static char *survey(bool plan, int extras)
 	FILE *out = open_memstream(&text, &length);
 
 	fputs(plan ? "{\"fileType\": \"Plan\", \"mission\": {\"items\": [" : "QGC WPL 110\n", out);
-	for (int i = 0; i < MSP_MAX_WAYPOINTS * (1 + extras); i++) {
+	for (int i = 0; i < POINTS * (1 + extras); i++) {
 		int command = i % (1 + extras) ? 206 : 16;
 
 		if (plan)
@@ -57,6 +60,14 @@ static char *survey(bool plan, int extras)
 	return text;
 }
 
+static char *written_as(struct mission_file *file, enum mission_format format)
+{
+	struct error error;
+
+	ck_assert(mission_file_convert(file, format, &error));
+	return mission_file_write(file);
+}
+
 START_TEST(conversion)
 {
 	char *wpl = survey(false, 0);
@@ -70,11 +81,11 @@ START_TEST(conversion)
 		char *text;
 		int rounds;
 	} rows[] = {
-		{ ".mission", mission_file_write(&file, MISSION_XML), 300 },
-		{ "mwp JSON", mission_file_write(&file, MISSION_JSON), 300 },
+		{ ".mission", written_as(&file, MISSION_XML), 300 },
+		{ "mwp JSON", written_as(&file, MISSION_JSON), 300 },
 		{ "WPL 110", wpl, 300 },
 		{ ".plan", survey(true, 0), 300 },
-		{ "WPL 110, full of camera commands", survey(false, 170), 10 },
+		{ "WPL 110, full of camera commands", survey(false, 80), 10 },
 		{ ".plan, full of camera commands", survey(true, 65), 10 },
 	};
 

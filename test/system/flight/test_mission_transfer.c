@@ -7,6 +7,7 @@
 	"\"max_altitude_m\": 100}"
 #define TAKEOFF_AND_POINT \
 	"QGC WPL 110\n1 0 3 22 0 0 0 0 0 0 20 1\n2 0 3 19 5 0 0 0 47.0003 8 30 1\n"
+#define LONE_POINT "QGC WPL 110\n1 0 3 16 0 0 0 0 47.0003 8 30 1\n"
 
 static const struct aircraft_kind kinds[] = { { "plane", false }, { "plane", true } };
 
@@ -24,18 +25,18 @@ static const char *detail(json_t *refusal)
 }
 
 /* The file holds the bits of parameter 3 and an approach as well. */
+static void assert_holds_every_action(const char *text)
+{
+	ck_assert_str_eq(fixture_mission_rows(text),
+			 fixture_mission_rows(fixture_text(FIXTURE_EVERY_ACTION)));
+}
+
 static void assert_downloads_as_uploaded(const char *dir, const char *name)
 {
 	const char *path = test_text("%s/%s", dir, name);
 
 	ctl(dir, 0, ARGS("fleetctl", "mission", "download", "craft", path));
-
-	struct msp_mission wanted = fixture_mission(fixture_text(FIXTURE_EVERY_ACTION));
-	struct msp_mission got = fixture_mission(fixture_text(path));
-
-	ck_assert(msp_mission_items_equal(&got, &wanted));
-	ck_assert(got.approaches[1].headings[0] == -270 && got.approaches[1].from_right &&
-		  got.approaches[1].approach_cm == 6000 && got.approaches[1].land_cm == 500);
+	assert_holds_every_action(fixture_text(path));
 }
 
 START_TEST(every_action_goes_up_is_saved_and_comes_down)
@@ -59,9 +60,9 @@ START_TEST(every_action_goes_up_is_saved_and_comes_down)
 				   api_call(api, "GET", MISSION, NULL).text);
 
 	ck_assert_str_eq(json_get_text(again, "storage"), "saved");
-	ck_assert_int_eq(
-		fixture_mission(api_call(api, "GET", MISSION "?format=mission", NULL).text).count,
-		12);
+	assert_holds_every_action(api_call(api, "GET", MISSION "?format=mission", NULL).text);
+	ASSERT_CONTAINS(detail(API_EXPECT(api, 422, "GET", MISSION "?format=plan", NULL)),
+			"only the first of 2");
 	ASSERT_CONTAINS(api_call(api, "GET", "/log", NULL).text, "mission_save");
 
 	aircraft_start_job(&aircraft, "patrol", "{\"route\": [[80, 0], [80, 200]]}");
@@ -69,6 +70,16 @@ START_TEST(every_action_goes_up_is_saved_and_comes_down)
 	process_stop_all();
 }
 END_TEST
+
+static void assert_both_refuse(const struct api *api, const char *file, const char *words)
+{
+	json_t *preview = API_EXPECT(api, 200, "POST", "/missions/parse?drone=craft", file);
+	const char *problem = json_get_text(preview, "problem");
+
+	ASSERT_CONTAINS(problem, words);
+	ASSERT_CONTAINS(detail(API_EXPECT(api, 422, "PUT", MISSION "?partial=true", file)),
+			problem);
+}
 
 START_TEST(an_upload_needs_control_the_fence_and_a_file_that_flies)
 {
@@ -83,7 +94,7 @@ START_TEST(an_upload_needs_control_the_fence_and_a_file_that_flies)
 
 	WAIT_UNTIL(json_get_bool(aircraft_get(&aircraft, ""), "home_valid"), 30);
 	ASSERT_CONTAINS(api_call(&viewer, "POST", "/missions/parse", TAKEOFF_AND_POINT).text,
-			"\"omitted\":[\"line 2: iNAV cannot fly NAV_TAKEOFF");
+			"\"omitted\":[\"line 2: a .mission has no NAV_TAKEOFF");
 	API_EXPECT(&viewer, 403, "PUT", MISSION "?partial=true", TAKEOFF_AND_POINT);
 	ASSERT_CONTAINS(detail(API_EXPECT(api, 422, "PUT", MISSION, "<gpx/>")), "not a mission");
 	ASSERT_CONTAINS(detail(API_EXPECT(api, 422, "PUT", MISSION, TAKEOFF_AND_POINT)),
@@ -96,12 +107,20 @@ START_TEST(an_upload_needs_control_the_fence_and_a_file_that_flies)
 	API_EXPECT(api, 200, "POST", "/drones/craft/control", NULL);
 	API_EXPECT(&pilot, 409, "PUT", MISSION "?partial=true", TAKEOFF_AND_POINT);
 	API_EXPECT(api, 200, "PUT", "/geofence", FENCE);
-	ASSERT_CONTAINS(detail(API_EXPECT(api, 422, "PUT", MISSION,
-					  "QGC WPL 110\n1 0 3 16 0 0 0 0 47.1 8 30 1\n")),
-			"fence");
-	ASSERT_CONTAINS(detail(API_EXPECT(api, 422, "PUT", MISSION,
-					  "QGC WPL 110\n1 0 0 16 0 0 0 0 47.0003 8 2000 1\n")),
-			"fence");
+	assert_both_refuse(api, "QGC WPL 110\n1 0 3 19 5 0 0 0 47.1 8 30 1\n", "fence");
+	assert_both_refuse(api, "QGC WPL 110\n1 0 0 19 5 0 0 0 47.0003 8 2000 1\n", "fence");
+	assert_both_refuse(
+		api, "QGC WPL 110\n1 0 3 22 0 0 0 0 0 0 150 1\n2 0 3 19 5 0 0 0 47.0003 8 0 1\n",
+		"fence");
+	assert_both_refuse(api, "QGC WPL 110\n1 0 10 19 5 0 0 0 47.0003 8 30 1\n", "terrain");
+	assert_both_refuse(api, LONE_POINT, "iNAV can crash");
+	ASSERT_CONTAINS(
+		json_get_text(API_EXPECT(&viewer, 200, "POST", "/missions/parse", LONE_POINT),
+			      "problem"),
+		"iNAV can crash");
+	ASSERT_CONTAINS(
+		api_call(&viewer, "POST", "/missions/parse?drone=craft", TAKEOFF_AND_POINT).text,
+		"\"problem\":null");
 	ck_assert_str_eq(json_get_text(API_GET(&viewer, MISSION), "state"), "empty");
 	ASSERT_CONTAINS(
 		ctl(dir, 0, ARGS("fleetctl", "mission", "upload", "craft", wpl, "--partial")),
@@ -117,7 +136,7 @@ START_TEST(an_upload_shows_its_progress_and_a_cut_one_fails)
 						  ARGS("--radio", "19hz"));
 	const char *dir = aircraft.stack.dir, *text = "QGC WPL 110\n";
 
-	for (int i = 1; i <= MSP_MAX_WAYPOINTS; i++)
+	for (int i = 1; i <= 120; i++)
 		text = test_text("%s%d 0 3 16 0 0 0 0 47.%06d 8 30 1\n", text, i, 300 + i);
 
 	struct process *upload = process_spawn(dir, ARGS("fleetctl", "mission", "upload", "craft",
@@ -164,7 +183,7 @@ START_TEST(convert_needs_no_stack_and_harms_no_file)
 {
 	const char *dir = test_folder();
 	const char *json = test_text("%s/a.json", dir), *xml = test_text("%s/b.mission", dir);
-	struct msp_mission wanted = fixture_mission(fixture_text(FIXTURE_EVERY_ACTION));
+	const char *plan = test_text("%s/c.plan", dir), *wpl = test_text("%s/d.waypoints", dir);
 
 	ctl(dir, 0, ARGS("fleetctl", "mission", "convert", FIXTURE_EVERY_ACTION, json));
 	ctl(dir, 0, ARGS("fleetctl", "mission", "convert", json, xml));
@@ -172,11 +191,12 @@ START_TEST(convert_needs_no_stack_and_harms_no_file)
 		ctl(dir, 1,
 		    ARGS("fleetctl", "mission", "convert", test_file(dir, "bad", "{"), xml)),
 		"bad: line 1");
-	ctl(dir, 2, ARGS("fleetctl", "mission", "convert", json, test_text("%s/c.plan", dir)));
-
-	struct msp_mission got = fixture_mission(fixture_text(xml));
-
-	ck_assert(msp_mission_items_equal(&got, &wanted));
+	ctl(dir, 2, ARGS("fleetctl", "mission", "convert", json, test_text("%s/c.kml", dir)));
+	assert_holds_every_action(fixture_text(xml));
+	ASSERT_CONTAINS(ctl(dir, 0, ARGS("fleetctl", "mission", "convert", xml, plan)),
+			"left out: the format holds one mission");
+	ctl(dir, 0, ARGS("fleetctl", "mission", "convert", plan, wpl));
+	ASSERT_CONTAINS(fixture_text(wpl), "QGC WPL 110\n0\t1\t0\t16\t0\t0\t0\t0\t47\t8\t");
 }
 END_TEST
 

@@ -1,5 +1,5 @@
 /* The .mission XML of mwp, the iNAV Configurator and their forerunners. */
-#include "libcommon/mission/reading.h"
+#include "libcommon/mission/mwp.h"
 
 #include <expat.h>
 #include <math.h>
@@ -15,6 +15,9 @@ struct xml {
 	unsigned long lines_skipped;
 	int depth;
 	bool refused;
+
+	/* An approach names its mission, and may come before it. */
+	struct mission_approach approaches[MISSION_FILE_MAX_MISSIONS];
 };
 
 /* Names differ between programs in their case and their hyphens. */
@@ -52,7 +55,7 @@ static bool choice_of(struct reading *reading, const char **attributes, const ch
 
 static bool read_item(struct reading *reading, const char **attributes)
 {
-	struct draft_item draft;
+	struct mwp_draft draft;
 	const struct {
 		const char *name;
 		double *value;
@@ -74,28 +77,48 @@ static bool read_item(struct reading *reading, const char **attributes)
 		if (!known)
 			reading_omit(reading, "an item has no attribute '%.40s'", *given);
 	}
-	return reading_action(reading, text_of(attributes, "action"), &draft.action) &&
-	       reading_add(reading, &draft);
+	return mwp_read_action(reading, text_of(attributes, "action"), &draft.action) &&
+	       mwp_add(reading, &draft);
 }
 
-static bool read_approach(struct reading *reading, const char **attributes)
+static bool read_approach(struct xml *xml, const char **attributes)
 {
-	struct draft_approach draft;
-	double number;
+	struct reading *reading = xml->reading;
+	struct mwp_approach_draft draft;
+	double index, number;
 
-	if (!number_of(reading, attributes, "index", &draft.part) ||
+	if (!number_of(reading, attributes, "index", &index) ||
 	    !number_of(reading, attributes, "no", &number))
 		return false;
-	if (isnan(draft.part))
-		draft.part = number - MSP_FIRST_APPROACH;
-	return number_of(reading, attributes, "approachalt", &draft.approach_cm) &&
+	if (isnan(index))
+		index = number - MWP_FIRST_APPROACH;
+	if (isnan(index))
+		return REFUSE(reading,
+			      "the fwapproach has no index to say which mission it is for");
+	return reading_is_whole(reading, "the fwapproach's index", index, 0,
+				MISSION_FILE_MAX_MISSIONS - 1) &&
+	       number_of(reading, attributes, "approachalt", &draft.approach_cm) &&
 	       number_of(reading, attributes, "landalt", &draft.land_cm) &&
 	       number_of(reading, attributes, "landheading1", &draft.headings[0]) &&
 	       number_of(reading, attributes, "landheading2", &draft.headings[1]) &&
 	       choice_of(reading, attributes, "approachdirection", "left", "right",
 			 &draft.from_right) &&
 	       choice_of(reading, attributes, "sealevelref", "false", "true", &draft.above_sea) &&
-	       reading_add_approach(reading, &draft);
+	       mwp_read_approach(reading, &draft, &xml->approaches[(int)index]);
+}
+
+static void attach_approaches(const struct xml *xml)
+{
+	struct mission_file *file = xml->reading->file;
+
+	*xml->reading->where = '\0';
+	for (size_t i = 0; i < ARRAY_LEN(xml->approaches); i++)
+		if (i < file->count)
+			file->missions[i].approach = xml->approaches[i];
+		else if (mission_approach_is_set(&xml->approaches[i]))
+			reading_note(xml->reading,
+				     "ignored the approach for mission %zu, which is absent",
+				     i + 1);
 }
 
 /* Nothing in it is flown, so nothing in it is worth a refusal. */
@@ -105,7 +128,7 @@ static void read_meta(struct reading *reading, const char **attributes)
 
 	if (text_to_number(text_of(attributes, "homey") ?: "", &lat) &&
 	    text_to_number(text_of(attributes, "homex") ?: "", &lon))
-		reading_set_home(reading, lat, lon);
+		reading_set_home(reading, lat, lon, 0);
 }
 
 static bool read_element(struct xml *xml, const char *name, const char **attributes)
@@ -121,7 +144,7 @@ static bool read_element(struct xml *xml, const char *name, const char **attribu
 	if (is_named(name, "missionitem"))
 		return read_item(reading, attributes);
 	if (is_named(name, "fwapproach"))
-		return read_approach(reading, attributes);
+		return read_approach(xml, attributes);
 	if (is_named(name, "mwp") || is_named(name, "meta"))
 		read_meta(reading, attributes);
 	else if (xml->depth == 2 && !is_named(name, "version"))
@@ -168,7 +191,7 @@ static void on_doctype(void *context, UNUSED const char *name, UNUSED const char
 	stop(xml);
 }
 
-bool mission_read_xml(struct reading *reading, const char *text, size_t length)
+bool mwp_read_xml(struct reading *reading, const char *text, size_t length)
 {
 	struct xml xml = { .reading = reading, .parser = must(XML_ParserCreate(NULL)) };
 
@@ -187,7 +210,10 @@ bool mission_read_xml(struct reading *reading, const char *text, size_t length)
 				 XML_ErrorString(XML_GetErrorCode(xml.parser)));
 	}
 	XML_ParserFree(xml.parser);
-	return ok;
+	if (!ok || !mwp_end_mission(reading))
+		return false;
+	attach_approaches(&xml);
+	return true;
 }
 
 /* Writing */
@@ -196,7 +222,7 @@ bool mission_read_xml(struct reading *reading, const char *text, size_t length)
 static void write_approach(FILE *out, int index, const struct mission_approach *approach)
 {
 	fprintf(out, "  <fwapproach no=\"%d\" index=\"%d\" landheading1=\"%d\" landheading2=\"%d\"",
-		MSP_FIRST_APPROACH + index, index, approach->headings[0], approach->headings[1]);
+		MWP_FIRST_APPROACH + index, index, approach->headings[0], approach->headings[1]);
 	for (int spelling = 0; spelling < 2; spelling++) {
 		const char *hyphen = spelling ? "-" : "";
 
@@ -210,33 +236,29 @@ static void write_approach(FILE *out, int index, const struct mission_approach *
 	fputs("/>\n", out);
 }
 
-static void write_part(FILE *out, const struct mission_file *file, struct msp_part part)
+static void write_mission(FILE *out, const struct planned_mission *mission, int index)
 {
-	const struct msp_mission *mission = &file->mission;
-	struct geo_point centre = mission_part_centre(mission, part);
+	struct geo_point centre = mwp_map_centre(&mission->route);
 
-	fprintf(out, "  <mwp generator=\"Muster\" zoom=\"16\" cx=\"%.7f\" cy=\"%.7f\"", centre.lon,
-		centre.lat);
-	if (part.index < MSP_MAX_PARTS)
-		fprintf(out, " home-x=\"%.7f\" home-y=\"%.7f\"", file->homes[part.index].lon,
-			file->homes[part.index].lat);
-	fputs("/>\n", out);
-	for (int i = 0; i < part.count; i++) {
-		const struct msp_waypoint *item = &mission->items[part.first + i];
-		struct geo_point point = msp_waypoint_point(item);
+	fprintf(out,
+		"  <mwp generator=\"Muster\" zoom=\"16\" cx=\"%.7f\" cy=\"%.7f\" home-x=\"%.7f\" "
+		"home-y=\"%.7f\"/>\n",
+		centre.lon, centre.lat, mission->home.lon, mission->home.lat);
+	for (size_t i = 0; i < mission->route.count; i++) {
+		const struct mwp_row *row = &mission->rows[i].mwp;
 
 		fprintf(out,
-			"  <missionitem no=\"%d\" action=\"%s\" lat=\"%.7f\" lon=\"%.7f\" "
+			"  <missionitem no=\"%zu\" action=\"%s\" lat=\"%.7f\" lon=\"%.7f\" "
 			"alt=\"%.10g\""
 			" parameter1=\"%d\" parameter2=\"%d\" parameter3=\"%d\" flag=\"%d\"/>\n",
-			i + 1, msp_action_name(item->action), point.lat, point.lon,
-			item->altitude_cm / 100.0, item->p1, item->p2, item->p3, item->flag);
+			i + 1, mwp_action_name(row->action), row->lat, row->lon, row->alt, row->p1,
+			row->p2, row->p3, row->flag);
 	}
-	if (part.index < MSP_MAX_PARTS && mission_approach_is_set(&mission->approaches[part.index]))
-		write_approach(out, part.index, &mission->approaches[part.index]);
+	if (mission_approach_is_set(&mission->approach))
+		write_approach(out, index, &mission->approach);
 }
 
-char *mission_write_xml(const struct mission_file *file)
+char *mwp_write_xml(const struct mission_file *file)
 {
 	char *text;
 	size_t length;
@@ -245,8 +267,8 @@ char *mission_write_xml(const struct mission_file *file)
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<mission>\n"
 	      "  <version value=\"2.3-pre8\"/>\n",
 	      out);
-	MSP_FOREACH_PART(part, &file->mission)
-		write_part(out, file, part);
+	for (size_t i = 0; i < file->count; i++)
+		write_mission(out, &file->missions[i], (int)i);
 	fputs("</mission>\n", out);
 	fclose(out);
 	return must(text);

@@ -1,16 +1,16 @@
-/* A mission, item for item as MSP carries it. iNAV's file formats keep the same fields, so files,
- * patrols and the aircraft all share this one form; see muster-mission(5). */
+/* A mission, item for item as MSP carries it. */
 #pragma once
 
-#include "libcommon/base/base.h"
-#include "libcommon/geo/geo.h"
+#include "libcommon/mission/file.h"
 
 enum {
 	MSP_MAX_WAYPOINTS = 120,
 	MSP_MAX_PARTS = 9,
+	MSP_MIN_SPEED_CMS = 50,
 	MSP_FIRST_APPROACH = 8, /* the slots before it are for safe homes */
 };
 
+/* Mission files use the same numbers: see mwp_action_name(). */
 enum msp_action {
 	MSP_ACTION_WAYPOINT = 1,
 	MSP_ACTION_POSHOLD_UNLIM = 2, /* acknowledged and dropped */
@@ -37,13 +37,6 @@ struct msp_waypoint {
 	uint8_t flag;
 };
 
-/* How a plane comes in to a LAND item. It is unset while both headings are 0. */
-struct mission_approach {
-	int32_t approach_cm, land_cm;
-	int16_t headings[2]; /* negative: in that direction only */
-	bool from_right, above_sea;
-};
-
 /* A multi-mission has several parts. Each ends with MSP_WP_FLAG_LAST, and its JUMPs count from its
  * own first item. */
 struct msp_mission {
@@ -68,9 +61,6 @@ struct msp_part msp_next_part(const struct msp_mission *mission, struct msp_part
 
 int msp_part_count(const struct msp_mission *mission);
 
-/* Such as WAYPOINT; NULL for a number that is no action. */
-const char *msp_action_name(int action);
-
 /* Whether the aircraft flies to the item; and whether that place is home, wherever that will be. */
 bool msp_waypoint_is_place(const struct msp_waypoint *item);
 bool msp_waypoint_is_at_home(const struct msp_waypoint *item);
@@ -80,18 +70,8 @@ struct geo_point msp_waypoint_point(const struct msp_waypoint *item);
 bool msp_waypoint_equal(const struct msp_waypoint *a, const struct msp_waypoint *b);
 bool msp_mission_items_equal(const struct msp_mission *a, const struct msp_mission *b);
 
-bool mission_approach_is_set(const struct mission_approach *approach);
-
 /* "item 3", or "mission 2, item 3" in a multi-mission. */
 struct msp_label {
 	char text[40];
 };
 struct msp_label msp_label(const struct msp_mission *mission, struct msp_part part, int index);
-
-/* False if iNAV would drop an item, or refuse to arm, with the first such item named. */
-bool msp_mission_is_flyable(const struct msp_mission *mission, struct error *error);
-
-/* False if iNAV, with this nav_wp_radius, could pass a whole mission in the instant that NAV WP is
- * selected. It then misses the end of the list, runs on into whatever follows, and may crash. */
-bool msp_mission_has_firm_end(const struct msp_mission *mission, double radius_m,
-			      struct error *error);
