@@ -157,7 +157,7 @@ static void check_fence(struct check *check, struct drone *drone, const struct m
 						 .vehicle = drone->name,
 						 .body = path_for(drone, file) };
 
-	relay_sign(check->fleetd, check->request, drone->name, question.body);
+	relay_sign(check->request, drone->name, question.body);
 	fleet_ask(check->fleetd->fleet, &question, on_fence_checked, check);
 }
 

@@ -46,7 +46,7 @@ static const char *fill(const struct filling *filling)
 static const struct {
 	const char *command, *refusal;
 } endless_files[] = {
-	{ SUPERVISOR, "262144" }, { MISSION, "1048576" }, { ROVE_MANIFEST, "1048576" },
+	{ SUPERVISOR, "262144" }, { MISSION, "8388608" }, { ROVE_MANIFEST, "1048576" },
 	{ DE_CONFIG, "1048576" }, { FENCE, "262144" },	  { PLUGIN, "65536" },
 };
 
@@ -57,9 +57,9 @@ static const struct {
 } files[] = {
 	{ SUPERVISOR, { "true ", "a", 4096, "" }, ":1: the line is over the limit of 4096" },
 	{ SUPERVISOR, { "", "p#: true\n", 501, "" }, ":501: over the limit of 500" },
-	{ MISSION, { "<mission>", ITEM "/>", 121, "</mission>" }, "120" },
-	{ MISSION, { "<mission>", ITEM " flag='165'/>", 10, "</mission>" }, "iNAV holds 9" },
-	{ MISSION, { "QGC WPL 110\n", "# 0 3 16 0 0 0 0 47 8 30 1\n", 20000, "" }, "120" },
+	{ MISSION, { "<mission>", ITEM "/>", 10001, "</mission>" }, "10000" },
+	{ MISSION, { "<mission>", ITEM " flag='165'/>", 201, "</mission>" }, "200" },
+	{ MISSION, { "QGC WPL 110\n", "# 0 3 16 0 0 0 0 47 8 30 1\n", 20000, "" }, "10000" },
 	{ MISSION, { "<mission>", "<a>", 300000, "" }, "nest" },
 	{ MISSION, { "{'missions':", "[", MIB - 16, "" }, "depth" },
 	{ MISSION, { "<!DOCTYPE a [", "<!ENTITY a# 'x'>", 9, "]><mission/>" }, "DOCTYPE" },
