@@ -211,6 +211,8 @@ void reading_set_home(struct reading *reading, double lat, double lon, double al
 	if (geo_is_valid(home)) {
 		reading->open.home = home;
 		reading->open.home_altitude = number_or_zero(altitude);
+	} else if (!isnan(lat) || !isnan(lon)) {
+		reading_note(reading, "the planned home is no place on earth, and is ignored");
 	}
 }
 
