@@ -332,6 +332,7 @@ void calls_serve(struct service *service)
 	for (const char *const *verb = verbs; *verb; verb++)
 		bus_serve(service->bus, *verb, on_request, service);
 	bus_serve(service->bus, "fence", fencing_on_request, service);
+	bus_serve(service->bus, "check_plan", fencing_on_check, service);
 	bus_serve(service->bus, "note", on_note, service);
 	bus_serve(service->bus, "renew", on_renew, service);
 }

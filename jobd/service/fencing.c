@@ -67,12 +67,11 @@ static bool clear_rest(const struct vehicle *vehicle, struct error *error)
 	return cleared;
 }
 
-static bool clear_driver_request(const struct visit *visit, const struct whereabouts *place,
-				 struct error *error)
+static bool clear_driver_request(const struct fence *fence, const json_t *request,
+				 const struct whereabouts *place, struct error *error)
 {
-	const struct fence *fence = &visit->service->fence;
-	const json_t *pairs = json_object_get(visit->json, "points");
-	const json_t *heights = json_object_get(visit->json, "heights");
+	const json_t *pairs = json_object_get(request, "points");
+	const json_t *heights = json_object_get(request, "heights");
 	size_t count = json_array_size(pairs);
 
 	for (size_t i = 0; i < json_array_size(heights); i++) {
@@ -90,7 +89,7 @@ static bool clear_driver_request(const struct visit *visit, const struct whereab
 		if (json_unpack(json_array_get(pairs, i), "[FF!]", &points[i].lat, &points[i].lon))
 			points[i] = (struct geo_point){ NAN, NAN };
 
-	bool cleared = (visit->request.moves ? clearance_to_follow : clearance_for_plan)(
+	bool cleared = (json_get_bool(request, "moves") ? clearance_to_follow : clearance_for_plan)(
 		fence, place, points, count, error);
 
 	free(points);
@@ -110,7 +109,7 @@ static bool clear(struct visit *visit, struct error *error)
 	if (request->kind == REQUEST_GRANT)
 		return clearance_to_move(fence, &place, error);
 	if (request->kind == REQUEST_DRIVER)
-		return clear_driver_request(visit, &place, error);
+		return clear_driver_request(fence, visit->json, &place, error);
 	visit->command.item = 0;
 	return clearance_for_command(fence, &place, &visit->command, error);
 }
@@ -124,6 +123,27 @@ void fencing_judge(struct visit *visit)
 
 	if (matters && !clear(visit, &visit->breach))
 		request->breach = visit->breach.text;
+}
+
+void fencing_on_check(void *context, struct bus_call *call)
+{
+	struct service *service = context;
+	const json_t *request = bus_call_json(call);
+	const struct vehicle *vehicle =
+		table_get(&service->vehicles, json_get_text(request, "vehicle"));
+	struct error breach = { "" };
+
+	if (!vehicle) {
+		ledger_reply_now(service, call, REFUSAL_NOT_FOUND, "no such vehicle", NULL);
+		return;
+	}
+
+	struct whereabouts place = locate(vehicle);
+	bool cleared = !service->fence.set ||
+		       clear_driver_request(&service->fence, request, &place, &breach);
+
+	ledger_reply_now(service, call, cleared ? REFUSAL_NONE : REFUSAL_INVALID, breach.text,
+			 NULL);
 }
 
 /* A new fence commands nothing, so whoever sets it must learn what it comes too late for. */

@@ -24,3 +24,6 @@ bool visit_read_details(struct visit *visit, struct error *error);
 /* fencing.c: sets the request's breach, and serves the request `fence`. */
 void fencing_judge(struct visit *visit);
 bus_call_fn fencing_on_request;
+
+/* The request `check_plan`: the fence's verdict on a driver request that has not been made. */
+bus_call_fn fencing_on_check;

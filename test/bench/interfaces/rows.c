@@ -255,6 +255,8 @@ static const struct row missions[] = {
 	{ "fleetctl mission show craft", "WAYPOINT" },
 	{ "fleetctl mission save craft", "saved" },
 	{ "bus link.craft mission", "'items':<mission_items>", "{'cached':true}" },
+	{ "bus link.craft mission_check", "empty", "{'file':''}" },
+	{ "bus jobd check_plan", "'ok':true", "{'vehicle':'craft','points':[[47,8]],'heights':[30]}" },
 	{ "bus jobd driver", "'ok':true", "{" ADMIN ",'vehicle':'craft','name':'link_up'}" },
 	{ "GET /drones/craft/doctor", "ready_for" },
 	{ "fleetctl doctor craft", "is set up for" },
