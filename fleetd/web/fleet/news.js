@@ -5,6 +5,7 @@ import { onEvent } from "../core/events.js";
 import { views } from "../core/fleet.js";
 import { number, words } from "../core/format.js";
 import { keptStore } from "../core/kept.js";
+import { hrefOf } from "../core/route.js";
 import { isCalledBack } from "../job/result.js";
 import { notify } from "../ui/notices.js";
 import { fliesOn, taskName, whyItFliesOn } from "./state.js";
@@ -76,13 +77,20 @@ const TROUBLES = {
 	},
 };
 
-/** @type {Record<string, [title: (drone: string) => string, tone: "bad" | "warn"] | undefined>} */
+/** @typedef {[title: string, tone: import("../ui/kit.js").Tone, href?: string]} Heading */
+
+const INCIDENTS = hrefOf("work", "dispatch", "incidents");
+
+/** @type {Record<string, (entry: Entry) => Heading>} The entry's message is the notice's text. */
 const EVENTS = {
-	left_hovering: [(drone) => `${drone} was left hovering`, "bad"],
-	battery_return: [(drone) => `${drone} is sent home for its battery`, "bad"],
-	geofence_conflict: [(drone) => `${drone} breaks the new fence`, "bad"],
-	plugin_lost: [(drone) => `The job of ${drone} has lost its plugin`, "warn"],
-	"patrol.turn_skipped": [(drone) => `A scheduled patrol of ${drone} was skipped`, "warn"],
+	left_hovering: ({ drone }) => [`${drone} was left hovering`, "bad"],
+	battery_return: ({ drone }) => [`${drone} must come home for its battery`, "bad"],
+	geofence_conflict: ({ drone }) => [`${drone} breaks the new fence`, "bad"],
+	plugin_lost: ({ drone }) => [`The job of ${drone} has lost its plugin`, "warn"],
+	"patrol.turn_skipped": ({ drone }) => [`A scheduled patrol of ${drone} was skipped`, "warn"],
+	"dispatch.waiting": ({ args }) => [`Incident ${args?.incident}`, "warn", INCIDENTS],
+	"dispatch.reopened": ({ args }) => [`Incident ${args?.incident}`, "warn", INCIDENTS],
+	"dispatch.sent": ({ args }) => [`Incident ${args?.incident}`, "plain", INCIDENTS],
 };
 
 /** What has been told, by vehicle and trouble, so that a reload repeats nothing and misses nothing. */
@@ -103,7 +111,7 @@ function tellTroubles(view, known) {
 		if (!value && now() - (lastHeld.get(key) ?? -Infinity) < (trouble.settlesMs ?? 0)) continue;
 		next = { ...next, [kind]: value };
 		const [title, text] = trouble.words(view);
-		const options = { vehicle: view.name, about: trouble.about?.(view) };
+		const options = { href: hrefOf("fleet", view.name), about: trouble.about?.(view) };
 		if (value) notify(title, text, trouble.tone, options);
 		else if (trouble.over) notify(title, ...trouble.over, options);
 	}
@@ -119,7 +127,9 @@ const knownAtFirst = (view) => ({
 function tellHandover({ name, controller, job }) {
 	const last = before.get(name)?.controller;
 	if (last === me.value?.operator && controller && controller !== last && !job)
-		notify(`Control of ${name}`, `it has passed to ${controller}`, "warn", { vehicle: name });
+		notify(`Control of ${name}`, `it has passed to ${controller}`, "warn", {
+			href: hrefOf("fleet", name),
+		});
 }
 
 function compare() {
@@ -138,7 +148,7 @@ function compare() {
 /** @type {(job: Job, by: string) => void} */
 function tellEnd(job, by) {
 	const title = `The ${job.plugin} job of ${job.drone}`;
-	const options = { vehicle: job.drone, about: job.id };
+	const options = { href: hrefOf("fleet", job.drone), about: job.id };
 	const mine = me.value?.operator;
 	if (isCalledBack(job)) notify(`${title} has ended`, job.reason, "plain", options);
 	else if (job.result === "failed" || job.result === "failsafe")
@@ -148,10 +158,12 @@ function tellEnd(job, by) {
 }
 
 /** @param {Entry & {job?: Job}} entry */
-function hear({ command, operator, drone, message, job }) {
-	const [titleFor, tone] = (Object.hasOwn(EVENTS, command) && EVENTS[command]) || [];
-	if (titleFor && tone && drone) notify(titleFor(drone), message ?? "", tone, { vehicle: drone });
+function hear(entry) {
+	const { command, operator, drone, message, job } = entry;
 	if (command === "job_end" && job) tellEnd(job, operator);
+	if (!Object.hasOwn(EVENTS, command)) return;
+	const [title, tone, href = hrefOf("fleet", drone)] = EVENTS[command](entry);
+	notify(title, message ?? "", tone, { href });
 }
 
 /** Returns what stops it. */

@@ -2,7 +2,6 @@
 import { sentence, time } from "../core/format.js";
 import { keptStore } from "../core/kept.js";
 import { h, useEffect, useRef } from "../core/react.js";
-import { hrefOf } from "../core/route.js";
 import { Store, useStore } from "../core/store.js";
 import { Button } from "./kit.js";
 
@@ -15,7 +14,7 @@ const PASSING_MS = 5000;
 /** @typedef {import("./kit.js").Tone} Tone */
 /**
  * @typedef {object} Options
- * @property {string} [vehicle] The title leads to it.
+ * @property {string} [href] Where the title leads.
  * @property {string | null} [about] Also replaces the last notice about the same thing.
  * @property {boolean} [stays] Whatever its tone.
  */
@@ -74,14 +73,14 @@ export async function run(title, action, options) {
 const isText = (value) => typeof value === "string" && value !== "";
 
 /** @type {(notice: Notice, isLasting: boolean) => React.ReactNode} */
-const cardOf = ({ id, title, text, tone, at, vehicle }, isLasting) =>
+const cardOf = ({ id, title, text, tone, at, href }, isLasting) =>
 	h(
 		"div",
 		{ key: id, className: `notice ${tone}`, role: tone === "bad" ? "alert" : "status" },
 		h(
 			"div",
 			null,
-			h("strong", null, vehicle ? h("a", { href: hrefOf("fleet", vehicle) }, title) : title),
+			h("strong", null, href ? h("a", { href }, title) : title),
 			isLasting && h("time", null, time(at)),
 			text && h("p", null, text),
 		),
