@@ -45,9 +45,10 @@ export function WorkView({ path }) {
 		text: tab.text,
 		current: tab === open,
 	}));
+	const away = withScreens.filter(({ available }) => !available).map(({ name }) => name);
 	// Only a screen's own code can tell its tabs, so each is loaded once in a hidden frame.
 	const screens = withScreens
-		.filter((plugin) => plugin === open?.plugin || !known[keyOf(plugin)])
+		.filter((plugin) => plugin === open?.plugin || (plugin.available && !known[keyOf(plugin)]))
 		.map((plugin) =>
 			h(Screen, {
 				key: plugin.id,
@@ -72,6 +73,12 @@ export function WorkView({ path }) {
 				h(ReleaseAll),
 				open?.Tab && h(Boundary, { key: open.path }, h(open.Tab)),
 				screens,
+				away.length > 0 &&
+					h(
+						"p",
+						{ className: "muted" },
+						`Not running, so any work of theirs is not shown: ${away.join(", ")}.`,
+					),
 			),
 		),
 		h(LiveMap, { home }),

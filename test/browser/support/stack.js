@@ -130,12 +130,16 @@ export class Stack {
 		await this.untilView(name, (view) => view.commands.patrol === true && view.position.valid);
 	}
 
-	untilView(name, holds, patienceMs) {
+	async untilView(name, holds, patienceMs) {
+		let view;
 		const probe = async () => {
-			const view = (await this.api("GET", "/drones")).find((each) => each.name === name);
+			view = (await this.api("GET", "/drones")).find((each) => each.name === name);
 			return view && holds(view) && view;
 		};
-		return until(`${name}: ${holds}`, probe, patienceMs);
+		return until(`${name}: ${holds}`, probe, patienceMs).catch((error) => {
+			const { mode, position, task } = view ?? {};
+			throw new Error(`${error.message}\n${JSON.stringify({ mode, position, task })}`);
+		});
 	}
 
 	async api(method, path, body, token = this.adminToken) {

@@ -1,0 +1,169 @@
+/** No question, prompt or view stands between an operator and Hold, and none outlives it. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { button, dock, LAPTOP, openPage, PHONE, startStack } from "./support/browser.js";
+import { installPlugin, moduleWith, screenOf } from "./support/screens.js";
+
+const PHONE_ON_ITS_SIDE = { width: 740, height: 340 };
+const NARROW_PHONE = { width: 320, height: 568 };
+
+const stack = await startStack({ plugins: ["patrol", "dispatch", "inspect"] });
+await stack.addAircraft("quad1", { pilot: "lines" });
+await stack.addAircraft("quad2", {
+	pilot: "lines",
+	home: "47.001,8,450",
+	simulator: ["--uid", "2"],
+});
+await stack.addRover("rover1");
+await stack.addOperator("crew");
+await stack.api("POST", "/drones/quad2/control", {}, await stack.addOperator("other"));
+await stack.api("POST", "/plugins/dispatch/api/dispatch/mode", { mode: "manual" });
+await stack.api("POST", "/plugins/dispatch/api/incidents", { lat: 47.0005, lon: 8, type: "fire" });
+await stack.api("PUT", "/geofence", {
+	inclusion: [
+		[46.995, 7.995],
+		[46.995, 8.005],
+		[47.005, 8.005],
+		[47.005, 7.995],
+	],
+});
+
+const ASKER = moduleWith(`h("button", {
+	onClick: () => command(ctx.drone, "takeoff").catch(() => {}) }, "Ask")`);
+
+const dialog = (page) => page.getByRole("dialog");
+const prompt = (page) => page.locator(".map-prompt[data-asking=true]");
+const menu = (page) => page.locator(".menu[data-open=true]");
+const click = (name) => (page) => button(page, name).click();
+const inScreen = (name) => (page) =>
+	screenOf(page).getByRole("button", { name, disabled: false }).first().press("Enter");
+const inRow = (row, name) => (page) => button(page.getByRole("row", { name: row }), name).click();
+
+/** The steps that open a plugin's planner, whichever was open before. */
+const planner = (name) => async (page) => {
+	await button(page, "All jobs").or(button(page, name)).waitFor();
+	if (await button(page, "All jobs").count()) await button(page, "All jobs").click();
+	await button(page, name).click();
+};
+
+/** Where each is, what it shows, and the steps that open it. */
+const PROMPTS = {
+	Kill: ["fleet/quad1", dialog, (page) => button(dock(page), "Kill").click()],
+	"Return all": ["activity", dialog, click("Return all")],
+	"Take off": ["fleet/quad1/manual", dialog, click("Take off")],
+	"Go to": ["fleet/rover1/manual", prompt, click("Go to")],
+	"Go to, typed": ["fleet/rover1/manual", prompt, click("Go to"), click("Type coordinates")],
+	"Take over": ["fleet/quad2", dialog, click("Take over")],
+	"Release the link": ["fleet/quad1/link", dialog, click("Release the link")],
+	"Remove the fence": ["fleet/quad1/fence", dialog, click("Remove fence")],
+	"a route's points": ["fleet/quad1", prompt, planner("Patrol"), inScreen("Add points")],
+	"a job's place": ["fleet/quad1", prompt, planner("Inspect"), inScreen("Pick on the map")],
+	"a screen's command": ["fleet/quad1", dialog, planner("Asker"), inScreen("Ask")],
+	"an incident's place": ["work/dispatch/incidents", prompt, inScreen("Pick on the map")],
+	"cancelling an incident": ["work/dispatch/incidents", dialog, inScreen("Cancel Fire")],
+	"a new token": ["operators", dialog, inRow(/crew/, "New token")],
+	"removing an operator": ["operators", dialog, inRow(/crew/, "Remove")],
+	"another role": [
+		"operators",
+		dialog,
+		(page) => page.getByLabel("Role of crew").selectOption("admin"),
+		click("Change role"),
+	],
+	"removing a plugin": ["plugins", dialog, inRow(/Asker/, "Remove")],
+	"a plugin's new token": [
+		"plugins",
+		dialog,
+		(page) => page.getByLabel("Manifest").fill('{"id": "asker"}'),
+		(page) => page.getByLabel("Replace its token").check(),
+		click("Install"),
+	],
+};
+
+const visit = (page, path) =>
+	page.evaluate((to) => Object.assign(location, { hash: to }).hash, `#/${path}`);
+
+/** Fails if any of the six is off the screen or under something. Runs in the page. */
+function coveredButtons() {
+	const buttons = [...document.querySelectorAll(".dock .safety, .fleet-commands button")];
+	const isFree = (each) => {
+		const { left, right, top, bottom } = each.getBoundingClientRect();
+		const corners = [
+			[left + 5, top + 5],
+			[right - 5, bottom - 5],
+		];
+		return corners.every(([x, y]) => each.contains(document.elementFromPoint(x, y)));
+	};
+	return buttons.length === 6
+		? buttons.filter((each) => !isFree(each)).map((each) => each.textContent)
+		: ["some are missing"];
+}
+
+/** One press of the mouse or a finger where the button is, without Playwright's waits and retries. */
+async function holdWorks(page, what) {
+	assert.deepEqual(await page.evaluate(coveredButtons), [], what);
+	const { x, y, width, height } = await button(dock(page), "Hold").boundingBox();
+	const at = [x + width / 2, y + height / 2];
+	const [reply] = await Promise.all([
+		page.waitForResponse((each) => each.url().endsWith("/hold")),
+		page.hasTouch ? page.touchscreen.tap(...at) : page.mouse.click(...at),
+	]);
+	assert.equal(reply.status(), 200, what);
+	return reply.url().split("/").at(-2);
+}
+
+async function openEverything(t, viewport) {
+	await installPlugin(t, stack, { id: "asker", name: "Asker" }, ASKER);
+	const page = await openPage(t, stack, { viewport });
+	page.hasTouch = viewport === PHONE;
+	const writes = [];
+	page.on("request", (request) => request.method() !== "GET" && writes.push(request.url()));
+	for (const [what, [path, shown, ...steps]] of Object.entries(PROMPTS)) {
+		await visit(page, path);
+		for (const step of steps) await step(page);
+		await shown(page).waitFor();
+		const held = await holdWorks(page, what);
+		await shown(page).waitFor({ state: "detached" });
+		if (held === "quad2") await stack.untilView("quad2", (view) => view.controller === "other");
+	}
+	assert.deepEqual(
+		writes.filter((url) => !url.endsWith("/hold")),
+		[],
+	);
+
+	// The views and their tabs are found on the page, so that a new one is not missed.
+	const seen = new Set();
+	const paths = ["fleet/quad1/job", "fleet/rover1/job", "work/dispatch/incidents"];
+	for (const path of paths) {
+		await visit(page, path);
+		await page.locator(`.tabs a[aria-current][href="#/${path}"]`).waitFor({ state: "attached" });
+		await holdWorks(page, path);
+		seen.add(path);
+		const links = await page
+			.locator(".tabs a")
+			.evaluateAll((all) => all.map((a) => a.hash.slice(2)));
+		paths.push(...links.filter((link) => !paths.includes(link)));
+	}
+	for (const path of ["reports", "fleet/quad1/mission", "fleet/rover1/packets", "work/jobs"])
+		assert.ok(seen.has(path), path);
+	return page;
+}
+
+test("Hold works with one press and ends each prompt, on a laptop", (t) =>
+	openEverything(t, LAPTOP));
+
+test("Hold works with one press and ends each prompt, on a phone", async (t) => {
+	const page = await openEverything(t, PHONE);
+	await button(page, "Hold all").click();
+	for (const viewport of [PHONE, NARROW_PHONE, PHONE_ON_ITS_SIDE]) {
+		await page.setViewportSize(viewport);
+		for (const [name, shown] of [
+			["Menu", menu],
+			["Return all", dialog],
+		]) {
+			await button(page, name).click();
+			await shown(page).waitFor();
+			await holdWorks(page, `${name} at ${viewport.width} px`);
+			await shown(page).waitFor({ state: "detached" });
+		}
+	}
+});
