@@ -113,3 +113,13 @@ test("a reload on another view leaves the safety commands with their vehicle", a
 	await page.reload();
 	assert.equal(await dock(page).locator("strong").innerText(), "wing1");
 });
+
+test("an upload's warning that iNAV will not arm stays on the screen", async (t) => {
+	const { page } = await openTab(t, "wing1/mission");
+	const far = `<mission><missionitem no="1" action="WAYPOINT" lat="47.004" lon="8" alt="40"
+		parameter1="0" parameter2="0" parameter3="0" /><missionitem no="2" action="RTH" parameter1="1"/></mission>`;
+	const file = { name: "far.mission", mimeType: "text/xml", buffer: Buffer.from(far) };
+	await page.getByLabel("Mission file").setInputFiles(file);
+	await button(page, "Upload").click();
+	await page.locator(".notice.warn", { hasText: "iNAV will not arm here" }).waitFor();
+});

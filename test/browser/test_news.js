@@ -65,7 +65,6 @@ test("silence is not called holding, and a return that its pilot ends is reporte
 	await notice(page, "Contact with quad1").getByText("is back").waitFor();
 	await ended.getByRole("link").click();
 	await page.locator(".summary").getByText("Its return ended early").waitFor();
-	await page.locator(".summary").getByText("Stopped by its pilot").waitFor();
 	await button(ended, "Dismiss").click();
 	await page.reload();
 	await dock(page).waitFor();
@@ -125,7 +124,8 @@ test("ending the job of an observed plane says that it flies on", async (t) => {
 	await page.getByText("It flies on if the job is ended").waitFor();
 	await button(page, "End job").click();
 	await notice(page, "wing1 flies on").getByText("Take it back with the radio").waitFor();
-	await page.locator(".summary").getByText("It flies on").waitFor();
+	await dock(page).getByText("Flies on", { exact: true }).waitFor();
+	assert.equal(await page.locator(".summary, .dock").getByText("Stopped").count(), 0);
 	await screenshot(page, "flies-on");
 	await button(page, "Hold all").click();
 	const answers = page.locator(".notice.bad", { hasText: "Hold all" });

@@ -75,3 +75,20 @@ test("a frame that was held up on its way counts as old", async (t) => {
 	});
 	assert.ok(lateAge > 2, `${lateAge} s`);
 });
+
+test("the ages in the Link and Packets tabs rise while the server hangs", async (t) => {
+	await stack.addRover("rover1");
+	const link = await openPage(t, stack, { at: "#/fleet/quad1/link" });
+	const packets = await openPage(t, stack, { at: "#/fleet/rover1/packets" });
+	const lastFrame = link.locator(".facts div", { hasText: "Last frame" });
+	const board = packets.getByRole("row", { name: /Nav/ });
+	const packet = packets.locator(".packets li").first();
+	await Promise.all([lastFrame, board.locator(".pill.ok"), packet].map((part) => part.waitFor()));
+	stack.signal("fleetd", "SIGSTOP");
+	t.after(() => stack.signal("fleetd", "SIGCONT"));
+	// These come before the page gives a read up, which would take the figures away.
+	for (const part of [lastFrame, board, packet])
+		await part.getByText(/\b([3-9]\.\d|1\d) s/).waitFor();
+	await link.getByText("What this tab shows is").waitFor();
+	await board.locator(".pill.bad").waitFor();
+});

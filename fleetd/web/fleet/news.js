@@ -8,7 +8,7 @@ import { keptStore } from "../core/kept.js";
 import { hrefOf } from "../core/route.js";
 import { isCalledBack } from "../job/result.js";
 import { notify } from "../ui/notices.js";
-import { fliesOn, taskName, whyItFliesOn } from "./state.js";
+import { FLIES_ON, fliesOn, taskName } from "./state.js";
 
 /** A voltage sags and recovers with the throttle, which is no news each time. */
 const BATTERY_SETTLES_MS = 60_000;
@@ -71,7 +71,7 @@ const TROUBLES = {
 	},
 	fliesOn: {
 		holds: fliesOn,
-		words: (view) => [`${view.name} flies on`, whyItFliesOn(view)],
+		words: (view) => [`${view.name} flies on`, FLIES_ON],
 		tone: "warn",
 		about: ({ name }) => `${name} flies on`,
 	},

@@ -9,7 +9,7 @@ import { Icon, iconOfKind } from "../ui/icons.js";
 import { Button, classes, Pill } from "../ui/kit.js";
 import { confirm, run } from "../ui/notices.js";
 import { Reasons, reasonAgainst } from "./reasons.js";
-import { Age, Doing } from "./state.js";
+import { Age, Doing, fliesOn } from "./state.js";
 
 /** @type {{name: string, text: string, icon: import("../ui/icons.js").IconName}[]} */
 const SAFETY = [
@@ -79,7 +79,10 @@ export function SafetyDock() {
 			h(Icon, { name: iconOfKind(view.kind) }),
 			h("strong", null, view.name),
 			h(Doing, { view }),
-			view.stopped && h(Pill, { tone: "warn" }, "Stopped"),
+			view.stopped &&
+				(fliesOn(view)
+					? h(Pill, { tone: "bad" }, "Flies on")
+					: h(Pill, { tone: "warn" }, "Stopped")),
 			h(Age, { view }),
 		),
 		h(Reasons, { view, commands }),

@@ -33,9 +33,7 @@ export const ignoresStops = ({ armed, online, mode, commands }) =>
 /** @param {View} view */
 export const fliesOn = (view) => Boolean(view.stopped) && ignoresStops(view);
 
-/** @param {View} view */
-export const whyItFliesOn = ({ commands }) =>
-	`It cannot be stopped from here: ${commands.hold}. Take it back with the radio.`;
+export const FLIES_ON = "Nothing here can steer it now. Take it back with the radio.";
 
 /** @param {View} view What it was told to do says nothing of what it does now. */
 const isUnheard = ({ armed, online, task }) => Boolean(armed && (!online || task?.interrupted));

@@ -7,6 +7,7 @@ import { usePart } from "../core/store.js";
 import { Button } from "../ui/kit.js";
 import { run } from "../ui/notices.js";
 import { commandAll } from "./safety.js";
+import { fliesOn } from "./state.js";
 
 /** @type {Record<string, string | undefined>} */
 const WAYS = { return_home: "return", job_stop: "end of its job", takeover: "by the radio" };
@@ -16,7 +17,8 @@ export const release = (name) =>
 	run(`Release ${name}`, () => api("DELETE", `/drones/${name}/control`));
 
 /** @param {{view: View}} props */
-export function Stopped({ view: { name, stopped } }) {
+export function Stopped({ view }) {
+	const { name, stopped } = view;
 	if (!stopped) return null;
 	const who = stopped.command === "takeover" ? "its pilot" : stopped.by;
 	const way = WAYS[stopped.command] ?? words(stopped.command);
@@ -26,7 +28,11 @@ export function Stopped({ view: { name, stopped } }) {
 		h(
 			"p",
 			null,
-			h("strong", null, `Stopped by ${who} at ${time(stopped.time)}`),
+			h(
+				"strong",
+				null,
+				`${fliesOn(view) ? "Told to stop" : "Stopped"} by ${who} at ${time(stopped.time)}`,
+			),
 			` (${way}). No incident or schedule sends it out.`,
 		),
 		mayCommand() && h(Button, { onClick: () => release(name) }, "Release"),

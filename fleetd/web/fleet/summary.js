@@ -10,7 +10,7 @@ import { actorName } from "../job/words.js";
 import { Button, Pill, Progress } from "../ui/kit.js";
 import { confirm, run } from "../ui/notices.js";
 import { Readings } from "./readings.js";
-import { Age, Doing, fliesOn, lastSeen, Reported, taskName, whyItFliesOn } from "./state.js";
+import { Age, Doing, FLIES_ON, fliesOn, lastSeen, Reported, taskName } from "./state.js";
 import { release, Stopped } from "./stopped.js";
 
 /** @param {{view: View}} props */
@@ -28,7 +28,7 @@ function Conditions({ view }) {
 		[silence && server.value !== "lost", "bad", unheard],
 		[view.failsafe, "bad", reasons ? `Failsafe: ${reasons}.` : "Failsafe."],
 		[early, view.armed ? "bad" : "plain", `${early}`],
-		[fliesOn(view), "bad", `It flies on. ${whyItFliesOn(view)}`],
+		[fliesOn(view), "bad", `It flies on. ${FLIES_ON}`],
 		[!view.arbiter_online, "bad", "Its jobd is away, so commands are not sent."],
 		[view.task?.phase === "waiting", "warn", sentence(view.task?.text || "waiting for the pilot")],
 		[view.out_of_service, "warn", `Out of service: ${view.out_of_service}`],

@@ -165,7 +165,7 @@ function Attempt({ onRetry, ...props }) {
 			"div",
 			{ className: "row" },
 			h(Button, { onClick: onRetry }, "Try again"),
-			path && h(Button, { onClick: showPlain }, "Use the plain screen"),
+			path && part !== "Work" && h(Button, { onClick: showPlain }, "Use the plain screen"),
 		),
 	);
 }

@@ -6,7 +6,7 @@ import { sentence, time } from "../core/format.js";
 import { Fragment, h, useEffect, useRef } from "../core/react.js";
 import { hrefOf } from "../core/route.js";
 import { Store, usePart, useStore } from "../core/store.js";
-import { ignoresStops, whyItFliesOn } from "../fleet/state.js";
+import { FLIES_ON, ignoresStops } from "../fleet/state.js";
 import { Screen } from "../host/screen.js";
 import { liveMap } from "../map/field.js";
 import { Icon } from "../ui/icons.js";
@@ -95,7 +95,7 @@ function Stop({ view, job }) {
 		if (!ignoresStops(view)) return { message: "the job has ended" };
 		return {
 			message: `the job has ended, but ${view.name} flies on`,
-			warnings: [whyItFliesOn(view)],
+			warnings: [FLIES_ON],
 		};
 	};
 	const stop = () =>
