@@ -1,7 +1,7 @@
 #include "libcommon/flightlog/keeper.h"
 #include "mspd/doctor.h"
 #include "mspd/inav/inav.h"
-#include "mspd/inav/stored_service.h"
+#include "mspd/missions.h"
 #include "mspd/station/station.h"
 
 #include <math.h>
@@ -11,7 +11,7 @@ static struct mspd {
 	struct inav inav;
 	struct link_host *host;
 	struct link_service *service;
-	struct stored_service *missions;
+	struct missions missions;
 	struct doctor *doctor;
 	struct station *station;
 } mspd;
@@ -66,7 +66,7 @@ int main(int argc, char **argv)
 	mspd.service = link_service_open(mspd.host, &mspd.link, &options, &error);
 	if (!mspd.service)
 		log_fatal("%s", error.text);
-	mspd.missions = stored_service_open(mspd.service, &mspd.inav.scheduler);
+	missions_open(&mspd.missions, mspd.service, &mspd.inav.scheduler);
 	mspd.doctor = doctor_open(daemon.base, mspd.service, &mspd.inav.helm.survey);
 	mspd.station = station_open(mspd.service, &mspd.inav.scheduler, &station);
 	daemon_ready("%s by %s", options.name, station_description(mspd.station));
@@ -74,7 +74,7 @@ int main(int argc, char **argv)
 
 	station_close(mspd.station);
 	doctor_close(mspd.doctor);
-	stored_service_close(mspd.missions);
+	mission_service_close(mspd.missions.service);
 	link_service_close(mspd.service);
 	link_host_free(mspd.host);
 	daemon_finish(&daemon);

@@ -1,7 +1,6 @@
-#include "mspd/inav/stored_service.h"
+#include "libcommon/link/mission_service.h"
 
 #include "libcommon/base/clock.h"
-#include "mspd/inav/stored.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -9,40 +8,38 @@
 
 enum { MAX_READERS = 16, ANSWER_MARGIN_MS = 2000 };
 
-struct stored_service {
+struct mission_service {
 	struct link_service *link_service;
-	struct stored stored;
+	struct mission_driver driver;
 	struct bus_call *writer, *readers[MAX_READERS];
 	size_t reader_count;
 };
 
-static void answer(const struct stored_service *service, struct bus_call *call, bool ok,
+static void answer(const struct mission_service *service, struct bus_call *call, bool ok,
 		   const char *message)
 {
-	json_t *json = stored_to_json(&service->stored, clock_now_ms());
+	json_t *json = service->driver.describe(service->driver.context, clock_now_ms());
 
 	json_object_update_new(
 		json, json_pack("{sb so}", "ok", ok, "message", json_foreign_text(message)));
 	bus_answer_json(call, json);
 }
 
-static void on_done(void *context, bool changed, bool ok, const char *message)
+void mission_service_done(struct mission_service *service, bool changed, bool ok,
+			  const char *message)
 {
-	struct stored_service *service = context;
-
 	if (changed)
-		log_info("mission: %s", message);
+		log_info("%s: mission: %s", link_service_name(service->link_service), message);
 	if (changed && service->writer) {
 		answer(service, service->writer, ok, message);
 		service->writer = NULL;
 	}
 
-	/* After a change that failed, the readers wait for what it left behind. */
+	/* After a change that failed, the mission is read for those who wait for it. */
 	struct error reason;
 
 	if (changed && !ok && service->reader_count &&
-	    stored_begin(&service->stored, &(struct stored_order){ .deadline_ms = NEVER },
-			 clock_now_ms(), &reason))
+	    service->driver.read(service->driver.context, clock_now_ms(), &reason))
 		return;
 	while (service->reader_count)
 		answer(service, service->readers[--service->reader_count], ok, message);
@@ -50,28 +47,27 @@ static void on_done(void *context, bool changed, bool ok, const char *message)
 
 static void on_read(void *context, struct bus_call *call)
 {
-	struct stored_service *service = context;
+	struct mission_service *service = context;
 	struct error reason;
 
 	if (json_get_bool(bus_call_json(call), "cached"))
 		answer(service, call, true, "as last known");
 	else if (service->reader_count == MAX_READERS)
 		answer(service, call, false, "too many are waiting for the mission");
-	else if (stored_begin(&service->stored, &(struct stored_order){ .deadline_ms = NEVER },
-			      clock_now_ms(), &reason))
+	else if (service->driver.read(service->driver.context, clock_now_ms(), &reason))
 		service->readers[service->reader_count++] = call;
 	else
 		answer(service, call, false, reason.text);
 	link_service_wake(service->link_service);
 }
 
-static void change(struct stored_service *service, struct bus_call *call,
+static void change(struct mission_service *service, struct bus_call *call,
 		   struct mission_file *upload, bool save)
 {
 	struct error reason;
 
-	if (stored_change(&service->stored, upload, save, call->deadline_ms - ANSWER_MARGIN_MS,
-			  clock_now_ms(), &reason))
+	if (service->driver.change(service->driver.context, upload, save,
+				   call->deadline_ms - ANSWER_MARGIN_MS, clock_now_ms(), &reason))
 		service->writer = call;
 	else
 		answer(service, call, false, reason.text);
@@ -111,12 +107,13 @@ static bool read_checked_file(struct bus_call *call, struct mission_file *out, s
 
 static void on_check(void *context, struct bus_call *call)
 {
-	const struct stored_service *service = context;
+	const struct mission_service *service = context;
 	struct mission_file file = { 0 };
 	struct error problem = { "" };
 	json_t *json = json_object();
 	bool ok = read_checked_file(call, &file, &problem) &&
-		  stored_check(&service->stored, &file, clock_now_ms(), json, &problem);
+		  service->driver.check(service->driver.context, &file, clock_now_ms(), json,
+					&problem);
 
 	json_object_update_new(json, json_pack("{sb so sO* sO*}", "ok", ok, "message",
 					       json_foreign_text(problem.text), "omitted",
@@ -125,13 +122,13 @@ static void on_check(void *context, struct bus_call *call)
 	mission_file_clear(&file);
 }
 
-struct stored_service *stored_service_open(struct link_service *link_service,
-					   struct scheduler *scheduler)
+struct mission_service *mission_service_open(struct link_service *link_service,
+					     const struct mission_driver *driver)
 {
-	struct stored_service *service = NEW(struct stored_service);
+	struct mission_service *service = NEW(struct mission_service);
 
 	service->link_service = link_service;
-	stored_init(&service->stored, scheduler, on_done, service);
+	service->driver = *driver;
 	bus_serve(link_service_bus(link_service), "mission", on_read, service);
 	bus_serve(link_service_bus(link_service), "mission_check", on_check, service);
 	link_service_serve(link_service, "mission_upload", on_upload, service);
@@ -139,12 +136,12 @@ struct stored_service *stored_service_open(struct link_service *link_service,
 	return service;
 }
 
-void stored_service_close(struct stored_service *service)
+void mission_service_close(struct mission_service *service)
 {
 	static const char cause[] = "its link is stopping";
 
 	if (service->writer)
 		answer(service, service->writer, false, cause);
-	on_done(service, false, false, cause);
+	mission_service_done(service, false, false, cause);
 	free(service);
 }
