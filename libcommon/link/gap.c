@@ -21,7 +21,7 @@ bool link_is_interrupted(const struct link *link)
 	return link->gap.since_ms != 0;
 }
 
-static bool is_heading_home_or_down(const struct link *link)
+bool link_is_heading_home_or_down(const struct link *link)
 {
 	const struct task *task = &link->status.task;
 
@@ -75,7 +75,7 @@ static bool is_within_range(const struct link *link, struct error *how)
 	double off_height = fmax(height - fmax(gap->from.height, gap->to.height),
 				 fmin(gap->from.height, gap->to.height) - height);
 
-	if (is_heading_home_or_down(link) && link_is_coming_down(link))
+	if (link_is_heading_home_or_down(link) && link_is_coming_down(link))
 		return true;
 	if (off > gap->sideways)
 		return FAIL(how, "it was moved %.0f m while contact was lost", off);
@@ -217,7 +217,7 @@ static void wait_for_contact(struct link *link, int64_t now_ms)
 	struct link_gap *gap = &link->gap;
 
 	gap->back_ms = 0;
-	if (now_ms - gap->since_ms < LINK_GAP_LIMIT_MS || is_heading_home_or_down(link) ||
+	if (now_ms - gap->since_ms < LINK_GAP_LIMIT_MS || link_is_heading_home_or_down(link) ||
 	    (link->stopped && is_held(link)))
 		return;
 	gap->sends_home |= link_has_task(link) || *link->job;

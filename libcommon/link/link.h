@@ -169,6 +169,9 @@ void link_state_reported(struct link *link, int64_t now_ms);
 
 bool link_has_task(const struct link *link);
 
+/* Whether the task is a safety command, or a patrol on its trip home. */
+bool link_is_heading_home_or_down(const struct link *link);
+
 /* For a driver that notices a gap before the vehicle counts as offline. */
 void link_interrupt(struct link *link, int64_t now_ms);
 bool link_is_interrupted(const struct link *link);

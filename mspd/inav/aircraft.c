@@ -5,7 +5,8 @@
 enum {
 	UPTIME_SLACK_S = 2,
 	RSSI_FULL = 1023,
-	PLATFORM_TRICOPTER = 3, /* the last that flies */
+	ESTIMATED_SATELLITES = 99, /* iNAV's mark on a position from dead reckoning */
+	PLATFORM_TRICOPTER = 3,	   /* the last that flies */
 };
 #define STILL_M_S 1.0
 
@@ -135,6 +136,7 @@ static void describe_warnings(const struct aircraft *aircraft, struct vehicle_st
 	add_warning(status, telemetry->battery.warning == MSP_BATTERY_WARNING, "battery_low");
 	add_warning(status, telemetry->battery.warning == MSP_BATTERY_CRITICAL, "battery_critical");
 	add_warning(status, telemetry->gps.fix < 3, "no_gps_fix");
+	add_warning(status, aircraft->dead_reckons, "dead_reckoning");
 	add_warning(status,
 		    (aircraft->status.sensors & MSP_SENSOR_FAILURE) ||
 			    (blocked & MSP_BLOCKED_HARDWARE),
@@ -150,6 +152,8 @@ static void take_status(struct aircraft *aircraft, const struct msp_frame *reply
 
 	if (!msp_status_decode(reply, &reported))
 		return;
+	if (!aircraft->status_ms || reported.mixer_profile != aircraft->status.mixer_profile)
+		aircraft->knows_airframe = false;
 	aircraft->status = reported;
 	aircraft->status_ms = now_ms;
 
@@ -186,11 +190,16 @@ static void take_gps(struct aircraft *aircraft, const struct msp_frame *reply, i
 		return;
 
 	struct geo_point point = { gps.lat_e7 / 1e7, gps.lon_e7 / 1e7 };
-	bool has_fix = gps.fix != MSP_FIX_NONE && geo_is_valid(point);
+	bool estimated = gps.satellites == ESTIMATED_SATELLITES;
+	bool has_fix = gps.fix != MSP_FIX_NONE && !estimated && geo_is_valid(point);
 
+	/* With too few satellites iNAV passes on the receiver's 3D, but does not navigate by it. */
+	bool is_3d = gps.fix != MSP_FIX_2D && gps.satellites >= aircraft->identity.least_satellites;
+
+	aircraft->dead_reckons = estimated;
 	telemetry->gps.at_ms = now_ms;
-	telemetry->gps.fix = !has_fix ? 0 : gps.fix == MSP_FIX_2D ? 2 : 3;
-	telemetry->gps.satellites = gps.satellites;
+	telemetry->gps.fix = !has_fix ? 0 : is_3d ? 3 : 2;
+	telemetry->gps.satellites = estimated ? 0 : gps.satellites;
 	telemetry->gps.hdop = has_fix ? gps.hdop_e2 / 100.0 : NAN;
 	if (!has_fix) {
 		telemetry->motion = telemetry_unknown().motion;
@@ -198,7 +207,7 @@ static void take_gps(struct aircraft *aircraft, const struct msp_frame *reply, i
 	}
 	telemetry->position.at_ms = now_ms;
 	telemetry->position.point = point;
-	telemetry->position.altitude = gps.fix == MSP_FIX_2D ? NAN : (double)gps.altitude_m;
+	telemetry->position.altitude = is_3d ? (double)gps.altitude_m : NAN;
 	telemetry->motion.at_ms = now_ms;
 	telemetry->motion.speed = gps.speed_cms / 100.0;
 	telemetry->motion.course = geo_wrap_heading(gps.course_ddeg / 10.0);
@@ -291,6 +300,39 @@ static void take_item(struct aircraft *aircraft, const struct msp_frame *reply, 
 	}
 }
 
+/* The airframe */
+
+static void set_platform(struct aircraft *aircraft, enum msp_platform platform)
+{
+	struct vehicle_status *status = &aircraft->link->status;
+
+	aircraft->identity.platform = platform;
+	status->kind = KIND_MULTIROTOR;
+	if (platform == MSP_PLATFORM_AIRPLANE)
+		status->kind = KIND_PLANE;
+	else if ((int)platform > PLATFORM_TRICOPTER)
+		status->kind = KIND_ROVER;
+	status->hovers = status->kind != KIND_PLANE;
+}
+
+static void take_mixer(struct aircraft *aircraft, const struct msp_frame *reply,
+		       UNUSED int64_t now_ms)
+{
+	struct msp_mixer mixer;
+
+	if (!msp_mixer_decode(reply, &mixer))
+		return;
+	set_platform(aircraft, mixer.platform);
+	aircraft->knows_airframe = true;
+}
+
+bool aircraft_request(const struct aircraft *aircraft, struct request *out)
+{
+	*out = request_of(MSP2_INAV_MIXER);
+	return filter_request(&aircraft->filter, out) ||
+	       (aircraft->status_ms && !aircraft->knows_airframe);
+}
+
 /* Reboots */
 
 static const char rebooted[] = "the flight controller restarted";
@@ -342,12 +384,8 @@ bool aircraft_take_identity(struct aircraft *aircraft, const struct identity *id
 	if (!take_clock(aircraft, &identity->clock, now_ms))
 		return false;
 	aircraft->identity = *identity;
-	status->kind = KIND_MULTIROTOR;
-	if (identity->platform == MSP_PLATFORM_AIRPLANE)
-		status->kind = KIND_PLANE;
-	else if ((int)identity->platform > PLATFORM_TRICOPTER)
-		status->kind = KIND_ROVER;
-	status->hovers = status->kind != KIND_PLANE;
+	aircraft->knows_airframe = false;
+	set_platform(aircraft, identity->platform);
 	TEXT_SET(status->model, "iNAV %d.%d.%d", identity->version.major, identity->version.minor,
 		 identity->version.patch);
 	return true;
@@ -364,13 +402,14 @@ static const struct {
 	{ MSP_ALTITUDE, take_altitude },
 	{ MSP2_INAV_ANALOG, take_analog },
 	{ MSP_WP, take_item },
+	{ MSP2_INAV_MIXER, take_mixer },
 };
 
 bool aircraft_take_reply(struct aircraft *aircraft, const struct msp_frame *reply, int64_t now_ms)
 {
 	struct msp_misc2 clock;
 
-	if (reply->direction != MSP_REPLY)
+	if (!filter_accepts(&aircraft->filter, reply, now_ms) || reply->direction != MSP_REPLY)
 		return true;
 	if (forgot_arming(aircraft, reply)) {
 		start_afresh(aircraft, rebooted);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libcommon/link/link.h"
+#include "mspd/inav/filter.h"
 #include "mspd/inav/footing.h"
 #include "mspd/inav/setup.h"
 
@@ -18,7 +19,12 @@ struct aircraft {
 	struct msp_nav_status nav;
 	int64_t clock_ms, status_ms, nav_ms; /* when each was reported; 0 for never */
 	struct footing footing;
+	struct filter filter;
 	bool has_current_sensor;
+	bool dead_reckons; /* iNAV has no GPS fix, and navigates by its own estimate */
+
+	/* A VTOL has a mixer profile for each of its airframes, and switches without a reboot. */
+	bool knows_airframe; /* of the profile in `status` */
 };
 
 /* Both end the link's task if the aircraft has rebooted, and then return false. Any reply will do,
@@ -26,6 +32,9 @@ struct aircraft {
 bool aircraft_take_identity(struct aircraft *aircraft, const struct identity *identity,
 			    int64_t now_ms);
 bool aircraft_take_reply(struct aircraft *aircraft, const struct msp_frame *reply, int64_t now_ms);
+
+/* What must be asked before anything else, to settle a doubt. False if there is nothing. */
+bool aircraft_request(const struct aircraft *aircraft, struct request *out);
 
 bool aircraft_is_armed(const struct aircraft *aircraft);
 

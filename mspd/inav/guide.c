@@ -186,6 +186,7 @@ static void take(void *context, const struct msp_frame *reply, int64_t now_ms)
 		guide->stage = guide->stage == GUIDE_READING ? GUIDE_WRITING : guide->stage;
 	} else if (guide->stage == GUIDE_SHOWN) {
 		watch(guide, &item);
+		guide->watched_ms = now_ms;
 	} else if (is_taken(guide, &item)) {
 		guide->stage = GUIDE_SHOWN;
 		guide->source.rank = SOURCE_WORK;

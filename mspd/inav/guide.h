@@ -24,7 +24,7 @@ struct guide {
 	struct link_target target;
 	int reads, strays;
 	struct msp_waypoint shown;
-	int64_t asked_ms, shown_ms;
+	int64_t asked_ms, shown_ms, watched_ms;
 	int64_t halt_ms; /* when a halt could first have been written, or 0 */
 };
 

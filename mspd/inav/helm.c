@@ -19,7 +19,7 @@ enum {
 
 void helm_init(struct helm *helm, struct aircraft *aircraft, struct scheduler *scheduler)
 {
-	*helm = (struct helm){ .aircraft = aircraft };
+	*helm = (struct helm){ .aircraft = aircraft, .interrupted = GROUND_NEUTRAL };
 	override_init(&helm->override, aircraft, scheduler);
 	guide_init(&helm->guide, aircraft, scheduler);
 	survey_init(&helm->survey, aircraft, scheduler);
@@ -55,7 +55,14 @@ bool helm_has_modes(const struct helm *helm, struct error *reason)
 	return !obstacle || FAIL(reason, "it stops at guided: %s", obstacle);
 }
 
-static bool is_able(const struct helm *helm, struct error *reason)
+/* Dead reckoning is good enough to bring a plane nearer home, and for nothing else. */
+static bool can_navigate(const struct helm *helm, enum ground_mode mode)
+{
+	return link_of(helm)->telemetry.gps.fix == 3 ||
+	       (mode == GROUND_RETURN && helm->aircraft->dead_reckons);
+}
+
+static bool is_able(const struct helm *helm, enum ground_mode mode, struct error *reason)
 {
 	const struct link *link = link_of(helm);
 
@@ -63,7 +70,7 @@ static bool is_able(const struct helm *helm, struct error *reason)
 		return FAIL(reason, "it is disarmed");
 	if (*link->status.failsafe)
 		return FAIL(reason, "in failsafe: %s", link->status.failsafe);
-	return link->telemetry.gps.fix == 3 || FAIL(reason, "it has no 3D GPS fix");
+	return can_navigate(helm, mode) || FAIL(reason, "it has no 3D GPS fix");
 }
 
 /* Whether a lost link would leave it in the mode, or in a hold. */
@@ -86,7 +93,7 @@ bool helm_may_select(const struct helm *helm, enum ground_mode mode, struct erro
 {
 	enum ground_mode fallback;
 
-	if (!helm_has_modes(helm, reason) || !is_able(helm, reason))
+	if (!helm_has_modes(helm, reason) || !is_able(helm, mode, reason))
 		return false;
 	if (!has_consent(helm))
 		return FAIL(reason, "the pilot's consent switch, MSP RC OVERRIDE, is off");
@@ -109,7 +116,7 @@ bool helm_may_lead(const struct helm *helm, struct error *reason)
 
 	if (has_modes && (has_consent(helm) || helm->revoked))
 		return helm_may_select(helm, GROUND_HOLD, reason);
-	if (!is_able(helm, reason))
+	if (!is_able(helm, GROUND_HOLD, reason))
 		return false;
 	return (holds && listens) ||
 	       FAIL(reason, "the pilot must switch on %s%s%s%s", holds ? "" : "NAV POSHOLD",
@@ -128,6 +135,8 @@ bool helm_may_start(const struct helm *helm, bool from_ground, struct error *wan
 		powers_up ? "; NAV POSHOLD comes last, as it powers the plane up" : "";
 	struct error reason;
 
+	if (!helm->aircraft->knows_airframe)
+		return FAIL(wanted, "waiting for the aircraft to name its airframe");
 	if (!aircraft_is_armed(helm->aircraft))
 		return FAIL(wanted, WAITING_TO "arm, and then give consent%s", caution);
 	if (!has_consent(helm))
@@ -170,8 +179,7 @@ static bool upholds_landing(const struct helm *helm)
 static void select_mode(struct helm *helm, enum ground_mode mode)
 {
 	enum ground_mode wish = helm->override.wish;
-	bool stays = link_of(helm)->telemetry.gps.fix != 3 &&
-		     (wish == GROUND_MISSION || wish == GROUND_RETURN);
+	bool stays = !can_navigate(helm, mode) && (wish == GROUND_MISSION || wish == GROUND_RETURN);
 
 	helm->owes_hold = stays && wish == GROUND_MISSION;
 	if (upholds_landing(helm))
@@ -265,6 +273,7 @@ static void lose_consent(struct helm *helm, int64_t now_ms)
 
 static void watch_override(struct helm *helm, int64_t now_ms)
 {
+	enum ground_mode mode = helm->override.muted ? helm->interrupted : helm->override.wish;
 	enum ground_mode fallback;
 	struct error reason;
 
@@ -274,7 +283,7 @@ static void watch_override(struct helm *helm, int64_t now_ms)
 		link_task_end(link_of(helm), OUTCOME_FAILED, "%s", reason.text);
 		helm_let_go(helm);
 	} else if (override_fallback(&helm->override, &fallback) &&
-		   !falls_back_safely(helm, helm->override.wish)) {
+		   !falls_back_safely(helm, mode)) {
 		yield_to_pilot(helm, "the pilot's own switch left NAV POSHOLD");
 	} else if (upholds_landing(helm)) {
 		helm_select(helm, GROUND_RETURN);
@@ -366,27 +375,70 @@ static void report_guide(struct helm *helm, int64_t now_ms)
 }
 
 /* A task of the driver's own judges a disarming by itself: it may be the landing. */
-static void lose_aircraft(struct helm *helm, bool online)
+static void lose_aircraft(struct helm *helm)
 {
 	struct link *link = link_of(helm);
 
-	if (!online)
-		link_task_end(link, OUTCOME_FAILED,
-			      "contact was lost, so it falls back to the pilot's own switch");
-	else if (helm->guide.stage != GUIDE_IDLE)
+	if (helm->guide.stage != GUIDE_IDLE)
 		link_task_end(link, OUTCOME_FAILED, "disarmed while %s", link->status.task.text);
 	helm_let_go(helm);
+}
+
+/* Gaps in contact */
+
+/* The aircraft has fallen back to the pilot's switches. A stream that came back with NAV WP would
+ * start the mission again at its first item, so it comes back with a hold. */
+bool helm_suspend(struct helm *helm)
+{
+	bool commands = override_is_commanding(&helm->override);
+
+	if (!commands && !helm->leads)
+		return false;
+	if (helm->guide.stage != GUIDE_SHOWN)
+		guide_drop(&helm->guide);
+	helm->interrupted = helm->override.wish;
+	helm->takeovers = link_of(helm)->status.takeovers;
+	helm->override.muted = true;
+	helm->owes_hold = false;
+	if (commands)
+		override_select(&helm->override, GROUND_HOLD);
+	return true;
+}
+
+bool helm_has_checked(const struct helm *helm, int64_t since_ms, struct error *awaited)
+{
+	const struct guide *guide = &helm->guide;
+	const struct override *override = &helm->override;
+
+	if (helm->aircraft->nav_ms < since_ms ||
+	    (override->reads && override->channels_ms < since_ms))
+		return FAIL(awaited, "the pilot's switches could not be read");
+	if (override->deflections || guide->stage == GUIDE_MOVED)
+		return FAIL(awaited, "the pilot's sticks are off centre");
+	return guide->stage != GUIDE_SHOWN || (guide->watched_ms >= since_ms && !guide->strays) ||
+	       FAIL(awaited, "its target could not be read");
+}
+
+static void end_suspension(struct helm *helm)
+{
+	helm->override.muted = false;
+	if (link_of(helm)->status.takeovers != helm->takeovers)
+		helm_let_go(helm);
 }
 
 void helm_judge(struct helm *helm, int64_t now_ms)
 {
 	const struct aircraft *aircraft = helm->aircraft;
 	bool online = reported_within(aircraft->status_ms, now_ms, VEHICLE_OFFLINE_MS);
-	bool commands = override_is_commanding(&helm->override);
 	struct error reason;
 
 	if (helm_authority(helm) == AUTHORITY_OBSERVE)
 		return;
+	if (helm->override.muted && !link_is_interrupted(link_of(helm)))
+		end_suspension(helm);
+
+	bool commands = override_is_commanding(&helm->override);
+
 	if (!aircraft->setup.known)
 		survey_start(&helm->survey);
 	note_switches(helm);
@@ -398,11 +450,13 @@ void helm_judge(struct helm *helm, int64_t now_ms)
 		 (helm->awaits || (has_consent(helm) && aircraft_is_armed(aircraft))));
 	if (!helm->override.reads)
 		helm->override.deflections = 0;
-	if (!commands && !helm->leads && !helm->release_ms)
+	if (!online && helm->release_ms)
+		helm_let_go(helm);
+	if (!online || (!commands && !helm->leads && !helm->release_ms))
 		return;
-	if (!online || !aircraft_is_armed(aircraft) ||
+	if (!aircraft_is_armed(aircraft) ||
 	    (*link_of(helm)->status.failsafe && !upholds_landing(helm)))
-		lose_aircraft(helm, online);
+		lose_aircraft(helm);
 	else if (commands)
 		watch_override(helm, now_ms);
 	else if (helm->leads)

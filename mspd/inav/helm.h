@@ -17,9 +17,11 @@ struct helm {
 	bool revoked;	/* the consent, which also rules out targets until a switch moves again */
 	bool owes_hold; /* in place of a mission, once it has a position again */
 	bool was_armed, had_consent;
-	bool consent_is_new; /* it has been off since arming */
-	int64_t status_ms;   /* of the last status looked at */
-	int64_t release_ms;  /* when a last halt is given up */
+	bool consent_is_new;	      /* it has been off since arming */
+	int64_t status_ms;	      /* of the last status looked at */
+	enum ground_mode interrupted; /* what was selected when a gap began, or GROUND_NEUTRAL */
+	int64_t takeovers;	      /* the link's count at that moment */
+	int64_t release_ms;	      /* when a last halt is given up */
 };
 
 void helm_init(struct helm *helm, struct aircraft *aircraft, struct scheduler *scheduler);
@@ -45,6 +47,11 @@ void helm_halt(struct helm *helm);
 
 /* Leaves the aircraft to the pilot's switches, and to its present target. */
 void helm_let_go(struct helm *helm);
+
+/* For the link's suspend() and check_control(). The pilot's switches and sticks are watched
+ * meanwhile as at any other time, which is what ends the task if the pilot has taken over. */
+bool helm_suspend(struct helm *helm);
+bool helm_has_checked(const struct helm *helm, int64_t since_ms, struct error *awaited);
 
 /* The task is over. A hold, a return and a landing go on; a mission gives way to a hold. */
 void helm_forget(struct helm *helm);

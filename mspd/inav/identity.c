@@ -78,6 +78,16 @@ static bool take_radius(struct identity *identity, const struct msp_frame *reply
 	return true;
 }
 
+static bool take_least_satellites(struct identity *identity, const struct msp_frame *reply)
+{
+	struct msp_setting setting;
+
+	if (!msp_setting_decode(reply, &setting) || setting.width != 1)
+		return false;
+	identity->least_satellites = (int)setting.value;
+	return true;
+}
+
 static bool take_clock(struct identity *identity, const struct msp_frame *reply)
 {
 	return msp_misc2_decode(reply, &identity->clock);
@@ -90,6 +100,7 @@ static const struct step {
 } steps[] = {
 	{ MSP_FC_VARIANT, "firmware name", take_variant },
 	{ MSP_FC_VERSION, "version", take_version },
+	{ MSP2_COMMON_SETTING, "gps_min_sats", take_least_satellites },
 	{ MSP_UID, "serial number", take_uid },
 	{ MSP2_COMMON_SETTING, "nav_wp_radius", take_radius },
 	{ MSP2_INAV_MIXER, "airframe", take_mixer },

@@ -13,6 +13,7 @@ struct identity {
 	int capacity;	       /* of a mission, in items */
 	int safe_distance_m;   /* to item 1, for arming; 0 for no limit, or none known */
 	int wp_radius_cm;      /* within which a point is reached; 0 if not known */
+	int least_satellites;  /* for a fix that iNAV uses; 0 if not known */
 	bool restarts_mission; /* at item 1, each time that NAV WP is selected */
 };
 

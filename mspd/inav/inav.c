@@ -1,5 +1,6 @@
 #include "mspd/inav/inav.h"
 
+enum { DEAD_RECKONING_MS = 4000 }; /* for which a task may go on without a GPS fix */
 #define AT_HOME_M 5.0 /* by default, iNAV's own return lands where it is from this near */
 
 /* What it can do */
@@ -144,6 +145,8 @@ static bool can(void *context, enum command_kind kind, struct error *reason)
 		return FAIL(reason, "only the pilot arms and disarms an iNAV aircraft");
 	if (inav->aircraft.link->status.kind == KIND_ROVER && kind != COMMAND_PATROL)
 		return FAIL(reason, "mspd commands only aircraft: use the radio");
+	if (!inav->aircraft.knows_airframe && !command_is_safety(kind))
+		return FAIL(reason, "its airframe is still being read");
 	if (kind == COMMAND_PATROL)
 		return inav->aircraft.link->status.kind == KIND_ROVER
 			       ? patrol_is_possible(&inav->aircraft, reason)
@@ -220,6 +223,8 @@ static void forget(void *context)
 {
 	struct inav *inav = context;
 
+	if (inav->patrol.aircraft && inav->patrol.mission.count)
+		eraser_note(&inav->eraser, &inav->patrol.mission);
 	patrol_forget(&inav->patrol);
 	scheduler_disown(&inav->scheduler, &inav->patrol_source);
 	sortie_forget(&inav->sortie);
@@ -255,7 +260,32 @@ static void finish(void *context, int64_t now_ms)
 	sortie_finish(&inav->sortie, &inav->aircraft.link->course.command, now_ms);
 }
 
+/* A patrol that the pilot flies needs no link. */
+static bool suspend(void *context, UNUSED int64_t now_ms)
+{
+	struct inav *inav = context;
+
+	if (inav->patrol.aircraft)
+		helm_let_go(&inav->helm);
+	return helm_suspend(&inav->helm);
+}
+
+static enum truth check_control(void *context, int64_t since_ms, struct error *why)
+{
+	const struct inav *inav = context;
+
+	return helm_has_checked(&inav->helm, since_ms, why) ? TRUTH_YES : TRUTH_UNKNOWN;
+}
+
 /* Its turn with the scheduler */
+
+static bool next_for_doubt(void *context, UNUSED int64_t now_ms, struct request *out,
+			   UNUSED int64_t *due_ms)
+{
+	const struct inav *inav = context;
+
+	return aircraft_request(&inav->aircraft, out);
+}
 
 static bool next_for_patrol(void *context, int64_t now_ms, struct request *out,
 			    UNUSED int64_t *due_ms)
@@ -285,12 +315,28 @@ static bool may_adopt(struct inav *inav)
 	return helm_authority(&inav->helm) < AUTHORITY_MODES || inav->aircraft.setup.known;
 }
 
+/* iNAV would go on passing points, at places that it only guesses. */
+static void watch_dead_reckoning(struct inav *inav, int64_t now_ms)
+{
+	struct link *link = inav->aircraft.link;
+	const struct task *task = &link->status.task;
+
+	if (!inav->aircraft.dead_reckons || task->phase != PHASE_RUNNING ||
+	    link_is_heading_home_or_down(link) ||
+	    link->telemetry.gps.at_ms - link->telemetry.position.at_ms < DEAD_RECKONING_MS)
+		return;
+	link_task_end(link, OUTCOME_FAILED,
+		      "it lost its GPS fix while %s, and flies by dead reckoning", task->text);
+	link_send_home(link, task->job, now_ms);
+}
+
 static void judge(void *context, int64_t now_ms)
 {
 	struct inav *inav = context;
 	bool adopts = inav->patrol.aircraft && inav->patrol.command.kind == COMMAND_ADOPT;
 
 	helm_judge(&inav->helm, now_ms);
+	watch_dead_reckoning(inav, now_ms);
 	sortie_judge(&inav->sortie, now_ms);
 	if (!adopts || may_adopt(inav))
 		patrol_judge(&inav->patrol, now_ms);
@@ -307,10 +353,14 @@ struct link_driver inav_init(struct inav *inav, struct link *link)
 		.judge = judge,
 		.context = inav,
 	};
+	inav->doubt_source =
+		(struct source){ .rank = SOURCE_SAFETY, .next = next_for_doubt, .context = inav };
 	scheduler_init(&inav->scheduler, &inav->aircraft);
 	scheduler_add(&inav->scheduler, &inav->patrol_source);
+	scheduler_add(&inav->scheduler, &inav->doubt_source);
 	helm_init(&inav->helm, &inav->aircraft, &inav->scheduler);
-	sortie_init(&inav->sortie, &inav->helm, &inav->scheduler);
+	eraser_init(&inav->eraser, &inav->scheduler, &inav->helm.override);
+	sortie_init(&inav->sortie, &inav->helm, &inav->eraser);
 	return (struct link_driver){ .can = can,
 				     .begin = begin,
 				     .forget = forget,
@@ -318,5 +368,7 @@ struct link_driver inav_init(struct inav *inav, struct link *link)
 				     .go = go,
 				     .halt = halt,
 				     .resume = resume,
-				     .finish = finish };
+				     .finish = finish,
+				     .suspend = suspend,
+				     .check_control = check_control };
 }

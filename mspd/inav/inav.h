@@ -10,7 +10,8 @@ struct inav {
 	struct helm helm;
 	struct sortie sortie;
 	struct patrol patrol; /* one that the pilot starts */
-	struct source patrol_source;
+	struct eraser eraser;
+	struct source patrol_source, doubt_source;
 };
 
 /* Returns the driver to initialise `link` with. */

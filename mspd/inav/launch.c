@@ -20,14 +20,15 @@ static void take(void *context, const struct msp_frame *reply, int64_t now_ms)
 		transfer_take_reply(&launch->transfer, reply, now_ms);
 }
 
-void launch_init(struct launch *launch, struct helm *helm, struct scheduler *scheduler)
+void launch_init(struct launch *launch, struct helm *helm, struct eraser *eraser)
 {
 	*launch = (struct launch){
 		.helm = helm,
-		.scheduler = scheduler,
+		.scheduler = eraser->scheduler,
+		.eraser = eraser,
 		.source = { .rank = SOURCE_WORK, .next = next, .take = take, .context = launch },
 	};
-	scheduler_add(scheduler, &launch->source);
+	scheduler_add(launch->scheduler, &launch->source);
 }
 
 static void enter(struct launch *launch, enum launch_stage stage, int64_t now_ms)
@@ -42,10 +43,6 @@ void launch_drop(struct launch *launch)
 	launch->transfer.stage = TRANSFER_IDLE;
 	launch->stage = LAUNCH_IDLE;
 	launch->flies = false;
-	if (launch->left == LEFT_CHECKING)
-		launch->left = LEFT_MISSION;
-	if (launch->left == LEFT_CLEARING)
-		launch->left = LEFT_NOTHING;
 }
 
 void launch_prepare(struct launch *launch, enum source_rank rank, int64_t now_ms)
@@ -116,7 +113,7 @@ static void advance(struct launch *launch, int64_t now_ms)
 	if (launch->stage == LAUNCH_CALMING && is_calm(launch)) {
 		enter(launch, LAUNCH_UPLOADING, now_ms);
 		launch->transfer = transfer_upload(&launch->mission, now_ms);
-		launch->left = LEFT_MISSION;
+		eraser_note(launch->eraser, &launch->mission);
 	}
 	if (launch->stage == LAUNCH_UPLOADING && launch->transfer.stage == TRANSFER_VERIFIED)
 		enter(launch, LAUNCH_READY, now_ms);
@@ -129,45 +126,13 @@ static void advance(struct launch *launch, int64_t now_ms)
 		judge_entering(launch, now_ms);
 }
 
-static bool blocks_arming(const struct launch *launch)
-{
-	const struct aircraft *aircraft = launch->helm->aircraft;
-	const struct msp_waypoint *first = &launch->mission.items[0];
-	struct geo_point place = msp_waypoint_point(first);
-	int limit = aircraft->identity.safe_distance_m;
-
-	return first->action != MSP_ACTION_RTH && limit &&
-	       geo_distance(aircraft->link->telemetry.position.point, place) > limit;
-}
-
-/* What was uploaded in the air may begin too far away for iNAV to arm again. Another program's
- * mission is left alone. */
-static void tidy(struct launch *launch, int64_t now_ms)
-{
-	if (aircraft_is_armed(launch->helm->aircraft)) {
-		if (launch->left > LEFT_MISSION)
-			launch_drop(launch);
-	} else if (launch->left == LEFT_MISSION && blocks_arming(launch)) {
-		launch->left = LEFT_CHECKING;
-		launch->transfer = transfer_check(&launch->mission, now_ms);
-	} else if (launch->left == LEFT_CHECKING && launch->transfer.stage == TRANSFER_VERIFIED) {
-		launch->left = LEFT_CLEARING;
-		mission_for_nothing(&launch->mission);
-		launch->transfer = transfer_upload(&launch->mission, now_ms);
-	} else if (launch->left > LEFT_MISSION && !transfer_is_busy(&launch->transfer)) {
-		launch->left = LEFT_NOTHING;
-	}
-}
-
 void launch_judge(struct launch *launch, int64_t now_ms)
 {
 	const struct transfer *transfer = &launch->transfer;
 	struct link *link = launch->helm->aircraft->link;
 
-	if (launch->stage == LAUNCH_IDLE) {
-		tidy(launch, now_ms);
+	if (launch->stage == LAUNCH_IDLE)
 		return;
-	}
 	advance(launch, now_ms);
 
 	bool switching = launch->stage == LAUNCH_CALMING || launch->stage == LAUNCH_ENTERING;

@@ -2,8 +2,8 @@
  * NAV WP; the upload; NAV WP; and one more reading, now that nothing can replace it. */
 #pragma once
 
+#include "mspd/inav/eraser.h"
 #include "mspd/inav/helm.h"
-#include "mspd/inav/transfer.h"
 
 enum launch_stage {
 	LAUNCH_IDLE,
@@ -17,23 +17,18 @@ enum launch_stage {
 struct launch {
 	struct helm *helm;
 	struct scheduler *scheduler;
+	struct eraser *eraser;
 	struct source source;
 	struct msp_mission mission;
 	struct transfer transfer;
 	enum launch_stage stage;
 	int64_t stage_ms;
 	bool flies;
-	enum {
-		LEFT_NOTHING,
-		LEFT_MISSION,
-		LEFT_CHECKING,
-		LEFT_CLEARING
-	} left;		  /* on the aircraft */
 	int idle_number;  /* iNAV's item number before NAV WP */
 	bool has_entered; /* NAV WP, since the settings were first read */
 };
 
-void launch_init(struct launch *launch, struct helm *helm, struct scheduler *scheduler);
+void launch_init(struct launch *launch, struct helm *helm, struct eraser *eraser);
 
 /* Uploads `mission`, which the caller has filled in, and flies it once launch_fly() is called. */
 void launch_prepare(struct launch *launch, enum source_rank rank, int64_t now_ms);

@@ -77,7 +77,7 @@ static bool next_frame(void *context, int64_t now_ms, struct request *out, int64
 	int64_t period_ms = now_ms - override->changed_ms < EAGER_MS ? EAGER_PERIOD_MS : PERIOD_MS;
 
 	if ((!override->streams && !override->neutral_frames) || !override->knows_own ||
-	    setup_obstacle(setup, AUTHORITY_MODES))
+	    override->muted || setup_obstacle(setup, AUTHORITY_MODES))
 		return false;
 	if (mode == override->sent && now_ms < override->frame_ms + period_ms) {
 		*due_ms = override->frame_ms + period_ms;
@@ -168,8 +168,8 @@ static void overhear(void *context, const struct msp_frame *reply, int64_t now_m
 
 	if (!override->frame_ms)
 		override->frame_ms = now_ms;
-	if (reply->function != MSP_RC || !msp_channels_decode(reply, &channels) ||
-	    channels.count < MSP_STICKS)
+	if (reply->function != MSP_RC || override->aircraft->filter.held_back ||
+	    !msp_channels_decode(reply, &channels) || channels.count < MSP_STICKS)
 		return;
 	override->deflections =
 		is_deflected(&channels) ? MIN(override->deflections + 1, DEFLECTIONS) : 0;

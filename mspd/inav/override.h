@@ -11,6 +11,7 @@ struct override {
 	bool reads; /* the channels; set by the owner */
 
 	bool streams;
+	bool muted; /* nothing is sent for now, whatever the wish; set by the owner */
 	enum ground_mode wish, sent;
 	int64_t changed_ms, hold_ms; /* when `sent` last changed, and last became a hold */
 	int64_t frame_ms;	     /* or when another program may last have sent one */

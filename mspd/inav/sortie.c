@@ -10,6 +10,7 @@ enum {
 	LIFT_LIMIT_MS = 30000,
 	/* A landing or a return is taken up again when an interrupted override is back. */
 	COMEBACK_MS = 5000,
+	MAX_LAPSES = 3,
 };
 #define NEARLY_THERE_M 1.5
 #define CLIMB_OUT_M 250.0
@@ -32,10 +33,10 @@ static void enter(struct sortie *sortie, enum sortie_stage stage, int64_t now_ms
 	sortie->away_ms = 0;
 }
 
-void sortie_init(struct sortie *sortie, struct helm *helm, struct scheduler *scheduler)
+void sortie_init(struct sortie *sortie, struct helm *helm, struct eraser *eraser)
 {
 	sortie->helm = helm;
-	launch_init(&sortie->launch, helm, scheduler);
+	launch_init(&sortie->launch, helm, eraser);
 }
 
 void sortie_forget(struct sortie *sortie)
@@ -75,6 +76,16 @@ static void start_landing(struct sortie *sortie, int64_t now_ms)
 			    &sortie->launch.mission);
 	launch_prepare(&sortie->launch, SOURCE_SAFETY, now_ms);
 	launch_fly(&sortie->launch);
+}
+
+static void start_return(struct sortie *sortie, int64_t now_ms)
+{
+	if (aircraft_is_grounded(aircraft_of(sortie))) {
+		start_landing(sortie, now_ms);
+		return;
+	}
+	enter(sortie, SORTIE_RETURNING, now_ms);
+	helm_select(sortie->helm, GROUND_RETURN);
 }
 
 static bool find_climb(const struct link *link, double height, struct link_target *end,
@@ -123,15 +134,15 @@ bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t 
 		return false;
 	sortie->command = *command;
 	sortie->landing = (struct landing){ 0 };
-	sortie->by_targets = false;
+	sortie->by_targets = sortie->resumed = false;
+	sortie->lapses = 0;
 	if (isnan(command->height))
 		sortie->command.height =
 			command->kind == COMMAND_PATROL ? MISSION_HEIGHT_M : TAKEOFF_HEIGHT_M;
-	if (command->kind == COMMAND_LAND || (!starts && grounded)) {
+	if (command->kind == COMMAND_LAND) {
 		start_landing(sortie, now_ms);
 	} else if (command->kind == COMMAND_RETURN_HOME) {
-		enter(sortie, SORTIE_RETURNING, now_ms);
-		helm_select(sortie->helm, GROUND_RETURN);
+		start_return(sortie, now_ms);
 	} else {
 		enter(sortie, SORTIE_WAITING, now_ms);
 		sortie->from_ground = grounded;
@@ -171,10 +182,18 @@ void sortie_pause(struct sortie *sortie)
 
 void sortie_resume(struct sortie *sortie, int64_t now_ms)
 {
-	if (sortie->by_targets) {
+	launch_drop(&sortie->launch);
+	if (sortie->stage == SORTIE_LANDING) {
+		start_landing(sortie, now_ms);
+	} else if (sortie->stage == SORTIE_RETURNING) {
+		start_return(sortie, now_ms);
+	} else if (sortie->stage == SORTIE_WAITING) {
+		return;
+	} else if (sortie->by_targets) {
 		await_landing(sortie, now_ms);
 	} else if (sortie->from_ground) {
 		enter(sortie, SORTIE_WAITING, now_ms);
+		sortie->resumed = true;
 		sortie->from_ground =
 			link_of(sortie)->status.hovers || aircraft_is_grounded(aircraft_of(sortie));
 	} else if (sortie->landing.began && aircraft_is_grounded(aircraft_of(sortie))) {
@@ -199,6 +218,7 @@ static void prepare_climb_out(struct sortie *sortie, int64_t now_ms)
 		link_task_end(link, OUTCOME_FAILED, "%s", reason.text);
 		return;
 	}
+	sortie->climb_kind = link->status.kind;
 	mission_for_climb(end.point, end.height, &sortie->launch.mission);
 	launch_prepare(&sortie->launch, SOURCE_SAFETY, now_ms);
 }
@@ -221,13 +241,14 @@ static void judge_waiting(struct sortie *sortie, int64_t now_ms)
 	struct error wanted = { "waiting for the aircraft to answer" };
 
 	/* The pilot may take off by hand, or land, before giving consent. */
-	if (link->status.task.phase != PHASE_PAUSED)
+	if (!sortie->resumed)
 		sortie->from_ground = aircraft_is_grounded(aircraft);
 
 	bool may_climb_out =
 		sortie->from_ground && aircraft_is_armed(aircraft) && link->telemetry.gps.fix == 3;
 
-	if (!may_climb_out && sortie->launch.stage != LAUNCH_IDLE)
+	if ((!may_climb_out || link->status.kind != sortie->climb_kind) &&
+	    sortie->launch.stage != LAUNCH_IDLE)
 		launch_drop(&sortie->launch);
 	if (may_climb_out && sortie->launch.stage == LAUNCH_IDLE)
 		prepare_climb_out(sortie, now_ms);
@@ -276,15 +297,21 @@ static void judge_climbing(struct sortie *sortie, int64_t now_ms)
 /* In the air */
 
 /* Failsafe, disarming and the pilot all look like this at first; the status tells them apart. */
-static void judge_away(struct sortie *sortie, int64_t patience_ms)
+static void judge_away(struct sortie *sortie, int64_t patience_ms, int64_t now_ms)
 {
 	const struct aircraft *aircraft = aircraft_of(sortie);
 	struct link *link = link_of(sortie);
 
 	if (!sortie->away_ms)
 		sortie->away_ms = aircraft->nav_ms;
-	if (aircraft->status_ms >= sortie->away_ms + patience_ms &&
-	    sortie->helm->override.channels_ms > sortie->away_ms)
+	if (aircraft->status_ms < sortie->away_ms + patience_ms ||
+	    sortie->helm->override.channels_ms <= sortie->away_ms)
+		return;
+
+	/* A gap of a second is enough for the override to lapse into the pilot's hold. */
+	if (aircraft->nav.mode == MSP_NAV_MODE_HOLD && sortie->lapses++ < MAX_LAPSES)
+		link_interrupt(link, now_ms);
+	else
 		link_task_end(link, OUTCOME_FAILED, "the aircraft went into %s by itself while %s",
 			      link->status.mode_name, link->status.task.text);
 }
@@ -314,12 +341,14 @@ static void judge_patrolling(struct sortie *sortie, int64_t now_ms)
 
 		/* An override that came back would start the mission again at its first item. */
 		helm_select(sortie->helm, GROUND_HOLD);
-		judge_away(sortie, AIRCRAFT_CONFIRM_MS);
+		judge_away(sortie, AIRCRAFT_CONFIRM_MS, now_ms);
 	} else if (!ends_at_home(sortie) && nav->error == MSP_NAV_ERROR_FINISH &&
 		   nav->number == count && launch_is_confirmed(&sortie->launch)) {
 		link_task_run(link_of(sortie), sortie->first + count);
 		start_patrol(sortie, now_ms);
 	} else {
+		if (nav->number > sortie->number)
+			sortie->lapses = 0;
 		sortie->number = nav->number;
 		sortie->shown = homing;
 		if (homing)
@@ -329,7 +358,7 @@ static void judge_patrolling(struct sortie *sortie, int64_t now_ms)
 	}
 }
 
-static void follow_descent(struct sortie *sortie, bool in_mode, const char *before)
+static void follow_descent(struct sortie *sortie, bool in_mode, const char *before, int64_t now_ms)
 {
 	struct link *link = link_of(sortie);
 
@@ -340,11 +369,11 @@ static void follow_descent(struct sortie *sortie, bool in_mode, const char *befo
 		link_task_run(link, 0);
 		link_task_say(link, "%s", sortie->landing.began ? "landing" : before);
 	} else if (sortie->shown) {
-		judge_away(sortie, COMEBACK_MS);
+		judge_away(sortie, COMEBACK_MS, now_ms);
 	}
 }
 
-static void judge_landing(struct sortie *sortie)
+static void judge_landing(struct sortie *sortie, int64_t now_ms)
 {
 	const struct aircraft *aircraft = aircraft_of(sortie);
 	enum launch_stage stage = sortie->launch.stage;
@@ -355,10 +384,10 @@ static void judge_landing(struct sortie *sortie)
 	follow_descent(sortie,
 		       launched && (aircraft->nav.mode == MSP_NAV_MODE_MISSION ||
 				    aircraft_is_landing(aircraft)),
-		       "landing");
+		       "landing", now_ms);
 }
 
-static void judge_returning(struct sortie *sortie)
+static void judge_returning(struct sortie *sortie, int64_t now_ms)
 {
 	const struct aircraft *aircraft = aircraft_of(sortie);
 	bool lands = setup_lands_on_return(&aircraft->setup);
@@ -368,8 +397,9 @@ static void judge_returning(struct sortie *sortie)
 	if (!sortie->shown)
 		link_task_say(link_of(sortie), "selecting NAV RTH");
 	follow_descent(sortie, returns || (sortie->shown && aircraft_is_landing(aircraft)),
-		       "returning home");
-	if (returns && !lands && aircraft->nav.state == MSP_NAV_STATE_ABOVE_HOME)
+		       "returning home", now_ms);
+	if (returns && !lands && !aircraft->dead_reckons &&
+	    aircraft->nav.state == MSP_NAV_STATE_ABOVE_HOME)
 		link_task_end(link_of(sortie), OUTCOME_DONE,
 			      "above home, where nav_rth_allow_landing keeps it in the air");
 }
@@ -413,6 +443,8 @@ static void judge_disarmed(struct sortie *sortie)
 
 void sortie_judge(struct sortie *sortie, int64_t now_ms)
 {
+	if (link_is_interrupted(link_of(sortie)))
+		return;
 	launch_judge(&sortie->launch, now_ms);
 	if (sortie->stage == SORTIE_WAITING)
 		judge_waiting(sortie, now_ms);
@@ -428,9 +460,9 @@ void sortie_judge(struct sortie *sortie, int64_t now_ms)
 	else if (sortie->stage == SORTIE_PATROLLING)
 		judge_patrolling(sortie, now_ms);
 	else if (sortie->stage == SORTIE_LANDING)
-		judge_landing(sortie);
+		judge_landing(sortie, now_ms);
 	else if (sortie->stage == SORTIE_RETURNING)
-		judge_returning(sortie);
+		judge_returning(sortie, now_ms);
 	else if (sortie->stage == SORTIE_ABOVE_HOME)
 		judge_above_home(sortie);
 }

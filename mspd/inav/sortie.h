@@ -23,14 +23,18 @@ struct sortie {
 	enum sortie_stage stage;
 	int64_t stage_ms;
 	bool from_ground, by_targets;
-	int first;	 /* the patrol's item with which the mission begins */
-	int number;	 /* of the mission's item in hand */
-	bool shown;	 /* a landing's or a return's mode */
-	int64_t away_ms; /* since when it has not been in that mode, or 0 */
+	bool resumed; /* in its climb, which it must finish although it is no longer on the ground
+		       */
+	enum vehicle_kind climb_kind; /* for which the climb was made */
+	int lapses;		      /* of the override, since the patrol last passed a point */
+	int first;		      /* the patrol's item with which the mission begins */
+	int number;		      /* of the mission's item in hand */
+	bool shown;		      /* a landing's or a return's mode */
+	int64_t away_ms;	      /* since when it has not been in that mode, or 0 */
 	struct landing landing;
 };
 
-void sortie_init(struct sortie *sortie, struct helm *helm, struct scheduler *scheduler);
+void sortie_init(struct sortie *sortie, struct helm *helm, struct eraser *eraser);
 
 /* For takeoff, patrol, land and return_home. A return that might have to take off is a landing. */
 bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t now_ms,
