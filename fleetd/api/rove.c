@@ -20,9 +20,9 @@ static struct drone *find_rover(struct fleetd *fleetd, struct http_request *requ
 {
 	struct drone *drone = relay_find_drone(fleetd, request, action);
 
-	if (!drone || drone_status(drone)->kind == KIND_ROVER)
+	if (!drone || drone_status(drone)->features[FEATURE_ROVECOMM])
 		return drone;
-	auth_refuse(fleetd, request, 422, drone->name, action, NULL, "%s is not a rover",
+	auth_refuse(fleetd, request, 422, drone->name, action, NULL, "%s is not a RoveComm rover",
 		    drone->name);
 	return NULL;
 }

@@ -136,6 +136,10 @@ static char *steady_members(struct drone *drone, bool online)
 		{ "model", json_text_or_null(status->model) },
 		{ "authority", json_text_or_null(status->authority) },
 		{ "mode_name", json_text_or_null(status->mode_name) },
+		{ "mode_kind", json_string(vehicle_mode_names[status->mode]) },
+		{ "features", link_features_to_json(status->features) },
+		{ "arrival", arrival_to_json(&status->arrival) },
+		{ "landing", landing_to_json(&status->landing) },
 		{ "out_of_service",
 		  json_text_or_null(json_get_text(drone->control, "out_of_service")) },
 		{ "stopped", control_member(drone, "stopped") },
@@ -247,8 +251,28 @@ static void put_battery(struct writer *out, const struct telemetry *telemetry)
 
 	put_number(out, ",\"battery\":{\"percent\":", telemetry->battery.percent, 1);
 	put_number(out, ",\"voltage\":", telemetry->battery.voltage, 2);
+	put_number(out, ",\"current\":", telemetry->battery.current, 2);
+	put_number(out, ",\"used_mah\":", telemetry->battery.used_mah, 0);
 	put_word(out, ",\"warning\":", telemetry->battery.warning, warnings, ARRAY_LEN(warnings));
 	put(out, ",\"low_remaining_time\":null}");
+}
+
+static void put_home(struct writer *out, struct drone *drone)
+{
+	const struct telemetry *telemetry = drone_telemetry(drone);
+	struct geo_point home = drone_origin(drone);
+
+	if (!geo_is_valid(home)) {
+		put(out, ",\"home\":null");
+		return;
+	}
+	put_number(out, ",\"home\":{\"lat\":", home.lat, 7);
+	put_number(out, ",\"lon\":", home.lon, 7);
+	put_number(out, ",\"alt_msl\":",
+		   geo_is_valid(telemetry->home.point) ? telemetry->home.altitude
+						       : telemetry->position.altitude,
+		   2);
+	put(out, "}");
 }
 
 static void put_target(struct writer *out, const struct telemetry *telemetry)
@@ -326,6 +350,7 @@ static void render(struct drone *drone, int64_t as_of_ms)
 	put(&out, "{");
 	put(&out, drone->view.steady);
 	put_position(&out, drone, as_of_ms);
+	put_home(&out, drone);
 	put_motion(&out, telemetry);
 	put_battery(&out, telemetry);
 	put_target(&out, telemetry);

@@ -18,6 +18,9 @@ bool link_can(const struct link *link, enum command_kind kind, int64_t now_ms,
 void link_act_alone(struct link *link, int64_t now_ms);
 bool link_is_coming_down(const struct link *link);
 
+/* arrival.c */
+void arrival_step(struct link *link, int64_t now_ms);
+
 /* gap.c */
 
 /* Returns when it is next due. */

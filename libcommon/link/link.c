@@ -93,7 +93,9 @@ void link_task_end(struct link *link, enum task_outcome outcome, const char *for
 	TEXT_SET(task->text, "%s", text);
 	task->phase = PHASE_ENDED;
 	task->outcome = outcome;
-	task->interrupted = false;
+	task->interrupted = link->landing.awaited = false;
+	task->arrived |= outcome == OUTCOME_DONE &&
+			 (command_moves(task->kind) || task->kind == COMMAND_LAND);
 	if (outcome == OUTCOME_DONE)
 		task->item = task->items;
 	if (task->kind == COMMAND_PATROL)
@@ -248,6 +250,8 @@ static void give_up(struct link *link)
 
 int64_t link_step(struct link *link, int64_t now_ms)
 {
+	arrival_step(link, now_ms);
+
 	int64_t gap_due_ms = gap_step(link, now_ms);
 
 	/* A command whose sender still waits is given up in a gap too, so it is never played late.

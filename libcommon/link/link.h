@@ -4,9 +4,9 @@
  * clock.
  *
  * A driver speaks the vehicle's protocol. It writes what the vehicle reports into `telemetry`,
- * `handling` and the vehicle's part of `status`, and tells what the vehicle has shown with the
- * functions at the end. Whoever runs the driver calls link_step() after each event, and again at
- * the time that it returns. */
+ * `handling`, `autopilot_found_landing` and the vehicle's part of `status`, and tells what the
+ * vehicle has shown with the functions at the end. Whoever runs the driver calls link_step() after
+ * each event, and again at the time that it returns. */
 #pragma once
 
 #include "libcommon/geo/fence.h"
@@ -19,6 +19,8 @@ enum {
 	LINK_GAP_LIMIT_MS = 30000, /* a task goes on after a shorter gap in contact */
 	LINK_MAX_ASKERS = 8,	   /* of one hold */
 };
+
+#define LINK_LOW_M 2.0 /* what a barometer may be off by */
 
 enum link_way {
 	LINK_REFUSED,
@@ -109,10 +111,22 @@ struct link_gap {
 	double sideways, vertical;
 };
 
+/* What has been seen of the present or last flight's end. Drivers may read it. */
+struct link_landing {
+	int64_t armed_ms;	   /* the last report that showed it armed, or 0 */
+	bool began, began_at_home; /* the autopilot's own descent */
+	bool touched_down;	   /* by the autopilot's word */
+	int64_t disarmed_ms;
+	double disarmed_height; /* NAN until that is known */
+	bool watched;		/* without a gap, as it disarmed */
+	bool awaited;		/* by the task */
+};
+
 struct link {
 	struct vehicle_status status;
 	struct telemetry telemetry;
 	struct link_handling handling;
+	bool autopilot_found_landing; /* it says so now, or says that it disarmed for that reason */
 
 	/* The rest is the core's own. */
 	struct link_driver driver;
@@ -129,6 +143,7 @@ struct link {
 	struct link_target goal; /* of the task's command, as far as that names one */
 	double goal_radius;
 	struct link_gap gap;
+	struct link_landing landing;
 	bool was_online;
 	int64_t alone_ms; /* when it acts without the arbiter */
 	bool arbiter_lost;
@@ -202,6 +217,16 @@ void link_task_follow(struct link *link, const struct command *command, int64_t 
 void link_target_shown(struct link *link);
 void link_target_reached(struct link *link);
 void link_halt_shown(struct link *link);
+
+/* Call while the vehicle is disarmed at the end of a task of the driver's own. True once it has
+ * shown a landing, which must be at home unless the task is a landing. If it shows anything else,
+ * the task has failed. */
+bool link_task_has_landed(struct link *link);
+
+/* By the last reports, whatever their age. */
+bool link_is_still(const struct link *link);
+bool link_is_at_home(const struct link *link);
+double link_distance_from_home(const struct link *link);
 
 /* Whether the fence allows a target that does not pass through go(), and the way there. */
 bool link_allows(const struct link *link, const struct link_target *target, struct error *reason);

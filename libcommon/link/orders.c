@@ -76,7 +76,7 @@ static bool stays_in_place(const struct link *link, int64_t now_ms)
 	if (!reported_within(telemetry->position.at_ms, now_ms, AGE_FRESH_MS))
 		return false;
 	if (link->status.hovers)
-		return telemetry->motion.speed < 1 && fabs(telemetry->height.climb) < 1;
+		return link_is_still(link);
 	return link->status.landed == TRUTH_NO &&
 	       geo_distance(telemetry->position.point, telemetry->target.point) <= 2 * reach;
 }

@@ -15,6 +15,10 @@ const char *const task_phase_names[] = {
 const char *const task_outcome_names[] = {
 	"none", "done", "pilot", "failsafe", "cancelled", "failed", NULL,
 };
+const char *const landing_verdict_names[] = {
+	"none", "landed_at_home", "landed", "fell", "unknown", NULL,
+};
+const char *const link_feature_names[] = { "missions", "doctor", "rovecomm", "drive", NULL };
 
 bool vehicle_is_online(const struct vehicle_status *status, int64_t now_ms)
 {
@@ -75,6 +79,36 @@ static bool read_refusals(const json_t *json, void *value)
 	return whole;
 }
 
+json_t *link_features_to_json(const bool features[FEATURE_COUNT])
+{
+	json_t *names = json_array();
+
+	for (int i = 0; i < FEATURE_COUNT; i++)
+		if (features[i])
+			json_array_append_new(names, json_string(link_feature_names[i]));
+	return names;
+}
+
+static void write_features(struct json_writer *out, const char *key, const void *value)
+{
+	json_write_value(out, key, link_features_to_json(value));
+}
+
+static bool read_features(const json_t *json, void *value)
+{
+	bool *features = memset(value, 0, FEATURE_COUNT * sizeof(bool));
+
+	for (size_t i = 0; i < json_array_size(json); i++) {
+		int index = text_index(link_feature_names, json_string_value(json_array_get(json, i)) ?: "");
+
+		if (index < 0)
+			return false;
+		features[index] = true;
+	}
+	return json_is_array(json);
+}
+
+static const struct shape_codec features_codec = { write_features, read_features };
 static const struct shape_codec truth_codec = { write_truth, read_truth };
 static const struct shape_codec refusals_codec = { write_refusals, read_refusals };
 
@@ -89,6 +123,7 @@ const struct shape_field task_shape[] = {
 	FIELD(item),
 	FIELD(items),
 	FIELD(interrupted),
+	FIELD(arrived),
 	FIELD(text),
 	{ 0 },
 };
@@ -96,6 +131,19 @@ const struct shape_field task_shape[] = {
 
 #define SHAPE_OF struct onboard_mode
 static const struct shape_field mode_shape[] = { FIELD(name), FIELD(version), FIELD(alive), { 0 } };
+#undef SHAPE_OF
+
+#define SHAPE_OF struct arrival
+static const struct shape_field arrival_shape[] = { FIELD(radius), FIELD(height), { 0 } };
+#undef SHAPE_OF
+
+#define SHAPE_OF struct landing_report
+static const struct shape_field landing_shape[] = {
+	CHOICE("verdict", verdict, landing_verdict_names),
+	FIELD(from_home),
+	FIELD(text),
+	{ 0 },
+};
 #undef SHAPE_OF
 
 #define SHAPE_OF struct vehicle_status
@@ -121,6 +169,9 @@ const struct shape_field vehicle_status_shape[] = {
 	NESTED("last_patrol", last_patrol, task_shape, OPTIONAL),
 	FIELD(early_ends),
 	NESTED("early_end", early_end, task_shape, OPTIONAL),
+	CUSTOM("features", features, features_codec),
+	NESTED("arrival", arrival, arrival_shape, NULLABLE),
+	NESTED("landing", landing, landing_shape, NULLABLE),
 	CUSTOM("commands", refusals, refusals_codec),
 	LIST("modes", modes, mode_count, mode_shape),
 	{ 0 },
@@ -130,6 +181,16 @@ const struct shape_field vehicle_status_shape[] = {
 json_t *task_to_json(const struct task *task)
 {
 	return task->phase == PHASE_NONE ? json_null() : shape_to_json(task_shape, task, 0);
+}
+
+json_t *arrival_to_json(const struct arrival *arrival)
+{
+	return arrival->radius > 0 ? shape_to_json(arrival_shape, arrival, 0) : json_null();
+}
+
+json_t *landing_to_json(const struct landing_report *landing)
+{
+	return landing->verdict ? shape_to_json(landing_shape, landing, 0) : json_null();
 }
 
 json_t *vehicle_status_to_json(const struct vehicle_status *status, int64_t stamp_ms)

@@ -63,7 +63,40 @@ struct task {
 	char text[REASON_SIZE]; /* what it does or waits for; once ended, why */
 	char mode[NAME_SIZE];	/* the added onboard mode that leads a patrol, or "" */
 	bool interrupted;	/* by a gap in contact; the phase stays as it was */
+	bool arrived; /* the vehicle has shown that it is at the goal, on its orbit, or above home
+		       */
 };
+
+/* How near to a goal counts as there, in metres. NAN until the vehicle is known. */
+struct arrival {
+	double radius, height;
+};
+
+/* How the last flight ended. LANDING_NONE from arming until that is known. */
+enum landing_verdict {
+	LANDING_NONE,
+	LANDING_AT_HOME,
+	LANDING_LANDED,
+	LANDING_FELL,
+	LANDING_UNKNOWN
+};
+extern const char *const landing_verdict_names[];
+
+struct landing_report {
+	enum landing_verdict verdict;
+	double from_home; /* m, or NAN */
+	char text[64];
+};
+
+/* What a link serves besides commands. */
+enum link_feature {
+	FEATURE_MISSIONS,
+	FEATURE_DOCTOR,
+	FEATURE_ROVECOMM,
+	FEATURE_DRIVE,
+	FEATURE_COUNT
+};
+extern const char *const link_feature_names[];
 
 struct onboard_mode {
 	char name[NAME_SIZE]; /* in capitals, such as PATROL */
@@ -83,6 +116,9 @@ struct vehicle_status {
 	int64_t early_ends;
 	struct task last_patrol;			  /* the last that ended */
 	char refusals[COMMAND_PUBLIC_KINDS][REASON_SIZE]; /* "" for what it can do now */
+	bool features[FEATURE_COUNT];
+	struct arrival arrival;
+	struct landing_report landing;
 	size_t mode_count;
 	struct onboard_mode modes[VEHICLE_MAX_MODES];
 
@@ -106,5 +142,8 @@ json_t *vehicle_status_to_json(const struct vehicle_status *status, int64_t stam
 void vehicle_status_from_json(const json_t *json, int64_t stamp_ms, struct vehicle_status *out);
 
 json_t *task_to_json(const struct task *task);
+json_t *link_features_to_json(const bool features[FEATURE_COUNT]);
+json_t *arrival_to_json(const struct arrival *arrival);
+json_t *landing_to_json(const struct landing_report *landing);
 json_t *truth_to_json(enum truth truth);
 enum truth truth_of(bool known_value);

@@ -8,7 +8,6 @@ enum {
 	ESTIMATED_SATELLITES = 99, /* iNAV's mark on a position from dead reckoning */
 	PLATFORM_TRICOPTER = 3,	   /* the last that flies */
 };
-#define STILL_M_S 1.0
 
 static const struct {
 	enum msp_box box;
@@ -60,19 +59,6 @@ bool aircraft_is_landing(const struct aircraft *aircraft)
 {
 	return aircraft->nav.state == MSP_NAV_STATE_LANDING ||
 	       aircraft->nav.state == MSP_NAV_STATE_LANDED;
-}
-
-bool aircraft_is_low(const struct aircraft *aircraft)
-{
-	return aircraft->link->telemetry.height.above_home < AIRCRAFT_LOW_M;
-}
-
-bool aircraft_is_still(const struct aircraft *aircraft)
-{
-	const struct telemetry *telemetry = &aircraft->link->telemetry;
-
-	/* Without a fix the speed is unknown, and the barometer alone decides. */
-	return fabs(telemetry->height.climb) < STILL_M_S && !(telemetry->motion.speed >= STILL_M_S);
 }
 
 bool aircraft_shows(const struct aircraft *aircraft, enum msp_box box)
@@ -145,6 +131,14 @@ static void describe_warnings(const struct aircraft *aircraft, struct vehicle_st
 		add_warning(status, blocked & blockers[i].flags, blockers[i].word);
 }
 
+static void note_landing(const struct aircraft *aircraft)
+{
+	aircraft->link->autopilot_found_landing =
+		aircraft_is_armed(aircraft)
+			? aircraft->nav.state == MSP_NAV_STATE_LANDED
+			: (aircraft->status.arming_flags & MSP_BLOCKED_LANDED) != 0;
+}
+
 static void take_status(struct aircraft *aircraft, const struct msp_frame *reply, int64_t now_ms)
 {
 	struct vehicle_status *status = &aircraft->link->status;
@@ -162,6 +156,7 @@ static void take_status(struct aircraft *aircraft, const struct msp_frame *reply
 	status->armed = truth_of(armed);
 	status->can_arm = truth_of(!armed && !(reported.arming_flags & MSP_BLOCKED_ANY));
 	status->landed = footing_judge(aircraft, now_ms);
+	note_landing(aircraft);
 	describe_mode(aircraft, status);
 	describe_warnings(aircraft, status);
 	link_state_reported(aircraft->link, now_ms);
@@ -175,6 +170,7 @@ static void take_nav(struct aircraft *aircraft, const struct msp_frame *reply, i
 		return;
 	aircraft->nav = nav;
 	aircraft->nav_ms = now_ms;
+	note_landing(aircraft);
 	if (nav.mode == MSP_NAV_MODE_NONE)
 		aircraft->link->telemetry.target = telemetry_unknown().target;
 }
@@ -385,6 +381,7 @@ bool aircraft_take_identity(struct aircraft *aircraft, const struct identity *id
 		return false;
 	aircraft->identity = *identity;
 	aircraft->knows_airframe = false;
+	status->features[FEATURE_MISSIONS] = status->features[FEATURE_DOCTOR] = true;
 	set_platform(aircraft, identity->platform);
 	TEXT_SET(status->model, "iNAV %d.%d.%d", identity->version.major, identity->version.minor,
 		 identity->version.patch);

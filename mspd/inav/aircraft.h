@@ -6,8 +6,6 @@
 #include "mspd/inav/footing.h"
 #include "mspd/inav/setup.h"
 
-#define AIRCRAFT_LOW_M 2.0 /* what a barometer may be off by */
-
 /* NAV_STATUS can run 0.2 s ahead of the status that explains it, plus the radio's delay. */
 enum { AIRCRAFT_CONFIRM_MS = 700 };
 
@@ -49,7 +47,3 @@ bool aircraft_is_grounded(const struct aircraft *aircraft);
 
 /* Whether it is coming down under its own control, or is down. */
 bool aircraft_is_landing(const struct aircraft *aircraft);
-
-/* By the last reports, whatever their age. */
-bool aircraft_is_low(const struct aircraft *aircraft);
-bool aircraft_is_still(const struct aircraft *aircraft);

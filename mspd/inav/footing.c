@@ -25,7 +25,7 @@ static double risen(const struct aircraft *aircraft)
 
 static bool is_near_ground(const struct aircraft *aircraft)
 {
-	return fabs(height(aircraft)) < AIRCRAFT_LOW_M || fabs(risen(aircraft)) < AIRCRAFT_LOW_M;
+	return fabs(height(aircraft)) < LINK_LOW_M || fabs(risen(aircraft)) < LINK_LOW_M;
 }
 
 /* The throttle is read seldom, so a reading counts only at the height where it was taken. */
@@ -41,7 +41,7 @@ static bool rests(const struct aircraft *aircraft)
 	const struct footing *footing = &aircraft->footing;
 
 	return idles(aircraft) && footing->throttle_ms - footing->idle_ms >= REST_MS &&
-	       aircraft_is_still(aircraft);
+	       link_is_still(aircraft->link);
 }
 
 static void note_throttle(struct aircraft *aircraft)
@@ -83,9 +83,9 @@ static enum truth judge_disarmed(struct aircraft *aircraft, int64_t now_ms)
 	bool has_fallen = near || now_ms - aircraft->footing.armed_ms > FALL_MS;
 
 	if (!(flags & MSP_WAS_EVER_ARMED) || ((flags & MSP_BLOCKED_LANDED) && near) ||
-	    (has_fallen && aircraft_is_still(aircraft)))
+	    (has_fallen && link_is_still(aircraft->link)))
 		return stand(aircraft);
-	return isnan(height(aircraft)) || aircraft_is_still(aircraft) ? TRUTH_UNKNOWN : TRUTH_NO;
+	return isnan(height(aircraft)) || link_is_still(aircraft->link) ? TRUTH_UNKNOWN : TRUTH_NO;
 }
 
 static enum truth judge_multirotor(struct aircraft *aircraft)
@@ -102,7 +102,7 @@ static enum truth judge_multirotor(struct aircraft *aircraft)
 		footing->aloft = false;
 	if (rests(aircraft) || (idles(aircraft) && near && !footing->aloft))
 		return stand(aircraft);
-	if (idles(aircraft) && aircraft_is_still(aircraft) && !footing->led)
+	if (idles(aircraft) && link_is_still(aircraft->link) && !footing->led)
 		return TRUTH_UNKNOWN;
 	if (footing->aloft || (!idles(aircraft) && (!near || takes_off)))
 		return fly(footing);
@@ -113,7 +113,7 @@ static enum truth judge_multirotor(struct aircraft *aircraft)
 static enum truth judge_plane(struct aircraft *aircraft)
 {
 	struct footing *footing = &aircraft->footing;
-	bool near = is_near_ground(aircraft), still = aircraft_is_still(aircraft);
+	bool near = is_near_ground(aircraft), still = link_is_still(aircraft->link);
 
 	if (footing->aloft)
 		return (near && still) || rests(aircraft) ? TRUTH_UNKNOWN : TRUTH_NO;
@@ -142,7 +142,7 @@ enum truth footing_judge(struct aircraft *aircraft, int64_t now_ms)
 bool footing_hangs_on_throttle(const struct aircraft *aircraft)
 {
 	return aircraft->link->status.landed != TRUTH_YES && !aircraft->footing.led &&
-	       aircraft_is_still(aircraft);
+	       link_is_still(aircraft->link);
 }
 
 bool footing_may_hover(const struct aircraft *aircraft)

@@ -53,7 +53,7 @@ bool guide_is_holding(const struct guide *guide)
 
 	/* One that overshoots also stands still for a moment. */
 	bool at_rest = link->telemetry.motion.at_ms > guide->shown_ms &&
-		       aircraft_is_still(guide->aircraft) &&
+		       link_is_still(guide->aircraft->link) &&
 		       geo_distance(link->telemetry.position.point, guide->target.point) <=
 			       2 * link->handling.reach &&
 		       !(fabs(link->telemetry.height.above_home - guide->target.height) >

@@ -345,6 +345,8 @@ static void describe_handling(const struct helm *helm)
 	double loiter = loiter_cm > 0 ? (double)loiter_cm / 100 : PLANE_LOITER_M;
 	struct link *link = link_of(helm);
 
+	if (link->status.kind == KIND_UNKNOWN)
+		return;
 	if (link->status.hovers)
 		link->handling = (struct link_handling){ .reach = REACH_M,
 							 .reach_height = REACH_HEIGHT_M,
@@ -432,6 +434,7 @@ void helm_judge(struct helm *helm, int64_t now_ms)
 	bool online = reported_within(aircraft->status_ms, now_ms, VEHICLE_OFFLINE_MS);
 	struct error reason;
 
+	describe_handling(helm);
 	if (helm_authority(helm) == AUTHORITY_OBSERVE)
 		return;
 	if (helm->override.muted && !link_is_interrupted(link_of(helm)))
@@ -442,7 +445,6 @@ void helm_judge(struct helm *helm, int64_t now_ms)
 	if (!aircraft->setup.known)
 		survey_start(&helm->survey);
 	note_switches(helm);
-	describe_handling(helm);
 	helm->aircraft->footing.led = commands || helm->leads;
 	helm->override.reads =
 		helm->leads ||

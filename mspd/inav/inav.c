@@ -67,8 +67,7 @@ static bool returns_by_landing(const struct inav *inav)
 	struct error reason;
 
 	return link->status.hovers && link->status.landed == TRUTH_UNKNOWN &&
-	       geo_distance(link->telemetry.position.point, link->telemetry.home.point) <=
-		       AT_HOME_M &&
+	       link_distance_from_home(link) <= AT_HOME_M &&
 	       setup_lands_on_return(&aircraft->setup) && can_land(inav, &reason);
 }
 

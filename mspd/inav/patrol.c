@@ -95,15 +95,14 @@ static bool is_on_route(const struct patrol *patrol, int item)
 		(mission_patrol_jump(&patrol->mission) && item < visits(patrol)));
 }
 
-void patrol_say_progress(struct link *link, const struct command *route,
-			 const struct landing *landing)
+void patrol_say_progress(struct link *link, const struct command *route)
 {
 	const struct task *task = &link->status.task;
 	char name[64];
 
 	course_name_item(route, task->item, name, sizeof(name));
 	if (task->item >= task->items - 1)
-		link_task_say(link, landing->began ? "landing" : "returning home");
+		link_task_say(link, link->landing.began ? "landing" : "returning home");
 	else
 		link_task_say(link, "flying to %s", name);
 }
@@ -113,7 +112,7 @@ static void report_progress(struct patrol *patrol, int item)
 	struct link *link = link_of(patrol);
 
 	link_task_run(link, item);
-	patrol_say_progress(link, &patrol->command, &patrol->landing);
+	patrol_say_progress(link, &patrol->command);
 }
 
 /* Preparing */
@@ -219,20 +218,14 @@ static void judge_waiting(struct patrol *patrol, int64_t now_ms)
 static void judge_disarmed(struct patrol *patrol)
 {
 	struct link *link = link_of(patrol);
-	struct error doubt;
 
 	if (!patrol->homing) {
 		link_task_end(link, OUTCOME_FAILED, "found disarmed; last seen %s",
 			      link->status.task.text);
 		return;
 	}
-
-	enum landing_verdict verdict = landing_judge(&patrol->landing, patrol->aircraft, &doubt);
-
-	if (verdict == LANDING_NOT_SHOWN)
-		link_task_end(link, OUTCOME_FAILED, "%s", doubt.text);
-	else if (verdict == LANDING_SHOWN && patrol->transfer.stage == TRANSFER_VERIFIED &&
-		 !patrol->needs_check)
+	if (link_task_has_landed(link) && patrol->transfer.stage == TRANSFER_VERIFIED &&
+	    !patrol->needs_check)
 		link_task_end(link, OUTCOME_DONE, "passed every point, landed and disarmed");
 }
 
@@ -266,14 +259,11 @@ static void judge_flight(struct patrol *patrol)
 
 	if (!aircraft_is_armed(aircraft)) {
 		judge_disarmed(patrol);
-	} else if (patrol->landing.disarmed_ms) {
-		link_task_end(link, OUTCOME_PILOT, "armed again before the landing was confirmed");
 	} else if (own_return || is_on_route(patrol, link->status.task.item)) {
 		patrol->needs_check |= patrol->away_ms != 0;
 		patrol->away_ms = 0;
 		patrol->homing = own_return;
 		if (own_return) {
-			landing_watch(&patrol->landing, aircraft);
 			report_progress(patrol, visits(patrol));
 		} else if (aircraft->nav_ms > patrol->loop_ms) {
 			/* A number from before the counter was read may belong to the last loop. */
@@ -282,7 +272,7 @@ static void judge_flight(struct patrol *patrol)
 						patrol->loop * (int)patrol->command.route.count +
 						aircraft->nav.number - 1);
 		}
-	} else if (!patrol->landing.touched_down || !aircraft_is_still(aircraft)) {
+	} else if (!link->landing.touched_down || !link_is_still(aircraft->link)) {
 		/* On the ground, a pilot may leave the mode before disarming. */
 		judge_away(patrol);
 	}

@@ -6,7 +6,6 @@
  * replace it outside NAV WP; so it is read again once it is flown, and after each silence. */
 #pragma once
 
-#include "mspd/inav/landing.h"
 #include "mspd/inav/transfer.h"
 
 struct patrol {
@@ -19,7 +18,6 @@ struct patrol {
 	int64_t nav_ms;	 /* of the last report followed */
 	int64_t away_ms; /* since when it has not been flying the mission, or 0 */
 	bool homing;	 /* on the mission's own return */
-	struct landing landing;
 
 	/* With a JUMP, whose counter tells the loop. */
 	int loop;
@@ -41,5 +39,4 @@ bool patrol_request(const struct patrol *patrol, int64_t now_ms, struct request 
 void patrol_take_reply(struct patrol *patrol, const struct msp_frame *reply, int64_t now_ms);
 
 /* Puts the task's item into words. */
-void patrol_say_progress(struct link *link, const struct command *route,
-			 const struct landing *landing);
+void patrol_say_progress(struct link *link, const struct command *route);

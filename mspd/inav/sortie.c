@@ -54,7 +54,6 @@ static void start_patrol(struct sortie *sortie, int64_t now_ms)
 	enter(sortie, SORTIE_PATROLLING, now_ms);
 	sortie->first = task->item;
 	sortie->number = 1;
-	sortie->landing = (struct landing){ 0 };
 	mission_for_stretch(&sortie->command, &aircraft_of(sortie)->identity, sortie->first,
 			    &sortie->launch.mission);
 	launch_prepare(&sortie->launch, SOURCE_WORK, now_ms);
@@ -67,8 +66,6 @@ static void start_landing(struct sortie *sortie, int64_t now_ms)
 	struct override *override = &sortie->helm->override;
 
 	enter(sortie, SORTIE_LANDING, now_ms);
-	sortie->landing.elsewhere = true;
-	sortie->landing.site = telemetry->position.point;
 	if (aircraft_is_landing(aircraft_of(sortie)) && override->wish != GROUND_HOLD &&
 	    override_is_commanding(override))
 		return;
@@ -133,7 +130,6 @@ bool sortie_begin(struct sortie *sortie, const struct command *command, int64_t 
 	    !find_climb(link_of(sortie), climb_height(link_of(sortie), command), &end, reason))
 		return false;
 	sortie->command = *command;
-	sortie->landing = (struct landing){ 0 };
 	sortie->by_targets = sortie->resumed = false;
 	sortie->lapses = 0;
 	if (isnan(command->height))
@@ -156,7 +152,6 @@ static void await_landing(struct sortie *sortie, int64_t now_ms)
 	enter(sortie, SORTIE_ABOVE_HOME, now_ms);
 	helm_let_go(sortie->helm);
 	sortie->by_targets = true;
-	sortie->landing = (struct landing){ .by_hand = true };
 }
 
 void sortie_finish(struct sortie *sortie, const struct command *command, int64_t now_ms)
@@ -196,7 +191,7 @@ void sortie_resume(struct sortie *sortie, int64_t now_ms)
 		sortie->resumed = true;
 		sortie->from_ground =
 			link_of(sortie)->status.hovers || aircraft_is_grounded(aircraft_of(sortie));
-	} else if (sortie->landing.began && aircraft_is_grounded(aircraft_of(sortie))) {
+	} else if (link_of(sortie)->landing.began && aircraft_is_grounded(aircraft_of(sortie))) {
 		start_landing(sortie, now_ms);
 	} else {
 		start_patrol(sortie, now_ms);
@@ -336,7 +331,7 @@ static void judge_patrolling(struct sortie *sortie, int64_t now_ms)
 	if (sortie->launch.stage != LAUNCH_FLYING) {
 		link_task_say(link_of(sortie), "uploading its route");
 	} else if (sortie->away_ms || !(on_route || homing)) {
-		if (sortie->landing.touched_down && aircraft_is_still(aircraft))
+		if (aircraft->link->landing.touched_down && link_is_still(aircraft->link))
 			return;
 
 		/* An override that came back would start the mission again at its first item. */
@@ -351,10 +346,8 @@ static void judge_patrolling(struct sortie *sortie, int64_t now_ms)
 			sortie->lapses = 0;
 		sortie->number = nav->number;
 		sortie->shown = homing;
-		if (homing)
-			landing_watch(&sortie->landing, aircraft);
 		link_task_run(link_of(sortie), sortie->first + sortie->number - 1);
-		patrol_say_progress(link_of(sortie), &sortie->command, &sortie->landing);
+		patrol_say_progress(link_of(sortie), &sortie->command);
 	}
 }
 
@@ -365,9 +358,8 @@ static void follow_descent(struct sortie *sortie, bool in_mode, const char *befo
 	if (in_mode) {
 		sortie->shown = true;
 		sortie->away_ms = 0;
-		landing_watch(&sortie->landing, aircraft_of(sortie));
 		link_task_run(link, 0);
-		link_task_say(link, "%s", sortie->landing.began ? "landing" : before);
+		link_task_say(link, "%s", link->landing.began ? "landing" : before);
 	} else if (sortie->shown) {
 		judge_away(sortie, COMEBACK_MS, now_ms);
 	}
@@ -413,7 +405,6 @@ static void judge_above_home(struct sortie *sortie)
 		return;
 	}
 	sortie->shown = true;
-	landing_watch(&sortie->landing, aircraft_of(sortie));
 	link_task_run(link, link->status.task.item);
 	link_task_say(link, "above home, waiting for the pilot to land and disarm");
 }
@@ -424,19 +415,13 @@ static void judge_disarmed(struct sortie *sortie)
 {
 	struct link *link = link_of(sortie);
 	bool patrols = link->status.task.kind == COMMAND_PATROL;
-	struct error doubt;
 
 	if (!sortie->shown || sortie->stage == SORTIE_PAUSED) {
 		link_task_end(link, OUTCOME_FAILED, "disarmed while %s", link->status.task.text);
 		return;
 	}
-
-	enum landing_verdict verdict = landing_judge(&sortie->landing, aircraft_of(sortie), &doubt);
-
-	if (verdict == LANDING_NOT_SHOWN)
-		link_task_end(link, OUTCOME_FAILED, "%s", doubt.text);
-	else if (verdict == LANDING_SHOWN &&
-		 (sortie->stage != SORTIE_PATROLLING || launch_is_confirmed(&sortie->launch)))
+	if (link_task_has_landed(link) &&
+	    (sortie->stage != SORTIE_PATROLLING || launch_is_confirmed(&sortie->launch)))
 		link_task_end(link, OUTCOME_DONE, "%slanded and disarmed",
 			      patrols ? "passed every point, " : "");
 }
@@ -452,9 +437,6 @@ void sortie_judge(struct sortie *sortie, int64_t now_ms)
 		return;
 	if (!aircraft_is_armed(aircraft_of(sortie)))
 		judge_disarmed(sortie);
-	else if (sortie->landing.disarmed_ms)
-		link_task_end(link_of(sortie), OUTCOME_PILOT,
-			      "armed again before the landing was confirmed");
 	else if (sortie->stage == SORTIE_CLIMBING)
 		judge_climbing(sortie, now_ms);
 	else if (sortie->stage == SORTIE_PATROLLING)

@@ -2,7 +2,6 @@
  * missions, a landing and a return. Also the end of a patrol that was flown by targets. */
 #pragma once
 
-#include "mspd/inav/landing.h"
 #include "mspd/inav/launch.h"
 
 enum sortie_stage {
@@ -31,7 +30,6 @@ struct sortie {
 	int number;		      /* of the mission's item in hand */
 	bool shown;		      /* a landing's or a return's mode */
 	int64_t away_ms;	      /* since when it has not been in that mode, or 0 */
-	struct landing landing;
 };
 
 void sortie_init(struct sortie *sortie, struct helm *helm, struct eraser *eraser);

@@ -12,9 +12,6 @@ enum {
 	RESTORE_PERIOD_MS = 1600, /* switching a bus on blocks the board for half a second */
 };
 
-/* It brakes after coming within reach, and a position wanders. */
-#define AT_HOME_M (2 * PILOT_REACH_M)
-
 void rover_receive(struct rover *rover, const struct entry *entry, const struct rove_packet *packet,
 		   int64_t now_ms)
 {
@@ -69,9 +66,10 @@ static void guard(struct rover *rover, int64_t now_ms)
 
 	if (rover->goal == GOAL_FIND && !link_allows_search(link, leg->point, leg->radius, &why))
 		link_task_end(link, OUTCOME_FAILED, "%s", why.text);
-	if (pilot_is_leading(&rover->pilot) && is_out_of_contact(sense, now_ms))
+	if (pilot_is_leading(&rover->pilot) && is_out_of_contact(sense, now_ms)) {
 		link_interrupt(link, now_ms);
-	if (*cause && rover->pilot.phase != PILOT_STOPPING) {
+		rover_stop(rover);
+	} else if (*cause && rover->pilot.phase != PILOT_STOPPING) {
 		TEXT_SET(link->status.failsafe, "%s", cause);
 		rover_stop(rover);
 	} else if (unled_drive && (rover->killed || rover->closing)) {
@@ -93,15 +91,15 @@ static void guard(struct rover *rover, int64_t now_ms)
 static void judge_home(struct rover *rover, int64_t now_ms)
 {
 	struct link *link = rover->link;
-	double distance = sense_distance(&rover->sense, link->telemetry.home.point);
 
 	if (!sense_is_located(&rover->sense, now_ms))
 		link_task_end(link, OUTCOME_FAILED,
 			      "it stopped, but has no position to show where");
-	else if (distance <= AT_HOME_M)
+	else if (link_is_at_home(link))
 		link_task_end(link, OUTCOME_DONE, "idle at home");
 	else
-		link_task_end(link, OUTCOME_FAILED, "it stopped %.0f m from home", distance);
+		link_task_end(link, OUTCOME_FAILED, "it stopped %.0f m from home",
+			      link_distance_from_home(link));
 }
 
 static void on_stopped(struct rover *rover, int64_t now_ms)

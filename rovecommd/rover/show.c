@@ -66,13 +66,15 @@ static enum truth armed_of(const struct rover *rover, int64_t now_ms)
 	return TRUTH_NO;
 }
 
-static void introduce(struct link *link)
+static void introduce(struct link *link, const struct parts *parts)
 {
 	struct vehicle_status *status = &link->status;
 
 	link->handling = (struct link_handling){ .reach = PILOT_REACH_M, .detour = PILOT_DETOUR_M };
 	status->kind = KIND_ROVER;
 	status->hovers = true;
+	status->features[FEATURE_ROVECOMM] = true;
+	status->features[FEATURE_DRIVE] = parts->entry[PART_DRIVE] != NULL;
 	TEXT_SET(status->model, "RoveComm %d", ROVE_VERSION);
 }
 
@@ -83,7 +85,7 @@ void rover_show(struct rover *rover, int64_t now_ms)
 	const struct sense *sense = &rover->sense;
 
 	if (status->kind != KIND_ROVER)
-		introduce(link);
+		introduce(link, rover->options.parts);
 	if (!sense->heard_ms)
 		return;
 

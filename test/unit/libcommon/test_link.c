@@ -14,7 +14,7 @@ static struct {
 
 static bool can(UNUSED void *context, enum command_kind kind, struct error *reason)
 {
-	return kind == COMMAND_PATROL || FAIL(reason, "use the radio");
+	return kind == COMMAND_PATROL || kind == COMMAND_DISARM || FAIL(reason, "use the radio");
 }
 
 static enum link_way begin(UNUSED void *context, const struct command *command,
@@ -239,6 +239,35 @@ START_TEST(failsafe_counts_only_while_armed)
 }
 END_TEST
 
+static const struct {
+	enum truth landed;
+	const char *failsafe, *refusal;
+} disarmings[] = {
+	{ TRUTH_NO, "", "it is in the air: land first" },
+	{ TRUTH_NO, "rc_link_lost", "it is in the air: land first" },
+	{ TRUTH_UNKNOWN, "", "it is not known to be on the ground" },
+	{ TRUTH_YES, "", "" },
+	{ TRUTH_YES, "rc_link_lost", "" },
+};
+
+START_TEST(only_a_vehicle_on_the_ground_is_disarmed_whatever_its_driver_allows)
+{
+	start();
+	subject.status.landed = disarmings[_i].landed;
+	TEXT_SET(subject.status.failsafe, "%s", disarmings[_i].failsafe);
+	report_after(100);
+	ck_assert_str_eq(published.refusals[COMMAND_DISARM], disarmings[_i].refusal);
+	send(COMMAND_DISARM, 1);
+	report_after(100);
+	ck_assert_int_eq(published.task.phase, *disarmings[_i].refusal ? PHASE_NONE : PHASE_PREPARING);
+
+	/* It leaves the ground before the driver's request has got through. */
+	subject.status.landed = TRUTH_NO;
+	report_after(100);
+	ck_assert(answers == 1 && !last.ok);
+}
+END_TEST
+
 START_TEST(publishing_is_paced)
 {
 	start();
@@ -260,4 +289,4 @@ TEST_MAIN(20, ONCE(a_patrol_is_answered_once_and_after_its_status), ONCE(a_secon
 	  EACH(a_stop_drops_the_route_even_if_it_cannot_be_obeyed, stops),
 	  ONCE(a_stop_is_ok_only_on_a_fresh_report), ONCE(an_overtaken_command_is_not_played),
 	  ONCE(waiting_lapses), ONCE(preparing_is_answered_before_its_sender_gives_up),
-	  ONCE(failsafe_counts_only_while_armed), ONCE(publishing_is_paced))
+	  ONCE(failsafe_counts_only_while_armed), EACH(only_a_vehicle_on_the_ground_is_disarmed_whatever_its_driver_allows, disarmings), ONCE(publishing_is_paced))

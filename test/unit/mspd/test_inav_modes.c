@@ -173,7 +173,6 @@ static const struct {
 	{ "consent off", "consent on", OUTCOME_PILOT, "withdrew consent" },
 	{ "mode angle", "mode hold", OUTCOME_PILOT, "left NAV POSHOLD" },
 	{ "mode rth", "mode hold", OUTCOME_PILOT, "left NAV POSHOLD" },
-	{ "link off", "link on", OUTCOME_FAILED, "falls back" },
 	{ "radio off", "radio on", OUTCOME_FAILSAFE, "rc_link_lost" },
 };
 
@@ -223,16 +222,32 @@ static bool lose_frames(const struct msp_frame *request)
 	return request->function != MSP_SET_RAW_RC;
 }
 
+static struct geo_point first_point;
+static double nearest_to_first = INFINITY;
+
+static void measure_from_first(void)
+{
+	nearest_to_first = fmin(nearest_to_first, airfield_distance(first_point));
+}
+
 START_TEST(an_interrupted_override_does_not_start_the_mission_again)
 {
 	hover();
-	patrol_under_way();
+
+	struct command patrol = patrol_under_way();
+
+	first_point = patrol.route.items[0].point;
+	airfield.on_tick = measure_from_first;
+
+	double before = airfield_distance(first_point);
+
 	airfield.on_request = lose_frames;
 	airfield_run(1.3);
 	airfield.on_request = NULL;
-	airfield_expect(OUTCOME_FAILED, "by itself");
-	expect_to_stay();
-	ck_assert_int_eq(truth().nav.number, 2);
+	AIRFIELD_UNTIL(airfield.status.task.item == 2, 60);
+	ck_assert_double_lt(airfield_distance(patrol.route.items[1].point), 6);
+	ck_assert_double_gt(nearest_to_first, before - 1);
+	airfield_expect(OUTCOME_DONE, "passed every point");
 	airfield_stop();
 }
 END_TEST

@@ -112,7 +112,7 @@ static const struct {
 	{ "radio off", "rc_link_lost", 3, OUTCOME_FAILSAFE },
 	{ "gps off", "emergency_landing", 1, OUTCOME_FAILSAFE },
 	{ "disarm", "found disarmed", 2, OUTCOME_FAILED },
-	{ "disarm", "no landing shown", 3, OUTCOME_FAILED },
+	{ "disarm", "and fell", 3, OUTCOME_FAILED },
 	{ "reboot", "restarted", 1, OUTCOME_FAILED },
 	{ "reboot", "restarted", 3, OUTCOME_FAILED },
 };
