@@ -221,7 +221,8 @@ void arrival_step(struct link *link, int64_t now_ms)
 	struct vehicle_status *status = &link->status;
 	struct link_landing *landing = &link->landing;
 
-	status->arrival = (struct arrival){ link->handling.reach ?: NAN, link->handling.reach_height };
+	status->arrival =
+		(struct arrival){ link->handling.reach ?: NAN, link->handling.reach_height };
 	if (status->armed == TRUTH_YES)
 		watch_flight(link, now_ms);
 	status->task.arrived |= has_arrived(link, now_ms);

@@ -99,7 +99,8 @@ static bool read_features(const json_t *json, void *value)
 	bool *features = memset(value, 0, FEATURE_COUNT * sizeof(bool));
 
 	for (size_t i = 0; i < json_array_size(json); i++) {
-		int index = text_index(link_feature_names, json_string_value(json_array_get(json, i)) ?: "");
+		int index = text_index(link_feature_names,
+				       json_string_value(json_array_get(json, i)) ?: "");
 
 		if (index < 0)
 			return false;

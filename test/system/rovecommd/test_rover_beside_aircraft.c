@@ -22,7 +22,7 @@ START_TEST(one_plugin_patrols_with_a_rover_and_an_aircraft_at_once)
 		"craft|patrol|completed\nrover|patrol|completed");
 	ck_assert(!json_get_bool(API_GET(&stack->admin, "/drones/rover"), "armed"));
 	ASSERT_CONTAINS(api_call(&stack->admin, "GET", "/drones/craft/rove", NULL).text,
-			"not a rover");
+			"not a RoveComm rover");
 	process_stop_all();
 }
 END_TEST

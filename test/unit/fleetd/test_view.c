@@ -79,6 +79,8 @@ START_TEST(the_view_is_in_droneos_words)
 	telemetry.battery.warning = 1;
 	TEXT_SET(status.refusals[COMMAND_ARM], "use the \"radio\"");
 	TEXT_SET(status.failsafe, "rc_lost");
+	status.features[FEATURE_MISSIONS] = true;
+	status.arrival = (struct arrival){ 1.5, 1 };
 	publish();
 
 	const char *view = view_at(T0);
@@ -90,8 +92,13 @@ START_TEST(the_view_is_in_droneos_words)
 			      "\"valid\":true}");
 	ASSERT_CONTAINS(view, "\"lat\":47.0002695,");
 	ASSERT_CONTAINS(view, "\"velocity\":{\"north\":0.0,\"east\":-2.0,\"down\":-0.05}");
-	ASSERT_CONTAINS(view, "\"percent\":90.0,\"voltage\":null,\"warning\":\"LOW\"");
+	ASSERT_CONTAINS(view,
+			"\"percent\":90.0,\"voltage\":null,\"current\":null,\"used_mah\":null,"
+			"\"warning\":\"LOW\"");
 	ASSERT_CONTAINS(view, "\"arm\":\"use the \\\"radio\\\"\",\"disarm\":true");
+	ASSERT_CONTAINS(view, "\"home\":{\"lat\":47.0,\"lon\":8.0,\"alt_msl\":470.0}");
+	ASSERT_CONTAINS(view, "\"mode_kind\":\"hold\",\"features\":[\"missions\"],"
+			      "\"arrival\":{\"radius\":1.5,\"height\":1.0},\"landing\":null");
 	view = text_of(view_with_raw(drone, T0));
 	ASSERT_CONTAINS(view, "\"arming_state\":\"ARMED\"");
 	ASSERT_CONTAINS(view, "\"local_z\":-20.05");

@@ -259,7 +259,8 @@ START_TEST(only_a_vehicle_on_the_ground_is_disarmed_whatever_its_driver_allows)
 	ck_assert_str_eq(published.refusals[COMMAND_DISARM], disarmings[_i].refusal);
 	send(COMMAND_DISARM, 1);
 	report_after(100);
-	ck_assert_int_eq(published.task.phase, *disarmings[_i].refusal ? PHASE_NONE : PHASE_PREPARING);
+	ck_assert_int_eq(published.task.phase,
+			 *disarmings[_i].refusal ? PHASE_NONE : PHASE_PREPARING);
 
 	/* It leaves the ground before the driver's request has got through. */
 	subject.status.landed = TRUTH_NO;
@@ -289,4 +290,6 @@ TEST_MAIN(20, ONCE(a_patrol_is_answered_once_and_after_its_status), ONCE(a_secon
 	  EACH(a_stop_drops_the_route_even_if_it_cannot_be_obeyed, stops),
 	  ONCE(a_stop_is_ok_only_on_a_fresh_report), ONCE(an_overtaken_command_is_not_played),
 	  ONCE(waiting_lapses), ONCE(preparing_is_answered_before_its_sender_gives_up),
-	  ONCE(failsafe_counts_only_while_armed), EACH(only_a_vehicle_on_the_ground_is_disarmed_whatever_its_driver_allows, disarmings), ONCE(publishing_is_paced))
+	  ONCE(failsafe_counts_only_while_armed),
+	  EACH(only_a_vehicle_on_the_ground_is_disarmed_whatever_its_driver_allows, disarmings),
+	  ONCE(publishing_is_paced))

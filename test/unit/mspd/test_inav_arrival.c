@@ -26,7 +26,9 @@ static const struct {
 	const char *words;
 } flights[] = {
 	{ { "land", "disarm" }, LANDING_AT_HOME, "at home" },
-	{ { "ch 2 1900", "wait 15", "ch 2 1500", "land", "disarm" }, LANDING_LANDED, "m from home" },
+	{ { "ch 2 1900", "wait 15", "ch 2 1500", "land", "disarm" },
+	  LANDING_LANDED,
+	  "m from home" },
 	{ { "gps off", "land", "disarm" }, LANDING_LANDED, "at a place unknown" },
 	{ { "mode rth", "wait 90" }, LANDING_AT_HOME, "at home" },
 	{ { "disarm" }, LANDING_FELL, "and fell" },
