@@ -13,6 +13,7 @@ import { until } from "./support/stack.js";
 const SITL = peerNamed("INAV_SITL");
 const WORLD = resolve(process.env.MUSTER_SHARED ?? "../shared", "tools/inav_sitl_world.py");
 const FLIGHT_MS = 180_000;
+const RESTART = "set nav_wp_mission_restart = START";
 const HAND_OVER = ["arm", "wait 1", "consent on", "wait 1", "mode hold", "wait 0.3", "ch 3 1500"];
 
 /** Stands between mspd and the SITL's second UART, and loses every byte while it is not `on`. */
@@ -36,7 +37,7 @@ async function startRadio(t) {
 async function returnThroughGap(t) {
 	const stack = await startStack();
 	stack.launch("sitl", SITL, [`--path=${stack.dir}/eeprom.bin`]);
-	stack.launch("quad1.sim", "python3", [WORLD, "5760", "--airframe", "copter"]);
+	stack.launch("quad1.sim", "python3", [WORLD, "5760", "--airframe", "copter", "--cli", RESTART]);
 	await until("the SITL", () => stack.output("quad1.sim").includes('"ready"'), FLIGHT_MS);
 	const radio = await startRadio(t);
 	const flags = ["--name", "quad1", "--tcp", radio.address, "--authority", "modes"];

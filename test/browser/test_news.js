@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { button, dock, openPage, PHONE, screenshot, startStack } from "./support/browser.js";
-import { notice } from "./support/screens.js";
+import { installPlugin, notice } from "./support/screens.js";
 import { until } from "./support/stack.js";
 
 const stack = await startStack({ plugins: ["patrol"] });
@@ -130,4 +130,25 @@ test("ending the job of an observed plane says that it flies on", async (t) => {
 	await button(page, "Hold all").click();
 	const answers = page.locator(".notice.bad", { hasText: "Hold all" });
 	await answers.getByText(/Failed for.*wing1.*parked: already on the ground/s).waitFor();
+});
+
+test("a job that failed while the tab was unloaded is told when that comes back", async (t) => {
+	const { token } = await installPlugin(t, stack, { id: "survey" });
+	const page = await openPage(t, stack, { at: "#/activity" });
+	await stack.api("DELETE", "/drones/parked/control");
+	const { id } = await stack.api("POST", "/drones/parked/job", { plugin: "survey" });
+	await page
+		.getByRole("row", { name: /survey/i })
+		.filter({ hasText: "parked" })
+		.first()
+		.waitFor();
+	await page.goto("about:blank");
+	await stack.api(
+		"DELETE",
+		"/drones/parked/job",
+		{ id, result: "failed", reason: "no light" },
+		token,
+	);
+	await page.goto(stack.url);
+	await notice(page, "The survey job of parked failed").getByText("No light").waitFor();
 });

@@ -1,6 +1,7 @@
 /** The event stream, and the state that is read again when an event says that it has changed. */
 import { api, identify } from "./api.js";
 import { server, views } from "./fleet.js";
+import { keptStore } from "./kept.js";
 import { useEffect, useRef } from "./react.js";
 import { selected } from "./route.js";
 import { Socket } from "./socket.js";
@@ -21,8 +22,8 @@ export const fencePath = () =>
 
 /** @type {Set<(entry: Entry) => void>} */
 const listeners = new Set();
-/** @type {number | undefined} */
-let lastSeq;
+/** Kept, so that a tab which a phone has unloaded hears what it missed. */
+const lastSeq = keptStore("seq", /** @type {number | null} */ (null));
 
 /**
  * Hears each event, and `hello` after each connection. Returns what ends that.
@@ -79,13 +80,13 @@ function setIfChanged(store, value) {
 }
 
 const socket = new Socket(
-	() => `/events?hello=1&since=${lastSeq ?? ""}`,
+	() => `/events?hello=1&since=${lastSeq.value ?? ""}`,
 	(/** @type {Entry} */ entry) => {
-		lastSeq = entry.command === "hello" ? entry.args?.since : (entry.seq ?? lastSeq);
+		lastSeq.set((entry.command === "hello" ? entry.args?.since : entry.seq) ?? lastSeq.value);
 		for (const listener of listeners) listener(entry);
 	},
 	(code) => {
-		if (code === LOG_REPLACED) lastSeq = undefined;
+		if (code === LOG_REPLACED) lastSeq.set(null);
 	},
 );
 
@@ -104,7 +105,6 @@ export function followEvents() {
 		keepReading(null, 10_000, async () => setIfChanged(cameras, await api("GET", "/cameras"))),
 		keepReading(/^operator_role/, 60_000, identify),
 	];
-	lastSeq = undefined;
 	socket.connect();
 	return () => {
 		for (const stop of stops) stop();

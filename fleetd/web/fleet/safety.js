@@ -56,12 +56,11 @@ function SafetyButton({ view, name, text, icon }) {
 			className: classes("safety", name, reason && "unable"),
 			disabled: !mayCommand(),
 			title: reason,
-			"aria-label": text,
 			"aria-describedby": id,
 			onClick: send,
 		},
 		h("span", null, h(Icon, { name: icon }), text),
-		h("small", { id }, reason),
+		h("small", { id, "aria-hidden": true }, reason),
 	);
 }
 
@@ -90,13 +89,14 @@ export function SafetyDock() {
 	);
 }
 
-/** @typedef {{drone: string, ok: boolean, message: string}} Answer */
+/** @typedef {{drone: string, ok: boolean, message: string, warnings?: string[]}} Answer */
 
 /** @param {Answer[]} answers One line for each thing that was said, after those that said it. */
 function linesOf(answers) {
 	/** @type {Map<string, string[]>} */
 	const sharing = new Map();
-	for (const { drone, message } of answers) {
+	for (const { drone, ...answer } of answers) {
+		const message = [answer.message, ...(answer.warnings ?? [])].join("; ");
 		if (!sharing.has(message)) sharing.set(message, []);
 		sharing.get(message)?.push(drone);
 	}

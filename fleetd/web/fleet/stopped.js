@@ -2,7 +2,7 @@
 import { api, mayCommand } from "../core/api.js";
 import { views } from "../core/fleet.js";
 import { time, words } from "../core/format.js";
-import { h } from "../core/react.js";
+import { h, useEffect, useState } from "../core/react.js";
 import { usePart } from "../core/store.js";
 import { Button } from "../ui/kit.js";
 import { run } from "../ui/notices.js";
@@ -11,6 +11,19 @@ import { fliesOn } from "./state.js";
 
 /** @type {Record<string, string | undefined>} */
 const WAYS = { return_home: "return", job_stop: "end of its job", takeover: "by the radio" };
+
+const SETTLE_MS = 700;
+
+/** It appears by itself, so it must not take a click that was aimed at what was there before.
+ * @param {{onClick: () => unknown, children?: React.ReactNode}} props */
+function ReleaseButton({ onClick, children }) {
+	const [disabled, setDisabled] = useState(true);
+	useEffect(() => {
+		const timer = setTimeout(setDisabled, SETTLE_MS, false);
+		return () => clearTimeout(timer);
+	}, []);
+	return h(Button, { onClick, disabled }, children);
+}
 
 /** @param {string} name */
 export const release = (name) =>
@@ -35,7 +48,7 @@ export function Stopped({ view }) {
 			),
 			` (${way}). No incident or schedule sends it out.`,
 		),
-		mayCommand() && h(Button, { onClick: () => release(name) }, "Release"),
+		mayCommand() && h(ReleaseButton, { onClick: () => release(name) }, "Release"),
 	);
 }
 
@@ -51,6 +64,6 @@ export function ReleaseAll() {
 		"div",
 		{ className: "note warn stopped" },
 		h("strong", null, `${drones.length} stopped`),
-		mayCommand() && h(Button, { onClick }, "Release all"),
+		mayCommand() && h(ReleaseButton, { onClick }, "Release all"),
 	);
 }

@@ -13,6 +13,7 @@ const MOST_TEXT = 300;
 const MOST_SHAPE_BYTES = 500_000;
 const MOST_STORED_BYTES = 64_000;
 const MOST_HEIGHT = 20_000;
+const MOST_WARNINGS = 5;
 const MOST_TABS = 4;
 const MOST_TITLE = 24;
 
@@ -147,7 +148,7 @@ export class Session {
 			case "run":
 				return this.#beginRun(message.run, text(message.label));
 			case "ran":
-				return this.#endRun(message.run, message.ok, text(message.text));
+				return this.#endRun(message);
 			case "height":
 				return this.stage.onHeight(Math.min(Number(message.pixels) || 0, MOST_HEIGHT));
 			case "status":
@@ -277,9 +278,15 @@ export class Session {
 		run(title, () => new Promise((settle) => this.#runs.set(id, settle)));
 	}
 
-	/** @type {(id: unknown, ok: unknown, message: string) => void} */
-	#endRun(id, ok, message) {
-		this.#runs.get(id)?.(ok ? Promise.resolve({ message }) : Promise.reject(new Error(message)));
+	/** @param {{run: unknown, ok: unknown, text: unknown, warnings: unknown}} ran */
+	#endRun({ run: id, ok, text: said, warnings }) {
+		const outcome = {
+			message: text(said),
+			warnings: [warnings].flat().slice(0, MOST_WARNINGS).map(text),
+		};
+		this.#runs.get(id)?.(
+			ok ? Promise.resolve(outcome) : Promise.reject(new Error(outcome.message)),
+		);
 		this.#runs.delete(id);
 	}
 }

@@ -12,11 +12,14 @@ import { Secret } from "./secret.js";
 
 const EXAMPLE = '{"id": "survey", "service_url": "http://127.0.0.1:8096", "ui": "/ui/job.js"}';
 
-/** @param {string} manifest The installed plugin that it would update, if any. */
-function installedAs(manifest) {
+/**
+ * The plugin whose token an install would replace, if any. A change of operator does that too.
+ * @type {(manifest: string, rotate: boolean) => PluginInfo | undefined}
+ */
+function losesToken(manifest, rotate) {
 	try {
-		const { id } = JSON.parse(manifest);
-		return plugins.value.find((plugin) => plugin.id === id);
+		const { id, operator = id } = JSON.parse(manifest);
+		return plugins.value.find((each) => each.id === id && (rotate || each.operator !== operator));
 	} catch {
 		return undefined;
 	}
@@ -51,7 +54,7 @@ function Install({ onIssued }) {
 			};
 		});
 	const submit = async () => {
-		const replaced = rotate && installedAs(manifest);
+		const replaced = losesToken(manifest, rotate);
 		if (!replaced || (await confirmNewToken(replaced))) await install();
 	};
 	const onFile = async (/** @type {File} */ file) => setManifest(await file.text());

@@ -44,7 +44,12 @@ async function run(label, action) {
 	show();
 	try {
 		const outcome = /** @type {any} */ (await action());
-		tell("ran", { run: id, ok: true, text: outcome?.message || "done" });
+		tell("ran", {
+			run: id,
+			ok: true,
+			text: outcome?.message || "done",
+			warnings: outcome?.warnings,
+		});
 		return true;
 	} catch (error) {
 		tell("ran", { run: id, ok: false, text: wordsOf(error) });
