@@ -238,9 +238,14 @@ START_TEST(a_hold_pauses_and_a_resume_goes_on)
 {
 	int64_t id = set_out(work[_i]);
 
+	UNTIL(work[_i] != COMMAND_PATROL || task->item == 1, 120);
+	run(3);
+
+	int item = task->item;
+
 	ck_assert_int_eq(give(COMMAND_HOLD)->task.phase, PHASE_PAUSED);
 	expect_to_stay();
-	give(COMMAND_RESUME);
+	ck_assert(status.armed == TRUTH_YES && give(COMMAND_RESUME)->task.item == item);
 	expect_done(work[_i], id);
 	stop();
 }
@@ -325,7 +330,7 @@ START_TEST(a_takeover_ends_the_task_for_good)
 
 	subject->take_over();
 	expect_end(OUTCOME_PILOT);
-	run(90);
+	expect_to_stay();
 	ck_assert(task->id == id && task->kind == work[_i] && task->phase == PHASE_ENDED);
 	ck_assert(status.takeovers == 1 && status.early_ends == 1 && status.early_end.id == id);
 	stop();

@@ -132,6 +132,9 @@ static void finish_when_due(struct scripted_vehicle *vehicle)
 {
 	enum command_kind kind = vehicle->status.task.kind;
 
+	if (kind == COMMAND_PATROL && vehicle->task_ms)
+		link_task_run(&vehicle->link, (int)(vehicle->status.task.items * vehicle->ran_ms /
+						    vehicle->task_ms));
 	if (!vehicle->finishes || vehicle->ran_ms < vehicle->task_ms || kind == COMMAND_ORBIT ||
 	    (kind == COMMAND_PATROL && !vehicle->task_ms))
 		return;

@@ -38,7 +38,7 @@ static double altitude_of(size_t vehicle)
 {
 	const json_t *view = API_GET(&stack.admin, test_text("/drones/v%zu", vehicle));
 
-	return json_get_number(view, "altitude");
+	return json_get_number(json_object_get(view, "position"), "altitude");
 }
 
 static void take_off(size_t vehicle)

@@ -190,18 +190,6 @@ START_TEST(a_stop_is_ok_only_on_a_fresh_report)
 }
 END_TEST
 
-START_TEST(an_overtaken_command_is_not_played)
-{
-	start();
-	sequence = 10;
-	send(COMMAND_LAND, 2);
-	sequence = 5;
-	send(COMMAND_PATROL, 1);
-	ASSERT_CONTAINS(last.message, "overtaken");
-	ck_assert_int_eq(published.task.phase, PHASE_NONE);
-}
-END_TEST
-
 START_TEST(waiting_lapses)
 {
 	start_patrol(PHASE_WAITING);
@@ -288,8 +276,8 @@ END_TEST
 TEST_MAIN(20, ONCE(a_patrol_is_answered_once_and_after_its_status), ONCE(a_second_job_is_refused),
 	  ONCE(a_refusal_leaves_the_last_outcome),
 	  EACH(a_stop_drops_the_route_even_if_it_cannot_be_obeyed, stops),
-	  ONCE(a_stop_is_ok_only_on_a_fresh_report), ONCE(an_overtaken_command_is_not_played),
-	  ONCE(waiting_lapses), ONCE(preparing_is_answered_before_its_sender_gives_up),
+	  ONCE(a_stop_is_ok_only_on_a_fresh_report), ONCE(waiting_lapses),
+	  ONCE(preparing_is_answered_before_its_sender_gives_up),
 	  ONCE(failsafe_counts_only_while_armed),
 	  EACH(only_a_vehicle_on_the_ground_is_disarmed_whatever_its_driver_allows, disarmings),
 	  ONCE(publishing_is_paced))

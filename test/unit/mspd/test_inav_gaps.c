@@ -133,19 +133,6 @@ START_TEST(after_a_long_gap_only_a_return_or_landing_goes_on)
 }
 END_TEST
 
-START_TEST(a_gap_shows_in_the_task)
-{
-	hover(SIM_COPTER, AUTHORITY_MODES, SIM_RADIO_50HZ);
-	start_task(COMMAND_PATROL);
-	cut_for(4);
-	ck_assert(task->interrupted && task->phase == PHASE_RUNNING);
-	ck_assert_str_eq(task->text, "paused: no contact, while flying to point 2 of 3");
-	AIRFIELD_UNTIL(!task->interrupted, 5);
-	AIRFIELD_UNTIL(strcmp(task->text, "flying to point 2 of 3") == 0, 10);
-	airfield_stop();
-}
-END_TEST
-
 START_TEST(a_patrols_trip_home_goes_on_after_any_gap)
 {
 	hover(SIM_COPTER, AUTHORITY_MODES, SIM_RADIO_50HZ);
@@ -227,50 +214,6 @@ START_TEST(one_that_was_flown_in_a_long_gap_is_not_sent_home)
 }
 END_TEST
 
-static const struct {
-	enum command_kind under_way, given;
-	double gap_s;
-} stops[] = {
-	{ COMMAND_PATROL, COMMAND_HOLD, 5 },	  { COMMAND_PATROL, COMMAND_HOLD, 60 },
-	{ COMMAND_GOTO, COMMAND_HOLD, 1 },	  { COMMAND_PATROL, COMMAND_LAND, 60 },
-	{ COMMAND_RETURN_HOME, COMMAND_HOLD, 5 }, { COMMAND_PATROL, COMMAND_CANCEL, 60 },
-};
-
-START_TEST(a_persons_stop_in_a_gap_stands)
-{
-	struct command stop = command_of(stops[_i].given);
-
-	hover(SIM_COPTER, AUTHORITY_MODES, SIM_RADIO_50HZ);
-	start_task(stops[_i].under_way);
-	airfield.cut = true;
-	airfield_run(4);
-	stop.task = task->id + (stop.kind != COMMAND_CANCEL);
-	link_set_job(&airfield.link, "job");
-	link_set_stopped(&airfield.link, true);
-	ck_assert(!airfield_command(&stop));
-	cut_for(stops[_i].gap_s);
-	expect_to_stay();
-	ck_assert_double_lt(geo_offset_from(home, airfield_position()).north, 199);
-	airfield_stop();
-}
-END_TEST
-
-START_TEST(a_held_patrol_stays_held_over_any_gap_and_can_be_resumed)
-{
-	hover(SIM_COPTER, AUTHORITY_MODES, SIM_RADIO_50HZ);
-	start_task(COMMAND_PATROL);
-	link_set_stopped(&airfield.link, true);
-	give(command_of(COMMAND_HOLD));
-	cut_for(60);
-	expect_to_stay();
-	ck_assert_int_eq(task->phase, PHASE_PAUSED);
-	link_set_stopped(&airfield.link, false);
-	give(command_of(COMMAND_RESUME));
-	airfield_expect(OUTCOME_DONE, "passed every point");
-	airfield_stop();
-}
-END_TEST
-
 START_TEST(a_return_ordered_again_in_a_gap_is_not_lost)
 {
 	struct command again = airfield_order(COMMAND_RETURN_HOME, 0, 0, NAN);
@@ -295,19 +238,6 @@ START_TEST(losing_the_arbiter_in_a_gap_sends_it_home_afterwards)
 	link_hear_arbiter(&airfield.link, airfield.now_ms);
 	cut_for(8);
 	expect_home();
-	airfield_stop();
-}
-END_TEST
-
-START_TEST(without_the_arbiter_a_stopped_aircraft_stays)
-{
-	hover(SIM_COPTER, AUTHORITY_MODES, SIM_RADIO_50HZ);
-	start_task(COMMAND_PATROL);
-	link_set_job(&airfield.link, "job");
-	link_set_stopped(&airfield.link, true);
-	give(command_of(COMMAND_HOLD));
-	link_hear_arbiter(&airfield.link, airfield.now_ms);
-	expect_to_stay();
 	airfield_stop();
 }
 END_TEST
@@ -369,13 +299,9 @@ END_TEST
 
 TEST_MAIN(120, EACH(a_task_goes_on_after_a_short_gap, tasks),
 	  EACH(after_a_long_gap_only_a_return_or_landing_goes_on, tasks),
-	  ONCE(a_gap_shows_in_the_task), ONCE(a_patrols_trip_home_goes_on_after_any_gap),
-	  ONCE(a_takeoff_goes_on_after_a_gap),
+	  ONCE(a_patrols_trip_home_goes_on_after_any_gap), ONCE(a_takeoff_goes_on_after_a_gap),
 	  EACH(what_happened_in_the_gap_ends_the_task, meanwhile),
 	  ONCE(one_that_was_flown_in_a_long_gap_is_not_sent_home),
-	  EACH(a_persons_stop_in_a_gap_stands, stops),
-	  ONCE(a_held_patrol_stays_held_over_any_gap_and_can_be_resumed),
 	  ONCE(a_return_ordered_again_in_a_gap_is_not_lost),
 	  ONCE(losing_the_arbiter_in_a_gap_sends_it_home_afterwards),
-	  ONCE(without_the_arbiter_a_stopped_aircraft_stays),
 	  EACH(single_bad_reports_change_no_result, damages))

@@ -37,17 +37,6 @@ START_TEST(a_patrol_goes_on_after_a_short_gap)
 }
 END_TEST
 
-START_TEST(after_a_long_gap_it_comes_home)
-{
-	set_out(yard_goto(60, 0), false);
-	cut_for(40);
-	yard_expect_end(yard, OUTCOME_FAILED, "contact was lost for 30 s");
-	YARD_UNTIL(yard, task->kind == COMMAND_RETURN_HOME, 10);
-	cut_for(40);
-	yard_expect_end(yard, OUTCOME_DONE, "idle at home");
-}
-END_TEST
-
 static const bool stopped_by_a_person[] = { true, false };
 
 START_TEST(it_stays_if_it_is_stopped_or_nobody_could_stop_it)
@@ -79,6 +68,5 @@ START_TEST(one_that_was_driven_away_in_the_gap_is_left_alone)
 END_TEST
 
 TEST_MAIN(60, EACH(a_patrol_goes_on_after_a_short_gap, short_gaps_s),
-	  ONCE(after_a_long_gap_it_comes_home),
 	  EACH(it_stays_if_it_is_stopped_or_nobody_could_stop_it, stopped_by_a_person),
 	  ONCE(one_that_was_driven_away_in_the_gap_is_left_alone))

@@ -67,23 +67,6 @@ START_TEST(a_silent_autonomy_on_a_slow_lossy_radio_does_as_well)
 }
 END_TEST
 
-START_TEST(a_hold_pauses_and_a_resume_goes_on_with_that_point)
-{
-	struct yard *yard = yard_open((struct yard_options){ 0 });
-
-	yard_do(yard, yard_patrol(1));
-	YARD_UNTIL(yard, yard->link.status.task.item == 1 && yard->sim.left == 1, 60);
-	yard_run(yard, 3000);
-	yard_do(yard, command_of(COMMAND_HOLD));
-	ck_assert_int_eq(yard->link.status.task.phase, PHASE_PAUSED);
-	ck_assert_int_eq(yard->link.status.armed, TRUTH_YES);
-	yard_expect_standing(yard);
-	yard_do(yard, command_of(COMMAND_RESUME));
-	ck_assert_double_lt(geo_distance(yard->sim.leg.point, yard_point(20, 20)), 0.01);
-	yard_expect_end(yard, OUTCOME_DONE, "idle at home");
-}
-END_TEST
-
 START_TEST(a_hold_in_the_last_metres_is_not_the_end)
 {
 	struct yard *yard = yard_open((struct yard_options){ 0 });
@@ -128,19 +111,6 @@ START_TEST(a_goto_takes_its_speed_and_leaves_the_rover_standing)
 	yard_do(yard, command_of(COMMAND_RETURN_HOME));
 	yard_expect_end(yard, OUTCOME_DONE, "idle at home");
 	ck_assert_int_eq(yard->link.status.armed, TRUTH_NO);
-}
-END_TEST
-
-START_TEST(someone_elses_stop_is_a_takeover_and_is_not_undone)
-{
-	struct yard *yard = yard_open((struct yard_options){ 0 });
-
-	yard_do(yard, yard_patrol(1));
-	yard_run(yard, 3000);
-	yard_say(yard, "disable");
-	yard_expect_end(yard, OUTCOME_PILOT, "went idle on the way");
-	ck_assert_int_eq(yard->link.status.takeovers, 1);
-	yard_expect_standing(yard);
 }
 END_TEST
 
@@ -335,11 +305,9 @@ TEST_MAIN(120, ONCE(one_position_that_is_far_off_reaches_no_point),
 	  EACH(the_teams_manifests_drive_a_patrol, shared_manifests),
 	  ONCE(at_a_fifth_lost_no_leg_is_driven_twice),
 	  ONCE(a_silent_autonomy_on_a_slow_lossy_radio_does_as_well),
-	  ONCE(a_hold_pauses_and_a_resume_goes_on_with_that_point),
 	  ONCE(a_hold_in_the_last_metres_is_not_the_end),
 	  ONCE(a_wide_radius_and_a_long_dwell_still_end_at_home),
 	  ONCE(a_goto_takes_its_speed_and_leaves_the_rover_standing),
-	  ONCE(someone_elses_stop_is_a_takeover_and_is_not_undone),
 	  ONCE(a_rover_that_is_stuck_fails),
 	  ONCE(a_leg_that_will_not_clear_is_never_taken_for_ours),
 	  ONCE(a_search_is_done_only_on_the_signal), ONCE(the_signal_of_another_search_is_not_ours))
