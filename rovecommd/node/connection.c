@@ -42,7 +42,7 @@ static void on_readable(evutil_socket_t fd, UNUSED short what, void *context)
 
 	if (got < 0 && (errno == EAGAIN || errno == EINTR))
 		return;
-	if (!connection->courier) {
+	if (!connection->sender) {
 		TAILQ_REMOVE(&node->accepted, connection, link);
 		TAILQ_INSERT_TAIL(&node->accepted, connection, link);
 	}
@@ -53,26 +53,26 @@ static void on_readable(evutil_socket_t fd, UNUSED short what, void *context)
 	} else if (connection->length) {
 		node->counts.verdicts[ROVE_SHORT]++;
 	}
-	if (connection->courier)
-		courier_connection_ended(connection->courier);
+	if (connection->sender)
+		tcp_sender_connection_ended(connection->sender);
 	else
 		connection_free(connection);
 }
 
 struct connection *connection_new(struct node *node, int fd, const struct sockaddr_in *peer,
-				  struct courier *courier)
+				  struct tcp_sender *sender)
 {
 	struct connection *connection = xmalloc(sizeof(*connection));
 
 	connection->node = node;
-	connection->courier = courier;
+	connection->sender = sender;
 	connection->origin = (struct node_origin){ *peer, true };
 	connection->fd = fd;
 	connection->length = 0;
 	connection->readable =
 		must(event_new(node->base, fd, EV_READ | EV_PERSIST, on_readable, connection));
 	event_add(connection->readable, NULL);
-	if (!courier) {
+	if (!sender) {
 		TAILQ_INSERT_TAIL(&node->accepted, connection, link);
 		node->accepted_count++;
 	}
@@ -81,7 +81,7 @@ struct connection *connection_new(struct node *node, int fd, const struct sockad
 
 void connection_free(struct connection *connection)
 {
-	if (!connection->courier) {
+	if (!connection->sender) {
 		TAILQ_REMOVE(&connection->node->accepted, connection, link);
 		connection->node->accepted_count--;
 	}

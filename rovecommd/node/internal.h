@@ -10,7 +10,7 @@
 struct connection {
 	TAILQ_ENTRY(connection) link;
 	struct node *node;
-	struct courier *courier; /* which made it; NULL if it was accepted */
+	struct tcp_sender *sender; /* which made it; NULL if it was accepted */
 	struct node_origin origin;
 	int fd;
 	struct event *readable;
@@ -28,7 +28,7 @@ struct node {
 	struct sockaddr_in subscribers[NODE_MAX_SUBSCRIBERS]; /* the longest silent first */
 	TAILQ_HEAD(, connection) accepted;		      /* likewise */
 	size_t accepted_count;
-	struct courier *couriers[MANIFEST_MAX_BOARDS];
+	struct tcp_sender *senders[MANIFEST_MAX_BOARDS];
 };
 
 struct sockaddr_in node_address(struct in_addr host, uint16_t port);
@@ -38,9 +38,9 @@ void node_deliver(struct node *node, const struct rove_packet *packet,
 /* connection.c */
 void connection_accept(evutil_socket_t fd, short what, void *context);
 struct connection *connection_new(struct node *node, int fd, const struct sockaddr_in *peer,
-				  struct courier *courier) NEVER_NULL;
+				  struct tcp_sender *sender) NEVER_NULL;
 void connection_free(struct connection *connection);
 
-/* courier.c */
-void courier_connection_ended(struct courier *courier);
-void courier_free(struct courier *courier);
+/* tcp_sender.c */
+void tcp_sender_connection_ended(struct tcp_sender *sender);
+void tcp_sender_free(struct tcp_sender *sender);

@@ -194,8 +194,8 @@ struct node *node_open(struct event_base *base, const struct node_options *optio
 void node_close(struct node *node)
 {
 	node_cancel_tcp(node, "its link is stopping");
-	for (size_t i = 0; i < ARRAY_LEN(node->couriers); i++)
-		courier_free(node->couriers[i]);
+	for (size_t i = 0; i < ARRAY_LEN(node->senders); i++)
+		tcp_sender_free(node->senders[i]);
 	while (node->accepted_count)
 		connection_free(TAILQ_FIRST(&node->accepted));
 	event_free(node->udp_readable);
