@@ -123,3 +123,20 @@ test("an upload's warning that iNAV will not arm stays on the screen", async (t)
 	await button(page, "Upload").click();
 	await page.locator(".notice.warn", { hasText: "iNAV will not arm here" }).waitFor();
 });
+
+test("tabs and home are what the link publishes, so an iNAV rover has a Mission tab", async (t) => {
+	const { page } = await openTab(t, "wing1/manual");
+	const changes = { kind: "rover", home: { lat: 47.25, lon: 8.5 } };
+	await page.routeWebSocket(/telemetry/, (socket) =>
+		socket.connectToServer().onMessage((text) => {
+			const frame = JSON.parse(text);
+			for (const view of frame.drones) Object.assign(view, changes);
+			socket.send(JSON.stringify(frame));
+		}),
+	);
+	await page.reload();
+	await button(dock(page), "Park").waitFor();
+	await page.getByText("47.250000, 8.500000").waitFor();
+	const tabs = page.getByRole("navigation", { name: "About this vehicle" }).getByRole("link");
+	assert.deepEqual(await tabs.allInnerTexts(), ["Job", "Manual", "Mission", "Link"]);
+});

@@ -69,6 +69,9 @@ test("silence is not called holding, and a return that its pilot ends is reporte
 	await page.reload();
 	await dock(page).waitFor();
 	assert.equal(await ended.count(), 0);
+
+	await stack.pilot("quad1", "disarm");
+	await notice(page, "Check quad1").getByText("fell").waitFor();
 });
 
 test("a new fence that ends a trip is reported", async (t) => {

@@ -1,6 +1,6 @@
 /** The vehicles as the server last showed them, and how old that is. */
 import { now, tick } from "./clock.js";
-import { distance, placeAt } from "./geo.js";
+import { distance } from "./geo.js";
 import { Socket } from "./socket.js";
 import { Store, usePart } from "./store.js";
 
@@ -52,14 +52,12 @@ export const useView = (name) => usePart(views, (all) => all.get(name ?? ""));
 export const placeOf = ({ gps: { lat, lon } }) =>
 	lat === null || lon === null ? null : { lat, lon };
 
-/** @param {View} view */
-function noteHome(view) {
-	const { north, east } = view.position;
-	const place = placeOf(view);
-	if (!place || north === null || east === null) return;
-	const home = placeAt({ lat: placeAt(place, -north, 0).lat, lon: place.lon }, 0, -east);
-	const known = homes.get(view.name);
-	if (!known || distance(known, home) > HOME_MOVED_M) homes.set(view.name, home);
+/** A parked vehicle's home may follow its noisy position. @param {View} view */
+function noteHome({ name, home, armed }) {
+	const known = homes.get(name);
+	if (!home) homes.delete(name);
+	else if (!known || distance(known, home) > (armed ? 0 : HOME_MOVED_M))
+		homes.set(name, { lat: home.lat, lon: home.lon });
 }
 
 /**

@@ -34,14 +34,15 @@ interface View {
 	online: boolean;
 	arbiter_online: boolean;
 	armed: boolean | null;
-	mode: string;
+	mode_kind: "unknown" | "manual" | "takeoff" | "hold" | "orbit" | "mission" | "return" | "land";
 	mode_name: string | null;
 	landed_state: string;
 	failsafe: boolean | null;
 	failsafe_reasons: string[];
 	controller: string | null;
 	job: string | null;
-	home_valid: boolean;
+	features: string[];
+	landing: { verdict: "landed_at_home" | "landed" | "fell" | "unknown"; text: string } | null;
 	home: (LatLon & { alt_msl: Maybe }) | null;
 	position: { north: Maybe; east: Maybe; altitude: Maybe; heading: Maybe; valid: boolean };
 	gps: { lat: Maybe; lon: Maybe; alt_msl: Maybe; valid: boolean; fix: string; satellites: Maybe };

@@ -138,7 +138,7 @@ function Doctor({ name }) {
 	);
 }
 
-const Link = memo((/** @type {{name: string}} */ { name }) => {
+const Link = memo((/** @type {{name: string, hasDoctor: boolean}} */ { name, hasDoctor }) => {
 	const { data, at, error } = useApi(`/drones/${name}/link`, 1000);
 	const link = error ? null : data;
 	return h(
@@ -147,10 +147,11 @@ const Link = memo((/** @type {{name: string}} */ { name }) => {
 		h(Problem, { error }),
 		link && h(LinkState, { name, link, at }),
 		data && h(ConnectionLog, { log: data.log ?? [] }),
-		h(Doctor, { name }),
+		hasDoctor && h(Doctor, { name }),
 		link && h(LinkFigures, { link }),
 	);
 });
 
 /** @param {{view: View}} props */
-export const LinkTab = ({ view: { name } }) => h(Link, { name });
+export const LinkTab = ({ view: { name, features } }) =>
+	h(Link, { name, hasDoctor: features.includes("doctor") });

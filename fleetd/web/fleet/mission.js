@@ -27,7 +27,7 @@ const drafts = new Store(/** @type {Record<string, Draft | undefined>} */ ({}));
 const setDraft = (name, draft) => drafts.set({ ...drafts.value, [name]: draft });
 
 /** @param {View} view */
-export const takesMissions = ({ kind }) => kind !== "rover";
+export const takesMissions = ({ features }) => features.includes("missions");
 
 /** @param {Item} item */
 const hasPlace = ({ action }) => FLOWN_TO.includes(action) || action === "SET_POI";
@@ -143,7 +143,7 @@ function Stored({ name, stored }) {
 	};
 	return h(
 		Section,
-		{ title: "On the aircraft" },
+		{ title: "On the vehicle" },
 		h(
 			"div",
 			{ className: "row" },

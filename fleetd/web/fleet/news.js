@@ -69,6 +69,11 @@ const TROUBLES = {
 		tone: "bad",
 		about: ({ ended_early: end }) => end?.job,
 	},
+	badLanding: {
+		holds: ({ landing }) => landing?.verdict === "fell" || landing?.verdict === "unknown",
+		words: ({ name, landing }) => [`Check ${name}`, landing?.text ?? ""],
+		tone: "bad",
+	},
 	fliesOn: {
 		holds: fliesOn,
 		words: (view) => [`${view.name} flies on`, FLIES_ON],

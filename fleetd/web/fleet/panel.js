@@ -6,18 +6,22 @@ import { Boundary, Empty, Tabs } from "../ui/kit.js";
 import { CameraTab, cameraOf } from "./camera.js";
 import { LinkTab } from "./link.js";
 import { ManualTab } from "./manual.js";
-import { MissionTab } from "./mission.js";
+import { MissionTab, takesMissions } from "./mission.js";
 import { PacketsTab } from "./packets.js";
 import { Summary } from "./summary.js";
+
+/** @param {View} view */
+const speaksRoveComm = ({ features }) => features.includes("rovecomm");
 
 /** @type {{id: string, text: string, Tab: React.FC<{view: View}>, fits?: (view: View) => boolean}[]} */
 const TABS = [
 	{ id: "job", text: "Job", Tab: JobTab },
 	{ id: "manual", text: "Manual", Tab: ManualTab },
 	{ id: "camera", text: "Camera", Tab: CameraTab, fits: ({ name }) => Boolean(cameraOf(name)) },
-	{ id: "mission", text: "Mission", Tab: MissionTab, fits: ({ kind }) => kind !== "rover" },
-	{ id: "link", text: "Link", Tab: LinkTab, fits: ({ kind }) => kind !== "rover" },
-	{ id: "packets", text: "Packets", Tab: PacketsTab, fits: ({ kind }) => kind === "rover" },
+	{ id: "mission", text: "Mission", Tab: MissionTab, fits: takesMissions },
+	// Also for a link that has not reached its vehicle yet, and so knows none of its features.
+	{ id: "link", text: "Link", Tab: LinkTab, fits: (view) => !speaksRoveComm(view) },
+	{ id: "packets", text: "Packets", Tab: PacketsTab, fits: speaksRoveComm },
 ];
 
 /** @param {{name: string | null, tab: string}} props */

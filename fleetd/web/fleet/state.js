@@ -7,14 +7,13 @@ import { usePart } from "../core/store.js";
 
 /** @type {Record<string, string | undefined>} */
 const MODES = {
-	MANUAL: "Manual",
-	AUTO_TAKEOFF: "Taking off",
-	AUTO_LOITER: "Holding",
-	ORBIT: "Orbiting",
-	AUTO_MISSION: "On a mission",
-	PATROL: "On patrol",
-	AUTO_RTL: "Returning",
-	AUTO_LAND: "Landing",
+	manual: "Manual",
+	takeoff: "Taking off",
+	hold: "Holding",
+	orbit: "Orbiting",
+	mission: "On a mission",
+	return: "Returning",
+	land: "Landing",
 };
 
 /** @param {View} view */
@@ -27,8 +26,8 @@ const TASKS = { return_home: "return", land: "landing", goto: "trip" };
 export const taskName = (command) => TASKS[command] ?? words(command);
 
 /** @param {View} view Whether it would go on with a route though it were told to hold. */
-export const ignoresStops = ({ armed, online, mode, commands }) =>
-	Boolean(armed && online) && ["PATROL", "AUTO_MISSION"].includes(mode) && commands.hold !== true;
+export const ignoresStops = ({ armed, online, mode_kind, commands }) =>
+	Boolean(armed && online) && mode_kind === "mission" && commands.hold !== true;
 
 /** @param {View} view */
 export const fliesOn = (view) => Boolean(view.stopped) && ignoresStops(view);
@@ -46,15 +45,18 @@ export function lastSeen({ armed, velocity: { north, east } }) {
 
 /** @param {View} view */
 export function doing(view) {
-	const { kind, armed, mode, mode_name, landed_state, failsafe, task } = view;
+	const { kind, armed, mode_kind, mode_name, landed_state, failsafe, task, landing } = view;
 	if (isUnheard(view)) return "No contact";
 	if (failsafe) return "Failsafe";
 	if (task?.phase === "waiting") return "Waiting";
 	if (task?.phase === "preparing") return "Preparing";
+	if (landing?.verdict === "fell") return "Fell";
 	if (armed === false) return kind === "rover" ? "Parked" : "Disarmed";
 	if (landed_state === "LANDED" && kind !== "rover") return "Armed on the ground";
 	if (task?.command === "goto" && task.phase === "running") return "On its way";
-	return MODES[mode] ?? mode_name ?? "Unknown";
+	if (mode_kind === "mission" && task?.command === "patrol" && task.phase !== "ended")
+		return "On patrol";
+	return MODES[mode_kind] ?? mode_name ?? "Unknown";
 }
 
 /** @param {{view: View}} props */

@@ -20,7 +20,7 @@ function Conditions({ view }) {
 	const unheard = Number.isFinite(silence)
 		? `Nothing heard for ${duration(silence)}. It may still be moving. ${lastSeen(view)}`
 		: "Nothing has been heard from it yet.";
-	const end = view.ended_early;
+	const { ended_early: end, landing } = view;
 	const early =
 		end && `Its ${taskName(end.command)} ended early at ${time(end.time)}: ${end.reason}`;
 	/** @type {[unknown, import("../ui/kit.js").Tone, string][]} */
@@ -28,6 +28,11 @@ function Conditions({ view }) {
 		[silence && server.value !== "lost", "bad", unheard],
 		[view.failsafe, "bad", reasons ? `Failsafe: ${reasons}.` : "Failsafe."],
 		[early, view.armed ? "bad" : "plain", `${early}`],
+		[
+			landing && landing.verdict !== "landed_at_home",
+			landing?.verdict === "landed" ? "plain" : "bad",
+			sentence(landing?.text ?? ""),
+		],
 		[fliesOn(view), "bad", `It flies on. ${FLIES_ON}`],
 		[!view.arbiter_online, "bad", "Its jobd is away, so commands are not sent."],
 		[view.task?.phase === "waiting", "warn", sentence(view.task?.text || "waiting for the pilot")],
