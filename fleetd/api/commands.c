@@ -68,10 +68,12 @@ void api_command(struct http_request *request, void *context)
 
 static void on_control(struct relay *relay, json_t *reply)
 {
+	const char *message = json_get_text(reply, "message");
+
 	http_reply_json(relay->request, 200,
-			json_pack("{ss sO? ss}", "drone", relay->vehicle, "controller",
+			json_pack("{ss sO? ss*}", "drone", relay->vehicle, "controller",
 				  json_object_get(reply, "controller"), "message",
-				  json_get_text(reply, "message")));
+				  *message ? message : NULL));
 	relay_free(relay);
 }
 

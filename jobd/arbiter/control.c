@@ -67,14 +67,16 @@ void control_change(struct seat *seat, struct turn *turn, const struct request *
 	} else if (!take && is_stopped(seat)) {
 		if (!refuse_overtaken(turn, request))
 			release_stop(seat, turn, request);
-	} else if (!take &&
-		   (!*record->controller || (request->if_able && held_by_another(seat, caller)))) {
+	} else if (request->if_able) {
+		if (*record->controller && !held_by_another(seat, caller))
+			hand_over(seat, turn, request);
 		TEXT_SET(turn->message, "it was not stopped");
-	} else if (request->force || !refuse_another(seat, turn, caller)) {
+	} else if ((take || *record->controller) &&
+		   (request->force || !refuse_another(seat, turn, caller))) {
 		hand_over(seat, turn, request);
-		if (ends_job)
+		if (ends_job) {
 			stop_begin(seat, turn, caller->name, STOP_JOB);
-		TEXT_SET(turn->message, "%s control%s", take ? "took" : "released",
-			 ends_job ? ", which stopped its job and the vehicle" : "");
+			TEXT_SET(turn->message, "its job has ended, and it is stopped");
+		}
 	}
 }
