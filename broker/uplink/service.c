@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/bus/metrics.h"
+#include "libcommon/bus/shaped.h"
 #include "libcommon/jobs/protocol.h"
 
 #include <stdlib.h>
@@ -146,24 +147,19 @@ static void on_modules(void *context, const struct bus_message *message)
 
 static void on_status(void *context, const struct bus_message *message)
 {
-	json_t *json = json_of(message);
-	struct vehicle_status status;
+	struct vehicle_status status = { 0 };
+	bool heard = bus_read(message, vehicle_status_shape, &status);
 
-	if (json)
-		vehicle_status_from_json(json, message->stamp_ms, &status);
-	unit_take_status(unit_of(context), json ? &status : NULL, !message->orphaned,
+	unit_take_status(unit_of(context), heard ? &status : NULL, !message->orphaned,
 			 clock_now_ms());
-	json_decref(json);
 }
 
 static void on_telemetry(void *context, const struct bus_message *message)
 {
-	json_t *json = json_of(message);
-	struct telemetry telemetry =
-		json ? telemetry_from_json(json, message->stamp_ms) : telemetry_unknown();
+	struct telemetry telemetry;
 
+	bus_read(message, telemetry_shape, &telemetry);
 	unit_take_telemetry(unit_of(context), &telemetry);
-	json_decref(json);
 }
 
 static void on_control(void *context, const struct bus_message *message)

@@ -1,6 +1,7 @@
 /* A vehicle's pose over the last moments, and the way of a frame from a detector to the bus. */
 #include "fleetd/camera/camerad.h"
 #include "libcommon/base/clock.h"
+#include "libcommon/bus/shaped.h"
 #include "libcommon/vehicle/telemetry.h"
 
 #include <math.h>
@@ -62,15 +63,13 @@ static struct pose pose_of(const struct telemetry *telemetry, const struct mount
 static void on_telemetry(void *context, const struct bus_message *message)
 {
 	struct camera *camera = context;
-	struct error ignored;
-	json_t *json = json_parse(message->payload, message->length, &ignored);
-	struct telemetry telemetry = telemetry_from_json(json, message->stamp_ms);
+	struct telemetry telemetry;
 
+	bus_read(message, telemetry_shape, &telemetry);
 	camera->home = telemetry.home.point;
 	camera->poses[camera->poses_heard++ % KEPT_POSES] =
 		(struct timed_pose){ message->stamp_ms,
 				     pose_of(&telemetry, &camera->setup.mount, message->stamp_ms) };
-	json_decref(json);
 }
 
 void camera_watch_pose(struct camera *camera)

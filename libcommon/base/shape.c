@@ -138,7 +138,12 @@ void shape_clear(const struct shape_field *shape, void *out)
 		clear_field(field, out);
 }
 
-static bool read_object(const struct shape_field *shape, const json_t *json, int64_t stamp_ms,
+struct reading {
+	int64_t stamp_ms;
+	bool skips_unknown;
+};
+
+static bool read_object(const struct shape_field *shape, const json_t *json, struct reading how,
 			void *out, struct error *error);
 
 static bool read_text(const struct shape_field *field, const json_t *json, void *base,
@@ -155,7 +160,7 @@ static bool read_text(const struct shape_field *field, const json_t *json, void 
 	return true;
 }
 
-static bool read_integer(const struct shape_field *field, const json_t *json, int64_t stamp_ms,
+static bool read_integer(const struct shape_field *field, const json_t *json, struct reading how,
 			 void *base, struct error *error)
 {
 	int64_t value = json_integer_value(json);
@@ -163,7 +168,7 @@ static bool read_integer(const struct shape_field *field, const json_t *json, in
 	if (!json_is_integer(json))
 		return FAIL(error, "must be an integer");
 	if (field->type == SHAPE_AGE)
-		return !__builtin_sub_overflow(stamp_ms, value, &VALUE(int64_t)) ||
+		return !__builtin_sub_overflow(how.stamp_ms, value, &VALUE(int64_t)) ||
 		       FAIL(error, "is out of range");
 	if (field->type == SHAPE_INT64)
 		VALUE(int64_t) = value;
@@ -186,7 +191,7 @@ static bool read_choice(const struct shape_field *field, const json_t *json, voi
 	return false;
 }
 
-static bool read_list(const struct shape_field *field, const json_t *json, int64_t stamp_ms,
+static bool read_list(const struct shape_field *field, const json_t *json, struct reading how,
 		      void *base, struct error *error)
 {
 	size_t count = json_array_size(json);
@@ -195,14 +200,14 @@ static bool read_list(const struct shape_field *field, const json_t *json, int64
 		return FAIL(error, "must be a list of at most %zu", field->most);
 	AT(size_t, base, field->count_at) = count;
 	for (size_t i = 0; i < count; i++)
-		if (!read_object(field->shape, json_array_get(json, i), stamp_ms,
+		if (!read_object(field->shape, json_array_get(json, i), how,
 				 &VALUE(char) + i * field->size, error))
 			return FAIL(error, "has a fault in item %zu: %s", i + 1, error->text);
 	return true;
 }
 
 /* A refusal says what is wrong with the member, in words that follow its name. */
-static bool read_field(const struct shape_field *field, const json_t *json, int64_t stamp_ms,
+static bool read_field(const struct shape_field *field, const json_t *json, struct reading how,
 		       void *base, struct error *error)
 {
 	switch (field->type) {
@@ -224,14 +229,14 @@ static bool read_field(const struct shape_field *field, const json_t *json, int6
 	case SHAPE_CHOICE:
 		return read_choice(field, json, base, error);
 	case SHAPE_OBJECT:
-		return read_object(field->shape, json, stamp_ms, &VALUE(char), error) ||
+		return read_object(field->shape, json, how, &VALUE(char), error) ||
 		       FAIL(error, "has a fault: %s", error->text);
 	case SHAPE_LIST:
-		return read_list(field, json, stamp_ms, base, error);
+		return read_list(field, json, how, base, error);
 	case SHAPE_CUSTOM:
 		return field->codec->read(json, &VALUE(char)) || FAIL(error, "is malformed");
 	default:
-		return read_integer(field, json, stamp_ms, base, error);
+		return read_integer(field, json, how, base, error);
 	}
 }
 
@@ -251,7 +256,7 @@ static const char *unknown_member(const struct shape_field *shape, const json_t 
 	return key;
 }
 
-static bool read_object(const struct shape_field *shape, const json_t *json, int64_t stamp_ms,
+static bool read_object(const struct shape_field *shape, const json_t *json, struct reading how,
 			void *out, struct error *error)
 {
 	size_t known = 0;
@@ -266,20 +271,32 @@ static bool read_object(const struct shape_field *shape, const json_t *json, int
 			return FAIL(error, "%s is missing", field->name);
 		if (!member || (json_is_null(member) && field->presence != SHAPE_REQUIRED))
 			clear_field(field, out);
-		else if (!read_field(field, member, stamp_ms, out, error))
+		else if (!read_field(field, member, how, out, error))
 			return FAIL(error, "%s %s", field->name, error->text);
 	}
-	return known == json_object_size(json) ||
+	return how.skips_unknown || known == json_object_size(json) ||
 	       FAIL(error, "%.40s is not one of its members", unknown_member(shape, json));
+}
+
+static bool read_or_clear(const struct shape_field *shape, const json_t *json, struct reading how,
+			  void *out, struct error *error)
+{
+	if (read_object(shape, json, how, out, error))
+		return true;
+	shape_clear(shape, out);
+	return false;
 }
 
 bool shape_read(const struct shape_field *shape, const json_t *json, int64_t stamp_ms, void *out,
 		struct error *error)
 {
-	if (read_object(shape, json, stamp_ms, out, error))
-		return true;
-	shape_clear(shape, out);
-	return false;
+	return read_or_clear(shape, json, (struct reading){ stamp_ms, false }, out, error);
+}
+
+bool shape_read_known(const struct shape_field *shape, const json_t *json, int64_t stamp_ms,
+		      void *out, struct error *error)
+{
+	return read_or_clear(shape, json, (struct reading){ stamp_ms, true }, out, error);
 }
 
 /* NOLINTEND(misc-no-recursion) */

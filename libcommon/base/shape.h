@@ -114,5 +114,10 @@ json_t *shape_to_json(const struct shape_field *shape, const void *value,
 bool shape_read(const struct shape_field *shape, const json_t *json, int64_t stamp_ms, void *out,
 		struct error *error);
 
+/* The same, but it skips members that are not declared. That is for a library that users build into
+ * their programs, which must go on working with later daemons. */
+bool shape_read_known(const struct shape_field *shape, const json_t *json, int64_t stamp_ms,
+		      void *out, struct error *error);
+
 /* Empties every declared field. */
 void shape_clear(const struct shape_field *shape, void *out);

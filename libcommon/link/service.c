@@ -1,6 +1,7 @@
 #include "libcommon/link/service.h"
 
 #include "libcommon/base/clock.h"
+#include "libcommon/bus/shaped.h"
 #include "libcommon/flightlog/keeper.h"
 #include "libcommon/jobs/protocol.h"
 #include "libcommon/link/claim.h"
@@ -96,20 +97,19 @@ static bool is_barred_by_clash(const struct link_service *service, enum command_
 	       kind != COMMAND_ADOPT;
 }
 
-static json_t *describe_status(const struct link_service *service,
-			       const struct vehicle_status *status, int64_t now_ms)
+static void publish_status(const struct link_service *service, const struct vehicle_status *status,
+			   int64_t now_ms)
 {
-	if (!*service->clash)
-		return vehicle_status_to_json(status, now_ms);
-
 	struct vehicle_status shown = *status;
 
-	TEXT_SET(shown.warnings, "shared_vehicle%s%s", *status->warnings ? " " : "",
-		 status->warnings);
+	if (*service->clash)
+		TEXT_SET(shown.warnings, "shared_vehicle%s%s", *status->warnings ? " " : "",
+			 status->warnings);
 	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++)
 		if (is_barred_by_clash(service, kind))
 			TEXT_SET(shown.refusals[kind], "%s", service->clash);
-	return vehicle_status_to_json(&shown, now_ms);
+	bus_retain_shaped(service->bus, service->status_topic, vehicle_status_shape, &shown,
+			  now_ms);
 }
 
 static void on_status(void *context, const struct vehicle_status *status, int64_t now_ms)
@@ -117,8 +117,7 @@ static void on_status(void *context, const struct vehicle_status *status, int64_
 	struct link_service *service = context;
 	bool online = vehicle_is_online(status, now_ms);
 
-	bus_retain_json(service->bus, service->status_topic,
-			describe_status(service, status, now_ms), now_ms);
+	publish_status(service, status, now_ms);
 	log_vehicle(service, status, online);
 	log_modes(service->name, status, &service->logged);
 	log_task(service->name, &status->task, &service->logged.task);
@@ -133,8 +132,7 @@ static void on_telemetry(void *context, const struct telemetry *telemetry, int64
 	struct telemetry shown = *telemetry;
 
 	flight_keeper_recall(service->flights, &shown);
-	bus_retain_json(service->bus, service->telemetry_topic, telemetry_to_json(&shown, now_ms),
-			now_ms);
+	bus_retain_shaped(service->bus, service->telemetry_topic, telemetry_shape, &shown, now_ms);
 }
 
 static void on_position_recalled(void *context)

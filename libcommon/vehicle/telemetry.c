@@ -1,62 +1,31 @@
 #include "libcommon/vehicle/telemetry.h"
 
+#include "libcommon/bus/shaped.h"
+
 #include <math.h>
 
-#define AT(member) offsetof(struct telemetry, member)
+/* A group, with the moment of its report; a value in it; and a place, to a centimetre. */
+#define REPORT(group, ...) GROUP(#group, AGE("age_ms", group.at_ms), __VA_ARGS__)
+#define VALUE(group, name) FIELD_AS(#name, group.name, .decimals = 3)
+#define PLACE(group)                                     \
+	FIELD_AS("lat", group.point.lat, .decimals = 7), \
+		FIELD_AS("lon", group.point.lon, .decimals = 7)
 
-static const struct group {
-	const char *name;
-	size_t at_ms;
-	struct field {
-		const char *name;
-		size_t offset;
-	} fields[6];
-} groups[] = {
-	{ "position",
-	  AT(position.at_ms),
-	  { { "lat", AT(position.point.lat) },
-	    { "lon", AT(position.point.lon) },
-	    { "altitude", AT(position.altitude) } } },
-	{ "height",
-	  AT(height.at_ms),
-	  { { "above_home", AT(height.above_home) }, { "climb", AT(height.climb) } } },
-	{ "motion",
-	  AT(motion.at_ms),
-	  { { "speed", AT(motion.speed) }, { "course", AT(motion.course) } } },
-	{ "attitude",
-	  AT(attitude.at_ms),
-	  { { "roll", AT(attitude.roll) },
-	    { "pitch", AT(attitude.pitch) },
-	    { "heading", AT(attitude.heading) } } },
-	{ "gps",
-	  AT(gps.at_ms),
-	  { { "fix", AT(gps.fix) },
-	    { "satellites", AT(gps.satellites) },
-	    { "hdop", AT(gps.hdop) } } },
-	{ "battery",
-	  AT(battery.at_ms),
-	  { { "voltage", AT(battery.voltage) },
-	    { "current", AT(battery.current) },
-	    { "percent", AT(battery.percent) },
-	    { "used_mah", AT(battery.used_mah) },
-	    { "warning", AT(battery.warning) } } },
-	{ "home",
-	  AT(home.at_ms),
-	  { { "lat", AT(home.point.lat) },
-	    { "lon", AT(home.point.lon) },
-	    { "altitude", AT(home.altitude) } } },
-	{ "target",
-	  AT(target.at_ms),
-	  { { "lat", AT(target.point.lat) },
-	    { "lon", AT(target.point.lon) },
-	    { "above_home", AT(target.above_home) } } },
-	{ "signal", AT(signal.at_ms), { { "percent", AT(signal.percent) } } },
+#define SHAPE_OF struct telemetry
+const struct shape_field telemetry_shape[] = {
+	REPORT(position, PLACE(position), VALUE(position, altitude)),
+	REPORT(height, VALUE(height, above_home), VALUE(height, climb)),
+	REPORT(motion, VALUE(motion, speed), VALUE(motion, course)),
+	REPORT(attitude, VALUE(attitude, roll), VALUE(attitude, pitch), VALUE(attitude, heading)),
+	REPORT(gps, VALUE(gps, fix), VALUE(gps, satellites), VALUE(gps, hdop)),
+	REPORT(battery, VALUE(battery, voltage), VALUE(battery, current), VALUE(battery, percent),
+	       VALUE(battery, used_mah), VALUE(battery, warning)),
+	REPORT(home, PLACE(home), VALUE(home, altitude)),
+	REPORT(target, PLACE(target), VALUE(target, above_home)),
+	REPORT(signal, VALUE(signal, percent)),
+	{ 0 },
 };
-
-static void *member(const struct telemetry *telemetry, size_t offset)
-{
-	return (char *)telemetry + offset;
-}
+#undef SHAPE_OF
 
 double telemetry_home_altitude(const struct telemetry *telemetry)
 {
@@ -75,55 +44,23 @@ json_t *age_to_json(int64_t at_ms, int64_t stamp_ms)
 	return at_ms ? json_integer(stamp_ms - at_ms) : json_null();
 }
 
-int64_t age_from_json(const json_t *age, int64_t stamp_ms)
-{
-	return json_is_integer(age) ? stamp_ms - json_integer_value(age) : 0;
-}
-
 struct telemetry telemetry_unknown(void)
 {
-	return telemetry_from_json(NULL, 0);
-}
+	struct telemetry telemetry = { 0 };
 
-static json_t *group_to_json(const struct telemetry *telemetry, const struct group *group,
-			     int64_t stamp_ms)
-{
-	int64_t at_ms = *(int64_t *)member(telemetry, group->at_ms);
-
-	if (!at_ms)
-		return json_null();
-
-	json_t *json = json_pack("{so}", "age_ms", age_to_json(at_ms, stamp_ms));
-
-	for (const struct field *field = group->fields; field->name; field++)
-		json_object_set_new_nocheck(
-			json, field->name,
-			json_number_or_null(*(double *)member(telemetry, field->offset)));
-	return json;
+	shape_clear(telemetry_shape, &telemetry);
+	return telemetry;
 }
 
 json_t *telemetry_to_json(const struct telemetry *telemetry, int64_t stamp_ms)
 {
-	json_t *json = json_object();
-
-	for (size_t i = 0; i < ARRAY_LEN(groups); i++)
-		json_object_set_new_nocheck(json, groups[i].name,
-					    group_to_json(telemetry, &groups[i], stamp_ms));
-	return json;
+	return shape_to_json(telemetry_shape, telemetry, stamp_ms);
 }
 
 struct telemetry telemetry_from_json(const json_t *json, int64_t stamp_ms)
 {
-	struct telemetry telemetry = { 0 };
+	struct telemetry telemetry;
 
-	for (size_t i = 0; i < ARRAY_LEN(groups); i++) {
-		const json_t *group = json_object_get(json, groups[i].name);
-
-		*(int64_t *)member(&telemetry, groups[i].at_ms) =
-			age_from_json(json_object_get(group, "age_ms"), stamp_ms);
-		for (const struct field *field = groups[i].fields; field->name; field++)
-			*(double *)member(&telemetry, field->offset) =
-				json_get_number(group, field->name);
-	}
+	bus_read_json("telemetry", json, stamp_ms, telemetry_shape, &telemetry);
 	return telemetry;
 }

@@ -3,7 +3,7 @@
  * an age as of the frame's stamp, so that only the stamp needs translating between machines. */
 #pragma once
 
-#include "libcommon/base/json.h"
+#include "libcommon/base/shape.h"
 #include "libcommon/geo/geo.h"
 
 enum { AGE_FRESH_MS = 2000, AGE_STALE_MS = 5000 };
@@ -52,6 +52,8 @@ struct telemetry {
 	} signal;
 };
 
+extern const struct shape_field telemetry_shape[];
+
 /* With everything unknown. */
 struct telemetry telemetry_unknown(void);
 
@@ -64,6 +66,5 @@ double telemetry_home_altitude(const struct telemetry *telemetry);
 /* Whether a group was reported within the last limit_ms. */
 bool reported_within(int64_t at_ms, int64_t now_ms, int64_t limit_ms);
 
-/* Between a moment and its age on the bus, where null means never. */
+/* A moment as its age on the bus, where null means never. */
 json_t *age_to_json(int64_t at_ms, int64_t stamp_ms);
-int64_t age_from_json(const json_t *age, int64_t stamp_ms);

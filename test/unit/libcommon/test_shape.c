@@ -111,6 +111,8 @@ START_TEST(a_fault_is_named_and_nothing_is_kept)
 	ck_assert(!shape_read(sample_shape, json, 1000, &sample, &error));
 	ASSERT_CONTAINS(error.text, faults[_i].refusal);
 	require_text(&sample, EMPTY);
+	ck_assert_int_eq(shape_read_known(sample_shape, json, 1000, &sample, &error),
+			 strcmp(faults[_i].member, "ntoe") == 0);
 	json_decref(json);
 }
 END_TEST
