@@ -23,7 +23,8 @@ const char *const connection_state_names[] = {
 
 static struct connection_entry *find_repeat(struct connection *connection, const char *text)
 {
-	uint64_t count = MIN(connection->entries - connection->episode, CONNECTION_LOG_ENTRIES);
+	uint64_t count =
+		MIN(connection->entries - connection->outage_start, CONNECTION_LOG_ENTRIES);
 
 	for (uint64_t n = connection->entries - count; n < connection->entries; n++)
 		if (strcmp(connection->log[n % CONNECTION_LOG_ENTRIES].text, text) == 0)
@@ -55,15 +56,15 @@ void connection_note(struct connection *connection, enum log_level level, int64_
 static void enter(struct connection *connection, enum connection_state state, const char *reason,
 		  int64_t now_ms)
 {
-	bool calm = state == CONNECTION_UP || state == CONNECTION_RELEASED;
+	bool is_settled = state == CONNECTION_UP || state == CONNECTION_RELEASED;
 
 	if (state == connection->state && strcmp(reason, connection->reason) == 0)
 		return;
-	if (calm)
-		connection->episode = connection->entries;
+	if (is_settled)
+		connection->outage_start = connection->entries;
 	if (state != CONNECTION_CONNECTING)
-		connection_note(connection, calm ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, now_ms, "%s",
-				reason);
+		connection_note(connection, is_settled ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, now_ms,
+				"%s", reason);
 	if (state != connection->state)
 		connection->since_ms = now_ms;
 	connection->state = state;
@@ -72,14 +73,14 @@ static void enter(struct connection *connection, enum connection_state state, co
 
 static int64_t pause_ms(const struct connection *connection)
 {
-	return backoff_ms(BACKOFF_FIRST_MS, BACKOFF_MAX_MS, connection->setbacks);
+	return backoff_ms(BACKOFF_FIRST_MS, BACKOFF_MAX_MS, connection->failures);
 }
 
 void connection_want(struct connection *connection, int64_t now_ms)
 {
 	if (connection->state == CONNECTION_UP)
 		return;
-	connection->setbacks = 0;
+	connection->failures = 0;
 	connection->due_ms = now_ms;
 	connection->refused_ms = 0;
 	enter(connection, CONNECTION_CONNECTING, "connecting", now_ms);
@@ -101,7 +102,7 @@ void connection_opened(struct connection *connection, int64_t now_ms)
 void connection_failed(struct connection *connection, const char *cause, int64_t now_ms)
 {
 	connection->due_ms = now_ms + pause_ms(connection);
-	connection->setbacks++;
+	connection->failures++;
 	enter(connection, CONNECTION_WAITING, cause, now_ms);
 }
 
@@ -119,7 +120,7 @@ void connection_received(struct connection *connection, size_t length, bool vali
 	if (!valid)
 		return;
 	connection->frame_ms = now_ms;
-	connection->setbacks = 0;
+	connection->failures = 0;
 	connection->due_ms = now_ms + SILENCE_MS + BACKOFF_FIRST_MS;
 	if (!reported_within(connection->refused_ms, now_ms, REFUSAL_MS))
 		enter(connection, CONNECTION_UP, "valid frames are arriving", now_ms);
@@ -163,6 +164,6 @@ bool connection_step(struct connection *connection, int64_t now_ms)
 	if (now_ms < connection->due_ms)
 		return false;
 	if (connection->state > CONNECTION_CONNECTING)
-		connection->setbacks++;
+		connection->failures++;
 	return true;
 }

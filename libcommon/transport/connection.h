@@ -35,18 +35,18 @@ struct connection {
 	char reason[200]; /* the state in words */
 	int64_t since_ms;
 	int64_t due_ms;	   /* of the next attempt, or of a new socket if this one stays silent */
-	uint64_t setbacks; /* failures and silences in a row */
+	uint64_t failures; /* failures and silences in a row */
 	int64_t bytes_ms, frame_ms, refused_ms; /* the latest of each, or 0 */
 	uint64_t opens, bytes_in, bytes_out, packets_in, packets_out;
 
 	struct connection_entry log[CONNECTION_LOG_ENTRIES]; /* entry n is at n modulo the size */
 	uint64_t entries;
-	uint64_t episode; /* the first entry since it was last up */
-	uint64_t notes;	  /* counts repeats too */
+	uint64_t outage_start; /* the first entry since it was last up */
+	uint64_t notes;	       /* calls of connection_note(), repeats included */
 };
 
-/* Adds to the log, and to the daemon's. What was said since the connection was last up is only
- * counted, so that a long outage does not push out its own cause. */
+/* Adds to the log, and to the daemon's. A line that repeats during one outage is only counted, so
+ * that a long outage does not push out its own cause. */
 void connection_note(struct connection *connection, enum log_level level, int64_t now_ms,
 		     const char *format, ...) PRINTF_LIKE(4, 5);
 

@@ -26,4 +26,4 @@ struct link_subject {
 };
 
 /* The main() of that program. */
-int conformance_run(const char *name, const struct link_subject *subject);
+int conformance_run(const char *name, const struct link_subject *tested);

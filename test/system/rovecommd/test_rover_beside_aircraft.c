@@ -27,4 +27,31 @@ START_TEST(one_plugin_patrols_with_a_rover_and_an_aircraft_at_once)
 }
 END_TEST
 
-TEST_MAIN(300, ONCE(one_plugin_patrols_with_a_rover_and_an_aircraft_at_once))
+START_TEST(two_links_to_one_rover_do_not_move_it)
+{
+	const struct stack stack = stack_start(NULL);
+
+	rover_start_sim(stack.dir, "rovesim", NULL);
+	rover_start_link(stack.dir, "rovesim", NULL);
+	rover_await(&stack);
+
+	struct process *second = process_start(
+		stack.dir, ARGS("rovecommd", "--name", "second", "--manifest", "rovesim", "--bind",
+				rover_host(HOST_STRANGER), "--all-boards", rover_host(HOST_CORE)));
+
+	WAIT_UNTIL(
+		strstr(api_call(&stack.admin, "GET", "/drones/rover", NULL).text, "shared_vehicle"),
+		20);
+	ASSERT_CONTAINS(
+		api_call(&stack.admin, "POST", "/drones/rover/goto", "{\"north\": 9, \"east\": 0}")
+			.text,
+		"also linked as second");
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/rover/hold", NULL);
+	process_kill(second);
+	rover_await(&stack);
+	process_stop_all();
+}
+END_TEST
+
+TEST_MAIN(300, ONCE(one_plugin_patrols_with_a_rover_and_an_aircraft_at_once),
+	  ONCE(two_links_to_one_rover_do_not_move_it))
