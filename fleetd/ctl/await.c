@@ -17,14 +17,17 @@ static double position_of(const json_t *view, const char *key)
 
 static double distance_to(const struct goal *goal, const json_t *view)
 {
+	if (isnan(goal->north))
+		return geo_distance(goal->point, point_from_json(json_object_get(view, "gps")));
 	return hypot(position_of(view, "north") - goal->north,
 		     position_of(view, "east") - goal->east);
 }
 
 static bool is_there(const struct goal *goal, const json_t *view, double waited_s)
 {
-	if (!isnan(goal->north) && !(words_age_of(view, "position") <= waited_s &&
-				     distance_to(goal, view) <= goal->within))
+	if ((goal->kind == COMMAND_GOTO || goal->kind == COMMAND_RETURN_HOME) &&
+	    !(words_age_of(view, "position") <= waited_s &&
+	      distance_to(goal, view) <= goal->within))
 		return false;
 	return isnan(goal->altitude) || json_has_text(view, "kind", "rover") ||
 	       (words_age_of(view, "altitude") <= waited_s &&

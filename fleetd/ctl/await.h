@@ -3,6 +3,7 @@
 
 #include "fleetd/ctl/ctl.h"
 #include "fleetd/ctl/words.h"
+#include "libcommon/geo/points.h"
 #include "libcommon/vehicle/command.h"
 
 struct goal {
@@ -11,6 +12,7 @@ struct goal {
 	double within;		      /* metres */
 	int64_t task;		      /* from the command's answer */
 	bool flies_alone;	      /* last seen in the air with no task to judge its landing */
+	struct geo_point point;	      /* in place of north and east, if those are NAN */
 };
 
 enum { GOAL_PENDING = -1 };

@@ -1,5 +1,6 @@
 /* The verbs that command one vehicle. The limits are the API's to judge. */
 #include "fleetd/ctl/await.h"
+#include "fleetd/ctl/place.h"
 #include "fleetd/ctl/verbs.h"
 
 #include <math.h>
@@ -56,6 +57,7 @@ static int command_and_wait(struct ctl *ctl, enum command_kind kind, json_t *arg
 		.east = home ? 0 : json_get_number(args, "east"),
 		.altitude = json_get_number(args, "altitude"),
 		.within = waiting->within,
+		.point = point_from_json(args),
 	};
 
 	if (waiting->no_wait)
@@ -68,20 +70,6 @@ static int command_and_wait(struct ctl *ctl, enum command_kind kind, json_t *arg
 		words_print_message(answer);
 	json_decref(answer);
 	return goal_await(ctl, ctl->operands[0], &goal, waiting->timeout_s);
-}
-
-static void read_place(const struct ctl *ctl, json_t *args)
-{
-	static const char *const keys[] = { "north", "east" };
-
-	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
-		double metres;
-
-		if (!text_to_number(ctl->operands[i + 1], &metres))
-			usage_error(ctl->program, "%s must be metres from home, not '%s'", keys[i],
-				    ctl->operands[i + 1]);
-		json_object_set_new(args, keys[i], json_real(metres));
-	}
 }
 
 int ctl_takeoff(struct ctl *ctl)
@@ -113,7 +101,7 @@ int ctl_goto(struct ctl *ctl)
 	};
 
 	ctl_parse(ctl, flags);
-	read_place(ctl, args);
+	place_read_into(ctl, ctl->operands + 1, ctl_vehicle(ctl, ctl->operands[0]), args);
 	return command_and_wait(ctl, COMMAND_GOTO, args, &waiting);
 }
 
@@ -130,7 +118,7 @@ int ctl_orbit(struct ctl *ctl)
 	};
 
 	ctl_parse(ctl, flags);
-	read_place(ctl, args);
+	place_read_into(ctl, ctl->operands + 1, ctl_vehicle(ctl, ctl->operands[0]), args);
 	json_object_set_new(args, "clockwise", json_boolean(!anticlockwise));
 	return command(ctl, "orbit", args);
 }

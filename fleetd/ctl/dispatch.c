@@ -1,4 +1,5 @@
 /* The verbs of the dispatch plugin. */
+#include "fleetd/ctl/place.h"
 #include "fleetd/ctl/verbs.h"
 #include "fleetd/ctl/words.h"
 
@@ -35,35 +36,29 @@ static void print_incident(const json_t *incident)
 			    words_member(json_array_get(passed, i), "reason"));
 }
 
-/* A sighting's id has no comma. */
-static void read_place(const struct ctl *ctl, const char *operand, json_t *body)
+/* A sighting's id starts with a vehicle's name, and so with a letter. */
+static void read_place(struct ctl *ctl, json_t *body)
 {
-	char *first = xstrdup(operand), *comma = strchr(first, ',');
-	bool in_metres = json_object_get(body, "origin");
-	double a, b;
+	const char *origin = json_string_value(json_object_get(body, "origin"));
 
-	if (comma)
-		*comma++ = '\0';
-	if (!comma && operand[0] >= 'a')
-		json_object_set_new(body, "sighting", json_foreign_text(operand));
-	else if (comma && text_to_number(first, &a) &&
-		 text_to_number(comma + strspn(comma, " "), &b))
-		json_object_update_new(body, json_pack("{sf sf}", in_metres ? "north" : "lat", a,
-						       in_metres ? "east" : "lon", b));
-	else
-		usage_error(
-			ctl->program,
-			"'%s' is neither two numbers, such as 47.001,8.002, nor a sighting's id",
-			operand);
-	free(first);
+	if (ctl->operands[0][0] >= 'a' && !ctl->operands[1]) {
+		json_object_set_new(body, "sighting", json_foreign_text(ctl->operands[0]));
+		return;
+	}
+
+	json_t *place =
+		place_read_one(ctl, ctl->operands, origin ? ctl_vehicle(ctl, origin) : NULL);
+
+	if (json_object_get(place, "altitude"))
+		usage_error(ctl->program, "an incident has no height");
+	json_object_update_new(body, place);
 }
 
 int ctl_dispatch(struct ctl *ctl)
 {
 	json_t *body = json_object();
 	const struct flag flags[] = {
-		{ "origin", "VEHICLE", "the place is NORTH,EAST of its home", flag_member,
-		  .target = body },
+		{ "origin", "VEHICLE", "metres count from its home", flag_member, .target = body },
 		{ "priority", "1-5", "1 is the most urgent", ctl_flag_argument, .target = body },
 		{ "type", "WORD", "such as fire", flag_member, .target = body },
 		{ "description", "TEXT", "what has happened", flag_member, .target = body },
@@ -75,7 +70,7 @@ int ctl_dispatch(struct ctl *ctl)
 	};
 
 	ctl_parse(ctl, flags);
-	read_place(ctl, ctl->operands[0], body);
+	read_place(ctl, body);
 
 	/* The plugin tries to send a vehicle before it answers its next call. */
 	json_t *raised = ctl_send(ctl, HTTP_POST, body, API "/incidents");

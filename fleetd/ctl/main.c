@@ -11,10 +11,8 @@ static const struct ctl_verb verbs[] = {
 	{ "status", "VEHICLE", 1, 1, "Show one vehicle in full.", ctl_status },
 	{ "takeoff", "VEHICLE", 1, 1, "Climb to a height, and wait until it is there.",
 	  ctl_takeoff },
-	{ "goto", "VEHICLE NORTH EAST", 3, 3, "Go to a place, in metres from home, and wait.",
-	  ctl_goto },
-	{ "orbit", "VEHICLE NORTH EAST", 3, 3, "Circle a place until the next command.",
-	  ctl_orbit },
+	{ "goto", "VEHICLE PLACE", 2, 3, "Go to a place, and wait until it is there.", ctl_goto },
+	{ "orbit", "VEHICLE PLACE", 2, 3, "Circle a place until the next command.", ctl_orbit },
 	{ "hold", "VEHICLE", 1, 1, "Stop where it is, and pause its job.", ctl_plain_command },
 	{ "resume", "VEHICLE", 1, 1, "Go on after a hold.", ctl_plain_command },
 	{ "land", "VEHICLE", 1, 1, "Land, and wait until it has disarmed.", ctl_land },
@@ -28,13 +26,12 @@ static const struct ctl_verb verbs[] = {
 	  ctl_start },
 	{ "doctor", "VEHICLE", 1, 1, "Print the iNAV settings that an aircraft still needs.",
 	  ctl_doctor },
-	{ "patrol", "VEHICLE [NORTH,EAST...]", 1, INT_MAX,
-	  "Fly a route, in metres from home, and follow it.", ctl_patrol },
-	{ "route", "[list | save NAME NORTH,EAST... | remove NAME]", 0, INT_MAX,
+	{ "patrol", "VEHICLE [PLACE...]", 1, INT_MAX, "Fly a route, and follow it.", ctl_patrol },
+	{ "route", "[list | save NAME PLACE... | show|remove NAME]", 0, INT_MAX,
 	  "List, save or remove patrol routes.", ctl_route },
-	{ "schedule", "[list | add NAME VEHICLE [NORTH,EAST...] | on|off|remove NAME]", 0, INT_MAX,
+	{ "schedule", "[list | add NAME VEHICLE [PLACE...] | on|off|remove NAME]", 0, INT_MAX,
 	  "List or change the patrols that start by themselves.", ctl_schedule },
-	{ "dispatch", "LAT,LON|SIGHTING", 1, 1,
+	{ "dispatch", "PLACE|SIGHTING", 1, 2,
 	  "Raise an incident, and send the closest able vehicle.", ctl_dispatch },
 	{ "incidents",
 	  "[list|status | show|send|resolve|cancel|reopen ID | set|endurance|hook|unhook ...]", 0,
@@ -83,7 +80,8 @@ static void print_help(void)
 	puts("Usage: fleetctl VERB [FLAGS] [OPERANDS]\nWatches and commands a Muster fleet.\n");
 	for (size_t i = 0; i < ARRAY_LEN(verbs); i++)
 		printf("  %-10s  %s\n", verbs[i].name, verbs[i].summary);
-	puts("\nEvery verb takes --json, --dir DIR, --api URL and --token-file FILE.\n"
+	puts("\nA PLACE is 40,-12 in metres north and east of home, or 47.001,8.002 in degrees.\n"
+	     "Every verb takes --json, --dir DIR, --api URL and --token-file FILE.\n"
 	     "'fleetctl VERB --help' lists its operands and its own flags.");
 }
 

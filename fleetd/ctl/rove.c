@@ -2,6 +2,7 @@
 #include "fleetd/ctl/rove.h"
 
 #include "fleetd/ctl/pace.h"
+#include "fleetd/ctl/place.h"
 #include "fleetd/ctl/screen.h"
 #include "fleetd/ctl/verbs.h"
 #include "libcommon/rove/protocol.h"
@@ -118,18 +119,13 @@ static int drive(const struct rove_job *job)
 
 static int search(const struct rove_job *job)
 {
-	json_t *place = split_at_commas(job, job->operands[0]);
+	struct geo_point place = place_read_degrees(job->ctl, job->operands, job->rover);
 
-	if (json_array_size(place) != 2)
-		usage_error(job->ctl->program, "expected LAT,LON in degrees");
-
-	json_t *body = json_pack("{ss sO sO so* so}", "kind", job->ctl->operands[0], "lat",
-				 json_array_get(place, 0), "lon", json_array_get(place, 1),
-				 "target", job->target ? text_of(job, job->target) : NULL, "radius",
-				 json_number_or_null(job->radius));
-
-	json_decref(place);
-	return post(job, "leg", body);
+	return post(job, "leg",
+		    json_pack("{ss sf sf so* so}", "kind", job->ctl->operands[0], "lat", place.lat,
+			      "lon", place.lon, "target",
+			      job->target ? text_of(job, job->target) : NULL, "radius",
+			      json_number_or_null(job->radius)));
 }
 
 static int set_logging(const struct rove_job *job)
@@ -172,8 +168,8 @@ static const struct action {
 	{ "ping", "BOARD", 1, 1, "count", rove_ping },
 	{ "send", "PACKET [VALUE...]", 1, INT_MAX, "tcp rate seconds", send_packet },
 	{ "drive", "LEFT RIGHT", 2, 2, "seconds", drive },
-	{ "marker", "LAT,LON", 1, 1, "target radius", search },
-	{ "object", "LAT,LON", 1, 1, "target radius", search },
+	{ "marker", "PLACE", 1, 2, "target radius", search },
+	{ "object", "PLACE", 1, 2, "target radius", search },
 	{ "logging", "CONSOLE FILE ROVECOMM", 3, 3, "", set_logging },
 	{ "lighting", "SETTING=VALUE...", 1, 4, "", set_lighting },
 	{ "sethome", "", 0, 0, "", set_home },

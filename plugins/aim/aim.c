@@ -9,7 +9,7 @@
 #define NEAR_ENOUGH_HEIGHTS 2.5
 #define PLANE_CIRCLE_M 100.0
 #define FURTHEST_DETOUR_M 300.0
-#define SAFE_SIDE_M 0.5 /* home is known only through a rounded position */
+#define SAFE_SIDE_M 0.5 /* for the rounding of places on their way to the arbiter */
 #define STEER_DEGREES 5.0
 
 static void read_mount(struct aim *aim, const json_t *camera)
@@ -123,8 +123,7 @@ static bool is_allowed(const struct aim *aim, const struct muster_state *state,
 bool aim_confine(const struct aim *aim, const struct muster_state *state, struct geo_offset *place)
 {
 	enum { DIRECTIONS = 24, RINGS = 24 };
-	struct geo_point home =
-		geo_origin_of((struct geo_point){ state->lat, state->lon }, aim_position(state));
+	struct geo_point home = { state->home_lat, state->home_lon };
 
 	if (!fence_applies(&aim->fence, home) || is_allowed(aim, state, home, *place))
 		return true;

@@ -16,9 +16,9 @@ enum {
 };
 
 /* The fleet as one round sees it. */
-struct survey {
+struct snapshot {
 	json_t *views;
-	struct table fences; /* by site, as in struct errand_terms */
+	struct table fences; /* by site, as in struct choice_terms */
 };
 
 enum sending { SENT, NOT_SENT, MAYBE_SENT, OUT_OF_TURN, NOT_ALLOWED };
@@ -37,8 +37,8 @@ static struct fence *read_fence(struct muster *muster, const char *site)
 }
 
 /* Of the vehicles closest to an incident, or for NULL of all. */
-static struct survey *survey_new(struct muster *muster, const json_t *incident,
-				 struct muster_problem *problem)
+static struct snapshot *snapshot_new(struct muster *muster, const json_t *incident,
+				     struct muster_problem *problem)
 {
 	struct geo_point place = incident_place(incident);
 	char query[80] = "";
@@ -51,25 +51,25 @@ static struct survey *survey_new(struct muster *muster, const json_t *incident,
 	if (!views)
 		return NULL;
 
-	struct survey *survey = NEW(struct survey);
+	struct snapshot *snapshot = NEW(struct snapshot);
 
-	survey->views = views;
+	snapshot->views = views;
 	for (size_t i = 0; i < json_array_size(views); i++) {
 		const char *site = choice_site(json_array_get(views, i));
 
-		if (!table_get(&survey->fences, site))
-			table_put(&survey->fences, site, read_fence(muster, site));
+		if (!table_get(&snapshot->fences, site))
+			table_put(&snapshot->fences, site, read_fence(muster, site));
 	}
-	return survey;
+	return snapshot;
 }
 
-static void survey_free(struct survey *survey)
+static void snapshot_free(struct snapshot *snapshot)
 {
-	if (!survey)
+	if (!snapshot)
 		return;
-	json_decref(survey->views);
-	table_clear(&survey->fences, free);
-	free(survey);
+	json_decref(snapshot->views);
+	table_clear(&snapshot->fences, free);
+	free(snapshot);
 }
 
 static json_t *passed_over(const struct candidate *ranked, const struct candidate *chosen)
@@ -89,16 +89,16 @@ static json_t *passed_over(const struct candidate *ranked, const struct candidat
 	return list;
 }
 
-static void record_sending(struct board *board, json_t *incident, const json_t *job,
+static void record_sending(struct queue *queue, json_t *incident, const json_t *job,
 			   const struct candidate *ranked, const struct candidate *chosen)
 {
 	const char *drone = json_get_text(job, "drone");
 
-	incident_record(board, incident,
+	incident_record(queue, incident,
 			(struct muster_entry){
 				.kind = "sent", .drone = drone, .job = json_get_text(job, "id") },
 			"sent the closest able vehicle");
-	board_change(board, incident,
+	queue_change(queue, incident,
 		     json_pack("{ss ss ss so so}", "status", "dispatched", "assigned_to", drone,
 			       "job", json_get_text(job, "id"), "note",
 			       json_sprintf("%s is the closest able vehicle, at %.0f m", drone,
@@ -106,22 +106,23 @@ static void record_sending(struct board *board, json_t *incident, const json_t *
 			       "passed_over", passed_over(ranked, chosen)));
 }
 
-static enum sending send_vehicle(struct board *board, json_t *incident, struct candidate *ranked,
-				 struct candidate *chosen)
+/* `named` says that a person asks for this very vehicle. */
+static enum sending send_vehicle(struct queue *queue, json_t *incident, struct candidate *ranked,
+				 struct candidate *chosen, bool named)
 {
 	struct muster_problem problem;
-	json_t *job = muster_start_job(board->muster, chosen->name,
-				       json_pack("{ss sf sf}", "incident_id",
-						 json_get_text(incident, "id"), "altitude",
-						 chosen->altitude, "scene_seconds",
-						 json_get_number(board->settings, "scene_seconds")),
-				       &problem);
+	json_t *body = json_pack("{ss sb s{ss sf sf}}", "plugin", "dispatch", "for_pilot", named,
+				 "args", "incident_id", json_get_text(incident, "id"), "altitude",
+				 chosen->altitude, "scene_seconds",
+				 json_get_number(queue->settings, "scene_seconds"));
+	json_t *job =
+		muster_api(queue->muster, "POST", body, &problem, "/drones/%s/job", chosen->name);
 
 	if (!job) {
 		error_set(&chosen->objection, "its job did not start: %s", problem.text);
 		return problem.status / 100 == 4 ? NOT_SENT : MAYBE_SENT;
 	}
-	record_sending(board, incident, job, ranked, chosen);
+	record_sending(queue, incident, job, ranked, chosen);
 	json_object_set_new((json_t *)chosen->view, "job", json_string("dispatch"));
 	json_decref(job);
 	return SENT;
@@ -133,33 +134,33 @@ static bool awaits_sending(const json_t *incident)
 }
 
 /* Whether an incident that comes first in the queue could use this vehicle. */
-static bool is_due_elsewhere(const struct board *board, const json_t *view,
-			     struct errand_terms terms)
+static bool is_due_elsewhere(const struct queue *queue, const json_t *view,
+			     struct choice_terms terms)
 {
-	json_t *queue = board_list(board, false);
+	json_t *by_priority = queue_list(queue, false);
 	const json_t *own = terms.incident;
 	bool due = false;
 
-	for (size_t i = 0; !due && (terms.incident = json_array_get(queue, i)) != own; i++)
+	for (size_t i = 0; !due && (terms.incident = json_array_get(by_priority, i)) != own; i++)
 		due = awaits_sending(terms.incident) && choice_could_go(view, &terms);
-	json_decref(queue);
+	json_decref(by_priority);
 	return due;
 }
 
-/* An incident whose owner has lost the right to raise it waits for a person's word. */
-static bool owner_may_send(struct board *board, json_t *incident)
+/* An incident whose owner has lost the right to raise it waits for a person to decide. */
+static bool owner_may_send(struct queue *queue, json_t *incident)
 {
 	struct muster_problem problem;
 	struct error note;
 
-	if (muster_owner_may(board->muster, incident_owner(incident), NULL, &problem))
+	if (muster_owner_may(queue->muster, incident_owner(incident), NULL, &problem))
 		return true;
 	if (problem.status != 403)
 		return false;
 	error_set(&note, "%s; no vehicle is sent until someone says so", problem.text);
-	incident_record(board, incident,
+	incident_record(queue, incident,
 			(struct muster_entry){ .kind = "waiting", .refused = true }, note.text);
-	board_change(board, incident,
+	queue_change(queue, incident,
 		     json_pack("{sb so s[]}", "manual", true, "note", json_foreign_text(note.text),
 			       "passed_over"));
 	return false;
@@ -167,59 +168,59 @@ static bool owner_may_send(struct board *board, json_t *incident)
 
 /* `wanted` is NULL unless a person asks for this now. Why an incident waits changes all the time,
  * so that is not stored. */
-static enum sending assign(struct board *board, json_t *incident, const char *wanted,
-			   const struct survey *survey)
+static enum sending assign(struct queue *queue, json_t *incident, const char *wanted,
+			   const struct snapshot *snapshot)
 {
-	const struct errand_terms terms = { incident, wanted ?: "", board->settings,
-					    &survey->fences };
-	struct candidate *ranked = choice_rank(survey->views, &terms);
+	const struct choice_terms terms = { incident, wanted ?: "", queue->settings,
+					    &snapshot->fences };
+	struct candidate *ranked = choice_rank(snapshot->views, &terms);
 	enum sending result = NOT_SENT;
 
 	for (struct candidate *each = ranked; each->view && result == NOT_SENT; each++) {
 		if (*each->objection.text)
 			continue;
-		if (json_has_text(incident, "id", board->newcomer) &&
-		    is_due_elsewhere(board, each->view, terms))
+		if (json_has_text(incident, "id", queue->untried) &&
+		    is_due_elsewhere(queue, each->view, terms))
 			result = OUT_OF_TURN;
-		else if (!wanted && !owner_may_send(board, incident))
+		else if (!wanted && !owner_may_send(queue, incident))
 			result = NOT_ALLOWED;
 		else
-			result = send_vehicle(board, incident, ranked, each);
+			result = send_vehicle(queue, incident, ranked, each, *terms.wanted);
 	}
 	if (result == NOT_SENT || result == MAYBE_SENT)
 		json_object_update_new(incident,
 				       json_pack("{ss so}", "note", NOBODY_CAN_GO, "passed_over",
 						 passed_over(ranked, NULL)));
-	board->jobs_changed |= result == MAYBE_SENT;
+	queue->jobs_changed |= result == MAYBE_SENT;
 	free(ranked);
 	return result;
 }
 
 /* Reading a large fleet takes longer than all else, and one of the closest can nearly always go.
  * `whole` is kept for the round's other incidents. */
-static enum sending assign_nearby_first(struct board *board, json_t *incident,
-					struct survey **whole)
+static enum sending assign_nearby_first(struct queue *queue, json_t *incident,
+					struct snapshot **whole)
 {
-	struct survey *nearby = *whole ? NULL : survey_new(board->muster, incident, NULL);
+	struct snapshot *nearby = *whole ? NULL : snapshot_new(queue->muster, incident, NULL);
 
 	if (nearby && json_array_size(nearby->views) < NEARBY) {
 		*whole = nearby;
 	} else if (nearby) {
-		enum sending result = assign(board, incident, NULL, nearby);
+		enum sending result = assign(queue, incident, NULL, nearby);
 
-		survey_free(nearby);
+		snapshot_free(nearby);
 		if (result != NOT_SENT)
 			return result;
-		*whole = survey_new(board->muster, NULL, NULL);
+		*whole = snapshot_new(queue->muster, NULL, NULL);
 	}
-	return *whole ? assign(board, incident, NULL, *whole) : MAYBE_SENT;
+	return *whole ? assign(queue, incident, NULL, *whole) : MAYBE_SENT;
 }
 
 /* Only the start of a wait is logged, with the closest vehicle's reason. */
-static enum sending assign_by_itself(struct board *board, json_t *incident, struct survey **whole)
+static enum sending assign_by_itself(struct queue *queue, json_t *incident, struct snapshot **whole)
 {
 	bool was_waiting = json_has_text(incident, "note", NOBODY_CAN_GO);
-	enum sending result = assign_nearby_first(board, incident, whole);
+	enum sending result = assign_nearby_first(queue, incident, whole);
 	const json_t *closest = json_array_get(json_object_get(incident, "passed_over"), 0);
 	struct error why = { NOBODY_CAN_GO };
 
@@ -228,7 +229,7 @@ static enum sending assign_by_itself(struct board *board, json_t *incident, stru
 	if (closest)
 		error_set(&why, NOBODY_CAN_GO "; the closest is %s: %s",
 			  json_get_text(closest, "drone"), json_get_text(closest, "reason"));
-	incident_record(board, incident,
+	incident_record(queue, incident,
 			(struct muster_entry){ .kind = "waiting",
 					       .refused = true,
 					       .drone = json_get_text(closest, "drone") },
@@ -236,56 +237,56 @@ static enum sending assign_by_itself(struct board *board, json_t *incident, stru
 	return result;
 }
 
-static void assign_waiting(struct board *board)
+static void assign_waiting(struct queue *queue)
 {
-	json_t *queue = board_list(board, false), *incident;
-	struct survey *survey = NULL;
+	json_t *by_priority = queue_list(queue, false), *incident;
+	struct snapshot *snapshot = NULL;
 	size_t index;
 
-	board->worth_trying = false;
-	*board->newcomer = '\0';
-	json_array_foreach(queue, index, incident) {
+	queue->worth_trying = false;
+	*queue->untried = '\0';
+	json_array_foreach(by_priority, index, incident) {
 		if (awaits_sending(incident) &&
-		    assign_by_itself(board, incident, &survey) == MAYBE_SENT)
+		    assign_by_itself(queue, incident, &snapshot) == MAYBE_SENT)
 			break;
 	}
-	survey_free(survey);
-	json_decref(queue);
+	snapshot_free(snapshot);
+	json_decref(by_priority);
 }
 
 /* Nothing has changed for those that wait, so a long queue is not gone through again. */
-static void assign_newcomer(struct board *board)
+static void assign_latest(struct queue *queue)
 {
-	json_t *incident = json_object_get(board->incidents, board->newcomer);
-	struct survey *survey = NULL;
+	json_t *incident = json_object_get(queue->incidents, queue->untried);
+	struct snapshot *snapshot = NULL;
 
 	if (awaits_sending(incident))
-		board->worth_trying |= assign_by_itself(board, incident, &survey) == OUT_OF_TURN;
-	*board->newcomer = '\0';
-	survey_free(survey);
+		queue->worth_trying |= assign_by_itself(queue, incident, &snapshot) == OUT_OF_TURN;
+	*queue->untried = '\0';
+	snapshot_free(snapshot);
 }
 
 double assign_work(struct muster *muster)
 {
-	struct board *board = board_of(muster);
-	bool automatic = json_has_text(board->settings, "mode", "auto") &&
-			 !json_get_bool(board->settings, "paused");
+	struct queue *queue = queue_of(muster);
+	bool automatic = json_has_text(queue->settings, "mode", "auto") &&
+			 !json_get_bool(queue->settings, "paused");
 
-	if (clock_now_ms() >= board->review_ms) {
-		json_t *open = board_list(board, false);
+	if (clock_now_ms() >= queue->review_ms) {
+		json_t *open = queue_list(queue, false);
 
-		board->jobs_changed |= json_array_size(open) > 0;
-		board->worth_trying = true;
-		board->review_ms = clock_now_ms() + REVIEW_MS;
+		queue->jobs_changed |= json_array_size(open) > 0;
+		queue->worth_trying = true;
+		queue->review_ms = clock_now_ms() + REVIEW_MS;
 		json_decref(open);
 	}
-	if (board->heard && (!board->jobs_changed || matching_update(board)) && automatic) {
-		if (!board->worth_trying)
-			assign_newcomer(board);
-		if (board->worth_trying)
-			assign_waiting(board);
+	if (queue->connected && (!queue->jobs_changed || job_sync_update(queue)) && automatic) {
+		if (!queue->worth_trying)
+			assign_latest(queue);
+		if (queue->worth_trying)
+			assign_waiting(queue);
 	}
-	return (double)(board->review_ms - clock_now_ms()) / 1000;
+	return (double)(queue->review_ms - clock_now_ms()) / 1000;
 }
 
 static void explain_refusal(const json_t *incident, const char *drone, struct muster_call *call)
@@ -304,33 +305,33 @@ static void explain_refusal(const json_t *incident, const char *drone, struct mu
 	}
 }
 
-bool assign_now(struct board *board, json_t *incident, const char *drone, struct muster_call *call)
+bool assign_now(struct queue *queue, json_t *incident, const char *drone, struct muster_call *call)
 {
-	if (!matching_update(board))
+	if (!job_sync_update(queue))
 		return muster_refuse(call, 503, "not sent: the active jobs cannot be read");
 	if (!incident_is(incident, "new"))
 		return muster_refuse(call, 409, "incident %s is %s", json_get_text(incident, "id"),
 				     json_get_text(incident, "status"));
 
-	struct survey *survey = survey_new(board->muster, NULL, &call->refusal);
+	struct snapshot *snapshot = snapshot_new(queue->muster, NULL, &call->refusal);
 
-	if (!survey)
+	if (!snapshot)
 		return false;
 
-	/* A person's word gives those that were sent before another chance, this once. */
+	/* When a person asks, vehicles that failed before may go again. */
 	json_t *tried = json_incref(json_object_get(incident, "tried"));
 
 	json_object_set_new(incident, "tried", json_array());
-	board->worth_trying |= *board->newcomer;
-	*board->newcomer = '\0';
+	queue->worth_trying |= *queue->untried;
+	*queue->untried = '\0';
 
-	bool sent = assign(board, incident, drone, survey) == SENT;
+	bool sent = assign(queue, incident, drone, snapshot) == SENT;
 
 	if (!sent) {
 		json_object_set(incident, "tried", tried);
 		explain_refusal(incident, drone, call);
 	}
 	json_decref(tried);
-	survey_free(survey);
+	snapshot_free(snapshot);
 	return sent;
 }

@@ -22,7 +22,7 @@ const char *choice_site(const json_t *view)
 	return json_string_value(json_object_get(view, "site")) ?: "local";
 }
 
-static bool is_wanted(const json_t *view, const struct errand_terms *terms, struct error *why)
+static bool is_wanted(const json_t *view, const struct choice_terms *terms, struct error *why)
 {
 	const json_t *incident = terms->incident, *tried = json_object_get(incident, "tried");
 	const char *only = *terms->wanted ? terms->wanted : json_get_text(incident, "drone");
@@ -44,7 +44,8 @@ static bool is_wanted(const json_t *view, const struct errand_terms *terms, stru
 	return true;
 }
 
-static bool is_free(const json_t *view, struct error *why)
+/* If a person names the vehicle, its stop and its controller are for the arbiter to judge. */
+static bool is_free(const json_t *view, bool named, struct error *why)
 {
 	const json_t *task = json_object_get(view, "task"),
 		     *stopped = json_object_get(view, "stopped");
@@ -55,12 +56,12 @@ static bool is_free(const json_t *view, struct error *why)
 		return FAIL(why, "offline");
 	if (json_get_bool(view, "name_clash"))
 		return FAIL(why, "another site has a vehicle of its name");
-	if (json_is_object(stopped))
+	if (json_is_object(stopped) && !named)
 		return FAIL(why, "stopped by %s (%s), until a person releases it",
 			    json_get_text(stopped, "by"), json_get_text(stopped, "command"));
 	if (*json_get_text(view, "job"))
 		return FAIL(why, "busy with a job of %s", json_get_text(view, "job"));
-	if (*json_get_text(view, "controller"))
+	if (*json_get_text(view, "controller") && !named)
 		return FAIL(why, "controlled by %s", json_get_text(view, "controller"));
 	if (json_get_bool(view, "failsafe"))
 		return FAIL(why, "in failsafe");
@@ -86,14 +87,14 @@ static bool is_able(const json_t *view, struct error *why)
 	       FAIL(why, "its position is unknown");
 }
 
-static bool is_allowed(struct candidate *candidate, const struct errand_terms *terms,
+static bool is_allowed(struct candidate *candidate, const struct choice_terms *terms,
 		       struct error *why)
 {
 	const struct fence *fence = table_get(terms->fences, choice_site(candidate->view));
 	struct geo_point place = incident_place(terms->incident);
 	struct error breach;
 
-	if (!fence->set || !fence_applies(fence, dispatch_origin(candidate->view)))
+	if (!fence->set || !fence_applies(fence, point_of_home(candidate->view)))
 		return true;
 	candidate->altitude = fmin(candidate->altitude, fence->ceiling);
 	if (!fence_check_point(fence, place, &breach))
@@ -103,7 +104,7 @@ static bool is_allowed(struct candidate *candidate, const struct errand_terms *t
 }
 
 /* The vehicle's own figure, or else its kind's as set, or else the default. */
-static double endurance(const json_t *view, const struct errand_terms *terms,
+static double endurance(const json_t *view, const struct choice_terms *terms,
 			const json_t *defaults, const char *key)
 {
 	const json_t *set = json_object_get(terms->settings, "endurance");
@@ -116,7 +117,7 @@ static double endurance(const json_t *view, const struct errand_terms *terms,
 		      : json_get_number(json_object_get(defaults, kind), key);
 }
 
-static double charge(const json_t *view, const struct errand_terms *terms, const json_t *defaults)
+static double charge(const json_t *view, const struct choice_terms *terms, const json_t *defaults)
 {
 	const json_t *battery = json_object_get(view, "battery");
 	double percent = json_get_number(battery, "percent");
@@ -130,12 +131,12 @@ static double charge(const json_t *view, const struct errand_terms *terms, const
 	return json_get_number(json_object_get(view, "ages"), "battery") < 30 ? percent : NAN;
 }
 
-static bool has_battery(const struct candidate *candidate, const struct errand_terms *terms,
+static bool has_battery(const struct candidate *candidate, const struct choice_terms *terms,
 			const json_t *defaults, struct error *why)
 {
 	const json_t *view = candidate->view, *battery = json_object_get(view, "battery");
 	double metres = candidate->distance +
-			geo_distance(incident_place(terms->incident), dispatch_origin(view));
+			geo_distance(incident_place(terms->incident), point_of_home(view));
 	double seconds =
 		metres / endurance(view, terms, defaults, "speed") +
 		json_get_number(terms->settings, "scene_seconds") +
@@ -166,7 +167,7 @@ static int by_distance(const void *first, const void *second)
 		       ?: strcmp(a->name, b->name);
 }
 
-static void judge(struct candidate *candidate, const json_t *view, const struct errand_terms *terms,
+static void judge(struct candidate *candidate, const json_t *view, const struct choice_terms *terms,
 		  const json_t *defaults)
 {
 	struct error *why = &candidate->objection;
@@ -176,12 +177,12 @@ static void judge(struct candidate *candidate, const json_t *view, const struct 
 	candidate->distance =
 		geo_distance(dispatch_position(view), incident_place(terms->incident));
 	candidate->altitude = json_get_number(terms->settings, "altitude");
-	if (is_wanted(view, terms, why) && is_free(view, why) && is_able(view, why) &&
-	    is_allowed(candidate, terms, why))
+	if (is_wanted(view, terms, why) && is_free(view, *terms->wanted, why) &&
+	    is_able(view, why) && is_allowed(candidate, terms, why))
 		has_battery(candidate, terms, defaults, why);
 }
 
-struct candidate *choice_rank(const json_t *views, const struct errand_terms *terms)
+struct candidate *choice_rank(const json_t *views, const struct choice_terms *terms)
 {
 	size_t count = json_array_size(views);
 	struct candidate *ranked = xcalloc(count + 1, sizeof(*ranked));
@@ -194,7 +195,7 @@ struct candidate *choice_rank(const json_t *views, const struct errand_terms *te
 	return ranked;
 }
 
-bool choice_could_go(const json_t *view, const struct errand_terms *terms)
+bool choice_could_go(const json_t *view, const struct choice_terms *terms)
 {
 	struct candidate candidate = { 0 };
 	json_t *defaults = choice_default_endurance();

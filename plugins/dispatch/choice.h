@@ -4,7 +4,7 @@
 #include "libcommon/base/table.h"
 #include "libcommon/geo/fence.h"
 
-struct errand_terms {
+struct choice_terms {
 	const json_t *incident;
 	const char *wanted; /* the one vehicle that a person names now, or "" */
 	const json_t *settings;
@@ -22,9 +22,9 @@ struct candidate {
 const char *choice_site(const json_t *view) NEVER_NULL;
 
 /* One for each of `views`, the closest first; for free(). */
-struct candidate *choice_rank(const json_t *views, const struct errand_terms *terms) NEVER_NULL;
+struct candidate *choice_rank(const json_t *views, const struct choice_terms *terms) NEVER_NULL;
 
-bool choice_could_go(const json_t *view, const struct errand_terms *terms);
+bool choice_could_go(const json_t *view, const struct choice_terms *terms);
 
 /* The figures by which battery is judged, for each kind of vehicle. */
 json_t *choice_default_endurance(void) NEVER_NULL;

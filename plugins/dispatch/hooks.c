@@ -17,7 +17,7 @@ static const char *digest(const char *key, char out[DIGEST_TEXT_SIZE])
 
 static json_t *hooks_of(const struct muster_call *call)
 {
-	return json_object_get(board_of(call->muster)->settings, "hooks");
+	return json_object_get(queue_of(call->muster)->settings, "hooks");
 }
 
 json_t *hooks_list(struct muster_call *call)
@@ -41,7 +41,7 @@ static bool set_hook(struct muster_call *call, json_t *hook)
 		json_object_set_new(hooks, call->name, hook);
 	else
 		json_object_del(hooks, call->name);
-	return board_set(board_of(call->muster), json_pack("{so}", "hooks", hooks)) ||
+	return queue_set(queue_of(call->muster), json_pack("{so}", "hooks", hooks)) ||
 	       muster_refuse(call, 503, "that could not be stored");
 }
 

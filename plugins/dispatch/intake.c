@@ -42,7 +42,7 @@ static json_t *find_sighting(struct muster_call *call, const char *id)
 }
 
 /* The body, with what a sighting tells in place of the sighting. */
-static json_t *unfold(struct muster_call *call)
+static json_t *expand_sighting(struct muster_call *call)
 {
 	json_t *given = json_object_get(call->body, "sighting");
 	json_t *sighting = json_is_string(given) ? find_sighting(call, json_string_value(given))
@@ -85,7 +85,7 @@ static bool locate(struct muster_call *call, const json_t *body, struct geo_poin
 
 	if (!view)
 		return false;
-	*place = geo_point_at(dispatch_origin(view),
+	*place = geo_point_at(point_of_home(view),
 			      (struct geo_offset){ json_get_number(body, "north"),
 						   json_get_number(body, "east") });
 	json_decref(view);
@@ -93,7 +93,7 @@ static bool locate(struct muster_call *call, const json_t *body, struct geo_poin
 	       muster_refuse(call, 422, "the home of %s is unknown", origin);
 }
 
-static bool check_wishes(struct muster_call *call, const json_t *body)
+static bool check_constraints(struct muster_call *call, const json_t *body)
 {
 	static const char *const kinds[] = { "aircraft", "multirotor", "plane", "rover", NULL };
 	static const char *const names[] = { "drone", "site" };
@@ -109,12 +109,12 @@ static bool check_wishes(struct muster_call *call, const json_t *body)
 }
 
 /* A sender that repeats itself gets the incident that is still open. */
-static json_t *find_repeat(const struct board *board, const json_t *body, const char *source)
+static json_t *find_repeat(const struct queue *queue, const json_t *body, const char *source)
 {
 	const char *id;
 	json_t *incident;
 
-	json_object_foreach(board->incidents, id, incident)
+	json_object_foreach(queue->incidents, id, incident)
 		if (incident_is_open(incident) &&
 		    json_equal(json_object_get(incident, "reference"),
 			       json_object_get(body, "reference")) &&
@@ -144,26 +144,26 @@ static json_t *incident_of(const json_t *body, struct geo_point place, const cha
 
 static json_t *add(struct muster_call *call, json_t *taken_incident, const json_t *owner)
 {
-	struct board *board = board_of(call->muster);
+	struct queue *queue = queue_of(call->muster);
 
 	json_object_set_new(taken_incident, "owner", json_deep_copy(owner));
 
-	json_t *added = board_add(board, taken_incident, call);
+	json_t *added = queue_add(queue, taken_incident, call);
 
 	if (added)
-		incident_record(board, added, (struct muster_entry){ .kind = "raised" }, "raised");
+		incident_record(queue, added, (struct muster_entry){ .kind = "raised" }, "raised");
 	return added;
 }
 
 json_t *intake_raise(struct muster_call *call, const char *source, const json_t *owner)
 {
-	const struct board *board = board_of(call->muster);
-	json_t *given = unfold(call);
+	const struct queue *queue = queue_of(call->muster);
+	json_t *given = expand_sighting(call);
 	json_t *body = given ? muster_checked(call, members, given) : NULL, *incident = NULL;
 	struct geo_point place;
 
-	if (body && check_wishes(call, body) && locate(call, body, &place))
-		incident = find_repeat(board, body, source)
+	if (body && check_constraints(call, body) && locate(call, body, &place))
+		incident = find_repeat(queue, body, source)
 				   ?: add(call, incident_of(body, place, source), owner);
 	json_decref(body);
 	json_decref(given);

@@ -10,7 +10,7 @@ int main(int argc, char **argv)
 		.check = response_check,
 		.run = response_run,
 		.routes = dispatch_routes,
-		.on_event = matching_on_event,
+		.on_event = job_sync_on_event,
 		.work = assign_work,
 	};
 

@@ -11,12 +11,12 @@ static json_t *not_stored(struct muster_call *call)
 
 static json_t *list_all(struct muster_call *call)
 {
-	return board_list(board_of(call->muster), true);
+	return queue_list(queue_of(call->muster), true);
 }
 
 static json_t *list_open(struct muster_call *call)
 {
-	return board_list(board_of(call->muster), false);
+	return queue_list(queue_of(call->muster), false);
 }
 
 static json_t *raise_incident(struct muster_call *call)
@@ -30,7 +30,7 @@ static json_t *raise_incident(struct muster_call *call)
 
 static json_t *find(struct muster_call *call, const char *id)
 {
-	return json_object_get(board_of(call->muster)->incidents, id)
+	return json_object_get(queue_of(call->muster)->incidents, id)
 		       ?: muster_refuse(call, 404, "no such incident");
 }
 
@@ -43,7 +43,7 @@ static json_t *show_incident(struct muster_call *call)
 static json_t *change(struct muster_call *call, json_t *changes)
 {
 	static const char *const statuses[] = { "new", "resolved", "cancelled", NULL };
-	struct board *board = board_of(call->muster);
+	struct queue *queue = queue_of(call->muster);
 	json_t *incident = find(call, call->name);
 	const char *status = json_string_value(json_object_get(changes, "status"));
 	bool reopens = incident_is(changes, "new");
@@ -66,9 +66,9 @@ static json_t *change(struct muster_call *call, json_t *changes)
 	if (reopens)
 		json_object_update_new(changes, json_pack("{sn sn s[] sb}", "assigned_to", "job",
 							  "tried", "manual", false));
-	board->worth_trying |= reopens;
-	board->jobs_changed |= reopens;
-	return board_change(board, incident, changes) ? json_incref(incident) : not_stored(call);
+	queue->worth_trying |= reopens;
+	queue->jobs_changed |= reopens;
+	return queue_change(queue, incident, changes) ? json_incref(incident) : not_stored(call);
 }
 
 static json_t *change_incident(struct muster_call *call)
@@ -83,17 +83,17 @@ static json_t *resolve(struct muster_call *call)
 
 static json_t *clear(struct muster_call *call)
 {
-	return json_pack("{si}", "cleared", (int)board_prune(board_of(call->muster), 0));
+	return json_pack("{si}", "cleared", (int)queue_prune(queue_of(call->muster), 0));
 }
 
 static json_t *most_urgent_waiting(struct muster_call *call)
 {
-	json_t *queue = list_open(call), *found = NULL;
+	json_t *by_priority = list_open(call), *found = NULL;
 
-	for (size_t i = 0; !found && i < json_array_size(queue); i++)
-		if (incident_is(json_array_get(queue, i), "new"))
-			found = json_array_get(queue, i);
-	json_decref(queue);
+	for (size_t i = 0; !found && i < json_array_size(by_priority); i++)
+		if (incident_is(json_array_get(by_priority, i), "new"))
+			found = json_array_get(by_priority, i);
+	json_decref(by_priority);
 	return found ?: muster_refuse(call, 409, "no incident is waiting");
 }
 
@@ -102,7 +102,7 @@ static json_t *trigger(struct muster_call *call)
 	const char *id = json_get_text(call->body, "incident_id");
 	json_t *incident = *id ? find(call, id) : most_urgent_waiting(call);
 
-	return incident && assign_now(board_of(call->muster), incident,
+	return incident && assign_now(queue_of(call->muster), incident,
 				      json_get_text(call->body, "drone"), call)
 		       ? json_incref(incident)
 		       : NULL;
@@ -112,7 +112,7 @@ static json_t *trigger(struct muster_call *call)
 
 static json_t *show_status(struct muster_call *call)
 {
-	json_t *status = json_deep_copy(board_of(call->muster)->settings), *open = list_open(call);
+	json_t *status = json_deep_copy(queue_of(call->muster)->settings), *open = list_open(call);
 	json_t *endurance = choice_default_endurance();
 	int waiting = 0;
 
@@ -130,8 +130,8 @@ static json_t *show_status(struct muster_call *call)
 
 static json_t *set(struct muster_call *call, json_t *changes)
 {
-	board_of(call->muster)->worth_trying = true;
-	return board_set(board_of(call->muster), changes) ? show_status(call) : not_stored(call);
+	queue_of(call->muster)->worth_trying = true;
+	return queue_set(queue_of(call->muster), changes) ? show_status(call) : not_stored(call);
 }
 
 static json_t *set_mode(struct muster_call *call)
@@ -165,7 +165,7 @@ static json_t *set_endurance(struct muster_call *call)
 		return muster_refuse(call, 422,
 				     "give empty_volts and a higher full_volts together");
 
-	json_t *all = json_copy(json_object_get(board_of(call->muster)->settings, "endurance"));
+	json_t *all = json_copy(json_object_get(queue_of(call->muster)->settings, "endurance"));
 
 	if (json_object_size(figures))
 		json_object_set(all, call->name, call->body);

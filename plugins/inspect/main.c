@@ -4,10 +4,12 @@
 #include <math.h>
 
 static const struct muster_arg args[] = {
-	{ "north", MUSTER_NUMBER, true, NULL, -50000, 50000, "metres north of home" },
-	{ "east", MUSTER_NUMBER, true, NULL, -50000, 50000, "metres east of home" },
+	{ "north", MUSTER_NUMBER, false, NULL, -50000, 50000, "metres north of home" },
+	{ "east", MUSTER_NUMBER, false, NULL, -50000, 50000, "metres east of home" },
+	{ "lat", MUSTER_NUMBER, false, NULL, -90, 90, "or the place in degrees" },
+	{ "lon", MUSTER_NUMBER, false, NULL, -180, 180, "or the place in degrees" },
 	{ "radius", MUSTER_NUMBER, false, "20", 5, 100, "metres from the point" },
-	{ "speed", MUSTER_NUMBER, false, "3", 1, 8, "metres per second round it" },
+	{ "speed", MUSTER_NUMBER, false, "3", 1, 100, "metres per second round it" },
 	{ "altitude", MUSTER_NUMBER, false, "50", 5, 120, "metres above home" },
 	{ "minutes", MUSTER_NUMBER, false, "2", 0.05, 30, "on the orbit" },
 	{ "photo_every", MUSTER_NUMBER, false, "10", 1, 120, "seconds between photos" },
@@ -38,15 +40,17 @@ static void take_photos(struct muster_job *job)
 
 static void run(struct muster_job *job)
 {
+	muster_climb(job, muster_number(job, "altitude"));
+
+	const struct muster_point place = muster_place(job);
 	const struct muster_ring ring = {
-		.north = muster_number(job, "north"),
-		.east = muster_number(job, "east"),
+		.north = place.north,
+		.east = place.east,
 		.radius = muster_number(job, "radius"),
 		.altitude = muster_number(job, "altitude"),
 		.speed = muster_number(job, "speed"),
 	};
 
-	muster_climb(job, ring.altitude);
 	muster_say(job, "on the way to the orbit");
 	if (muster_orbit(job, ring)) {
 		muster_note(job, "on the orbit");
@@ -62,6 +66,7 @@ int main(int argc, char **argv)
 		.id = "inspect",
 		.summary = "Runs inspect jobs: orbit a point and take photos.",
 		.args = args,
+		.check = muster_check_place,
 		.run = run,
 	};
 

@@ -34,7 +34,7 @@ struct host {
 	struct bus *bus;
 	struct event *timer;
 	struct muster_run *run;
-	char standing[sizeof(struct error)]; /* as last logged */
+	char logged_state[sizeof(struct error)];
 };
 
 /* What a mode calls */
@@ -183,18 +183,17 @@ static void follow(struct host *host, const json_t *selected)
 
 /* The heartbeat */
 
-static void log_standing(struct host *host, const struct bus_reply *reply)
+static void log_state_change(struct host *host, const struct bus_reply *reply)
 {
 	bool ok = json_get_bool(reply->json, "ok");
-	const char *standing = ok ? (host->run ? "selected" : "registered")
-			       : reply->outcome == BUS_ANSWERED
-				       ? json_get_text(reply->json, "message")
-				       : bus_outcome_text(reply->outcome);
+	const char *state = ok ? (host->run ? "selected" : "registered")
+			    : reply->outcome == BUS_ANSWERED ? json_get_text(reply->json, "message")
+							     : bus_outcome_text(reply->outcome);
 
-	if (strcmp(standing, host->standing) != 0)
+	if (strcmp(state, host->logged_state) != 0)
 		log_info("%s at %s: %s%s", host->mode->name, host->link,
-			 ok ? "" : "waiting: ", standing);
-	TEXT_SET(host->standing, "%s", standing);
+			 ok ? "" : "waiting: ", state);
+	TEXT_SET(host->logged_state, "%s", state);
 }
 
 static void on_reply(void *context, const struct bus_reply *reply)
@@ -203,11 +202,11 @@ static void on_reply(void *context, const struct bus_reply *reply)
 
 	if (reply->outcome == BUS_ANSWERED)
 		follow(host, json_object_get(reply->json, "selected"));
-	log_standing(host, reply);
+	log_state_change(host, reply);
 	timer_after(host->timer, host->run ? PERIOD_MS : IDLE_PERIOD_MS);
 }
 
-static json_t *wishes_of(const struct muster_run *run)
+static json_t *requests_of(const struct muster_run *run)
 {
 	const struct link_target *target = &run->target;
 
@@ -232,7 +231,7 @@ static void beat(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 				 json_foreign_text(host->mode->version));
 
 	if (host->run)
-		json_object_update_new(body, wishes_of(host->run));
+		json_object_update_new(body, requests_of(host->run));
 	bus_request_json(host->bus, &request, body);
 }
 

@@ -33,17 +33,13 @@ static json_t *time_zone(void)
 static json_t *describe(struct muster *muster, json_t *schedule)
 {
 	const json_t *args = json_object_get(schedule, "args");
-	double altitude = PATROL_DEFAULT_ALTITUDE_M;
 
 	if (!schedule)
 		return NULL;
-	params_number(params_member(args, "altitude"), &altitude);
 	json_object_del(schedule, "account");
-	json_object_update_new(
-		schedule,
-		json_pack("{so sf so}", "route",
-			  patrol_describe_route(muster, json_get_text(schedule, "drone"), args),
-			  "altitude", altitude, "time_zone", time_zone()));
+	json_object_update_new(schedule,
+			       patrol_describe(muster, json_get_text(schedule, "drone"), args));
+	json_object_set_new(schedule, "time_zone", time_zone());
 	return schedule;
 }
 
@@ -72,7 +68,37 @@ static bool check_timing(struct muster_call *call, const json_t *schedule)
 	return true;
 }
 
-static bool check_patrol(struct muster_call *call, const json_t *schedule)
+/* Metres that were typed now are fixed to the ground. Those that 0.2.0 stored stay as they are. */
+static bool fix_route(struct muster_call *call, json_t *schedule, const json_t *checked,
+		      const json_t *view)
+{
+	json_t *before = muster_load(call->muster, SCHEDULE_SHELF, call->name);
+	json_t *args = json_object_get(schedule, "args"), *value;
+	const json_t *points = patrol_points(checked);
+	bool kept = json_equal(params_member(args, "route"),
+			       params_member(json_object_get(before, "args"), "route"));
+	struct geo_point home = point_of_home(view);
+	const char *key;
+	void *next;
+
+	json_decref(before);
+	if (!points || kept)
+		return true;
+	if (!patrol_is_fixed(points) && !geo_is_valid(home))
+		return muster_refuse(
+			call, 422,
+			"the home of %s is unknown: give the route in latitude and longitude",
+			json_get_text(schedule, "drone"));
+	json_object_foreach_safe(args, next, key, value)
+		if (strcasecmp(key, "route") == 0 || strcasecmp(key, "points") == 0)
+			json_object_del(args, key);
+	json_object_set_new(args, "points",
+			    patrol_is_fixed(points) ? json_deep_copy(points)
+						    : saved_fix(points, home));
+	return true;
+}
+
+static bool check_patrol(struct muster_call *call, json_t *schedule)
 {
 	const char *drone = json_get_text(schedule, "drone");
 
@@ -81,20 +107,24 @@ static bool check_patrol(struct muster_call *call, const json_t *schedule)
 
 	json_t *args = muster_checked(call, patrol_args, json_object_get(schedule, "args"));
 
-	/* One that is being turned off may name a vehicle or a route that is gone. */
-	if (!args || !json_get_bool(schedule, "enabled")) {
-		json_decref(args);
-		return args;
-	}
+	if (!args)
+		return false;
 
-	const char *refusal = patrol_complete_args(call->muster, drone, args);
-	json_t *view = refusal ? muster_refuse(call, 422, "%s", refusal)
-			       : muster_api(call->muster, "GET", NULL, &call->refusal, "/drones/%s",
-					    drone);
+	json_t *completed = json_copy(args);
+	const char *refusal = patrol_complete_args(call->muster, drone, completed);
+	json_t *view = muster_api(call->muster, "GET", NULL, &call->refusal, "/drones/%s", drone);
+
+	if (refusal)
+		muster_refuse(call, 422, "%s", refusal);
+
+	/* One that is being turned off may name a vehicle or a route that is gone. */
+	bool ok = (!json_get_bool(schedule, "enabled") || (view && !refusal)) &&
+		  fix_route(call, schedule, args, view);
 
 	json_decref(args);
+	json_decref(completed);
 	json_decref(view);
-	return view;
+	return ok;
 }
 
 /* Takes the reference to `given`. What only answers have is ignored, so one can be sent back. */

@@ -2,8 +2,8 @@
 
 #include "libcommon/daemon/log.h"
 #include "plugins/sdk/activity.h"
+#include "plugins/sdk/notify.h"
 #include "plugins/sdk/service.h"
-#include "plugins/sdk/wake.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -14,7 +14,7 @@
 enum {
 	REPEAT_MS = 2000,
 	RETRY_MS = 250,	 /* while fleetd is away */
-	SPACING_MS = 20, /* however hurried */
+	SPACING_MS = 20, /* between attempts, even after announcer_hurry() */
 };
 
 struct announcer {
@@ -23,23 +23,24 @@ struct announcer {
 	json_t *body;
 	announcer_handler *handle;
 	struct muster *muster;
-	struct doorbell *bell;
+	struct notifier *notifier;
 	pthread_t thread;
-	sem_t wake;
+	sem_t semaphore;
 	atomic_bool hurried, stopping;
 
 	/* Handed from the thread to the loop. */
 	_Atomic(json_t *) answer, active_jobs;
 
-	char last_news[sizeof(struct error)]; /* the thread's, so that each is logged once */
+	char last_message[sizeof(
+		struct error)]; /* the last message logged, so that it is not repeated */
 };
 
-static void tell(struct announcer *announcer, enum log_level level, const char *news)
+static void log_once(struct announcer *announcer, enum log_level level, const char *message)
 {
-	if (announcer->stopping || strcmp(news, announcer->last_news) == 0)
+	if (announcer->stopping || strcmp(message, announcer->last_message) == 0)
 		return;
-	TEXT_SET(announcer->last_news, "%s", news);
-	log_at(level, "%s", news);
+	TEXT_SET(announcer->last_message, "%s", message);
+	log_at(level, "%s", message);
 }
 
 /* Returns how long to rest. */
@@ -48,22 +49,24 @@ static int64_t announce(struct announcer *announcer)
 	const struct fleet_request request = { HTTP_PUT, "/me/service", announcer->body,
 					       .timeout_ms = PLUGIN_API_QUICK_MS };
 	struct fleet_reply reply;
-	struct error news;
+	struct error message;
 
 	if (!plugin_api_call(announcer->api, &request, &reply)) {
-		error_set(&news, "%s: %s", reply.status ? "fleetd refuses this plugin" : "waiting",
+		error_set(&message, "%s: %s",
+			  reply.status ? "fleetd refuses this plugin" : "waiting",
 			  reply.error.text);
-		tell(announcer, reply.status ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, news.text);
+		log_once(announcer, reply.status ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO,
+			 message.text);
 		return reply.status ? REPEAT_MS : RETRY_MS;
 	}
 
 	const char *owner = json_get_text(reply.json, "plugin");
 
-	/* Going on would keep drawing the other plugin's calls here. */
+	/* Otherwise fleetd would keep sending the other plugin's calls here. */
 	if (strcmp(owner, announcer->plugin->id) != 0)
 		log_fatal("the token is that of the plugin '%s', not of '%s'", owner,
 			  announcer->plugin->id);
-	tell(announcer, LOG_LEVEL_INFO, "announced to fleetd");
+	log_once(announcer, LOG_LEVEL_INFO, "announced to fleetd");
 	json_decref(atomic_exchange(&announcer->answer, reply.json));
 	return REPEAT_MS;
 }
@@ -91,11 +94,11 @@ static void *keep_announcing(void *context)
 
 		int64_t rest_ms = announce(announcer);
 
-		doorbell_ring(announcer->bell);
+		notifier_trigger(announcer->notifier);
 		if (activity_send(announcer->muster))
 			rest_ms = 0;
 		usleep(SPACING_MS * 1000);
-		wake_sleep(&announcer->wake, rest_ms);
+		semaphore_wait(&announcer->semaphore, rest_ms);
 	}
 	return NULL;
 }
@@ -121,8 +124,8 @@ struct announcer *announcer_start(struct muster *muster, const char *url, announ
 	announcer->body = json_pack("{ss}", "url", url);
 	announcer->handle = handle;
 	announcer->muster = muster;
-	announcer->bell = doorbell_new(muster->daemon.base, on_attempt, announcer);
-	sem_init(&announcer->wake, 0, 0);
+	announcer->notifier = notifier_new(muster->daemon.base, on_attempt, announcer);
+	sem_init(&announcer->semaphore, 0, 0);
 	if (pthread_create(&announcer->thread, NULL, keep_announcing, announcer) != 0)
 		log_fatal("cannot start a thread");
 	return announcer;
@@ -131,16 +134,16 @@ struct announcer *announcer_start(struct muster *muster, const char *url, announ
 void announcer_hurry(struct announcer *announcer)
 {
 	if (!atomic_exchange(&announcer->hurried, true))
-		sem_post(&announcer->wake);
+		sem_post(&announcer->semaphore);
 }
 
 void announcer_free(struct announcer *announcer)
 {
 	announcer->stopping = true;
-	sem_post(&announcer->wake);
+	sem_post(&announcer->semaphore);
 	pthread_join(announcer->thread, NULL);
-	sem_destroy(&announcer->wake);
-	doorbell_free(announcer->bell);
+	sem_destroy(&announcer->semaphore);
+	notifier_free(announcer->notifier);
 	json_decref(announcer->answer);
 	json_decref(announcer->active_jobs);
 	json_decref(announcer->body);

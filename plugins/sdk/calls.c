@@ -10,13 +10,13 @@
 
 enum { MAX_SCRIPT_BYTES = 4 << 20 };
 
-/* A route as the server and the gate need it. */
+/* A route as the server and the check of signatures need it. */
 struct binding {
 	struct http_route table[2];
 	struct muster *muster;
-	enum gate_callers callers;
+	enum auth_callers callers;
 	http_handler *handle;
-	const struct muster_route *route; /* for the office */
+	const struct muster_route *route; /* if it is one of the plugin's own */
 };
 
 static void start_job(struct http_request *request, void *context)
@@ -135,12 +135,12 @@ static void show_script(struct http_request *request, void *context)
 	free(path);
 }
 
-static void hand_to_office(struct http_request *request, void *context)
+static void run_plugin_route(struct http_request *request, void *context)
 {
 	const struct muster *muster = context;
 	const struct binding *binding = *(struct binding **)http_request_note(request);
 
-	office_call(muster->office, request, binding->route);
+	handlers_call(muster->handlers, request, binding->route);
 }
 
 static void on_call(struct http_request *request, void *context)
@@ -148,7 +148,7 @@ static void on_call(struct http_request *request, void *context)
 	struct binding *binding = context;
 
 	*(struct binding **)http_request_note(request) = binding;
-	gate_admit(binding->muster->gate, request, binding->callers, binding->handle);
+	auth_admit(binding->muster->auth, request, binding->callers, binding->handle);
 }
 
 static void on_health(struct http_request *request, void *context UNUSED)
@@ -173,8 +173,8 @@ static void bind_routes(struct binding **next, const struct muster_route *routes
 		if (!method)
 			log_fatal("%s: no such method: %s", route->path, route->method);
 		*(*next)++ = (struct binding){ .table = { { method, route->path } },
-					       .callers = GATE_OPERATORS_TOO,
-					       .handle = hand_to_office,
+					       .callers = AUTH_OPERATORS_TOO,
+					       .handle = run_plugin_route,
 					       .route = route };
 	}
 }
@@ -186,12 +186,12 @@ void calls_serve(struct muster *muster)
 		{ 0 },
 	};
 	static const struct http_route on_the_loop[] = {
-		{ HTTP_POST, "/jobs", start_job, GATE_FLEETD_ONLY },
-		{ HTTP_GET, "/jobs/{id}", show_job, GATE_FLEETD_ONLY },
-		{ HTTP_POST, "/jobs/{id}/stopped", stop_job, GATE_FLEETD_ONLY },
-		{ HTTP_GET, "/args", show_args, GATE_OPERATORS_TOO },
-		{ HTTP_GET, "/ui/job.js", show_script, GATE_OPERATORS_TOO },
-		{ HTTP_GET, "/reports/{id}/photos/{file}", show_photo, GATE_OPERATORS_TOO },
+		{ HTTP_POST, "/jobs", start_job, AUTH_FLEETD_ONLY },
+		{ HTTP_GET, "/jobs/{id}", show_job, AUTH_FLEETD_ONLY },
+		{ HTTP_POST, "/jobs/{id}/stopped", stop_job, AUTH_FLEETD_ONLY },
+		{ HTTP_GET, "/args", show_args, AUTH_OPERATORS_TOO },
+		{ HTTP_GET, "/ui/job.js", show_script, AUTH_OPERATORS_TOO },
+		{ HTTP_GET, "/reports/{id}/photos/{file}", show_photo, AUTH_OPERATORS_TOO },
 	};
 	struct binding *next = xcalloc(ARRAY_LEN(on_the_loop) + count_routes(report_routes) +
 					       count_routes(muster->plugin->routes),

@@ -4,6 +4,7 @@
 #include "plugins/sdk/args.h"
 #include "plugins/sdk/report.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,10 +46,11 @@ struct muster_job *job_new(struct muster *muster, const json_t *described, const
 	TEXT_SET(job->text, "%s", json_get_text(described, "text"));
 	TEXT_SET(job->started, "%s", json_get_text(described, "started"));
 	job->events = json_array();
+	job->home = (struct geo_point){ NAN, NAN };
 	job->began_ms = job->confirmed_ms = clock_now_ms();
 	job->paused_ms = json_get_bool(described, "paused") ? job->began_ms : 0;
 	pthread_mutex_init(&job->lock, NULL);
-	sem_init(&job->wake, 0, 0);
+	sem_init(&job->semaphore, 0, 0);
 
 	const char *refusal = plugin->check ? plugin->check(job) : NULL;
 
@@ -110,7 +112,7 @@ static void report_end(struct muster_job *job)
 			log_warning("job %s: cannot report its end: %s", job->id, reply.error.text);
 		if (reply.status / 100 == 4)
 			break;
-		wake_sleep(&job->wake, END_RETRY_MS);
+		semaphore_wait(&job->semaphore, END_RETRY_MS);
 	}
 	json_decref(body);
 }
@@ -124,6 +126,7 @@ static void *run_job(void *context)
 		job->plugin->rejoin(job);
 	else
 		job->plugin->run(job);
+	job->next_save_ms = 0;
 	muster_save(job);
 	if (job->failed && !onboard && !job->stopped)
 		send_home(job);
@@ -132,7 +135,7 @@ static void *run_job(void *context)
 	report_close(job);
 	log_info("job %s on %s has ended here", job->id, job->drone);
 	job->finished = true;
-	doorbell_ring(job->muster->job_finished);
+	notifier_trigger(job->muster->job_finished);
 	return NULL;
 }
 
@@ -154,7 +157,7 @@ void job_set_paused(struct muster_job *job, bool paused)
 	}
 }
 
-void job_hear(struct muster_job *job, const json_t *event)
+void job_on_event(struct muster_job *job, const json_t *event)
 {
 	const char *const *wanted = job->plugin->job_events;
 	const char *kind = json_get_text(event, "command");
@@ -165,7 +168,7 @@ void job_hear(struct muster_job *job, const json_t *event)
 	if (own && (pauses || strcmp(kind, "job_resume") == 0)) {
 		job_set_paused(job, pauses);
 		job->pause_events++;
-		sem_post(&job->wake);
+		sem_post(&job->semaphore);
 	}
 	if (own && strcmp(kind, "job_end") == 0 && json_object_get(event, "job"))
 		job_stop(job);
@@ -173,7 +176,7 @@ void job_hear(struct muster_job *job, const json_t *event)
 		if (json_array_size(job->events) == MAX_EVENTS)
 			json_array_remove(job->events, 0);
 		json_array_append_new(job->events, json_deep_copy(event));
-		sem_post(&job->wake);
+		sem_post(&job->semaphore);
 	}
 	pthread_mutex_unlock(&job->lock);
 }
@@ -181,14 +184,14 @@ void job_hear(struct muster_job *job, const json_t *event)
 void job_stop(struct muster_job *job)
 {
 	job->stopped = true;
-	sem_post(&job->wake);
+	sem_post(&job->semaphore);
 }
 
 void job_free(struct muster_job *job)
 {
 	if (job->has_thread)
 		pthread_join(job->thread, NULL);
-	sem_destroy(&job->wake);
+	sem_destroy(&job->semaphore);
 	json_decref(job->args);
 	json_decref(job->limited_to);
 	json_decref(job->last_read);

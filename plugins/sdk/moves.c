@@ -27,7 +27,7 @@ static const json_t *own_task(const struct muster_job *job, const json_t *view)
 		       : NULL;
 }
 
-json_t *move_look(struct muster_job *job)
+json_t *move_read_view(struct muster_job *job)
 {
 	json_t *view = step_peek(job, "drones", job->drone, NULL);
 	const json_t *task = own_task(job, view);
@@ -49,10 +49,10 @@ static double fresh(const json_t *view, const char *age, const char *group, cons
 static void note_home(struct muster_job *job, const struct muster_state *state)
 {
 	const json_t *noted = json_object_get(job->report, "home");
-	struct geo_point was = { json_get_number(noted, "lat"), json_get_number(noted, "lon") };
-	struct geo_point home = geo_origin_of((struct geo_point){ state->lat, state->lon },
-					      (struct geo_offset){ state->north, state->east });
+	struct geo_point was = point_from_json(noted), home = { state->home_lat, state->home_lon };
 
+	if (geo_is_valid(home))
+		job->home = home;
 	if (geo_is_valid(home) && (!noted || (state->armed && geo_distance(was, home) > 1)))
 		json_object_set_new(job->report, "home",
 				    json_pack("{sf sf}", "lat", home.lat, "lon", home.lon));
@@ -62,7 +62,7 @@ struct muster_state muster_state(struct muster_job *job)
 {
 	json_decref(job->view);
 
-	json_t *view = job->view = move_look(job);
+	json_t *view = job->view = move_read_view(job);
 	const json_t *capabilities = json_object_get(view, "capabilities");
 	const struct muster_state state = {
 		.online = json_get_bool(view, "online"),
@@ -83,6 +83,8 @@ struct muster_state muster_state(struct muster_job *job)
 			       fresh(view, "velocity", "velocity", "east")),
 		.battery = fresh(view, "battery", "battery", "percent"),
 		.view = view,
+		.home_lat = point_of_home(view).lat,
+		.home_lon = point_of_home(view).lon,
 	};
 
 	note_home(job, &state);

@@ -29,9 +29,10 @@ enum muster_arg_type {
 	MUSTER_INTEGER,
 	MUSTER_BOOL,
 	MUSTER_TEXT,
-	MUSTER_POINTS, /* [[north, east], ...] or "n,e n,e" */
+	MUSTER_POINTS, /* [[north, east], ...], [{lat, lon}, ...], or text as fleetctl takes it */
 	MUSTER_LIST,
 	MUSTER_OBJECT,
+	MUSTER_ROUTE, /* the same, and {lat, lon} may add altitude, datum, speed and hold */
 };
 
 /* A job with an argument that is unknown, mistyped or out of range is refused before it starts. */
@@ -54,7 +55,8 @@ struct muster_plugin {
 	void (*run)(struct muster_job *job);
 
 	/* For rules that span arguments: returns NULL, or why the job is refused. It may read and
-	 * add to muster_args() and use muster_load(), but take no step and call no API. */
+	 * add to muster_args() and use muster_load(), but take no step. The plugin answers no other
+	 * call meanwhile, so keep muster_api() for rare cases, and never for its own routes. */
 	const char *(*check)(const struct muster_job *job);
 
 	/* Set only for a plugin with an onboard mode, whose work goes on without it. This runs in
@@ -111,7 +113,18 @@ const char *muster_text(const struct muster_job *job, const char *name);
 size_t muster_point_count(const struct muster_job *job, const char *name);
 struct muster_point muster_point(const struct muster_job *job, const char *name, size_t index);
 
-/* All of them, borrowed, with points as pairs. */
+/* The place in the arguments lat and lon if they are given, and else in north and east. */
+struct muster_point muster_place(const struct muster_job *job);
+
+/* For check(): NULL if exactly one of those two pairs is given, and else the refusal. */
+const char *muster_check_place(const struct muster_job *job);
+
+/* A place on the ground, in metres from the home that muster_state() or a step last saw. Home
+ * moves when an aircraft arms, so convert after muster_climb(); that also goes for muster_point()
+ * and muster_place(). While no home is known, the result is NAN. */
+struct muster_point muster_point_at(const struct muster_job *job, double lat, double lon);
+
+/* All of them, borrowed, with points as pairs or as objects. */
 json_t *muster_args(const struct muster_job *job);
 
 /* False once the job has been stopped or has failed, or the plugin is shutting down. */
@@ -129,6 +142,7 @@ struct muster_state {
 	double heading, roll, pitch; /* degrees, as measured */
 	double speed, battery;	     /* m/s over the ground; percent */
 	json_t *view;		     /* all of it, borrowed until the next step; or NULL */
+	double home_lat, home_lon;
 };
 
 struct muster_state muster_state(struct muster_job *job);
@@ -215,11 +229,11 @@ void muster_note(struct muster_job *job, const char *format, ...) MUSTER_PRINTF(
 void muster_summary(struct muster_job *job, const char *format, ...) MUSTER_PRINTF(2);
 
 /* Borrowed, for members of your own. They are saved with each photo and note, by muster_save(),
- * and when the function returns. */
+ * and when the function returns. A report of over 256 KiB is saved only every 30 s till then. */
 json_t *muster_report(struct muster_job *job);
 void muster_save(struct muster_job *job);
 
-/* ---- Beyond one job. Any thread may call these. ---- */
+/* ---- Outside a job. Any thread may call these. ---- */
 
 struct muster_problem {
 	int status; /* HTTP, or 0 if fleetd did not answer */

@@ -8,6 +8,9 @@
 
 enum { MAX_EVENTS = 1000, MAX_PHOTOS = 2000, PHOTO_TIMEOUT_MS = 12000 };
 
+/* Writing a long route's whole report at each of its points would wear the disk out. */
+enum { LARGE_REPORT_BYTES = 256 << 10, LARGE_SAVE_EVERY_MS = 30000 };
+
 /* Writing */
 
 void report_open(struct muster_job *job)
@@ -33,7 +36,11 @@ json_t *muster_report(struct muster_job *job)
 
 void muster_save(struct muster_job *job)
 {
+	if (clock_now_ms() < job->next_save_ms)
+		return;
 	archive_save_report(job->muster->archive, job->report);
+	if (json_dumpb(job->report, NULL, 0, JSON_WIRE) > LARGE_REPORT_BYTES)
+		job->next_save_ms = clock_now_ms() + LARGE_SAVE_EVERY_MS;
 }
 
 void muster_note(struct muster_job *job, const char *format, ...)
@@ -45,7 +52,7 @@ void muster_note(struct muster_job *job, const char *format, ...)
 	va_start(args, format);
 	text_vformat(text, sizeof(text), format, args);
 	va_end(args);
-	/* The beginning and the end tell the most. */
+	/* When the list is full, keep its beginning and its end. */
 	if (json_array_size(events) == MAX_EVENTS)
 		json_array_remove(events, MAX_EVENTS / 2);
 	json_array_append_new(events, json_pack("{so so}", "time", json_time(clock_wall_ms()),

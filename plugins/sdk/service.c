@@ -84,7 +84,7 @@ static void on_announced(const char *public_key, json_t *active_jobs, struct mus
 
 	json_object_foreach(active_jobs, drone, described)
 		rejoin(muster, described);
-	gate_on_key(muster->gate, public_key);
+	auth_on_key(muster->auth, public_key);
 	if (public_key && muster->ready)
 		timer_after(muster->ready, 0);
 }
@@ -94,7 +94,7 @@ static void ask_for_key(void *context)
 	announcer_hurry(((struct muster *)context)->announcer);
 }
 
-/* An event that comes ahead of its job's start is made up for when the job next asks. */
+/* A job may miss an event that comes before its start; it also polls its own state. */
 static void on_event(json_t *event, void *context)
 {
 	struct muster *muster = context;
@@ -102,9 +102,9 @@ static void on_event(json_t *event, void *context)
 
 	for (struct muster_job *job = muster->jobs; job; job = job->next)
 		if (strcmp(job->drone, drone) == 0)
-			job_hear(job, event);
+			job_on_event(job, event);
 	if (muster->plugin->on_event)
-		office_post(muster->office, json_deep_copy(event));
+		handlers_post(muster->handlers, json_deep_copy(event));
 }
 
 static void open_service(struct muster *muster, const struct fleet_access *access,
@@ -121,16 +121,16 @@ static void open_service(struct muster *muster, const struct fleet_access *acces
 	muster->url =
 		xasprintf("http://%s", address_format(http_server_address(muster->server), text));
 	muster->api = plugin_api_new(access);
-	muster->gate = gate_new(muster->plugin->id, ask_for_key, muster);
-	muster->job_finished = doorbell_new(base, on_job_finished, muster);
-	muster->office = office_new(muster);
+	muster->auth = auth_new(muster->plugin->id, ask_for_key, muster);
+	muster->job_finished = notifier_new(base, on_job_finished, muster);
+	muster->handlers = handlers_new(muster);
 	muster->events = feed_open(base, muster->api, "/events?hello=1", on_event, muster);
 	if (muster->plugin->feed)
 		muster->feed = feed_open(base, muster->api, muster->plugin->feed, on_event, muster);
 	muster->ready = must(evtimer_new(base, on_ready, muster));
 	timer_after(muster->ready, READY_ANYWAY_MS);
 	muster->announcer = announcer_start(muster, public_url ?: muster->url, on_announced);
-	office_open(muster->office);
+	handlers_open(muster->handlers);
 }
 
 /* Jobs are left to their leases, as at a crash, so that a restart harms no onboard mode. */
@@ -145,12 +145,12 @@ static void close_service(struct muster *muster)
 		next = job->next;
 		job_free(job);
 	}
-	office_free(muster->office);
+	handlers_free(muster->handlers);
 	announcer_free(muster->announcer);
 	if (muster->ready)
 		event_free(muster->ready);
-	doorbell_free(muster->job_finished);
-	gate_free(muster->gate);
+	notifier_free(muster->job_finished);
+	auth_free(muster->auth);
 	http_server_free(muster->server);
 	plugin_api_free(muster->api);
 	archive_close(muster->archive);

@@ -1,13 +1,13 @@
-/* A running plugin. Its loop serves HTTP and hears events, each job has a thread, and the office
- * has one for the plugin's own routes and work. */
+/* A running plugin. Its loop serves HTTP and hears events, each job has a thread, and one
+ * more runs the plugin's handlers: its own routes, on_event() and work(). */
 #pragma once
 
 #include "libcommon/daemon/daemon.h"
 #include "plugins/sdk/announcer.h"
 #include "plugins/sdk/archive.h"
+#include "plugins/sdk/auth.h"
 #include "plugins/sdk/feed.h"
-#include "plugins/sdk/gate.h"
-#include "plugins/sdk/office.h"
+#include "plugins/sdk/handlers.h"
 
 #include <stdatomic.h>
 
@@ -16,16 +16,16 @@ struct muster {
 	const struct muster_plugin *plugin;
 	struct plugin_api *api;
 	struct archive *archive;
-	struct office *office;
-	struct doorbell *job_finished;
+	struct handlers *handlers;
+	struct notifier *job_finished;
 	struct announcer *announcer;
 	atomic_bool all_logged; /* no entry waits for the activity log */
 
-	/* The loop's. */
+	/* Only for the event loop's thread. */
 	struct daemon daemon;
 	struct http_server *server;
 	struct binding *bindings;
-	struct gate *gate;
+	struct auth *auth;
 	struct feed *events, *feed;
 	struct event *ready; /* NULL once it is */
 	char *url;

@@ -64,14 +64,39 @@ size_t muster_point_count(const struct muster_job *job, const char *name)
 	return json_array_size(json_object_get(job->args, name));
 }
 
+struct muster_point muster_point_at(const struct muster_job *job, double lat, double lon)
+{
+	struct geo_offset offset = geo_offset_from(job->home, (struct geo_point){ lat, lon });
+
+	return (struct muster_point){ offset.north, offset.east };
+}
+
 struct muster_point muster_point(const struct muster_job *job, const char *name, size_t index)
 {
-	json_t *pair = json_array_get(json_object_get(job->args, name), index);
+	json_t *point = json_array_get(json_object_get(job->args, name), index);
 
-	if (!pair)
-		return (struct muster_point){ NAN, NAN };
-	return (struct muster_point){ json_number_value(json_array_get(pair, 0)),
-				      json_number_value(json_array_get(pair, 1)) };
+	if (!json_is_array(point))
+		return muster_point_at(job, json_get_number(point, "lat"),
+				       json_get_number(point, "lon"));
+	return (struct muster_point){ json_number_value(json_array_get(point, 0)),
+				      json_number_value(json_array_get(point, 1)) };
+}
+
+struct muster_point muster_place(const struct muster_job *job)
+{
+	if (json_object_get(job->args, "lat"))
+		return muster_point_at(job, muster_number(job, "lat"), muster_number(job, "lon"));
+	return (struct muster_point){ muster_number(job, "north"), muster_number(job, "east") };
+}
+
+const char *muster_check_place(const struct muster_job *job)
+{
+	int degrees = !isnan(muster_number(job, "lat")) + !isnan(muster_number(job, "lon"));
+	int metres = !isnan(muster_number(job, "north")) + !isnan(muster_number(job, "east"));
+
+	if (degrees + metres == 2 && degrees != 1)
+		return NULL;
+	return "a place is required, either as north and east or as lat and lon";
 }
 
 json_t *muster_args(const struct muster_job *job)
@@ -182,8 +207,9 @@ static int unsent_patience_ms(const struct fleet_reply *reply)
 	return strncmp(reply->error.text, "not reached", 11) == 0 ? GAP_PATIENCE_MS : 0;
 }
 
-/* The job shows as paused only later, when the vehicle holds, so the refusal has to tell. */
-static bool met_a_hold(const struct fleet_reply *reply)
+/* Whether a command was refused because of a hold. The job itself shows as paused only later,
+ * once the vehicle holds. */
+static bool was_refused_by_hold(const struct fleet_reply *reply)
 {
 	const char *why = reply->error.text;
 
@@ -203,7 +229,7 @@ bool muster_command(struct muster_job *job, const char *command, json_t *args)
 	while (muster_wait(job, 0) && !(ok = step_send(job, command, args))) {
 		int patience_ms = unsent_patience_ms(&job->last);
 		bool again = patience_ms ? (unsent_ms += RETRY_MS) <= patience_ms
-					 : !onboard && met_a_hold(&job->last) &&
+					 : !onboard && was_refused_by_hold(&job->last) &&
 						   muster_seconds(job) < give_up_s;
 
 		if (!again || !muster_sleep(job, RETRY_MS / 1000.0))
@@ -276,7 +302,8 @@ void muster_link(struct muster_job *job, const char *name, const char *id)
 
 /* Waiting */
 
-/* Events and notices are lost while fleetd is down, and a move can fail after its step. */
+/* Reads the job's state, since events are lost while fleetd is down and a move can fail after its
+ * step has returned. */
 static void confirm(struct muster_job *job)
 {
 	unsigned heard = job->pause_events;
@@ -294,19 +321,19 @@ static void confirm(struct muster_job *job)
 		job_stop(job);
 	json_decref(known);
 	if (job->moving)
-		json_decref(move_look(job));
+		json_decref(move_read_view(job));
 	job->confirmed_ms = clock_now_ms();
 }
 
 /* Returns after that long, or sooner if there is news. */
-static void doze(struct muster_job *job, int64_t ms)
+static void sleep_once(struct muster_job *job, int64_t ms)
 {
 	int64_t until_confirm_ms = job->confirmed_ms + CONFIRM_EVERY_MS - clock_now_ms();
 
 	if (until_confirm_ms <= 0)
 		confirm(job);
 	else
-		wake_sleep(&job->wake, MIN(ms, until_confirm_ms));
+		semaphore_wait(&job->semaphore, MIN(ms, until_confirm_ms));
 }
 
 static int64_t to_ms(double seconds)
@@ -315,13 +342,13 @@ static int64_t to_ms(double seconds)
 }
 
 /* False once the job's clock has come to that time and is running, or the job is over. */
-static bool doze_towards(struct muster_job *job, int64_t until_ms)
+static bool sleep_until(struct muster_job *job, int64_t until_ms)
 {
 	int64_t left_ms = muster_paused(job) ? CONFIRM_EVERY_MS : until_ms - job_clock_ms(job);
 
 	if (left_ms <= 0 || !muster_active(job))
 		return false;
-	doze(job, left_ms);
+	sleep_once(job, left_ms);
 	return true;
 }
 
@@ -329,7 +356,7 @@ bool muster_wait(struct muster_job *job, double seconds)
 {
 	int64_t until_ms = job_clock_ms(job) + to_ms(seconds);
 
-	while (doze_towards(job, until_ms))
+	while (sleep_until(job, until_ms))
 		continue;
 	return muster_active(job);
 }
@@ -339,7 +366,7 @@ bool muster_sleep(struct muster_job *job, double seconds)
 	int64_t until_ms = clock_now_ms() + to_ms(seconds);
 
 	while (muster_active(job) && clock_now_ms() < until_ms)
-		doze(job, MAX(until_ms - clock_now_ms(), 0));
+		sleep_once(job, MAX(until_ms - clock_now_ms(), 0));
 	return muster_active(job);
 }
 
@@ -361,6 +388,6 @@ json_t *muster_next_event(struct muster_job *job, double seconds)
 	json_decref(job->last_event);
 	do
 		job->last_event = muster_active(job) ? take_event(job) : NULL;
-	while (!job->last_event && seconds > 0 && doze_towards(job, until_ms));
+	while (!job->last_event && seconds > 0 && sleep_until(job, until_ms));
 	return job->last_event;
 }

@@ -231,6 +231,7 @@ static const struct row patrols[] = {
 	{ "GET /plugins/patrol/schedules", "turn2" },
 	{ "fleetctl route", "route2" },
 	{ "fleetctl route save own <points>", "10,0" },
+	{ "fleetctl route show own", "10,0" },
 	{ "fleetctl schedule add night v2 --route own --every 600", "night" },
 	{ "fleetctl schedule off night", "off" },
 	{ "fleetctl schedule", "turn2" },

@@ -120,6 +120,8 @@ static void time_records(struct muster_job *job)
 	TIMED("muster_count", muster_count(muster, "shelf") == (size_t)world_size("stored_keys"));
 	TIMED("muster_record",
 	      muster_record(muster, (struct muster_entry){ .kind = "noted" }, "noted"), true);
+	TIMED("muster_point_at, muster_place and muster_check_place", muster_point_at(job, 47, 8),
+	      muster_place(job), muster_check_place(job));
 	TIMED("muster_job_may_use", muster_job_may_use(job, ""));
 
 	json_t *admin = json_pack("{ss}", "operator", "admin");

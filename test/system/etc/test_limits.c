@@ -159,9 +159,9 @@ static const struct {
 	{ "POST", "/plugins", { "{'id':'mine','description':'", "a", 1001, "'}" }, 422, "1000" },
 	{ "PUT",
 	  "/plugins/patrol/routes/long",
-	  { "{'points':[", "[9,#],", 100, "[0,0]]}" },
+	  { "{'points':[", "[9,#],", 10000, "[0,0]]}" },
 	  422,
-	  "100" },
+	  "10000" },
 	{ "GET", CRAFT "/flights?limit=1001", { "", "", 0, "" }, 422, "1000" },
 };
 

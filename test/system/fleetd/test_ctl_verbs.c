@@ -10,6 +10,8 @@ START_TEST(a_flight_by_hand)
 	CTL_EXPECT(0, "reached (N 0.0, E 0.0, up 12.0 m)", "takeoff", "quad1", "--alt", "12");
 	CTL_EXPECT(0, "reached (N -20.0, E 5.5", "goto", "quad1", "-20", "5.5", "--speed", "4");
 	ck_assert_double_eq(scripted_link_last(rig.quad1, COMMAND_GOTO).speed, 4);
+	CTL_EXPECT(0, "reached (N 111.3, E 0.0, up 9.0", "goto", "quad1", "47.001,8@9");
+	CTL_EXPECT(0, "reached (N 47.0, E 8.0", "goto", "quad1", "47m,8m");
 	CTL_EXPECT(0, "\"command\":\"orbit\"", "orbit", "quad1", "9", "9", "--ccw", "--json");
 	ck_assert(!scripted_link_last(rig.quad1, COMMAND_ORBIT).clockwise);
 	CTL_EXPECT(0, "quad1:", "hold", "quad1");
@@ -28,7 +30,8 @@ START_TEST(a_flight_by_hand)
 	CTL_EXPECT(2, "add --yes", "kill", "quad1");
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_KILL), 0);
 	CTL_EXPECT(0, "quad1:", "kill", "quad1", "--yes");
-	CTL_EXPECT(2, "east must be metres", "goto", "quad1", "1", "1,5");
+	CTL_EXPECT(2, "'1,1,5', is neither", "goto", "quad1", "1", "1,5");
+	CTL_EXPECT(2, "could be metres or degrees", "goto", "quad1", "47.01", "8.01");
 	CTL_EXPECT(1, "above the ceiling", "takeoff", "quad1", "--alt", "500");
 	rig_stop();
 }

@@ -90,9 +90,10 @@ START_TEST(two_aircraft_and_a_rover_follow_one_route)
 	struct aircraft first = aircraft_start((struct aircraft_kind){ .airframe = "copter" }, NULL,
 					       ARGS("--pilot", "auto"));
 	const struct stack *stack = &first.stack;
-	struct process *sim = process_start(
-		stack->dir, ARGS("mspsim", "--udp", "127.0.0.1:0", "--time-scale", "6", "--pilot",
-				 "auto", "--uid", "2", "--home", "47,7.9997,400"));
+	struct process *sim =
+		process_start(stack->dir, ARGS("mspsim", "--airframe", "copter", "--udp",
+					       "127.0.0.1:0", "--time-scale", "6", "--pilot",
+					       "auto", "--uid", "2", "--home", "47,7.9997,400"));
 	struct follower vehicles[] = { { "craft", .flies = true },
 				       { "second", .flies = true },
 				       { "rover", .flies = false } };

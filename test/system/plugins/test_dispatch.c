@@ -161,6 +161,26 @@ START_TEST(a_failure_sends_the_next_vehicle_and_a_stop_does_not)
 	finish();
 }
 
+START_TEST(a_stopped_vehicle_goes_only_when_released_or_named)
+{
+	start(2);
+	post(200, "/fleet/hold", NULL);
+	WAIT_UNTIL(strstr(get("/drones/v0"), "\"stopped\":{") &&
+			   strstr(get("/drones/v1"), "\"stopped\":{"),
+		   20);
+	post(200, API "/incidents", "{" HERE "}");
+	post(200, API "/incidents", "{" HERE "}");
+	WAIT_UNTIL(
+		strstr(why_not("002", "v0"), "stopped by admin (hold), until a person releases it"),
+		20);
+	ASSERT_CONTAINS(CTL(1, "incidents", "send", "1"), "stopped by admin");
+	CTL(0, "control", "v1", "release");
+	AWAIT_INCIDENT("001", "assigned_to", "v1");
+	ck_assert_uint_eq(scripted_link_count(links[0], COMMAND_TAKEOFF), 0);
+	ASSERT_CONTAINS(CTL(0, "incidents", "send", "2", "v0"), "dispatched");
+	finish();
+}
+
 START_TEST(a_grounded_group_is_passed_over)
 {
 	start(13);
@@ -350,6 +370,7 @@ TEST_MAIN(90, ONCE(a_newcomer_does_not_take_the_vehicle_of_a_more_urgent_one),
 	  ONCE(the_closest_able_vehicle_goes_and_the_others_are_explained),
 	  ONCE(the_most_urgent_goes_first_and_the_queue_survives_a_kill),
 	  ONCE(a_failure_sends_the_next_vehicle_and_a_stop_does_not),
+	  ONCE(a_stopped_vehicle_goes_only_when_released_or_named),
 	  ONCE(a_grounded_group_is_passed_over),
 	  ONCE(nothing_takes_off_for_a_place_outside_the_fence),
 	  ONCE(a_hooks_key_raises_incidents_and_nothing_else), ONCE(bad_incidents_are_refused))

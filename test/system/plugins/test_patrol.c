@@ -2,6 +2,9 @@
 #include "test/support/scripted_link.h"
 #include "test/support/stack.h"
 
+#include <sqlite3.h>
+#include <stdlib.h>
+
 #define SQUARE "\"route\":\"40,0 40,40 0,40 10,10\""
 
 static struct stack stack;
@@ -101,11 +104,13 @@ START_TEST(bad_arguments_reach_no_vehicle)
 {
 	static const char *const cases[][2] = {
 		{ "", "route is required" },
-		{ "\"route\":\"40,0 40\"", "point 2 must be" },
-		{ SQUARE ",\"altitude\":121", "altitude must be 2 to 120" },
+		{ "\"route\":\"40,0 40\"", "point 2, '40', is neither" },
+		{ SQUARE ",\"altitude\":1", "altitude must be at least 2" },
+		{ SQUARE ",\"altitude\":121", "altitude must be at most 120" },
+		{ SQUARE ",\"start\":4", "past the route's last point" },
+		{ SQUARE ",\"datum\":\"sea\"", "needs points in latitude" },
+		{ SQUARE ",\"points\":\"1,1\"", "either points or route" },
 		{ SQUARE ",\"alt\":20", "unknown argument 'alt'" },
-		{ "\"route\":\"1,1 2,2 3,3 4,4 5,5 6,6 7,7 8,8 9,9 1,2 1,3\",\"loops\":50",
-		  "at most 500" },
 	};
 
 	start();
@@ -250,7 +255,103 @@ START_TEST(a_saved_route_is_flown_on_schedule)
 }
 END_TEST
 
-TEST_MAIN(90, ONCE(the_report_credits_only_what_the_vehicle_showed),
+/* Has the vehicle fly a saved route, and returns the first point that it was sent. */
+static struct geo_point first_point(struct scripted_link *link, const char *name, const char *route)
+{
+	size_t before = scripted_link_count(link, COMMAND_PATROL);
+
+	CTL_EXPECT(0, "", "patrol", name, "--route", route, "--no-wait");
+	WAIT_UNTIL(scripted_link_count(link, COMMAND_PATROL) > before, 20);
+
+	struct geo_point point = scripted_link_last(link, COMMAND_PATROL).route.items[0].point;
+
+	CTL_EXPECT(0, "", "job", name, "--stop");
+	return point;
+}
+
+static void store_as_0_2_0(void)
+{
+	sqlite3 *db;
+
+	sqlite3_open(test_text("%s/plugin-patrol/plugin.db", stack.dir), &db);
+	sqlite3_busy_timeout(db, 10000);
+	ck_assert_int_eq(
+		sqlite3_exec(db,
+			     "INSERT INTO state VALUES ('route', 'old', "
+			     "'{\"points\":[[40.0,0.0]],\"operator\":\"admin\"}'),"
+			     " ('schedule', 'old', "
+			     "'{\"name\":\"old\",\"drone\":\"wing1\",\"every_minutes\":60.0,"
+			     "\"args\":{\"route\":[[40.0,0.0]]},\"enabled\":false,\"next\":null,"
+			     "\"last\":null,"
+			     "\"operator\":\"admin\",\"updated\":\"2027-01-01T00:00:00Z\"}')",
+			     NULL, NULL, NULL),
+		SQLITE_OK);
+	sqlite3_close(db);
+}
+
+START_TEST(what_is_saved_lies_in_one_place_for_every_vehicle)
+{
+	const struct geo_point other_home = geo_point_towards(SCRIPTED_HOME, 90, 23);
+	const struct geo_point north = geo_point_towards(SCRIPTED_HOME, 0, 40);
+	const struct geo_point other_north = geo_point_towards(other_home, 0, 40);
+
+	start();
+
+	struct scripted_link *other = scripted_link_start(stack.dir, "wing2");
+
+	SCRIPT(other,
+	       vehicle->telemetry.position.point = vehicle->telemetry.home.point = other_home);
+	WAIT_UNTIL(strstr(api_call(&stack.admin, "GET", "/drones/wing2", NULL).text, "8.0003"), 20);
+	CTL_EXPECT(0, "fixed at 47.0003593,8.0000000", "route", "save", "fence", "40,0", "--origin",
+		   "wing1");
+	ck_assert_double_lt(geo_distance(first_point(other, "wing2", "fence"), north), 0.1);
+
+	/* Where the homes differ and none is named, the first flight decides. */
+	CTL_EXPECT(0, "first vehicle that flies it", "route", "save", "gate", "40,0");
+	ck_assert_double_lt(geo_distance(first_point(other, "wing2", "gate"), other_north), 0.1);
+	ck_assert_double_lt(geo_distance(first_point(wing, "wing1", "gate"), other_north), 0.1);
+	ASSERT_CONTAINS(
+		CTL("schedule", "add", "new", "wing1", "40,0", "--every", "60", "--json").output,
+		"\"points\":[{\"lat\":47.000359");
+
+	store_as_0_2_0();
+	ck_assert_double_lt(geo_distance(first_point(wing, "wing1", "old"), north), 0.1);
+	ck_assert_double_lt(geo_distance(first_point(other, "wing2", "old"), other_north), 0.1);
+	CTL_EXPECT(0, "40,0 (relative to the home of the vehicle that flies it)", "route", "show",
+		   "old");
+	CTL_EXPECT(0, "1 point, relative", "schedule", "on", "old");
+	scripted_link_stop(other);
+	finish();
+}
+
+START_TEST(degrees_are_flown_as_degrees_from_the_start_index)
+{
+	start();
+	CTL_EXPECT(2, "could be metres or degrees", "patrol", "wing1", "47.01,8.01");
+	CTL_EXPECT(0, "", "patrol", "wing1", "47.0010,8.0010@20", "47.0020,8.0010@35", "47.0020,8",
+		   "--start", "1", "--speed", "18", "--no-wait");
+	WAIT_UNTIL(scripted_link_count(wing, COMMAND_PATROL), 20);
+
+	struct command sent = scripted_link_last(wing, COMMAND_PATROL);
+
+	ck_assert_double_eq(sent.route.items[1].point.lat, 47.002);
+	ck_assert_double_eq(sent.route.items[1].altitude, 35);
+	ck_assert_double_eq(sent.speed, 18);
+	ck_assert_int_eq(sent.start, 1);
+	job_path = test_text("/jobs/%s", sent.job);
+	fly_to(2);
+	WAIT_FOR_JOB("text", "point 3 of 3");
+	assert_flown_untouched();
+	ck_assert_str_eq(json_get_text(reported_point(0), "status"), "skipped");
+	ck_assert_double_eq(json_get_number(json_object_get(reported_point(1), "target"), "north"),
+			    222.6);
+	ASSERT_CONTAINS(json_get_text(report(), "summary"), "2 of 3 points reached");
+	finish();
+}
+
+TEST_MAIN(90, ONCE(what_is_saved_lies_in_one_place_for_every_vehicle),
+	  ONCE(degrees_are_flown_as_degrees_from_the_start_index),
+	  ONCE(the_report_credits_only_what_the_vehicle_showed),
 	  ONCE(a_saved_route_is_flown_on_schedule), ONCE(the_text_follows_the_vehicle),
 	  ONCE(bad_arguments_reach_no_vehicle), ONCE(a_refused_route_fails_with_the_reason),
 	  EACH(a_restarted_plugin_rejoins, endings), ONCE(a_restarted_fleetd_is_found_again),

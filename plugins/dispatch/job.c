@@ -29,7 +29,7 @@ const char *response_check(const struct muster_job *job)
 	return refusal;
 }
 
-static void tell_board(const struct muster_job *job, const char *status)
+static void post_status(const struct muster_job *job, const char *status)
 {
 	muster_post(muster_of(job),
 		    json_pack("{ss ss ss ss ss}", "command", SCENE_EVENT, "incident",
@@ -58,8 +58,7 @@ static bool travel(struct muster_job *job, struct geo_point place)
 	muster_link(job, "incident", muster_text(job, "incident_id"));
 	muster_say(job, "on the way to incident %s", muster_text(job, "incident_id"));
 
-	/* An aircraft's home is fixed only when it arms. */
-	struct geo_offset offset = geo_offset_from(dispatch_origin(muster_state(job).view), place);
+	struct muster_point offset = muster_point_at(job, place.lat, place.lon);
 
 	if (isnan(offset.north))
 		muster_fail(job, "the position of %s is unknown", muster_job_drone(job));
@@ -84,7 +83,7 @@ static void attend(struct muster_job *job)
 	const char *id = muster_text(job, "incident_id");
 	double arrived = muster_seconds(job);
 
-	tell_board(job, "on_scene");
+	post_status(job, "on_scene");
 	muster_note(job, "on the scene");
 	if (muster_photo(job))
 		muster_say(job, "on the scene of incident %s", id);
@@ -98,7 +97,7 @@ static void attend(struct muster_job *job)
 			return;
 	if (!muster_active(job))
 		return;
-	tell_board(job, "resolved");
+	post_status(job, "resolved");
 	muster_summary(job, "reached incident %s after %.0f s, and stayed %.0f s", id, arrived,
 		       muster_seconds(job) - arrived);
 }
@@ -117,7 +116,7 @@ void response_run(struct muster_job *job)
 				      json_object_get(incident, "location")));
 	json_decref(incident);
 	muster_save(job);
-	tell_board(job, "dispatched");
+	post_status(job, "dispatched");
 	if (travel(job, place))
 		attend(job);
 	muster_say(job, "returning home");

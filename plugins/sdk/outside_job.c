@@ -70,7 +70,7 @@ size_t muster_count(struct muster *muster, const char *shelf)
 void muster_post(struct muster *muster, json_t *event)
 {
 	if (muster->plugin->on_event)
-		office_post(muster->office, event);
+		handlers_post(muster->handlers, event);
 	else
 		json_decref(event);
 }

@@ -1,12 +1,13 @@
-/* Which track is the one to follow, and where it has been. No I/O and no clock. */
+/* The subject is the person or thing that is followed: which track it is, and where it has been.
+ * No I/O and no clock. */
 #pragma once
 
 #include "libcommon/base/json.h"
 #include "libcommon/geo/geo.h"
 
-#define QUARRY_FIRST_RADIUS_M 15.0
+#define SUBJECT_FIRST_RADIUS_M 15.0
 
-struct quarry {
+struct subject {
 	const char *label;
 	struct geo_offset place; /* where it was last seen, or is said to be */
 	int64_t track;		 /* 0 until it is found */
@@ -17,5 +18,5 @@ struct quarry {
 	double walked, stride;
 };
 
-/* Takes a message of /detections, and returns whether the quarry is in it. */
-bool quarry_hear(struct quarry *quarry, const json_t *detections, double now_s);
+/* Takes a message of /detections, and returns whether the subject is in it. */
+bool subject_update(struct subject *subject, const json_t *detections, double now_s);

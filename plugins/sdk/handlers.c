@@ -1,4 +1,4 @@
-#include "plugins/sdk/office.h"
+#include "plugins/sdk/handlers.h"
 
 #include "libcommon/base/clock.h"
 #include "libcommon/daemon/worker.h"
@@ -16,14 +16,14 @@ enum { MAX_EVENTS = 4096, LONGEST_REST_S = 3600 };
 
 /* The request's parts stay put until it is answered, so the thread may read them. */
 struct route_call {
-	struct office *office;
+	struct handlers *handlers;
 	struct http_request *request;
 	const struct muster_route *route;
 	struct muster_call call;
 	json_t *answer;
 };
 
-struct office {
+struct handlers {
 	struct muster *muster;
 	struct worker *worker;
 	struct event *work_timer;
@@ -55,44 +55,44 @@ json_t *muster_checked(struct muster_call *call, const struct muster_arg *table,
 
 /* On the thread */
 
-static void run_work(struct office *office)
+static void run_work(struct handlers *handlers)
 {
-	const struct muster_plugin *plugin = office->muster->plugin;
+	const struct muster_plugin *plugin = handlers->muster->plugin;
 
-	if (office->closing)
+	if (handlers->closing)
 		return;
 
-	double rest_s = plugin->work ? plugin->work(office->muster) : INFINITY;
+	double rest_s = plugin->work ? plugin->work(handlers->muster) : INFINITY;
 
-	office->work_due_ms =
+	handlers->work_due_ms =
 		clock_now_ms() + (int64_t)ceil(fmax(fmin(rest_s, LONGEST_REST_S), 0) * 1000);
 }
 
 static void run_work_if_due(void *context)
 {
-	struct office *office = context;
+	struct handlers *handlers = context;
 
-	if (clock_now_ms() >= office->work_due_ms)
-		run_work(office);
+	if (clock_now_ms() >= handlers->work_due_ms)
+		run_work(handlers);
 }
 
 static void run_events(void *context)
 {
-	struct office *office = context;
+	struct handlers *handlers = context;
 	size_t index;
 	json_t *event;
 
-	pthread_mutex_lock(&office->events_lock);
+	pthread_mutex_lock(&handlers->events_lock);
 
-	json_t *events = office->events;
+	json_t *events = handlers->events;
 
-	office->events = json_array();
-	pthread_mutex_unlock(&office->events_lock);
+	handlers->events = json_array();
+	pthread_mutex_unlock(&handlers->events_lock);
 	json_array_foreach(events, index, event)
-		if (!office->closing)
-			office->muster->plugin->on_event(office->muster, event);
+		if (!handlers->closing)
+			handlers->muster->plugin->on_event(handlers->muster, event);
 	json_decref(events);
-	run_work(office);
+	run_work(handlers);
 }
 
 static void run_route(void *context)
@@ -102,8 +102,8 @@ static void run_route(void *context)
 	struct muster_call *call = &pending->call;
 
 	/* work() sees what the call before this one changed, however many calls wait. */
-	run_work_if_due(pending->office);
-	if (pending->office->closing)
+	run_work_if_due(pending->handlers);
+	if (pending->handlers->closing)
 		return;
 
 	json_t *checked = route->body ? muster_checked(call, route->body, call->body) : NULL;
@@ -118,23 +118,23 @@ static void run_route(void *context)
 	json_decref(answer);
 	json_decref(checked);
 	if (strcmp(route->method, "GET") != 0)
-		pending->office->work_due_ms = 0;
+		pending->handlers->work_due_ms = 0;
 }
 
 /* On the loop */
 
 static void schedule_work(void *context)
 {
-	struct office *office = context;
+	struct handlers *handlers = context;
 
-	timer_at(office->work_timer, office->work_due_ms);
+	timer_at(handlers->work_timer, handlers->work_due_ms);
 }
 
 static void on_work_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	struct office *office = context;
+	struct handlers *handlers = context;
 
-	worker_submit(office->worker, run_work_if_due, schedule_work, office);
+	worker_submit(handlers->worker, run_work_if_due, schedule_work, handlers);
 }
 
 static void on_answered(void *context)
@@ -148,32 +148,32 @@ static void on_answered(void *context)
 		http_reply_error(pending->request, refusal->status >= 400 ? refusal->status : 503,
 				 "%s",
 				 *refusal->text ? refusal->text : "the plugin gave no answer");
-	schedule_work(pending->office);
+	schedule_work(pending->handlers);
 	free(pending);
 }
 
-struct office *office_new(struct muster *muster)
+struct handlers *handlers_new(struct muster *muster)
 {
-	struct office *office = NEW(struct office);
+	struct handlers *handlers = NEW(struct handlers);
 	struct error error;
 
-	office->muster = muster;
-	office->events = json_array();
-	office->worker = worker_new(muster->daemon.base, &error);
-	if (!office->worker)
+	handlers->muster = muster;
+	handlers->events = json_array();
+	handlers->worker = worker_new(muster->daemon.base, &error);
+	if (!handlers->worker)
 		log_fatal("%s", error.text);
-	office->work_timer = must(evtimer_new(muster->daemon.base, on_work_timer, office));
-	pthread_mutex_init(&office->events_lock, NULL);
-	return office;
+	handlers->work_timer = must(evtimer_new(muster->daemon.base, on_work_timer, handlers));
+	pthread_mutex_init(&handlers->events_lock, NULL);
+	return handlers;
 }
 
-void office_open(struct office *office)
+void handlers_open(struct handlers *handlers)
 {
-	worker_submit(office->worker, run_work_if_due, schedule_work, office);
+	worker_submit(handlers->worker, run_work_if_due, schedule_work, handlers);
 }
 
-void office_call(struct office *office, struct http_request *request,
-		 const struct muster_route *route)
+void handlers_call(struct handlers *handlers, struct http_request *request,
+		   const struct muster_route *route)
 {
 	struct error error;
 	json_t *query = http_request_query(request, &error);
@@ -186,38 +186,38 @@ void office_call(struct office *office, struct http_request *request,
 
 	struct route_call *pending = NEW(struct route_call);
 
-	pending->office = office;
+	pending->handlers = handlers;
 	pending->request = request;
 	pending->route = route;
 	pending->call = (struct muster_call){
-		.muster = office->muster,
+		.muster = handlers->muster,
 		.operator_name = http_request_header(request, OPERATOR_HEADER) ?: "",
 		.name = http_request_param(request, "name") ?: "",
 		.query = query,
 		.body = body,
 	};
-	worker_submit(office->worker, run_route, on_answered, pending);
+	worker_submit(handlers->worker, run_route, on_answered, pending);
 }
 
-void office_post(struct office *office, json_t *event)
+void handlers_post(struct handlers *handlers, json_t *event)
 {
-	pthread_mutex_lock(&office->events_lock);
-	if (json_array_size(office->events) == MAX_EVENTS) {
-		json_array_clear(office->events);
-		json_array_append_new(office->events, json_pack("{ss}", "command", "hello"));
+	pthread_mutex_lock(&handlers->events_lock);
+	if (json_array_size(handlers->events) == MAX_EVENTS) {
+		json_array_clear(handlers->events);
+		json_array_append_new(handlers->events, json_pack("{ss}", "command", "hello"));
 	}
-	json_array_append_new(office->events, event);
-	if (json_array_size(office->events) == 1)
-		worker_submit(office->worker, run_events, schedule_work, office);
-	pthread_mutex_unlock(&office->events_lock);
+	json_array_append_new(handlers->events, event);
+	if (json_array_size(handlers->events) == 1)
+		worker_submit(handlers->worker, run_events, schedule_work, handlers);
+	pthread_mutex_unlock(&handlers->events_lock);
 }
 
-void office_free(struct office *office)
+void handlers_free(struct handlers *handlers)
 {
-	office->closing = true;
-	worker_free(office->worker);
-	event_free(office->work_timer);
-	json_decref(office->events);
-	pthread_mutex_destroy(&office->events_lock);
-	free(office);
+	handlers->closing = true;
+	worker_free(handlers->worker);
+	event_free(handlers->work_timer);
+	json_decref(handlers->events);
+	pthread_mutex_destroy(&handlers->events_lock);
+	free(handlers);
 }

@@ -5,7 +5,7 @@
 #include "plugins/aim/aim.h"
 #include "plugins/search/area.h"
 
-struct watch {
+struct coverage {
 	struct aim *aim;
 	bool sweeps;
 	double highest; /* above this, ground does not count as seen */
@@ -15,20 +15,21 @@ struct watch {
 	struct geo_offset places[AREA_MAX_SAMPLES];
 	bool seen[AREA_MAX_SAMPLES];
 
-	double since, read_s; /* Unix time; the job's clock */
+	int64_t began_ms;
+	double read_s; /* on the job's clock */
 	struct geo_offset photographed;
 	double photo_every; /* m; 0 for none on the way */
 };
 
-void watch_start(struct watch *watch);
+void coverage_start(struct coverage *coverage);
 
 /* Call it several times a second. The state is borrowed until the next step. */
-struct muster_state watch_look(struct watch *watch);
+struct muster_state coverage_look(struct coverage *coverage);
 
 /* Waits by the job's clock, looking, and takes up a sighting the moment that it comes. */
-void watch_wait(struct watch *watch, double seconds);
+void coverage_wait(struct coverage *coverage, double seconds);
 
-void watch_read_sightings(struct watch *watch);
+void coverage_read_sightings(struct coverage *coverage);
 
 /* Fails the job if too much of the ground was not seen. */
-void watch_judge(const struct watch *watch);
+void coverage_judge(const struct coverage *coverage);

@@ -15,7 +15,7 @@ enum {
 static void describe_place(const struct muster_job *job, const json_t *status, char out[TEXT_SIZE])
 {
 	int item = (int)json_get_integer(status, "item");
-	int points = (int)muster_point_count(job, "route");
+	int points = (int)json_array_size(patrol_points(muster_args(job)));
 	int loops = (int)muster_number(job, "loops");
 
 	if (item >= points * loops)
@@ -52,7 +52,7 @@ static void describe(const struct muster_job *job, const json_t *status, char ou
  * which ends any job except one that the vehicle is flying. */
 static void follow(struct muster_job *job, bool route_was_sent)
 {
-	struct tally tally = tally_start(job);
+	struct point_log point_log = point_log_start(job);
 	char text[TEXT_SIZE] = "";
 	int patience = PATIENCE_POLLS;
 
@@ -62,7 +62,7 @@ static void follow(struct muster_job *job, bool route_was_sent)
 		if (json_has_text(status, "job", muster_job_id(job))) {
 			route_was_sent = true;
 			describe(job, status, text);
-			tally_observe(&tally, status);
+			point_log_observe(&point_log, status);
 			if (*text)
 				muster_say(job, "%s", text);
 		} else if (muster_last_status(job) == VEHICLE_SILENT) {
@@ -80,7 +80,9 @@ void patrol_run(struct muster_job *job)
 
 	json_object_del(order, "saved");
 	muster_state(job); /* which puts its home into the report */
-	tally_start(job);
+	saved_settle(muster_of(job), muster_text(job, "saved"), muster_job_drone(job),
+		     point_from_json(json_object_get(muster_report(job), "home")));
+	point_log_start(job);
 	muster_say(job, "sending the route");
 	follow(job, muster_command(job, "patrol", order));
 }

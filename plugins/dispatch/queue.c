@@ -19,10 +19,7 @@ bool incident_is_open(const json_t *incident)
 
 struct geo_point incident_place(const json_t *incident)
 {
-	const json_t *location = json_object_get(incident, "location");
-
-	return (struct geo_point){ json_get_number(location, "lat"),
-				   json_get_number(location, "lon") };
+	return point_from_json(json_object_get(incident, "location"));
 }
 
 const json_t *incident_owner(const json_t *incident)
@@ -30,7 +27,7 @@ const json_t *incident_owner(const json_t *incident)
 	return json_object_get(incident, "owner");
 }
 
-void incident_record(const struct board *board, const json_t *incident, struct muster_entry entry,
+void incident_record(const struct queue *queue, const json_t *incident, struct muster_entry entry,
 		     const char *text)
 {
 	const char *id = json_get_text(incident, "id"), *source = json_get_text(incident, "source");
@@ -42,20 +39,20 @@ void incident_record(const struct board *board, const json_t *incident, struct m
 	entry.site = json_get_text(incident, "site");
 	entry.args = json_pack("{ss ss* ss}", "incident", id, "hook", hook, "owner", owner);
 	if (hook)
-		muster_record(board->muster, entry, "incident %s, from the key %s of %s: %s", id,
+		muster_record(queue->muster, entry, "incident %s, from the key %s of %s: %s", id,
 			      hook, owner, text);
 	else
-		muster_record(board->muster, entry, "incident %s of %s: %s", id, owner, text);
+		muster_record(queue->muster, entry, "incident %s of %s: %s", id, owner, text);
 }
 
 /* Incidents that 0.2.0 stored name only their source. */
-static void add_missing_owners(struct board *board)
+static void add_missing_owners(struct queue *queue)
 {
-	const json_t *hooks = json_object_get(board->settings, "hooks");
+	const json_t *hooks = json_object_get(queue->settings, "hooks");
 	const char *id;
 	json_t *incident;
 
-	json_object_foreach(board->incidents, id, incident) {
+	json_object_foreach(queue->incidents, id, incident) {
 		const char *source = json_get_text(incident, "source"), *hook = strchr(source, ':');
 
 		if (!incident_owner(incident))
@@ -70,121 +67,110 @@ static void add_missing_owners(struct board *board)
 
 struct geo_point dispatch_position(const json_t *view)
 {
-	const json_t *gps = json_object_get(view, "gps");
-
-	return (struct geo_point){ json_get_number(gps, "lat"), json_get_number(gps, "lon") };
+	return point_from_json(json_object_get(view, "gps"));
 }
 
-struct geo_point dispatch_origin(const json_t *view)
+struct queue *queue_of(struct muster *muster)
 {
-	const json_t *position = json_object_get(view, "position");
+	static struct queue queue;
 
-	return geo_origin_of(dispatch_position(view),
-			     (struct geo_offset){ json_get_number(position, "north"),
-						  json_get_number(position, "east") });
-}
-
-struct board *board_of(struct muster *muster)
-{
-	static struct board board;
-
-	if (board.muster)
-		return &board;
-	board.muster = muster;
-	board.incidents = muster_load_all(muster, INCIDENT_SHELF);
-	board.settings = muster_load(muster, "board", "settings") ?: json_object();
-	json_object_update_missing_new(board.settings,
+	if (queue.muster)
+		return &queue;
+	queue.muster = muster;
+	queue.incidents = muster_load_all(muster, INCIDENT_SHELF);
+	queue.settings = muster_load(muster, "board", "settings") ?: json_object();
+	json_object_update_missing_new(queue.settings,
 				       json_pack("{ss sb sf sf s{} s{}}", "mode", "auto", "paused",
 						 false, "altitude", 50.0, "scene_seconds", 30.0,
 						 "endurance", "hooks"));
-	add_missing_owners(&board);
-	return &board;
+	add_missing_owners(&queue);
+	return &queue;
 }
 
-static bool apply(const struct board *board, const char *shelf, const char *key, json_t *target,
+static bool apply(const struct queue *queue, const char *shelf, const char *key, json_t *target,
 		  json_t *changes)
 {
 	json_t *changed = json_copy(target);
 	bool stored;
 
 	json_object_update_new(changed, changes);
-	stored = muster_store(board->muster, shelf, key, changed);
+	stored = muster_store(queue->muster, shelf, key, changed);
 	if (stored)
 		json_object_update(target, changed);
 	json_decref(changed);
 	return stored;
 }
 
-bool board_change(struct board *board, json_t *incident, json_t *changes)
+bool queue_change(struct queue *queue, json_t *incident, json_t *changes)
 {
 	json_object_set_new(changes, "updated_at", json_time(clock_wall_ms()));
-	return apply(board, INCIDENT_SHELF, json_get_text(incident, "id"), incident, changes);
+	return apply(queue, INCIDENT_SHELF, json_get_text(incident, "id"), incident, changes);
 }
 
-bool board_set(struct board *board, json_t *changes)
+bool queue_set(struct queue *queue, json_t *changes)
 {
-	return apply(board, "board", "settings", board->settings, changes);
+	return apply(queue, "board", "settings", queue->settings, changes);
 }
 
 /* Ids rise, and the highest is remembered before its incident is forgotten. */
-static int64_t last_id(const struct board *board)
+static int64_t last_id(const struct queue *queue)
 {
-	int64_t last = json_get_integer(board->settings, "last_id");
+	int64_t last = json_get_integer(queue->settings, "last_id");
 	const char *id;
 	json_t *incident;
 
-	json_object_foreach(board->incidents, id, incident)
+	json_object_foreach(queue->incidents, id, incident)
 		if (strtoll(id, NULL, 10) > last)
 			last = strtoll(id, NULL, 10);
 	return last;
 }
 
-static size_t count_open(const struct board *board)
+static size_t count_open(const struct queue *queue)
 {
 	size_t open = 0;
 	const char *id;
 	json_t *incident;
 
-	json_object_foreach(board->incidents, id, incident)
+	json_object_foreach(queue->incidents, id, incident)
 		open += incident_is_open(incident);
 	return open;
 }
 
-size_t board_prune(struct board *board, size_t keep)
+size_t queue_prune(struct queue *queue, size_t keep)
 {
-	size_t closed = json_object_size(board->incidents) - count_open(board), removed = 0;
+	size_t closed = json_object_size(queue->incidents) - count_open(queue), removed = 0;
 	const char *id;
 	json_t *incident;
 	void *next;
 
 	if (closed <= keep ||
-	    !board_set(board, json_pack("{sI}", "last_id", (json_int_t)last_id(board))))
+	    !queue_set(queue, json_pack("{sI}", "last_id", (json_int_t)last_id(queue))))
 		return 0;
-	json_object_foreach_safe(board->incidents, next, id, incident) {
+	json_object_foreach_safe(queue->incidents, next, id, incident) {
 		if (closed - removed > keep && !incident_is_open(incident) &&
-		    muster_store(board->muster, INCIDENT_SHELF, id, NULL)) {
-			json_object_del(board->incidents, id);
+		    muster_store(queue->muster, INCIDENT_SHELF, id, NULL)) {
+			json_object_del(queue->incidents, id);
 			removed++;
 		}
 	}
 	return removed;
 }
 
-json_t *board_add(struct board *board, json_t *incident, struct muster_call *call)
+json_t *queue_add(struct queue *queue, json_t *incident, struct muster_call *call)
 {
-	json_t *id = json_sprintf("%03lld", (long long)last_id(board) + 1), *added = NULL;
+	json_t *id = json_sprintf("%03lld", (long long)last_id(queue) + 1), *added = NULL;
 
 	json_object_set_new(incident, "id", id);
-	board_prune(board, MAX_CLOSED);
-	if (count_open(board) >= MAX_OPEN)
+	queue_prune(queue, MAX_CLOSED);
+	if (count_open(queue) >= MAX_OPEN)
 		muster_refuse(call, 409, "%d incidents are open already", MAX_OPEN);
-	else if (!board_change(board, incident,
+	else if (!queue_change(queue, incident,
 			       json_pack("{so}", "created_at", json_time(clock_wall_ms()))))
 		muster_refuse(call, 503, "the incident could not be stored");
 	else
-		json_object_set(board->incidents, json_string_value(id), added = incident);
-	board->worth_trying |= *board->newcomer;
-	TEXT_SET(board->newcomer, "%s", json_get_text(added, "id"));
+		json_object_set(queue->incidents, json_string_value(id), added = incident);
+	queue->worth_trying |= *queue->untried;
+	TEXT_SET(queue->untried, "%s", json_get_text(added, "id"));
 	json_decref(incident);
 	return added;
 }
@@ -202,14 +188,14 @@ static int by_urgency(const void *first, const void *second)
 		       ?: older_first;
 }
 
-json_t *board_list(const struct board *board, bool all)
+json_t *queue_list(const struct queue *queue, bool all)
 {
-	json_t **sorted = xcalloc(json_object_size(board->incidents) + 1, sizeof(json_t *));
+	json_t **sorted = xcalloc(json_object_size(queue->incidents) + 1, sizeof(json_t *));
 	json_t *list = must(json_array()), *incident;
 	size_t count = 0;
 	const char *id;
 
-	json_object_foreach(board->incidents, id, incident)
+	json_object_foreach(queue->incidents, id, incident)
 		if (all || incident_is_open(incident))
 			sorted[count++] = incident;
 	qsort(sorted, count, sizeof(json_t *), by_urgency);
