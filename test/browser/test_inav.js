@@ -65,7 +65,8 @@ async function returnThroughGap(t) {
 	await dock(page).getByText("No contact").waitFor();
 	await notice(page, "lost while it was armed").waitFor();
 	await page.getByText(/last seen at [1-9][\d.]* m\/s/).waitFor();
-	assert.doesNotMatch(await dock(page).locator(".dock-vehicle").innerText(), /Holding/);
+	assert.doesNotMatch(await dock(page).locator(".dock-vehicle").innerText(), /Holding|Stopped/);
+	await page.getByText("Sent home by admin").waitFor();
 	await screenshot(page, "inav-gap");
 
 	radio.on = true;

@@ -61,7 +61,7 @@ test("a stop shows who and when, and is released in one step, singly or all at o
 	await stack.api("POST", "/fleet/hold", {}, await stack.addOperator("ben"));
 	await page
 		.locator(".summary")
-		.getByText(/Stopped by ben at \d\d:\d\d:\d\d \(hold\)/)
+		.getByText(/Stopped by ben at \d\d:\d\d:\d\d \(told to hold\)/)
 		.waitFor();
 	await dock(page).getByText("Stopped", { exact: true }).waitFor();
 	await page.getByText("2 stopped").waitFor();
@@ -72,11 +72,7 @@ test("a stop shows who and when, and is released in one step, singly or all at o
 
 	await button(dock(page), "Land").click();
 	await page.getByRole("link", { name: "Work" }).click();
-	await page
-		.getByRole("region", { name: "Stopped (1)" })
-		.or(page.getByText("Stopped by ada"))
-		.first()
-		.waitFor();
+	await page.getByText(/(Stopped|Told to land) by ada/).waitFor();
 	await page.getByText("2 stopped").waitFor();
 	await screenshot(page, "work-stopped");
 	await button(page, "Release all").click();

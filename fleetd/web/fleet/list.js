@@ -5,7 +5,7 @@ import { hrefOf, selected } from "../core/route.js";
 import { usePart, useStore } from "../core/store.js";
 import { Icon, iconOfKind } from "../ui/icons.js";
 import { classes, Input } from "../ui/kit.js";
-import { Age, Doing, doing, fliesOn, isBatteryLow, Reported } from "./state.js";
+import { Age, Doing, doing, isBatteryLow, Reported, stopMark } from "./state.js";
 import { ReleaseAll } from "./stopped.js";
 
 const FEW = 8;
@@ -27,8 +27,7 @@ function Details({ name }) {
 			"span",
 			{ className: "doing" },
 			h(Doing, { view }),
-			view.stopped &&
-				h("b", { className: "stop-mark" }, fliesOn(view) ? " · flies on" : " · stopped"),
+			stopMark(view) && h("b", { className: "stop-mark" }, ` · ${stopMark(view)}`),
 			who && !doing(view).endsWith(who) && h("span", { className: "who" }, ` · ${who}`),
 		),
 		h("span", { className: "charge" }, h(Reported, { view, group: "battery" }, charge)),

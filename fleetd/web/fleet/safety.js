@@ -1,7 +1,7 @@
 /** The commands that are on the screen whatever else is. */
 import { api, command, mayCommand, me } from "../core/api.js";
 import { server, useView } from "../core/fleet.js";
-import { plural } from "../core/format.js";
+import { plural, sentence } from "../core/format.js";
 import { h, useId } from "../core/react.js";
 import { hrefOf, selected } from "../core/route.js";
 import { useStore } from "../core/store.js";
@@ -9,7 +9,7 @@ import { Icon, iconOfKind } from "../ui/icons.js";
 import { Button, classes, Pill } from "../ui/kit.js";
 import { confirm, run } from "../ui/notices.js";
 import { Reasons, reasonAgainst } from "./reasons.js";
-import { Age, Doing, fliesOn } from "./state.js";
+import { Age, Doing, fliesOn, stopMark } from "./state.js";
 
 /** @type {{name: string, text: string, icon: import("../ui/icons.js").IconName}[]} */
 const SAFETY = [
@@ -78,10 +78,7 @@ export function SafetyDock() {
 			h(Icon, { name: iconOfKind(view.kind) }),
 			h("strong", null, view.name),
 			h(Doing, { view }),
-			view.stopped &&
-				(fliesOn(view)
-					? h(Pill, { tone: "bad" }, "Flies on")
-					: h(Pill, { tone: "warn" }, "Stopped")),
+			stopMark(view) && h(Pill, { tone: fliesOn(view) ? "bad" : "warn" }, sentence(stopMark(view))),
 			h(Age, { view }),
 		),
 		h(Reasons, { view, commands }),

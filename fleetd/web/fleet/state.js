@@ -37,6 +37,14 @@ export const FLIES_ON = "Nothing here can steer it now. Take it back with the ra
 /** @param {View} view What it was told to do says nothing of what it does now. */
 const isUnheard = ({ armed, online, task }) => Boolean(armed && (!online || task?.interrupted));
 
+/** @param {View} view One that may still be moving must never read as stopped. */
+export const isAtRest = (view) =>
+	view.armed === false || (view.mode_kind === "hold" && !isUnheard(view));
+
+/** @param {View} view A word for a person's stop, if one fits. */
+export const stopMark = (view) =>
+	fliesOn(view) ? "flies on" : view.stopped && isAtRest(view) ? "stopped" : "";
+
 /** @param {View} view */
 export function lastSeen({ armed, velocity: { north, east } }) {
 	if (!armed || north === null || east === null) return "";

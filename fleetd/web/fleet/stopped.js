@@ -1,16 +1,23 @@
 /** A person's stop, which keeps everything automatic from moving a vehicle until it is released. */
 import { api, mayCommand } from "../core/api.js";
 import { views } from "../core/fleet.js";
-import { time, words } from "../core/format.js";
+import { time } from "../core/format.js";
 import { h, useEffect, useState } from "../core/react.js";
 import { usePart } from "../core/store.js";
 import { Button } from "../ui/kit.js";
 import { run } from "../ui/notices.js";
 import { commandAll } from "./safety.js";
-import { fliesOn } from "./state.js";
+import { isAtRest } from "./state.js";
 
 /** @type {Record<string, string | undefined>} */
-const WAYS = { return_home: "return", job_stop: "end of its job", takeover: "by the radio" };
+const ORDERS = {
+	hold: "Told to hold",
+	land: "Told to land",
+	return_home: "Sent home",
+	kill: "Told to stop its motors",
+	job_stop: "Its job was ended",
+	takeover: "Taken over",
+};
 
 const SETTLE_MS = 700;
 
@@ -34,19 +41,16 @@ export function Stopped({ view }) {
 	const { name, stopped } = view;
 	if (!stopped) return null;
 	const who = stopped.command === "takeover" ? "its pilot" : stopped.by;
-	const way = WAYS[stopped.command] ?? words(stopped.command);
+	const order = ORDERS[stopped.command] ?? "Told to stop";
+	const [what, how] = isAtRest(view) ? ["Stopped", ` (${order.toLowerCase()})`] : [order, ""];
 	return h(
 		"div",
 		{ className: "note warn stopped" },
 		h(
 			"p",
 			null,
-			h(
-				"strong",
-				null,
-				`${fliesOn(view) ? "Told to stop" : "Stopped"} by ${who} at ${time(stopped.time)}`,
-			),
-			` (${way}). No incident or schedule sends it out.`,
+			h("strong", null, `${what} by ${who} at ${time(stopped.time)}`),
+			`${how}. No incident or schedule sends it out.`,
 		),
 		mayCommand() && h(ReleaseButton, { onClick: () => release(name) }, "Release"),
 	);

@@ -112,7 +112,12 @@ export function Work({ view }) {
 				h(Button, { kind: "primary", icon: "play", onClick: resume }, "Resume"),
 		),
 		typeof job?.progress === "number" && h(Progress, { value: job.progress, label: "Progress" }),
-		text && h("p", { className: "muted" }, h(Reported, { view }, sentence(text))),
+		text &&
+			h(
+				"p",
+				{ className: "muted" },
+				task?.interrupted ? sentence(task.text) : h(Reported, { view }, sentence(text)),
+			),
 	);
 }
 

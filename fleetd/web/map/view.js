@@ -55,7 +55,8 @@ function PromptBar({ field }) {
 	const finish = usePart(field.prompt, (prompt) => prompt?.finish);
 	const [typing, setTyping] = useState(false);
 	useEffect(() => {
-		const onKey = (/** @type {KeyboardEvent} */ { key }) => key === "Escape" && (cancel ?? finish)?.();
+		const onKey = (/** @type {KeyboardEvent} */ { key }) =>
+			key === "Escape" && (cancel ?? finish)?.();
 		addEventListener("keydown", onKey);
 		if (cancel) field.element.scrollIntoView({ block: "nearest" });
 		return () => removeEventListener("keydown", onKey);
