@@ -36,7 +36,9 @@ static void open_store(struct fleetd *fleetd)
 	fleetd->tokens = tokens_open(fleetd->db, fleetd->dir, &error);
 	if (!fleetd->tokens)
 		log_fatal("%s", error.text);
-	fleetd->history = history_new(fleetd->db);
+	fleetd->history = history_open(fleetd->base, fleetd->db, &error);
+	if (!fleetd->history)
+		log_fatal("%s", error.text);
 	fleetd->journal =
 		journal_open(fleetd->base, fleetd->dir, fleetd->db, fleetd->history, &error);
 	if (!fleetd->journal)
@@ -69,15 +71,15 @@ static void open_fleet(struct fleetd *fleetd, const char *plugin_folder, json_t 
 	struct error error;
 
 	fleetd->fleet = fleet_new(fleetd->base, fleetd->dir, fleetd->journal, fleetd->history);
-	fleetd->stream = stream_open(fleetd, &error);
-	if (!fleetd->stream)
-		log_fatal("%s", error.text);
+	fleetd->stream = stream_open(fleetd);
 	fleetd->plugins = plugins_new(fleetd->base);
 	fleetd->leases = leases_new(fleetd->base, fleetd->fleet, fleetd->plugins);
-	fleetd->notices = notices_open(fleetd->base, fleetd->plugins, fleetd->db, &error);
+	fleetd->notices =
+		notices_open(fleetd->base, fleetd->plugins, fleetd->db, fleetd->history, &error);
 	if (!fleetd->notices || !plugins_load_installed(fleetd->plugins, fleetd->db, &error))
 		log_fatal("%s", error.text);
 	history_watch(fleetd->history, notices_hear_entry, fleetd->notices);
+	journal_replay(fleetd->journal, fleetd->dir);
 	fleetd->bundled = bundled_new(fleetd, plugin_folder, manifests);
 }
 
@@ -203,7 +205,7 @@ static void close_all(struct fleetd *fleetd)
 	journal_stop(fleetd->journal);
 	fleet_stop(fleetd->fleet);
 	plugins_stop(fleetd->plugins);
-	db_drain(fleetd->db);
+	history_drain(fleetd->history);
 
 	bundled_free(fleetd->bundled);
 	notices_free(fleetd->notices);
@@ -214,8 +216,8 @@ static void close_all(struct fleetd *fleetd)
 
 	db_close(fleetd->db);
 	stream_free(fleetd->stream);
-	journal_free(fleetd->journal);
 	history_free(fleetd->history);
+	journal_free(fleetd->journal);
 	tokens_free(fleetd->tokens);
 	http_blob_release(fleetd->openapi);
 }

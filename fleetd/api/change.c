@@ -142,6 +142,12 @@ static void run_waiting(struct fleetd *fleetd)
 void change_begin(struct fleetd *fleetd, struct http_request *request,
 		  const struct change_kind *kind)
 {
+	if (fleetd->changing && history_cannot_write(fleetd->history)) {
+		http_reply_error(request, 503,
+				 "not done: an earlier change still waits for the disk");
+		return;
+	}
+
 	struct change *change = NEW(struct change);
 
 	*change = (struct change){ .fleetd = fleetd, .request = request, .kind = kind };

@@ -1,6 +1,6 @@
 /* Flight logs, which each link keeps and is asked for piece by piece. */
+#include "fleetd/api/ended_job.h"
 #include "fleetd/api/relay.h"
-#include "fleetd/store/query.h"
 #include "libcommon/flightlog/export.h"
 #include "libcommon/flightlog/keeper.h"
 #include "libcommon/flightlog/shelf.h"
@@ -38,7 +38,6 @@ static bool link_served(struct http_request *request, const struct fleet_answer 
 /* Lists */
 
 struct listing {
-	struct fleetd *fleetd;
 	struct http_request *request;
 	char vehicle[NAME_SIZE]; /* its name */
 };
@@ -81,26 +80,13 @@ void api_flights(struct http_request *request, void *context)
 		list(context, request, drone->address, json_incref(query));
 }
 
-static void on_ended_job(void *context, char *text, size_t length, const struct error *error)
+static void list_for_job(struct fleetd *fleetd, struct http_request *request, json_t *job)
 {
-	struct listing *listing = context;
-	json_t *jobs = error ? NULL : json_loadb(text, length, 0, NULL);
-	const json_t *job = json_array_get(jobs, 0);
 	char address[ADDRESS_SIZE];
 
-	if (error)
-		http_reply_error(listing->request, 503, "%s", error->text);
-	else if (job)
-		list(listing->fleetd, listing->request,
-		     site_address(json_get_text(job, "drone"), json_get_text(job, "site"), address),
-		     json_pack("{ss}", "job", json_get_text(job, "id")));
-	else if (fleet_knows_jobs(listing->fleetd->fleet))
-		http_reply_error(listing->request, 404, "no job has this id");
-	else
-		http_reply_error(listing->request, 503, "the job may be active, but jobd is away");
-	json_decref(jobs);
-	free(text);
-	free(listing);
+	list(fleetd, request,
+	     site_address(json_get_text(job, "drone"), json_get_text(job, "site"), address),
+	     json_pack("{ss}", "job", json_get_text(job, "id")));
 }
 
 void api_job_flights(struct http_request *request, void *context)
@@ -108,15 +94,11 @@ void api_job_flights(struct http_request *request, void *context)
 	struct fleetd *fleetd = context;
 	const char *id = http_request_param(request, "id");
 	const struct drone *drone = fleet_find_job(fleetd->fleet, auth_scope(request), id);
-	const struct listing listing = { .fleetd = fleetd, .request = request };
 
 	if (drone)
 		list(fleetd, request, drone->address, json_pack("{ss}", "job", id));
 	else
-		query_jobs(
-			fleetd->db,
-			&(struct query){ .job_id = id, .limit = 1, .scope = auth_scope(request) },
-			on_ended_job, xmemdup(&listing, sizeof(listing)));
+		ended_job_find(fleetd, request, id, list_for_job);
 }
 
 /* Exports */

@@ -1,11 +1,11 @@
 /* The ended jobs and the activity log. */
 #include "fleetd/api/routes.h"
+#include "fleetd/store/journal.h"
 #include "fleetd/store/query.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/base/params.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { DAY_MS = 86400000 };
 
@@ -101,22 +101,49 @@ static void reply_page(void *request, char *text, size_t length, const struct er
 	http_blob_release(blob);
 }
 
+/* A request that waits until fleet.db has all that clients have been shown. */
+struct history_read {
+	enum { READ_JOBS, READ_LOG, READ_REPORT } kind;
+	struct db *db;
+	struct http_request *request; /* owns the query's texts */
+	struct query query;
+	enum report_group group;
+};
+
+/* If the disk cannot take the newest entries, the older ones are still worth showing. */
+static void on_history_stored(void *context, bool stored UNUSED)
+{
+	struct history_read *read = context;
+
+	if (read->kind == READ_JOBS)
+		query_jobs(read->db, &read->query, reply_page, read->request);
+	else if (read->kind == READ_LOG)
+		query_log(read->db, &read->query, reply_page, read->request);
+	else
+		query_report(read->db, read->group, &read->query, reply_page, read->request);
+	free(read);
+}
+
+static void start_read(const struct fleetd *fleetd, struct history_read *read)
+{
+	read->db = fleetd->db;
+	journal_wait(fleetd->journal, on_history_stored, xmemdup(read, sizeof(*read)));
+}
+
 void api_jobs(struct http_request *request, void *context)
 {
-	const struct fleetd *fleetd = context;
-	struct query query;
+	struct history_read read = { READ_JOBS, .request = request };
 
-	if (read_query(request, jobs_params, &query))
-		query_jobs(fleetd->db, &query, reply_page, request);
+	if (read_query(request, jobs_params, &read.query))
+		start_read(context, &read);
 }
 
 void api_log(struct http_request *request, void *context)
 {
-	const struct fleetd *fleetd = context;
-	struct query query;
+	struct history_read read = { READ_LOG, .request = request };
 
-	if (read_query(request, log_params, &query))
-		query_log(fleetd->db, &query, reply_page, request);
+	if (read_query(request, log_params, &read.query))
+		start_read(context, &read);
 }
 
 void api_report(struct http_request *request, void *context)
@@ -128,7 +155,6 @@ void api_report(struct http_request *request, void *context)
 		{ "to", .type = PARAM_TEXT },
 		{ 0 },
 	};
-	const struct fleetd *fleetd = context;
 	int group = text_index(report_group_names, http_request_param(request, "by"));
 	struct query query;
 
@@ -141,33 +167,6 @@ void api_report(struct http_request *request, void *context)
 	if (query.from_ms % DAY_MS || query.to_ms % DAY_MS)
 		http_reply_error(request, 422, "a report counts whole days: from and to are dates");
 	else
-		query_report(fleetd->db, group, &query, reply_page, request);
-}
-
-static void reply_only_job(void *request, char *text, size_t length, const struct error *error)
-{
-	if (error)
-		http_reply_error(request, 503, "%s", error->text);
-	else if (strcmp(text, "[]") == 0)
-		http_reply_error(request, 404, "no job has this id");
-	else
-		http_reply_bytes(request, 200, HTTP_JSON, text + 1, length - 2);
-	free(text);
-}
-
-static void reply_job_or_doubt(void *request, char *text, size_t length, const struct error *error)
-{
-	static const struct error doubt = {
-		"no ended job has this id, and the active jobs are unknown: jobd is away"
-	};
-
-	reply_only_job(request, text, length, !error && strcmp(text, "[]") == 0 ? &doubt : error);
-}
-
-void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id,
-			 bool not_active)
-{
-	query_jobs(fleetd->db,
-		   &(struct query){ .job_id = id, .limit = 1, .scope = auth_scope(request) },
-		   not_active ? reply_only_job : reply_job_or_doubt, request);
+		start_read(context,
+			   &(struct history_read){ READ_REPORT, NULL, request, query, group });
 }

@@ -1,4 +1,5 @@
 /* Reading, updating and ending active jobs. */
+#include "fleetd/api/ended_job.h"
 #include "fleetd/api/relay.h"
 #include "fleetd/fleet/view.h"
 
@@ -53,6 +54,11 @@ void api_active_jobs(struct http_request *request, void *context)
 	http_reply_json(request, 200, jobs);
 }
 
+static void reply_ended_job(struct fleetd *fleetd UNUSED, struct http_request *request, json_t *job)
+{
+	http_reply_json(request, 200, json_incref(job));
+}
+
 void api_reply_any_job(struct fleetd *fleetd, struct http_request *request, const char *id)
 {
 	const struct drone *drone = fleet_find_job(fleetd->fleet, auth_scope(request), id);
@@ -60,7 +66,7 @@ void api_reply_any_job(struct fleetd *fleetd, struct http_request *request, cons
 	if (drone)
 		http_reply_json(request, 200, view_job(drone));
 	else
-		api_reply_ended_job(fleetd, request, id, fleet_knows_jobs(fleetd->fleet));
+		ended_job_find(fleetd, request, id, reply_ended_job);
 }
 
 void api_job_by_id(struct http_request *request, void *context)

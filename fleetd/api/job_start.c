@@ -1,5 +1,5 @@
-/* Starting a job: the arbiter makes it, the plugin takes it on, and the arbiter hears how that
- * went. The plugin calls the API meanwhile, and the job may end at any point. */
+/* Starting a job: the arbiter makes it, the plugin accepts or refuses it, and the arbiter stores
+ * both in one commit. The plugin calls the API meanwhile, and the job may end at any point. */
 #include "fleetd/api/relay.h"
 #include "fleetd/fleet/order.h"
 #include "fleetd/plugins/leases.h"
@@ -42,8 +42,6 @@ static void ask_as_system(const struct relay *relay, const char *verb, json_t *b
 		.vehicle = relay->vehicle,
 		.verb = verb,
 		.body = body,
-		.early = strcmp(verb, "update") == 0,
-		.stored_to = relay->start_number,
 	};
 
 	json_object_update_new(body, json_pack("{ss ss ss}", "id", job_id(relay), "operator",
@@ -52,20 +50,27 @@ static void ask_as_system(const struct relay *relay, const char *verb, json_t *b
 	fleet_ask(relay->fleetd->fleet, &question, done, context);
 }
 
-/* The job has started, whatever became of the update. */
+/* Any reply from the arbiter says that the start is stored, unless the job is gone. */
 static void on_updated(void *context, const struct fleet_answer *answer)
 {
 	struct relay *relay = context;
+	bool is_gone = answer->reply && !fleet_find_job(relay->fleetd->fleet, "", job_id(relay));
 
 	if (answer->status == 200) {
 		relay_reply_job(relay, answer->reply);
 		return;
 	}
 	/* A notice that came before the plugin had the job may have meant nothing to it. */
-	if (answer->status == 404)
+	if (is_gone || answer->status == 404)
 		notices_send(relay->fleetd->notices, json_get_text(relay->job, "plugin"),
 			     job_id(relay), "the job ended while it was starting");
-	api_reply_any_job(relay->fleetd, relay->request, job_id(relay));
+	if (!answer->reply)
+		http_reply_error(relay->request, 503,
+				 "the job may or may not have started: jobd was lost meanwhile");
+	else if (is_gone && answer->status == 503)
+		http_reply_error(relay->request, 503, "%s", answer->message);
+	else
+		api_reply_any_job(relay->fleetd, relay->request, job_id(relay));
 	relay_free(relay);
 }
 
@@ -202,7 +207,6 @@ static void on_made(struct relay *relay, json_t *reply)
 	struct fleetd *fleetd = relay->fleetd;
 
 	relay->job = json_incref(json_object_get(reply, "job"));
-	relay->start_number = json_get_integer(reply, "number");
 	if (relay->kept) {
 		select_mode(relay);
 		return;
@@ -315,9 +319,9 @@ void api_start_job(struct http_request *request, void *context)
 		struct relay *relay = relay_new(fleetd, request, drone, ACTION);
 		const struct fleet_question question = {
 			.verb = "start",
-			.early = true,
-			.body = json_pack("{so ss* sO}", "kind", kind_of(plugin), "key", key,
-					  "args", json_object_get(body, "args")),
+			.body = json_pack("{sb so ss* sO}", "provisional", !only_onboard, "kind",
+					  kind_of(plugin), "key", key, "args",
+					  json_object_get(body, "args")),
 		};
 
 		if (json_get_bool(body, "for_pilot"))

@@ -176,10 +176,11 @@ void relay_reply_job(struct relay *relay, json_t *reply)
 void relay_reply_done(struct relay *relay, json_t *reply)
 {
 	http_reply_json(relay->request, 200,
-			json_pack("{ss ss sb ss sO*}", "drone", relay->vehicle, "command",
+			json_pack("{ss ss sb ss sO* sO*}", "drone", relay->vehicle, "command",
 				  relay->action, "ok", true, "message",
 				  json_get_text(reply, "message"), "task",
-				  json_object_get(reply, "task")));
+				  json_object_get(reply, "task"), "warnings",
+				  json_object_get(reply, "warnings")));
 	relay_free(relay);
 }
 

@@ -19,10 +19,9 @@ struct relay {
 	struct http_request *request;
 	const char *action; /* its name in the log; static */
 	char vehicle[NAME_SIZE], arbiter[BUS_NAME_SIZE];
-	json_t *args;	      /* for the log, or NULL */
-	json_t *job;	      /* of a start, once the arbiter has made it */
-	json_t *kept;	      /* for the answer, or NULL */
-	int64_t start_number; /* of a job that it has started, in the journal */
+	json_t *args; /* for the log, or NULL */
+	json_t *job;  /* of a start, once the arbiter has made it */
+	json_t *kept; /* for the answer, or NULL */
 	relay_agreed *agreed;
 };
 

@@ -29,10 +29,6 @@ http_handler api_sites;
 /* history.c */
 http_handler api_jobs, api_log, api_report;
 
-/* Answers with the ended job of that id, or 404; but 503 if it may yet be active. */
-void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id,
-			 bool not_active);
-
 /* link.c */
 http_handler api_link, api_link_up, api_link_down;
 

@@ -16,8 +16,6 @@ struct open_question {
 	struct fleet *fleet;
 	char site[NAME_SIZE], vehicle[ADDRESS_SIZE];
 	json_t *reply;
-	bool early;
-	int64_t stored_to;
 	fleet_answer_fn *done;
 	void *context;
 };
@@ -67,18 +65,6 @@ static void on_answering(evutil_socket_t fd UNUSED, short what UNUSED, void *con
 		timer_after(fleet->answering, 0);
 }
 
-/* The arbiter has committed it, so the answer stands even if the history lags. */
-static void on_history(void *context, bool stored UNUSED)
-{
-	struct open_question *open = context;
-	struct fleet *fleet = open->fleet;
-
-	fleet_show_withheld(fleet, open->vehicle, open->stored_to);
-	if (STAILQ_EMPTY(&fleet->answered))
-		event_active(fleet->answering, EV_TIMEOUT, 0);
-	STAILQ_INSERT_TAIL(&fleet->answered, open, answered);
-}
-
 #define CUT_OFF "the site is cut off"
 
 static bool found_site_cut_off(const struct open_question *open, enum bus_outcome outcome)
@@ -117,16 +103,11 @@ static void on_reply(void *context, const struct bus_reply *reply)
 	fleet_note_site(json_object_get(open->reply, "control"), open->site);
 	fleet_hear_replied_control(open->fleet, open->vehicle,
 				   json_object_get(open->reply, "control"));
-
-	const struct drone *drone = fleet_find(open->fleet, open->vehicle);
-
-	if (!open->early || !json_get_bool(open->reply, "ok") || (drone && drone->withheld))
-		open->stored_to = json_get_integer(open->reply, "number");
-	if (open->done)
-		journal_wait(open->fleet->journal, json_get_text(open->reply, "journal"),
-			     open->stored_to, on_history, open);
-	else
-		finish(open, NULL);
+	journal_expect(open->fleet->journal, json_get_text(open->reply, "journal"),
+		       json_get_integer(open->reply, "number"));
+	if (STAILQ_EMPTY(&open->fleet->answered))
+		event_active(open->fleet->answering, EV_TIMEOUT, 0);
+	STAILQ_INSERT_TAIL(&open->fleet->answered, open, answered);
 }
 
 static void on_link_reply(void *context, const struct bus_reply *reply)
@@ -177,11 +158,7 @@ static void ask(struct fleet *fleet, const struct fleet_question *question, cons
 		.context = open,
 	};
 
-	*open = (struct open_question){ .fleet = fleet,
-					.early = question->early,
-					.stored_to = question->stored_to,
-					.done = done,
-					.context = context };
+	*open = (struct open_question){ .fleet = fleet, .done = done, .context = context };
 	TEXT_SET(open->site, "%s", site_of_client(to));
 	site_address(question->vehicle ?: "", open->site, open->vehicle);
 	if (fleet->bus) {

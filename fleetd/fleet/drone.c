@@ -26,8 +26,7 @@ void drone_free(struct drone *drone)
 	free(drone->link_log_report.bytes);
 	free(drone->detections_report.bytes);
 	json_decref(drone->control);
-	json_decref(drone->withheld);
-	free(drone->view.text);
+	free(drone->view.json.text);
 	free(drone->view.steady);
 	free(drone);
 }

@@ -2,6 +2,7 @@
  * somebody asks, so a vehicle that nobody watches costs a copy per message. No socket, no clock. */
 #pragma once
 
+#include "libcommon/base/json_writer.h"
 #include "libcommon/bus/site.h"
 #include "libcommon/vehicle/status.h"
 #include "libcommon/vehicle/telemetry.h"
@@ -25,10 +26,7 @@ struct drone {
 	struct drone_report status_report, telemetry_report, link_report, link_log_report;
 	struct drone_report detections_report;
 
-	/* The arbiter's vehicle.NAME.control, or NULL. A newer one that ends a job is withheld
-	 * until the history has that job. */
-	json_t *control, *withheld;
-	int64_t withheld_until; /* the journal number */
+	json_t *control; /* the arbiter's vehicle.NAME.control, or NULL */
 	bool arbiter_lost;
 
 	/* Read these through the functions below. */
@@ -37,8 +35,7 @@ struct drone {
 
 	/* What view.c last rendered. A change to the drone empties whatever it outdates. */
 	struct {
-		char *text;
-		size_t length;
+		struct json_writer json;
 		int64_t as_of_ms; /* 0 when outdated */
 		char *steady;	  /* the members that telemetry does not touch, or NULL */
 		bool steady_online;

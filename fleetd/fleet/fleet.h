@@ -83,10 +83,6 @@ struct fleet_question {
 	int64_t timeout_ms;  /* 0 for a few seconds */
 	bool urgent;
 	bool unparsed; /* a client's answer comes only as bytes */
-
-	/* For a step within a longer request: a yes waits for the history only to `stored_to`. */
-	bool early;
-	int64_t stored_to;
 };
 
 /* Borrowed for the callback. */
@@ -103,7 +99,7 @@ struct fleet_answer {
 
 typedef void fleet_answer_fn(void *context, const struct fleet_answer *answer);
 
-/* `done`, which may be NULL, is called once: when the mirror and the history show the effect. */
+/* `done`, which may be NULL, is called once: when the mirror shows the effect. */
 void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet_answer_fn *done,
 	       void *context);
 

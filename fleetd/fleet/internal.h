@@ -58,9 +58,6 @@ void fleet_note_site(json_t *said, const char *site);
  */
 void fleet_hear_replied_control(struct fleet *fleet, const char *vehicle, json_t *control);
 
-/* Shows what was withheld for the sake of entries up to `number`. */
-void fleet_show_withheld(struct fleet *fleet, const char *vehicle, int64_t number);
-
 /* ask.c */
 void fleet_start_asking(struct fleet *fleet, struct event_base *base);
 void fleet_abandon_questions(struct fleet *fleet);

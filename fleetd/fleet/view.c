@@ -1,13 +1,7 @@
 #include "fleetd/fleet/view.h"
 
-#include "libcommon/base/cursor.h"
-#include "libcommon/base/decimal.h"
-
 #include <math.h>
 #include <stdlib.h>
-
-/* Room for the measured members with every number at its longest. */
-enum { MEASURED_BYTES = 2048 };
 
 static bool is_patrol(const struct task *task)
 {
@@ -148,51 +142,20 @@ static char *steady_members(struct drone *drone, bool online)
 		{ "commands", commands_now(drone, online) },
 		{ "task", task_to_json(&status->task) },
 	};
-	json_t *object = json_object();
+	struct json_writer out = { 0 };
 
-	for (size_t i = 0; i < ARRAY_LEN(members); i++)
-		json_object_set_new_nocheck(object, members[i].key, members[i].value);
-
-	char *text = must(json_dumps(object, JSON_WIRE | JSON_EMBED));
-
-	json_decref(object);
-	return text;
+	for (size_t i = 0; i < ARRAY_LEN(members); i++) {
+		json_write_value(&out, members[i].key, members[i].value);
+		json_decref(members[i].value);
+	}
+	return json_writer_finish(&out);
 }
 
-/* The measured members change with every message and hold only numbers and our own words, so they
- * are written as text at once. Each put_*() writes `lead` and then its value. */
+/* The measured members change with every message, so they are written without a tree. */
 
-static void put(struct writer *out, const char *text)
+static const char *word_at(double index, const char *const *words, int count)
 {
-	write_bytes(out, text, strlen(text));
-}
-
-static void put_bool(struct writer *out, const char *lead, bool value)
-{
-	put(out, lead);
-	put(out, value ? "true" : "false");
-}
-
-static void put_number(struct writer *out, const char *lead, double value, int decimals)
-{
-	static const double scales[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7 };
-	double scaled = round(value * scales[decimals]);
-	char text[DECIMAL_MAX_BYTES];
-
-	put(out, lead);
-	if (fabs(scaled) < 0x1p53)
-		write_bytes(out, text, decimal_put(text, (int64_t)scaled, decimals) - text);
-	else
-		put(out, "null");
-}
-
-static void put_word(struct writer *out, const char *lead, double index, const char *const *words,
-		     int count)
-{
-	put(out, lead);
-	put(out, "\"");
-	put(out, index >= 0 && index < count ? words[(int)index] : "UNKNOWN");
-	put(out, "\"");
+	return index >= 0 && index < count ? words[(int)index] : "UNKNOWN";
 }
 
 static struct geo_offset offset_of(struct drone *drone)
@@ -205,7 +168,7 @@ static struct geo_offset offset_of(struct drone *drone)
 	return geo_offset_from(origin, point);
 }
 
-static void put_position(struct writer *out, struct drone *drone, int64_t now_ms)
+static void put_position(struct json_writer *out, struct drone *drone, int64_t now_ms)
 {
 	static const char *const fixes[] = { "NONE", "NONE", "2D", "3D" };
 	const struct telemetry *telemetry = drone_telemetry(drone);
@@ -213,120 +176,138 @@ static void put_position(struct writer *out, struct drone *drone, int64_t now_ms
 	bool valid = drone_has_position(drone, now_ms);
 	bool fresh = valid && reported_within(telemetry->position.at_ms, now_ms, AGE_FRESH_MS);
 
-	put_bool(out, ",\"home_valid\":", geo_is_valid(telemetry->home.point));
-	put_number(out, ",\"position\":{\"north\":", offset.north, 2);
-	put_number(out, ",\"east\":", offset.east, 2);
-	put_number(out, ",\"altitude\":", telemetry->height.above_home, 2);
-	put_number(out, ",\"heading\":", telemetry->attitude.heading, 1);
-	put_bool(out, ",\"valid\":", valid && isfinite(offset.north));
-	put_number(out, "},\"gps\":{\"lat\":", telemetry->position.point.lat, 7);
-	put_number(out, ",\"lon\":", telemetry->position.point.lon, 7);
-	put_number(out, ",\"alt_msl\":", telemetry->position.altitude, 2);
-	put_bool(out, ",\"valid\":", valid);
-	put_word(out, ",\"fix\":", telemetry->gps.fix, fixes, ARRAY_LEN(fixes));
-	put_number(out, ",\"satellites\":", telemetry->gps.satellites, 0);
-	put_bool(out, "},\"position_health\":{\"trusted\":", fresh);
-	put(out, ",\"warnings\":[");
+	json_write_bool(out, "home_valid", geo_is_valid(telemetry->home.point));
+	json_begin_object(out, "position");
+	json_write_fixed(out, "north", offset.north, 2);
+	json_write_fixed(out, "east", offset.east, 2);
+	json_write_fixed(out, "altitude", telemetry->height.above_home, 2);
+	json_write_fixed(out, "heading", telemetry->attitude.heading, 1);
+	json_write_bool(out, "valid", valid && isfinite(offset.north));
+	json_end_object(out);
+	json_begin_object(out, "gps");
+	json_write_fixed(out, "lat", telemetry->position.point.lat, 7);
+	json_write_fixed(out, "lon", telemetry->position.point.lon, 7);
+	json_write_fixed(out, "alt_msl", telemetry->position.altitude, 2);
+	json_write_bool(out, "valid", valid);
+	json_write_text(out, "fix", word_at(telemetry->gps.fix, fixes, ARRAY_LEN(fixes)));
+	json_write_fixed(out, "satellites", telemetry->gps.satellites, 0);
+	json_end_object(out);
+	json_begin_object(out, "position_health");
+	json_write_bool(out, "trusted", fresh);
+	json_begin_array(out, "warnings");
 	if (!fresh)
-		put(out, telemetry->position.at_ms ? "\"position_stale\"" : "\"no_position\"");
-	put(out, "]}");
+		json_write_text(out, NULL,
+				telemetry->position.at_ms ? "position_stale" : "no_position");
+	json_end_array(out);
+	json_end_object(out);
 }
 
-static void put_motion(struct writer *out, const struct telemetry *telemetry)
+static void put_motion(struct json_writer *out, const struct telemetry *telemetry)
 {
 	double course = geo_radians(telemetry->motion.course);
 	double speed = telemetry->motion.speed;
 
-	put_number(out, ",\"velocity\":{\"north\":", speed == 0 ? 0 : speed * cos(course), 2);
-	put_number(out, ",\"east\":", speed == 0 ? 0 : speed * sin(course), 2);
-	put_number(out, ",\"down\":", -telemetry->height.climb, 2);
-	put_number(out, "},\"attitude\":{\"roll\":", telemetry->attitude.roll, 1);
-	put_number(out, ",\"pitch\":", telemetry->attitude.pitch, 1);
-	put(out, "}");
+	json_begin_object(out, "velocity");
+	json_write_fixed(out, "north", speed == 0 ? 0 : speed * cos(course), 2);
+	json_write_fixed(out, "east", speed == 0 ? 0 : speed * sin(course), 2);
+	json_write_fixed(out, "down", -telemetry->height.climb, 2);
+	json_end_object(out);
+	json_begin_object(out, "attitude");
+	json_write_fixed(out, "roll", telemetry->attitude.roll, 1);
+	json_write_fixed(out, "pitch", telemetry->attitude.pitch, 1);
+	json_end_object(out);
 }
 
-static void put_battery(struct writer *out, const struct telemetry *telemetry)
+static void put_battery(struct json_writer *out, const struct telemetry *telemetry)
 {
 	static const char *const warnings[] = { "NONE", "LOW", "CRITICAL" };
 
-	put_number(out, ",\"battery\":{\"percent\":", telemetry->battery.percent, 1);
-	put_number(out, ",\"voltage\":", telemetry->battery.voltage, 2);
-	put_number(out, ",\"current\":", telemetry->battery.current, 2);
-	put_number(out, ",\"used_mah\":", telemetry->battery.used_mah, 0);
-	put_word(out, ",\"warning\":", telemetry->battery.warning, warnings, ARRAY_LEN(warnings));
-	put(out, ",\"low_remaining_time\":null}");
+	json_begin_object(out, "battery");
+	json_write_fixed(out, "percent", telemetry->battery.percent, 1);
+	json_write_fixed(out, "voltage", telemetry->battery.voltage, 2);
+	json_write_fixed(out, "current", telemetry->battery.current, 2);
+	json_write_fixed(out, "used_mah", telemetry->battery.used_mah, 0);
+	json_write_text(out, "warning",
+			word_at(telemetry->battery.warning, warnings, ARRAY_LEN(warnings)));
+	json_write_null(out, "low_remaining_time");
+	json_end_object(out);
 }
 
-static void put_home(struct writer *out, struct drone *drone)
+static void put_home(struct json_writer *out, struct drone *drone)
 {
 	const struct telemetry *telemetry = drone_telemetry(drone);
 	struct geo_point home = drone_origin(drone);
 
 	if (!geo_is_valid(home)) {
-		put(out, ",\"home\":null");
+		json_write_null(out, "home");
 		return;
 	}
-	put_number(out, ",\"home\":{\"lat\":", home.lat, 7);
-	put_number(out, ",\"lon\":", home.lon, 7);
-	put_number(out, ",\"alt_msl\":",
-		   geo_is_valid(telemetry->home.point) ? telemetry->home.altitude
-						       : telemetry->position.altitude,
-		   2);
-	put(out, "}");
+	json_begin_object(out, "home");
+	json_write_fixed(out, "lat", home.lat, 7);
+	json_write_fixed(out, "lon", home.lon, 7);
+	json_write_fixed(out, "alt_msl",
+			 geo_is_valid(telemetry->home.point) ? telemetry->home.altitude
+							     : telemetry->position.altitude,
+			 2);
+	json_end_object(out);
 }
 
-static void put_target(struct writer *out, const struct telemetry *telemetry)
+static void put_target(struct json_writer *out, const struct telemetry *telemetry)
 {
 	if (!geo_is_valid(telemetry->target.point)) {
-		put(out, ",\"target\":null");
+		json_write_null(out, "target");
 		return;
 	}
-	put_number(out, ",\"target\":{\"lat\":", telemetry->target.point.lat, 7);
-	put_number(out, ",\"lon\":", telemetry->target.point.lon, 7);
-	put_number(out, ",\"alt_msl\":", telemetry->home.altitude + telemetry->target.above_home,
-		   2);
-	put(out, ",\"type\":null,\"loiter_radius\":null}");
+	json_begin_object(out, "target");
+	json_write_fixed(out, "lat", telemetry->target.point.lat, 7);
+	json_write_fixed(out, "lon", telemetry->target.point.lon, 7);
+	json_write_fixed(out, "alt_msl", telemetry->home.altitude + telemetry->target.above_home,
+			 2);
+	json_write_null(out, "type");
+	json_write_null(out, "loiter_radius");
+	json_end_object(out);
 }
 
-static void put_ages(struct writer *out, struct drone *drone, int64_t now_ms)
+static void put_ages(struct json_writer *out, struct drone *drone, int64_t now_ms)
 {
 	const struct telemetry *telemetry = drone_telemetry(drone);
 	const struct {
-		const char *lead;
+		const char *key;
 		int64_t at_ms;
 	} groups[] = {
-		{ ",\"ages\":{\"status\":", drone_status(drone)->at_ms },
-		{ ",\"position\":", telemetry->position.at_ms },
-		{ ",\"altitude\":", telemetry->height.at_ms },
-		{ ",\"velocity\":", telemetry->motion.at_ms },
-		{ ",\"attitude\":", telemetry->attitude.at_ms },
-		{ ",\"gps\":", telemetry->gps.at_ms },
-		{ ",\"battery\":", telemetry->battery.at_ms },
-		{ ",\"signal\":", telemetry->signal.at_ms },
+		{ "status", drone_status(drone)->at_ms },
+		{ "position", telemetry->position.at_ms },
+		{ "altitude", telemetry->height.at_ms },
+		{ "velocity", telemetry->motion.at_ms },
+		{ "attitude", telemetry->attitude.at_ms },
+		{ "gps", telemetry->gps.at_ms },
+		{ "battery", telemetry->battery.at_ms },
+		{ "signal", telemetry->signal.at_ms },
 	};
 
+	json_begin_object(out, "ages");
 	for (size_t i = 0; i < ARRAY_LEN(groups); i++)
-		put_number(out, groups[i].lead,
-			   groups[i].at_ms ? fmax((double)(now_ms - groups[i].at_ms), 0) / 1000
-					   : NAN,
-			   2);
-	put(out, "}");
+		json_write_fixed(
+			out, groups[i].key,
+			groups[i].at_ms ? fmax((double)(now_ms - groups[i].at_ms), 0) / 1000 : NAN,
+			2);
+	json_end_object(out);
 }
 
-static void put_detections(struct writer *out, const struct drone *drone, int64_t now_ms)
+static void put_detections(struct json_writer *out, const struct drone *drone, int64_t now_ms)
 {
 	size_t length;
 	const char *members = drone_detections(drone, now_ms, &length);
 
 	if (!members) {
-		put(out, ",\"detections\":null");
+		json_write_null(out, "detections");
 		return;
 	}
-	put(out, ",\"detections\":{");
-	write_bytes(out, members, length);
-	put_number(out, ",\"age\":", (double)(now_ms - drone->detections_report.stamp_ms) / 1000,
-		   2);
-	put(out, "}");
+	json_begin_object(out, "detections");
+	json_write_raw(out, NULL, members, length);
+	json_write_fixed(out, "age", (double)(now_ms - drone->detections_report.stamp_ms) / 1000,
+			 2);
+	json_end_object(out);
 }
 
 static void render(struct drone *drone, int64_t as_of_ms)
@@ -340,25 +321,21 @@ static void render(struct drone *drone, int64_t as_of_ms)
 		drone->view.steady_online = online;
 	}
 
-	size_t capacity =
-		strlen(drone->view.steady) + MEASURED_BYTES + drone->detections_report.length;
+	struct json_writer out = drone->view.json;
 
-	drone->view.text = xreallocarray(drone->view.text, capacity, 1);
-
-	struct writer out = writer_of(drone->view.text, capacity);
-
-	put(&out, "{");
-	put(&out, drone->view.steady);
+	out.length = 0;
+	json_begin_object(&out, NULL);
+	json_write_raw(&out, NULL, drone->view.steady, strlen(drone->view.steady));
 	put_position(&out, drone, as_of_ms);
 	put_home(&out, drone);
 	put_motion(&out, telemetry);
 	put_battery(&out, telemetry);
 	put_target(&out, telemetry);
-	put_number(&out, ",\"signal\":", telemetry->signal.percent, 0);
+	json_write_fixed(&out, "signal", telemetry->signal.percent, 0);
 	put_detections(&out, drone, as_of_ms);
 	put_ages(&out, drone, as_of_ms);
-	put(&out, "}");
-	drone->view.length = out.length;
+	json_end_object(&out);
+	drone->view.json = out;
 	drone->view.as_of_ms = as_of_ms;
 }
 
@@ -371,8 +348,8 @@ const char *view_text(struct drone *drone, int64_t now_ms, size_t *length)
 {
 	if (drone->view.as_of_ms != view_moment(now_ms))
 		render(drone, view_moment(now_ms));
-	*length = drone->view.length;
-	return drone->view.text;
+	*length = drone->view.json.length;
+	return drone->view.json.text;
 }
 
 static json_t *raw_message(struct drone *drone)

@@ -22,7 +22,7 @@ enum {
 struct notices {
 	struct event_base *base;
 	struct plugins *plugins;
-	struct db *db;
+	struct history *history;
 	struct table by_job;
 };
 
@@ -47,24 +47,9 @@ static void free_notice(void *value)
 	free(notice);
 }
 
-static void delete_row(struct db_session *session, void *job_id)
-{
-	db_run(session, "DELETE FROM notice WHERE job_id = ?", DB_VALUES(DB_TEXT(job_id)));
-}
-
-/* A row that stays only makes the next start repeat the notice. */
-static void on_deleted(void *job_id, const struct error *error UNUSED)
-{
-	free(job_id);
-}
-
 static void finish(struct notice *notice)
 {
-	char *job_id = xstrdup(notice->job_id);
-	struct error error;
-
-	if (!db_write_soon(notice->notices->db, delete_row, on_deleted, job_id, &error))
-		free(job_id);
+	history_forget_notice(notice->notices->history, notice->job_id);
 	free_notice(table_remove(&notice->notices->by_job, notice->job_id));
 }
 
@@ -182,11 +167,11 @@ static void load(struct db_session *session, void *notices)
 }
 
 struct notices *notices_open(struct event_base *base, struct plugins *plugins, struct db *db,
-			     struct error *error)
+			     struct history *history, struct error *error)
 {
 	struct notices *notices = NEW(struct notices);
 
-	*notices = (struct notices){ .base = base, .plugins = plugins, .db = db };
+	*notices = (struct notices){ .base = base, .plugins = plugins, .history = history };
 	if (db_run_now(db, load, notices, error))
 		return notices;
 	notices_free(notices);

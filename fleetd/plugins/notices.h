@@ -9,7 +9,7 @@ struct notices;
 
 /* Takes up those that fleet.db still has. */
 struct notices *notices_open(struct event_base *base, struct plugins *plugins, struct db *db,
-			     struct error *error);
+			     struct history *history, struct error *error);
 
 /* Only after plugins_stop(). */
 void notices_free(struct notices *notices);

@@ -114,7 +114,8 @@ static void load_installed(struct db_session *session, void *plugins)
 		if (manifest)
 			plugins_set(plugins, id, PLUGIN_INSTALLED, manifest);
 		else
-			db_fail(session, "fleet.db: the plugin '%s': %s", id, error.text);
+			log_error("fleet.db: the plugin '%s' is left out; install it again: %s", id,
+				  error.text);
 		json_decref(manifest);
 		json_decref(given);
 	}

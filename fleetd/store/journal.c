@@ -11,6 +11,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 
 #define READER_NAME "fleetd"
 
@@ -30,11 +32,13 @@ struct source {
 	char arbiter[BUS_NAME_SIZE]; /* empty while it is not on the bus */
 	struct journal_mark stored, queued, queued_when_asked;
 	int64_t acknowledged, head, head_when_asked, poll_ms;
-	size_t writes;
-	bool verified;	/* since it connected, the arbiter's journal was seen to continue ours */
-	bool verifying; /* the open read will show that */
+	int64_t highest; /* number that fleet.db ever had; above `queued` after a restore */
+	int64_t expected, expected_ms; /* see journal_expect(); and when it last rose */
+	size_t writes, unreplayable_writes;
+	bool verified;	/* since it connected, its journal was seen to match what we have */
+	bool verifying; /* the read under way will check that */
 	bool reading, acknowledging;
-	bool failing; /* the last write did */
+	bool failing; /* the last write failed */
 	struct waits *waits;
 };
 
@@ -46,10 +50,11 @@ struct journal {
 	struct table sources;
 };
 
-/* What one write brings a source up to. */
-struct step {
+/* A run of entries on its way to fleet.db. */
+struct pending_run {
 	struct source *source;
 	struct journal_mark last;
+	bool replayable;
 };
 
 static void catch_up(struct source *source);
@@ -82,37 +87,61 @@ static struct source *source_at(struct journal *journal, const char *site, const
 
 static void on_written(void *context, const struct error *error)
 {
-	struct step *step = context;
-	struct source *source = step->source;
+	struct pending_run *pending = context;
+	struct source *source = pending->source;
 
-	if (error && !source->failing)
+	if (error && !source->failing && !pending->replayable)
 		log_error("the history is falling behind, and %s keeps it meanwhile: %s",
 			  source->arbiter, error->text);
 	if (!error && source->failing)
 		log_info("the history is being stored again");
 	if (!error)
-		source->stored = step->last;
+		source->stored = pending->last;
 	source->failing = error != NULL;
+	source->unreplayable_writes -= !pending->replayable;
 	if (--source->writes == 0)
 		source->queued = source->stored;
-	free(step);
+	free(pending);
 	if (error) {
 		waits_end_all(source->waits);
 		return;
 	}
 	waits_reach(source->waits, source->stored.number);
+	if (waits_are_pending(source->waits))
+		history_flush(source->journal->history);
 	catch_up(source);
 }
 
-static void write_run(struct source *source, json_t *entries, struct journal_mark last)
+static void write_run(struct source *source, json_t *entries, struct journal_mark last,
+		      bool replayable)
 {
-	const struct journal_run run = { source->id, source->arbiter, source->queued.number, last,
-					 entries };
-	const struct step step = { source, last };
+	const struct journal_run run = { source->id, source->arbiter, source->queued.number,
+					 last,	     entries,	      replayable };
+	const struct pending_run pending = { source, last, replayable };
 
 	source->queued = last;
+	source->highest = MAX(source->highest, last.number);
 	source->writes++;
-	history_append(source->journal->history, &run, on_written, xmemdup(&step, sizeof(step)));
+	source->unreplayable_writes += !replayable;
+	history_append(source->journal->history, &run, on_written,
+		       xmemdup(&pending, sizeof(pending)));
+	if (waits_are_pending(source->waits))
+		history_flush(source->journal->history);
+}
+
+/* Entries that fleet.db may have already, and any behind them, get their seq in the commit. */
+static bool is_replayable(const struct source *source)
+{
+	return strcmp(source->arbiter, JOBS_LOCAL_ARBITER) == 0 &&
+	       source->queued.number >= source->highest && !source->unreplayable_writes;
+}
+
+static void expect(struct source *source, int64_t number)
+{
+	if (number <= source->expected)
+		return;
+	source->expected = number;
+	source->expected_ms = clock_now_ms();
 }
 
 static struct journal_mark mark_of(const json_t *entry)
@@ -144,20 +173,27 @@ static void note_site(json_t *entry, const char *site)
 static void take_entries(struct source *source, const json_t *entries)
 {
 	struct journal_mark last = source->queued;
+	bool replayable = is_replayable(source);
 	json_t *run = json_array(), *entry;
 	size_t index;
 
 	json_array_foreach(entries, index, entry) {
+		/* No more may be published unstored than journal_replay() reads. */
+		if (replayable && last.number - source->stored.number >= BACKLOG_MAX)
+			break;
 		if (mark_of(entry).number == last.number + 1) {
 			last = mark_of(entry);
 			note_site(entry, source->site);
 			json_array_append(run, entry);
 		}
 	}
-	if (json_array_size(run) && has_room(source))
-		write_run(source, run, last);
-	else
+	if (!json_array_size(run) || !has_room(source)) {
 		json_decref(run);
+		return;
+	}
+	if (replayable)
+		expect(source, last.number);
+	write_run(source, run, last, replayable);
 }
 
 /* Goes on from the arbiter's oldest entry, and says why in the activity log. */
@@ -169,10 +205,10 @@ static void restart_at(struct source *source, int64_t first, const char *command
 
 	log_warning("%s", message);
 	write_run(source, json_pack("[o]", history_entry(&note)),
-		  (struct journal_mark){ first > 0 ? first - 1 : 0, 0 });
+		  (struct journal_mark){ first > 0 ? first - 1 : 0, 0 }, false);
 }
 
-/* Whether the answer to a read that overlapped our last entry shows another journal than ours. */
+/* Whether a read that began with our last entry shows that jobd.db was replaced by a copy. */
 static bool diverges(const struct source *source, const json_t *reply)
 {
 	struct journal_mark ours = source->queued_when_asked;
@@ -190,7 +226,7 @@ static void take_reply(struct source *source, const json_t *reply)
 	if (!source->verified && diverges(source, reply)) {
 		TEXT_SET(message, "journal %s went back to an older copy; reading it again",
 			 source->id);
-		source->acknowledged = 0;
+		source->acknowledged = source->expected = 0;
 		restart_at(source, first, "history_rewound", message);
 	} else if (first > source->queued.number + 1) {
 		TEXT_SET(message,
@@ -246,6 +282,8 @@ static void catch_up(struct source *source)
 
 	if (!is_reachable(source) || source->reading || !has_room(source))
 		return;
+	if (!source->verified)
+		history_flush(source->journal->history);
 	if (source->verified ? source->head <= after : source->writes > 0)
 		return;
 	source->verifying = !source->verified;
@@ -267,7 +305,7 @@ static void on_acknowledged(void *context, const struct bus_reply *reply)
 		source->acknowledged = 0;
 }
 
-/* Each acknowledgement costs the arbiter a commit, so they go out on the tick only. */
+/* On the tick only: the arbiter needs it just to delete old entries. */
 static void acknowledge(struct source *source)
 {
 	if (!is_reachable(source) || !source->verified || source->acknowledging ||
@@ -348,12 +386,27 @@ static bool continues(struct source *source, const json_t *entries)
 	return false;
 }
 
+static void wait_for(struct source *source, int64_t number, journal_waiter *waiter, void *context)
+{
+	struct journal *journal = source->journal;
+	bool stored = number <= source->stored.number;
+
+	if (stored || !journal->bus || source->failing || history_cannot_write(journal->history)) {
+		waiter(context, stored);
+		return;
+	}
+	waits_add(source->waits, number, waiter, context);
+	note_head(source, number);
+	history_flush(journal->history);
+}
+
 static void answer_page(void *call, bool done)
 {
 	bus_answer_json(call, json_pack("{sb}", "ok", done));
 }
 
-/* A page that does not fit is let go, because the site keeps all that we have not acknowledged. */
+/* A page that does not follow our last entry is dropped: the site keeps all that we have not
+ * acknowledged. */
 static void on_page(void *context, struct bus_call *call)
 {
 	const char *site = site_of_client(call->verb);
@@ -368,7 +421,7 @@ static void on_page(void *context, struct bus_call *call)
 	} else if (fits) {
 		take_entries(source, entries);
 		source->poll_ms = clock_now_ms() + POLL_MS;
-		journal_wait(context, source->id, source->queued.number, answer_page, call);
+		wait_for(source, source->queued.number, answer_page, call);
 	} else {
 		if (source)
 			source->poll_ms = 0;
@@ -377,38 +430,121 @@ static void on_page(void *context, struct bus_call *call)
 	json_decref(page);
 }
 
-bool journal_has(const struct journal *journal, const char *id, int64_t number)
+void journal_expect(struct journal *journal, const char *id, int64_t number)
 {
-	const struct source *source = table_get(&journal->sources, id);
+	struct source *source = source_of(journal, id);
 
-	return number <= (source ? source->stored.number : 0);
+	if (source)
+		expect(source, number);
 }
 
-void journal_wait(struct journal *journal, const char *id, int64_t number, journal_waiter *waiter,
-		  void *context)
-{
-	struct source *source = journal->bus ? source_of(journal, id) : NULL;
-	bool stored = journal_has(journal, id, number);
+struct joint_wait {
+	size_t left;
+	bool stored;
+	journal_waiter *waiter;
+	void *context;
+};
 
-	if (stored || !source || source->failing) {
-		waiter(context, stored);
+static void on_source_stored(void *context, bool stored)
+{
+	struct joint_wait *wait = context;
+
+	wait->stored &= stored;
+	if (--wait->left)
 		return;
+	wait->waiter(wait->context, wait->stored);
+	free(wait);
+}
+
+void journal_wait(struct journal *journal, journal_waiter *waiter, void *context)
+{
+	struct joint_wait *wait = NEW(struct joint_wait);
+
+	*wait = (struct joint_wait){ 1, true, waiter, context };
+	TABLE_FOREACH(slot, &journal->sources) {
+		struct source *source = slot->value;
+
+		/* Entries that are overdue, as from a site that is cut off, hold up no more reads.
+		 */
+		if (clock_now_ms() - source->expected_ms < JOURNAL_WAIT_MS) {
+			wait->left++;
+			wait_for(source, source->expected, on_source_stored, wait);
+		} else if (MIN(source->expected, source->head) > source->stored.number) {
+			wait->stored = false;
+		}
 	}
-	waits_add(source->waits, number, waiter, context);
-	note_head(source, number);
+	on_source_stored(wait, true);
+}
+
+struct replay {
+	struct journal *journal;
+	struct source *source;
+	json_t *entries;
+};
+
+/* Begins with our last entry, to show that it is the same journal. */
+static void read_jobd_file(struct db_session *session, void *context)
+{
+	struct replay *replay = context;
+
+	db_script(session, "PRAGMA busy_timeout = 1000");
+
+	sqlite3_stmt *row = db_query(session, JOURNAL_SQL_ID, NULL);
+
+	if (!db_next(session, row) ||
+	    !(replay->source = source_of(replay->journal, db_column_text(row, 0))))
+		return;
+	row = db_query(
+		session, JOURNAL_SQL_AFTER,
+		DB_VALUES(DB_INT(replay->source->stored.number - 1), DB_INT(BACKLOG_MAX + 1)));
+	while (db_next(session, row))
+		json_array_append_new(replay->entries, db_column_json(row, 0));
+}
+
+void journal_replay(struct journal *journal, const char *dir)
+{
+	struct replay replay = { journal, .entries = json_array() };
+	char *path = xasprintf("%s/jobd.db", dir);
+	struct error error;
+	struct stat file;
+
+	if (stat(path, &file) == 0 && file.st_size > 1) {
+		struct db *db =
+			db_open_foreign(journal->base, path, read_jobd_file, &replay, &error);
+
+		if (!db)
+			log_warning("the history will catch up only when jobd is there: %s",
+				    error.text);
+		db_close(db);
+	}
+
+	struct source *source = replay.source;
+
+	if (source && (!source->stored.time_ms || continues(source, replay.entries))) {
+		TEXT_SET(source->arbiter, "%s", JOBS_LOCAL_ARBITER);
+		take_entries(source, replay.entries);
+	}
+	json_decref(replay.entries);
+	free(path);
 }
 
 static void load_sources(struct db_session *session, void *context)
 {
-	sqlite3_stmt *row = db_query(session, "SELECT id, number, time_ms FROM journal", NULL);
+	sqlite3_stmt *row = db_query(session,
+				     "SELECT id, number, time_ms,"
+				     " (SELECT max(number) FROM activity WHERE activity.journal = "
+				     "journal.id) FROM journal",
+				     NULL);
 
 	while (db_next(session, row)) {
 		struct source *source = source_of(context, db_column_text(row, 0));
 
-		if (source)
-			source->stored = source->queued =
-				(struct journal_mark){ sqlite3_column_int64(row, 1),
-						       sqlite3_column_int64(row, 2) };
+		if (!source)
+			continue;
+		source->stored = source->queued =
+			(struct journal_mark){ sqlite3_column_int64(row, 1),
+					       sqlite3_column_int64(row, 2) };
+		source->highest = sqlite3_column_int64(row, 3);
 	}
 }
 

@@ -1,5 +1,6 @@
 #include "fleetd/store/query.h"
 
+#include "fleetd/store/rows.h"
 #include "fleetd/store/schema.h"
 #include "fleetd/store/scope.h"
 #include "libcommon/base/clock.h"
@@ -24,9 +25,10 @@ struct filter {
 
 struct table_shape {
 	const char *table;
-	const char *object;  /* a row as JSON */
-	const char *listed;  /* which rows a plain page has */
-	const char *indexed; /* what finds them */
+	const char *columns;
+	void (*write)(struct json_writer *out, sqlite3_stmt *row);
+	const char *listed;  /* which rows a page without a job's id has */
+	const char *indexed; /* the index that finds those */
 };
 
 struct page {
@@ -41,20 +43,25 @@ struct page {
 	void *context;
 };
 
-static const struct table_shape jobs = { "job", "document", "true", "NOT INDEXED" };
+static void write_job(struct json_writer *out, sqlite3_stmt *row)
+{
+	row_write_job(out, NULL, row, 0);
+}
 
-/* DroneOS's clients know a vehicle's own reports by the operator px4. */
+static void write_entry(struct json_writer *out, sqlite3_stmt *row)
+{
+	json_begin_object(out, NULL);
+	row_write_entry_members(out, row);
+	json_end_object(out);
+}
+
+static const struct table_shape jobs = { "job", ROW_JOB_COLUMNS, write_job, "true", "NOT INDEXED" };
+
+/* As rows.c shows it. */
 #define SHOWN_OPERATOR "iif(operator = '" OPERATOR_VEHICLE "', 'px4', operator)"
 
 static const struct table_shape activity = {
-	"activity",
-	"json_object('seq', seq,"
-	" 'time', strftime('%Y-%m-%dT%H:%M:%SZ', time_ms / 1000, 'unixepoch'),"
-	" 'operator', " SHOWN_OPERATOR ","
-	" 'drone', vehicle, 'command', command, 'ok', json(iif(ok, 'true', 'false')),"
-	" 'args', json(args), 'message', message, 'job_id', job_id, 'site', site)",
-	SCHEMA_LISTED,
-	"INDEXED BY activity_listed",
+	"activity", ROW_ENTRY_COLUMNS, write_entry, SCHEMA_LISTED, "INDEXED BY activity_listed",
 };
 
 /* Each set of filters has an index that is named after it. */
@@ -83,7 +90,7 @@ static char *page_sql(const struct page *page)
 	size_t length;
 	FILE *out = must(open_memstream(&sql, &length));
 
-	fprintf(out, "SELECT %s FROM %s ", page->shape->object, page->shape->table);
+	fprintf(out, "SELECT %s FROM %s ", page->shape->columns, page->shape->table);
 	name_index(out, page);
 	fprintf(out, " WHERE %s AND seq BETWEEN ?1 AND ?2 AND time_ms >= ?3 AND time_ms < ?4",
 		page->filters[0].value ? "true" : page->shape->listed);
@@ -136,8 +143,7 @@ static void read_page(struct db_session *session, void *context)
 	const struct filter *filters = page->filters;
 	int64_t first = 0, last = page->before - 1;
 	char *sql = page_sql(page);
-	FILE *out = must(open_memstream(&page->text, &page->length));
-	const char *separator = "";
+	struct json_writer out = { 0 };
 
 	if (page->from_ms || page->to_ms != INT64_MAX)
 		narrow_by_time(session, page, &first, &last);
@@ -152,13 +158,12 @@ static void read_page(struct db_session *session, void *context)
 					       DB_TEXT(filters[5].value), DB_INT(page->limit),
 					       DB_TEXT(page->scope)));
 
-	fputc('[', out);
-	for (; db_next(session, row); separator = ",") {
-		fputs(separator, out);
-		fputs(db_column_text(row, 0), out);
-	}
-	fputc(']', out);
-	fclose(out);
+	json_begin_array(&out, NULL);
+	while (db_next(session, row))
+		page->shape->write(&out, row);
+	json_end_array(&out);
+	page->text = json_writer_finish(&out);
+	page->length = out.length;
 	free(sql);
 }
 

@@ -2,6 +2,7 @@
 #include "fleetd/store/query.h"
 #include "fleetd/store/schema.h"
 #include "fleetd/store/scope.h"
+#include "libcommon/base/json_writer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,22 +22,29 @@ struct report {
 static void read_report(struct db_session *session, void *context)
 {
 	struct report *report = context;
-	char *sql = xasprintf("SELECT json_group_array(json_object('%s', name, 'jobs', jobs,"
-			      " 'completed', completed, 'stopped', stopped, 'failsafe', failsafe,"
-			      " 'failed', failed, 'seconds', seconds))"
-			      " FROM (SELECT %s AS name, " SCHEMA_SUMS " FROM job_day WHERE jobs"
+	struct json_writer out = { 0 };
+	char *sql = xasprintf("SELECT %s, " SCHEMA_SUMS " FROM job_day WHERE jobs"
 			      " AND day >= iif(?1, date(?1 / 1000, 'unixepoch'), '')"
 			      " AND day < iif(?2, date(?2 / 1000, 'unixepoch'), 'z')"
 			      " AND vehicle = ifnull(?3, vehicle) AND plugin = ifnull(?4, plugin)"
-			      " AND %s GROUP BY 1 ORDER BY 1)",
-			      report->group, report->group, SCOPE_SQL("?5", "site"));
+			      " AND %s GROUP BY 1 ORDER BY 1",
+			      report->group, SCOPE_SQL("?5", "site"));
 	sqlite3_stmt *row = db_query(session, sql,
 				     DB_VALUES(DB_INT(report->from_ms), DB_INT(report->to_ms),
 					       DB_TEXT(report->vehicle), DB_TEXT(report->plugin),
 					       DB_TEXT(report->scope)));
 
-	if (db_next(session, row))
-		report->text = xstrdup(db_column_text(row, 0));
+	json_begin_array(&out, NULL);
+	while (db_next(session, row)) {
+		json_begin_object(&out, NULL);
+		json_write_text(&out, report->group, db_column_text(row, 0));
+		for (int i = 1; i < sqlite3_column_count(row); i++)
+			json_write_integer(&out, sqlite3_column_name(row, i),
+					   sqlite3_column_int64(row, i));
+		json_end_object(&out);
+	}
+	json_end_array(&out);
+	report->text = json_writer_finish(&out);
 	free(sql);
 }
 

@@ -19,7 +19,7 @@ struct waits {
 	int64_t stored;
 };
 
-/* False if none is fulfilled or has a deadline up to `now_ms`. */
+/* Ends the first wait that is fulfilled or overdue. False if there is none. */
 static bool end_one(struct waits *waits, int64_t now_ms)
 {
 	struct wait *wait = TAILQ_FIRST(&waits->by_deadline);
@@ -73,6 +73,11 @@ void waits_add(struct waits *waits, int64_t number, journal_waiter *waiter, void
 	if (TAILQ_EMPTY(&waits->by_deadline))
 		timer_at(waits->timer, wait->deadline_ms);
 	TAILQ_INSERT_TAIL(&waits->by_deadline, wait, link);
+}
+
+bool waits_are_pending(const struct waits *waits)
+{
+	return !TAILQ_EMPTY(&waits->by_deadline);
 }
 
 void waits_reach(struct waits *waits, int64_t stored)

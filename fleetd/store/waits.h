@@ -1,4 +1,4 @@
-/* Those who wait until a journal is stored up to a number. */
+/* Callbacks that wait until one journal is stored up to some number. */
 #pragma once
 
 #include "fleetd/store/journal.h"
@@ -12,6 +12,8 @@ void waits_free(struct waits *waits);
 
 /* Calls back once, at the latest after JOURNAL_WAIT_MS. */
 void waits_add(struct waits *waits, int64_t number, journal_waiter *waiter, void *context);
+
+bool waits_are_pending(const struct waits *waits);
 
 void waits_reach(struct waits *waits, int64_t stored);
 

@@ -3,6 +3,7 @@
 #include "fleetd/fleet/fleet.h"
 #include "fleetd/stream/internal.h"
 #include "libcommon/base/clock.h"
+#include "libcommon/base/json_writer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,18 +19,20 @@ static bool wants(const struct stream_reader *reader, const struct drone *drone)
 			     strcmp(plugin, json_get_text(drone_job(drone), "plugin")) == 0));
 }
 
-static struct http_blob *frame_of(const struct drone *drone, const char *members, int length,
+static struct http_blob *frame_of(const struct drone *drone, const char *members, size_t length,
 				  int64_t age_ms)
 {
-	char site[NAME_SIZE + 16] = "";
+	struct json_writer out = { 0 };
 
+	json_begin_object(&out, NULL);
+	json_write_text(&out, "type", "detections");
+	json_write_text(&out, "drone", drone->name);
 	if (*drone->site)
-		TEXT_SET(site, "\"site\":\"%s\",", drone->site);
-
-	char *text = xasprintf("{\"type\":\"detections\",\"drone\":\"%s\",%s%.*s,\"age\":%.3f}",
-			       drone->name, site, length, members, (double)age_ms / 1000);
-
-	return http_blob_new(text, strlen(text));
+		json_write_text(&out, "site", drone->site);
+	json_write_raw(&out, NULL, members, length);
+	json_write_fixed(&out, "age", (double)age_ms / 1000, 3);
+	json_end_object(&out);
+	return http_blob_new(out.text, out.length);
 }
 
 static void on_detections(void *context, const struct drone *drone)
@@ -47,7 +50,7 @@ static void on_detections(void *context, const struct drone *drone)
 		if (!wants(reader, drone) || websocket_backlog(reader->socket) >= MAX_BACKLOG)
 			continue;
 		if (!frame)
-			frame = frame_of(drone, members, (int)length,
+			frame = frame_of(drone, members, length,
 					 now_ms - drone->detections_report.stamp_ms);
 		websocket_send_shared(reader->socket, "", frame, "");
 	}

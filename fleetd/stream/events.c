@@ -1,7 +1,9 @@
-/* /events. A reader that keeps up gets each entry as it is stored. One that resumes or falls behind
- * is served from fleet.db until it has caught up, so it loses nothing and holds little memory. */
+/* /events. A reader that keeps up gets each entry as it is published. One that resumes or falls
+ * behind is served from fleet.db until it has caught up, so it loses nothing and holds little
+ * memory. */
 #include "fleetd/fleet/fleet.h"
 #include "fleetd/store/history.h"
+#include "fleetd/store/rows.h"
 #include "fleetd/stream/internal.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/jobs/protocol.h"
@@ -10,9 +12,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { MAX_BACKLOG = 128 << 10, PAGE_ROWS = 500, MAX_UNSTORED_BYTES = 64 << 10 };
+enum { MAX_BACKLOG = 128 << 10, PAGE_ROWS = 500, MAX_UNLOGGED_BYTES = 64 << 10 };
 
-/* The entries that one page may pass over, so that other reads get their turn. */
+/* The most entries that one page looks through, so that other reads get their turn. */
 enum { PAGE_SPAN = 20000 };
 
 /* Entries after a reader's cursor. The reading thread owns all but `reader`. */
@@ -27,38 +29,40 @@ struct page {
 	} rows[PAGE_ROWS];
 };
 
-static json_t *text_or_null(const json_t *entry, const char *key)
+static struct http_blob *finish_frame(struct json_writer *out)
 {
-	return *json_get_text(entry, key) ? json_object_get(entry, key) : NULL;
+	json_end_object(out);
+
+	char *text = json_writer_finish(out);
+
+	return http_blob_new(text, out->length);
 }
 
-/* As in /log, where a vehicle's own reports have the operator that DroneOS's clients know. */
 static struct http_blob *frame_of_entry(const json_t *entry)
 {
-	const char *operator_name = json_get_text(entry, "operator");
-	const char *command = json_get_text(entry, "command");
-	json_t *args = json_object_get(entry, "args"), *job = json_object_get(entry, "job");
-	char time[CLOCK_TEXT_SIZE];
+	struct json_writer out = { 0 };
 
-	clock_format(json_get_integer(entry, "time_ms"), time);
-
-	json_t *event = json_pack(
-		"{sO ss ss sO? ss sb so ss sO? sO? sO*}", "seq", json_object_get(entry, "seq"),
-		"time", time, "operator",
-		strcmp(operator_name, OPERATOR_VEHICLE) == 0 ? "px4" : operator_name, "drone",
-		text_or_null(entry, "drone"), "command", command, "ok", json_get_bool(entry, "ok"),
-		"args", json_is_object(args) ? json_incref(args) : json_object(), "message",
-		json_get_text(entry, "message"), "job_id", text_or_null(entry, "job_id"), "site",
-		text_or_null(entry, "site"), "job",
-		json_is_object(job) && strcmp(command, "job_end") == 0 ? job : NULL);
-	struct http_blob *frame = http_blob_of_json(must(event));
-
-	json_decref(event);
-	return frame;
+	json_begin_object(&out, NULL);
+	entry_write_members(&out, entry);
+	if (history_job_ended_by(entry))
+		json_write_value(&out, "job", history_job_ended_by(entry));
+	return finish_frame(&out);
 }
 
-/* An event that has no seq, as it is not stored. Takes over `event`, which may lack any member. */
-static struct http_blob *frame_of_unstored(const char *command, json_t *event)
+static struct http_blob *frame_of_row(sqlite3_stmt *row)
+{
+	struct json_writer out = { 0 };
+
+	json_begin_object(&out, NULL);
+	row_write_entry_members(&out, row);
+	if (sqlite3_column_type(row, ENTRY_COLUMNS) != SQLITE_NULL)
+		row_write_job(&out, "job", row, ENTRY_COLUMNS);
+	return finish_frame(&out);
+}
+
+/* An event that has no seq, as it is not in the log. Takes over `event`, which may lack any member.
+ */
+static struct http_blob *frame_of_unlogged(const char *command, json_t *event)
 {
 	char time[CLOCK_TEXT_SIZE];
 
@@ -86,32 +90,10 @@ static void send_notice(struct stream_reader *reader, const char *command, const
 			int64_t value)
 {
 	struct http_blob *frame =
-		frame_of_unstored(command, json_pack("{s{sI}}", "args", key, (json_int_t)value));
+		frame_of_unlogged(command, json_pack("{s{sI}}", "args", key, (json_int_t)value));
 
 	send_frame(reader, frame);
 	http_blob_release(frame);
-}
-
-static json_t *json_of_column(sqlite3_stmt *row, int column)
-{
-	const char *text = db_column_text(row, column);
-
-	return json_loads(text, 0, NULL);
-}
-
-static json_t *entry_of_row(sqlite3_stmt *row)
-{
-	static const char *const texts[] = { "drone",	"operator", "command",
-					     "message", "job_id",   "site" };
-	enum { SEQ = ARRAY_LEN(texts), TIME, OK, ARGS, JOB };
-	json_t *entry =
-		json_pack("{sI sI sb so* so*}", "seq", sqlite3_column_int64(row, SEQ), "time_ms",
-			  sqlite3_column_int64(row, TIME), "ok", sqlite3_column_int(row, OK),
-			  "args", json_of_column(row, ARGS), "job", json_of_column(row, JOB));
-
-	for (int i = 0; i < SEQ; i++)
-		json_object_set_new(entry, texts[i], json_foreign_text(db_column_text(row, i)));
-	return entry;
 }
 
 static void read_page(struct db_session *session, void *context)
@@ -119,28 +101,25 @@ static void read_page(struct db_session *session, void *context)
 	struct page *page = context;
 	int64_t last = page->cursor + PAGE_SPAN;
 	size_t bytes = 0;
-	sqlite3_stmt *row =
-		db_query(session,
-			 "SELECT a.vehicle, a.operator, a.command, a.message, a.job_id, a.site, "
-			 "seq, a.time_ms,"
-			 " a.ok, a.args, job.document FROM activity AS a LEFT JOIN job USING (seq)"
-			 " WHERE seq > ?1 AND seq <= ?2"
-			 " AND (?3 IS NULL OR a.vehicle IN (SELECT value FROM json_each(?3)))"
-			 " ORDER BY seq",
-			 DB_VALUES(DB_INT(page->cursor), DB_INT(last), DB_TEXT(page->vehicles)));
+	sqlite3_stmt *row = db_query(
+		session,
+		"SELECT " ROW_ENTRY_COLUMNS ", " ROW_JOB_COLUMNS
+		" FROM activity LEFT JOIN job USING (seq)"
+		" WHERE seq > ?1 AND seq <= ?2"
+		" AND (?3 IS NULL OR activity.vehicle IN (SELECT value FROM json_each(?3)))"
+		" ORDER BY seq",
+		DB_VALUES(DB_INT(page->cursor), DB_INT(last), DB_TEXT(page->vehicles)));
 
 	for (; page->count < PAGE_ROWS && bytes < MAX_BACKLOG && db_next(session, row);
 	     page->count++) {
-		json_t *entry = entry_of_row(row);
-		const char *vehicle = json_get_text(entry, "drone");
+		const char *vehicle = db_column_text(row, ENTRY_VEHICLE);
 
-		page->cursor = json_get_integer(entry, "seq");
+		page->cursor = sqlite3_column_int64(row, ENTRY_SEQ);
 		TEXT_SET(page->rows[page->count].vehicle, "%s",
 			 name_is_valid(vehicle) ? vehicle : "");
-		TEXT_SET(page->rows[page->count].site, "%s", json_get_text(entry, "site"));
-		page->rows[page->count].frame = frame_of_entry(entry);
+		TEXT_SET(page->rows[page->count].site, "%s", db_column_text(row, ENTRY_SITE));
+		page->rows[page->count].frame = frame_of_row(row);
 		bytes += page->rows[page->count].frame->length;
-		json_decref(entry);
 	}
 	/* What is left of the span is other vehicles', or was deleted by hand. */
 	if (page->count < PAGE_ROWS && bytes < MAX_BACKLOG)
@@ -190,9 +169,31 @@ static void on_page(void *context, const struct error *error)
 	page_free(page);
 }
 
+static bool has_room(const struct stream_reader *reader)
+{
+	return websocket_backlog(reader->socket) < MAX_BACKLOG;
+}
+
+static bool send_unstored_entry(void *context, const json_t *entry)
+{
+	struct stream_reader *reader = context;
+
+	if (!has_room(reader))
+		return false;
+	reader->events.cursor = json_get_integer(entry, "seq");
+	if (reader_wants(reader, json_get_text(entry, "site"), json_get_text(entry, "drone"))) {
+		struct http_blob *frame = frame_of_entry(entry);
+
+		send_frame(reader, frame);
+		http_blob_release(frame);
+	}
+	return true;
+}
+
 static void catch_up(void *context)
 {
 	struct stream_reader *reader = context;
+	const struct history *history = reader->stream->fleetd->history;
 	struct error error;
 
 	if (reader->events.page || websocket_backlog(reader->socket) ||
@@ -201,15 +202,19 @@ static void catch_up(void *context)
 	if (reader->events.missed)
 		send_notice(reader, "events_missed", "count", reader->events.missed);
 	reader->events.missed = 0;
-	reader->events.behind &= reader->events.cursor < reader->stream->head;
 	if (!reader->events.behind)
 		return;
+	if (reader->events.cursor >= history_stored_seq(history)) {
+		reader->events.behind = !history_visit_unstored(history, reader->events.cursor,
+								send_unstored_entry, reader);
+		return;
+	}
 
 	struct page *page = NEW(struct page);
 
 	page->reader = reader;
 	page->cursor = reader->events.cursor;
-	page->head = reader->stream->head;
+	page->head = history_stored_seq(history);
 	page->vehicles = list_vehicles(reader);
 	if (db_read(reader->stream->fleetd->db, read_page, on_page, page, &error)) {
 		reader->events.page = page;
@@ -225,21 +230,17 @@ void events_forget(struct stream_reader *reader)
 		reader->events.page->reader = NULL;
 }
 
-static bool has_room(const struct stream_reader *reader)
-{
-	return websocket_backlog(reader->socket) < MAX_BACKLOG;
-}
-
 static void on_entry(void *context, const json_t *entry)
 {
 	struct stream *stream = context;
 	const char *vehicle = json_get_text(entry, "drone");
+	const char *site = json_get_text(entry, "site");
 	struct http_blob *frame = NULL;
 	struct stream_reader *reader;
 
 	stream->head = json_get_integer(entry, "seq");
 	LIST_FOREACH(reader, &stream->event_readers, link) {
-		/* A page can show an entry before its commit is announced. */
+		/* A page may have sent it already, between its commit and this call. */
 		if (reader->events.behind || reader->events.cursor >= stream->head)
 			continue;
 		if (!has_room(reader)) {
@@ -248,7 +249,7 @@ static void on_entry(void *context, const json_t *entry)
 			continue;
 		}
 		reader->events.cursor = stream->head;
-		if (!reader_wants(reader, json_get_text(entry, "site"), vehicle))
+		if (!reader_wants(reader, site, vehicle))
 			continue;
 		if (!frame)
 			frame = frame_of_entry(entry);
@@ -257,12 +258,12 @@ static void on_entry(void *context, const json_t *entry)
 	http_blob_release(frame);
 }
 
-static void on_unstored(void *context, const struct bus_message *message)
+static void on_unlogged(void *context, const struct bus_message *message)
 {
 	struct stream *stream = context;
 	struct stream_reader *reader;
 	struct error ignored;
-	json_t *event = message->retained || message->length > MAX_UNSTORED_BYTES
+	json_t *event = message->retained || message->length > MAX_UNLOGGED_BYTES
 				? NULL
 				: json_parse(message->payload, message->length, &ignored);
 
@@ -274,7 +275,7 @@ static void on_unstored(void *context, const struct bus_message *message)
 			json_object_set_new(event, "site", json_string(site));
 
 		struct http_blob *frame =
-			frame_of_unstored(topic + strlen(STREAM_EVENT_TOPIC), json_incref(event));
+			frame_of_unlogged(topic + strlen(STREAM_EVENT_TOPIC), json_incref(event));
 
 		LIST_FOREACH(reader, &stream->event_readers, link) {
 			if (!reader_wants(reader, site, json_get_text(event, "drone")))
@@ -322,20 +323,11 @@ void stream_events(struct http_request *request, void *context)
 		send_notice(reader, "hello", "since", since);
 }
 
-static void read_head(struct db_session *session, void *context)
-{
-	struct stream *stream = context;
-
-	stream->head = db_integer(session, "SELECT max(seq) FROM activity", NULL);
-}
-
-bool events_start(struct stream *stream, struct error *error)
+void events_start(struct stream *stream)
 {
 	const struct fleetd *fleetd = stream->fleetd;
 
-	if (!db_run_now(fleetd->db, read_head, stream, error))
-		return false;
+	stream->head = history_last_seq(fleetd->history);
 	history_watch(fleetd->history, on_entry, stream);
-	fleet_subscribe(fleetd->fleet, STREAM_EVENT_TOPIC "*", on_unstored, stream);
-	return true;
+	fleet_subscribe(fleetd->fleet, STREAM_EVENT_TOPIC "*", on_unlogged, stream);
 }

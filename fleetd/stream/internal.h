@@ -1,4 +1,4 @@
-/* What the kinds of socket share. */
+/* What /events, /telemetry and /detections share. */
 #pragma once
 
 #include "fleetd/store/scope.h"
@@ -25,14 +25,14 @@ struct stream_reader {
 	struct {
 		int64_t cursor;	   /* all entries up to this seq have been dealt with */
 		bool behind;	   /* it is served from fleet.db, at its own pace */
-		struct page *page; /* being read for it */
-		int64_t missed;	   /* unstored events that it has not been told of */
+		struct page *page; /* the entries that are being read for it, or NULL */
+		int64_t missed;	   /* events without a seq that were dropped for it */
 	} events;
 
 	struct {
 		int64_t period_ms, due_ms, frame;
 		bool raw;
-		bool owed; /* a frame of the beat under way */
+		bool owed; /* it has yet to get a frame in this round */
 	} telemetry;
 
 	struct {
@@ -46,7 +46,7 @@ struct stream {
 	struct reader_list event_readers, telemetry_readers, detection_readers;
 	int64_t head; /* the newest seq */
 	struct event *tick;
-	struct beat *beat; /* under way, or NULL */
+	struct frame_round *frame_round; /* of telemetry, while it is being sent; else NULL */
 	uint64_t fell_behind, frames_skipped;
 };
 
@@ -61,7 +61,7 @@ void reader_on_end(void *context, const struct websocket_end *end);
 
 bool reader_wants(const struct stream_reader *reader, const char *site, const char *vehicle);
 
-bool events_start(struct stream *stream, struct error *error);
+void events_start(struct stream *stream);
 void events_forget(struct stream_reader *reader);
 
 void telemetry_readers_start(struct stream *stream);

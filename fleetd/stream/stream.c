@@ -1,4 +1,4 @@
-/* Who may read, and for how long. */
+/* Admits the readers of the WebSockets, and closes them when their token is revoked. */
 #include "fleetd/api/auth.h"
 #include "fleetd/fleet/fleet.h"
 #include "fleetd/plugins/plugins.h"
@@ -188,15 +188,12 @@ static void collect(void *context, struct metrics *metrics)
 			(double)stream->head);
 }
 
-struct stream *stream_open(struct fleetd *fleetd, struct error *error)
+struct stream *stream_open(struct fleetd *fleetd)
 {
 	struct stream *stream = NEW(struct stream);
 
 	stream->fleetd = fleetd;
-	if (!events_start(stream, error)) {
-		free(stream);
-		return NULL;
-	}
+	events_start(stream);
 	telemetry_readers_start(stream);
 	detection_readers_start(stream);
 	tokens_watch(fleetd->tokens, on_revoked, stream);

@@ -10,10 +10,10 @@
 
 struct stream;
 
-/* Needs the store and the fleet, and no write queued yet. */
-struct stream *stream_open(struct fleetd *fleetd, struct error *error);
+/* Needs the history and the fleet. */
+struct stream *stream_open(struct fleetd *fleetd) NEVER_NULL;
 
-/* Says goodbye to every reader. Call it before the server is freed. */
+/* Closes every reader's socket. Call it before the server is freed. */
 void stream_stop(struct stream *stream);
 
 /* Only after the server and the database. */

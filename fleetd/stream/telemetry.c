@@ -1,14 +1,13 @@
-/* /telemetry. All readers are served on one beat, so that each list of views is rendered once. A
- * reader that has not taken its last frame skips the next, and so never gets old news. */
+/* /telemetry. All readers are served on one 100 ms tick, so that each list of views is rendered
+ * once. A reader that has not taken its last frame skips the next, and so never gets old news. */
 #include "fleetd/fleet/fleet.h"
 #include "fleetd/fleet/view.h"
 #include "fleetd/plugins/plugins.h"
 #include "fleetd/stream/internal.h"
 #include "libcommon/base/clock.h"
+#include "libcommon/base/json_writer.h"
 
-#include <event2/buffer.h>
 #include <event2/event.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -16,24 +15,24 @@
 enum { LONGEST_PERIOD_MS = 24 * 3600 * 1000, SLICE_NS = 100000 };
 
 /* A list of views that is being written. */
-struct draft {
+struct partial_list {
 	char *key; /* NULL if there is none */
-	struct evbuffer *text;
+	struct json_writer views;
 	size_t next; /* in the fleet */
 	uint64_t roster;
 };
 
-/* What has been rendered for one beat. A large fleet takes many turns of the loop, so that a
- * command waits for one slice and not for the whole. */
-struct beat {
+/* What has been rendered in one round of frames. A large fleet takes many turns of the loop, so
+ * that a command waits for one slice and not for the whole. */
+struct frame_round {
 	struct table lists;	/* by a reader's choices, to a blob */
 	struct table raw_views; /* by vehicle, to text */
-	struct draft draft;
+	struct partial_list partial;
 };
 
-static const char *raw_view(struct beat *beat, struct drone *drone)
+static const char *raw_view(struct frame_round *current, struct drone *drone)
 {
-	char *text = table_get(&beat->raw_views, drone->address);
+	char *text = table_get(&current->raw_views, drone->address);
 
 	if (text)
 		return text;
@@ -43,87 +42,88 @@ static const char *raw_view(struct beat *beat, struct drone *drone)
 	json_object_del(view, "home_z");
 	text = json_to_text(view);
 	json_decref(view);
-	table_put(&beat->raw_views, drone->address, text);
+	table_put(&current->raw_views, drone->address, text);
 	return text;
 }
 
-static void drop_draft(struct draft *draft)
+static void drop_partial(struct partial_list *partial)
 {
-	if (draft->key)
-		evbuffer_free(draft->text);
-	free(draft->key);
-	*draft = (struct draft){ 0 };
+	free(partial->views.text);
+	free(partial->key);
+	*partial = (struct partial_list){ 0 };
 }
 
-static void add_view(struct beat *beat, const struct stream_reader *reader, struct drone *drone)
+static void add_view(struct frame_round *current, const struct stream_reader *reader,
+		     struct drone *drone)
 {
 	size_t length;
-	const char *view = reader->telemetry.raw ? raw_view(beat, drone)
+	const char *view = reader->telemetry.raw ? raw_view(current, drone)
 						 : view_text(drone, clock_now_ms(), &length);
 
-	if (evbuffer_get_length(beat->draft.text))
-		evbuffer_add(beat->draft.text, ",", 1);
-	evbuffer_add(beat->draft.text, view, reader->telemetry.raw ? strlen(view) : length);
+	json_write_raw(&current->partial.views, NULL, view,
+		       reader->telemetry.raw ? strlen(view) : length);
 }
 
 /* The views with commas between; NULL if `until_ns` came first. If a vehicle has come or gone since
  * the last slice, it starts again and does not stop. */
-static struct http_blob *render_list(struct beat *beat, const struct stream_reader *reader,
-				     const char *key, int64_t until_ns)
+static struct http_blob *render_list(struct frame_round *current,
+				     const struct stream_reader *reader, const char *key,
+				     int64_t until_ns)
 {
 	const struct fleet *fleet = reader->stream->fleetd->fleet;
-	struct draft *draft = &beat->draft;
+	struct partial_list *partial = &current->partial;
 
-	if (draft->key && (draft->roster != fleet_roster(fleet) || strcmp(draft->key, key) != 0)) {
-		drop_draft(draft);
+	if (partial->key &&
+	    (partial->roster != fleet_roster(fleet) || strcmp(partial->key, key) != 0)) {
+		drop_partial(partial);
 		until_ns = NEVER;
 	}
-	if (!draft->key)
-		*draft = (struct draft){ xstrdup(key), must(evbuffer_new()), 0,
-					 fleet_roster(fleet) };
-	while (draft->next < fleet_size(fleet)) {
-		struct drone *drone = fleet_at(fleet, draft->next++);
+	if (!partial->key)
+		*partial = (struct partial_list){ xstrdup(key), .roster = fleet_roster(fleet) };
+	while (partial->next < fleet_size(fleet)) {
+		struct drone *drone = fleet_at(fleet, partial->next++);
 
 		if (!reader_wants(reader, drone->site, drone->name))
 			continue;
-		add_view(beat, reader, drone);
+		add_view(current, reader, drone);
 		if (clock_now_ns() >= until_ns)
 			return NULL;
 	}
 
-	size_t length = evbuffer_get_length(draft->text);
-	char *text = xmalloc(length + 1);
+	size_t length = partial->views.length;
+	char *text = json_writer_finish(&partial->views);
 
-	evbuffer_remove(draft->text, text, length);
-	drop_draft(draft);
+	partial->views.text = NULL;
+	drop_partial(partial);
 	return http_blob_new(text, length);
 }
 
-/* Borrowed for the beat; NULL if it is not finished. */
-static struct http_blob *list_for(struct beat *beat, const struct stream_reader *reader,
+/* Borrowed until the round ends; NULL if it is not finished. */
+static struct http_blob *list_for(struct frame_round *current, const struct stream_reader *reader,
 				  int64_t until_ns)
 {
 	char *key = xasprintf("%d %s %s %s", reader->telemetry.raw, reader->scope,
 			      reader->plugin ? reader->plugin->sites : "", reader->filter ?: "");
-	struct http_blob *list = table_get(&beat->lists, key);
+	struct http_blob *list = table_get(&current->lists, key);
 
-	if (!list && (list = render_list(beat, reader, key, until_ns)))
-		table_put(&beat->lists, key, list);
+	if (!list && (list = render_list(current, reader, key, until_ns)))
+		table_put(&current->lists, key, list);
 	free(key);
 	return list;
 }
 
 static void send_frame(struct stream_reader *reader, struct http_blob *list)
 {
-	int64_t wall_ms = clock_wall_ms();
-	char start[128];
+	struct json_writer head = { 0 };
 
-	TEXT_SET(start,
-		 "{\"type\":\"fleet\",\"frame\":%" PRId64 ",\"time\":%" PRId64
-		 ".%03d,\"connected\":%s,\"drones\":[",
-		 reader->telemetry.frame, wall_ms / 1000, (int)(wall_ms % 1000),
-		 fleet_is_connected(reader->stream->fleetd->fleet) ? "true" : "false");
-	websocket_send_shared(reader->socket, start, list, "]}");
+	json_begin_object(&head, NULL);
+	json_write_text(&head, "type", "fleet");
+	json_write_integer(&head, "frame", reader->telemetry.frame);
+	json_write_fixed(&head, "time", (double)clock_wall_ms() / 1000, 3);
+	json_write_bool(&head, "connected", fleet_is_connected(reader->stream->fleetd->fleet));
+	json_begin_array(&head, "drones");
+	websocket_send_shared(reader->socket, json_writer_finish(&head), list, "]}");
+	free(head.text);
 }
 
 static void release_list(void *list)
@@ -131,11 +131,11 @@ static void release_list(void *list)
 	http_blob_release(list);
 }
 
-static void end_beat(struct beat *beat)
+static void end_round(struct frame_round *current)
 {
-	table_clear(&beat->lists, release_list);
-	table_clear(&beat->raw_views, free);
-	drop_draft(&beat->draft);
+	table_clear(&current->lists, release_list);
+	table_clear(&current->raw_views, free);
+	drop_partial(&current->partial);
 }
 
 /* Readers of one rate are due together, whenever they came. */
@@ -144,17 +144,17 @@ static int64_t next_multiple(int64_t now_ms, int64_t period_ms)
 	return (now_ms / period_ms + 1) * period_ms;
 }
 
-static void await_beat(struct stream *stream, int64_t now_ms)
+static void await_tick(struct stream *stream, int64_t now_ms)
 {
 	if (!LIST_EMPTY(&stream->telemetry_readers))
 		timer_at(stream->tick, next_multiple(now_ms, VIEW_STEP_MS));
 }
 
-static void begin_beat(struct stream *stream, int64_t now_ms)
+static void begin_round(struct stream *stream, int64_t now_ms)
 {
 	struct stream_reader *reader;
 
-	stream->beat = NEW(struct beat);
+	stream->frame_round = NEW(struct frame_round);
 	LIST_FOREACH(reader, &stream->telemetry_readers, link) {
 		if (now_ms < reader->telemetry.due_ms)
 			continue;
@@ -165,12 +165,12 @@ static void begin_beat(struct stream *stream, int64_t now_ms)
 	}
 }
 
-static void drop_beat(struct stream *stream)
+static void drop_round(struct stream *stream)
 {
-	if (stream->beat)
-		end_beat(stream->beat);
-	free(stream->beat);
-	stream->beat = NULL;
+	if (stream->frame_round)
+		end_round(stream->frame_round);
+	free(stream->frame_round);
+	stream->frame_round = NULL;
 }
 
 /* Each turn renders one slice or serves one reader. */
@@ -179,17 +179,17 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	struct stream *stream = context;
 	struct stream_reader *reader = LIST_FIRST(&stream->telemetry_readers);
 
-	if (!stream->beat)
-		begin_beat(stream, clock_now_ms());
+	if (!stream->frame_round)
+		begin_round(stream, clock_now_ms());
 	while (reader && !reader->telemetry.owed)
 		reader = LIST_NEXT(reader, link);
 	if (!reader) {
-		drop_beat(stream);
-		await_beat(stream, clock_now_ms());
+		drop_round(stream);
+		await_tick(stream, clock_now_ms());
 		return;
 	}
 
-	struct http_blob *list = list_for(stream->beat, reader, clock_now_ns() + SLICE_NS);
+	struct http_blob *list = list_for(stream->frame_round, reader, clock_now_ns() + SLICE_NS);
 
 	if (list)
 		send_frame(reader, list);
@@ -222,7 +222,7 @@ void stream_telemetry(struct http_request *request, void *context)
 
 	struct stream_reader *reader =
 		reader_admit(stream, request, query, &stream->telemetry_readers, &handlers);
-	struct beat beat = { 0 };
+	struct frame_round current = { 0 };
 
 	if (!reader)
 		return;
@@ -232,10 +232,10 @@ void stream_telemetry(struct http_request *request, void *context)
 	reader->telemetry.due_ms = next_multiple(clock_now_ms() + reader->telemetry.period_ms / 2,
 						 reader->telemetry.period_ms);
 	reader->telemetry.frame = 1;
-	send_frame(reader, must(list_for(&beat, reader, NEVER)));
-	end_beat(&beat);
+	send_frame(reader, must(list_for(&current, reader, NEVER)));
+	end_round(&current);
 	if (!evtimer_pending(stream->tick, NULL))
-		await_beat(stream, clock_now_ms());
+		await_tick(stream, clock_now_ms());
 }
 
 void telemetry_readers_start(struct stream *stream)
@@ -245,6 +245,6 @@ void telemetry_readers_start(struct stream *stream)
 
 void telemetry_readers_free(struct stream *stream)
 {
-	drop_beat(stream);
+	drop_round(stream);
 	event_free(stream->tick);
 }

@@ -194,6 +194,18 @@ static void keep_command(struct visit *visit, const struct turn *turn)
 	}
 }
 
+/* A provisional start is answered before its commit. Its caller then asks the job's plugin, and
+ * sends an update or an end, whose one commit stores both. */
+static void agree(struct visit *visit, const char *message, json_t *members)
+{
+	if (visit->request.kind != REQUEST_START || !json_get_bool(visit->json, "provisional")) {
+		ledger_reply(visit->service, visit->call, REFUSAL_NONE, message, members);
+		return;
+	}
+	ledger_expect_answer(visit->service);
+	ledger_reply_now(visit->service, visit->call, REFUSAL_NONE, message, members);
+}
+
 static void decide(struct visit *visit)
 {
 	struct vehicle *vehicle = visit->vehicle;
@@ -233,9 +245,17 @@ static void decide(struct visit *visit)
 	if (turn.refusal)
 		refuse(visit, turn.refusal, turn.message);
 	else if (!turn.order.replies)
-		ledger_reply(visit->service, visit->call, REFUSAL_NONE, turn.message,
-			     reply_members(visit, json_incref(ended)));
+		agree(visit, turn.message, reply_members(visit, json_incref(ended)));
 	json_decref(ended);
+}
+
+/* No job moves its vehicle before its start is stored: a restarted jobd would know nothing of it.
+ */
+static bool must_wait_for_start(const struct visit *visit)
+{
+	return visit->request.kind == REQUEST_COMMAND &&
+	       visit->request.caller.role == CALLER_PLUGIN &&
+	       ledger_start_is_pending(visit->vehicle);
 }
 
 static void on_request(void *context, struct bus_call *call)
@@ -265,6 +285,8 @@ static void on_request(void *context, struct bus_call *call)
 		refuse(&visit, REFUSAL_INVALID, error.text);
 	else if (!has_room(&visit, &error))
 		refuse(&visit, REFUSAL_UNAVAILABLE, error.text);
+	else if (must_wait_for_start(&visit))
+		ledger_postpone(context, call, on_request);
 	else if (!answer_repeat(&visit))
 		decide(&visit);
 	mission_clear(&visit.command.route);

@@ -108,6 +108,7 @@ static void note_sent(const struct errand *errand)
 
 	json_object_set_new(entry, "time_ms", json_integer(clock_wall_ms()));
 	ledger_change(errand->vehicle->service, CHANGE_SENT, errand->id, NULL, json_to_text(entry));
+	ledger_expect_answer(errand->vehicle->service);
 	json_decref(entry);
 }
 

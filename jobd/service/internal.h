@@ -4,6 +4,7 @@
 #include "jobd/arbiter/arbiter.h"
 #include "jobd/service/service.h"
 #include "jobd/store/store.h"
+#include "libcommon/base/json_writer.h"
 #include "libcommon/base/table.h"
 #include "libcommon/bus/client.h"
 #include "libcommon/geo/fence.h"
@@ -25,11 +26,13 @@ struct vehicle {
 	struct service *service;
 	struct seat seat;
 	struct seat_record noted; /* as of the last vehicle_settle() */
-	json_t *job;	     /* as clients see it, or NULL; members are replaced, never changed */
-	json_t *kept;	     /* the kept movement, or NULL */
-	json_t *route;	     /* the last patrol sent outside a job, or NULL */
-	json_t *ended_early; /* the last task that did, as clients see it, or NULL */
-	int64_t number;	     /* of its last entry */
+	json_t *job;	      /* as clients see it, or NULL; members are replaced, never changed */
+	json_t *kept;	      /* the kept movement, or NULL */
+	json_t *route;	      /* the last patrol sent outside a job, or NULL */
+	json_t *ended_early;  /* the last task that did, as clients see it, or NULL */
+	int64_t number;	      /* of its last entry */
+	int64_t start_number; /* of the entry that started its job, if that was in this run */
+	int64_t job_began_ms, job_began_wall_ms;
 
 	bool linked;
 	struct vehicle_status status;
@@ -60,6 +63,7 @@ struct service {
 	bool head_withdrawn;
 
 	char journal[JOURNAL_ID_SIZE];
+	int64_t run; /* random; tells this process from the last */
 	int64_t first_serial, last_order;
 	uint32_t job_count;
 
@@ -89,7 +93,7 @@ json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const j
 void vehicle_act(struct vehicle *vehicle, const struct turn *turn);
 
 /* Ends a job whose start could not be stored, before its lease can send the vehicle home. */
-void vehicle_withdraw_job(struct service *service, const char *id);
+void vehicle_withdraw_job(struct vehicle *vehicle);
 
 /* Its control topic as of now. */
 json_t *vehicle_control(const struct vehicle *vehicle);
@@ -103,6 +107,17 @@ json_t *vehicle_grant(const struct vehicle *vehicle);
 /* Both for free(). */
 char *vehicle_state_text(const struct vehicle *vehicle);
 char *vehicle_control_text(const struct vehicle *vehicle);
+
+/* job_clock.c */
+
+void job_clock_start(struct vehicle *vehicle);
+
+/* Moves the job's `started` if the date has been set since. Returns whether it did. */
+bool job_clock_follow_date(struct vehicle *vehicle);
+
+/* As members of the vehicle's stored state. */
+void job_clock_write(const struct vehicle *vehicle, struct json_writer *out);
+void job_clock_load(struct vehicle *vehicle, const json_t *state);
 
 /* errands.c: orders on their way to a link. */
 
@@ -123,7 +138,7 @@ struct start_key {
 	TAILQ_ENTRY(start_key) by_age;
 	char digest[33], print[33]; /* of the caller and its key; of what it asked for */
 	char job[JOB_ID_SIZE];
-	int64_t wall_ms;
+	int64_t used_ms; /* on the steady clock, so that setting the date expires no key */
 	bool taken;
 };
 
@@ -152,7 +167,7 @@ void fencing_show(struct service *service, const char *text);
 void calls_serve(struct service *service);
 void readers_serve(struct service *service);
 
-/* ledger.c: all that may leave only after a commit. */
+/* ledger.c: stores changes, and sends entries, topics and replies once they are committed. */
 
 struct ledger *ledger_new(struct service *service, int64_t last_number);
 void ledger_close(struct service *service);
@@ -172,6 +187,20 @@ void ledger_reply_now(struct service *service, struct bus_call *call, enum refus
 
 void ledger_change(struct service *service, enum change_kind kind, int64_t number, const char *name,
 		   char *text);
+
+/* For a change that may be lost. It causes no commit, and goes with the next one. */
+void ledger_change_later(struct service *service, enum change_kind kind, int64_t number,
+			 const char *name);
+
+/* A link or a plugin is about to answer, and that will need a commit. Unless a reply waits, the
+ * changes so far wait briefly to share it. */
+void ledger_expect_answer(struct service *service);
+
+/* Whether the vehicle has a job whose start is not committed yet. */
+bool ledger_start_is_pending(const struct vehicle *vehicle);
+
+/* Hands the call to `handle`, with the service, when the next commit has succeeded or failed. */
+void ledger_postpone(struct service *service, struct bus_call *call, bus_call_fn *handle);
 
 /* The vehicle's row is to be stored, and its control topic published. */
 void ledger_touch(struct vehicle *vehicle);

@@ -45,7 +45,7 @@ bool keys_load(struct keys *keys, const struct change *row, struct error *error)
 	TEXT_SET(key->print, "%s", json_get_text(json, "print"));
 	TEXT_SET(key->job, "%s", json_get_text(json, "job"));
 	key->taken = json_get_bool(json, "taken");
-	key->wall_ms = row->number;
+	key->used_ms = clock_now_ms() - clock_age_ms(row->number, 0);
 	json_decref(json);
 	insert(keys, key);
 	return *key->job || FAIL(error, "jobd.db: an idempotency key is damaged");
@@ -56,7 +56,8 @@ static void store(struct service *service, const struct start_key *key)
 	json_t *json =
 		json_pack("{ss ss sb}", "print", key->print, "job", key->job, "taken", key->taken);
 
-	ledger_change(service, CHANGE_KEY, key->wall_ms, key->digest, json_to_text(json));
+	ledger_change(service, CHANGE_KEY, clock_wall_ms() - (clock_now_ms() - key->used_ms),
+		      key->digest, json_to_text(json));
 	json_decref(json);
 }
 
@@ -96,10 +97,10 @@ void keys_describe(const json_t *request, struct start_key *out)
 const struct start_key *keys_find(struct service *service, const char *digest)
 {
 	struct keys *keys = service->keys;
-	int64_t oldest_ms = clock_wall_ms() - KEPT_MS;
+	int64_t oldest_ms = clock_now_ms() - KEPT_MS;
 
 	for (struct start_key *key = TAILQ_FIRST(&keys->by_age), *next;
-	     key && (key->wall_ms < oldest_ms || keys->by_digest.count > MAX_KEYS); key = next) {
+	     key && (key->used_ms < oldest_ms || keys->by_digest.count > MAX_KEYS); key = next) {
 		next = TAILQ_NEXT(key, by_age);
 		if (!table_get(&service->jobs, key->job))
 			drop(service, key);
@@ -112,7 +113,7 @@ void keys_add(struct service *service, const struct start_key *described, const 
 	struct start_key *key = xmemdup(described, sizeof(*key));
 
 	TEXT_SET(key->job, "%s", job);
-	key->wall_ms = clock_wall_ms();
+	key->used_ms = clock_now_ms();
 	insert(service->keys, key);
 	store(service, key);
 }

@@ -5,37 +5,44 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/daemon/log.h"
 
-#include <event2/buffer.h>
 #include <event2/event.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { RETRY_MS = 1000 };
+
+/* Changes wait for an expected answer about as long as a commit takes, within these bounds. */
+enum { LEAST_DELAY_MS = 10, MOST_DELAY_MS = 100 };
 
 struct reply {
 	STAILQ_ENTRY(reply) link;
 	struct bus_call *call;
-	json_t *json; /* until there is the text */
 	char *text;
+	bus_call_fn *handle; /* of a postponed call, which has no text */
 };
+STAILQ_HEAD(replies, reply);
 
 struct batch {
 	struct changes changes;
 	struct changes controls; /* to publish: a vehicle's name and its control topic's text */
-	STAILQ_HEAD(, reply) replies;
-	struct reply *unwritten; /* the first that has no text */
+	struct replies replies;
 	size_t bytes;
+	int64_t delayed_since_ms, delayed_until_ms; /* see ledger_expect_answer() */
 };
 
 struct ledger {
 	struct service *service;
-	struct event *flush, *retry;
-	struct batch *open, *sealed;
+	struct event *flush, *delay, *retry, *hung;
+	struct batch *open;   /* collects the changes of now */
+	struct batch *sealed; /* is being written, or NULL */
+	struct changes later;
+	struct replies postponed;
 	SLIST_HEAD(, vehicle) dirty;
 	int64_t last, committed;
+	int64_t submitted_ms, commit_took_ms;
 	size_t waiting, lost;
-	bool failing;
+	bool failing, closing;
 	struct error failure;
 };
 
@@ -56,90 +63,116 @@ static void batch_free(struct batch *batch)
 	free(batch);
 }
 
-static json_t *reply_new(const struct service *service, int64_t number, enum refusal refusal,
-			 const char *message, json_t *members)
+/* Takes over `members`, which may be NULL. For free(). */
+static char *reply_text(const struct service *service, int64_t number, enum refusal refusal,
+			const char *message, json_t *members)
 {
-	json_t *json = json_pack("{sb so ss sI}", "ok", refusal == REFUSAL_NONE, "message",
-				 json_foreign_text(message), "journal", service->journal, "number",
-				 (json_int_t)number);
+	struct json_writer out = { 0 };
 
+	json_begin_object(&out, NULL);
+	json_write_bool(&out, "ok", refusal == REFUSAL_NONE);
+	json_write_text(&out, "message", message);
+	json_write_text(&out, "journal", service->journal);
+	json_write_integer(&out, "number", number);
 	if (refusal)
-		json_object_set_new(json, "refusal", json_string(refusal_names[refusal]));
-	if (members)
-		json_object_update_new(json, members);
-	return json;
+		json_write_text(&out, "refusal", refusal_names[refusal]);
+	json_write_members(&out, members);
+	json_end_object(&out);
+	json_decref(members);
+	return json_writer_finish(&out);
 }
 
 void ledger_reply_now(struct service *service, struct bus_call *call, enum refusal refusal,
 		      const char *message, json_t *members)
 {
-	bus_answer_json(call,
-			reply_new(service, service->ledger->committed, refusal, message, members));
+	char *text = reply_text(service, service->ledger->committed, refusal, message, members);
+
+	bus_answer(call, text, strlen(text));
+	free(text);
 }
 
-/* A refusal stands whether or not it is stored; a success must say that it may not last. */
-static void answer_unstored(struct ledger *ledger, struct bus_call *call, json_t *json)
+/* Whether the reply speaks of a running job that has been withdrawn since. */
+static bool is_for_withdrawn_job(const struct ledger *ledger, const json_t *reply)
 {
-	const char *said = json_get_text(json, "message");
-	bool ok = json_get_bool(json, "ok");
-	bool started = ok && strcmp(call->verb, "start") == 0;
-	char *message = started ? xasprintf("not started: %s", ledger->failure.text)
-				: xasprintf("%s, but not recorded: %s", ok ? "carried out" : said,
-					    ledger->failure.text);
+	const json_t *job = json_object_get(reply, "job");
 
-	if (started)
-		vehicle_withdraw_job(ledger->service,
-				     json_get_text(json_object_get(json, "job"), "id"));
-	ledger_reply_now(ledger->service, call,
-			 ok ? REFUSAL_UNAVAILABLE
-			    : text_index(refusal_names, json_get_text(json, "refusal")),
-			 message, NULL);
+	return json_has_text(job, "status", "running") &&
+	       !table_get(&ledger->service->jobs, json_get_text(job, "id"));
+}
+
+/* A refusal stands whether or not it is stored, and so does what a vehicle has done. Any other
+ * success exists only in memory, so it is not acknowledged. */
+static void answer_unstored(struct ledger *ledger, struct bus_call *call, const char *text)
+{
+	json_t *reply = json_loads(text, 0, NULL);
+	const char *cause = ledger->failure.text;
+	bool ok = json_get_bool(reply, "ok");
+	bool done_by_vehicle = ok && json_object_get(reply, "task");
+	char *message =
+		ok && is_for_withdrawn_job(ledger, reply)
+			? xasprintf("not started: %s", cause)
+			: xasprintf("%s, but not recorded: %s",
+				    ok ? "carried out" : json_get_text(reply, "message"), cause);
+
+	json_object_set_new(reply, "message", json_foreign_text(message));
+	json_object_set_new(reply, "number", json_integer(ledger->committed));
+	if (done_by_vehicle)
+		json_object_set_new(reply, "warnings",
+				    json_pack("[o]", json_foreign_text(message)));
+	else if (ok)
+		json_object_update_new(reply, json_pack("{sb ss}", "ok", false, "refusal",
+							refusal_names[REFUSAL_UNAVAILABLE]));
+	bus_answer_json(call, reply);
 	free(message);
-	json_decref(json);
 }
 
-/* While the disk works, so that little is left to do once it is done. */
-static void write_out_replies(struct batch *batch)
+/* Empties the list first, since a handler may add to it. */
+static void answer_all(struct ledger *ledger, struct replies *replies, bool stored)
 {
-	for (; batch->unwritten; batch->unwritten = STAILQ_NEXT(batch->unwritten, link)) {
-		struct reply *reply = batch->unwritten;
+	struct reply *reply = STAILQ_FIRST(replies);
 
-		reply->text = json_to_text(reply->json);
-		json_decref(reply->json);
-	}
-}
-
-static void answer_all(struct ledger *ledger, struct batch *batch, bool stored)
-{
-	write_out_replies(batch);
-	for (struct reply *reply = STAILQ_FIRST(&batch->replies), *next; reply; reply = next) {
+	STAILQ_INIT(replies);
+	for (struct reply *next; reply; reply = next) {
 		next = STAILQ_NEXT(reply, link);
-		if (stored)
+		ledger->waiting--;
+		if (reply->handle && !ledger->closing)
+			reply->handle(ledger->service, reply->call);
+		else if (reply->handle)
+			ledger_reply_now(ledger->service, reply->call, REFUSAL_UNAVAILABLE,
+					 "not sent: jobd is stopping", NULL);
+		else if (stored)
 			bus_answer(reply->call, reply->text, strlen(reply->text));
 		else
-			answer_unstored(ledger, reply->call, json_loads(reply->text, 0, NULL));
+			answer_unstored(ledger, reply->call, reply->text);
 		free(reply->text);
 		free(reply);
-		ledger->waiting--;
 	}
-	STAILQ_INIT(&batch->replies);
 }
 
-/* Empties `entries`. */
-static void publish_entries(struct ledger *ledger, struct evbuffer *entries)
+/* Publishes the entries from `change` on, up to a page. Returns the first change that it left. */
+static const struct change *publish_entries(struct ledger *ledger, const struct change *change)
 {
 	const struct service *service = ledger->service;
-	char topic[BUS_TOPIC_SIZE], head[128];
+	struct json_writer out = { 0 };
+	char topic[BUS_TOPIC_SIZE];
 
+	json_begin_object(&out, NULL);
+	json_write_text(&out, "arbiter", SERVICE_NAME);
+	json_write_text(&out, "journal", service->journal);
+	json_begin_array(&out, "entries");
+	for (; change && out.length < STORE_PAGE_BYTES; change = STAILQ_NEXT(change, link)) {
+		if (change->kind != CHANGE_ENTRY)
+			continue;
+		json_write_raw(&out, NULL, change->text, strlen(change->text));
+		ledger->committed = change->number;
+	}
+	json_end_array(&out);
+	json_write_integer(&out, "number", ledger->committed);
+	json_end_object(&out);
 	TEXT_SET(topic, "jobd.%s.entries", service->journal);
-	TEXT_SET(head,
-		 "{\"arbiter\":\"%s\",\"journal\":\"%s\",\"number\":%" PRId64 ",\"entries\":[",
-		 SERVICE_NAME, service->journal, ledger->committed);
-	evbuffer_prepend(entries, head, strlen(head));
-	evbuffer_add(entries, "]}", 2);
-	bus_publish(service->bus, topic, evbuffer_pullup(entries, -1),
-		    evbuffer_get_length(entries));
-	evbuffer_drain(entries, evbuffer_get_length(entries));
+	bus_publish(service->bus, topic, out.text, out.length);
+	free(out.text);
+	return change;
 }
 
 void ledger_show_control(struct service *service, const char *vehicle, const char *text)
@@ -150,26 +183,29 @@ void ledger_show_control(struct service *service, const char *vehicle, const cha
 	bus_retain(service->bus, topic, text, strlen(text), 0);
 }
 
-static void publish(struct ledger *ledger, const struct batch *batch)
+static void show_current_control(struct vehicle *vehicle)
 {
-	struct evbuffer *entries = must(evbuffer_new());
-	const struct change *change;
+	char *text = vehicle_control_text(vehicle);
 
-	STAILQ_FOREACH(change, &batch->changes, link) {
-		if (change->kind != CHANGE_ENTRY)
-			continue;
-		if (evbuffer_get_length(entries))
-			evbuffer_add(entries, ",", 1);
-		evbuffer_add(entries, change->text, strlen(change->text));
-		ledger->committed = change->number;
-		if (evbuffer_get_length(entries) >= STORE_PAGE_BYTES)
-			publish_entries(ledger, entries);
-	}
-	if (evbuffer_get_length(entries))
-		publish_entries(ledger, entries);
-	evbuffer_free(entries);
-	STAILQ_FOREACH(change, &batch->controls, link)
-		ledger_show_control(ledger->service, change->name, change->text);
+	ledger_show_control(vehicle->service, vehicle->name, text);
+	free(text);
+}
+
+static void show_controls(struct ledger *ledger, struct batch *batch)
+{
+	const struct change *control;
+
+	STAILQ_FOREACH(control, &batch->controls, link)
+		ledger_show_control(ledger->service, control->name, control->text);
+	changes_clear(&batch->controls);
+}
+
+static void publish(struct ledger *ledger, struct batch *batch)
+{
+	for (const struct change *change = STAILQ_FIRST(&batch->changes); change;)
+		change = change->kind == CHANGE_ENTRY ? publish_entries(ledger, change)
+						      : STAILQ_NEXT(change, link);
+	show_controls(ledger, batch);
 }
 
 static void write_sealed(struct db_session *session, void *context)
@@ -179,16 +215,30 @@ static void write_sealed(struct db_session *session, void *context)
 	store_apply(session, &ledger->sealed->changes);
 }
 
-static void on_failure(struct ledger *ledger, const struct error *error)
+/* Clients must see a stop or the end of a job even now, so control topics no longer wait. */
+static void begin_failing(struct ledger *ledger, const char *cause)
 {
-	if (!ledger->failing)
-		log_error("%s; only commands that stop a vehicle are taken until it can be written",
-			  error->text);
+	struct vehicle *vehicle;
+
+	error_set(&ledger->failure, "%s", cause);
+	if (ledger->failing)
+		return;
+	log_error("%s; only commands that stop a vehicle are taken until it can be written", cause);
 	ledger->failing = true;
-	ledger->failure = *error;
-	answer_all(ledger, ledger->sealed, false);
-	answer_all(ledger, ledger->open, false);
-	timer_after(ledger->retry, RETRY_MS);
+	show_controls(ledger, ledger->sealed);
+	SLIST_FOREACH(vehicle, &ledger->dirty, next_dirty)
+	show_current_control(vehicle);
+	TABLE_FOREACH(slot, &ledger->service->jobs)
+		if (ledger_start_is_pending(slot->value) && !ledger->closing)
+			vehicle_withdraw_job(slot->value);
+	answer_all(ledger, &ledger->sealed->replies, false);
+	answer_all(ledger, &ledger->open->replies, false);
+	answer_all(ledger, &ledger->postponed, false);
+}
+
+static void on_hung(evutil_socket_t fd UNUSED, short what UNUSED, void *ledger)
+{
+	begin_failing(ledger, "jobd.db: the disk does not answer");
 }
 
 static void report_lost(struct ledger *ledger)
@@ -202,23 +252,41 @@ static void report_lost(struct ledger *ledger)
 		     false, message);
 }
 
+static void delay_open_batch(struct ledger *ledger, int64_t delay_ms)
+{
+	struct batch *batch = ledger->open;
+	int64_t now_ms = clock_now_ms();
+
+	batch->delayed_since_ms = batch->delayed_since_ms ?: now_ms;
+	batch->delayed_until_ms = MIN(MAX(batch->delayed_until_ms, now_ms + delay_ms),
+				      batch->delayed_since_ms + MOST_DELAY_MS);
+}
+
 static void flush(evutil_socket_t fd, short what, void *context);
 
 static void on_written(void *context, const struct error *error)
 {
 	struct ledger *ledger = context;
 
+	event_del(ledger->hung);
 	if (error) {
-		on_failure(ledger, error);
+		begin_failing(ledger, error->text);
+		timer_after(ledger->retry, RETRY_MS);
 		return;
 	}
+	ledger->commit_took_ms = clock_now_ms() - ledger->submitted_ms;
 	if (ledger->failing)
 		log_info("jobd.db can be written again");
 	ledger->failing = false;
 	publish(ledger, ledger->sealed);
-	answer_all(ledger, ledger->sealed, true);
+	/* A caller's next request should not find the disk busy with what nobody waits for. */
+	ledger->open->delayed_since_ms = 0;
+	if (!STAILQ_EMPTY(&ledger->sealed->replies) && !STAILQ_EMPTY(&ledger->open->changes))
+		delay_open_batch(ledger, MIN(ledger->commit_took_ms, LEAST_DELAY_MS));
+	answer_all(ledger, &ledger->sealed->replies, true);
 	batch_free(ledger->sealed);
 	ledger->sealed = NULL;
+	answer_all(ledger, &ledger->postponed, true);
 	if (ledger->lost && ledger->open->bytes < MAX_UNSTORED_BYTES)
 		report_lost(ledger);
 	flush(-1, 0, ledger);
@@ -230,6 +298,8 @@ static void submit(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	struct ledger *ledger = context;
 	struct error error;
 
+	ledger->submitted_ms = clock_now_ms();
+	timer_after(ledger->hung, DB_HUNG_MS);
 	if (!db_write(ledger->service->db, write_sealed, on_written, ledger, &error))
 		log_fatal("%s", error.text);
 }
@@ -239,29 +309,34 @@ static void seal(struct ledger *ledger)
 	struct batch *batch = ledger->open;
 	struct vehicle *vehicle;
 
-	SLIST_FOREACH(vehicle, &ledger->dirty, next_dirty)
-	changes_add(&batch->changes, CHANGE_VEHICLE, 0, vehicle->name, vehicle_state_text(vehicle));
-	ledger->sealed = batch;
-	ledger->open = batch_new();
-	submit(-1, 0, ledger);
+	STAILQ_CONCAT(&batch->changes, &ledger->later);
 	SLIST_FOREACH(vehicle, &ledger->dirty, next_dirty)
 	{
 		vehicle->dirty = false;
+		changes_add(&batch->changes, CHANGE_VEHICLE, 0, vehicle->name,
+			    vehicle_state_text(vehicle));
 		changes_add(&batch->controls, CHANGE_VEHICLE, 0, vehicle->name,
 			    vehicle_control_text(vehicle));
 	}
 	SLIST_INIT(&ledger->dirty);
-	write_out_replies(batch);
+	event_del(ledger->delay);
+	ledger->sealed = batch;
+	ledger->open = batch_new();
+	submit(-1, 0, ledger);
 }
 
 static void flush(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct ledger *ledger = context;
+	struct batch *batch = ledger->open;
 
 	if (ledger->sealed)
-		write_out_replies(ledger->open);
-	else if (STAILQ_EMPTY(&ledger->open->changes) && SLIST_EMPTY(&ledger->dirty))
-		answer_all(ledger, ledger->open, true);
+		return;
+	if (STAILQ_EMPTY(&batch->changes) && SLIST_EMPTY(&ledger->dirty))
+		answer_all(ledger, &batch->replies, true);
+	else if (STAILQ_EMPTY(&batch->replies) && !ledger->closing &&
+		 clock_now_ms() < batch->delayed_until_ms)
+		timer_at(ledger->delay, batch->delayed_until_ms);
 	else
 		seal(ledger);
 }
@@ -275,6 +350,10 @@ struct ledger *ledger_new(struct service *service, int64_t last_number)
 	ledger->open = batch_new();
 	ledger->flush = must(event_new(service->base, -1, 0, flush, ledger));
 	ledger->retry = must(evtimer_new(service->base, submit, ledger));
+	ledger->delay = must(evtimer_new(service->base, flush, ledger));
+	ledger->hung = must(evtimer_new(service->base, on_hung, ledger));
+	STAILQ_INIT(&ledger->later);
+	STAILQ_INIT(&ledger->postponed);
 	return ledger;
 }
 
@@ -282,14 +361,17 @@ void ledger_close(struct service *service)
 {
 	struct ledger *ledger = service->ledger;
 
+	ledger->closing = true;
+	STAILQ_CONCAT(&ledger->open->changes, &ledger->later);
 	flush(-1, 0, ledger);
 	db_close(service->db);
 	if (ledger->sealed) {
 		log_error("the last changes were not stored: %s", ledger->failure.text);
 		batch_free(ledger->sealed);
 	}
-	answer_all(ledger, ledger->open, false);
 	batch_free(ledger->open);
+	event_free(ledger->delay);
+	event_free(ledger->hung);
 	event_free(ledger->flush);
 	event_free(ledger->retry);
 	free(ledger);
@@ -310,10 +392,53 @@ void ledger_change(struct service *service, enum change_kind kind, int64_t numbe
 	event_active(ledger->flush, 0, 0);
 }
 
+/* A newer one takes the place of one with the same kind and name. */
+void ledger_change_later(struct service *service, enum change_kind kind, int64_t number,
+			 const char *name)
+{
+	struct change *change;
+
+	STAILQ_FOREACH(change, &service->ledger->later, link) {
+		if (change->kind == kind && strcmp(change->name, name) == 0) {
+			change->number = MAX(change->number, number);
+			return;
+		}
+	}
+	changes_add(&service->ledger->later, kind, number, name, NULL);
+}
+
+void ledger_expect_answer(struct service *service)
+{
+	struct ledger *ledger = service->ledger;
+
+	delay_open_batch(ledger, MAX(ledger->commit_took_ms, LEAST_DELAY_MS));
+}
+
+bool ledger_start_is_pending(const struct vehicle *vehicle)
+{
+	return vehicle->job && vehicle->start_number > vehicle->service->ledger->committed;
+}
+
+static void add_reply(struct ledger *ledger, struct replies *replies, const struct reply *filled)
+{
+	struct reply *reply = xmemdup(filled, sizeof(*filled));
+
+	STAILQ_INSERT_TAIL(replies, reply, link);
+	ledger->waiting++;
+}
+
+void ledger_postpone(struct service *service, struct bus_call *call, bus_call_fn *handle)
+{
+	add_reply(service->ledger, &service->ledger->postponed,
+		  &(struct reply){ .call = call, .handle = handle });
+}
+
 void ledger_touch(struct vehicle *vehicle)
 {
 	struct ledger *ledger = vehicle->service->ledger;
 
+	if (ledger->failing)
+		show_current_control(vehicle);
 	if (!vehicle->dirty)
 		SLIST_INSERT_HEAD(&ledger->dirty, vehicle, next_dirty);
 	vehicle->dirty = true;
@@ -356,20 +481,14 @@ void ledger_reply(struct service *service, struct bus_call *call, enum refusal r
 		  const char *message, json_t *members)
 {
 	struct ledger *ledger = service->ledger;
-	json_t *json = reply_new(service, ledger->last, refusal, message, members);
+	char *text = reply_text(service, ledger->last, refusal, message, members);
 
 	if (ledger->failing) {
-		answer_unstored(ledger, call, json);
+		answer_unstored(ledger, call, text);
+		free(text);
 		return;
 	}
-
-	struct reply *reply = NEW(struct reply);
-
-	reply->call = call;
-	reply->json = json;
-	STAILQ_INSERT_TAIL(&ledger->open->replies, reply, link);
-	ledger->open->unwritten = ledger->open->unwritten ?: reply;
-	ledger->waiting++;
+	add_reply(ledger, &ledger->open->replies, &(struct reply){ .call = call, .text = text });
 	event_active(ledger->flush, 0, 0);
 }
 
@@ -402,10 +521,7 @@ void ledger_announce(struct service *service, bool connected)
 
 void ledger_heartbeat(struct service *service)
 {
-	struct evbuffer *entries = must(evbuffer_new());
-
-	publish_entries(service->ledger, entries);
-	evbuffer_free(entries);
+	publish_entries(service->ledger, NULL);
 }
 
 int64_t ledger_last(const struct service *service)

@@ -1,7 +1,6 @@
 /* The requests of those who read the journal. */
 #include "jobd/service/internal.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,14 +26,19 @@ static void on_page(void *context, const struct error *error)
 		ledger_reply_now(reading->service, reading->call, REFUSAL_UNAVAILABLE, error->text,
 				 NULL);
 	} else {
-		char *text = xasprintf("{\"ok\":true,\"message\":\"\",\"journal\":\"%s\","
-				       "\"number\":%" PRId64 ",\"first\":%" PRId64
-				       ",\"acknowledged\":%" PRId64 ",\"entries\":[%s]}",
-				       reading->service->journal, page->last, page->first,
-				       page->acknowledged, page->entries);
+		struct json_writer out = { 0 };
 
-		bus_answer(reading->call, text, strlen(text));
-		free(text);
+		json_begin_object(&out, NULL);
+		json_write_bool(&out, "ok", true);
+		json_write_text(&out, "message", "");
+		json_write_text(&out, "journal", reading->service->journal);
+		json_write_integer(&out, "number", page->last);
+		json_write_integer(&out, "first", page->first);
+		json_write_integer(&out, "acknowledged", page->acknowledged);
+		json_write_raw(&out, "entries", page->entries, strlen(page->entries));
+		json_end_object(&out);
+		bus_answer(reading->call, out.text, out.length);
+		free(out.text);
 	}
 	free(page->entries);
 	free(reading);
@@ -79,9 +83,14 @@ static void on_acknowledge(void *context, struct bus_call *call)
 				 NULL);
 	} else if (trouble) {
 		ledger_reply_now(service, call, REFUSAL_UNAVAILABLE, trouble, NULL);
-	} else {
+	} else if (!number) {
+		/* A reader that registers relies on nothing being deleted from now on. */
 		ledger_change(service, CHANGE_READER, number, reader, NULL);
 		ledger_reply(service, call, REFUSAL_NONE, "", NULL);
+	} else {
+		/* If it is lost, jobd only keeps some entries for longer. */
+		ledger_change_later(service, CHANGE_READER, number, reader);
+		ledger_reply_now(service, call, REFUSAL_NONE, "", NULL);
 	}
 }
 

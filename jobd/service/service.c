@@ -116,6 +116,8 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	TABLE_FOREACH(slot, &service->vehicles) {
 		struct vehicle *vehicle = slot->value;
 
+		if (vehicle->job && job_clock_follow_date(vehicle))
+			ledger_touch(vehicle);
 		if (!arbiter_has_deadlines(&vehicle->seat))
 			continue;
 
@@ -166,6 +168,7 @@ static bool restore(struct service *service, char **fence, struct error *error)
 	TEXT_SET(service->journal, "%s", stored.journal);
 	service->first_serial = service->last_order = stored.run << 32;
 	service->ledger = ledger_new(service, stored.last);
+	ledger_change(service, CHANGE_RUN, stored.run, NULL, NULL);
 	STAILQ_FOREACH(row, &stored.rows, link) {
 		if (ok && row->kind == CHANGE_VEHICLE)
 			ok = vehicle_load(service, row->name, row->text, error);
@@ -190,6 +193,7 @@ struct service *service_open(struct event_base *base, const char *dir)
 		log_fatal("libsodium cannot start");
 	service->base = base;
 	service->keys = keys_new();
+	service->run = randombytes_random();
 	service->job_count = randombytes_random();
 	service->db = db_open(base, path, &store_schema, &error);
 	free(path);

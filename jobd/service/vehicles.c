@@ -51,6 +51,7 @@ bool vehicle_load(struct service *service, const char *name, const char *state, 
 	vehicle->route = object_or_null(json, "route");
 	vehicle->ended_early = object_or_null(json, "ended_early");
 	vehicle->number = json_get_integer(json, "number");
+	job_clock_load(vehicle, json);
 
 	/* 0.2.0 stored no stop, but a person's hold of a job is one. */
 	if (job->held_by_person && !json_object_get(json_object_get(json, "seat"), "stop")) {
@@ -102,12 +103,14 @@ static void open_job(struct vehicle *vehicle, const struct arbiter_event *event,
 	const struct job *job = &vehicle->seat.record.job;
 	json_t *args = json_object_get(request, "args");
 
-	vehicle->job = must(
-		json_pack("{ss ss ss ss so so sn ss sn ss ss s{} sb sn}", "id", job->id, "drone",
-			  vehicle->name, "plugin", job->plugin, "operator", event->by, "args",
-			  json_is_object(args) ? json_incref(args) : json_object(), "started",
-			  json_time(clock_wall_ms()), "ended", "status", "running", "result",
-			  "reason", "", "text", "", "links", "paused", false, "progress"));
+	job_clock_start(vehicle);
+	vehicle->start_number = ledger_last(vehicle->service) + 1;
+	vehicle->job = must(json_pack(
+		"{ss ss ss ss so so sn ss sn ss ss s{} sb sn}", "id", job->id, "drone",
+		vehicle->name, "plugin", job->plugin, "operator", event->by, "args",
+		json_is_object(args) ? json_incref(args) : json_object(), "started",
+		json_time(vehicle->job_began_wall_ms), "ended", "status", "running", "result",
+		"reason", "", "text", "", "links", "paused", false, "progress"));
 	if (vehicle->seat.record.from_centre)
 		json_object_set_new(vehicle->job, "from_centre", json_true());
 	json_object_set_new(vehicle->job, "flights_url",
@@ -126,6 +129,7 @@ static void close_job(struct vehicle *vehicle, const struct arbiter_event *event
 								   json_get_text(job, "id"));
 	json_object_update(links, json_object_get(request, "links"));
 	json_object_set_new(job, "links", links);
+	job_clock_follow_date(vehicle);
 	json_object_set_new(job, "ended", json_time(clock_wall_ms()));
 	json_object_set_new(job, "status", json_string("ended"));
 	json_object_set_new(job, "result", json_string(job_result_names[event->result]));
@@ -284,9 +288,9 @@ void vehicle_act(struct vehicle *vehicle, const struct turn *turn)
 	json_decref(vehicle_settle(vehicle, turn, NULL));
 }
 
-void vehicle_withdraw_job(struct service *service, const char *id)
+void vehicle_withdraw_job(struct vehicle *vehicle)
 {
-	struct vehicle *vehicle = table_get(&service->jobs, id);
+	char id[JOB_ID_SIZE];
 	const struct request request = {
 		.kind = REQUEST_END,
 		.caller = { .name = OPERATOR_SYSTEM, .role = CALLER_SYSTEM },
@@ -294,11 +298,9 @@ void vehicle_withdraw_job(struct service *service, const char *id)
 		.reason = "its start could not be stored",
 	};
 
-	if (!vehicle)
-		return;
-
 	struct turn turn = vehicle_turn(vehicle);
 
+	TEXT_SET(id, "%s", vehicle->seat.record.job.id);
 	arbiter_request(&vehicle->seat, &turn, &request);
 	vehicle_act(vehicle, &turn);
 }
@@ -313,10 +315,19 @@ static char *into_text(json_t *json)
 
 char *vehicle_state_text(const struct vehicle *vehicle)
 {
-	return into_text(json_pack("{so sO? sO? sO* sO* sI}", "seat",
-				   record_to_json(&vehicle->seat.record), "job", vehicle->job,
-				   "kept", vehicle->kept, "route", vehicle->route, "ended_early",
-				   vehicle->ended_early, "number", (json_int_t)vehicle->number));
+	struct json_writer out = { 0 };
+
+	json_begin_object(&out, NULL);
+	record_write(&out, "seat", &vehicle->seat.record);
+	json_write_value(&out, "job", vehicle->job);
+	json_write_value(&out, "kept", vehicle->kept);
+	json_write_value(&out, "route", vehicle->route);
+	json_write_value(&out, "ended_early", vehicle->ended_early);
+	json_write_integer(&out, "number", vehicle->number);
+	if (vehicle->job)
+		job_clock_write(vehicle, &out);
+	json_end_object(&out);
+	return json_writer_finish(&out);
 }
 
 static json_t *stop_to_json(const struct stop *stop)
@@ -332,7 +343,8 @@ json_t *vehicle_control(const struct vehicle *vehicle)
 	const struct seat_record *record = &vehicle->seat.record;
 	const char *controller = record->controller;
 
-	return json_pack("{ss ss ss sI ss? so? ss? so sO?}", "vehicle", vehicle->name, "arbiter",
+	return json_pack("{sI ss ss ss sI ss? so? ss? so sO?}", "run",
+			 (json_int_t)vehicle->service->run, "vehicle", vehicle->name, "arbiter",
 			 SERVICE_NAME, "journal", vehicle->service->journal, "number",
 			 (json_int_t)vehicle->number, "controller", *controller ? controller : NULL,
 			 "job", json_copy(vehicle->job), "out_of_service",

@@ -61,19 +61,24 @@ static const struct field {
 /* Those after these may be absent, and are then zero: 0.2.0 did not store them. */
 enum { REQUIRED_FIELDS = 26 };
 
-static json_t *field_to_json(const struct field *field, const void *value)
+static void write_field(struct json_writer *out, const struct field *field, const void *value)
 {
 	switch (field->type) {
 	case FIELD_TEXT:
-		return json_string(value);
+		json_write_text(out, field->name, value);
+		break;
 	case FIELD_BOOL:
-		return json_boolean(*(const bool *)value);
+		json_write_bool(out, field->name, *(const bool *)value);
+		break;
 	case FIELD_INT:
-		return json_integer(*(const int *)value);
+		json_write_integer(out, field->name, *(const int *)value);
+		break;
 	case FIELD_INT64:
-		return json_integer(*(const int64_t *)value);
-	default:
-		return json_string(field->choices[*(const unsigned *)value]);
+		json_write_integer(out, field->name, *(const int64_t *)value);
+		break;
+	case FIELD_CHOICE:
+		json_write_text(out, field->name, field->choices[*(const unsigned *)value]);
+		break;
 	}
 }
 
@@ -99,14 +104,12 @@ static bool field_from_json(const struct field *field, const json_t *json, void 
 	}
 }
 
-json_t *record_to_json(const struct seat_record *record)
+void record_write(struct json_writer *out, const char *key, const struct seat_record *record)
 {
-	json_t *json = json_object();
-
+	json_begin_object(out, key);
 	for (const struct field *field = fields; field < fields + ARRAY_LEN(fields); field++)
-		json_object_set_new(json, field->name,
-				    field_to_json(field, (const char *)record + field->offset));
-	return json;
+		write_field(out, field, (const char *)record + field->offset);
+	json_end_object(out);
 }
 
 bool record_from_json(const json_t *json, struct seat_record *out)

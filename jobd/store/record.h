@@ -2,8 +2,9 @@
 #pragma once
 
 #include "jobd/arbiter/arbiter.h"
+#include "libcommon/base/json_writer.h"
 
-json_t *record_to_json(const struct seat_record *record);
+void record_write(struct json_writer *out, const char *key, const struct seat_record *record);
 
 /* False if a member is missing or wrong. */
 bool record_from_json(const json_t *json, struct seat_record *out);

@@ -1,6 +1,7 @@
 #include "jobd/store/store.h"
 
-#include <stdio.h>
+#include "libcommon/base/json_writer.h"
+
 #include <stdlib.h>
 
 static const char *const migrations[] = {
@@ -87,6 +88,9 @@ static void apply(struct db_session *session, const struct change *change)
 		db_run(session, "DELETE FROM start_key WHERE digest = ?",
 		       DB_VALUES(DB_TEXT(change->name)));
 		break;
+	case CHANGE_RUN:
+		db_run(session, "UPDATE arbiter SET runs = ?", DB_VALUES(DB_INT(change->number)));
+		break;
 	case CHANGE_READER:
 		acknowledge(session, change->name, change->number);
 		break;
@@ -113,9 +117,7 @@ static void load_rows(struct db_session *session, enum change_kind kind, const c
 
 void store_load(struct db_session *session, struct stored *out)
 {
-	db_run(session, "UPDATE arbiter SET runs = runs + 1", NULL);
-
-	sqlite3_stmt *row = db_query(session, "SELECT journal, runs FROM arbiter", NULL);
+	sqlite3_stmt *row = db_query(session, "SELECT journal, runs + 1 FROM arbiter", NULL);
 
 	if (!db_next(session, row)) {
 		db_fail(session, "the journal has no id");
@@ -133,17 +135,38 @@ void store_load(struct db_session *session, struct stored *out)
 	load_rows(session, CHANGE_SENT, "SELECT id, '', entry FROM unanswered ORDER BY id", out);
 }
 
+/* An entry that cannot be read would stop every reader at its number for good. */
+static void write_entry(struct json_writer *out, sqlite3_stmt *row)
+{
+	json_t *entry = db_column_json(row, 0);
+	int64_t number = sqlite3_column_int64(row, 1);
+
+	if (json_get_integer(entry, "number") == number) {
+		json_write_raw(out, NULL, db_column_text(row, 0), sqlite3_column_bytes(row, 0));
+	} else {
+		json_begin_object(out, NULL);
+		json_write_integer(out, "number", number);
+		json_write_integer(out, "time_ms", 0);
+		json_write_text(out, "operator", OPERATOR_SYSTEM);
+		json_write_text(out, "command", "entries_lost");
+		json_write_bool(out, "ok", false);
+		json_write_text(out, "message", "an entry of jobd.db is damaged");
+		json_end_object(out);
+	}
+	json_decref(entry);
+}
+
 void store_read(struct db_session *session, struct page *page)
 {
-	size_t length;
-	FILE *out = must(open_memstream(&page->entries, &length));
-	sqlite3_stmt *row = db_query(
-		session, "SELECT entry FROM journal WHERE number > ? ORDER BY number LIMIT ?",
-		DB_VALUES(DB_INT(page->after), DB_INT(page->limit)));
+	struct json_writer out = { 0 };
+	sqlite3_stmt *row = db_query(session, JOURNAL_SQL_AFTER,
+				     DB_VALUES(DB_INT(page->after), DB_INT(page->limit)));
 
-	while (ftell(out) < STORE_PAGE_BYTES && db_next(session, row))
-		fprintf(out, "%s%s", ftell(out) ? "," : "", db_column_text(row, 0));
-	fclose(out);
+	json_begin_array(&out, NULL);
+	while (out.length < STORE_PAGE_BYTES && db_next(session, row))
+		write_entry(&out, row);
+	json_end_array(&out);
+	page->entries = json_writer_finish(&out);
 	page->acknowledged = db_integer(session, "SELECT number FROM reader WHERE name = ?",
 					DB_VALUES(DB_TEXT(page->reader)));
 	page->first = db_integer(session, "SELECT coalesce(min(number), 1) FROM journal", NULL);

@@ -8,7 +8,7 @@
 
 #include <sys/queue.h>
 
-/* Acknowledged entries that stay, for a reader that has yet to introduce itself. */
+/* How many acknowledged entries are kept, for a reader that has not registered yet. */
 enum { STORE_KEPT_ENTRIES = 10000, STORE_PAGE_BYTES = 256 << 10 };
 
 extern const struct db_schema store_schema;
@@ -22,6 +22,7 @@ enum change_kind {
 	CHANGE_FENCE,	 /* text */
 	CHANGE_KEY,	 /* name, number (when it was first used), text */
 	CHANGE_KEY_GONE, /* name */
+	CHANGE_RUN,	 /* number */
 };
 
 struct change {
@@ -46,10 +47,11 @@ struct stored {
 	struct changes rows; /* each CHANGE_VEHICLE, CHANGE_FENCE, CHANGE_KEY and CHANGE_SENT */
 };
 
-/* Begins a run. `rows` must be initialised. */
+/* Writes nothing, so that jobd starts on a full disk: store `run` as a CHANGE_RUN. `rows` must be
+ * initialised. */
 void store_load(struct db_session *session, struct stored *out);
 
-/* The entries after a number, joined by commas, for free(). */
+/* The entries after a number, as a JSON array for free(). */
 struct page {
 	int64_t after, limit;
 	const char *reader; /* whose place is asked for, or "" */

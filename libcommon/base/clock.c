@@ -35,6 +35,13 @@ int64_t clock_wall_ms(void)
 	return read_ns(CLOCK_REALTIME) / 1000000;
 }
 
+int64_t clock_age_ms(int64_t wall_ms, int64_t least_ms)
+{
+	int64_t age_ms = clock_wall_ms() - wall_ms;
+
+	return age_ms > least_ms && age_ms < INT64_C(365) * 86400000 ? age_ms : least_ms;
+}
+
 void clock_format(int64_t wall_ms, char out[CLOCK_TEXT_SIZE])
 {
 	time_t seconds = wall_ms / 1000;

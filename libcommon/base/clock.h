@@ -21,6 +21,10 @@ struct timespec clock_deadline(int64_t delay_ms);
 /* Unix time, for records only. */
 int64_t clock_wall_ms(void);
 
+/* How long ago a stored Unix time was, and at least `least_ms`. An age of over a year is taken for
+ * a clock that was not set then, and gives `least_ms` too. */
+int64_t clock_age_ms(int64_t wall_ms, int64_t least_ms);
+
 /* 2027-01-31T12:00:00Z */
 enum { CLOCK_TEXT_SIZE = 21 };
 void clock_format(int64_t wall_ms, char out[CLOCK_TEXT_SIZE]);

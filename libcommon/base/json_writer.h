@@ -1,6 +1,6 @@
-/* Writes compact JSON text straight into a growing buffer. Every JSON text that Muster sends or
- * stores comes from here: whole jansson values, and members one by one on the paths where a tree
- * would cost too much. The text is always valid, whatever bytes and numbers it is given.
+/* Writes compact JSON text straight into a growing buffer. It takes whole jansson values, or
+ *members one by one on the paths where a tree would cost too much. The text is always valid,
+ *whatever bytes and numbers it is given.
  *
  *	struct json_writer out = { 0 };
  *

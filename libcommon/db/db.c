@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-enum { LAZY_WRITE_DELAY_MS = 200 };
+enum { LAZY_WRITE_DELAY_MS = 200, REOPEN_EVERY_MS = 1000 };
 
 struct task {
 	STAILQ_ENTRY(task) link;
@@ -35,6 +35,7 @@ struct db {
 	struct tasks writing; /* the transaction that the writer's thread has */
 	bool commit_due;      /* the waiting writes go as soon as the thread is free */
 	struct event *commit_event;
+	struct event *reopen_timer; /* runs while the file is open exclusively */
 };
 
 /* Moves the session's failure, if it has one, to the task. */
@@ -148,6 +149,8 @@ static void on_committed(void *context)
 	struct task *task = STAILQ_FIRST(&db->writing);
 
 	STAILQ_INIT(&db->writing);
+	if (db->writer.session.exclusive)
+		timer_after(db->reopen_timer, REOPEN_EVERY_MS);
 	for (struct task *next; task; task = next) {
 		next = STAILQ_NEXT(task, link);
 		finish_task(task);
@@ -194,6 +197,15 @@ bool db_write(struct db *db, db_work *work, db_done *done, void *context, struct
 	/* At the end of the loop's turn, so that all the writes of one turn share a sync. */
 	event_active(db->commit_event, EV_TIMEOUT, 0);
 	return queue_write(db, work, done, context, error);
+}
+
+static void write_nothing(struct db_session *session UNUSED, void *context UNUSED)
+{
+}
+
+static void on_reopen_timer(UNUSED int fd, UNUSED short what, void *db)
+{
+	db_write(db, write_nothing, NULL, NULL, &(struct error){ 0 });
 }
 
 static void run_read(void *context)
@@ -262,6 +274,9 @@ static struct db *start(struct db *db, struct event_base *base, struct error *er
 	STAILQ_INIT(&db->waiting);
 	STAILQ_INIT(&db->writing);
 	db->commit_event = must(evtimer_new(base, on_commit_event, db));
+	db->reopen_timer = must(evtimer_new(base, on_reopen_timer, db));
+	if (db->writer.session.exclusive)
+		timer_after(db->reopen_timer, REOPEN_EVERY_MS);
 	return db;
 }
 
@@ -312,5 +327,6 @@ void db_close(struct db *db)
 		return;
 	db_drain(db);
 	event_free(db->commit_event);
+	event_free(db->reopen_timer);
 	free_db(db);
 }

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/decimal.h"
+#include "libcommon/base/json_writer.h"
 #include "libcommon/flightlog/summary.h"
 
 #include <stdio.h>
@@ -232,11 +233,19 @@ static double seconds_at(const struct flight_export *export, int64_t wall_ms)
 
 static void begin_json(struct flight_export *export)
 {
-	fprintf(export->out, "{\"drone\":\"%s\",\"started_ms\":%lld,\"columns\":[\"seconds\"",
-		vehicle_of(export), (long long)export->summary.started_ms);
+	struct json_writer head = { 0 };
+
+	json_begin_object(&head, NULL);
+	json_write_text(&head, "drone", vehicle_of(export));
+	json_write_integer(&head, "started_ms", export->summary.started_ms);
+	json_begin_array(&head, "columns");
+	json_write_text(&head, NULL, "seconds");
 	for (int i = 0; i < FLIGHT_FIELDS; i++)
-		fprintf(export->out, ",\"%s\"", flight_fields[i].name);
-	fputs("],\"samples\":[", export->out);
+		json_write_text(&head, NULL, flight_fields[i].name);
+	json_end_array(&head);
+	json_begin_array(&head, "samples");
+	fputs(json_writer_finish(&head), export->out);
+	free(head.text);
 }
 
 static char *put_json(struct flight_export *export, char *at, const struct flight_record *sample,
@@ -254,13 +263,17 @@ static char *put_json(struct flight_export *export, char *at, const struct fligh
 
 static void end_json(struct flight_export *export)
 {
-	json_t *rest = json_pack("{sO sO so}", "gaps", export->gaps, "events", export->events,
-				 "summary", flight_summary_to_json(&export->summary, export->id));
+	json_t *summary = flight_summary_to_json(&export->summary, export->id);
+	struct json_writer tail = { 0 };
 
-	fputs("],\n", export->out);
-	json_dumpf(rest, export->out, JSON_WIRE | JSON_EMBED);
-	fputs("}\n", export->out);
-	json_decref(rest);
+	json_end_array(&tail);
+	json_write_value(&tail, "gaps", export->gaps);
+	json_write_value(&tail, "events", export->events);
+	json_write_value(&tail, "summary", summary);
+	json_end_object(&tail);
+	fprintf(export->out, "%s\n", json_writer_finish(&tail));
+	free(tail.text);
+	json_decref(summary);
 }
 
 /* All formats */

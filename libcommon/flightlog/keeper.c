@@ -61,16 +61,18 @@ static void list_flights(void *context)
 {
 	struct read *read = context;
 	int64_t limit = json_get_integer(read->question, "limit");
-	char *text;
-	FILE *out = must(open_memstream(&text, &read->length));
+	struct json_writer out = { 0 };
 
-	fputs("{\"ok\":true,\"flights\":", out);
+	json_begin_object(&out, NULL);
+	json_write_bool(&out, "ok", true);
+	json_begin_array(&out, "flights");
 	flight_shelf_list(read->keeper->shelf, json_get_text(read->question, "job"),
 			  json_get_text(read->question, "before"),
-			  limit > 0 ? MIN(limit, FLIGHTS_MAX_LISTED) : FLIGHTS_MAX_LISTED, out);
-	fputc('}', out);
-	fclose(out);
-	read->answer = must(text);
+			  limit > 0 ? MIN(limit, FLIGHTS_MAX_LISTED) : FLIGHTS_MAX_LISTED, &out);
+	json_end_array(&out);
+	json_end_object(&out);
+	read->answer = out.text;
+	read->length = out.length;
 }
 
 /* A first byte says whether the log is there. */

@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -118,7 +119,10 @@ static json_t *keep_summary(const struct flight_shelf *shelf, const char *id,
 	int file = open_in(shelf, name_of(id, "json").text, O_WRONLY | O_CREAT | O_TRUNC);
 
 	if (file >= 0) {
-		json_dumpfd(json, file, JSON_WIRE);
+		char *text = json_to_text(json);
+
+		dprintf(file, "%s", text);
+		free(text);
 		close(file);
 	}
 	return json;
@@ -160,11 +164,10 @@ static bool has_job(const json_t *summary, const char *job)
 
 /* One at a time: a summary's tree is ten times its text, and this thread's heap never shrinks. */
 void flight_shelf_list(struct flight_shelf *shelf, const char *job, const char *before,
-		       size_t limit, FILE *out)
+		       size_t limit, struct json_writer *out)
 {
 	size_t listed = 0;
 
-	fputc('[', out);
 	for (size_t i = shelf->count; i-- && listed < limit;) {
 		const struct log *log = &shelf->logs[i];
 
@@ -175,12 +178,11 @@ void flight_shelf_list(struct flight_shelf *shelf, const char *job, const char *
 		json_t *summary = summary_of(shelf, log);
 
 		if (summary && (!*job || has_job(summary, job))) {
-			fputs(listed++ ? "," : "", out);
-			json_dumpf(summary, out, JSON_WIRE);
+			json_write_value(out, NULL, summary);
+			listed++;
 		}
 		json_decref(summary);
 	}
-	fputc(']', out);
 }
 
 /* Writing */

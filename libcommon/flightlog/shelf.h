@@ -2,9 +2,8 @@
  * them. A failure is logged once, costs the records that it hit, and stops nothing. */
 #pragma once
 
+#include "libcommon/base/json_writer.h"
 #include "libcommon/flightlog/record.h"
-
-#include <stdio.h>
 
 enum {
 	FLIGHT_MAX_BYTES = 16 << 20, /* of one log; a longer flight goes on in the next */
@@ -30,9 +29,10 @@ void flight_shelf_sync(struct flight_shelf *shelf);
 void flight_shelf_keep_position(struct flight_shelf *shelf, const struct flight_record *sample);
 bool flight_shelf_position(const struct flight_shelf *shelf, struct flight_record *out);
 
-/* Writes a JSON array of summaries, the newest first. `job` and `before`, an id, are "" for any. */
+/* Writes summaries into an open JSON array, the newest first. `job` and `before`, an id, are "" for
+ * any. */
 void flight_shelf_list(struct flight_shelf *shelf, const char *job, const char *before,
-		       size_t limit, FILE *out);
+		       size_t limit, struct json_writer *out);
 
 /* Whole records from `offset` on, up to FLIGHT_PIECE_BYTES. Returns their length, or -1. */
 int64_t flight_shelf_read(const struct flight_shelf *shelf, const char *id, int64_t offset,

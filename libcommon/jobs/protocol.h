@@ -7,6 +7,11 @@ enum { JOB_LEASE_MS = 15000, JOURNAL_ID_SIZE = 17, JOURNAL_READ_MAX = 500 };
 
 #define JOBS_LOCAL_ARBITER "jobd"
 
+/* How the journal is read from jobd.db: by jobd, and by fleetd as it starts. */
+#define JOURNAL_SQL_ID "SELECT journal FROM arbiter"
+#define JOURNAL_SQL_AFTER \
+	"SELECT entry, number FROM journal WHERE number > ? ORDER BY number LIMIT ?"
+
 /* What a caller allows jobd beyond the link's time. */
 enum { ARBITER_MARGIN_MS = 5000 };
 

@@ -1,6 +1,7 @@
 #include "libcommon/vehicle/command.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 const char *const command_names[] = {
@@ -74,14 +75,17 @@ bool command_set_mode(struct command *command, const char *name, const json_t *a
 		      struct error *error)
 {
 	size_t room = sizeof(command->mode_args) - 1;
-	size_t length =
-		json_is_object(args) ? json_dumpb(args, command->mode_args, room, JSON_WIRE) : 0;
 
 	if (!mode_name_is_valid(name))
 		return FAIL(error, "a mode's name is " MODE_NAME_RULE);
+
+	char *text = json_is_object(args) ? json_to_text(args) : xstrdup("");
+	size_t length = strlen(text);
+
+	TEXT_SET(command->mode_args, "%s", text);
+	free(text);
 	if (length > room)
 		return FAIL(error, "a mode's args have at most %zu bytes", room);
-	command->mode_args[length] = '\0';
 	TEXT_SET(command->mode, "%s", name);
 	return true;
 }

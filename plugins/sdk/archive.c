@@ -39,6 +39,7 @@ struct archive {
 	char *path, *photos; /* of plugin.db, and of the photos' folder */
 	int64_t photo_budget;
 	struct worker *worker;
+	atomic_bool closing;
 	atomic_int late_photos; /* still being written, though their jobs have stopped waiting */
 
 	pthread_mutex_t reports_lock; /* guards the next two */
@@ -50,6 +51,8 @@ struct archive {
 	int64_t photo_bytes;
 	bool reports_failing;
 };
+
+static void await_room(void *context);
 
 struct archive *archive_open(const char *dir, const char *plugin_id, int64_t photo_budget_bytes)
 {
@@ -72,11 +75,14 @@ struct archive *archive_open(const char *dir, const char *plugin_id, int64_t pho
 	archive->unwritten_reports = json_object();
 	pthread_mutex_init(&archive->reports_lock, NULL);
 	pthread_mutex_init(&archive->lock, NULL);
+	if (session->exclusive)
+		worker_submit(archive->worker, await_room, NULL, archive);
 	return archive;
 }
 
 void archive_close(struct archive *archive)
 {
+	archive->closing = true;
 	worker_free(archive->worker);
 	db_session_close(&archive->session);
 	json_decref(archive->unwritten_reports);
@@ -145,6 +151,20 @@ static bool leave(struct archive *archive)
 	session->failed = false;
 	pthread_mutex_unlock(&archive->lock);
 	return ok;
+}
+
+/* A file that was opened on a full disk keeps a backup out until enter() can open it again. */
+static void await_room(void *context)
+{
+	struct archive *archive = context;
+
+	usleep(500000);
+
+	bool exclusive = enter(archive, ARCHIVE_NO_WAIT)->exclusive;
+
+	leave(archive);
+	if (exclusive && !archive->closing)
+		worker_submit(archive->worker, await_room, NULL, archive);
 }
 
 bool archive_put(struct archive *archive, const char *shelf, const char *key, const json_t *value,

@@ -1,13 +1,11 @@
 #include "rovecommd/station/recent.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 /* An answer is written on the loop that stops the rover, so it is kept short. */
-enum { ANSWER_BYTES = 128 << 10, WRAPPING_BYTES = 256 };
+enum { ANSWER_BYTES = 128 << 10 };
 
 void recent_add(struct recent *recent, const struct sighting *sighting, int64_t now_ms)
 {
@@ -38,9 +36,7 @@ static bool is_wanted(const struct recent_query *query, const struct entry *entr
 char *recent_answer(const struct recent *recent, const struct recent_query *query, int64_t now_ms,
 		    size_t *length)
 {
-	char *text = xmalloc(ANSWER_BYTES + RENDER_MAX_BYTES + WRAPPING_BYTES);
-	char *at = stpcpy(text, "{\"ok\":true,\"packets\":[");
-	const char *comma = "";
+	struct json_writer out = { 0 };
 
 	/* A number from the future is one from before a restart. */
 	int64_t after = query->after < 0	       ? recent->count
@@ -49,17 +45,24 @@ char *recent_answer(const struct recent *recent, const struct recent_query *quer
 	int64_t last = MAX(after, recent->count - RECENT_PACKETS);
 	int64_t missed = last - after;
 
-	while (last < recent->count && at - text < ANSWER_BYTES) {
+	json_begin_object(&out, NULL);
+	json_write_bool(&out, "ok", true);
+	json_begin_array(&out, "packets");
+	while (last < recent->count && out.length < ANSWER_BYTES) {
 		const struct recent_slot *slot = &recent->slots[++last % RECENT_PACKETS];
 
 		if (!is_wanted(query, slot->sighting.entry))
 			continue;
-		at += sprintf(at, "%s{\"number\":%" PRId64 ",\"age_ms\":%" PRId64 ",", comma, last,
-			      now_ms - slot->at_ms);
-		at = stpcpy(render_members(at, &slot->sighting), "}");
-		comma = ",";
+		json_begin_object(&out, NULL);
+		json_write_integer(&out, "number", last);
+		json_write_integer(&out, "age_ms", now_ms - slot->at_ms);
+		render_members(&out, &slot->sighting);
+		json_end_object(&out);
 	}
-	at += sprintf(at, "],\"missed\":%" PRId64 ",\"next\":%" PRId64 "}", missed, last);
-	*length = (size_t)(at - text);
-	return text;
+	json_end_array(&out);
+	json_write_integer(&out, "missed", missed);
+	json_write_integer(&out, "next", last);
+	json_end_object(&out);
+	*length = out.length;
+	return json_writer_finish(&out);
 }

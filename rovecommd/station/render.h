@@ -1,11 +1,9 @@
-/* A packet as JSON. Every packet passes through here, so it is written by hand, with no tree; and
+/* A packet as JSON. Every packet passes through here, so it is written without a tree; and
  * unlike other JSON of ours it keeps every digit. */
 #pragma once
 
+#include "libcommon/base/json_writer.h"
 #include "rovecommd/manifest/manifest.h"
-
-/* At worst a value of one byte takes five, as in "-128,". */
-enum { RENDER_MAX_BYTES = 5 * ROVE_MAX_PAYLOAD + 512 };
 
 enum suspicion { SUSPECT_NOT, SUSPECT_LAYOUT, SUSPECT_SENDER };
 
@@ -18,5 +16,5 @@ struct sighting {
 	enum suspicion suspicion;
 };
 
-/* Writes an object's members, without its braces or a terminator, and returns their end. */
-char *render_members(char *out, const struct sighting *sighting);
+/* Writes an object's members, without its braces. */
+void render_members(struct json_writer *out, const struct sighting *sighting);

@@ -220,6 +220,7 @@ void station_close(struct station *station)
 	link_service_close(station->service);
 	link_host_free(station->host);
 	memory_close(&station->memory, &remembered);
+	free(station->packet_json.text);
 	recent_clear(&station->recent);
 	for (size_t i = 0; i < station->options.manifest->entry_count; i++)
 		free(station->tallies[i].topic);

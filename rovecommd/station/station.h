@@ -55,7 +55,7 @@ struct station {
 	bool offer_by_tcp;
 
 	int64_t subscribe_ms, subscriptions, exit_ms;
-	char text[RENDER_MAX_BYTES];
+	struct json_writer packet_json; /* reused for every packet */
 };
 
 /* Exits if it cannot listen. The first signal then stops the rover, and the loop after it. */

@@ -60,12 +60,13 @@ static const char *topic_of(struct station *station, const struct sighting *sigh
 static void publish(struct station *station, const struct sighting *sighting)
 {
 	char topic[BUS_TOPIC_SIZE];
-	char *end = render_members(station->text + 1, sighting);
+	struct json_writer *out = &station->packet_json;
 
-	station->text[0] = '{';
-	*end++ = '}';
-	if (!bus_publish(station->bus, topic_of(station, sighting, topic), station->text,
-			 (size_t)(end - station->text)))
+	out->length = 0;
+	json_begin_object(out, NULL);
+	render_members(out, sighting);
+	json_end_object(out);
+	if (!bus_publish(station->bus, topic_of(station, sighting, topic), out->text, out->length))
 		station->unpublished++;
 }
 

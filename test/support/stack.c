@@ -80,6 +80,8 @@ const char *stack_sql(const struct stack *stack, const char *sql)
 	FILE *out = must(open_memstream(&text, &length));
 	const char *rows;
 
+	if (stack->fleetd && stack->fleetd->pid)
+		api_call(&stack->admin, "GET", "/log?limit=1", NULL);
 	sqlite3_open_v2(test_text("%s/fleet.db", stack->dir), &db, SQLITE_OPEN_READWRITE, NULL);
 	sqlite3_busy_timeout(db, 10000);
 	ck_assert_msg(sqlite3_exec(db, sql, print_row, out, NULL) == SQLITE_OK, "%s: %s", sql,

@@ -25,5 +25,6 @@ struct api stack_plugin(const struct stack *stack, const char *id);
  * so add all before making a struct api from stack->admin.url. */
 const char *stack_add_account(struct stack *stack, const char *name, const char *role);
 
-/* Rows of fleet.db as sqlite3(1) prints them, with no newline at the end. */
+/* Rows of fleet.db as sqlite3(1) prints them, with no newline at the end. If fleetd runs, it first
+ * waits until the file has caught up with the API. */
 const char *stack_sql(const struct stack *stack, const char *sql);

@@ -6,15 +6,17 @@
 
 static void expect_json(const struct sighting *sighting)
 {
-	static char text[RENDER_MAX_BYTES + 2] = "{";
-	char *end = render_members(text + 1, sighting);
+	struct json_writer out = { 0 };
 	json_error_t error;
 
-	*end++ = '}';
+	json_begin_object(&out, NULL);
+	render_members(&out, sighting);
+	json_end_object(&out);
 
-	json_t *json = json_loadb(text, end - text, JSON_ALLOW_NUL, &error);
+	json_t *json = json_loads(json_writer_finish(&out), 0, &error);
 
-	ck_assert_msg(json, "%s in %.*s", error.text, (int)(end - text), text);
+	ck_assert_msg(json, "%s in %s", error.text, out.text);
+	free(out.text);
 	json_decref(json);
 }
 

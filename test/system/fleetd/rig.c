@@ -148,7 +148,7 @@ bool rig_shows(const char *path, const char *part)
 	return strstr(rig_get(path), part);
 }
 
-static void await_fleet(void)
+void rig_await_fleet(void)
 {
 	rig.survey = stack_plugin(&rig.stack, "survey");
 	rig.ada.url = rig.bob.url = rig.vic.url = rig.stack.admin.url;
@@ -173,13 +173,13 @@ void rig_start(void)
 	rig.quad2 = scripted_link_start(rig.stack.dir, "quad2");
 	rig.quad1 = scripted_link_start(rig.stack.dir, "quad1");
 	start_plugin();
-	await_fleet();
+	rig_await_fleet();
 }
 
 void rig_restart_fleetd(void)
 {
 	stack_start_fleetd(&rig.stack, NULL);
-	await_fleet();
+	rig_await_fleet();
 }
 
 void rig_stop(void)

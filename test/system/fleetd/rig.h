@@ -30,6 +30,9 @@ extern struct rig rig;
 void rig_start(void);
 void rig_announce(void);
 
+/* Points the accounts at the fleetd that runs now, and waits until it can command both vehicles. */
+void rig_await_fleet(void);
+
 /* After fleetd was stopped or killed. */
 void rig_restart_fleetd(void);
 void rig_stop(void);

@@ -114,7 +114,7 @@ static void open_reader(void)
 
 	db = db_open(base, test_text("%s/fleet.db", stack.dir), &fleet_schema, &error);
 	ck_assert_msg(db, "%s", error.text);
-	history = history_new(db);
+	history = history_open(base, db, &error);
 	history_watch(history, watch, NULL);
 	journal = journal_open(base, stack.dir, db, history, &error);
 }
@@ -122,9 +122,10 @@ static void open_reader(void)
 static void close_reader(void)
 {
 	journal_stop(journal);
+	history_drain(history);
 	db_close(db);
-	journal_free(journal);
 	history_free(history);
+	journal_free(journal);
 }
 
 static void begin(struct arbiter *arbiter, int ended)
@@ -166,7 +167,8 @@ static const char *wait_for(const struct arbiter *arbiter, int64_t number)
 {
 	const char *outcome = NULL;
 
-	journal_wait(journal, arbiter->id, number, note_outcome, &outcome);
+	journal_expect(journal, arbiter->id, number);
+	journal_wait(journal, note_outcome, &outcome);
 	LOOP_UNTIL(base, outcome, 30);
 	return outcome;
 }
@@ -201,8 +203,7 @@ START_TEST(a_restart_goes_on_where_it_left_off_in_each_journal)
 	end_jobs(&here, 4);
 	end_jobs(&there, 1);
 	open_reader();
-	ck_assert(journal_has(journal, here.id, 3));
-	ck_assert(!journal_has(journal, here.id, 4));
+	assert_rows(8, 8);
 	await_all(&here);
 	await_all(&there);
 	assert_rows(13, 13);
@@ -221,7 +222,8 @@ START_TEST(a_wait_ends_after_the_commit_or_when_the_reader_stops)
 	end_jobs(&arbiter, 1);
 	ck_assert_str_eq(wait_for(&arbiter, 2), "stored");
 	assert_rows(2, 2);
-	journal_wait(journal, arbiter.id, 3, note_outcome, &outcome);
+	journal_expect(journal, arbiter.id, 3);
+	journal_wait(journal, note_outcome, &outcome);
 	ck_assert_ptr_null(outcome);
 	finish(&arbiter);
 	ck_assert_str_eq(outcome, "not stored");
@@ -240,8 +242,8 @@ START_TEST(what_cannot_be_stored_is_not_acknowledged_and_comes_later)
 	publish(&arbiter, 3, 3);
 	publish(&arbiter, 4, 4);
 	ck_assert_str_eq(wait_for(&arbiter, 4), "not stored");
-	db_drain(db);
-	assert_rows(2, 2);
+	ck_assert_str_eq(stack_sql(&stack, "SELECT count(*) FROM activity"), "2");
+	ck_assert_int_eq(watched_seq, 4);
 	ck_assert_int_eq(arbiter.acknowledged, 2);
 	stack_sql(&stack, "DROP TRIGGER broken");
 	await_all(&arbiter);

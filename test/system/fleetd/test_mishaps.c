@@ -114,7 +114,7 @@ START_TEST(safety_commands_go_out_when_neither_file_can_grow)
 	API_SAYS(&rig.ada, 503, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}",
 		 "not started: ");
 	API_SAYS(&rig.survey, 503, "POST", GOTO, NORTH, "jobd.db");
-	API_SAYS(&rig.ada, 503, "POST", "/drones/quad1/land", NULL,
+	API_SAYS(&rig.ada, 200, "POST", "/drones/quad1/land", NULL,
 		 "carried out, but not recorded");
 	API_SAYS(&rig.ada, 200, "POST", "/fleet/hold", NULL, "carried out, but not recorded");
 	ck_assert_uint_eq(scripted_link_count(rig.quad1, COMMAND_LAND), 1);
@@ -123,7 +123,7 @@ START_TEST(safety_commands_go_out_when_neither_file_can_grow)
 	process_limit_files(rig.stack.fleetd, RLIM_INFINITY);
 	await_result(id, "ada: land");
 	WAIT_UNTIL(rig_shows("/log", "\"command\":\"land\""), 30);
-	ck_assert_int_eq(rig.starts, 1);
+	ck_assert_str_eq(rig_get("/drones/quad2/job"), "null");
 	rig_stop();
 }
 END_TEST

@@ -178,6 +178,8 @@ START_TEST(the_journal_is_kept_for_the_slowest_reader)
 	ASSERT_STATUS(site_ask(&site, "acknowledge", "'reader':'fast','number':10500"), 200);
 	ck_assert_int_eq(json_get_integer(site_ask(&site, "read", "'after':0"), "first"), 1);
 	ASSERT_STATUS(site_ask(&site, "acknowledge", "'reader':'slow','number':10200"), 200);
+	/* It is stored with the next commit. */
+	ASSERT_STATUS(site_ask(&site, "acknowledge", "'reader':'fast','number':0"), 200);
 
 	json_t *page = site_ask(&site, "read", "'after':0,'limit':3");
 

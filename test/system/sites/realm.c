@@ -89,7 +89,8 @@ static void start_centre(int64_t clock_offset_s)
 	setenv("WALL_CLOCK_OFFSET_S", offset, 1);
 	stack_start_fleetd(&realm.centre.stack, NULL);
 	realm.admin = &realm.centre.stack.admin;
-	process_preload(NULL);
+	if (clock_offset_s)
+		process_preload(NULL);
 }
 
 json_t *realm_member(const char *path, const char *key)

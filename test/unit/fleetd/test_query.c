@@ -134,7 +134,7 @@ START_TEST(entries_keep_their_text_and_updates_stay_with_their_job)
 	struct history *history;
 
 	run_sql("");
-	history = history_new(db);
+	history = history_open(base, db, &(struct error){ 0 });
 	history_log(
 		history,
 		&(struct activity){ "vehicle", "wing1", "goto", "j1", message, args, .ok = true },
@@ -143,7 +143,7 @@ START_TEST(entries_keep_their_text_and_updates_stay_with_their_job)
 		    NULL, NULL);
 	history_log(history, &(struct activity){ "ada", "bad\xff", "goto", .args = large }, NULL,
 		    NULL);
-	db_drain(db);
+	history_drain(history);
 	ck_assert_str_eq(ask(query_log, &(struct query){ .job_id = "j1" }), "2 1");
 	ck_assert_str_eq(ask(query_log, &(struct query){ .vehicle = "wing1" }), "1");
 	ck_assert_str_eq(ask(query_log, &(struct query){ 0 }), "3 1");
@@ -165,6 +165,36 @@ START_TEST(entries_keep_their_text_and_updates_stay_with_their_job)
 }
 END_TEST
 
-TEST_MAIN(60, ONCE(each_filter_finds_its_page_without_reading_the_whole_history),
+static const char *const damages[] = {
+	"'{\"progress\":1e999}'",
+	"'{\"id\":'",
+	"'{\"a\":1,\"a\":2}'",
+	"'{\"text\":\"\\u0000\"}'",
+	"'[]'",
+	"''",
+	"CAST(x'7b2261223a22ff227d' AS TEXT)",
+	"x'7b7d00'",
+};
+
+START_TEST(a_damaged_value_spoils_no_listing)
+{
+	run_sql(filled_history_sql(1, 6));
+	run_sql(test_text(
+		"UPDATE job SET document = %1$s, vehicle = %1$s WHERE seq = 4;"
+		"UPDATE activity SET args = %1$s, message = %1$s, time_ms = 1e18 WHERE seq = 5",
+		damages[_i]));
+	ck_assert_str_eq(ask(query_jobs, &(struct query){ 0 }), "6 4 2");
+	ck_assert(json_get_bool(json_array_get(page, 1), "damaged"));
+	ck_assert_str_eq(json_get_text(json_array_get(page, 1), "id"), "job-4");
+	ck_assert_str_eq(ask(query_log, &(struct query){ 0 }), "6 5 4 3 2 1");
+	ck_assert(json_get_bool(json_array_get(page, 1), "damaged"));
+	query_report(db, REPORT_VEHICLE, &(struct query){ 0 }, keep_page, NULL);
+	db_close(db);
+	ck_assert_uint_eq(json_array_size(page), 3);
+}
+END_TEST
+
+TEST_MAIN(60, EACH(a_damaged_value_spoils_no_listing, damages),
+	  ONCE(each_filter_finds_its_page_without_reading_the_whole_history),
 	  ONCE(a_clock_that_was_set_back_changes_neither_order_nor_filters),
 	  ONCE(entries_keep_their_text_and_updates_stay_with_their_job))

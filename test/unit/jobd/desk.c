@@ -99,9 +99,14 @@ int64_t desk_wait(struct desk *desk, int64_t limit_ms)
 
 void desk_restart(struct desk *desk, const struct seat_record *record)
 {
-	json_t *json = record_to_json(record);
+	struct json_writer out = { 0 };
 	struct seat_record loaded;
 
+	record_write(&out, NULL, record);
+
+	json_t *json = json_loadb(out.text, out.length, 0, NULL);
+
+	free(out.text);
 	ck_assert(record_from_json(json, &loaded));
 	ck_assert(record_equals(record, &loaded));
 	json_decref(json);

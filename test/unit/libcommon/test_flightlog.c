@@ -85,14 +85,15 @@ static void drop_out(int seconds)
 
 static json_t *list_flights(const char *job)
 {
-	FILE *file = must(tmpfile());
+	struct json_writer out = { 0 };
 
-	flight_shelf_list(rig.shelf, job, "", 1000, file);
-	rewind(file);
+	json_begin_array(&out, NULL);
+	flight_shelf_list(rig.shelf, job, "", 1000, &out);
+	json_end_array(&out);
 
-	json_t *list = must(json_loadf(file, 0, NULL));
+	json_t *list = must(json_loadb(out.text, out.length, 0, NULL));
 
-	fclose(file);
+	free(out.text);
 	return list;
 }
 

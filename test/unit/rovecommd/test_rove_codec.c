@@ -20,11 +20,16 @@ static size_t unhex(const char *hex)
 /* What a reader of the bus gets must be the very same values. */
 static void expect_rendered_exactly(const struct rove_packet *packet)
 {
-	static char text[RENDER_MAX_BYTES] = "{";
-	char *end = stpcpy(render_members(text + 1, &(struct sighting){ .packet = *packet }), "}");
+	struct json_writer out = { 0 };
 	struct error error;
-	json_t *json = json_parse(text, (size_t)(end - text), &error);
 
+	json_begin_object(&out, NULL);
+	render_members(&out, &(struct sighting){ .packet = *packet });
+	json_end_object(&out);
+
+	json_t *json = json_parse(out.text, out.length, &error);
+
+	free(out.text);
 	ck_assert_msg(json, "%s", error.text);
 
 	const json_t *values = json_object_get(json, "values");
