@@ -61,7 +61,7 @@ static void cut(const struct cable *cable, const char *wait)
 	kill(cable->pid, SIGCONT);
 }
 
-START_TEST(a_patrol_and_a_return_go_on_after_a_gap)
+static struct cable take_off_on_a_cable(void)
 {
 	craft = aircraft_start((struct aircraft_kind){ "copter", .real = true }, ARGS(AT_MODES),
 			       ARGS(RESTARTING));
@@ -72,7 +72,12 @@ START_TEST(a_patrol_and_a_return_go_on_after_a_gap)
 	craft.mspd = process_start(
 		craft.stack.dir, ARGS("mspd", "--name", "craft", "--serial", cable.path, AT_MODES));
 	take_off();
+	return cable;
+}
 
+START_TEST(a_patrol_and_a_return_go_on_after_a_gap)
+{
+	struct cable cable = take_off_on_a_cable();
 	const char *id = aircraft_start_job(&craft, "patrol",
 					    "{\"route\": [[60,0], [60,80]], \"altitude\": 20}");
 
@@ -81,6 +86,23 @@ START_TEST(a_patrol_and_a_return_go_on_after_a_gap)
 	AWAIT(task_says("returning home") && !task_says("paused"), 120);
 	cut(&cable, "wait 35");
 	aircraft_expect_result(&craft, id, "completed");
+	ck_assert_double_lt(from_home(), 5);
+	cable_pull(&cable);
+	process_stop_all();
+}
+END_TEST
+
+START_TEST(after_a_long_gap_the_job_has_failed_and_it_comes_home)
+{
+	struct cable cable = take_off_on_a_cable();
+	const char *id = aircraft_start_job(&craft, "patrol",
+					    "{\"route\": [[60,0], [60,80]], \"altitude\": 20}");
+
+	AWAIT(task_says("point 2 of 2"), 120);
+	cut(&cable, "wait 42");
+	ASSERT_CONTAINS(json_get_text(aircraft_expect_result(&craft, id, "failed"), "reason"),
+			"contact was lost for 30 s");
+	AWAIT(json_has_text(view("landing"), "verdict", "landed_at_home"), 120);
 	ck_assert_double_lt(from_home(), 5);
 	cable_pull(&cable);
 	process_stop_all();
@@ -125,5 +147,6 @@ START_TEST(dead_reckoning_is_no_fix_and_ends_a_patrol)
 END_TEST
 
 TEST_MAIN(600, ONCE(a_patrol_and_a_return_go_on_after_a_gap),
+	  ONCE(after_a_long_gap_the_job_has_failed_and_it_comes_home),
 	  ONCE(a_vtol_takes_off_as_the_copter_that_it_has_become),
 	  ONCE(dead_reckoning_is_no_fix_and_ends_a_patrol))
