@@ -8,7 +8,7 @@ enum { MAX_CALLS = 16, LOOK_MS = 50, PATIENCE_MS = 20000 };
 
 struct doctor {
 	struct link_service *service;
-	struct survey *survey;
+	struct settings_reader *settings_reader;
 	struct event *timer;
 	struct bus_call *calls[MAX_CALLS];
 	size_t count;
@@ -30,10 +30,10 @@ static void refuse_all(struct doctor *doctor, const char *message)
 static void on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct doctor *doctor = context;
-	const struct aircraft *aircraft = doctor->survey->aircraft;
+	const struct aircraft *aircraft = doctor->settings_reader->aircraft;
 	int64_t now_ms = clock_now_ms();
 
-	if (doctor->survey->completed != doctor->completed && aircraft->setup.known) {
+	if (doctor->settings_reader->completed != doctor->completed && aircraft->setup.known) {
 		while (doctor->count)
 			bus_answer_json(doctor->calls[--doctor->count],
 					json_pack("{sb so}", "ok", true, "report",
@@ -57,9 +57,9 @@ static void on_call(void *context, struct bus_call *call)
 		return;
 	}
 	if (!doctor->count) {
-		doctor->completed = doctor->survey->completed;
+		doctor->completed = doctor->settings_reader->completed;
 		doctor->give_up_ms = clock_now_ms() + PATIENCE_MS;
-		survey_start(doctor->survey);
+		settings_reader_start(doctor->settings_reader);
 		link_service_wake(doctor->service);
 		timer_after(doctor->timer, 0);
 	}
@@ -67,12 +67,12 @@ static void on_call(void *context, struct bus_call *call)
 }
 
 struct doctor *doctor_open(struct event_base *base, struct link_service *service,
-			   struct survey *survey)
+			   struct settings_reader *settings_reader)
 {
 	struct doctor *doctor = NEW(struct doctor);
 
 	doctor->service = service;
-	doctor->survey = survey;
+	doctor->settings_reader = settings_reader;
 	doctor->timer = must(evtimer_new(base, on_timer, doctor));
 	bus_serve(link_service_bus(service), "doctor", on_call, doctor);
 	return doctor;

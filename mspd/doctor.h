@@ -2,10 +2,10 @@
 #pragma once
 
 #include "libcommon/link/service.h"
-#include "mspd/inav/survey.h"
+#include "mspd/inav/settings_reader.h"
 
 struct doctor;
 
 struct doctor *doctor_open(struct event_base *base, struct link_service *service,
-			   struct survey *survey) NEVER_NULL;
+			   struct settings_reader *settings_reader) NEVER_NULL;
 void doctor_close(struct doctor *doctor);

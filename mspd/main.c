@@ -67,7 +67,7 @@ int main(int argc, char **argv)
 	if (!mspd.service)
 		log_fatal("%s", error.text);
 	missions_open(&mspd.missions, mspd.service, &mspd.inav.scheduler);
-	mspd.doctor = doctor_open(daemon.base, mspd.service, &mspd.inav.helm.survey);
+	mspd.doctor = doctor_open(daemon.base, mspd.service, &mspd.inav.control.settings_reader);
 	mspd.station = station_open(mspd.service, &mspd.inav.scheduler, &station);
 	daemon_ready("%s by %s", options.name, station_description(mspd.station));
 	daemon_run(&daemon);

@@ -12,7 +12,7 @@ enum { ANSWER_MARGIN_MS = 5000 };
 void link_report(struct link *link, int64_t now_ms);
 void link_answer_task(struct link *link, bool ok, const char *message);
 
-/* orders.c */
+/* commands.c */
 bool link_can(const struct link *link, enum command_kind kind, int64_t now_ms,
 	      struct error *reason);
 void link_act_alone(struct link *link, int64_t now_ms);
@@ -33,7 +33,7 @@ void gap_describe(const struct link *link, struct task *shown);
 /* onboard.c */
 void onboard_init(struct link *link);
 
-/* Both take any command. */
+/* Both may be called for any command, with or without a mode. */
 bool onboard_can_select(const struct link *link, const struct command *command, int64_t now_ms,
 			struct error *reason);
 void onboard_select(struct link *link, const struct command *command, int64_t now_ms);

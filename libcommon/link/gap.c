@@ -133,7 +133,7 @@ static void continue_task(struct link *link, int64_t now_ms)
 		link_halt(link, now_ms);
 	} else if (link->stopped && !command_is_safety(task->kind)) {
 		link_task_end(link, OUTCOME_CANCELLED, "a person has stopped the vehicle");
-		link->owes_halt = true;
+		link->needs_halt = true;
 	} else if (link->by_targets) {
 		link_follow_again(link, now_ms);
 	} else {
@@ -156,7 +156,7 @@ static void go_on(struct link *link, int64_t now_ms)
 
 	/* It may still be heading for a target of a task that ended in the gap. */
 	if (!link_has_task(link) && !link_is_coming_down(link))
-		link->owes_halt |= link_can(link, COMMAND_HOLD, now_ms, &refusal);
+		link->needs_halt |= link_can(link, COMMAND_HOLD, now_ms, &refusal);
 }
 
 /* TRUTH_NO if someone has taken the vehicle. `why` is set unless the answer is TRUTH_YES. */

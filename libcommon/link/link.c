@@ -109,8 +109,8 @@ void link_task_end(struct link *link, enum task_outcome outcome, const char *for
 	link->task_due_ms = NEVER;
 	link->change = LINK_STEADY;
 	link->by_targets = false;
-	link->owes_halt = link->driver.must_be_stopped &&
-			  (outcome == OUTCOME_FAILED || outcome == OUTCOME_FAILSAFE);
+	link->needs_halt = link->driver.must_be_stopped &&
+			   (outcome == OUTCOME_FAILED || outcome == OUTCOME_FAILSAFE);
 	link->driver.forget(link->driver.context);
 }
 
@@ -158,8 +158,8 @@ static bool differs(const void *now, const void *before, size_t size)
 	return memcmp(now, before, size) != 0;
 }
 
-/* A vehicle that is led by targets, or by a mission made for one command, does not know what for.
- */
+/* A vehicle that follows targets, or a mission made for one command, reports only a hold or a
+ * mission. The published mode names the task's purpose instead. */
 static enum vehicle_mode mode_of_task(const struct link *link)
 {
 	const struct task *task = &link->status.task;
@@ -193,7 +193,8 @@ static void publish_status(struct link *link, int64_t now_ms)
 	status.mode = mode_of_task(link);
 	gap_describe(link, &status.task);
 
-	/* A report that changes nothing is no news, unless readers hold a much older one. */
+	/* A report that changes nothing is not published, unless the published one is getting old.
+	 */
 	status.at_ms = published->at_ms;
 	if (now_ms < link->status_due_ms && link->status.at_ms - published->at_ms < AGE_FRESH_MS &&
 	    !differs(&status, published, sizeof(status)))

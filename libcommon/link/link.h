@@ -1,12 +1,12 @@
-/* The half of a link that every kind of vehicle shares: which commands it takes, the life of its
- * one task, routes and orbits as series of targets, hold and resume, the fence, what to do without
- * the arbiter, the counts that readers rely on, and when to publish. It knows no socket and no
- * clock.
+/* The part of a link that every kind of vehicle shares. It decides which commands are accepted,
+ * runs the one task, flies routes and orbits as series of targets, and handles hold, resume, the
+ * fence, gaps in contact, arrival and landing, the loss of the arbiter, and publishing. It uses no
+ * socket and no clock.
  *
  * A driver speaks the vehicle's protocol. It writes what the vehicle reports into `telemetry`,
- * `handling`, `autopilot_found_landing` and the vehicle's part of `status`, and tells what the
- * vehicle has shown with the functions at the end. Whoever runs the driver calls link_step() after
- * each event, and again at the time that it returns. */
+ * `handling`, `autopilot_found_landing` and the vehicle's part of `status`, and reports progress
+ * with the functions at the end of this file. Whoever runs the driver calls link_step() after each
+ * event, and again at the time that it returns. */
 #pragma once
 
 #include "libcommon/geo/fence.h"
@@ -28,16 +28,16 @@ enum link_way {
 	LINK_BY_TARGETS, /* the core does, through go() */
 };
 
-/* None of these may call back into the link. A driver that refuses every command that would need
- * one of the last four may leave it NULL. */
+/* None of these may call back into the link. go(), halt(), resume() and finish() may be NULL if the
+ * driver refuses every command that would need them. */
 struct link_driver {
 	/* Whether the vehicle, which is online, can do this now. Resume is asked only while the
 	 * task is paused. */
 	bool (*can)(void *context, enum command_kind kind, struct error *reason);
 
-	/* Takes on any command but hold and resume, or refuses it and changes nothing. The task is
-	 * then preparing, and its sender is answered when it moves on. An adopt is given even while
-	 * the vehicle is offline. The command's route stays valid until forget(). */
+	/* Accepts any command but hold and resume, or refuses it and changes nothing. An accepted
+	 * task starts in the phase preparing, and its sender is answered when it leaves that phase.
+	 * An adopt is given even while the vehicle is offline. */
 	enum link_way (*begin)(void *context, const struct command *command, int64_t now_ms,
 			       struct error *reason);
 
@@ -58,8 +58,8 @@ struct link_driver {
 	 * link_task_run(). */
 	void (*resume)(void *context, int64_t now_ms);
 
-	/* Targets have led a patrol or a return home. The task is now the driver's own, to end once
-	 * the vehicle shows that it is at rest. */
+	/* Called when targets have brought a patrol or a return home. The driver takes the task
+	 * over, and ends it once the vehicle shows that it is at rest. */
 	void (*finish)(void *context, int64_t now_ms);
 
 	/* Contact is lost. Sends nothing more, and keeps a task of the driver's own for resume().
@@ -132,11 +132,12 @@ struct link {
 	struct link_driver driver;
 	struct link_output output;
 	int64_t pilot_wait_ms;
-	void *tickets[LINK_MAX_ASKERS]; /* of the task, or of its change, until answered */
+	void *tickets[LINK_MAX_ASKERS]; /* of those who wait for the task to start, pause or resume
+					 */
 	size_t ticket_count;
 	enum { LINK_STEADY, LINK_PAUSING, LINK_RESUMING } change;
 	int64_t task_due_ms; /* when preparing, waiting or a change is given up */
-	bool by_targets, owes_halt;
+	bool by_targets, needs_halt;
 	struct mission route; /* the task's; the course and the driver borrow it */
 	struct course course;
 	struct onboard onboard;
@@ -212,8 +213,9 @@ void link_taken_over(struct link *link, const char *how);
 /* Hands the rest of a task of the driver's own to the core, to be done by targets. */
 void link_task_follow(struct link *link, const struct command *command, int64_t now_ms);
 
-/* The vehicle has shown that it took the last target; that it is as near to it as it will come,
- * for one that says so; that it stands or holds after halt(). Each is ignored when not awaited. */
+/* A driver calls these when the vehicle has shown that it took the last target, when the vehicle
+ * itself says that it has reached it, and when it stands or holds after halt(). Each is ignored
+ * unless the core is waiting for it. */
 void link_target_shown(struct link *link);
 void link_target_reached(struct link *link);
 void link_halt_shown(struct link *link);
@@ -231,6 +233,6 @@ double link_distance_from_home(const struct link *link);
 /* Whether the fence allows a target that does not pass through go(), and the way there. */
 bool link_allows(const struct link *link, const struct link_target *target, struct error *reason);
 
-/* Whether it allows all of a disc in which the vehicle will choose its own way. */
+/* Whether the fence allows the whole of a circle in which the vehicle will choose its own way. */
 bool link_allows_search(const struct link *link, struct geo_point centre, double radius,
 			struct error *reason);

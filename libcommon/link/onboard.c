@@ -68,8 +68,8 @@ static void await_first_target(struct onboard_run *run, int64_t now_ms)
 	*run->text = '\0';
 }
 
-static bool enrol(struct link *link, const struct onboard_beat *beat, int64_t now_ms,
-		  struct error *reason)
+static bool register_mode(struct link *link, const struct onboard_beat *beat, int64_t now_ms,
+			  struct error *reason)
 {
 	struct vehicle_status *status = &link->status;
 	size_t index = find(link, beat->name);
@@ -144,7 +144,7 @@ static PRINTF_LIKE(4, 5) void fail(struct link *link, bool set_out, int64_t now_
 	text_vformat(what, sizeof(what), format, args);
 	va_end(args);
 	link_task_end(link, OUTCOME_FAILED, "the onboard mode %s %s", task->mode, what);
-	link->owes_halt |= link_can(link, COMMAND_HOLD, now_ms, &refusal);
+	link->needs_halt |= link_can(link, COMMAND_HOLD, now_ms, &refusal);
 	if (set_out && !held)
 		link_send_home(link, task->job, now_ms);
 }
@@ -156,7 +156,7 @@ static bool is_outside(double value, double least, double most)
 	return value < least || value > most;
 }
 
-/* So that the way home, which is never barred, is clear from wherever a mode has led. */
+/* The way home is never refused, so each target is checked for a clear way home too. */
 static bool is_acceptable(const struct link *link, const struct link_target *target,
 			  struct error *reason)
 {
@@ -227,7 +227,7 @@ bool onboard_hear(struct link *link, const struct onboard_beat *beat, int64_t no
 	size_t index = find(link, beat->name);
 	bool known = index && strcmp(link->onboard.processes[index].name, beat->process) == 0;
 
-	if (!known && !enrol(link, beat, now_ms, reason))
+	if (!known && !register_mode(link, beat, now_ms, reason))
 		return false;
 	link->onboard.processes[find(link, beat->name)].heard_ms = now_ms;
 	if (onboard_is_selected(link, beat->name) && beat->task == link->status.task.id)

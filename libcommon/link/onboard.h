@@ -32,7 +32,7 @@ struct onboard_beat {
 	const char *text;
 };
 
-/* Numbers of offers are 0 for none. */
+/* The run of the selected mode. Offers are numbered from 1, and 0 means none. */
 struct onboard_run {
 	char args[MODE_ARGS_SIZE];
 	int64_t accepted, given, refused;

@@ -43,7 +43,8 @@ static bool is_located(const struct link *link, int64_t now_ms, struct error *re
 {
 	const struct telemetry *telemetry = &link->telemetry;
 
-	/* One that stops at its target by itself can afford a slow radio. */
+	/* A vehicle that must be stopped from here gets less time than one that holds at its target
+	 * by itself. */
 	int64_t limit_ms = link->driver.must_be_stopped ? VEHICLE_OFFLINE_MS : AGE_STALE_MS;
 
 	if (!vehicle_is_online(&link->status, now_ms))
@@ -64,7 +65,7 @@ bool link_can_follow(const struct link *link, const struct command *command, int
 
 void link_halt(struct link *link, int64_t now_ms)
 {
-	link->owes_halt = false;
+	link->needs_halt = false;
 	link->driver.halt(link->driver.context, now_ms);
 }
 
@@ -76,7 +77,7 @@ static void fail(struct link *link, const char *reason, int64_t now_ms)
 
 	TEXT_SET(doing, "%s", link->status.task.text);
 	link_task_end(link, OUTCOME_FAILED, "%s, while %s", reason, doing);
-	link->owes_halt |= link_can(link, COMMAND_HOLD, now_ms, &refusal);
+	link->needs_halt |= link_can(link, COMMAND_HOLD, now_ms, &refusal);
 }
 
 static void describe(struct link *link)
@@ -94,7 +95,7 @@ static void give_target(struct link *link, int64_t now_ms)
 	struct error reason;
 
 	describe(link);
-	link->owes_halt = false;
+	link->needs_halt = false;
 	if (is_inside(link, &reason))
 		link->driver.go(link->driver.context, &course->target, now_ms);
 	else
@@ -258,7 +259,7 @@ int64_t link_steer(struct link *link, int64_t now_ms)
 		return now_ms;
 	if (is_following(link) && follow(link, now_ms))
 		return now_ms;
-	if (link->owes_halt && (link->driver.must_be_stopped || !link_is_interrupted(link))) {
+	if (link->needs_halt && (link->driver.must_be_stopped || !link_is_interrupted(link))) {
 		link_halt(link, now_ms);
 		return now_ms;
 	}

@@ -146,8 +146,8 @@ static void take_status(struct aircraft *aircraft, const struct msp_frame *reply
 
 	if (!msp_status_decode(reply, &reported))
 		return;
-	if (!aircraft->status_ms || reported.mixer_profile != aircraft->status.mixer_profile)
-		aircraft->knows_airframe = false;
+	aircraft->knows_airframe &= reported.mixer_profile == aircraft->identity.mixer_profile;
+	aircraft->identity.mixer_profile = reported.mixer_profile;
 	aircraft->status = reported;
 	aircraft->status_ms = now_ms;
 
@@ -155,7 +155,7 @@ static void take_status(struct aircraft *aircraft, const struct msp_frame *reply
 
 	status->armed = truth_of(armed);
 	status->can_arm = truth_of(!armed && !(reported.arming_flags & MSP_BLOCKED_ANY));
-	status->landed = footing_judge(aircraft, now_ms);
+	status->landed = land_detector_update(aircraft, now_ms);
 	note_landing(aircraft);
 	describe_mode(aircraft, status);
 	describe_warnings(aircraft, status);
@@ -325,15 +325,14 @@ static void take_mixer(struct aircraft *aircraft, const struct msp_frame *reply,
 bool aircraft_request(const struct aircraft *aircraft, struct request *out)
 {
 	*out = request_of(MSP2_INAV_MIXER);
-	return filter_request(&aircraft->filter, out) ||
-	       (aircraft->status_ms && !aircraft->knows_airframe);
+	return filter_request(&aircraft->filter, out) || !aircraft->knows_airframe;
 }
 
 /* Reboots */
 
 static const char rebooted[] = "the flight controller restarted";
 
-static void start_afresh(struct aircraft *aircraft, const char *cause)
+static void forget_aircraft(struct aircraft *aircraft, const char *cause)
 {
 	struct link *link = aircraft->link;
 
@@ -342,7 +341,8 @@ static void start_afresh(struct aircraft *aircraft, const char *cause)
 	*aircraft = (struct aircraft){ .link = link };
 }
 
-/* Only a reboot clears this flag, and the status comes sooner than the uptime. */
+/* Only a reboot clears MSP_WAS_EVER_ARMED. The status is polled more often than the uptime, so it
+ * shows a reboot first. */
 static bool forgot_arming(const struct aircraft *aircraft, const struct msp_frame *reply)
 {
 	struct msp_status status;
@@ -359,7 +359,7 @@ static bool take_clock(struct aircraft *aircraft, const struct msp_misc2 *clock,
 			  (now_ms - aircraft->clock_ms) / 2000;
 
 	if (aircraft->clock_ms && clock->uptime_s < least_s) {
-		start_afresh(aircraft, rebooted);
+		forget_aircraft(aircraft, rebooted);
 		return false;
 	}
 	aircraft->identity.clock = *clock;
@@ -374,13 +374,13 @@ bool aircraft_take_identity(struct aircraft *aircraft, const struct identity *id
 
 	if (aircraft->clock_ms &&
 	    memcmp(&identity->uid, &aircraft->identity.uid, sizeof(identity->uid)) != 0) {
-		start_afresh(aircraft, "another aircraft answers on this link");
+		forget_aircraft(aircraft, "another aircraft answers on this link");
 		return false;
 	}
 	if (!take_clock(aircraft, &identity->clock, now_ms))
 		return false;
 	aircraft->identity = *identity;
-	aircraft->knows_airframe = false;
+	aircraft->knows_airframe = true;
 	status->features[FEATURE_MISSIONS] = status->features[FEATURE_DOCTOR] = true;
 	set_platform(aircraft, identity->platform);
 	TEXT_SET(status->model, "iNAV %d.%d.%d", identity->version.major, identity->version.minor,
@@ -409,7 +409,7 @@ bool aircraft_take_reply(struct aircraft *aircraft, const struct msp_frame *repl
 	if (!filter_accepts(&aircraft->filter, reply, now_ms) || reply->direction != MSP_REPLY)
 		return true;
 	if (forgot_arming(aircraft, reply)) {
-		start_afresh(aircraft, rebooted);
+		forget_aircraft(aircraft, rebooted);
 		return false;
 	}
 	if (reply->function == MSP2_INAV_MISC2 && msp_misc2_decode(reply, &clock))

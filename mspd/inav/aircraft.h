@@ -3,7 +3,7 @@
 
 #include "libcommon/link/link.h"
 #include "mspd/inav/filter.h"
-#include "mspd/inav/footing.h"
+#include "mspd/inav/land_detector.h"
 #include "mspd/inav/setup.h"
 
 /* NAV_STATUS can run 0.2 s ahead of the status that explains it, plus the radio's delay. */
@@ -16,17 +16,17 @@ struct aircraft {
 	struct msp_status status;
 	struct msp_nav_status nav;
 	int64_t clock_ms, status_ms, nav_ms; /* when each was reported; 0 for never */
-	struct footing footing;
+	struct land_detector land_detector;
 	struct filter filter;
 	bool has_current_sensor;
 	bool dead_reckons; /* iNAV has no GPS fix, and navigates by its own estimate */
 
 	/* A VTOL has a mixer profile for each of its airframes, and switches without a reboot. */
-	bool knows_airframe; /* of the profile in `status` */
+	bool knows_airframe; /* of the profile that it last reported */
 };
 
-/* Both end the link's task if the aircraft has rebooted, and then return false. Any reply will do,
- * asked for or not. */
+/* Both return false, and end the link's task, if the aircraft has rebooted. aircraft_take_reply()
+ * takes any reply, whoever asked for it. */
 bool aircraft_take_identity(struct aircraft *aircraft, const struct identity *identity,
 			    int64_t now_ms);
 bool aircraft_take_reply(struct aircraft *aircraft, const struct msp_frame *reply, int64_t now_ms);

@@ -11,7 +11,7 @@ static bool may_erase(const struct eraser *eraser)
 	struct error reason;
 
 	return aircraft->status_ms && !link_has_task(aircraft->link) &&
-	       !*aircraft->link->status.failsafe && eraser->override->wish != GROUND_MISSION &&
+	       !*aircraft->link->status.failsafe && eraser->override->wanted != GROUND_MISSION &&
 	       transfer_is_allowed(aircraft, &reason) && count_writes(eraser) == eraser->writes;
 }
 

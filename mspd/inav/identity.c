@@ -2,7 +2,8 @@
 
 #include <sys/param.h>
 
-/* More timeouts in a row would count as a silence, after which the inquiry starts again. */
+/* More timeouts in a row would count as a silence, after which the identity is read from the start.
+ */
 enum { OPTIONAL_TRIES = 5 };
 
 static bool take_variant(UNUSED struct identity *identity, const struct msp_frame *reply)
@@ -20,6 +21,16 @@ static bool take_version(struct identity *identity, const struct msp_frame *repl
 static bool take_uid(struct identity *identity, const struct msp_frame *reply)
 {
 	return msp_uid_decode(reply, &identity->uid);
+}
+
+static bool take_profile(struct identity *identity, const struct msp_frame *reply)
+{
+	struct msp_status status;
+
+	if (!msp_status_decode(reply, &status))
+		return false;
+	identity->mixer_profile = status.mixer_profile;
+	return true;
 }
 
 static bool take_mixer(struct identity *identity, const struct msp_frame *reply)
@@ -103,6 +114,7 @@ static const struct step {
 	{ MSP2_COMMON_SETTING, "gps_min_sats", take_least_satellites },
 	{ MSP_UID, "serial number", take_uid },
 	{ MSP2_COMMON_SETTING, "nav_wp_radius", take_radius },
+	{ MSP2_INAV_STATUS, "status", take_profile },
 	{ MSP2_INAV_MIXER, "airframe", take_mixer },
 	{ MSP_BOXIDS, "list of modes", take_boxes },
 	{ MSP2_COMMON_SETTING, "nav_wp_max_safe_distance", take_safe_distance },
@@ -117,39 +129,41 @@ static bool is_setting(const struct step *step)
 	return step->function == MSP2_COMMON_SETTING;
 }
 
-static void advance(struct inquiry *inquiry)
+static void advance(struct identity_reader *identity_reader)
 {
-	inquiry->step++;
-	inquiry->misses = 0;
+	identity_reader->step++;
+	identity_reader->misses = 0;
 }
 
-bool inquiry_is_complete(const struct inquiry *inquiry)
+bool identity_reader_is_complete(const struct identity_reader *identity_reader)
 {
-	return inquiry->step == ARRAY_LEN(steps);
+	return identity_reader->step == ARRAY_LEN(steps);
 }
 
-struct request inquiry_request(const struct inquiry *inquiry)
+struct request identity_reader_request(const struct identity_reader *identity_reader)
 {
-	const struct step *step = &steps[inquiry->step];
+	const struct step *step = &steps[identity_reader->step];
 
 	return is_setting(step) ? request_for_setting(step->name) : request_of(step->function);
 }
 
-bool inquiry_take_reply(struct inquiry *inquiry, const struct msp_frame *reply, struct error *error)
+bool identity_reader_take_reply(struct identity_reader *identity_reader,
+				const struct msp_frame *reply, struct error *error)
 {
-	const struct step *step = &steps[inquiry->step];
+	const struct step *step = &steps[identity_reader->step];
 
-	if ((reply->direction == MSP_REPLY && step->take(&inquiry->identity, reply)) ||
+	if ((reply->direction == MSP_REPLY && step->take(&identity_reader->identity, reply)) ||
 	    is_setting(step)) {
-		advance(inquiry);
+		advance(identity_reader);
 		return true;
 	}
-	*inquiry = (struct inquiry){ 0 };
+	*identity_reader = (struct identity_reader){ 0 };
 	return FAIL(error, "the flight controller's %s is not that of iNAV 7 or later", step->name);
 }
 
-void inquiry_take_timeout(struct inquiry *inquiry)
+void identity_reader_take_timeout(struct identity_reader *identity_reader)
 {
-	if (is_setting(&steps[inquiry->step]) && ++inquiry->misses >= OPTIONAL_TRIES)
-		advance(inquiry);
+	if (is_setting(&steps[identity_reader->step]) &&
+	    ++identity_reader->misses >= OPTIONAL_TRIES)
+		advance(identity_reader);
 }

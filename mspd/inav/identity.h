@@ -8,6 +8,7 @@ struct identity {
 	struct msp_fc_version version;
 	struct msp_uid uid;
 	enum msp_platform platform;
+	uint8_t mixer_profile; /* that was in force just before the platform was read */
 	struct msp_box_ids boxes;
 	struct msp_misc2 clock;
 	int capacity;	       /* of a mission, in items */
@@ -17,17 +18,17 @@ struct identity {
 	bool restarts_mission; /* at item 1, each time that NAV WP is selected */
 };
 
-/* A zeroed inquiry is at its start. */
-struct inquiry {
+/* A zeroed reader is at its start. */
+struct identity_reader {
 	struct identity identity;
 	size_t step;
 	int misses;
 };
 
-bool inquiry_is_complete(const struct inquiry *inquiry);
-struct request inquiry_request(const struct inquiry *inquiry);
+bool identity_reader_is_complete(const struct identity_reader *identity_reader);
+struct request identity_reader_request(const struct identity_reader *identity_reader);
 
 /* False, and back at the start, if this is no aircraft that mspd can work with. */
-bool inquiry_take_reply(struct inquiry *inquiry, const struct msp_frame *reply,
-			struct error *error);
-void inquiry_take_timeout(struct inquiry *inquiry);
+bool identity_reader_take_reply(struct identity_reader *identity_reader,
+				const struct msp_frame *reply, struct error *error);
+void identity_reader_take_timeout(struct identity_reader *identity_reader);

@@ -9,12 +9,12 @@ static bool has_modes(const struct inav *inav)
 {
 	struct error reason;
 
-	return helm_has_modes(&inav->helm, &reason);
+	return control_has_modes(&inav->control, &reason);
 }
 
 static bool is_commanded(const struct inav *inav)
 {
-	return override_is_commanding(&inav->helm.override);
+	return override_is_commanding(&inav->control.override);
 }
 
 static bool is_flying(const struct inav *inav, struct error *reason)
@@ -28,38 +28,41 @@ static bool is_flying(const struct inav *inav, struct error *reason)
 	if (!aircraft_is_armed(aircraft))
 		return FAIL(reason, "it is disarmed");
 	return FAIL(reason, "its reports cannot tell whether it flies or stands%s",
-		    footing_may_hover(aircraft) ? ", so it is not made to climb" : "");
+		    land_detector_may_hover(aircraft) ? ", so it is not made to climb" : "");
 }
 
-static bool can_lead(const struct inav *inav, struct error *reason)
+static bool can_guide(const struct inav *inav, struct error *reason)
 {
-	return is_flying(inav, reason) && helm_may_lead(&inav->helm, reason);
+	return is_flying(inav, reason) && control_may_guide(&inav->control, reason);
 }
 
 static bool can_select(const struct inav *inav, enum ground_mode mode, struct error *reason)
 {
-	return helm_has_modes(&inav->helm, reason) && is_flying(inav, reason) &&
-	       helm_may_select(&inav->helm, mode, reason);
+	return control_has_modes(&inav->control, reason) && is_flying(inav, reason) &&
+	       control_may_select(&inav->control, mode, reason);
 }
 
-/* A hold and a landing ask for no more height, so they are given the benefit of the doubt. */
+/* A hold or a landing cannot make a standing aircraft take off, so both are allowed when it is not
+ * known whether it flies. */
 static bool can_hold(const struct inav *inav, struct error *reason)
 {
 	const struct aircraft *aircraft = &inav->aircraft;
 
-	return (is_commanded(inav) && aircraft->link->status.hovers) || footing_may_hover(aircraft)
-		       ? helm_may_lead(&inav->helm, reason)
-		       : can_lead(inav, reason);
+	return (is_commanded(inav) && aircraft->link->status.hovers) ||
+			       land_detector_may_hover(aircraft)
+		       ? control_may_guide(&inav->control, reason)
+		       : can_guide(inav, reason);
 }
 
 static bool can_land(const struct inav *inav, struct error *reason)
 {
-	return is_commanded(inav) || footing_may_hover(&inav->aircraft)
-		       ? helm_may_select(&inav->helm, GROUND_MISSION, reason)
+	return is_commanded(inav) || land_detector_may_hover(&inav->aircraft)
+		       ? control_may_select(&inav->control, GROUND_MISSION, reason)
 		       : can_select(inav, GROUND_MISSION, reason);
 }
 
-/* NAV RTH could launch one that stands. At home, a landing does all that it would. */
+/* NAV RTH could make a standing aircraft take off. Above home, a landing has the same result
+ * without that risk. */
 static bool returns_by_landing(const struct inav *inav)
 {
 	const struct aircraft *aircraft = &inav->aircraft;
@@ -73,7 +76,7 @@ static bool returns_by_landing(const struct inav *inav)
 
 static bool can_start(const struct inav *inav, struct error *reason)
 {
-	return helm_has_modes(&inav->helm, reason) &&
+	return control_has_modes(&inav->control, reason) &&
 	       (inav->aircraft.link->telemetry.gps.fix == 3 ||
 		FAIL(reason, "it has no 3D GPS fix"));
 }
@@ -82,14 +85,14 @@ enum patrol_way { PATROL_BY_PILOT, PATROL_BY_TARGETS, PATROL_BY_MODES };
 
 static enum patrol_way way_of_patrol(const struct inav *inav)
 {
-	const struct helm *helm = &inav->helm;
+	const struct control *control = &inav->control;
 	struct error reason;
 
-	if (helm_authority(helm) == AUTHORITY_OBSERVE)
+	if (control_authority(control) == AUTHORITY_OBSERVE)
 		return PATROL_BY_PILOT;
-	if (can_lead(inav, &reason) && !can_select(inav, GROUND_MISSION, &reason))
+	if (can_guide(inav, &reason) && !can_select(inav, GROUND_MISSION, &reason))
 		return PATROL_BY_TARGETS;
-	if (helm_authority(helm) == AUTHORITY_MODES && !inav->aircraft.setup.known)
+	if (control_authority(control) == AUTHORITY_MODES && !inav->aircraft.setup.known)
 		return PATROL_BY_MODES;
 	return has_modes(inav) ? PATROL_BY_MODES : PATROL_BY_PILOT;
 }
@@ -114,14 +117,14 @@ static bool can_obey(const struct inav *inav, enum command_kind kind, struct err
 	if (kind == COMMAND_LAND)
 		return can_land(inav, reason);
 	return returns_by_landing(inav) || can_select(inav, GROUND_RETURN, reason) ||
-	       can_lead(inav, reason);
+	       can_guide(inav, reason);
 }
 
 /* The refusal of a safety command says what the aircraft is doing instead. */
 static bool can_be_safe(const struct inav *inav, enum command_kind kind, struct error *reason)
 {
 	const struct vehicle_status *status = &inav->aircraft.link->status;
-	bool observes = helm_authority(&inav->helm) == AUTHORITY_OBSERVE;
+	bool observes = control_authority(&inav->control) == AUTHORITY_OBSERVE;
 	struct error why;
 
 	if (!observes && can_obey(inav, kind, &why))
@@ -152,19 +155,19 @@ static bool can(void *context, enum command_kind kind, struct error *reason)
 			       : can_patrol(inav, reason);
 	if (command_is_safety(kind))
 		return can_be_safe(inav, kind, reason);
-	if (helm_authority(&inav->helm) == AUTHORITY_OBSERVE)
+	if (control_authority(&inav->control) == AUTHORITY_OBSERVE)
 		return FAIL(reason, "mspd only observes this aircraft: use the radio");
 	if (kind == COMMAND_TAKEOFF && aircraft_is_grounded(&inav->aircraft) &&
-	    (has_modes(inav) || !footing_may_hover(&inav->aircraft)))
+	    (has_modes(inav) || !land_detector_may_hover(&inav->aircraft)))
 		return can_start(inav, reason);
 	if (kind == COMMAND_RESUME)
-		return helm_may_lead(&inav->helm, reason);
-	return can_lead(inav, reason);
+		return control_may_guide(&inav->control, reason);
+	return can_guide(inav, reason);
 }
 
-/* Who does it */
+/* Which part carries out a command */
 
-static bool is_for_sortie(const struct inav *inav, enum command_kind kind)
+static bool is_mode_task(const struct inav *inav, enum command_kind kind)
 {
 	struct error reason;
 
@@ -180,20 +183,21 @@ static bool is_for_sortie(const struct inav *inav, enum command_kind kind)
 	}
 }
 
-/* iNAV knows nothing of it, so only the start from the ground and the landing are missions. */
+/* iNAV knows nothing of onboard modes. They are flown by targets, and only the takeoff and the
+ * landing are missions. */
 static enum link_way begin_mode(struct inav *inav, const struct command *command, int64_t now_ms,
 				struct error *reason)
 {
 	struct error why;
 
-	if (helm_authority(&inav->helm) == AUTHORITY_OBSERVE ||
+	if (control_authority(&inav->control) == AUTHORITY_OBSERVE ||
 	    inav->aircraft.link->status.kind == KIND_ROVER)
 		return can(inav, COMMAND_GOTO, reason) ? LINK_BY_TARGETS : LINK_REFUSED;
-	if (can_lead(inav, reason))
+	if (can_guide(inav, reason))
 		return LINK_BY_TARGETS;
 	if (can_start(inav, &why))
-		return sortie_begin(&inav->sortie, command, now_ms, reason) ? LINK_BY_DRIVER
-									    : LINK_REFUSED;
+		return mode_task_begin(&inav->mode_task, command, now_ms, reason) ? LINK_BY_DRIVER
+										  : LINK_REFUSED;
 	if (inav->aircraft.link->status.landed == TRUTH_YES)
 		error_set(reason, "it cannot start from the ground: %s", why.text);
 	return LINK_REFUSED;
@@ -208,8 +212,8 @@ static enum link_way begin(void *context, const struct command *command, int64_t
 
 	if (*command->mode)
 		return begin_mode(inav, command, now_ms, reason);
-	if (is_for_sortie(inav, kind))
-		begun = sortie_begin(&inav->sortie, command, now_ms, reason);
+	if (is_mode_task(inav, kind))
+		begun = mode_task_begin(&inav->mode_task, command, now_ms, reason);
 	else if (kind == COMMAND_ADOPT ||
 		 (kind == COMMAND_PATROL && way_of_patrol(inav) == PATROL_BY_PILOT))
 		begun = patrol_begin(&inav->patrol, &inav->aircraft, command, now_ms, reason);
@@ -226,37 +230,37 @@ static void forget(void *context)
 		eraser_note(&inav->eraser, &inav->patrol.mission);
 	patrol_forget(&inav->patrol);
 	scheduler_disown(&inav->scheduler, &inav->patrol_source);
-	sortie_forget(&inav->sortie);
-	helm_forget(&inav->helm);
+	mode_task_forget(&inav->mode_task);
+	control_forget(&inav->control);
 }
 
 static void go(void *context, const struct link_target *target, UNUSED int64_t now_ms)
 {
 	struct inav *inav = context;
 
-	helm_go(&inav->helm, target);
+	control_go(&inav->control, target);
 }
 
 static void halt(void *context, UNUSED int64_t now_ms)
 {
 	struct inav *inav = context;
 
-	sortie_pause(&inav->sortie);
-	helm_halt(&inav->helm);
+	mode_task_pause(&inav->mode_task);
+	control_halt(&inav->control);
 }
 
 static void resume(void *context, int64_t now_ms)
 {
 	struct inav *inav = context;
 
-	sortie_resume(&inav->sortie, now_ms);
+	mode_task_resume(&inav->mode_task, now_ms);
 }
 
 static void finish(void *context, int64_t now_ms)
 {
 	struct inav *inav = context;
 
-	sortie_finish(&inav->sortie, &inav->aircraft.link->course.command, now_ms);
+	mode_task_finish(&inav->mode_task, &inav->aircraft.link->course.command, now_ms);
 }
 
 /* A patrol that the pilot flies needs no link. */
@@ -265,18 +269,18 @@ static bool suspend(void *context, UNUSED int64_t now_ms)
 	struct inav *inav = context;
 
 	if (inav->patrol.aircraft)
-		helm_let_go(&inav->helm);
-	return helm_suspend(&inav->helm);
+		control_release(&inav->control);
+	return control_suspend(&inav->control);
 }
 
 static enum truth check_control(void *context, int64_t since_ms, struct error *why)
 {
 	const struct inav *inav = context;
 
-	return helm_has_checked(&inav->helm, since_ms, why) ? TRUTH_YES : TRUTH_UNKNOWN;
+	return control_has_checked(&inav->control, since_ms, why) ? TRUTH_YES : TRUTH_UNKNOWN;
 }
 
-/* Its turn with the scheduler */
+/* Requests and replies */
 
 static bool next_for_doubt(void *context, UNUSED int64_t now_ms, struct request *out,
 			   UNUSED int64_t *due_ms)
@@ -311,7 +315,7 @@ static bool may_adopt(struct inav *inav)
 		link_task_end(
 			link, OUTCOME_FAILED,
 			"mspd restarted, so the aircraft fell back to the pilot's own switch");
-	return helm_authority(&inav->helm) < AUTHORITY_MODES || inav->aircraft.setup.known;
+	return control_authority(&inav->control) < AUTHORITY_MODES || inav->aircraft.setup.known;
 }
 
 /* iNAV would go on passing points, at places that it only guesses. */
@@ -334,9 +338,9 @@ static void judge(void *context, int64_t now_ms)
 	struct inav *inav = context;
 	bool adopts = inav->patrol.aircraft && inav->patrol.command.kind == COMMAND_ADOPT;
 
-	helm_judge(&inav->helm, now_ms);
+	control_judge(&inav->control, now_ms);
 	watch_dead_reckoning(inav, now_ms);
-	sortie_judge(&inav->sortie, now_ms);
+	mode_task_judge(&inav->mode_task, now_ms);
 	if (!adopts || may_adopt(inav))
 		patrol_judge(&inav->patrol, now_ms);
 }
@@ -357,9 +361,9 @@ struct link_driver inav_init(struct inav *inav, struct link *link)
 	scheduler_init(&inav->scheduler, &inav->aircraft);
 	scheduler_add(&inav->scheduler, &inav->patrol_source);
 	scheduler_add(&inav->scheduler, &inav->doubt_source);
-	helm_init(&inav->helm, &inav->aircraft, &inav->scheduler);
-	eraser_init(&inav->eraser, &inav->scheduler, &inav->helm.override);
-	sortie_init(&inav->sortie, &inav->helm, &inav->eraser);
+	control_init(&inav->control, &inav->aircraft, &inav->scheduler);
+	eraser_init(&inav->eraser, &inav->scheduler, &inav->control.override);
+	mode_task_init(&inav->mode_task, &inav->control, &inav->eraser);
 	return (struct link_driver){ .can = can,
 				     .begin = begin,
 				     .forget = forget,

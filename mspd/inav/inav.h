@@ -1,14 +1,14 @@
 /* The link's driver for iNAV: what it can do, and which part carries out each command. */
 #pragma once
 
+#include "mspd/inav/mode_task.h"
 #include "mspd/inav/patrol.h"
-#include "mspd/inav/sortie.h"
 
 struct inav {
 	struct aircraft aircraft;
 	struct scheduler scheduler; /* takes the bytes and the time */
-	struct helm helm;
-	struct sortie sortie;
+	struct control control;
+	struct mode_task mode_task;
 	struct patrol patrol; /* one that the pilot starts */
 	struct eraser eraser;
 	struct source patrol_source, doubt_source;

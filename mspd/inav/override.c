@@ -17,7 +17,7 @@ enum {
 	HOLD_GAP_MS = 2000, /* five entries into NAV POSHOLD in 4 s start an emergency landing */
 
 	READ_PERIOD_MS = 400,
-	READ_SHARE = 6,	       /* of a slow radio, it takes one part in this many */
+	READ_SHARE = 6, /* on a slow radio, reading the channels takes one request in this many */
 	LAPSE_MARGIN_MS = 700, /* on top of failsafe_delay, until a silent override has lapsed */
 	CENTRE_US = 1500,
 	DEFLECTED_US = 100,
@@ -35,7 +35,7 @@ static const struct setup *setup_of(const struct override *override)
 void override_select(struct override *override, enum ground_mode mode)
 {
 	override->streams = true;
-	override->wish = mode;
+	override->wanted = mode;
 }
 
 /* iNAV keeps the last frame for a while, and consent given again would bring it back. */
@@ -44,29 +44,31 @@ void override_release(struct override *override)
 	if (override->streams)
 		override->neutral_frames = NEUTRAL_FRAMES;
 	override->streams = false;
-	override->wish = GROUND_NEUTRAL;
+	override->wanted = GROUND_NEUTRAL;
 }
 
 bool override_is_commanding(const struct override *override)
 {
-	return override->wish != GROUND_NEUTRAL;
+	return override->wanted != GROUND_NEUTRAL;
 }
 
 bool override_has_sent(const struct override *override, enum ground_mode mode, int64_t report_ms)
 {
-	return override->wish == mode && override->sent == mode && report_ms > override->changed_ms;
+	return override->wanted == mode && override->sent == mode &&
+	       report_ms > override->changed_ms;
 }
 
 /* The stream */
 
 static enum ground_mode mode_to_send(const struct override *override, int64_t now_ms)
 {
-	enum ground_mode wish = override->wish;
+	enum ground_mode wanted = override->wanted;
 	bool too_soon = (override->sent != GROUND_NEUTRAL &&
 			 now_ms - override->changed_ms < CHANGE_GAP_MS) ||
-			(wish == GROUND_HOLD && now_ms - override->hold_ms < HOLD_GAP_MS);
+			(wanted == GROUND_HOLD && now_ms - override->hold_ms < HOLD_GAP_MS);
 
-	return too_soon && (wish == GROUND_HOLD || wish == GROUND_MISSION) ? override->sent : wish;
+	return too_soon && (wanted == GROUND_HOLD || wanted == GROUND_MISSION) ? override->sent
+									       : wanted;
 }
 
 static bool next_frame(void *context, int64_t now_ms, struct request *out, int64_t *due_ms)
@@ -76,7 +78,7 @@ static bool next_frame(void *context, int64_t now_ms, struct request *out, int64
 	enum ground_mode mode = mode_to_send(override, now_ms);
 	int64_t period_ms = now_ms - override->changed_ms < EAGER_MS ? EAGER_PERIOD_MS : PERIOD_MS;
 
-	if ((!override->streams && !override->neutral_frames) || !override->knows_own ||
+	if ((!override->streams && !override->neutral_frames) || !override->knows_pilot_value ||
 	    override->muted || setup_obstacle(setup, AUTHORITY_MODES))
 		return false;
 	if (mode == override->sent && now_ms < override->frame_ms + period_ms) {
@@ -141,7 +143,7 @@ static void read_done(void *context, const struct msp_frame *reply, int64_t now_
 }
 
 /* MSP_RC shows the channels after the override, an earlier mspd's too. */
-static bool shows_own(const struct override *override, int64_t now_ms)
+static bool shows_pilot_value(const struct override *override, int64_t now_ms)
 {
 	int64_t delay = setup_of(override)->configuration.settings[SETTING_FAILSAFE_DELAY];
 
@@ -160,7 +162,7 @@ bool override_sees_sticks(const struct override *override, int64_t now_ms)
 	       reported_within(override->asked_ms, now_ms, AGE_FRESH_MS);
 }
 
-static void overhear(void *context, const struct msp_frame *reply, int64_t now_ms)
+static void on_any_reply(void *context, const struct msp_frame *reply, int64_t now_ms)
 {
 	struct override *override = context;
 	const struct setup *setup = setup_of(override);
@@ -176,15 +178,16 @@ static void overhear(void *context, const struct msp_frame *reply, int64_t now_m
 	if (setup_obstacle(setup, AUTHORITY_MODES) || channels.count <= (size_t)setup->channel)
 		return;
 
-	/* A neutral stream hides nothing while the consent is off, and after that only repeats. */
+	/* While our stream is neutral it only repeats the pilot's value, so the reading can be
+	 * believed. */
 	bool stale = now_ms - override->channels_ms > AGE_STALE_MS && !override->streams;
 
-	if (shows_own(override, now_ms) ||
+	if (shows_pilot_value(override, now_ms) ||
 	    (override->sent == GROUND_NEUTRAL && !override->neutral_frames && override->streams &&
-	     override->knows_own))
-		override->knows_own = true;
+	     override->knows_pilot_value))
+		override->knows_pilot_value = true;
 	else if (stale)
-		override->knows_own = false;
+		override->knows_pilot_value = false;
 	else
 		channels.us[setup->channel] = override->channels.us[setup->channel];
 	override->channels = channels;
@@ -205,7 +208,7 @@ bool override_fallback(const struct override *override, enum ground_mode *out)
 	else
 		*out = setup_selects(setup, channels, MSP_BOX_NAV_POSHOLD) ? GROUND_HOLD
 									   : GROUND_NEUTRAL;
-	return override->knows_own &&
+	return override->knows_pilot_value &&
 	       override->aircraft->status_ms - override->channels_ms < AGE_STALE_MS;
 }
 
@@ -227,9 +230,9 @@ void override_init(struct override *override, struct aircraft *aircraft,
 			    .next = next_read,
 			    .sent = read_sent,
 			    .take = read_done,
-			    .overhear = overhear,
+			    .on_any_reply = on_any_reply,
 			    .context = override },
-		.wish = GROUND_NEUTRAL,
+		.wanted = GROUND_NEUTRAL,
 		.sent = GROUND_NEUTRAL,
 	};
 	scheduler_add(scheduler, &override->stream);

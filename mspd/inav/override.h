@@ -12,27 +12,28 @@ struct override {
 
 	bool streams;
 	bool muted; /* nothing is sent for now, whatever the wish; set by the owner */
-	enum ground_mode wish, sent;
+	enum ground_mode wanted, sent;
 	int64_t changed_ms, hold_ms; /* when `sent` last changed, and last became a hold */
-	int64_t frame_ms;	     /* or when another program may last have sent one */
-	int neutral_frames;	     /* still owed after a release */
+	int64_t frame_ms;   /* when the last frame was sent, by us or possibly by an earlier mspd */
+	int neutral_frames; /* still to be sent after a release */
 
 	struct msp_channels channels; /* with the pilot's value on the ground's channel */
 	int64_t asked_ms, channels_ms, trip_ms;
-	int deflections; /* readings in a row with the roll or pitch stick off centre */
-	bool knows_own;	 /* the pilot's value on the ground's channel */
+	int deflections;	/* readings in a row with the roll or pitch stick off centre */
+	bool knows_pilot_value; /* the pilot's value on the ground's channel */
 };
 
 void override_init(struct override *override, struct aircraft *aircraft,
 		   struct scheduler *scheduler);
 
-/* GROUND_NEUTRAL repeats the pilot's own value, so that a later mode takes effect at once. */
+/* Selecting GROUND_NEUTRAL streams the pilot's own value. That keeps the override engaged, so that
+ * a later mode takes effect at once. */
 void override_select(struct override *override, enum ground_mode mode);
 void override_release(struct override *override);
 
 bool override_is_commanding(const struct override *override);
 
-/* Whether the mode has been sent, and was so before a report of this moment. */
+/* Whether we want this mode and had already sent it when the report of that moment arrived. */
 bool override_has_sent(const struct override *override, enum ground_mode mode, int64_t report_ms);
 
 /* What the aircraft would do without the stream: GROUND_NEUTRAL if a person would have to fly it.

@@ -229,16 +229,17 @@ static void judge_disarmed(struct patrol *patrol)
 		link_task_end(link, OUTCOME_DONE, "passed every point, landed and disarmed");
 }
 
-/* Failsafe, disarming and a reboot all look like this at first, and the status tells them apart. */
-static void judge_away(struct patrol *patrol)
+/* The aircraft has left the mission. A failsafe, a disarming and a reboot all begin that way, so
+ * this waits for a status that tells them apart. */
+static void judge_left_mode(struct patrol *patrol)
 {
 	const struct aircraft *aircraft = patrol->aircraft;
 	struct link *link = link_of(patrol);
 
-	if (!patrol->away_ms)
-		patrol->away_ms = aircraft->nav_ms;
-	if (aircraft->nav_ms < patrol->away_ms + AIRCRAFT_CONFIRM_MS ||
-	    aircraft->status_ms < patrol->away_ms + AIRCRAFT_CONFIRM_MS)
+	if (!patrol->left_mode_ms)
+		patrol->left_mode_ms = aircraft->nav_ms;
+	if (aircraft->nav_ms < patrol->left_mode_ms + AIRCRAFT_CONFIRM_MS ||
+	    aircraft->status_ms < patrol->left_mode_ms + AIRCRAFT_CONFIRM_MS)
 		return;
 	if (aircraft->nav.mode == MSP_NAV_MODE_MISSION)
 		link_task_end(link, OUTCOME_PILOT, "the pilot started the mission again");
@@ -260,8 +261,8 @@ static void judge_flight(struct patrol *patrol)
 	if (!aircraft_is_armed(aircraft)) {
 		judge_disarmed(patrol);
 	} else if (own_return || is_on_route(patrol, link->status.task.item)) {
-		patrol->needs_check |= patrol->away_ms != 0;
-		patrol->away_ms = 0;
+		patrol->needs_check |= patrol->left_mode_ms != 0;
+		patrol->left_mode_ms = 0;
 		patrol->homing = own_return;
 		if (own_return) {
 			report_progress(patrol, visits(patrol));
@@ -274,7 +275,7 @@ static void judge_flight(struct patrol *patrol)
 		}
 	} else if (!link->landing.touched_down || !link_is_still(aircraft->link)) {
 		/* On the ground, a pilot may leave the mode before disarming. */
-		judge_away(patrol);
+		judge_left_mode(patrol);
 	}
 }
 

@@ -14,10 +14,10 @@ struct patrol {
 	struct msp_mission mission;
 	struct transfer transfer;
 	bool needs_check;
-	int idle_number; /* the item number before the mission began */
-	int64_t nav_ms;	 /* of the last report followed */
-	int64_t away_ms; /* since when it has not been flying the mission, or 0 */
-	bool homing;	 /* on the mission's own return */
+	int idle_number;      /* the item number before the mission began */
+	int64_t nav_ms;	      /* of the last report followed */
+	int64_t left_mode_ms; /* since when it has not been flying the mission, or 0 */
+	bool homing;	      /* on the mission's own return */
 
 	/* With a JUMP, whose counter tells the loop. */
 	int loop;

@@ -21,9 +21,9 @@ static const struct poll {
 	enum msp_function function;
 	int item;      /* of MSP_WP */
 	int period_ms; /* at the least */
-	int turns;     /* on a full link it wants one in this many */
-	int limit_ms;  /* but one sooner, if it would get older than this */
-	double edge;   /* over the others, once its turn has come */
+	int turns;     /* on a saturated link it wants one request in this many */
+	int limit_ms;  /* it is asked sooner if its value would get older than this */
+	double edge;   /* its advantage over other polls that are due */
 } polls[POLL_KINDS] = {
 	[POLL_POSITION] = { "position", MSP_RAW_GPS, 0, 100, 3, 700, 1 },
 	[POLL_HEIGHT] = { "height", MSP_ALTITUDE, 0, 100, 5, 900, 0.25 },
@@ -103,13 +103,13 @@ static struct poll share_of(enum poll_kind kind, const struct aircraft *aircraft
 	} else if (kind == POLL_POSITION && landing) {
 		poll.turns = 5;
 		poll.edge = 0;
-	} else if (kind == POLL_UPTIME && footing_hangs_on_throttle(aircraft)) {
+	} else if (kind == POLL_UPTIME && land_detector_needs_throttle(aircraft)) {
 		poll.limit_ms = poll.period_ms; /* it comes with the throttle */
 	}
 	return poll;
 }
 
-/* It grows without bound while a message waits, so none starves. */
+/* Urgency grows without bound while a poll waits, so that none is starved. */
 static double urgency(const struct poller *poller, enum poll_kind kind,
 		      const struct aircraft *aircraft, int64_t now_ms)
 {

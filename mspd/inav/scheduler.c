@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 enum {
-	STRANGER_PAUSE_MS = 3000,
+	OTHER_AIRCRAFT_PAUSE_MS = 3000,
 	GROUND_STREAK = 4, /* on the ground, an upload matters more than telemetry */
 	POLLS_PER_GUEST = 3,
 	SLOW_TURN_MS = 40, /* a guest waits for one poll per this much of the round trip */
@@ -40,7 +40,7 @@ void scheduler_disown(struct scheduler *scheduler, const struct source *source)
 
 bool scheduler_is_identified(const struct scheduler *scheduler)
 {
-	return inquiry_is_complete(&scheduler->inquiry);
+	return identity_reader_is_complete(&scheduler->identity_reader);
 }
 
 void scheduler_note_foreign_write(struct scheduler *scheduler, int64_t now_ms)
@@ -64,7 +64,7 @@ static void identify_again(struct scheduler *scheduler, int64_t now_ms)
 {
 	bool was_identified = scheduler_is_identified(scheduler);
 
-	scheduler->inquiry = (struct inquiry){ 0 };
+	scheduler->identity_reader = (struct identity_reader){ 0 };
 	scheduler->poller = (struct poller){ 0 };
 	scheduler->reread_ms = 0;
 	scheduler->asker = ASKER_NOBODY;
@@ -79,11 +79,11 @@ void scheduler_restart(struct scheduler *scheduler, int64_t now_ms)
 	msp_decoder_reset(&scheduler->decoder);
 
 	/* Noise from changing senders must not keep the first question from being answered. */
-	if (scheduler->inquiry.step > 0)
+	if (scheduler->identity_reader.step > 0)
 		identify_again(scheduler, now_ms);
 }
 
-static void tell_who(const struct scheduler *scheduler, const char *refusal)
+static void report_identity(const struct scheduler *scheduler, const char *refusal)
 {
 	if (scheduler->on_identified)
 		scheduler->on_identified(scheduler->context, refusal);
@@ -93,12 +93,12 @@ static void refuse(struct scheduler *scheduler, const char *reason, int64_t now_
 {
 	identify_again(scheduler, now_ms);
 	scheduler->request.function = 0;
-	scheduler->busy_until_ms = now_ms + STRANGER_PAUSE_MS;
-	tell_who(scheduler, reason);
+	scheduler->busy_until_ms = now_ms + OTHER_AIRCRAFT_PAUSE_MS;
+	report_identity(scheduler, reason);
 }
 
-static bool refuses_stranger(struct scheduler *scheduler, const struct msp_frame *reply,
-			     int64_t now_ms)
+static bool refuses_other_aircraft(struct scheduler *scheduler, const struct msp_frame *reply,
+				   int64_t now_ms)
 {
 	struct msp_uid uid;
 	struct error refusal;
@@ -120,7 +120,8 @@ static bool refuses_stranger(struct scheduler *scheduler, const struct msp_frame
 		return false;
 	}
 
-	/* It took the place of ours without a pause, so its reports may have been believed. */
+	/* The other aircraft replaced ours with no silence between them, so some of its reports may
+	 * have been believed. */
 	if (scheduler_is_identified(scheduler))
 		link_task_end(scheduler->aircraft->link, OUTCOME_FAILED,
 			      "another aircraft answered on this link");
@@ -134,17 +135,17 @@ static bool refuses_stranger(struct scheduler *scheduler, const struct msp_frame
 static void take_identity(struct scheduler *scheduler, const struct msp_frame *reply,
 			  int64_t now_ms)
 {
-	const struct identity *identity = &scheduler->inquiry.identity;
+	const struct identity *identity = &scheduler->identity_reader.identity;
 	struct error error = { 0 };
 
-	if (!inquiry_take_reply(&scheduler->inquiry, reply, &error)) {
+	if (!identity_reader_take_reply(&scheduler->identity_reader, reply, &error)) {
 		refuse(scheduler, error.text, now_ms);
 	} else if (!scheduler_is_identified(scheduler)) {
 		return;
 	} else if (aircraft_take_identity(scheduler->aircraft, identity, now_ms)) {
 		scheduler->pinned = true;
 		scheduler->uid = identity->uid;
-		tell_who(scheduler, NULL);
+		report_identity(scheduler, NULL);
 	} else {
 		/* It may have rebooted between two of these answers. */
 		identify_again(scheduler, now_ms);
@@ -162,32 +163,32 @@ static void take_reply(struct scheduler *scheduler, const struct msp_frame *repl
 {
 	int asker = ASKER_NOBODY;
 
-	if (refuses_stranger(scheduler, reply, now_ms))
+	if (refuses_other_aircraft(scheduler, reply, now_ms))
 		return;
 	scheduler->heard_ms = now_ms;
-	pace_heard(&scheduler->pace, reply->function, now_ms);
+	reply_timer_heard(&scheduler->timer, reply->function, now_ms);
 	if (request_is_answered_by(&scheduler->request, reply)) {
 		asker = scheduler->asker;
 		scheduler->request.function = 0;
 		scheduler->asker = ASKER_NOBODY;
 		scheduler->busy_until_ms = 0;
 	}
-	if (asker == ASKER_INQUIRY)
+	if (asker == ASKER_IDENTITY_READER)
 		take_identity(scheduler, reply, now_ms);
 	else if (asker == ASKER_SOURCE)
 		tell_source(scheduler, reply, now_ms);
 	else if (asker == ASKER_POLLER)
 		take_poll(scheduler, reply);
 
-	if (asker == ASKER_INQUIRY || !scheduler_is_identified(scheduler))
+	if (asker == ASKER_IDENTITY_READER || !scheduler_is_identified(scheduler))
 		return;
 	if (!aircraft_take_reply(scheduler->aircraft, reply, now_ms)) {
 		identify_again(scheduler, now_ms);
 		return;
 	}
 	EACH_SOURCE(source, scheduler)
-		if (source->overhear)
-			source->overhear(source->context, reply, now_ms);
+		if (source->on_any_reply)
+			source->on_any_reply(source->context, reply, now_ms);
 }
 
 bool scheduler_receive(struct scheduler *scheduler, const uint8_t *bytes, size_t length,
@@ -215,8 +216,8 @@ static void take_timeout(struct scheduler *scheduler, int64_t now_ms)
 
 	scheduler->asker = ASKER_NOBODY;
 	scheduler->timeouts++;
-	if (asker == ASKER_INQUIRY)
-		inquiry_take_timeout(&scheduler->inquiry);
+	if (asker == ASKER_IDENTITY_READER)
+		identity_reader_take_timeout(&scheduler->identity_reader);
 	else if (asker == ASKER_POLLER)
 		poller_take_result(&scheduler->poller, POLL_LOST);
 	else
@@ -262,7 +263,7 @@ static int polls_before(const struct scheduler *scheduler, const struct source *
 {
 	if (source->rank != SOURCE_GUEST)
 		return 1;
-	return MAX(POLLS_PER_GUEST, (int)scheduler->pace.round_trip_ms / SLOW_TURN_MS);
+	return MAX(POLLS_PER_GUEST, (int)scheduler->timer.round_trip_ms / SLOW_TURN_MS);
 }
 
 static bool may_poll_before(const struct scheduler *scheduler, const struct source *source,
@@ -288,8 +289,8 @@ static void choose_request(struct scheduler *scheduler, int64_t now_ms, int64_t 
 	if (scheduler->reread_ms && now_ms >= scheduler->reread_ms)
 		identify_again(scheduler, now_ms);
 	if (!scheduler_is_identified(scheduler)) {
-		scheduler->request = inquiry_request(&scheduler->inquiry);
-		scheduler->asker = ASKER_INQUIRY;
+		scheduler->request = identity_reader_request(&scheduler->identity_reader);
+		scheduler->asker = ASKER_IDENTITY_READER;
 		return;
 	}
 	for (enum source_rank rank = SOURCE_SAFETY; !source && rank <= SOURCE_GUEST; rank++)
@@ -332,8 +333,8 @@ static void open_request(struct scheduler *scheduler, int64_t now_ms, struct sch
 	scheduler->requests++;
 	scheduler->busy_until_ms =
 		now_ms + scheduler->request.extra_ms +
-		pace_timeout_ms(&scheduler->pace, scheduler->asker == ASKER_POLLER);
-	pace_sent(&scheduler->pace, scheduler->request.function, now_ms);
+		reply_timer_timeout_ms(&scheduler->timer, scheduler->asker == ASKER_POLLER);
+	reply_timer_sent(&scheduler->timer, scheduler->request.function, now_ms);
 }
 
 static bool step_streams(struct scheduler *scheduler, int64_t now_ms, struct scheduler_step *step)

@@ -3,8 +3,8 @@
  * All other requests come from sources, which are asked only while the aircraft is identified. */
 #pragma once
 
-#include "mspd/inav/pace.h"
 #include "mspd/inav/poller.h"
+#include "mspd/inav/reply_timer.h"
 
 enum { SCHEDULER_MAX_FRAME = MSP_MAX_REQUEST + MSP_OVERHEAD };
 
@@ -32,7 +32,7 @@ struct source {
 	void (*judge)(void *context, int64_t now_ms);
 
 	/* Every reply of the identified aircraft, whoever asked, once `aircraft` has taken it. */
-	void (*overhear)(void *context, const struct msp_frame *reply, int64_t now_ms);
+	void (*on_any_reply)(void *context, const struct msp_frame *reply, int64_t now_ms);
 
 	/* The aircraft is being identified again, after a silence, a reboot or a new connection. */
 	void (*reset)(void *context);
@@ -60,13 +60,13 @@ struct scheduler {
 	uint64_t foreign_writes; /* after one, what was read from the aircraft may be out of date */
 
 	struct aircraft *aircraft;
-	struct pace pace;
-	struct inquiry inquiry;
+	struct reply_timer timer;
+	struct identity_reader identity_reader;
 	struct poller poller;
 	struct msp_decoder decoder;
 	struct source *sources;
 
-	enum { ASKER_NOBODY, ASKER_INQUIRY, ASKER_POLLER, ASKER_SOURCE } asker;
+	enum { ASKER_NOBODY, ASKER_IDENTITY_READER, ASKER_POLLER, ASKER_SOURCE } asker;
 	struct source *source; /* that asked */
 	struct request request;
 	int64_t busy_until_ms; /* no request is sent before this, unless the reply comes */

@@ -17,7 +17,7 @@ enum {
 	WARNING_PERIOD_MS = 10000,
 };
 
-struct wish {
+struct wanted {
 	struct request request;
 	enum msp_effect effect;
 	bool v1;
@@ -27,7 +27,7 @@ struct wish {
 
 struct client {
 	struct msp_decoder decoder;
-	struct wish queue[SHARE_QUEUE];
+	struct wanted queue[SHARE_QUEUE];
 	size_t first, count;
 	int64_t next_ms;
 	bool needs_radio; /* for the first in the queue */
@@ -55,20 +55,20 @@ static bool is_at_rest(const struct share *share, int64_t now_ms)
 }
 
 /* NULL if it may pass. */
-static const char *objection(const struct share *share, const struct wish *wish, int64_t now_ms)
+static const char *objection(const struct share *share, const struct wanted *wanted, int64_t now_ms)
 {
-	if (wish->effect == MSP_EFFECT_READ)
+	if (wanted->effect == MSP_EFFECT_READ)
 		return NULL;
-	if (wish->effect == MSP_EFFECT_UNSAFE)
+	if (wanted->effect == MSP_EFFECT_UNSAFE)
 		return "it is not known to be safe";
-	if (wish->effect == MSP_EFFECT_WRITE && !share->options.writes)
+	if (wanted->effect == MSP_EFFECT_WRITE && !share->options.writes)
 		return "writes need --share-write";
 	return is_at_rest(share, now_ms) ? NULL : "the aircraft is armed, silent or on a job";
 }
 
 /* The queues */
 
-static struct wish *wish_at(struct client *client, size_t index)
+static struct wanted *wish_at(struct client *client, size_t index)
 {
 	return &client->queue[(client->first + index) % SHARE_QUEUE];
 }
@@ -81,25 +81,25 @@ static void pop(struct client *client)
 }
 
 /* A client that polls by the clock would otherwise fill its queue with one question. */
-static bool is_repeat(struct client *client, const struct wish *wish)
+static bool is_repeat(struct client *client, const struct wanted *wanted)
 {
-	for (size_t i = client->count; wish->effect == MSP_EFFECT_READ && i-- > 0;) {
-		const struct wish *other = wish_at(client, i);
+	for (size_t i = client->count; wanted->effect == MSP_EFFECT_READ && i-- > 0;) {
+		const struct wanted *other = wish_at(client, i);
 
 		if (other->effect == MSP_EFFECT_WRITE)
 			break;
-		if (other->request.function == wish->request.function && other->v1 == wish->v1 &&
-		    other->request.length == wish->request.length &&
-		    memcmp(other->request.payload, wish->request.payload, wish->request.length) ==
-			    0)
+		if (other->request.function == wanted->request.function &&
+		    other->v1 == wanted->v1 && other->request.length == wanted->request.length &&
+		    memcmp(other->request.payload, wanted->request.payload,
+			   wanted->request.length) == 0)
 			return true;
 	}
 	return false;
 }
 
-static struct wish wish_of(const struct msp_frame *frame, int64_t now_ms)
+static struct wanted wish_of(const struct msp_frame *frame, int64_t now_ms)
 {
-	struct wish wish = {
+	struct wanted wanted = {
 		.request = request_of(frame->function),
 		.effect = msp_effect_of(frame->function),
 		.v1 = frame->v1,
@@ -108,11 +108,12 @@ static struct wish wish_of(const struct msp_frame *frame, int64_t now_ms)
 
 	/* iNAV would take the payload of a longer one for stray bytes, and '#' for its CLI. */
 	if (frame->length > MSP_MAX_REQUEST || (frame->function == MSP_WP && !frame->length))
-		wish.effect = MSP_EFFECT_UNSAFE;
-	wish.request.length = MIN(frame->length, MSP_MAX_REQUEST);
-	memcpy(wish.request.payload, frame->payload, wish.request.length);
-	wish.until_ms = now_ms + (wish.effect == MSP_EFFECT_WRITE ? WRITE_LIFE_MS : READ_LIFE_MS);
-	return wish;
+		wanted.effect = MSP_EFFECT_UNSAFE;
+	wanted.request.length = MIN(frame->length, MSP_MAX_REQUEST);
+	memcpy(wanted.request.payload, frame->payload, wanted.request.length);
+	wanted.until_ms =
+		now_ms + (wanted.effect == MSP_EFFECT_WRITE ? WRITE_LIFE_MS : READ_LIFE_MS);
+	return wanted;
 }
 
 void share_receive(struct share *share, size_t number, const uint8_t *bytes, size_t length,
@@ -129,13 +130,13 @@ void share_receive(struct share *share, size_t number, const uint8_t *bytes, siz
 	struct client *client = share->clients[number];
 
 	while (msp_decode(&client->decoder, &input, &frame)) {
-		struct wish wish = wish_of(&frame, now_ms);
+		struct wanted wanted = wish_of(&frame, now_ms);
 
 		if (frame.direction != MSP_REQUEST || client->count == SHARE_QUEUE ||
-		    is_repeat(client, &wish))
+		    is_repeat(client, &wanted))
 			share->counts.dropped++;
 		else
-			*wish_at(client, client->count++) = wish;
+			*wish_at(client, client->count++) = wanted;
 	}
 }
 
@@ -153,12 +154,13 @@ void share_leave(struct share *share, size_t number)
 static void answer(struct share *share, size_t number, enum msp_direction direction,
 		   const uint8_t *payload, size_t length)
 {
-	const struct wish *wish = wish_at(share->clients[number], 0);
-	const struct msp_frame frame = { direction, wish->v1, wish->flag, wish->request.function,
-					 payload,   length };
+	const struct wanted *wanted = wish_at(share->clients[number], 0);
+	const struct msp_frame frame = { direction,    wanted->v1,
+					 wanted->flag, wanted->request.function,
+					 payload,      length };
 	uint8_t bytes[MSP_MAX_FRAME];
 
-	if (!(wish->flag & MSP_FLAG_NO_REPLY))
+	if (!(wanted->flag & MSP_FLAG_NO_REPLY))
 		share->options.send(share->options.context, number, bytes,
 				    msp_encode(&frame, bytes, sizeof(bytes)));
 	pop(share->clients[number]);
@@ -166,22 +168,22 @@ static void answer(struct share *share, size_t number, enum msp_direction direct
 
 static void refuse(struct share *share, size_t number, const char *reason, int64_t now_ms)
 {
-	const struct wish *wish = wish_at(share->clients[number], 0);
+	const struct wanted *wanted = wish_at(share->clients[number], 0);
 
 	share->counts.refused++;
 	if (now_ms >= share->quiet_until_ms) {
-		log_warning("sharing: refused function %d: %s", wish->request.function, reason);
+		log_warning("sharing: refused function %d: %s", wanted->request.function, reason);
 		share->quiet_until_ms = now_ms + WARNING_PERIOD_MS;
 	}
-	answer(share, number, MSP_ERROR, wish->request.payload, 0);
+	answer(share, number, MSP_ERROR, wanted->request.payload, 0);
 }
 
 static void serve(struct share *share, size_t number, int64_t now_ms)
 {
 	struct client *client = share->clients[number];
-	const struct wish *wish = wish_at(client, 0);
-	const struct cache_entry *entry = cache_get(&share->cache, &wish->request, now_ms);
-	const char *reason = objection(share, wish, now_ms);
+	const struct wanted *wanted = wish_at(client, 0);
+	const struct cache_entry *entry = cache_get(&share->cache, &wanted->request, now_ms);
+	const char *reason = objection(share, wanted, now_ms);
 
 	if (reason) {
 		refuse(share, number, reason, now_ms);
@@ -239,13 +241,13 @@ static bool next(void *context, int64_t now_ms, struct request *out, UNUSED int6
 	if (number == SHARE_MAX_CLIENTS)
 		return false;
 
-	const struct wish *wish = wish_at(share->clients[number], 0);
+	const struct wanted *wanted = wish_at(share->clients[number], 0);
 
-	*out = wish->request;
+	*out = wanted->request;
 
 	/* In flight, a safety command must not have to wait long for a guest's timeout. */
 	if (is_at_rest(share, now_ms))
-		out->extra_ms = wish->effect == MSP_EFFECT_READ ? LONG_REPLY_MS : SAVE_MS;
+		out->extra_ms = wanted->effect == MSP_EFFECT_READ ? LONG_REPLY_MS : SAVE_MS;
 	return true;
 }
 
@@ -279,7 +281,7 @@ static void take(void *context, const struct msp_frame *reply, UNUSED int64_t no
 	share->is_open = false;
 }
 
-static void overhear(void *context, const struct msp_frame *reply, int64_t now_ms)
+static void on_any_reply(void *context, const struct msp_frame *reply, int64_t now_ms)
 {
 	cache_put(&((struct share *)context)->cache, reply, now_ms);
 }
@@ -295,7 +297,7 @@ struct share *share_new(struct scheduler *scheduler, const struct share_options 
 		.next = next,
 		.sent = sent,
 		.take = take,
-		.overhear = overhear,
+		.on_any_reply = on_any_reply,
 		.reset = forget_all,
 		.context = share,
 	};

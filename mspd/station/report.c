@@ -63,10 +63,11 @@ static json_t *sharing(const struct report *report)
 
 void report_describe(const struct report *report, json_t *state, int64_t now_ms)
 {
-	const struct pace *pace = &report->scheduler->pace;
+	const struct reply_timer *timer = &report->scheduler->timer;
 
-	json_object_set_new(state, "round_trip_ms",
-			    json_number_or_null(pace->measured ? round(pace->round_trip_ms) : NAN));
+	json_object_set_new(
+		state, "round_trip_ms",
+		json_number_or_null(timer->measured ? round(timer->round_trip_ms) : NAN));
 	json_object_set_new(state, "rates", rates(report, now_ms));
 	json_object_update_new(json_object_get(state, "counts"), counts(report->scheduler));
 	json_object_set_new(state, "share", sharing(report));
@@ -81,7 +82,7 @@ void report_metrics(void *context, struct metrics *metrics)
 	metrics_gauge(metrics, "msp_up", "Whether valid frames arrive.",
 		      connection->state == CONNECTION_UP);
 	metrics_gauge(metrics, "msp_round_trip_seconds", "From request to reply, smoothed.",
-		      scheduler->pace.measured ? scheduler->pace.round_trip_ms / 1000 : NAN);
+		      scheduler->timer.measured ? scheduler->timer.round_trip_ms / 1000 : NAN);
 	metrics_counter(metrics, "msp_received_bytes_total", "Bytes from the aircraft's link.",
 			(double)connection->bytes_in);
 	metrics_counter(metrics, "msp_bad_frames_total", "Frames with a wrong checksum.",

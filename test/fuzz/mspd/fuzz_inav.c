@@ -1,8 +1,8 @@
 /* mspd's logic, with an aircraft whose replies go wrong while it is identified and given a patrol.
  * Each four bytes say how many replies to let pass, and which two bytes of the next to overwrite.
- * The airfield checks that nothing is written beyond the authority. */
+ * The rig checks that nothing is written beyond the authority. */
 #include "test/fuzz/fuzz.h"
-#include "test/unit/mspd/airfield.h"
+#include "test/unit/mspd/inav_rig.h"
 
 static struct reader edits;
 static unsigned to_pass;
@@ -27,18 +27,18 @@ void fuzz_one(const uint8_t *data, size_t size)
 
 	unsigned choice = read_le(&edits, 1);
 	struct sim_config config = sim_config_of(choice % 2 ? SIM_PLANE : SIM_COPTER);
-	struct command patrol = airfield_patrol(3, 1);
+	struct command patrol = inav_rig_patrol(3, 1);
 
 	config.auto_pilot = true;
 	config.time_scale = 20;
-	airfield_start_at(&config, choice / 2 % 3);
+	inav_rig_start_at(&config, choice / 2 % 3);
 	to_pass = read_le(&edits, 1);
-	airfield.on_reply = spoil;
+	inav_rig.on_reply = spoil;
 	if (choice & 64)
-		airfield_restart_link();
-	airfield_run(2);
-	airfield_send(&patrol);
+		inav_rig_restart_link();
+	inav_rig_run(2);
+	inav_rig_send(&patrol);
 	for (int second = 0; second < 30 && (second < 3 || edits.left >= 3); second++)
-		airfield_run(1);
-	airfield_stop();
+		inav_rig_run(1);
+	inav_rig_stop();
 }

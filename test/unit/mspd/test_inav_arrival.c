@@ -1,23 +1,23 @@
 /* What the link publishes of arrival, and of how a flight ended, whoever flew it. */
-#include "test/unit/mspd/airfield.h"
+#include "test/unit/mspd/inav_rig.h"
 
 #include <math.h>
 
 static const struct geo_point home = { 47, 8 };
-static const struct task *const task = &airfield.status.task;
-static const struct landing_report *const landing = &airfield.status.landing;
+static const struct task *const task = &inav_rig.status.task;
+static const struct landing_report *const landing = &inav_rig.status.landing;
 
 static void start(enum sim_airframe airframe, enum authority authority)
 {
 	struct sim_config config = sim_config_of(airframe);
 
 	config.radio = SIM_RADIO_50HZ;
-	airfield_start_at(&config, authority);
+	inav_rig_start_at(&config, authority);
 }
 
 static void give(struct command command)
 {
-	ck_assert_msg(airfield_command(&command), "%s", airfield.message);
+	ck_assert_msg(inav_rig_command(&command), "%s", inav_rig.message);
 }
 
 static const struct {
@@ -38,23 +38,23 @@ static const struct {
 START_TEST(a_pilots_own_flight_gets_a_verdict)
 {
 	start(SIM_COPTER, AUTHORITY_OBSERVE);
-	airfield_pilot("arm");
-	airfield_pilot("takeoff 20");
+	inav_rig_pilot("arm");
+	inav_rig_pilot("takeoff 20");
 	ck_assert_int_eq(landing->verdict, LANDING_NONE);
 	for (const char *const *line = flights[_i].lines; *line; line++)
-		airfield_pilot(*line);
-	AIRFIELD_UNTIL(landing->verdict != LANDING_NONE, 15);
+		inav_rig_pilot(*line);
+	INAV_RIG_UNTIL(landing->verdict != LANDING_NONE, 15);
 	ck_assert_msg(landing->verdict == flights[_i].verdict, "%s", landing->text);
 	ASSERT_CONTAINS(landing->text, flights[_i].words);
 	if (strstr(landing->text, "home"))
-		ck_assert_double_eq_tol(landing->from_home, airfield_distance(home), 1);
+		ck_assert_double_eq_tol(landing->from_home, inav_rig_distance(home), 1);
 
-	airfield_run(10);
-	airfield_pilot("gps on");
-	airfield_pilot("mode angle");
-	airfield_pilot("arm");
-	AIRFIELD_UNTIL(landing->verdict == LANDING_NONE, 2);
-	airfield_stop();
+	inav_rig_run(10);
+	inav_rig_pilot("gps on");
+	inav_rig_pilot("mode angle");
+	inav_rig_pilot("arm");
+	INAV_RIG_UNTIL(landing->verdict == LANDING_NONE, 2);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -70,22 +70,22 @@ static const struct {
 
 START_TEST(a_task_has_arrived_only_at_its_goal)
 {
-	struct command command = airfield_order(goals[_i].kind, 0, 0, 35);
+	struct command command = inav_rig_order(goals[_i].kind, 0, 0, 35);
 
 	start(goals[_i].airframe, AUTHORITY_MODES);
-	airfield_hand_over();
-	give(airfield_order(COMMAND_GOTO, 400, 0, 20));
-	airfield_expect(OUTCOME_DONE, "reached");
+	inav_rig_hand_over();
+	give(inav_rig_order(COMMAND_GOTO, 400, 0, 20));
+	inav_rig_expect(OUTCOME_DONE, "reached");
 	command.radius = 30;
 	give(command);
 	ck_assert(!task->arrived);
-	AIRFIELD_UNTIL(task->arrived, 300);
-	ck_assert_double_ge(airfield_distance(home), goals[_i].least);
-	ck_assert_double_le(airfield_distance(home), goals[_i].most + 0.5);
+	INAV_RIG_UNTIL(task->arrived, 300);
+	ck_assert_double_ge(inav_rig_distance(home), goals[_i].least);
+	ck_assert_double_le(inav_rig_distance(home), goals[_i].most + 0.5);
 	if (command.kind != COMMAND_RETURN_HOME)
-		ck_assert_double_eq_tol(sim_truth(airfield.sim).height, 35,
-					airfield.status.arrival.height + 0.5);
-	airfield_stop();
+		ck_assert_double_eq_tol(sim_truth(inav_rig.sim).height, 35,
+					inav_rig.status.arrival.height + 0.5);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -100,12 +100,12 @@ static void drive_on_wheels(struct msp_frame *reply, uint8_t *payload)
 START_TEST(an_inav_rover_has_missions_and_no_rovecomm)
 {
 	start(SIM_COPTER, AUTHORITY_OBSERVE);
-	airfield.on_reply = drive_on_wheels;
-	airfield_restart_link();
-	AIRFIELD_UNTIL(airfield.status.kind == KIND_ROVER, 10);
-	ck_assert(airfield.status.features[FEATURE_MISSIONS]);
-	ck_assert(!airfield.status.features[FEATURE_ROVECOMM]);
-	airfield_stop();
+	inav_rig.on_reply = drive_on_wheels;
+	inav_rig_restart_link();
+	INAV_RIG_UNTIL(inav_rig.status.kind == KIND_ROVER, 10);
+	ck_assert(inav_rig.status.features[FEATURE_MISSIONS]);
+	ck_assert(!inav_rig.status.features[FEATURE_ROVECOMM]);
+	inav_rig_stop();
 }
 END_TEST
 

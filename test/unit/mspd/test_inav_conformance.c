@@ -1,49 +1,49 @@
 /* A multirotor at the authority modes, behind a 50 Hz radio. */
 #include "test/support/conformance.h"
-#include "test/unit/mspd/airfield.h"
+#include "test/unit/mspd/inav_rig.h"
 
 static struct link *start(void)
 {
 	struct sim_config config = sim_config_of(SIM_COPTER);
 
 	config.radio = SIM_RADIO_50HZ;
-	airfield_start_at(&config, AUTHORITY_MODES);
-	airfield_hand_over();
-	return &airfield.link;
+	inav_rig_start_at(&config, AUTHORITY_MODES);
+	inav_rig_hand_over();
+	return &inav_rig.link;
 }
 
 static int64_t run(int64_t duration_ms)
 {
-	airfield.due_ms = 0;
-	airfield_run((double)duration_ms / 1000);
-	return airfield.now_ms;
+	inav_rig.due_ms = 0;
+	inav_rig_run((double)duration_ms / 1000);
+	return inav_rig.now_ms;
 }
 
 static void set_radio(bool works)
 {
-	airfield.cut = !works;
+	inav_rig.cut = !works;
 }
 
 static void take_over(void)
 {
-	airfield_pilot("consent off");
+	inav_rig_pilot("consent off");
 }
 
 static void enter_failsafe(void)
 {
-	airfield_pilot("radio off");
+	inav_rig_pilot("radio off");
 }
 
 static bool is_moving(void)
 {
-	return sim_truth(airfield.sim).speed > 0.3;
+	return sim_truth(inav_rig.sim).speed > 0.3;
 }
 
 int main(void)
 {
 	static const struct link_subject subject = {
-		start,		airfield_stop,	   run,	      set_radio, take_over,
-		enter_failsafe, airfield_position, is_moving, 300,
+		start,		inav_rig_stop,	   run,	      set_radio, take_over,
+		enter_failsafe, inav_rig_position, is_moving, 300,
 	};
 
 	return conformance_run(__FILE__, &subject);

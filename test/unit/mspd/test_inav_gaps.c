@@ -1,68 +1,68 @@
 /* A gap in contact, or one bad report, changes no result. */
-#include "test/unit/mspd/airfield.h"
+#include "test/unit/mspd/inav_rig.h"
 
 #include <math.h>
 
 static const struct geo_point home = { 47, 8 };
-static const struct task *const task = &airfield.status.task;
+static const struct task *const task = &inav_rig.status.task;
 
 static void hover(enum sim_airframe airframe, enum authority authority, enum sim_radio_mode radio)
 {
 	struct sim_config config = sim_config_of(airframe);
 
 	config.radio = radio;
-	airfield_start_at(&config, authority);
-	airfield_hand_over();
+	inav_rig_start_at(&config, authority);
+	inav_rig_hand_over();
 }
 
 static void give(struct command command)
 {
 	TEXT_SET(command.job, "job");
-	ck_assert_msg(airfield_command(&command), "%s", airfield.message);
+	ck_assert_msg(inav_rig_command(&command), "%s", inav_rig.message);
 }
 
 /* Leaves that kind of task under way, far from home. */
 static void start_task(enum command_kind kind)
 {
-	double far = airfield.status.hovers ? 200 : 1200;
+	double far = inav_rig.status.hovers ? 200 : 1200;
 
 	if (kind == COMMAND_PATROL) {
-		give(airfield_patrol(3, airfield.status.hovers ? 1 : 3));
-		AIRFIELD_UNTIL(task->item == 1, 60);
+		give(inav_rig_patrol(3, inav_rig.status.hovers ? 1 : 3));
+		INAV_RIG_UNTIL(task->item == 1, 60);
 	} else {
-		give(airfield_order(COMMAND_GOTO, far, 0, 40));
+		give(inav_rig_order(COMMAND_GOTO, far, 0, 40));
 		if (kind != COMMAND_GOTO) {
-			airfield_expect(OUTCOME_DONE, "reached");
-			give(airfield_order(kind, far, 0, 40));
+			inav_rig_expect(OUTCOME_DONE, "reached");
+			give(inav_rig_order(kind, far, 0, 40));
 		}
 	}
-	airfield_run(3);
+	inav_rig_run(3);
 }
 
 static void cut_for(double seconds)
 {
-	airfield.cut = true;
-	airfield_run(seconds);
-	airfield.cut = false;
+	inav_rig.cut = true;
+	inav_rig_run(seconds);
+	inav_rig.cut = false;
 }
 
 static void expect_home(void)
 {
-	AIRFIELD_UNTIL(task->kind == COMMAND_RETURN_HOME, 20);
-	airfield_expect(OUTCOME_DONE, "");
-	ck_assert_double_lt(airfield_distance(home), 3);
+	INAV_RIG_UNTIL(task->kind == COMMAND_RETURN_HOME, 20);
+	inav_rig_expect(OUTCOME_DONE, "");
+	ck_assert_double_lt(inav_rig_distance(home), 3);
 }
 
 static void expect_to_stay(void)
 {
-	airfield_run(15);
+	inav_rig_run(15);
 
-	struct geo_point place = airfield_position();
+	struct geo_point place = inav_rig_position();
 
-	airfield_run(60);
-	ck_assert_double_lt(airfield_distance(place), 1);
-	ck_assert_double_gt(airfield_distance(home), 15);
-	ck_assert_double_gt(sim_truth(airfield.sim).height, 5);
+	inav_rig_run(60);
+	ck_assert_double_lt(inav_rig_distance(place), 1);
+	ck_assert_double_gt(inav_rig_distance(home), 15);
+	ck_assert_double_gt(sim_truth(inav_rig.sim).height, 5);
 }
 
 static const struct {
@@ -89,12 +89,12 @@ static void expect_done_after(int row, enum sim_radio_mode radio, double gap_s)
 	int64_t id = task->id;
 
 	cut_for(gap_s);
-	AIRFIELD_UNTIL(task->phase == PHASE_ENDED, 600);
+	INAV_RIG_UNTIL(task->phase == PHASE_ENDED, 600);
 	ck_assert_msg(task->outcome == OUTCOME_DONE && task->id == id &&
-			      task->kind == tasks[row].kind && !airfield.status.early_ends,
+			      task->kind == tasks[row].kind && !inav_rig.status.early_ends,
 		      "after %g s on radio %d: %s; %s", gap_s, radio, task->text,
-		      airfield.status.early_end.text);
-	airfield_stop();
+		      inav_rig.status.early_end.text);
+	inav_rig_stop();
 }
 
 START_TEST(a_task_goes_on_after_a_short_gap)
@@ -117,19 +117,19 @@ START_TEST(after_a_long_gap_only_a_return_or_landing_goes_on)
 	hover(tasks[_i].airframe, tasks[_i].authority, SIM_RADIO_50HZ);
 	start_task(tasks[_i].kind);
 	cut_for(45);
-	airfield_expect(OUTCOME_FAILED, "contact was lost for 30 s, while flying to");
+	inav_rig_expect(OUTCOME_FAILED, "contact was lost for 30 s, while flying to");
 
 	/* As jobd does when it has failed the job. */
 	struct command cancel = command_of(COMMAND_CANCEL);
 
 	cancel.task = task->id;
-	airfield_send(&cancel);
-	AIRFIELD_UNTIL(task->kind == COMMAND_RETURN_HOME, 20);
+	inav_rig_send(&cancel);
+	INAV_RIG_UNTIL(task->kind == COMMAND_RETURN_HOME, 20);
 	ck_assert_str_eq(task->job, "job");
-	airfield_expect(OUTCOME_DONE, "");
-	ck_assert_double_lt(airfield_distance(home), airfield.status.hovers ? 3 : 150);
-	ck_assert_int_eq(airfield.status.early_ends, 1);
-	airfield_stop();
+	inav_rig_expect(OUTCOME_DONE, "");
+	ck_assert_double_lt(inav_rig_distance(home), inav_rig.status.hovers ? 3 : 150);
+	ck_assert_int_eq(inav_rig.status.early_ends, 1);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -137,11 +137,11 @@ START_TEST(a_patrols_trip_home_goes_on_after_any_gap)
 {
 	hover(SIM_COPTER, AUTHORITY_MODES, SIM_RADIO_50HZ);
 	start_task(COMMAND_PATROL);
-	AIRFIELD_UNTIL(task->item == 3, 120);
+	INAV_RIG_UNTIL(task->item == 3, 120);
 	cut_for(90);
-	airfield_expect(OUTCOME_DONE, "passed every point");
-	ck_assert_double_lt(airfield_distance(home), 3);
-	airfield_stop();
+	inav_rig_expect(OUTCOME_DONE, "passed every point");
+	ck_assert_double_lt(inav_rig_distance(home), 3);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -150,14 +150,14 @@ START_TEST(a_takeoff_goes_on_after_a_gap)
 	struct sim_config config = sim_config_of(SIM_COPTER);
 
 	config.auto_pilot = true;
-	airfield_start_at(&config, AUTHORITY_MODES);
-	give(airfield_patrol(3, 1));
-	AIRFIELD_UNTIL(sim_truth(airfield.sim).height > 3, 30);
+	inav_rig_start_at(&config, AUTHORITY_MODES);
+	give(inav_rig_patrol(3, 1));
+	INAV_RIG_UNTIL(sim_truth(inav_rig.sim).height > 3, 30);
 	cut_for(6);
-	AIRFIELD_UNTIL(airfield_distance(home) > 5, 60);
-	ck_assert_double_gt(sim_truth(airfield.sim).height, 17);
-	airfield_expect(OUTCOME_DONE, "passed every point");
-	airfield_stop();
+	INAV_RIG_UNTIL(inav_rig_distance(home) > 5, 60);
+	ck_assert_double_gt(sim_truth(inav_rig.sim).height, 17);
+	inav_rig_expect(OUTCOME_DONE, "passed every point");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -183,18 +183,18 @@ START_TEST(what_happened_in_the_gap_ends_the_task)
 {
 	hover(SIM_COPTER, AUTHORITY_MODES, SIM_RADIO_50HZ);
 	start_task(meanwhile[_i].kind);
-	airfield.cut = true;
-	airfield_run(2);
-	airfield_pilot(meanwhile[_i].line);
-	airfield_run(16);
-	airfield_pilot(meanwhile[_i].undo);
+	inav_rig.cut = true;
+	inav_rig_run(2);
+	inav_rig_pilot(meanwhile[_i].line);
+	inav_rig_run(16);
+	inav_rig_pilot(meanwhile[_i].undo);
 	cut_for(4);
-	airfield_expect(meanwhile[_i].outcome, meanwhile[_i].words);
-	airfield_run(30);
+	inav_rig_expect(meanwhile[_i].outcome, meanwhile[_i].words);
+	inav_rig_run(30);
 	ck_assert(task->kind == meanwhile[_i].kind && task->phase == PHASE_ENDED);
 	if (meanwhile[_i].outcome == OUTCOME_PILOT)
-		ck_assert_int_lt(sim_truth(airfield.sim).nav.mode, MSP_NAV_MODE_RTH);
-	airfield_stop();
+		ck_assert_int_lt(sim_truth(inav_rig.sim).nav.mode, MSP_NAV_MODE_RTH);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -202,32 +202,32 @@ START_TEST(one_that_was_flown_in_a_long_gap_is_not_sent_home)
 {
 	hover(SIM_COPTER, AUTHORITY_MODES, SIM_RADIO_50HZ);
 	start_task(COMMAND_PATROL);
-	airfield.cut = true;
-	airfield_run(35);
-	airfield_pilot("ch 1 1900");
-	airfield_run(20);
-	airfield_pilot("ch 1 1500");
+	inav_rig.cut = true;
+	inav_rig_run(35);
+	inav_rig_pilot("ch 1 1900");
+	inav_rig_run(20);
+	inav_rig_pilot("ch 1 1500");
 	cut_for(3);
 	expect_to_stay();
-	ck_assert_int_eq(airfield.status.takeovers, 1);
-	airfield_stop();
+	ck_assert_int_eq(inav_rig.status.takeovers, 1);
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(a_return_ordered_again_in_a_gap_is_not_lost)
 {
-	struct command again = airfield_order(COMMAND_RETURN_HOME, 0, 0, NAN);
+	struct command again = inav_rig_order(COMMAND_RETURN_HOME, 0, 0, NAN);
 
 	hover(SIM_COPTER, AUTHORITY_MODES, SIM_RADIO_50HZ);
 	start_task(COMMAND_RETURN_HOME);
-	link_set_stopped(&airfield.link, true);
-	airfield.cut = true;
-	airfield_run(5);
-	ck_assert(!airfield_command(&again));
-	ASSERT_CONTAINS(airfield.message, "goes on once contact is back");
+	link_set_stopped(&inav_rig.link, true);
+	inav_rig.cut = true;
+	inav_rig_run(5);
+	ck_assert(!inav_rig_command(&again));
+	ASSERT_CONTAINS(inav_rig.message, "goes on once contact is back");
 	cut_for(5);
 	expect_home();
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -235,10 +235,10 @@ START_TEST(losing_the_arbiter_in_a_gap_sends_it_home_afterwards)
 {
 	hover(SIM_COPTER, AUTHORITY_MODES, SIM_RADIO_50HZ);
 	start_task(COMMAND_GOTO);
-	link_hear_arbiter(&airfield.link, airfield.now_ms);
+	link_hear_arbiter(&inav_rig.link, inav_rig.now_ms);
 	cut_for(8);
 	expect_home();
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -277,23 +277,35 @@ static void damage_some(struct msp_frame *reply, uint8_t *payload)
 	}
 }
 
+static void compare_with_truth(void)
+{
+	const struct telemetry *shown = &inav_rig.telemetry;
+
+	if (!(inav_rig_distance(shown->position.point) < 10 && shown->gps.fix == 3 &&
+	      shown->motion.speed < 15 &&
+	      fabs(shown->height.above_home - sim_truth(inav_rig.sim).height) < 5 &&
+	      fabs(shown->height.climb) < 10 && fabs(shown->attitude.roll) < 60))
+		ck_abort_msg("a bad report was published");
+}
+
 START_TEST(single_bad_reports_change_no_result)
 {
 	hover(SIM_COPTER, AUTHORITY_MODES, SIM_RADIO_FLRC);
 	damage = &damages[_i];
-	airfield.on_reply = damage_some;
+	inav_rig.on_reply = damage_some;
+	inav_rig.on_tick = compare_with_truth;
 
-	struct command go = airfield_order(COMMAND_GOTO, 100, 0, 40);
+	struct command go = inav_rig_order(COMMAND_GOTO, 100, 0, 40);
 
 	give(go);
-	airfield_expect(OUTCOME_DONE, "reached its target");
-	ck_assert_double_lt(airfield_distance(go.target), 2);
-	ck_assert_double_eq_tol(sim_truth(airfield.sim).height, 40, 1.5);
-	give(airfield_patrol(3, 1));
-	airfield_expect(OUTCOME_DONE, "passed every point");
-	ck_assert(!airfield.status.takeovers && !airfield.status.failsafes);
+	inav_rig_expect(OUTCOME_DONE, "reached its target");
+	ck_assert_double_lt(inav_rig_distance(go.target), 2);
+	ck_assert_double_eq_tol(sim_truth(inav_rig.sim).height, 40, 1.5);
+	give(inav_rig_patrol(3, 1));
+	inav_rig_expect(OUTCOME_DONE, "passed every point");
+	ck_assert(!inav_rig.status.takeovers && !inav_rig.status.failsafes);
 	ck_assert_int_gt(damaged, 5);
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 

@@ -1,5 +1,5 @@
 /* Selecting modes from the ground: consent, the fallback, waiting, and what ends it all. */
-#include "test/unit/mspd/airfield.h"
+#include "test/unit/mspd/inav_rig.h"
 
 #include <math.h>
 
@@ -12,56 +12,56 @@ static void start(enum sim_airframe airframe)
 	struct sim_config config = sim_config_of(airframe);
 
 	config.radio = SIM_RADIO_50HZ;
-	airfield_start_at(&config, AUTHORITY_MODES);
+	inav_rig_start_at(&config, AUTHORITY_MODES);
 }
 
 static void hover(void)
 {
 	start(SIM_COPTER);
-	airfield_hand_over();
+	inav_rig_hand_over();
 }
 
 static bool ask(enum command_kind kind)
 {
-	struct command command = airfield_order(kind, 0, 0, 15);
+	struct command command = inav_rig_order(kind, 0, 0, 15);
 
 	TEXT_SET(command.job, "job");
-	return airfield_command(&command);
+	return inav_rig_command(&command);
 }
 
 static struct sim_truth truth(void)
 {
-	return sim_truth(airfield.sim);
+	return sim_truth(inav_rig.sim);
 }
 
 static struct command patrol_under_way(void)
 {
-	struct command patrol = airfield_patrol(3, 1);
+	struct command patrol = inav_rig_patrol(3, 1);
 
 	TEXT_SET(patrol.job, "job");
-	ck_assert_msg(airfield_command(&patrol), "%s", airfield.message);
-	AIRFIELD_UNTIL(airfield.status.task.item == 1, 60);
-	airfield_run(3);
+	ck_assert_msg(inav_rig_command(&patrol), "%s", inav_rig.message);
+	INAV_RIG_UNTIL(inav_rig.status.task.item == 1, 60);
+	inav_rig_run(3);
 	return patrol;
 }
 
 static void expect_to_stay(void)
 {
-	airfield_run(10);
+	inav_rig_run(10);
 
-	struct geo_point place = airfield_position();
+	struct geo_point place = inav_rig_position();
 
-	airfield_run(30);
+	inav_rig_run(30);
 	ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_HOLD);
-	ck_assert_double_lt(airfield_distance(place), 0.5);
+	ck_assert_double_lt(inav_rig_distance(place), 0.5);
 }
 
 static void expect_wait(const char *line, const char *words)
 {
-	airfield_pilot(line);
-	airfield_run(4);
-	ASSERT_CONTAINS(airfield.status.task.text, words);
-	ck_assert_int_eq(airfield.status.task.phase, PHASE_WAITING);
+	inav_rig_pilot(line);
+	inav_rig_run(4);
+	ASSERT_CONTAINS(inav_rig.status.task.text, words);
+	ck_assert_int_eq(inav_rig.status.task.phase, PHASE_WAITING);
 	ck_assert_double_lt(truth().height, 0.1);
 }
 
@@ -74,12 +74,12 @@ START_TEST(a_start_needs_consent_after_arming_and_a_safe_fallback)
 	expect_wait("consent off", "give consent");
 	expect_wait("consent on", "select NAV POSHOLD");
 	expect_wait("mode hold", "throttle to the middle");
-	airfield_pilot("ch 3 1500");
-	airfield_expect(OUTCOME_DONE, "reached its height");
-	airfield_pilot("link off");
+	inav_rig_pilot("ch 3 1500");
+	inav_rig_expect(OUTCOME_DONE, "reached its height");
+	inav_rig_pilot("link off");
 	expect_to_stay();
 	ck_assert_double_eq_tol(truth().height, 15, 1);
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -89,9 +89,9 @@ START_TEST(consent_withdrawn_before_the_start_ends_it)
 	ck_assert(ask(COMMAND_TAKEOFF));
 	expect_wait("arm", "give consent");
 	expect_wait("consent on", "select NAV POSHOLD");
-	airfield_pilot("consent off");
-	airfield_expect(OUTCOME_PILOT, "withdrew consent");
-	airfield_stop();
+	inav_rig_pilot("consent off");
+	inav_rig_expect(OUTCOME_PILOT, "withdrew consent");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -102,18 +102,18 @@ START_TEST(a_plane_without_room_is_refused_before_anyone_arms)
 	for (int i = 0; i < 4; i++)
 		fence.inclusion.corners[i] = geo_point_towards(home, 45 + 90 * i, 300);
 	start(SIM_PLANE);
-	link_set_fence(&airfield.link, &fence, airfield.now_ms);
+	link_set_fence(&inav_rig.link, &fence, inav_rig.now_ms);
 	ck_assert(!ask(COMMAND_TAKEOFF));
-	ASSERT_CONTAINS(airfield.message, "no room to climb straight ahead");
-	ck_assert_int_eq(airfield.frames, 0);
+	ASSERT_CONTAINS(inav_rig.message, "no room to climb straight ahead");
+	ck_assert_int_eq(inav_rig.frames, 0);
 
-	airfield_pilot("arm");
-	airfield_pilot("mode hold");
-	airfield_run(5);
+	inav_rig_pilot("arm");
+	inav_rig_pilot("mode hold");
+	inav_rig_run(5);
 	ck_assert_double_gt(truth().speed, 5);
 	ck_assert(!ask(COMMAND_HOLD));
-	ASSERT_CONTAINS(airfield.message, "on the ground: use the radio");
-	airfield_stop();
+	ASSERT_CONTAINS(inav_rig.message, "on the ground: use the radio");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -127,18 +127,18 @@ START_TEST(a_start_that_was_cancelled_or_has_lapsed_never_happens)
 	if (command_is_safety(stops[_i]))
 		ask(stops[_i]);
 	else
-		airfield_expect(OUTCOME_FAILED, "within 120 s");
-	airfield_pilot("arm");
-	airfield_run(1);
-	airfield.frames = 0;
-	airfield_pilot("consent on");
-	airfield_pilot("mode hold");
-	airfield_pilot("wait 1");
-	airfield_pilot("ch 3 1500");
-	airfield_run(20);
+		inav_rig_expect(OUTCOME_FAILED, "within 120 s");
+	inav_rig_pilot("arm");
+	inav_rig_run(1);
+	inav_rig.frames = 0;
+	inav_rig_pilot("consent on");
+	inav_rig_pilot("mode hold");
+	inav_rig_pilot("wait 1");
+	inav_rig_pilot("ch 3 1500");
+	inav_rig_run(20);
 	ck_assert_double_lt(truth().height, 0.1);
-	ck_assert_int_eq(airfield.frames, 0);
-	airfield_stop();
+	ck_assert_int_eq(inav_rig.frames, 0);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -156,12 +156,12 @@ static const struct {
 START_TEST(it_takes_command_only_with_consent_and_a_safe_fallback)
 {
 	hover();
-	airfield_pilot(obstacles[_i].line);
-	airfield_run(1.5);
+	inav_rig_pilot(obstacles[_i].line);
+	inav_rig_run(1.5);
 	ck_assert(!ask(obstacles[_i].kind));
-	ASSERT_CONTAINS(airfield.message, obstacles[_i].words);
-	ck_assert_int_eq(airfield.frames, 0);
-	airfield_stop();
+	ASSERT_CONTAINS(inav_rig.message, obstacles[_i].words);
+	ck_assert_int_eq(inav_rig.frames, 0);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -180,40 +180,40 @@ START_TEST(what_was_asked_is_forgotten)
 {
 	hover();
 	patrol_under_way();
-	airfield_pilot(interruptions[_i].line);
+	inav_rig_pilot(interruptions[_i].line);
 
-	int64_t since_ms = airfield.now_ms;
+	int64_t since_ms = inav_rig.now_ms;
 
-	airfield_expect(interruptions[_i].outcome, interruptions[_i].words);
-	ck_assert_int_lt(airfield.now_ms - since_ms, _i < 3 ? 1000 : 4000);
-	airfield_run(0.1);
-	airfield_pilot(interruptions[_i].undo);
-	airfield_run(1);
+	inav_rig_expect(interruptions[_i].outcome, interruptions[_i].words);
+	ck_assert_int_lt(inav_rig.now_ms - since_ms, _i < 3 ? 1000 : 4000);
+	inav_rig_run(0.1);
+	inav_rig_pilot(interruptions[_i].undo);
+	inav_rig_run(1);
 
 	/* A stick ends the failsafe. */
-	airfield_pilot("ch 1 1600");
-	airfield_pilot("wait 0.2");
-	airfield_pilot("ch 1 1500");
+	inav_rig_pilot("ch 1 1600");
+	inav_rig_pilot("wait 0.2");
+	inav_rig_pilot("ch 1 1500");
 	expect_to_stay();
-	ck_assert_int_eq(airfield.frame.us[GROUND_CHANNEL], PILOTS_US);
-	airfield_stop();
+	ck_assert_int_eq(inav_rig.frame.us[GROUND_CHANNEL], PILOTS_US);
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(withdrawn_consent_stops_a_goto_and_rules_out_the_next)
 {
-	struct command go = airfield_order(COMMAND_GOTO, 300, 0, 20);
+	struct command go = inav_rig_order(COMMAND_GOTO, 300, 0, 20);
 
 	hover();
-	ck_assert(airfield_command(&go));
-	airfield_run(5);
-	airfield_pilot("consent off");
-	airfield_expect(OUTCOME_PILOT, "withdrew consent");
+	ck_assert(inav_rig_command(&go));
+	inav_rig_run(5);
+	inav_rig_pilot("consent off");
+	inav_rig_expect(OUTCOME_PILOT, "withdrew consent");
 	expect_to_stay();
-	ck_assert_double_gt(airfield_distance(go.target), 200);
-	ck_assert(!airfield_command(&go));
-	ASSERT_CONTAINS(airfield.message, "consent");
-	airfield_stop();
+	ck_assert_double_gt(inav_rig_distance(go.target), 200);
+	ck_assert(!inav_rig_command(&go));
+	ASSERT_CONTAINS(inav_rig.message, "consent");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -227,7 +227,7 @@ static double nearest_to_first = INFINITY;
 
 static void measure_from_first(void)
 {
-	nearest_to_first = fmin(nearest_to_first, airfield_distance(first_point));
+	nearest_to_first = fmin(nearest_to_first, inav_rig_distance(first_point));
 }
 
 START_TEST(an_interrupted_override_does_not_start_the_mission_again)
@@ -237,18 +237,18 @@ START_TEST(an_interrupted_override_does_not_start_the_mission_again)
 	struct command patrol = patrol_under_way();
 
 	first_point = patrol.route.items[0].point;
-	airfield.on_tick = measure_from_first;
+	inav_rig.on_tick = measure_from_first;
 
-	double before = airfield_distance(first_point);
+	double before = inav_rig_distance(first_point);
 
-	airfield.on_request = lose_frames;
-	airfield_run(1.3);
-	airfield.on_request = NULL;
-	AIRFIELD_UNTIL(airfield.status.task.item == 2, 60);
-	ck_assert_double_lt(airfield_distance(patrol.route.items[1].point), 6);
+	inav_rig.on_request = lose_frames;
+	inav_rig_run(1.3);
+	inav_rig.on_request = NULL;
+	INAV_RIG_UNTIL(inav_rig.status.task.item == 2, 60);
+	ck_assert_double_lt(inav_rig_distance(patrol.route.items[1].point), 6);
 	ck_assert_double_gt(nearest_to_first, before - 1);
-	airfield_expect(OUTCOME_DONE, "passed every point");
-	airfield_stop();
+	inav_rig_expect(OUTCOME_DONE, "passed every point");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -258,15 +258,15 @@ START_TEST(a_restarted_link_is_neutral_and_adopts_nothing)
 
 	struct command patrol = patrol_under_way();
 
-	airfield_restart_link();
-	airfield.frames = 0;
+	inav_rig_restart_link();
+	inav_rig.frames = 0;
 	patrol.kind = COMMAND_ADOPT;
 	patrol.item = 1;
-	ck_assert(!airfield_command(&patrol));
-	ASSERT_CONTAINS(airfield.message, "fell back");
+	ck_assert(!inav_rig_command(&patrol));
+	ASSERT_CONTAINS(inav_rig.message, "fell back");
 	expect_to_stay();
-	ck_assert_int_eq(airfield.frames, 0);
-	airfield_stop();
+	ck_assert_int_eq(inav_rig.frames, 0);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -277,43 +277,43 @@ START_TEST(a_resume_uploads_only_what_remains)
 	struct command patrol = patrol_under_way();
 
 	ck_assert(ask(COMMAND_HOLD));
-	ck_assert_int_eq(airfield.status.task.phase, PHASE_PAUSED);
+	ck_assert_int_eq(inav_rig.status.task.phase, PHASE_PAUSED);
 	expect_to_stay();
-	airfield.writes = 0;
+	inav_rig.writes = 0;
 	ck_assert(ask(COMMAND_RESUME));
-	ck_assert_int_eq(airfield.writes, 3);
-	AIRFIELD_UNTIL(airfield.status.task.item == 2, 60);
-	ck_assert_double_lt(airfield_distance(patrol.route.items[1].point), 6);
-	airfield_expect(OUTCOME_DONE, "passed every point");
-	airfield_stop();
+	ck_assert_int_eq(inav_rig.writes, 3);
+	INAV_RIG_UNTIL(inav_rig.status.task.item == 2, 60);
+	ck_assert_double_lt(inav_rig_distance(patrol.route.items[1].point), 6);
+	inav_rig_expect(OUTCOME_DONE, "passed every point");
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(a_patrol_longer_than_a_mission_is_flown_in_stretches)
 {
-	struct command patrol = airfield_patrol(50, 3);
+	struct command patrol = inav_rig_patrol(50, 3);
 
 	hover();
-	ck_assert(airfield_command(&patrol));
-	airfield_expect(OUTCOME_DONE, "passed every point");
+	ck_assert(inav_rig_command(&patrol));
+	inav_rig_expect(OUTCOME_DONE, "passed every point");
 	for (int item = 0; item <= 150; item++)
-		ck_assert_msg(airfield.items_seen[item], "item %d", item);
-	airfield_stop();
+		ck_assert_msg(inav_rig.items_seen[item], "item %d", item);
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(no_stretch_can_be_completed_without_moving)
 {
-	struct command patrol = airfield_patrol(3, 50);
+	struct command patrol = inav_rig_patrol(3, 50);
 	struct error error;
 
 	patrol.route.items[1].point = patrol.route.items[2].point = patrol.route.items[0].point;
 	hover();
-	ck_assert(airfield_command(&patrol));
-	ck_assert_int_gt(airfield.inav.sortie.launch.mission.count, 100);
-	ck_assert(msp_mission_has_firm_end(&airfield.inav.sortie.launch.mission, 1, &error));
-	airfield_expect(OUTCOME_DONE, "passed every point");
-	airfield_stop();
+	ck_assert(inav_rig_command(&patrol));
+	ck_assert_int_gt(inav_rig.inav.mode_task.runner.mission.count, 100);
+	ck_assert(msp_mission_has_firm_end(&inav_rig.inav.mode_task.runner.mission, 1, &error));
+	inav_rig_expect(OUTCOME_DONE, "passed every point");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -323,23 +323,23 @@ START_TEST(an_emergency_landing_goes_on_until_the_fix_or_the_pilot_is_back)
 {
 	hover();
 	patrol_under_way();
-	airfield_pilot("gps off");
-	airfield_expect(OUTCOME_FAILSAFE, "emergency_landing");
-	airfield_run(3);
+	inav_rig_pilot("gps off");
+	inav_rig_expect(OUTCOME_FAILSAFE, "emergency_landing");
+	inav_rig_run(3);
 	ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_EMERGENCY);
 	ck_assert(!ask(COMMAND_HOLD));
-	airfield_run(1);
+	inav_rig_run(1);
 	ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_EMERGENCY);
-	airfield_pilot(after_gps_loss[_i]);
-	airfield_run(2.5);
+	inav_rig_pilot(after_gps_loss[_i]);
+	inav_rig_run(2.5);
 	if (_i < 2) {
 		ck_assert_int_eq(truth().nav.mode, _i ? MSP_NAV_MODE_RTH : MSP_NAV_MODE_EMERGENCY);
-		AIRFIELD_UNTIL(truth().height < 0.1, 200);
+		INAV_RIG_UNTIL(truth().height < 0.1, 200);
 	} else {
 		ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_NONE);
-		ck_assert_int_eq(airfield.frame.us[GROUND_CHANNEL], PILOTS_US);
+		ck_assert_int_eq(inav_rig.frame.us[GROUND_CHANNEL], PILOTS_US);
 	}
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -356,23 +356,23 @@ START_TEST(a_command_refused_for_want_of_a_fix_does_not_drop_it_out_of_navigatio
 {
 	hover();
 	patrol_under_way();
-	airfield.on_reply = hide_fix;
-	airfield_run(1);
+	inav_rig.on_reply = hide_fix;
+	inav_rig_run(1);
 	ck_assert(!ask(COMMAND_RETURN_HOME));
-	airfield_run(3);
+	inav_rig_run(3);
 	ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_MISSION);
-	airfield.on_reply = NULL;
+	inav_rig.on_reply = NULL;
 	if (fix_returns[_i]) {
 		expect_to_stay();
 	} else {
-		airfield_pilot("gps off");
-		AIRFIELD_UNTIL(truth().nav.mode == MSP_NAV_MODE_EMERGENCY, 10);
-		airfield_run(3);
-		airfield_pilot("gps on");
-		airfield_run(3);
+		inav_rig_pilot("gps off");
+		INAV_RIG_UNTIL(truth().nav.mode == MSP_NAV_MODE_EMERGENCY, 10);
+		inav_rig_run(3);
+		inav_rig_pilot("gps on");
+		inav_rig_run(3);
 		ck_assert_int_eq(truth().nav.mode, MSP_NAV_MODE_RTH);
 	}
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -380,23 +380,23 @@ START_TEST(without_a_fix_it_is_not_said_to_hold)
 {
 	hover();
 	ck_assert(ask(COMMAND_HOLD));
-	airfield_pilot("gps off");
-	airfield_run(3);
+	inav_rig_pilot("gps off");
+	inav_rig_run(3);
 	ck_assert(!ask(COMMAND_HOLD));
-	ASSERT_CONTAINS(airfield.message, "no 3D GPS fix");
-	airfield_stop();
+	ASSERT_CONTAINS(inav_rig.message, "no 3D GPS fix");
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(one_that_sinks_is_not_said_to_hold)
 {
 	hover();
-	airfield_pilot("ch 3 1000");
-	airfield_run(3);
-	ck_assert_double_lt(airfield.telemetry.height.climb, -1);
-	ck_assert_msg(!ask(COMMAND_HOLD), "%s", airfield.message);
-	ASSERT_CONTAINS(airfield.message, "would sink");
-	airfield_stop();
+	inav_rig_pilot("ch 3 1000");
+	inav_rig_run(3);
+	ck_assert_double_lt(inav_rig.telemetry.height.climb, -1);
+	ck_assert_msg(!ask(COMMAND_HOLD), "%s", inav_rig.message);
+	ASSERT_CONTAINS(inav_rig.message, "would sink");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -407,38 +407,38 @@ static bool lose_targets(const struct msp_frame *request)
 
 START_TEST(a_plane_is_said_to_hold_only_at_its_target)
 {
-	struct command go = airfield_order(COMMAND_GOTO, 1500, 0, 30);
+	struct command go = inav_rig_order(COMMAND_GOTO, 1500, 0, 30);
 
 	start(SIM_PLANE);
-	airfield_hand_over();
-	ck_assert(airfield_command(&go));
-	airfield.on_request = lose_targets;
-	airfield_pilot("consent off");
-	airfield_run(10);
-	ck_assert_double_gt(airfield_distance(go.target), 1000);
-	ck_assert_msg(!ask(COMMAND_HOLD), "%s", airfield.message);
-	ASSERT_CONTAINS(airfield.message, "use the radio");
-	AIRFIELD_UNTIL(airfield_distance(go.target) < 80, 200);
+	inav_rig_hand_over();
+	ck_assert(inav_rig_command(&go));
+	inav_rig.on_request = lose_targets;
+	inav_rig_pilot("consent off");
+	inav_rig_run(10);
+	ck_assert_double_gt(inav_rig_distance(go.target), 1000);
+	ck_assert_msg(!ask(COMMAND_HOLD), "%s", inav_rig.message);
+	ASSERT_CONTAINS(inav_rig.message, "use the radio");
+	INAV_RIG_UNTIL(inav_rig_distance(go.target) < 80, 200);
 	ck_assert(ask(COMMAND_HOLD));
-	ck_assert_str_eq(airfield.message, "already holding");
-	airfield_stop();
+	ck_assert_str_eq(inav_rig.message, "already holding");
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(an_observer_does_not_say_that_a_plane_on_its_way_holds)
 {
-	struct command go = airfield_order(COMMAND_GOTO, 1500, 0, 30);
+	struct command go = inav_rig_order(COMMAND_GOTO, 1500, 0, 30);
 
 	start(SIM_PLANE);
-	airfield_hand_over();
-	ck_assert(airfield_command(&go));
-	airfield.authority = AUTHORITY_OBSERVE;
-	airfield_restart_link();
-	airfield_run(5);
-	ck_assert_double_gt(airfield_distance(go.target), 1000);
-	ck_assert_int_eq(airfield.status.mode, MODE_HOLD);
-	ck_assert_msg(!ask(COMMAND_HOLD), "%s", airfield.message);
-	airfield_stop();
+	inav_rig_hand_over();
+	ck_assert(inav_rig_command(&go));
+	inav_rig.authority = AUTHORITY_OBSERVE;
+	inav_rig_restart_link();
+	inav_rig_run(5);
+	ck_assert_double_gt(inav_rig_distance(go.target), 1000);
+	ck_assert_int_eq(inav_rig.status.mode, MODE_HOLD);
+	ck_assert_msg(!ask(COMMAND_HOLD), "%s", inav_rig.message);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -448,64 +448,64 @@ START_TEST(a_planes_pilot_is_warned_and_a_plane_on_the_ground_never_holds)
 	ck_assert(ask(COMMAND_TAKEOFF));
 	expect_wait("arm", "NAV POSHOLD comes last, as it powers the plane up");
 	expect_wait("consent on", "select NAV POSHOLD: stand clear, the plane then powers up");
-	airfield_pilot("consent off");
-	airfield_pilot("mode hold");
+	inav_rig_pilot("consent off");
+	inav_rig_pilot("mode hold");
 	for (int i = 0; i < 40 && truth().height < 1; i++) {
-		ck_assert_msg(!ask(COMMAND_HOLD), "%s", airfield.message);
-		airfield_run(0.1);
+		ck_assert_msg(!ask(COMMAND_HOLD), "%s", inav_rig.message);
+		inav_rig_run(0.1);
 	}
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(quick_holds_and_resumes_start_no_emergency_landing)
 {
-	struct command patrol = airfield_patrol(3, 9);
+	struct command patrol = inav_rig_patrol(3, 9);
 
 	start(SIM_COPTER);
-	airfield_pilot("arm");
-	airfield_pilot("takeoff 20");
-	airfield_pilot("ch 8 1250");
-	airfield_pilot("consent on");
-	airfield_run(3);
-	ck_assert(airfield_command(&patrol));
+	inav_rig_pilot("arm");
+	inav_rig_pilot("takeoff 20");
+	inav_rig_pilot("ch 8 1250");
+	inav_rig_pilot("consent on");
+	inav_rig_run(3);
+	ck_assert(inav_rig_command(&patrol));
 	for (int i = 0; i < 100; i++) {
 		struct command order = command_of(i % 2 ? COMMAND_HOLD : COMMAND_RETURN_HOME);
 
-		airfield_send(&order);
-		airfield_run(0.3);
+		inav_rig_send(&order);
+		inav_rig_run(0.3);
 		ck_assert_int_ne(truth().nav.mode, MSP_NAV_MODE_EMERGENCY);
 	}
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(a_landing_far_away_leaves_no_mission_that_blocks_arming)
 {
-	struct command go = airfield_order(COMMAND_GOTO, 300, 0, 20);
+	struct command go = inav_rig_order(COMMAND_GOTO, 300, 0, 20);
 	struct sim_config config = sim_config_of(SIM_COPTER);
 
 	config.auto_pilot = true;
 	config.radio = SIM_RADIO_19HZ;
-	airfield_start_at(&config, AUTHORITY_MODES);
+	inav_rig_start_at(&config, AUTHORITY_MODES);
 	for (int flight = 0; flight < 2; flight++) {
 		ck_assert(ask(COMMAND_TAKEOFF));
-		AIRFIELD_UNTIL(truth().height > 1, 15);
-		airfield_expect(OUTCOME_DONE, "reached its height");
-		ck_assert(airfield_command(&go));
-		airfield_expect(OUTCOME_DONE, "reached its target");
+		INAV_RIG_UNTIL(truth().height > 1, 15);
+		inav_rig_expect(OUTCOME_DONE, "reached its height");
+		ck_assert(inav_rig_command(&go));
+		inav_rig_expect(OUTCOME_DONE, "reached its target");
 		ck_assert(ask(COMMAND_LAND));
-		AIRFIELD_UNTIL(!truth().armed, 120);
-		ck_assert_double_lt(airfield_distance(go.target), 3);
-		airfield_expect(OUTCOME_DONE, "landed and disarmed");
+		INAV_RIG_UNTIL(!truth().armed, 120);
+		ck_assert_double_lt(inav_rig_distance(go.target), 3);
+		inav_rig_expect(OUTCOME_DONE, "landed and disarmed");
 
 		/* The pilot carries it back. */
-		airfield_run(10);
-		ck_assert_double_lt(airfield_distance(home), 1);
-		ck_assert_msg(airfield.status.can_arm == TRUTH_YES, "armed %d: %s", truth().armed,
-			      airfield.status.warnings);
+		inav_rig_run(10);
+		ck_assert_double_lt(inav_rig_distance(home), 1);
+		ck_assert_msg(inav_rig.status.can_arm == TRUTH_YES, "armed %d: %s", truth().armed,
+			      inav_rig.status.warnings);
 	}
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -517,13 +517,13 @@ START_TEST(without_the_arbiter_a_mission_finishes_and_a_paused_one_comes_home)
 	patrol_under_way();
 	if (pauses[_i])
 		ck_assert(ask(COMMAND_HOLD));
-	link_set_arbiter(&airfield.link, false, airfield.now_ms);
-	airfield_run(8);
-	ck_assert_int_eq(airfield.status.task.kind,
+	link_set_arbiter(&inav_rig.link, false, inav_rig.now_ms);
+	inav_rig_run(8);
+	ck_assert_int_eq(inav_rig.status.task.kind,
 			 pauses[_i] ? COMMAND_RETURN_HOME : COMMAND_PATROL);
-	airfield_expect(OUTCOME_DONE, "landed and disarmed");
-	ck_assert_double_lt(airfield_distance(home), 3);
-	airfield_stop();
+	inav_rig_expect(OUTCOME_DONE, "landed and disarmed");
+	ck_assert_double_lt(inav_rig_distance(home), 3);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -542,20 +542,20 @@ static const struct {
 START_TEST(an_unfit_aircraft_stops_at_guided_and_gets_no_frame)
 {
 	struct sim_config config = sim_config_of(SIM_COPTER);
-	struct command go = airfield_order(COMMAND_GOTO, 30, 0, 20);
+	struct command go = inav_rig_order(COMMAND_GOTO, 30, 0, 20);
 
 	config.receiver = setups[_i].receiver;
 	config.firmware = setups[_i].firmware;
-	airfield_start_at(&config, AUTHORITY_MODES);
-	airfield_pilot(setups[_i].line);
-	airfield_hand_over();
+	inav_rig_start_at(&config, AUTHORITY_MODES);
+	inav_rig_pilot(setups[_i].line);
+	inav_rig_hand_over();
 	ck_assert(!ask(COMMAND_LAND));
-	ASSERT_CONTAINS(airfield.message, "stops at guided");
-	ASSERT_CONTAINS(airfield.message, setups[_i].words);
-	ck_assert(airfield_command(&go));
-	airfield_expect(OUTCOME_DONE, "reached");
-	ck_assert_int_eq(airfield.frames, 0);
-	airfield_stop();
+	ASSERT_CONTAINS(inav_rig.message, "stops at guided");
+	ASSERT_CONTAINS(inav_rig.message, setups[_i].words);
+	ck_assert(inav_rig_command(&go));
+	inav_rig_expect(OUTCOME_DONE, "reached");
+	ck_assert_int_eq(inav_rig.frames, 0);
+	inav_rig_stop();
 }
 END_TEST
 

@@ -1,6 +1,6 @@
 /* Onboard modes, on an aircraft. */
 #include "test/support/scripted_mode.h"
-#include "test/unit/mspd/airfield.h"
+#include "test/unit/mspd/inav_rig.h"
 
 #include <math.h>
 
@@ -11,8 +11,8 @@ static struct fence fence;
 
 static void on_tick(void)
 {
-	if (scripted_mode_step(&mode, &airfield.link, airfield.now_ms))
-		airfield.due_ms = 0;
+	if (scripted_mode_step(&mode, &inav_rig.link, inav_rig.now_ms))
+		inav_rig.due_ms = 0;
 }
 
 static void start(enum sim_airframe airframe, enum authority authority, bool auto_pilot)
@@ -23,17 +23,17 @@ static void start(enum sim_airframe airframe, enum authority authority, bool aut
 		points[i] = geo_point_towards(home, 60 * i, airframe == SIM_PLANE ? 500 : 80);
 	config.radio = SIM_RADIO_50HZ;
 	config.auto_pilot = auto_pilot;
-	airfield_start_at(&config, authority);
+	inav_rig_start_at(&config, authority);
 	mode = scripted_mode_of(points, 3);
-	airfield.on_tick = on_tick;
-	airfield_run(1);
+	inav_rig.on_tick = on_tick;
+	inav_rig_run(1);
 }
 
 static bool select_mode(void)
 {
 	struct command command = scripted_mode_command();
 
-	return airfield_command(&command);
+	return inav_rig_command(&command);
 }
 
 static bool ask(enum command_kind kind)
@@ -41,24 +41,24 @@ static bool ask(enum command_kind kind)
 	struct command command = command_of(kind);
 
 	TEXT_SET(command.job, "job");
-	return airfield_command(&command);
+	return inav_rig_command(&command);
 }
 
 static void get_under_way(void)
 {
 	start(SIM_COPTER, AUTHORITY_MODES, true);
-	ck_assert_msg(select_mode(), "%s", airfield.message);
-	AIRFIELD_UNTIL(mode.beat.offer == 2, 120);
-	airfield_run(4);
+	ck_assert_msg(select_mode(), "%s", inav_rig.message);
+	INAV_RIG_UNTIL(mode.beat.offer == 2, 120);
+	inav_rig_run(4);
 }
 
 static void expect_home_after_failure(const char *words)
 {
-	AIRFIELD_UNTIL(airfield.status.task.kind == COMMAND_RETURN_HOME, 10);
-	ck_assert_int_eq(airfield.status.last_patrol.outcome, OUTCOME_FAILED);
-	ASSERT_CONTAINS(airfield.status.last_patrol.text, words);
-	airfield_expect(OUTCOME_DONE, "landed and disarmed");
-	ck_assert_double_lt(airfield_distance(home), 3);
+	INAV_RIG_UNTIL(inav_rig.status.task.kind == COMMAND_RETURN_HOME, 10);
+	ck_assert_int_eq(inav_rig.status.last_patrol.outcome, OUTCOME_FAILED);
+	ASSERT_CONTAINS(inav_rig.status.last_patrol.text, words);
+	inav_rig_expect(OUTCOME_DONE, "landed and disarmed");
+	ck_assert_double_lt(inav_rig_distance(home), 3);
 }
 
 static void set_fence(double radius)
@@ -66,7 +66,7 @@ static void set_fence(double radius)
 	fence = (struct fence){ .set = true, .ceiling = 50, .inclusion.count = 16 };
 	for (int i = 0; i < 16; i++)
 		fence.inclusion.corners[i] = geo_point_towards(home, 22.5 * i, radius);
-	link_set_fence(&airfield.link, &fence, airfield.now_ms);
+	link_set_fence(&inav_rig.link, &fence, inav_rig.now_ms);
 }
 
 static const enum sim_airframe airframes[] = { SIM_COPTER, SIM_PLANE };
@@ -74,20 +74,20 @@ static const enum sim_airframe airframes[] = { SIM_COPTER, SIM_PLANE };
 START_TEST(a_mode_is_flown_from_the_ground_and_done_only_once_landed)
 {
 	start(airframes[_i], AUTHORITY_MODES, true);
-	ck_assert_msg(select_mode(), "%s", airfield.message);
+	ck_assert_msg(select_mode(), "%s", inav_rig.message);
 	for (int i = 0; i < 3; i++) {
-		AIRFIELD_UNTIL(onboard_reached(&airfield.link) == i + 1, 200);
-		ck_assert_double_lt(airfield_distance(points[i]), _i ? 110 : 3);
+		INAV_RIG_UNTIL(onboard_reached(&inav_rig.link) == i + 1, 200);
+		ck_assert_double_lt(inav_rig_distance(points[i]), _i ? 110 : 3);
 	}
-	AIRFIELD_UNTIL(airfield.status.task.item == MODE_ITEMS, 10);
+	INAV_RIG_UNTIL(inav_rig.status.task.item == MODE_ITEMS, 10);
 
 	/* Its work is over, so it is not missed. */
 	mode.dead = true;
-	AIRFIELD_UNTIL(!sim_truth(airfield.sim).armed, 400);
-	ck_assert_int_eq(airfield.status.task.phase, PHASE_RUNNING);
-	airfield_expect(OUTCOME_DONE, "landed and disarmed");
-	ck_assert_str_eq(airfield.status.task.mode, "TOUR");
-	airfield_stop();
+	INAV_RIG_UNTIL(!sim_truth(inav_rig.sim).armed, 400);
+	ck_assert_int_eq(inav_rig.status.task.phase, PHASE_RUNNING);
+	inav_rig_expect(OUTCOME_DONE, "landed and disarmed");
+	ck_assert_str_eq(inav_rig.status.task.mode, "TOUR");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -95,13 +95,13 @@ START_TEST(at_guided_it_begins_in_the_air_and_the_pilot_lands)
 {
 	start(SIM_COPTER, AUTHORITY_GUIDED, false);
 	ck_assert(!select_mode());
-	ASSERT_CONTAINS(airfield.message, "from the ground: that takes --authority modes");
-	airfield_hand_over();
-	ck_assert_msg(select_mode(), "%s", airfield.message);
-	AIRFIELD_UNTIL(strstr(airfield.status.task.text, "waiting for the pilot to land"), 300);
-	airfield_pilot("mode rth");
-	airfield_expect(OUTCOME_DONE, "landed and disarmed");
-	airfield_stop();
+	ASSERT_CONTAINS(inav_rig.message, "from the ground: that takes --authority modes");
+	inav_rig_hand_over();
+	ck_assert_msg(select_mode(), "%s", inav_rig.message);
+	INAV_RIG_UNTIL(strstr(inav_rig.status.task.text, "waiting for the pilot to land"), 300);
+	inav_rig_pilot("mode rth");
+	inav_rig_expect(OUTCOME_DONE, "landed and disarmed");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -109,69 +109,69 @@ START_TEST(at_observe_it_is_refused_and_nothing_is_written)
 {
 	start(SIM_COPTER, AUTHORITY_OBSERVE, true);
 	ck_assert(!select_mode());
-	ASSERT_CONTAINS(airfield.message, "only observes");
-	ck_assert_int_eq(airfield.writes, 0);
-	airfield_stop();
+	ASSERT_CONTAINS(inav_rig.message, "only observes");
+	ck_assert_int_eq(inav_rig.writes, 0);
+	inav_rig_stop();
 }
 END_TEST
 
-static const char *enrol(const char *process, const char *name)
+static const char *register_mode(const char *process, const char *name)
 {
 	static struct error reason;
 	const struct onboard_beat beat = { .process = process, .name = name, .version = "2" };
 
-	return onboard_hear(&airfield.link, &beat, airfield.now_ms, &reason) ? "" : reason.text;
+	return onboard_hear(&inav_rig.link, &beat, inav_rig.now_ms, &reason) ? "" : reason.text;
 }
 
 START_TEST(modes_are_named_at_most_eight_and_registered_while_disarmed)
 {
 	start(SIM_COPTER, AUTHORITY_MODES, false);
-	ck_assert_str_eq(airfield.status.modes[0].name, "PATROL");
-	ck_assert_str_eq(airfield.status.modes[1].version, "1.2");
-	ASSERT_CONTAINS(enrol("second", ""), "a mode's name is");
-	ASSERT_CONTAINS(enrol("second", "lower"), "a mode's name is");
-	ASSERT_CONTAINS(enrol("second", "PATROL"), "built-in");
-	ASSERT_CONTAINS(enrol("second", "AUTO_RTL"), "built-in");
-	ASSERT_CONTAINS(enrol("second", "TOUR"), "another process");
+	ck_assert_str_eq(inav_rig.status.modes[0].name, "PATROL");
+	ck_assert_str_eq(inav_rig.status.modes[1].version, "1.2");
+	ASSERT_CONTAINS(register_mode("second", ""), "a mode's name is");
+	ASSERT_CONTAINS(register_mode("second", "lower"), "a mode's name is");
+	ASSERT_CONTAINS(register_mode("second", "PATROL"), "built-in");
+	ASSERT_CONTAINS(register_mode("second", "AUTO_RTL"), "built-in");
+	ASSERT_CONTAINS(register_mode("second", "TOUR"), "another process");
 	for (int i = 2; i < 8; i++)
-		ck_assert_str_eq(enrol("second", test_text("M%d", i)), "");
-	ASSERT_CONTAINS(enrol("second", "NINTH"), "8 modes already");
-	airfield_run(1.1);
-	ck_assert(airfield.status.modes[1].alive && !airfield.status.modes[2].alive);
-	ck_assert_str_eq(enrol("second", "NINTH"), "");
-	ck_assert_uint_eq(airfield.link.status.mode_count, 8);
+		ck_assert_str_eq(register_mode("second", test_text("M%d", i)), "");
+	ASSERT_CONTAINS(register_mode("second", "NINTH"), "8 modes already");
+	inav_rig_run(1.1);
+	ck_assert(inav_rig.status.modes[1].alive && !inav_rig.status.modes[2].alive);
+	ck_assert_str_eq(register_mode("second", "NINTH"), "");
+	ck_assert_uint_eq(inav_rig.link.status.mode_count, 8);
 
-	airfield_pilot("arm");
-	airfield_run(1.1);
-	ASSERT_CONTAINS(enrol("third", "LATE"), "disarmed");
-	ASSERT_CONTAINS(enrol("third", "NINTH"), "disarmed");
+	inav_rig_pilot("arm");
+	inav_rig_run(1.1);
+	ASSERT_CONTAINS(register_mode("third", "LATE"), "disarmed");
+	ASSERT_CONTAINS(register_mode("third", "NINTH"), "disarmed");
 	ck_assert_str_eq(mode.refusal.text, "");
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(targets_count_only_while_the_mode_is_selected)
 {
 	start(SIM_COPTER, AUTHORITY_MODES, false);
-	airfield_hand_over();
+	inav_rig_hand_over();
 	mode.beat.offer = 1;
 	mode.beat.target.point = points[0];
-	airfield_run(10);
-	ck_assert_int_eq(airfield.writes, 0);
+	inav_rig_run(10);
+	ck_assert_int_eq(inav_rig.writes, 0);
 
 	/* What it says of another task does not count either. */
 	mode.beat.task = -1;
 	ck_assert(!select_mode());
-	ASSERT_CONTAINS(airfield.message, "offered no target");
+	ASSERT_CONTAINS(inav_rig.message, "offered no target");
 
 	mode.beat.offer = 0;
 	ck_assert(select_mode());
-	airfield_run(5);
+	inav_rig_run(5);
 	ck_assert(ask(COMMAND_LAND));
 	mode.beat.offer++;
-	airfield_expect(OUTCOME_DONE, "landed and disarmed");
-	ck_assert_double_gt(airfield_distance(points[0]), 20);
-	airfield_stop();
+	inav_rig_expect(OUTCOME_DONE, "landed and disarmed");
+	ck_assert_double_gt(inav_rig_distance(points[0]), 20);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -180,15 +180,15 @@ START_TEST(its_death_turns_the_aircraft_for_home_within_a_second)
 	get_under_way();
 	mode.dead = true;
 
-	int64_t since_ms = airfield.now_ms;
+	int64_t since_ms = inav_rig.now_ms;
 
-	AIRFIELD_UNTIL(sim_truth(airfield.sim).nav.mode == MSP_NAV_MODE_RTH, 10);
-	ck_assert_int_lt(airfield.now_ms - since_ms, 1400);
+	INAV_RIG_UNTIL(sim_truth(inav_rig.sim).nav.mode == MSP_NAV_MODE_RTH, 10);
+	ck_assert_int_lt(inav_rig.now_ms - since_ms, 1400);
 	expect_home_after_failure("the onboard mode TOUR fell silent");
-	ck_assert(!airfield.status.modes[1].alive);
+	ck_assert(!inav_rig.status.modes[1].alive);
 	ck_assert(!select_mode());
-	ASSERT_CONTAINS(airfield.message, "does not run the onboard mode TOUR");
-	airfield_stop();
+	ASSERT_CONTAINS(inav_rig.message, "does not run the onboard mode TOUR");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -196,22 +196,22 @@ START_TEST(its_death_on_the_ground_starts_nothing_and_ends_after_three_seconds)
 {
 	start(SIM_COPTER, AUTHORITY_MODES, false);
 	ck_assert(select_mode());
-	airfield_pilot("arm");
-	airfield_run(1);
-	airfield_pilot("consent on");
-	airfield_pilot("mode hold");
-	airfield_run(3);
+	inav_rig_pilot("arm");
+	inav_rig_run(1);
+	inav_rig_pilot("consent on");
+	inav_rig_pilot("mode hold");
+	inav_rig_run(3);
 	mode.dead = true;
-	airfield_run(1.1);
-	airfield_pilot("ch 3 1500");
-	airfield_run(1.5);
-	ck_assert_int_eq(airfield.status.task.phase, PHASE_WAITING);
-	airfield_run(0.5);
-	ck_assert_int_eq(airfield.status.task.outcome, OUTCOME_FAILED);
-	airfield_run(10);
-	ck_assert_int_eq(airfield.status.mode, MODE_HOLD);
-	ck_assert_double_lt(sim_truth(airfield.sim).height, 0.1);
-	airfield_stop();
+	inav_rig_run(1.1);
+	inav_rig_pilot("ch 3 1500");
+	inav_rig_run(1.5);
+	ck_assert_int_eq(inav_rig.status.task.phase, PHASE_WAITING);
+	inav_rig_run(0.5);
+	ck_assert_int_eq(inav_rig.status.task.outcome, OUTCOME_FAILED);
+	inav_rig_run(10);
+	ck_assert_int_eq(inav_rig.status.mode, MODE_HOLD);
+	ck_assert_double_lt(sim_truth(inav_rig.sim).height, 0.1);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -221,21 +221,21 @@ START_TEST(a_hold_stops_it_and_resume_goes_on)
 {
 	start(SIM_COPTER, AUTHORITY_MODES, true);
 	ck_assert(select_mode());
-	AIRFIELD_UNTIL(sim_truth(airfield.sim).height > pauses_after_m[_i], 60);
+	INAV_RIG_UNTIL(sim_truth(inav_rig.sim).height > pauses_after_m[_i], 60);
 	ck_assert(ask(COMMAND_HOLD));
-	ck_assert_int_eq(airfield.status.task.phase, PHASE_PAUSED);
+	ck_assert_int_eq(inav_rig.status.task.phase, PHASE_PAUSED);
 
-	struct geo_point place = airfield_position();
+	struct geo_point place = inav_rig_position();
 
 	points[0] = geo_point_towards(home, 180, 50);
 	mode.beat.target.point = points[0];
 	mode.beat.offer++;
-	airfield_run(20);
-	ck_assert_double_lt(airfield_distance(place), 3);
-	ck_assert_msg(ask(COMMAND_RESUME), "%s", airfield.message);
-	AIRFIELD_UNTIL(airfield_distance(points[0]) < 3, 90);
-	airfield_expect(OUTCOME_DONE, "landed and disarmed");
-	airfield_stop();
+	inav_rig_run(20);
+	ck_assert_double_lt(inav_rig_distance(place), 3);
+	ck_assert_msg(ask(COMMAND_RESUME), "%s", inav_rig.message);
+	INAV_RIG_UNTIL(inav_rig_distance(points[0]) < 3, 90);
+	inav_rig_expect(OUTCOME_DONE, "landed and disarmed");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -244,13 +244,13 @@ START_TEST(its_death_leaves_an_operators_hold_alone)
 	get_under_way();
 	ck_assert(ask(COMMAND_HOLD));
 
-	struct geo_point place = airfield_position();
+	struct geo_point place = inav_rig_position();
 
 	mode.dead = true;
-	airfield_expect(OUTCOME_FAILED, "fell silent");
-	airfield_run(20);
-	ck_assert_double_lt(airfield_distance(place), 3);
-	airfield_stop();
+	inav_rig_expect(OUTCOME_FAILED, "fell silent");
+	inav_rig_run(20);
+	ck_assert_double_lt(inav_rig_distance(place), 3);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -259,11 +259,11 @@ START_TEST(a_target_beyond_the_fence_is_never_flown_to)
 	get_under_way();
 	set_fence(120);
 	points[2] = geo_point_towards(home, 60, 200);
-	AIRFIELD_UNTIL(mode.beat.offer == 3, 60);
-	airfield_run(4);
-	ck_assert_double_lt(airfield_distance(points[1]), 2);
+	INAV_RIG_UNTIL(mode.beat.offer == 3, 60);
+	inav_rig_run(4);
+	ck_assert_double_lt(inav_rig_distance(points[1]), 2);
 	expect_home_after_failure("was refused: the target is outside the geofence");
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -284,9 +284,9 @@ START_TEST(a_bad_first_target_is_refused_before_anyone_arms)
 	mode.beat.target.height = bad_targets[_i].height;
 	mode.beat.target.speed = bad_targets[_i].speed;
 	ck_assert(!select_mode());
-	ASSERT_CONTAINS(airfield.message, bad_targets[_i].words);
-	ck_assert_int_eq(airfield.writes, 0);
-	airfield_stop();
+	ASSERT_CONTAINS(inav_rig.message, bad_targets[_i].words);
+	ck_assert_int_eq(inav_rig.writes, 0);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -296,7 +296,7 @@ START_TEST(a_mode_that_gives_up_sends_it_home_and_is_not_done)
 	mode.beat.state = ONBOARD_FAILED;
 	mode.beat.text = "the sensor is gone";
 	expect_home_after_failure("TOUR failed: the sensor is gone");
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -304,27 +304,27 @@ START_TEST(a_mode_that_finishes_early_still_has_its_last_target_visited)
 {
 	get_under_way();
 	mode.beat.state = ONBOARD_FINISHED;
-	AIRFIELD_UNTIL(airfield.status.task.item == MODE_ITEMS, 60);
-	ck_assert_double_lt(airfield_distance(points[1]), 4);
-	airfield_run(5);
-	airfield_pilot("disarm");
-	airfield_expect(OUTCOME_FAILED, "disarmed");
-	airfield_stop();
+	INAV_RIG_UNTIL(inav_rig.status.task.item == MODE_ITEMS, 60);
+	ck_assert_double_lt(inav_rig_distance(points[1]), 4);
+	inav_rig_run(5);
+	inav_rig_pilot("disarm");
+	inav_rig_expect(OUTCOME_FAILED, "disarmed");
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(a_stream_of_targets_is_followed_at_a_pace_that_the_radio_bears)
 {
 	get_under_way();
-	airfield.writes = 0;
+	inav_rig.writes = 0;
 	for (int i = 0; i < 600; i++) {
 		mode.beat.offer++;
 		mode.beat.target.point = geo_point_towards(points[1], 90, 0.2 * i);
-		airfield_run(0.1);
+		inav_rig_run(0.1);
 	}
-	ck_assert_int_le(airfield.writes, 120);
-	ck_assert_double_lt(airfield_distance(mode.beat.target.point), 10);
-	airfield_stop();
+	ck_assert_int_le(inav_rig.writes, 120);
+	ck_assert_double_lt(inav_rig_distance(mode.beat.target.point), 10);
+	inav_rig_stop();
 }
 END_TEST
 

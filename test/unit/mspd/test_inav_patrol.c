@@ -1,20 +1,20 @@
-#include "test/unit/mspd/airfield.h"
+#include "test/unit/mspd/inav_rig.h"
 
 static struct command patrol;
 
 static void prepare(struct sim_config config, int points, int loops)
 {
-	airfield_start(&config);
-	patrol = airfield_patrol(points, loops);
-	ck_assert_msg(airfield_command(&patrol), "%s", airfield.message);
-	ck_assert_int_eq(airfield.status.task.phase, PHASE_WAITING);
+	inav_rig_start(&config);
+	patrol = inav_rig_patrol(points, loops);
+	ck_assert_msg(inav_rig_command(&patrol), "%s", inav_rig.message);
+	ck_assert_int_eq(inav_rig.status.task.phase, PHASE_WAITING);
 }
 
 static void take_off(void)
 {
-	airfield_pilot("arm");
-	airfield_pilot("takeoff 15");
-	airfield_pilot("ch 8 1500");
+	inav_rig_pilot("arm");
+	inav_rig_pilot("takeoff 15");
+	inav_rig_pilot("ch 8 1500");
 }
 
 /* Of a copter's three points; 3 is the way home. */
@@ -22,22 +22,22 @@ static void fly_to(int item)
 {
 	prepare(sim_config_of(SIM_COPTER), 3, 1);
 	take_off();
-	AIRFIELD_UNTIL(airfield.items_seen[item], 300);
+	INAV_RIG_UNTIL(inav_rig.items_seen[item], 300);
 }
 
 static void finish(enum task_outcome outcome, const char *words)
 {
-	airfield_expect(outcome, words);
-	airfield_stop();
+	inav_rig_expect(outcome, words);
+	inav_rig_stop();
 }
 
 /* The same number of items, with one point moved. */
 static void tamper(void)
 {
-	struct msp_mission other = airfield.inav.patrol.mission;
+	struct msp_mission other = inav_rig.inav.patrol.mission;
 
 	other.items[2].lat_e7 += 1000;
-	airfield_write_behind(&other);
+	inav_rig_write_behind(&other);
 }
 
 static const struct {
@@ -61,13 +61,13 @@ START_TEST(a_patrol_is_tracked_point_by_point)
 	config.loss_percent = flights[_i].loss_percent;
 	prepare(config, flights[_i].points, flights[_i].loops);
 	take_off();
-	airfield_expect(OUTCOME_DONE, "landed");
-	ck_assert(!sim_truth(airfield.sim).armed && sim_truth(airfield.sim).height < 0.1);
-	ck_assert_int_eq(airfield.status.landed, TRUTH_YES);
-	ck_assert_int_eq(airfield.status.task.items, flights[_i].points * flights[_i].loops + 1);
-	for (int item = 1; item < airfield.status.task.items; item++)
-		ck_assert_msg(airfield.items_seen[item], "item %d was skipped", item);
-	airfield_stop();
+	inav_rig_expect(OUTCOME_DONE, "landed");
+	ck_assert(!sim_truth(inav_rig.sim).armed && sim_truth(inav_rig.sim).height < 0.1);
+	ck_assert_int_eq(inav_rig.status.landed, TRUTH_YES);
+	ck_assert_int_eq(inav_rig.status.task.items, flights[_i].points * flights[_i].loops + 1);
+	for (int item = 1; item < inav_rig.status.task.items; item++)
+		ck_assert_msg(inav_rig.items_seen[item], "item %d was skipped", item);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -75,27 +75,27 @@ START_TEST(loops_by_jump_are_counted_across_a_silence)
 {
 	struct sim_config config = sim_config_of(SIM_COPTER);
 
-	airfield_start(&config);
-	patrol = airfield_patrol(2, 60);
+	inav_rig_start(&config);
+	patrol = inav_rig_patrol(2, 60);
 	patrol.route.items[1].point = geo_point_towards(patrol.route.items[0].point, 0, 20);
-	ck_assert(airfield_command(&patrol));
+	ck_assert(inav_rig_command(&patrol));
 	take_off();
 
 	int passed = 0;
 
-	for (int number = 1; passed < 119; airfield_tick()) {
-		int now_at = sim_truth(airfield.sim).nav.number;
+	for (int number = 1; passed < 119; inav_rig_tick()) {
+		int now_at = sim_truth(inav_rig.sim).nav.number;
 
 		passed += now_at != number && now_at <= 2;
 		number = now_at;
-		airfield.cut = passed >= 10 && passed < 21;
-		if (airfield.status.task.item > passed || !sim_truth(airfield.sim).armed)
-			ck_abort_msg("item %d after %d points", airfield.status.task.item, passed);
+		inav_rig.cut = passed >= 10 && passed < 21;
+		if (inav_rig.status.task.item > passed || !sim_truth(inav_rig.sim).armed)
+			ck_abort_msg("item %d after %d points", inav_rig.status.task.item, passed);
 	}
-	airfield_expect(OUTCOME_DONE, "");
+	inav_rig_expect(OUTCOME_DONE, "");
 	for (int item = 22; item <= 120; item++)
-		ck_assert_msg(airfield.items_seen[item], "item %d was skipped", item);
-	airfield_stop();
+		ck_assert_msg(inav_rig.items_seen[item], "item %d was skipped", item);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -120,11 +120,11 @@ static const struct {
 START_TEST(an_interruption_is_told_for_what_it_is)
 {
 	fly_to(interruptions[_i].item);
-	airfield_pilot(interruptions[_i].line);
-	airfield_expect(interruptions[_i].outcome, interruptions[_i].words);
-	airfield_run(120);
-	ck_assert_int_eq(airfield.status.takeovers, interruptions[_i].outcome == OUTCOME_PILOT);
-	ck_assert_int_eq(airfield.status.failsafes, interruptions[_i].outcome == OUTCOME_FAILSAFE);
+	inav_rig_pilot(interruptions[_i].line);
+	inav_rig_expect(interruptions[_i].outcome, interruptions[_i].words);
+	inav_rig_run(120);
+	ck_assert_int_eq(inav_rig.status.takeovers, interruptions[_i].outcome == OUTCOME_PILOT);
+	ck_assert_int_eq(inav_rig.status.failsafes, interruptions[_i].outcome == OUTCOME_FAILSAFE);
 	finish(interruptions[_i].outcome, "");
 }
 END_TEST
@@ -133,15 +133,15 @@ static int64_t early_until_ms;
 
 static void return_early(struct msp_frame *reply, uint8_t *payload)
 {
-	if (reply->function == MSP_NAV_STATUS && airfield.now_ms < early_until_ms)
+	if (reply->function == MSP_NAV_STATUS && inav_rig.now_ms < early_until_ms)
 		payload[0] = MSP_NAV_MODE_RTH;
 }
 
 START_TEST(a_brief_disagreement_decides_nothing)
 {
 	fly_to(1);
-	airfield.on_reply = return_early;
-	early_until_ms = airfield.now_ms + 450;
+	inav_rig.on_reply = return_early;
+	early_until_ms = inav_rig.now_ms + 450;
 	finish(OUTCOME_DONE, "");
 }
 END_TEST
@@ -154,8 +154,8 @@ static const struct {
 START_TEST(a_pilot_may_disarm_at_the_ground_but_not_above_it)
 {
 	fly_to(3);
-	AIRFIELD_UNTIL(sim_truth(airfield.sim).height < disarmings[_i].height, 300);
-	airfield_pilot("disarm");
+	INAV_RIG_UNTIL(sim_truth(inav_rig.sim).height < disarmings[_i].height, 300);
+	inav_rig_pilot("disarm");
 	finish(disarmings[_i].outcome, "");
 }
 END_TEST
@@ -171,7 +171,7 @@ static void turn_over(struct msp_frame *reply, uint8_t *payload)
 START_TEST(a_crash_that_disarms_it_is_no_landing)
 {
 	fly_to(3);
-	airfield.on_reply = turn_over;
+	inav_rig.on_reply = turn_over;
 	finish(OUTCOME_FAILED, "not upright");
 }
 END_TEST
@@ -192,13 +192,13 @@ static void claim_a_landing(struct msp_frame *reply, uint8_t *payload)
 START_TEST(a_landing_that_inav_finds_in_the_air_is_a_fall)
 {
 	fly_to(3);
-	AIRFIELD_UNTIL(airfield.status.mode == MODE_LAND && sim_truth(airfield.sim).height < 12,
+	INAV_RIG_UNTIL(inav_rig.status.mode == MODE_LAND && sim_truth(inav_rig.sim).height < 12,
 		       300);
-	airfield.on_reply = claim_a_landing;
-	airfield_pilot("disarm");
-	airfield_run(0.7);
-	ck_assert(airfield.status.armed == TRUTH_NO && sim_truth(airfield.sim).height > 5);
-	ck_assert_int_ne(airfield.status.landed, TRUTH_YES);
+	inav_rig.on_reply = claim_a_landing;
+	inav_rig_pilot("disarm");
+	inav_rig_run(0.7);
+	ck_assert(inav_rig.status.armed == TRUTH_NO && sim_truth(inav_rig.sim).height > 5);
+	ck_assert_int_ne(inav_rig.status.landed, TRUTH_YES);
 	finish(OUTCOME_FAILED, "fell");
 }
 END_TEST
@@ -218,10 +218,10 @@ static void lower_the_ground(struct msp_frame *reply, uint8_t *payload)
 START_TEST(a_fall_from_the_height_of_home_is_no_landing)
 {
 	fly_to(3);
-	airfield.on_reply = lower_the_ground;
-	AIRFIELD_UNTIL(airfield.status.mode == MODE_LAND && sim_truth(airfield.sim).height < 15,
+	inav_rig.on_reply = lower_the_ground;
+	INAV_RIG_UNTIL(inav_rig.status.mode == MODE_LAND && sim_truth(inav_rig.sim).height < 15,
 		       300);
-	airfield_pilot("disarm");
+	inav_rig_pilot("disarm");
 	finish(OUTCOME_FAILED, "fell");
 }
 END_TEST
@@ -231,14 +231,14 @@ static const double gaps_s[] = { 1.5, 1.7, 2.5, 4 };
 START_TEST(a_fall_that_began_in_a_silence_is_no_landing)
 {
 	fly_to(3);
-	AIRFIELD_UNTIL(airfield.status.mode == MODE_LAND, 300);
-	airfield.on_reply = claim_a_landing;
-	airfield.cut = true;
-	airfield_run(gaps_s[_i]);
-	airfield_pilot("disarm");
-	airfield.cut = false;
-	AIRFIELD_UNTIL(airfield.status.armed == TRUTH_NO, 5);
-	ck_assert_double_gt(sim_truth(airfield.sim).height, 10);
+	INAV_RIG_UNTIL(inav_rig.status.mode == MODE_LAND, 300);
+	inav_rig.on_reply = claim_a_landing;
+	inav_rig.cut = true;
+	inav_rig_run(gaps_s[_i]);
+	inav_rig_pilot("disarm");
+	inav_rig.cut = false;
+	INAV_RIG_UNTIL(inav_rig.status.armed == TRUTH_NO, 5);
+	ck_assert_double_gt(sim_truth(inav_rig.sim).height, 10);
 	finish(OUTCOME_FAILED, "fell");
 }
 END_TEST
@@ -258,11 +258,11 @@ static const struct {
 START_TEST(a_silence_over_the_landing_needs_evidence)
 {
 	fly_to(silences[_i].item);
-	airfield.cut = true;
-	airfield_pilot(silences[_i].line);
-	airfield_run(300);
-	ck_assert_int_eq(airfield.status.task.phase, PHASE_RUNNING);
-	airfield.cut = false;
+	inav_rig.cut = true;
+	inav_rig_pilot(silences[_i].line);
+	inav_rig_run(300);
+	ck_assert_int_eq(inav_rig.status.task.phase, PHASE_RUNNING);
+	inav_rig.cut = false;
 	finish(silences[_i].outcome, silences[_i].words);
 }
 END_TEST
@@ -270,9 +270,9 @@ END_TEST
 START_TEST(a_silence_over_the_points_loses_nothing)
 {
 	fly_to(0);
-	airfield.cut = true;
-	AIRFIELD_UNTIL(sim_truth(airfield.sim).nav.mode == MSP_NAV_MODE_RTH, 300);
-	airfield.cut = false;
+	inav_rig.cut = true;
+	INAV_RIG_UNTIL(sim_truth(inav_rig.sim).nav.mode == MSP_NAV_MODE_RTH, 300);
+	inav_rig.cut = false;
 	finish(OUTCOME_DONE, "");
 }
 END_TEST
@@ -288,10 +288,10 @@ END_TEST
 START_TEST(a_mission_changed_just_before_the_switch_is_noticed)
 {
 	prepare(sim_config_of(SIM_COPTER), 3, 1);
-	airfield_pilot("arm");
-	airfield_pilot("takeoff 15");
+	inav_rig_pilot("arm");
+	inav_rig_pilot("takeoff 15");
 	tamper();
-	airfield_pilot("ch 8 1500");
+	inav_rig_pilot("ch 8 1500");
 	finish(OUTCOME_FAILED, "changed: point 3");
 }
 END_TEST
@@ -299,13 +299,13 @@ END_TEST
 START_TEST(a_mission_changed_in_a_silence_is_noticed)
 {
 	fly_to(1);
-	airfield.cut = true;
-	airfield_pilot("ch 8 1250");
-	airfield_run(2);
+	inav_rig.cut = true;
+	inav_rig_pilot("ch 8 1250");
+	inav_rig_run(2);
 	tamper();
-	airfield_pilot("ch 8 1500");
-	airfield_run(2);
-	airfield.cut = false;
+	inav_rig_pilot("ch 8 1500");
+	inav_rig_run(2);
+	inav_rig.cut = false;
 	finish(OUTCOME_FAILED, "changed: point 3");
 }
 END_TEST
@@ -313,11 +313,11 @@ END_TEST
 START_TEST(a_surviving_item_index_refuses_the_next_patrol)
 {
 	fly_to(2);
-	airfield_pilot("ch 8 1250");
-	airfield_expect(OUTCOME_PILOT, "");
-	ck_assert(!airfield_command(&patrol));
-	ASSERT_CONTAINS(airfield.message, "would begin at point 3");
-	airfield_stop();
+	inav_rig_pilot("ch 8 1250");
+	inav_rig_expect(OUTCOME_PILOT, "");
+	ck_assert(!inav_rig_command(&patrol));
+	ASSERT_CONTAINS(inav_rig.message, "would begin at point 3");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -325,23 +325,23 @@ START_TEST(an_aircraft_that_restarts_missions_takes_the_next_patrol)
 {
 	struct sim_config config = sim_config_of(SIM_COPTER);
 
-	airfield_start(&config);
-	airfield_pilot("set nav_wp_mission_restart START");
-	airfield_restart_link();
-	airfield_run(2);
-	patrol = airfield_patrol(3, 1);
-	ck_assert(airfield_command(&patrol));
+	inav_rig_start(&config);
+	inav_rig_pilot("set nav_wp_mission_restart START");
+	inav_rig_restart_link();
+	inav_rig_run(2);
+	patrol = inav_rig_patrol(3, 1);
+	ck_assert(inav_rig_command(&patrol));
 	take_off();
-	AIRFIELD_UNTIL(airfield.items_seen[2], 300);
-	airfield_pilot("ch 8 1250");
-	airfield_expect(OUTCOME_PILOT, "");
+	INAV_RIG_UNTIL(inav_rig.items_seen[2], 300);
+	inav_rig_pilot("ch 8 1250");
+	inav_rig_expect(OUTCOME_PILOT, "");
 
-	ck_assert_msg(airfield_command(&patrol), "%s", airfield.message);
-	airfield_run(2);
-	ck_assert_int_eq(airfield.status.task.phase, PHASE_WAITING);
-	airfield_pilot("ch 8 1500");
-	airfield_run(2);
-	ck_assert(airfield.status.task.phase == PHASE_RUNNING && airfield.status.task.item == 0);
+	ck_assert_msg(inav_rig_command(&patrol), "%s", inav_rig.message);
+	inav_rig_run(2);
+	ck_assert_int_eq(inav_rig.status.task.phase, PHASE_WAITING);
+	inav_rig_pilot("ch 8 1500");
+	inav_rig_run(2);
+	ck_assert(inav_rig.status.task.phase == PHASE_RUNNING && inav_rig.status.task.item == 0);
 	finish(OUTCOME_DONE, "");
 }
 END_TEST
@@ -356,12 +356,12 @@ static void claim_restart(struct msp_frame *reply, uint8_t *payload)
 START_TEST(a_mission_that_begins_in_the_middle_fails)
 {
 	fly_to(1);
-	airfield_pilot("ch 8 1250");
-	airfield.on_reply = claim_restart;
-	airfield_restart_link();
-	airfield_run(2);
-	ck_assert_msg(airfield_command(&patrol), "%s", airfield.message);
-	airfield_pilot("ch 8 1500");
+	inav_rig_pilot("ch 8 1250");
+	inav_rig.on_reply = claim_restart;
+	inav_rig_restart_link();
+	inav_rig_run(2);
+	ck_assert_msg(inav_rig_command(&patrol), "%s", inav_rig.message);
+	inav_rig_pilot("ch 8 1500");
 	finish(OUTCOME_FAILED, "began at point 2");
 }
 END_TEST
@@ -369,10 +369,10 @@ END_TEST
 static bool adopt(void)
 {
 	patrol.kind = COMMAND_ADOPT;
-	patrol.item = airfield.status.task.item;
-	airfield_restart_link();
-	airfield.writes = 0;
-	return airfield_command(&patrol);
+	patrol.item = inav_rig.status.task.item;
+	inav_rig_restart_link();
+	inav_rig.writes = 0;
+	return inav_rig_command(&patrol);
 }
 
 static const int adoptions[] = { 1, 3 };
@@ -380,9 +380,9 @@ static const int adoptions[] = { 1, 3 };
 START_TEST(a_restarted_link_adopts_the_patrol)
 {
 	fly_to(adoptions[_i]);
-	ck_assert_msg(adopt(), "%s", airfield.message);
-	ck_assert_int_eq(airfield.status.task.item, adoptions[_i]);
-	ck_assert_int_eq(airfield.writes, 0);
+	ck_assert_msg(adopt(), "%s", inav_rig.message);
+	ck_assert_int_eq(inav_rig.status.task.item, adoptions[_i]);
+	ck_assert_int_eq(inav_rig.writes, 0);
 	finish(OUTCOME_DONE, "");
 }
 END_TEST
@@ -392,10 +392,10 @@ START_TEST(only_that_very_mission_in_flight_is_adopted)
 	fly_to(1);
 	patrol.height++;
 	ck_assert(!adopt());
-	ASSERT_CONTAINS(airfield.message, "no longer holds");
+	ASSERT_CONTAINS(inav_rig.message, "no longer holds");
 	patrol.height--;
-	airfield_pilot("mode rth");
-	airfield_run(1);
+	inav_rig_pilot("mode rth");
+	inav_rig_run(1);
 	ck_assert(!adopt());
 	finish(OUTCOME_FAILED, "no longer flying");
 }

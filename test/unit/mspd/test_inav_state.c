@@ -1,4 +1,4 @@
-#include "test/unit/mspd/airfield.h"
+#include "test/unit/mspd/inav_rig.h"
 
 #include <math.h>
 
@@ -7,54 +7,54 @@ static void start(enum sim_airframe airframe, enum sim_radio_mode radio)
 	struct sim_config config = sim_config_of(airframe);
 
 	config.radio = radio;
-	airfield_start(&config);
+	inav_rig_start(&config);
 }
 
 START_TEST(the_state_is_in_common_units)
 {
-	const struct telemetry *telemetry = &airfield.telemetry;
+	const struct telemetry *telemetry = &inav_rig.telemetry;
 
 	start(SIM_PLANE, SIM_RADIO_NONE);
-	airfield_run(1);
-	ck_assert_str_eq(airfield.status.model, "iNAV 9.0.1");
-	ck_assert(airfield.status.kind == KIND_PLANE && !airfield.status.hovers);
-	ck_assert(airfield.status.armed == TRUTH_NO && airfield.status.landed == TRUTH_YES);
-	ck_assert_int_eq(airfield.status.can_arm, TRUTH_YES);
+	inav_rig_run(1);
+	ck_assert_str_eq(inav_rig.status.model, "iNAV 9.0.1");
+	ck_assert(inav_rig.status.kind == KIND_PLANE && !inav_rig.status.hovers);
+	ck_assert(inav_rig.status.armed == TRUTH_NO && inav_rig.status.landed == TRUTH_YES);
+	ck_assert_int_eq(inav_rig.status.can_arm, TRUTH_YES);
 	ck_assert(geo_distance(telemetry->home.point, (struct geo_point){ 47, 8 }) < 0.1);
 	ck_assert_double_eq_tol(telemetry->home.altitude, 400, 0.5);
 	ck_assert_double_eq_tol(telemetry->battery.voltage, 12.4, 0.3);
 
-	airfield_pilot("arm");
-	ck_assert(sim_say(airfield.sim, "takeoff 100", &(struct error){ 0 }));
-	AIRFIELD_UNTIL(sim_truth(airfield.sim).height > 40, 60);
+	inav_rig_pilot("arm");
+	ck_assert(sim_say(inav_rig.sim, "takeoff 100", &(struct error){ 0 }));
+	INAV_RIG_UNTIL(sim_truth(inav_rig.sim).height > 40, 60);
 
-	struct sim_truth truth = sim_truth(airfield.sim);
+	struct sim_truth truth = sim_truth(inav_rig.sim);
 
-	ck_assert(airfield.status.armed == TRUTH_YES && airfield.status.landed == TRUTH_NO);
+	ck_assert(inav_rig.status.armed == TRUTH_YES && inav_rig.status.landed == TRUTH_NO);
 	ck_assert(geo_distance(telemetry->position.point,
 			       (struct geo_point){ truth.lat, truth.lon }) < 6);
 	ck_assert_double_eq_tol(telemetry->height.above_home, 40, 2);
 	ck_assert_double_eq_tol(telemetry->position.altitude, 440, 3);
 	ck_assert_double_eq_tol(telemetry->motion.speed, truth.speed, 1);
 	ck_assert(telemetry->height.climb > 0 && telemetry->attitude.pitch > 0);
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(the_position_ages_without_a_fix)
 {
 	start(SIM_COPTER, SIM_RADIO_NONE);
-	airfield_pilot("gps off");
-	airfield_pilot("radio off");
-	airfield_run(8);
+	inav_rig_pilot("gps off");
+	inav_rig_pilot("radio off");
+	inav_rig_run(8);
 	ck_assert(
-		!reported_within(airfield.telemetry.position.at_ms, airfield.now_ms, AGE_STALE_MS));
-	ck_assert(reported_within(airfield.telemetry.gps.at_ms, airfield.now_ms, 500));
-	ck_assert(isnan(airfield.telemetry.gps.hdop) && isnan(airfield.telemetry.motion.speed));
-	ASSERT_CONTAINS(airfield.status.warnings, "no_gps_fix no_rc_link");
-	ASSERT_CONTAINS(airfield.status.refusals[COMMAND_PATROL], "fix");
-	ck_assert(!*airfield.status.failsafe && airfield.status.failsafes == 0);
-	airfield_stop();
+		!reported_within(inav_rig.telemetry.position.at_ms, inav_rig.now_ms, AGE_STALE_MS));
+	ck_assert(reported_within(inav_rig.telemetry.gps.at_ms, inav_rig.now_ms, 500));
+	ck_assert(isnan(inav_rig.telemetry.gps.hdop) && isnan(inav_rig.telemetry.motion.speed));
+	ASSERT_CONTAINS(inav_rig.status.warnings, "no_gps_fix no_rc_link");
+	ASSERT_CONTAINS(inav_rig.status.refusals[COMMAND_PATROL], "fix");
+	ck_assert(!*inav_rig.status.failsafe && inav_rig.status.failsafes == 0);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -80,24 +80,24 @@ static bool lose_optional(const struct msp_frame *request)
 START_TEST(modes_are_found_by_id_and_read_again_after_a_reboot)
 {
 	start(SIM_COPTER, SIM_RADIO_NONE);
-	airfield_run(30);
-	airfield.on_reply = rearrange_boxes;
-	airfield_pilot("reboot");
-	AIRFIELD_UNTIL(airfield.status.mode == MODE_RETURN, 20);
-	airfield_stop();
+	inav_rig_run(30);
+	inav_rig.on_reply = rearrange_boxes;
+	inav_rig_pilot("reboot");
+	INAV_RIG_UNTIL(inav_rig.status.mode == MODE_RETURN, 20);
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(replies_that_never_come_do_not_keep_the_link_down)
 {
 	start(SIM_COPTER, SIM_RADIO_NONE);
-	airfield.on_request = lose_optional;
-	airfield_restart_link();
-	airfield_run(60);
-	ck_assert(vehicle_is_online(&airfield.status, airfield.now_ms));
-	ck_assert(reported_within(airfield.telemetry.position.at_ms, airfield.now_ms, 1000));
-	ck_assert_int_eq(airfield.telemetry.battery.at_ms, 0);
-	airfield_stop();
+	inav_rig.on_request = lose_optional;
+	inav_rig_restart_link();
+	inav_rig_run(60);
+	ck_assert(vehicle_is_online(&inav_rig.status, inav_rig.now_ms));
+	ck_assert(reported_within(inav_rig.telemetry.position.at_ms, inav_rig.now_ms, 1000));
+	ck_assert_int_eq(inav_rig.telemetry.battery.at_ms, 0);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -110,11 +110,11 @@ static void pose_as_betaflight(struct msp_frame *reply, uint8_t *payload)
 START_TEST(other_firmware_is_not_believed)
 {
 	start(SIM_COPTER, SIM_RADIO_NONE);
-	airfield.on_reply = pose_as_betaflight;
-	airfield_restart_link();
-	airfield_run(20);
-	ck_assert_int_eq(airfield.status.at_ms, 0);
-	airfield_stop();
+	inav_rig.on_reply = pose_as_betaflight;
+	inav_rig_restart_link();
+	inav_rig_run(20);
+	ck_assert_int_eq(inav_rig.status.at_ms, 0);
+	inav_rig_stop();
 }
 END_TEST
 
@@ -128,34 +128,34 @@ static const struct {
 START_TEST(a_slow_link_keeps_position_and_status_coming)
 {
 	start(SIM_COPTER, links[_i].radio);
-	airfield_run(5);
+	inav_rig_run(5);
 	for (int i = 0; i < 300; i++) {
-		airfield_run(0.07);
-		ck_assert_int_le(airfield.now_ms - airfield.link.telemetry.position.at_ms,
+		inav_rig_run(0.07);
+		ck_assert_int_le(inav_rig.now_ms - inav_rig.link.telemetry.position.at_ms,
 				 links[_i].position_ms);
-		ck_assert_int_le(airfield.now_ms - airfield.link.status.at_ms, links[_i].status_ms);
+		ck_assert_int_le(inav_rig.now_ms - inav_rig.link.status.at_ms, links[_i].status_ms);
 	}
-	ck_assert(reported_within(airfield.telemetry.battery.at_ms, airfield.now_ms, AGE_STALE_MS));
-	airfield_stop();
+	ck_assert(reported_within(inav_rig.telemetry.battery.at_ms, inav_rig.now_ms, AGE_STALE_MS));
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(no_command_but_a_patrol_writes_anything)
 {
 	start(SIM_COPTER, SIM_RADIO_NONE);
-	airfield_pilot("arm");
-	airfield_pilot("takeoff 15");
+	inav_rig_pilot("arm");
+	inav_rig_pilot("takeoff 15");
 	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++) {
 		struct command command = command_of(kind);
 
 		if (kind == COMMAND_PATROL)
 			continue;
-		ck_assert(!airfield_command(&command));
-		ck_assert_str_eq(airfield.message, airfield.status.refusals[kind]);
-		airfield_run(1);
+		ck_assert(!inav_rig_command(&command));
+		ck_assert_str_eq(inav_rig.message, inav_rig.status.refusals[kind]);
+		inav_rig_run(1);
 	}
-	ck_assert_int_eq(airfield.writes, 0);
-	airfield_stop();
+	ck_assert_int_eq(inav_rig.writes, 0);
+	inav_rig_stop();
 }
 END_TEST
 

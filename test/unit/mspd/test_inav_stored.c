@@ -1,6 +1,6 @@
 #include "mspd/inav/stored.h"
 #include "test/support/fixture.h"
-#include "test/unit/mspd/airfield.h"
+#include "test/unit/mspd/inav_rig.h"
 
 static struct stored stored;
 static struct {
@@ -17,8 +17,8 @@ static void on_done(UNUSED void *context, UNUSED bool changed, bool ok, const ch
 
 static void start_with(const struct sim_config *config)
 {
-	airfield_start(config);
-	stored_init(&stored, &airfield.inav.scheduler, on_done, NULL);
+	inav_rig_start(config);
+	stored_init(&stored, &inav_rig.inav.scheduler, on_done, NULL);
 }
 
 static void start(void)
@@ -30,11 +30,11 @@ static void start(void)
 
 static struct msp_mission route(int items)
 {
-	struct command patrol = airfield_patrol(items - 1, 1);
+	struct command patrol = inav_rig_patrol(items - 1, 1);
 	struct msp_mission mission = { 0 };
 	struct error error;
 
-	ck_assert(mission_for_patrol(&patrol, &airfield.inav.aircraft.identity, &mission, &error));
+	ck_assert(mission_for_patrol(&patrol, &inav_rig.inav.aircraft.identity, &mission, &error));
 	return mission;
 }
 
@@ -43,11 +43,11 @@ static bool order(const struct msp_mission *upload, bool save)
 	struct error reason;
 
 	result.done = false;
-	if (!stored_begin(&stored, &(struct stored_order){ upload, save, airfield.now_ms + 140000 },
-			  airfield.now_ms, &reason))
+	if (!stored_begin(&stored, &(struct stored_order){ upload, save, inav_rig.now_ms + 140000 },
+			  inav_rig.now_ms, &reason))
 		on_done(NULL, true, false, reason.text);
-	airfield.due_ms = 0;
-	AIRFIELD_UNTIL(result.done, 145);
+	inav_rig.due_ms = 0;
+	INAV_RIG_UNTIL(result.done, 145);
 	return result.ok;
 }
 
@@ -60,7 +60,7 @@ static bool upload(int items)
 
 static const char *shown(void)
 {
-	json_t *json = stored_to_json(&stored, airfield.now_ms);
+	json_t *json = stored_to_json(&stored, inav_rig.now_ms);
 	const char *text =
 		test_text("%s %s %d", json_get_text(json, "state"), json_get_text(json, "storage"),
 			  (int)json_get_integer(json, "items"));
@@ -71,8 +71,8 @@ static const char *shown(void)
 
 static void reboot(void)
 {
-	airfield_pilot("reboot");
-	airfield_run(30);
+	inav_rig_pilot("reboot");
+	inav_rig_run(30);
 }
 
 START_TEST(an_upload_at_20_percent_loss_is_true_or_names_the_point)
@@ -86,13 +86,13 @@ START_TEST(an_upload_at_20_percent_loss_is_true_or_names_the_point)
 		config.seed = seed;
 		start_with(&config);
 		ck_assert(upload(60));
-		airfield_pilot("loss 20");
+		inav_rig_pilot("loss 20");
 
 		struct msp_mission wanted = route(40);
 
 		if (order(&wanted, false)) {
-			airfield_pilot("loss 0");
-			airfield_run(10);
+			inav_rig_pilot("loss 0");
+			inav_rig_run(10);
 			ck_assert(order(NULL, false) &&
 				  msp_mission_items_equal(&stored.held, &wanted));
 			verified++;
@@ -100,7 +100,7 @@ START_TEST(an_upload_at_20_percent_loss_is_true_or_names_the_point)
 			ck_assert(strstr(result.message, "point ") ||
 				  strstr(result.message, "offline"));
 		}
-		airfield_stop();
+		inav_rig_stop();
 	}
 	ck_assert_int_ge(verified, SEEDS * 9 / 10);
 }
@@ -108,7 +108,7 @@ END_TEST
 
 static bool cut_at_26(const struct msp_frame *request)
 {
-	airfield.cut |= request->function == MSP_SET_WP && request->payload[0] == 26;
+	inav_rig.cut |= request->function == MSP_SET_WP && request->payload[0] == 26;
 	return true;
 }
 
@@ -116,18 +116,18 @@ START_TEST(a_cut_upload_names_the_point_and_what_it_left_is_not_ready)
 {
 	start();
 	ck_assert(upload(60));
-	airfield.on_request = cut_at_26;
+	inav_rig.on_request = cut_at_26;
 	ck_assert(!upload(40));
 	ck_assert_str_eq(result.message, "not uploaded: no answer while uploading point 26 of 40");
 	ck_assert_str_eq(shown(), "unknown unknown 0");
-	airfield.cut = false;
-	airfield.writes = 0;
-	airfield_run(40);
-	ck_assert_int_eq(airfield.writes, 0);
+	inav_rig.cut = false;
+	inav_rig.writes = 0;
+	inav_rig_run(40);
+	ck_assert_int_eq(inav_rig.writes, 0);
 	ck_assert_str_eq(shown(), "incomplete unknown 25");
 	ck_assert(!order(NULL, true));
 	ASSERT_CONTAINS(result.message, "no whole mission");
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -136,7 +136,7 @@ static bool select_mission_at_3(const struct msp_frame *request)
 	struct error error;
 
 	if (request->function == MSP_SET_WP && request->payload[0] == 3)
-		sim_say(airfield.sim, "ch 8 1500", &error);
+		sim_say(inav_rig.sim, "ch 8 1500", &error);
 	return true;
 }
 
@@ -144,30 +144,30 @@ START_TEST(in_flight_an_upload_needs_a_mode_that_takes_it_and_a_save_is_an_error
 {
 	start();
 	ck_assert(upload(4));
-	airfield_pilot("arm");
-	airfield_pilot("takeoff 15");
-	airfield_pilot("ch 8 1500");
-	airfield_run(1);
+	inav_rig_pilot("arm");
+	inav_rig_pilot("takeoff 15");
+	inav_rig_pilot("ch 8 1500");
+	inav_rig_run(1);
 	ck_assert(!upload(6));
 	ASSERT_CONTAINS(result.message, "NAV WP");
-	airfield_pilot("ch 8 1250");
-	airfield_run(1);
+	inav_rig_pilot("ch 8 1250");
+	inav_rig_run(1);
 	ck_assert_msg(upload(6), "%s", result.message);
 	ck_assert(!order(NULL, true));
 	ASSERT_CONTAINS(result.message, "only while disarmed");
 	ck_assert_str_eq(shown(), "ready memory 6");
 
-	airfield.on_request = select_mission_at_3;
+	inav_rig.on_request = select_mission_at_3;
 	ck_assert(!upload(100));
 	ASSERT_CONTAINS(result.message, "went into NAV");
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(memory_is_told_from_saved_and_read_again_after_a_reboot)
 {
 	start();
-	airfield_pilot("set nav_wp_load_on_boot ON");
+	inav_rig_pilot("set nav_wp_load_on_boot ON");
 	ck_assert(upload(5));
 	ck_assert_str_eq(shown(), "ready memory 5");
 	reboot();
@@ -180,7 +180,7 @@ START_TEST(memory_is_told_from_saved_and_read_again_after_a_reboot)
 	ck_assert_str_eq(shown(), "ready memory 7");
 	reboot();
 	ck_assert_str_eq(shown(), "ready saved 5");
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -198,7 +198,7 @@ static bool swallow_save(const struct msp_frame *request)
 
 	if (request->function != MSP_WP_MISSION_SAVE)
 		return true;
-	sim_send(airfield.sim, bytes, msp_encode(&other, bytes, sizeof(bytes)), airfield.now_ms);
+	sim_send(inav_rig.sim, bytes, msp_encode(&other, bytes, sizeof(bytes)), inav_rig.now_ms);
 	return false;
 }
 
@@ -212,17 +212,17 @@ START_TEST(a_save_that_is_refused_or_only_acknowledged_is_an_error)
 {
 	start();
 	ck_assert(upload(5));
-	airfield.on_reply = refuse_save;
+	inav_rig.on_reply = refuse_save;
 	ck_assert(!order(NULL, true));
 	ASSERT_CONTAINS(result.message, "refused to save");
 	ck_assert(upload(6));
-	airfield.on_request = swallow_save;
-	airfield.on_reply = acknowledge_save;
+	inav_rig.on_request = swallow_save;
+	inav_rig.on_reply = acknowledge_save;
 	ck_assert(!order(NULL, true));
 	ASSERT_CONTAINS(result.message, "not shown to be saved");
-	airfield_run(5);
+	inav_rig_run(5);
 	ck_assert_str_eq(shown(), "ready unknown 5");
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -231,23 +231,23 @@ START_TEST(another_writer_makes_it_read_again)
 	start();
 
 	struct msp_mission other = route(9);
-	struct command patrol = airfield_patrol(3, 1);
+	struct command patrol = inav_rig_patrol(3, 1);
 
 	ck_assert(upload(5) && order(NULL, true));
-	airfield_write_behind(&other);
-	airfield.inav.scheduler.foreign_writes++;
-	airfield_run(1);
+	inav_rig_write_behind(&other);
+	inav_rig.inav.scheduler.foreign_writes++;
+	inav_rig_run(1);
 	ck_assert_str_eq(shown(), "unknown unknown 0");
-	airfield_run(10);
+	inav_rig_run(10);
 	ck_assert_str_eq(shown(), "ready unknown 9");
 
-	ck_assert(airfield_command(&patrol));
+	ck_assert(inav_rig_command(&patrol));
 	ck_assert_str_eq(shown(), "unknown unknown 0");
 	ck_assert(!upload(5));
 	ASSERT_CONTAINS(result.message, "busy with a patrol");
 	ck_assert(order(NULL, false));
 	ck_assert_str_eq(shown(), "ready unknown 4");
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -259,7 +259,7 @@ static bool repeat_item_1(const struct msp_frame *request)
 
 	if (!repeated && request->function == MSP_SET_WP && request->payload[0] == 5) {
 		first.count = 1;
-		airfield_write_behind(&first);
+		inav_rig_write_behind(&first);
 		repeated = true;
 	}
 	return true;
@@ -268,12 +268,12 @@ static bool repeat_item_1(const struct msp_frame *request)
 START_TEST(a_late_repeat_of_point_1_starts_the_upload_over)
 {
 	start();
-	airfield.on_request = repeat_item_1;
+	inav_rig.on_request = repeat_item_1;
 	ck_assert(upload(10));
-	ck_assert_int_eq(airfield.writes, 20);
+	ck_assert_int_eq(inav_rig.writes, 20);
 	ck_assert(order(NULL, false));
 	ck_assert_str_eq(shown(), "ready memory 10");
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -282,11 +282,11 @@ START_TEST(a_mission_that_could_crash_inav_is_not_written)
 	struct sim_config config = sim_config_of(SIM_COPTER);
 	struct error error;
 
-	airfield_start(&config);
-	ck_assert(sim_set(airfield.sim, "nav_wp_radius", "1000", &error));
-	airfield_restart_link();
-	stored_init(&stored, &airfield.inav.scheduler, on_done, NULL);
-	airfield_run(3);
+	inav_rig_start(&config);
+	ck_assert(sim_set(inav_rig.sim, "nav_wp_radius", "1000", &error));
+	inav_rig_restart_link();
+	stored_init(&stored, &inav_rig.inav.scheduler, on_done, NULL);
+	inav_rig_run(3);
 
 	struct msp_mission mission = route(3);
 
@@ -297,10 +297,10 @@ START_TEST(a_mission_that_could_crash_inav_is_not_written)
 	mission.items[1].lat_e7 += 1500;
 	ck_assert(!order(&mission, false));
 	ASSERT_CONTAINS(result.message, "item 2: iNAV can crash");
-	ck_assert_int_eq(airfield.writes, 0);
+	ck_assert_int_eq(inav_rig.writes, 0);
 	mission.items[1].lat_e7 += 1500;
 	ck_assert_msg(order(&mission, false), "%s", result.message);
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 

@@ -1,17 +1,17 @@
-#include "test/unit/mspd/airfield.h"
+#include "test/unit/mspd/inav_rig.h"
 
 static void start(void)
 {
 	struct sim_config config = sim_config_of(SIM_COPTER);
 
-	airfield_start(&config);
+	inav_rig_start(&config);
 }
 
 static bool upload(int points, int loops)
 {
-	struct command patrol = airfield_patrol(points, loops);
+	struct command patrol = inav_rig_patrol(points, loops);
 
-	return airfield_command(&patrol);
+	return inav_rig_command(&patrol);
 }
 
 static void cancel(void)
@@ -19,7 +19,7 @@ static void cancel(void)
 	struct command command = command_of(COMMAND_CANCEL);
 
 	command.task = 1;
-	airfield_command(&command);
+	inav_rig_command(&command);
 }
 
 /* Asks the aircraft directly, over a link made clean. */
@@ -31,12 +31,12 @@ static struct msp_frame ask(struct request request)
 				   .length = request.length };
 	uint8_t bytes[SIM_MAX_DATAGRAM];
 
-	sim_send(airfield.sim, bytes, msp_encode(&frame, bytes, sizeof(bytes)), airfield.now_ms);
-	sim_advance(airfield.sim, airfield.now_ms += 200);
-	for (size_t length; (length = sim_receive(airfield.sim, bytes, sizeof(bytes)));) {
+	sim_send(inav_rig.sim, bytes, msp_encode(&frame, bytes, sizeof(bytes)), inav_rig.now_ms);
+	sim_advance(inav_rig.sim, inav_rig.now_ms += 200);
+	for (size_t length; (length = sim_receive(inav_rig.sim, bytes, sizeof(bytes)));) {
 		struct reader input = reader_of(bytes, length);
 
-		while (msp_decode(&airfield.from_sim, &input, &frame))
+		while (msp_decode(&inav_rig.from_sim, &input, &frame))
 			if (request_is_answered_by(&request, &frame))
 				return frame;
 	}
@@ -55,12 +55,12 @@ static struct msp_waypoint stored(int number)
 
 static void assert_holds(int points)
 {
-	struct command patrol = airfield_patrol(points, 1);
+	struct command patrol = inav_rig_patrol(points, 1);
 	struct msp_mission_info info;
 
-	airfield.cut = true;
-	airfield_pilot("loss 0");
-	airfield_run(1);
+	inav_rig.cut = true;
+	inav_rig_pilot("loss 0");
+	inav_rig_run(1);
 
 	struct msp_frame frame = ask(request_of(MSP_WP_GETINFO));
 
@@ -87,17 +87,17 @@ START_TEST(an_upload_at_20_percent_loss_is_verified_or_names_the_point)
 		config.seed = seed;
 		config.radio = seed % 2 ? SIM_RADIO_50HZ : SIM_RADIO_NONE;
 		config.fragment = seed % 3 ? 0 : 7;
-		airfield_start(&config);
+		inav_rig_start(&config);
 		ck_assert(upload(60, 1));
 		cancel();
-		airfield_pilot("loss 20");
+		inav_rig_pilot("loss 20");
 		if (upload(40, 1)) {
 			assert_holds(40);
 			verified++;
 		} else {
-			ASSERT_CONTAINS(airfield.message, "point ");
+			ASSERT_CONTAINS(inav_rig.message, "point ");
 		}
-		airfield_stop();
+		inav_rig_stop();
 	}
 	ck_assert_int_ge(verified, SEEDS * 95 / 100);
 }
@@ -105,24 +105,24 @@ END_TEST
 
 static bool cut_at_26(const struct msp_frame *request)
 {
-	airfield.cut |= request->function == MSP_SET_WP && request->payload[0] == 26;
+	inav_rig.cut |= request->function == MSP_SET_WP && request->payload[0] == 26;
 	return true;
 }
 
 START_TEST(a_cut_upload_fails_naming_the_point_and_is_not_taken_up_late)
 {
 	start();
-	airfield.on_request = cut_at_26;
+	inav_rig.on_request = cut_at_26;
 	ck_assert(!upload(40, 1));
-	ck_assert_str_eq(airfield.message, "no answer while uploading point 26 of 41");
-	ck_assert_int_eq(airfield.status.task.outcome, OUTCOME_FAILED);
+	ck_assert_str_eq(inav_rig.message, "no answer while uploading point 26 of 41");
+	ck_assert_int_eq(inav_rig.status.task.outcome, OUTCOME_FAILED);
 
-	airfield.cut = false;
-	airfield.writes = 0;
-	airfield_run(10);
-	ck_assert_int_eq(airfield.writes, 0);
-	ck_assert(vehicle_is_online(&airfield.status, airfield.now_ms));
-	airfield_stop();
+	inav_rig.cut = false;
+	inav_rig.writes = 0;
+	inav_rig_run(10);
+	ck_assert_int_eq(inav_rig.writes, 0);
+	ck_assert(vehicle_is_online(&inav_rig.status, inav_rig.now_ms));
+	inav_rig_stop();
 }
 END_TEST
 
@@ -134,12 +134,12 @@ static const struct moment *moment;
 
 static bool repeat_item_1(const struct msp_frame *request)
 {
-	struct msp_mission first = airfield.inav.patrol.mission;
+	struct msp_mission first = inav_rig.inav.patrol.mission;
 
 	if (moment && request->function == moment->function &&
 	    request->payload[0] == moment->number) {
 		first.count = 1;
-		airfield_write_behind(&first);
+		inav_rig_write_behind(&first);
 		moment = NULL;
 	}
 	return true;
@@ -149,11 +149,11 @@ START_TEST(a_late_repeat_of_point_1_starts_the_upload_over)
 {
 	start();
 	moment = &moments[_i];
-	airfield.on_request = repeat_item_1;
-	ck_assert_msg(upload(10, 1), "%s", airfield.message);
-	ck_assert_int_eq(airfield.writes, 22);
+	inav_rig.on_request = repeat_item_1;
+	ck_assert_msg(upload(10, 1), "%s", inav_rig.message);
+	ck_assert_int_eq(inav_rig.writes, 22);
 	assert_holds(10);
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
@@ -166,10 +166,10 @@ static void spoil_item_7(struct msp_frame *reply, uint8_t *payload)
 START_TEST(a_point_that_never_reads_back_is_named)
 {
 	start();
-	airfield.on_reply = spoil_item_7;
+	inav_rig.on_reply = spoil_item_7;
 	ck_assert(!upload(10, 1));
-	ASSERT_CONTAINS(airfield.message, "point 7 reads back differently");
-	airfield_stop();
+	ASSERT_CONTAINS(inav_rig.message, "point 7 reads back differently");
+	inav_rig_stop();
 }
 END_TEST
 
@@ -177,63 +177,63 @@ START_TEST(an_upload_is_refused_in_a_mission_and_taken_in_a_hold)
 {
 	start();
 	ck_assert(upload(3, 1));
-	airfield_pilot("arm");
-	airfield_pilot("takeoff 15");
-	airfield_pilot("ch 8 1500");
-	airfield_run(1);
+	inav_rig_pilot("arm");
+	inav_rig_pilot("takeoff 15");
+	inav_rig_pilot("ch 8 1500");
+	inav_rig_run(1);
 	cancel();
-	ck_assert_str_eq(airfield.message, "still flying its mission: use the radio");
+	ck_assert_str_eq(inav_rig.message, "still flying its mission: use the radio");
 	ck_assert(!upload(5, 1));
-	ASSERT_CONTAINS(airfield.message, "NAV WP");
+	ASSERT_CONTAINS(inav_rig.message, "NAV WP");
 
-	airfield_pilot("ch 8 1250");
-	airfield_run(1);
-	ck_assert_msg(upload(5, 1), "%s", airfield.message);
+	inav_rig_pilot("ch 8 1250");
+	inav_rig_run(1);
+	ck_assert_msg(upload(5, 1), "%s", inav_rig.message);
 	assert_holds(5);
-	airfield_stop();
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(a_switch_that_is_already_on_starts_nothing)
 {
 	start();
-	airfield_pilot("arm");
-	airfield_pilot("takeoff 15");
-	airfield_pilot("ch 8 1500");
-	airfield_run(1);
+	inav_rig_pilot("arm");
+	inav_rig_pilot("takeoff 15");
+	inav_rig_pilot("ch 8 1500");
+	inav_rig_run(1);
 	ck_assert(!upload(3, 1));
-	ASSERT_CONTAINS(airfield.message, "NAV RTH");
-	ck_assert_int_eq(airfield.writes, 0);
-	airfield_stop();
+	ASSERT_CONTAINS(inav_rig.message, "NAV RTH");
+	ck_assert_int_eq(inav_rig.writes, 0);
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(a_mission_that_would_block_arming_is_not_uploaded)
 {
-	struct command patrol = airfield_patrol(3, 1);
+	struct command patrol = inav_rig_patrol(3, 1);
 
 	start();
 	patrol.route.items[0].point = geo_point_towards((struct geo_point){ 47, 8 }, 90, 150);
-	ck_assert(!airfield_command(&patrol));
-	ASSERT_CONTAINS(airfield.message,
+	ck_assert(!inav_rig_command(&patrol));
+	ASSERT_CONTAINS(inav_rig.message,
 			"150 m away, beyond its nav_wp_max_safe_distance of 100 m");
-	ck_assert_int_eq(airfield.writes, 0);
+	ck_assert_int_eq(inav_rig.writes, 0);
 
-	airfield_pilot("arm");
-	airfield_run(1);
-	ck_assert(airfield_command(&patrol));
-	airfield_stop();
+	inav_rig_pilot("arm");
+	inav_rig_run(1);
+	ck_assert(inav_rig_command(&patrol));
+	inav_rig_stop();
 }
 END_TEST
 
 START_TEST(dwell_speed_and_loops_reach_the_aircraft)
 {
-	struct command patrol = airfield_patrol(100, 5);
+	struct command patrol = inav_rig_patrol(100, 5);
 
 	start();
 	patrol.dwell = 2.5;
-	ck_assert(airfield_command(&patrol));
-	ck_assert_int_eq(airfield.status.task.items, 501);
+	ck_assert(inav_rig_command(&patrol));
+	ck_assert_int_eq(inav_rig.status.task.items, 501);
 
 	struct msp_waypoint point = stored(100);
 	struct msp_waypoint jump = stored(101);
@@ -242,8 +242,8 @@ START_TEST(dwell_speed_and_loops_reach_the_aircraft)
 	ck_assert(jump.action == MSP_ACTION_JUMP && jump.p1 == 1 && jump.p2 == 4);
 	cancel();
 	ck_assert(!upload(1, 200));
-	ASSERT_CONTAINS(airfield.message, "holds 120 mission items");
-	airfield_stop();
+	ASSERT_CONTAINS(inav_rig.message, "holds 120 mission items");
+	inav_rig_stop();
 }
 END_TEST
 

@@ -1,5 +1,5 @@
-#include "test/unit/mspd/outpost.h"
 #include "test/unit/mspd/schedule.h"
+#include "test/unit/mspd/share_rig.h"
 
 enum { MSP_BOXNAMES = 116 };
 
@@ -52,57 +52,57 @@ static void add(struct asker *asker, enum source_rank rank, enum msp_function fu
 		.function = function,
 		.left = count,
 	};
-	scheduler_add(outpost.scheduler, &asker->source);
-	outpost.due_ms = 0;
+	scheduler_add(share_rig.scheduler, &asker->source);
+	share_rig.due_ms = 0;
 }
 
-static void fly(struct outpost_line line)
+static void fly(struct share_rig_line line)
 {
-	outpost_start(line);
-	outpost_pilot("arm");
-	outpost_pilot("takeoff 15");
+	share_rig_start(line);
+	share_rig_pilot("arm");
+	share_rig_pilot("takeoff 15");
 }
 
 static int64_t status_age(void)
 {
-	return outpost.now_ms - outpost.link.status.at_ms;
+	return share_rig.now_ms - share_rig.link.status.at_ms;
 }
 
 START_TEST(a_crowded_slow_line_keeps_what_matters_coming)
 {
 	struct asker work, safety;
 
-	fly((struct outpost_line){ .round_trip_ms = 300, .bytes_per_s = 960 });
+	fly((struct share_rig_line){ .round_trip_ms = 300, .bytes_per_s = 960 });
 	add(&safety, SOURCE_SAFETY, MSP_NAME, 0);
 	add(&work, SOURCE_WORK, MSP_BUILD_INFO, 0);
-	outpost.longest_queue = 0;
+	share_rig.longest_queue = 0;
 
-	uint64_t positions = outpost.scheduler->answered_polls[POLL_POSITION];
+	uint64_t positions = share_rig.scheduler->answered_polls[POLL_POSITION];
 
 	for (int i = 0; i < 3000; i++) {
-		outpost_guest_asks(0, (struct msp_frame){ .function = MSP_RAW_GPS });
-		outpost_guest_asks(0, (struct msp_frame){ .function = MSP_MODE_RANGES });
-		outpost_run(20);
+		share_rig_guest_asks(0, (struct msp_frame){ .function = MSP_RAW_GPS });
+		share_rig_guest_asks(0, (struct msp_frame){ .function = MSP_MODE_RANGES });
+		share_rig_run(20);
 		ck_assert_int_lt(status_age(), AGE_FRESH_MS);
-		ck_assert_int_lt(outpost.now_ms - outpost.link.telemetry.position.at_ms,
+		ck_assert_int_lt(share_rig.now_ms - share_rig.link.telemetry.position.at_ms,
 				 AGE_STALE_MS);
 	}
-	positions = outpost.scheduler->answered_polls[POLL_POSITION] - positions;
+	positions = share_rig.scheduler->answered_polls[POLL_POSITION] - positions;
 	ck_assert_msg(positions >= 25 && positions < 120, "%d positions", (int)positions);
-	ck_assert_int_gt(outpost.guests[0].replies, 20);
-	ck_assert_uint_eq(outpost.longest_queue, 1);
+	ck_assert_int_gt(share_rig.guests[0].replies, 20);
+	ck_assert_uint_eq(share_rig.longest_queue, 1);
 
 	work.left = 1000;
 	for (int i = 0; i < 20; i++) {
-		outpost_run(1000 + 37 * i);
+		share_rig_run(1000 + 37 * i);
 
-		int total = outpost.total;
+		int total = share_rig.total;
 
 		safety.left = 1;
-		OUTPOST_UNTIL(outpost.total > total, 2);
-		ck_assert_int_eq(outpost.last_sent, MSP_NAME);
+		SHARE_RIG_UNTIL(share_rig.total > total, 2);
+		ck_assert_int_eq(share_rig.last_sent, MSP_NAME);
 	}
-	outpost_stop();
+	share_rig_stop();
 }
 END_TEST
 
@@ -110,20 +110,20 @@ START_TEST(no_source_shuts_out_the_status_or_another)
 {
 	struct asker first, second, safety;
 
-	fly((struct outpost_line){ .round_trip_ms = 60 });
+	fly((struct share_rig_line){ .round_trip_ms = 60 });
 	add(&first, SOURCE_WORK, MSP_BUILD_INFO, 1000);
 	add(&second, SOURCE_WORK, MSP_BOARD_INFO, 1000);
-	outpost_run(12000);
+	share_rig_run(12000);
 	ck_assert(first.answers > 40 && second.answers > 40 &&
 		  first.answers + second.answers < 110);
 
 	add(&safety, SOURCE_SAFETY, MSP_NAME, 1000);
 	for (int i = 0; i < 100; i++) {
-		outpost_run(100);
+		share_rig_run(100);
 		ck_assert_int_lt(status_age(), 1200);
 	}
 	ck_assert_int_gt(safety.answers, 130);
-	outpost_stop();
+	share_rig_stop();
 }
 END_TEST
 
@@ -131,89 +131,89 @@ START_TEST(a_stream_keeps_time_and_stops_with_the_aircraft)
 {
 	struct asker stream, work;
 
-	fly((struct outpost_line){ .round_trip_ms = 300 });
+	fly((struct share_rig_line){ .round_trip_ms = 300 });
 	add(&stream, SOURCE_STREAM, MSP_NAME, 100000);
 	add(&work, SOURCE_WORK, MSP_BUILD_INFO, 100000);
 	stream.period_ms = 100;
-	outpost_run(10000);
-	ck_assert(outpost.streamed == 100 && stream.latest_ms == 0 && stream.answers == 0);
+	share_rig_run(10000);
+	ck_assert(share_rig.streamed == 100 && stream.latest_ms == 0 && stream.answers == 0);
 
-	OUTPOST_UNTIL(outpost.scheduler->source != &work.source, 5);
-	OUTPOST_UNTIL(outpost.scheduler->source == &work.source, 5);
+	SHARE_RIG_UNTIL(share_rig.scheduler->source != &work.source, 5);
+	SHARE_RIG_UNTIL(share_rig.scheduler->source == &work.source, 5);
 
-	int streamed = outpost.streamed;
+	int streamed = share_rig.streamed;
 
-	outpost.cut = true;
-	outpost_run(20000);
-	ck_assert_int_le(outpost.streamed - streamed, 35);
+	share_rig.cut = true;
+	share_rig_run(20000);
+	ck_assert_int_le(share_rig.streamed - streamed, 35);
 	ck_assert(stream.resets == 1 && work.timeouts > 0);
-	ck_assert_int_eq(work.answers + work.timeouts, outpost.sent[MSP_BUILD_INFO]);
-	outpost_stop();
+	ck_assert_int_eq(work.answers + work.timeouts, share_rig.sent[MSP_BUILD_INFO]);
+	share_rig_stop();
 }
 END_TEST
 
 START_TEST(the_timeout_follows_a_long_round_trip)
 {
-	outpost_start((struct outpost_line){ .round_trip_ms = 700 });
-	outpost_run(20000);
+	share_rig_start((struct share_rig_line){ .round_trip_ms = 700 });
+	share_rig_run(20000);
 
-	uint64_t timeouts = outpost.scheduler->timeouts;
+	uint64_t timeouts = share_rig.scheduler->timeouts;
 
-	outpost_run(60000);
-	ck_assert_uint_eq(outpost.scheduler->timeouts, timeouts);
-	ck_assert_double_eq_tol(outpost.scheduler->pace.round_trip_ms, 700, 20);
-	ck_assert(outpost_is_online());
-	outpost_stop();
+	share_rig_run(60000);
+	ck_assert_uint_eq(share_rig.scheduler->timeouts, timeouts);
+	ck_assert_double_eq_tol(share_rig.scheduler->timer.round_trip_ms, 700, 20);
+	ck_assert(share_rig_is_online());
+	share_rig_stop();
 }
 END_TEST
 
 START_TEST(a_short_outage_makes_no_poll_look_unsupported)
 {
-	fly((struct outpost_line){ .round_trip_ms = 20 });
+	fly((struct share_rig_line){ .round_trip_ms = 20 });
 	for (int i = 0; i < 10; i++) {
-		outpost.cut = true;
-		outpost_run(2600);
-		outpost.cut = false;
-		outpost_run(600);
-		ck_assert(reported_within(outpost.link.telemetry.position.at_ms, outpost.now_ms,
+		share_rig.cut = true;
+		share_rig_run(2600);
+		share_rig.cut = false;
+		share_rig_run(600);
+		ck_assert(reported_within(share_rig.link.telemetry.position.at_ms, share_rig.now_ms,
 					  300));
 	}
-	outpost_stop();
+	share_rig_stop();
 }
 END_TEST
 
 START_TEST(the_link_comes_up_without_the_names_of_modes)
 {
-	fly((struct outpost_line){ .round_trip_ms = 60 });
-	outpost_pilot("mode rth");
-	OUTPOST_UNTIL(outpost.link.status.mode == MODE_RETURN, 5);
-	ck_assert_int_eq(outpost.sent[MSP_BOXNAMES], 0);
-	outpost_stop();
+	fly((struct share_rig_line){ .round_trip_ms = 60 });
+	share_rig_pilot("mode rth");
+	SHARE_RIG_UNTIL(share_rig.link.status.mode == MODE_RETURN, 5);
+	ck_assert_int_eq(share_rig.sent[MSP_BOXNAMES], 0);
+	share_rig_stop();
 }
 END_TEST
 
 START_TEST(another_aircraft_is_never_taken_for_the_first)
 {
-	outpost_start((struct outpost_line){ .round_trip_ms = 60 });
-	outpost.cut = true;
-	outpost_run(4000);
-	outpost_replace_aircraft(5);
-	outpost.cut = false;
-	outpost_run(60000);
-	ASSERT_CONTAINS(outpost.refusal, "another aircraft");
+	share_rig_start((struct share_rig_line){ .round_trip_ms = 60 });
+	share_rig.cut = true;
+	share_rig_run(4000);
+	share_rig_replace_aircraft(5);
+	share_rig.cut = false;
+	share_rig_run(60000);
+	ASSERT_CONTAINS(share_rig.refusal, "another aircraft");
 	ck_assert_int_gt(status_age(), 60000);
-	ck_assert_double_eq_tol(outpost.link.telemetry.position.point.lat, 47, 0.01);
+	ck_assert_double_eq_tol(share_rig.link.telemetry.position.point.lat, 47, 0.01);
 
-	outpost_replace_aircraft(0);
-	OUTPOST_UNTIL(outpost_is_online(), 10);
-	ck_assert_str_eq(outpost.refusal, "");
+	share_rig_replace_aircraft(0);
+	SHARE_RIG_UNTIL(share_rig_is_online(), 10);
+	ck_assert_str_eq(share_rig.refusal, "");
 
 	/* Without any silence between the two. */
-	outpost_replace_aircraft(5);
-	OUTPOST_UNTIL(*outpost.refusal, 10);
-	outpost_run(4000);
-	ck_assert(!outpost_is_online());
-	outpost_stop();
+	share_rig_replace_aircraft(5);
+	SHARE_RIG_UNTIL(*share_rig.refusal, 10);
+	share_rig_run(4000);
+	ck_assert(!share_rig_is_online());
+	share_rig_stop();
 }
 END_TEST
 
@@ -225,15 +225,15 @@ START_TEST(one_damaged_serial_number_is_no_stranger)
 	};
 	uint8_t bytes[SCHEDULER_MAX_FRAME];
 
-	fly((struct outpost_line){ .round_trip_ms = 60 });
+	fly((struct share_rig_line){ .round_trip_ms = 60 });
 
-	int identified = outpost.sent[MSP_BOXIDS];
+	int identified = share_rig.sent[MSP_BOXIDS];
 
-	scheduler_receive(outpost.scheduler, bytes, msp_encode(&damaged, bytes, sizeof(bytes)),
-			  outpost.now_ms);
-	outpost_run(10000);
-	ck_assert(outpost_is_online() && outpost.sent[MSP_BOXIDS] == identified);
-	outpost_stop();
+	scheduler_receive(share_rig.scheduler, bytes, msp_encode(&damaged, bytes, sizeof(bytes)),
+			  share_rig.now_ms);
+	share_rig_run(10000);
+	ck_assert(share_rig_is_online() && share_rig.sent[MSP_BOXIDS] == identified);
+	share_rig_stop();
 }
 END_TEST
 
@@ -261,8 +261,12 @@ START_TEST(a_radio_gets_one_request_at_a_time)
 		for (int loss = 0; loss <= 10; loss += 10) {
 			config.loss_percent = loss;
 
-			struct schedule_yield ours = schedule_measure(SCHEDULE_MSPD, config, 60);
-			struct schedule_yield mwp = schedule_measure(SCHEDULE_MWP, config, 60);
+			/* A minute of the slowest radio has too few replies to average its losses.
+			 */
+			int seconds = loss && config.radio == SIM_RADIO_19HZ ? 240 : 60;
+			struct schedule_yield ours =
+				schedule_measure(SCHEDULE_MSPD, config, seconds);
+			struct schedule_yield mwp = schedule_measure(SCHEDULE_MWP, config, seconds);
 
 			/* iNAV 7 also passes on replies that the radio asked for. */
 			ck_assert(ours.overlaps == 0 || config.firmware == 7);
@@ -309,19 +313,20 @@ END_TEST
 
 START_TEST(the_position_gets_one_turn_in_three_on_a_slow_line)
 {
-	fly((struct outpost_line){ .round_trip_ms = 300, .bytes_per_s = 960 });
+	fly((struct share_rig_line){ .round_trip_ms = 300, .bytes_per_s = 960 });
 
-	int turns = outpost.total, positions = outpost.sent[MSP_RAW_GPS];
-	const struct telemetry *telemetry = &outpost.link.telemetry;
+	int turns = share_rig.total, positions = share_rig.sent[MSP_RAW_GPS];
+	const struct telemetry *telemetry = &share_rig.link.telemetry;
 
 	for (int i = 0; i < 1200; i++) {
-		outpost_run(100);
+		share_rig_run(100);
 		ck_assert_int_lt(status_age(), AGE_FRESH_MS);
-		ck_assert_int_lt(outpost.now_ms - telemetry->position.at_ms, AGE_FRESH_MS);
-		ck_assert_int_lt(outpost.now_ms - telemetry->height.at_ms, AGE_STALE_MS);
+		ck_assert_int_lt(share_rig.now_ms - telemetry->position.at_ms, AGE_FRESH_MS);
+		ck_assert_int_lt(share_rig.now_ms - telemetry->height.at_ms, AGE_STALE_MS);
 	}
-	ck_assert_int_ge(3 * (outpost.sent[MSP_RAW_GPS] - positions + 1), outpost.total - turns);
-	outpost_stop();
+	ck_assert_int_ge(3 * (share_rig.sent[MSP_RAW_GPS] - positions + 1),
+			 share_rig.total - turns);
+	share_rig_stop();
 }
 END_TEST
 

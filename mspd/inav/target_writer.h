@@ -7,34 +7,35 @@
 
 #define TURNING_HEIGHT_M 15.0 /* the least at which a plane is made to circle unasked */
 
-enum guide_stage {
-	GUIDE_IDLE,
-	GUIDE_WRITING,
-	GUIDE_READING,
-	GUIDE_SHOWN,
-	GUIDE_MOVED, /* by the pilot */
+enum target_writer_stage {
+	TARGET_IDLE,
+	TARGET_WRITING,
+	TARGET_READING,
+	TARGET_SHOWN,
+	TARGET_MOVED, /* by the pilot */
 };
 
-struct guide {
+struct target_writer {
 	struct aircraft *aircraft;
 	struct scheduler *scheduler;
-	struct source source, locator;
-	enum guide_stage stage;
+	struct source source, position_source;
+	enum target_writer_stage stage;
 	bool halts, has_target;
 	struct link_target target;
-	int reads, strays;
+	int reads, moved_reads;
 	struct msp_waypoint shown;
 	int64_t asked_ms, shown_ms, watched_ms;
 	int64_t halt_ms; /* when a halt could first have been written, or 0 */
 };
 
-void guide_init(struct guide *guide, struct aircraft *aircraft, struct scheduler *scheduler);
+void target_writer_init(struct target_writer *writer, struct aircraft *aircraft,
+			struct scheduler *scheduler);
 
 /* Nothing is written unless the aircraft shows NAV POSHOLD and GCS NAV. A halt takes its place from
  * where the aircraft is by then. */
-void guide_go(struct guide *guide, const struct link_target *target);
-void guide_halt(struct guide *guide);
-void guide_drop(struct guide *guide);
+void target_writer_go(struct target_writer *writer, const struct link_target *target);
+void target_writer_halt(struct target_writer *writer);
+void target_writer_drop(struct target_writer *writer);
 
 /* Whether it took the halt, and has come to rest unless it is a plane. */
-bool guide_is_holding(const struct guide *guide);
+bool target_writer_is_holding(const struct target_writer *writer);

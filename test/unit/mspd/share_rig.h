@@ -7,7 +7,7 @@
 #include "mspd/sim/sim.h"
 #include "test/support/test.h"
 
-struct outpost_line {
+struct share_rig_line {
 	int round_trip_ms;
 	int bytes_per_s; /* each way; 0 for no limit */
 	int firmware;	 /* 0 for 9 */
@@ -15,22 +15,22 @@ struct outpost_line {
 };
 
 /* What one of the sharing clients has been sent. */
-struct outpost_guest {
+struct share_rig_guest {
 	int replies, errors;
 	struct msp_frame last;
 	uint8_t payload[MSP_MAX_PAYLOAD];
 };
 
-struct outpost {
+struct share_rig {
 	int64_t now_ms, due_ms;
-	struct outpost_line line;
+	struct share_rig_line line;
 	struct sim *sim;
 	struct link link;
 	struct inav inav;
 	struct scheduler *scheduler;
 	struct share *share;
-	struct outpost_guest guests[2];
-	struct outpost_lane {
+	struct share_rig_guest guests[2];
+	struct share_rig_lane {
 		struct sim_queue queue;
 		int64_t free_ms;
 	} up, down;
@@ -42,24 +42,24 @@ struct outpost {
 	uint16_t last_sent;
 	bool cut;
 };
-extern struct outpost outpost;
+extern struct share_rig share_rig;
 
 /* Returns once the aircraft is online. */
-void outpost_start(struct outpost_line line);
-void outpost_stop(void);
+void share_rig_start(struct share_rig_line line);
+void share_rig_stop(void);
 
 /* Puts a new aircraft at the far end, switched on when the first was. */
-void outpost_replace_aircraft(uint32_t uid);
+void share_rig_replace_aircraft(uint32_t uid);
 
-void outpost_run(int ms);
-#define OUTPOST_UNTIL(condition, limit_s)                                                 \
-	for (int64_t give_up_ms = outpost.now_ms + (int64_t)(limit_s)*1000; !(condition); \
-	     outpost_run(1))                                                              \
-		if (outpost.now_ms >= give_up_ms)                                         \
+void share_rig_run(int ms);
+#define SHARE_RIG_UNTIL(condition, limit_s)                                                 \
+	for (int64_t give_up_ms = share_rig.now_ms + (int64_t)(limit_s)*1000; !(condition); \
+	     share_rig_run(1))                                                              \
+		if (share_rig.now_ms >= give_up_ms)                                         \
 	ck_abort_msg("never %s", #condition)
 
-void outpost_pilot(const char *line);
-bool outpost_is_online(void);
+void share_rig_pilot(const char *line);
+bool share_rig_is_online(void);
 
-void outpost_guest_says(size_t guest, const void *bytes, size_t length);
-void outpost_guest_asks(size_t guest, struct msp_frame request);
+void share_rig_guest_says(size_t guest, const void *bytes, size_t length);
+void share_rig_guest_asks(size_t guest, struct msp_frame request);

@@ -21,7 +21,8 @@ static bool refuse_as_busy(const struct task *task, struct error *reason)
 		    *task->job ? " for job " : "", task->job);
 }
 
-/* Any other task is simply replaced, and so is a patrol that an operator has paused. */
+/* A patrol blocks new commands, unless it has no job and is paused. Any other task is simply
+ * replaced. */
 static bool is_on_patrol(const struct link *link)
 {
 	const struct task *task = &link->status.task;
@@ -66,8 +67,9 @@ bool link_can(const struct link *link, enum command_kind kind, int64_t now_ms, s
 	return link->driver.can(link->driver.context, kind, reason);
 }
 
-/* The mode alone does not show that. In it a vehicle drifts without a position, sinks with its
- * throttle closed, and flies on to its last target; and a plane on the ground is taking off. */
+/* A hold mode does not prove that the vehicle stays in place. In that mode it drifts without a
+ * position, sinks with its throttle closed, or flies on to its last target, and a plane on the
+ * ground takes off. */
 static bool stays_in_place(const struct link *link, int64_t now_ms)
 {
 	const struct telemetry *telemetry = &link->telemetry;
@@ -81,12 +83,12 @@ static bool stays_in_place(const struct link *link, int64_t now_ms)
 	       geo_distance(telemetry->position.point, telemetry->target.point) <= 2 * reach;
 }
 
-/* Words for it, if the vehicle already shows what a safety command asks for. */
+/* The answer to give if the vehicle already shows what a safety command asks for, or else NULL. */
 static const char *already_shown(const struct link *link, enum command_kind kind, int64_t now_ms)
 {
 	const struct vehicle_status *status = &link->status;
 
-	/* A rover that stands disarmed is neither at home nor without power for that. */
+	/* A rover that stands disarmed may still be away from home, or have power. */
 	if (link->driver.must_be_stopped || !reported_within(status->at_ms, now_ms, AGE_FRESH_MS))
 		return NULL;
 	if (status->armed == TRUTH_NO && status->landed == TRUTH_YES)
@@ -113,7 +115,7 @@ bool link_is_coming_down(const struct link *link)
 	return link->status.mode == MODE_RETURN || link->status.mode == MODE_LAND;
 }
 
-/* Starting and changing the task. Without a ticket, the link itself asks. */
+/* Starting and changing the task. The ticket is NULL when the link itself gives the command. */
 
 static void answer(struct link *link, void *ticket, bool ok, const char *message, int64_t now_ms)
 {
@@ -184,7 +186,7 @@ static bool begin_task(struct link *link, const struct command *given, void *tic
 {
 	struct command own = *given, *command = &own;
 	struct task *task = &link->status.task;
-	bool was_led = link->by_targets && is_under_way(link);
+	bool was_guided = link->by_targets && is_under_way(link);
 
 	if (!link_can(link, command->kind, now_ms, reason) ||
 	    !knows_heights(link, command, reason) ||
@@ -198,7 +200,7 @@ static bool begin_task(struct link *link, const struct command *given, void *tic
 	enum link_way way = choose_way(link, command, now_ms, reason);
 
 	if (way == LINK_REFUSED) {
-		if (was_led)
+		if (was_guided)
 			halt_if_possible(link, now_ms);
 		return false;
 	}
@@ -214,7 +216,7 @@ static bool begin_task(struct link *link, const struct command *given, void *tic
 	link->goal = (struct link_target){ command->target, command->height, NAN, NAN };
 	link->goal_radius = command->kind == COMMAND_GOTO ? fmax(command->radius, 0) : 0;
 	onboard_select(link, command, now_ms);
-	link->owes_halt = false;
+	link->needs_halt = false;
 	await(link, command->kind, ticket, now_ms);
 	if (way == LINK_BY_TARGETS)
 		link_task_follow(link, command, now_ms);
@@ -267,14 +269,15 @@ static void refuse_safety(struct link *link, const struct command *command, void
 {
 	const char *shown = already_shown(link, command->kind, now_ms);
 	bool offline = !vehicle_is_online(&link->status, now_ms);
-	bool insists = link->driver.must_be_stopped;
+	bool repeats_stop = link->driver.must_be_stopped;
 	const char *instead = "";
 	char message[2 * REASON_SIZE];
 	struct error ignored;
 
-	if ((insists || (should_halt && !shown)) && halt_if_possible(link, now_ms))
-		instead = insists ? "; a stop is repeated until it shows" : "; told it to hold";
-	if (insists && offline && command->kind == COMMAND_KILL &&
+	if ((repeats_stop || (should_halt && !shown)) && halt_if_possible(link, now_ms))
+		instead =
+			repeats_stop ? "; a stop is repeated until it shows" : "; told it to hold";
+	if (repeats_stop && offline && command->kind == COMMAND_KILL &&
 	    link->driver.begin(link->driver.context, command, now_ms, &ignored))
 		link->driver.forget(link->driver.context);
 	TEXT_SET(message, "%s%s", reason, instead);
@@ -350,8 +353,8 @@ bool link_is_overtaken(const struct link *link, uint64_t sequence)
 	return sequence < link->last_stop;
 }
 
-static bool is_welcome(const struct link *link, const struct link_request *request,
-		       struct error *reason)
+static bool is_acceptable_now(const struct link *link, const struct link_request *request,
+			      struct error *reason)
 {
 	const struct task *task = &link->status.task;
 
@@ -372,7 +375,7 @@ static bool is_tracked(const struct link *link, const struct command *command)
 static bool take_on(struct link *link, const struct link_request *request, int64_t now_ms,
 		    struct error *reason)
 {
-	if (!is_welcome(link, request, reason))
+	if (!is_acceptable_now(link, request, reason))
 		return false;
 	if (request->command->kind == COMMAND_RESUME)
 		return resume_task(link, request->ticket, now_ms, reason);
@@ -470,7 +473,7 @@ void link_act_alone(struct link *link, int64_t now_ms)
 		link_task_end(link, OUTCOME_FAILED, "the arbiter was lost for %d s",
 			      LINK_ALONE_MS / 1000);
 	if (link->driver.must_be_stopped)
-		link->owes_halt = true;
+		link->needs_halt = true;
 	if (sends_home)
 		link_send_home(link, *link->job ? link->job : task->job, now_ms);
 }

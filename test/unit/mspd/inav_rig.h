@@ -6,7 +6,7 @@
 #include "mspd/sim/sim.h"
 #include "test/support/test.h"
 
-struct airfield {
+struct inav_rig {
 	int64_t now_ms, due_ms;
 	struct sim *sim;
 	struct link link;
@@ -31,47 +31,47 @@ struct airfield {
 
 	void (*on_tick)(void); /* or NULL */
 };
-extern struct airfield airfield;
+extern struct inav_rig inav_rig;
 
 /* Returns once the aircraft is online. */
-void airfield_start(const struct sim_config *config);
+void inav_rig_start(const struct sim_config *config);
 
 /* The same above observe, with nav_wp_mission_restart = START. */
-void airfield_start_at(const struct sim_config *config, enum authority authority);
-void airfield_stop(void);
-void airfield_restart_link(void);
+void inav_rig_start_at(const struct sim_config *config, enum authority authority);
+void inav_rig_stop(void);
+void inav_rig_restart_link(void);
 
-void airfield_tick(void);
-void airfield_run(double seconds);
-#define AIRFIELD_UNTIL(condition, limit_s)                                                 \
-	for (int64_t give_up_ms = airfield.now_ms + (int64_t)(limit_s)*1000; !(condition); \
-	     airfield_tick())                                                              \
-		if (airfield.now_ms >= give_up_ms)                                         \
-	ck_abort_msg("never %s; the task says: %s", #condition, airfield.status.task.text)
+void inav_rig_tick(void);
+void inav_rig_run(double seconds);
+#define INAV_RIG_UNTIL(condition, limit_s)                                                 \
+	for (int64_t give_up_ms = inav_rig.now_ms + (int64_t)(limit_s)*1000; !(condition); \
+	     inav_rig_tick())                                                              \
+		if (inav_rig.now_ms >= give_up_ms)                                         \
+	ck_abort_msg("never %s; the task says: %s", #condition, inav_rig.status.task.text)
 
 /* Has the pilot carry out a line. */
-void airfield_pilot(const char *line);
+void inav_rig_pilot(const char *line);
 
 /* Points on a circle through home, the first 50 m away. */
-struct command airfield_patrol(int points, int loops);
+struct command inav_rig_patrol(int points, int loops);
 
-void airfield_send(const struct command *command);
+void inav_rig_send(const struct command *command);
 
 /* Waits for the answer, and returns whether it is ok. */
-bool airfield_command(const struct command *command);
+bool inav_rig_command(const struct command *command);
 
 /* A command of that kind with a place, in metres from home, and a height. */
-struct command airfield_order(enum command_kind kind, double north, double east, double height);
+struct command inav_rig_order(enum command_kind kind, double north, double east, double height);
 
 /* The true distance from a place, and the true place. */
-double airfield_distance(struct geo_point point);
-struct geo_point airfield_position(void);
+double inav_rig_distance(struct geo_point point);
+struct geo_point inav_rig_position(void);
 
 /* The pilot takes off by hand and selects NAV POSHOLD with GCS NAV; at modes, also consents. */
-void airfield_hand_over(void);
+void inav_rig_hand_over(void);
 
 /* Waits for the task's end. */
-void airfield_expect(enum task_outcome outcome, const char *words);
+void inav_rig_expect(enum task_outcome outcome, const char *words);
 
 /* As another program would. */
-void airfield_write_behind(const struct msp_mission *mission);
+void inav_rig_write_behind(const struct msp_mission *mission);

@@ -9,23 +9,24 @@
 struct aircraft;
 
 /* Zeroed, it has seen nothing. */
-struct footing {
-	bool led; /* by the ground, whose targets keep it in the air; set by the helm */
+struct land_detector {
+	bool guided; /* mspd's targets keep it in the air; set by control.c */
 
-	bool aloft, has_stood;
-	double ground_m; /* the height at which it stood, until it is aloft; else home's */
+	bool airborne, has_stood;
+	double ground_m; /* the height at which it last stood; 0, home's height, once it is airborne
+			  */
 	int64_t armed_ms;
 
 	int64_t throttle_ms; /* of the last reading */
-	int64_t idle_ms;     /* of the first in a row that were idle at one height, or 0 */
+	int64_t idle_ms;     /* when the throttle was first read at idle at this height, or 0 */
 	double idle_m;
 };
 
 /* Call at each status. Returns whether it has landed. */
-enum truth footing_judge(struct aircraft *aircraft, int64_t now_ms);
+enum truth land_detector_update(struct aircraft *aircraft, int64_t now_ms);
 
 /* Whether only the throttle could show that it has come to stand. */
-bool footing_hangs_on_throttle(const struct aircraft *aircraft);
+bool land_detector_needs_throttle(const struct aircraft *aircraft);
 
-/* For a multirotor of which it is not known: whether it reads high enough to be hovering. */
-bool footing_may_hover(const struct aircraft *aircraft);
+/* Whether a multirotor whose landed state is unknown reads high enough to be hovering. */
+bool land_detector_may_hover(const struct aircraft *aircraft);
