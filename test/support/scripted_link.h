@@ -1,31 +1,8 @@
-/* A link on the real bus whose vehicle is whatever the test says. It runs on a thread of its own,
- * so the test may block on HTTP meanwhile.
- *
- * It starts as a disarmed multirotor on the ground at SCRIPTED_HOME that can do everything, and
- * obeys at once: takeoff, goto and orbit put it in the air at the target, a patrol is running at
- * item 0, hold pauses, and land and return_home change the mode. It never lands by itself. */
+/* A scripted vehicle with the real link core on the real bus. It runs on a thread of its own, so
+ * the test may block on HTTP meanwhile. It keeps no flight logs, and does not watch for jobd. */
 #pragma once
 
-#include "libcommon/vehicle/status.h"
-#include "libcommon/vehicle/telemetry.h"
-
-#define SCRIPTED_HOME ((struct geo_point){ 47, 8 })
-
-enum scripted_manner {
-	SCRIPTED_OBEYS,
-	SCRIPTED_REFUSES, /* "still flying its mission: use the radio" */
-	SCRIPTED_IGNORES, /* never answers */
-};
-
-struct scripted_vehicle {
-	struct vehicle_status status;
-	struct telemetry telemetry;
-	enum scripted_manner manner;
-	bool silent;	      /* its radio is cut, so all values age */
-	bool seldom;	      /* from now on it reports once a second, not four times */
-	bool finishes;	      /* a takeoff, goto, landing or return is done at once */
-	bool waits_for_pilot; /* a patrol starts as waiting */
-};
+#include "test/support/scripted_vehicle.h"
 
 struct scripted_link;
 
@@ -43,7 +20,7 @@ void scripted_link_stop(struct scripted_link *link);
 struct scripted_vehicle *scripted_link_lock(struct scripted_link *link);
 void scripted_link_publish(struct scripted_link *link);
 
-/* Ends the task as a real link would show it; done also lands and disarms. */
+/* See scripted_vehicle_end_task(). */
 void scripted_link_end_task(struct scripted_link *link, enum task_outcome outcome, const char *why);
 
 /* How many commands of a kind have arrived; the last of them, and when, on clock_now_ns(). */

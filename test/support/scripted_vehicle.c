@@ -126,6 +126,12 @@ static void land(struct scripted_vehicle *vehicle)
 	vehicle->status.armed = TRUTH_NO;
 	vehicle->status.landed = TRUTH_YES;
 	vehicle->telemetry.height.above_home = 0;
+
+	/* The core would watch it for a fall first, which tests need not wait for. */
+	vehicle->status.landing = (struct landing_report){
+		link_is_at_home(&vehicle->link) ? LANDING_AT_HOME : LANDING_LANDED,
+		round(link_distance_from_home(&vehicle->link)), "came down"
+	};
 }
 
 static void finish_when_due(struct scripted_vehicle *vehicle)
