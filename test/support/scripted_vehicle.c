@@ -149,6 +149,16 @@ static void finish_when_due(struct scripted_vehicle *vehicle)
 	link_task_end(&vehicle->link, OUTCOME_DONE, "done");
 }
 
+/* A test has shown it disarmed, and the core judges how it came down. */
+static void finish_if_landed(struct scripted_vehicle *vehicle)
+{
+	struct link *link = &vehicle->link;
+
+	if (command_is_safety(link->status.task.kind) && link->status.armed == TRUTH_NO &&
+	    (!link->landing.armed_ms || link_task_has_landed(link)))
+		link_task_end(link, OUTCOME_DONE, "landed and disarmed");
+}
+
 void scripted_vehicle_step(struct scripted_vehicle *vehicle, int64_t now_ms)
 {
 	if (vehicle->doing == SCRIPTED_RUN && !vehicle->silent)
@@ -167,6 +177,8 @@ void scripted_vehicle_step(struct scripted_vehicle *vehicle, int64_t now_ms)
 	}
 	if (vehicle->doing == SCRIPTED_RUN)
 		finish_when_due(vehicle);
+	if (vehicle->doing == SCRIPTED_RUN)
+		finish_if_landed(vehicle);
 }
 
 void scripted_vehicle_report(struct scripted_vehicle *vehicle, int64_t now_ms)

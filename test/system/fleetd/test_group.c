@@ -41,7 +41,7 @@ START_TEST(the_fleet_holds_and_returns)
 	ck_assert_uint_eq(scripted_link_count(rig.quad2, COMMAND_HOLD), 1);
 	ASSERT_CONTAINS(rig_get("/drones/quad1/job"), "\"paused\":true");
 
-	SCRIPT(rig.quad2, vehicle->manner = SCRIPTED_REFUSES);
+	SCRIPT(rig.quad2, vehicle->manner = SCRIPTED_REFUSES; vehicle->status.armed = TRUTH_YES);
 
 	json_t *answer = API_EXPECT(&rig.bob, 200, "POST", "/fleet/return_home",
 				    "{\"drones\":[\"quad2\",\"quad1\",\"quad1\",\"ghost\"]}");

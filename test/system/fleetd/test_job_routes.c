@@ -72,7 +72,7 @@ START_TEST(a_refused_start_frees_the_vehicle)
 	rig.start_status = 401;
 	API_EXPECT(&rig.ada, 502, "POST", JOB, SURVEY);
 
-	SCRIPT(rig.quad2, TEXT_SET(vehicle->status.refusals[COMMAND_GOTO], "it only observes"));
+	SCRIPT(rig.quad2, vehicle->refusals[COMMAND_GOTO] = "it only observes");
 	WAIT_UNTIL(rig_shows("/drones/quad2", "it only observes"), 20);
 	WAIT_UNTIL(strstr(api_call(&rig.ada, "POST", "/drones/quad2/job", SURVEY).text,
 			  "it only observes"),

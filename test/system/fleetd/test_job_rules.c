@@ -98,7 +98,7 @@ START_TEST(a_job_starts_only_on_a_vehicle_that_can_do_it)
 {
 	rig_start();
 	rig_announce();
-	SCRIPT(rig.quad1, TEXT_SET(vehicle->status.refusals[COMMAND_GOTO], "it only observes"));
+	SCRIPT(rig.quad1, vehicle->refusals[COMMAND_GOTO] = "it only observes");
 	SCRIPT(rig.quad2, vehicle->silent = true);
 	WAIT_UNTIL(json_get_number(json_object_get(API_GET(&rig.vic, "/drones/quad2"), "ages"),
 				   "status") > 3.2,

@@ -68,7 +68,7 @@ START_TEST(a_plugins_end_leaves_nothing_moving)
 	rig_start_job("quad1");
 	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad1/orbit", NORTH);
 	API_EXPECT(&rig.survey, 200, "DELETE", "/drones/quad1/job", NULL);
-	WAIT_UNTIL(rig_shows("/drones/quad1", "\"outcome\":\"cancelled\""), 20);
+	WAIT_UNTIL(rig_shows("/drones/quad1", "\"command\":\"hold\""), 20);
 
 	rig_start_job("quad2");
 	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad2/takeoff", NULL);

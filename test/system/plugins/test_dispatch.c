@@ -82,7 +82,7 @@ START_TEST(the_closest_able_vehicle_goes_and_the_others_are_explained)
 {
 	start(7);
 	SCRIPT(links[0], vehicle->telemetry.battery.percent = 30);
-	SCRIPT(links[1], TEXT_SET(vehicle->status.refusals[COMMAND_TAKEOFF], "no consent"));
+	SCRIPT(links[1], vehicle->refusals[COMMAND_TAKEOFF] = "no consent");
 	SCRIPT(links[2], vehicle->telemetry.battery.percent = NAN);
 	post(200, "/drones/v3/control", NULL);
 	SCRIPT(links[4], vehicle->status.kind = KIND_ROVER;
@@ -317,7 +317,7 @@ START_TEST(a_landing_away_from_home_completes_no_job)
 	const char *job = fly_until_the_return();
 
 	SCRIPT(links[0], vehicle->status.armed = TRUTH_NO; vehicle->status.landed = TRUTH_YES);
-	expect_failure(job, "v0 is down 111 m from home");
+	expect_failure(job, "came down 111 m from home");
 }
 
 START_TEST(a_crash_at_home_completes_no_job)
