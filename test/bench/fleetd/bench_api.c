@@ -1,231 +1,276 @@
-/* The fleet API beside DroneOS's. Its figures were measured as muster-performance(7) says, so the
- * ratios hold only on such a machine. Ours pass through the real daemons, with every write
- * synced. */
+/* The fleet API beside DroneOS's, which runs in the same run if DRONEOS_SERVER names it. Muster's
+ * calls pass through the real daemons, with every change synced. */
 #include "test/bench/fleetd/load.h"
-#include "test/support/filled_history.h"
+#include "test/bench/fleetd/servers.h"
 #include "test/support/socket_reader.h"
 #include "test/system/fleetd/rig.h"
 
-#include <event2/buffer.h>
-#include <event2/http.h>
 #include <fcntl.h>
-#include <signal.h>
+#include <math.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
+#include <sys/epoll.h>
 
-enum { SUBSCRIBERS = 100, JOBS_MS = 3000, SAFETY_ROUNDS = 4, SAFETY_CALLS = 250, HUNG_CALLS = 8 };
+enum { READERS = 100, EVENT_BYTES = 320, WARM_UP_MS = 500, JOBS_MS = 3000 };
+enum { SAFETY_ROUNDS = 4, SAFETY_CALLS = 250, HUNG_CALLS = 8 };
 
-#define HEADINGS "%-44s %12s %12s %8s %8s\n"
+#define HEADINGS "%-48s %12s %12s %8s %8s\n"
+
+/* A figure for each kind of server; NAN for one that did not run. */
+#define UNMEASURED       \
+	{                \
+		NAN, NAN \
+	}
+
+static const char *figure(double value, const char *unit)
+{
+	return isnan(value) ? "-" : test_text("%.*f%s", value < 100 ? 3 : 0, value, unit);
+}
 
 /* A rate should rise and a time fall, so the ratio of times is turned over. */
-static void row(const char *name, const char *unit, double theirs, double ours, double goal)
+static void compare(const char *name, const char *unit, double other, double ours, double goal)
 {
-	double ratio = strcmp(unit, "/s") == 0 ? ours / theirs : theirs / ours;
+	double ratio = strcmp(unit, "/s") == 0 ? ours / other : other / ours;
 
-	printf(HEADINGS, name, test_text("%.6g%s", theirs, unit),
-	       test_text("%.*f%s", ours < 100 ? 3 : 0, ours, unit), test_text("%.2fx", ratio),
-	       goal > 0 ? test_text("%gx %s", goal, ratio >= goal ? "met" : "MISSED") : "");
+	printf(HEADINGS, name, figure(other, unit), figure(ours, unit),
+	       isnan(ratio) ? "" : test_text("%.2fx", ratio),
+	       goal > 0 && !isnan(ratio)
+		       ? test_text("%gx %s", goal, ratio >= goal ? "met" : "MISSED")
+		       : "");
 	fflush(stdout);
 }
 
-static void on_bare(struct evhttp_request *request, void *body)
+static void row(const char *name, const char *unit, const double figures[SERVER_KINDS], double goal)
 {
-	evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", HTTP_JSON);
-	evbuffer_add(evhttp_request_get_output_buffer(request), body, strlen(body));
-	evhttp_send_reply(request, 200, NULL, NULL);
-}
-
-static struct load_result get_from_bare_evhttp(const struct api *like, const char *body)
-{
-	struct address address;
-	struct error error;
-	char text[ADDRESS_TEXT_SIZE];
-
-	ck_assert(endpoint_resolve(&(struct endpoint){ 0 }, "127.0.0.1", &address, &error));
-
-	int fd = address_listen(&address, SOCK_STREAM, &error);
-	struct process server = { .pid = fork() };
-
-	if (server.pid == 0) {
-		struct event_base *base = event_base_new();
-		struct evhttp *evhttp = evhttp_new(base);
-
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		signal(SIGPIPE, SIG_IGN);
-		evhttp_accept_socket(evhttp, fd);
-		evhttp_set_gencb(evhttp, on_bare, (char *)body);
-		_exit(event_base_dispatch(base));
-	}
-	ck_assert_int_gt(server.pid, 0);
-	address = address_of_socket(fd);
-
-	const struct api api = { test_text("http://%s", address_format(&address, text)),
-				 like->token };
-	struct load_result result = load_get(&api, &server, "/drones/v0", 16);
-
-	kill(server.pid, SIGKILL);
-	close(fd);
-	return result;
+	compare(name, unit, figures[SERVER_DRONEOS], figures[SERVER_MUSTER], goal);
 }
 
 START_TEST(one_vehicle)
 {
-	struct stack stack = stack_start(NULL);
+	double per_s[] = UNMEASURED, cpu_us[] = UNMEASURED;
+	struct load_result bare = { 0 };
+	struct server server;
 
-	load_start_fleet(&stack, 1);
+	if (!getenv("DRONEOS_SERVER"))
+		puts("DRONEOS_SERVER is not set, so nothing is compared with DroneOS");
+	printf(HEADINGS, "Case", "DroneOS", "Muster", "Ratio", "Goal");
+	fflush(stdout);
+	for (int kind = 0; kind < SERVER_KINDS; kind++) {
+		if (!server_start(&server, kind, (struct server_setup){ .moving = 1 }))
+			continue;
 
-	struct load_result ours = load_get(&stack.admin, stack.fleetd, "/drones/v0", 16);
-	struct load_result bare = get_from_bare_evhttp(
-		&stack.admin, api_call(&stack.admin, "GET", "/drones/v0", NULL).text);
+		struct load_result result = load_get(&server.api, server.http, "/drones/v0", 16);
 
-	printf(HEADINGS, "Case", "DroneOS", "Ours", "Ratio", "Goal");
-	row("GET one vehicle, 16 connections", "/s", 5460, ours.per_s, 10);
-	row("  CPU for each", " us", 183, ours.cpu_us, 0);
-	row("  beside bare evhttp, in this run", "/s", bare.per_s, ours.per_s, 0.5);
-	row("  CPU for each, beside bare evhttp", " us", bare.cpu_us, ours.cpu_us, 0);
-	load_stop_fleet();
-	process_stop_all();
+		per_s[kind] = result.per_s;
+		cpu_us[kind] = result.cpu_us;
+		if (kind == SERVER_MUSTER) {
+			struct process evhttp = bare_server_start(
+				bare_serve_text,
+				api_call(&server.api, "GET", "/drones/v0", NULL).text);
+
+			bare = load_get(&(struct api){ evhttp.address, server.api.token }, &evhttp,
+					"/drones/v0", 16);
+			bare_server_stop(&evhttp);
+		}
+		server_stop(&server);
+	}
+	row("GET one vehicle, 16 connections", "/s", per_s, 10);
+	row("  CPU for each", " us", cpu_us, 0);
+	compare("  beside bare evhttp", "/s", bare.per_s, per_s[SERVER_MUSTER], 0.5);
+	compare("  CPU for each, beside bare evhttp", " us", bare.cpu_us, cpu_us[SERVER_MUSTER], 0);
 }
 END_TEST
 
 START_TEST(hundred_vehicles)
 {
-	struct stack stack = stack_start(NULL);
+	double per_s[] = UNMEASURED, cpu_us[] = UNMEASURED;
+	struct load_result result = { 0 };
+	struct server server;
 
-	load_start_fleet(&stack, 100);
-
-	struct load_result ours = load_get(&stack.admin, stack.fleetd, "/drones", 1);
-
-	row(test_text("GET 100 vehicles, each changing at %.1f Hz", ours.fleet_hz), "/s", 248,
-	    ours.per_s, 30);
-	row("  CPU for each", " us", 4020, ours.cpu_us, 0);
-	load_stop_fleet();
-	process_stop_all();
+	for (int kind = 0; kind < SERVER_KINDS; kind++) {
+		if (!server_start(&server, kind, (struct server_setup){ .moving = 100 }))
+			continue;
+		result = load_get(&server.api, server.http, "/drones", 1);
+		per_s[kind] = result.per_s;
+		cpu_us[kind] = result.cpu_us;
+		server_stop(&server);
+	}
+	row(test_text("GET 100 vehicles, Muster's changing at %.1f Hz", result.fleet_hz), "/s",
+	    per_s, 30);
+	row("  CPU for each", " us", cpu_us, 0);
 }
 END_TEST
 
-static double stack_cpu_s(const struct stack *stack)
-{
-	return process_cpu_s(stack->brokerd) + process_cpu_s(stack->jobd) +
-	       process_cpu_s(stack->fleetd);
-}
-
-/* What the disk alone takes for one small commit. */
-static double mean_sync_us(void)
-{
-	static const char page[4096];
-	int fd = open(test_file(test_folder(), "probe", ""), O_WRONLY | O_CLOEXEC);
-	int64_t start_ns = clock_now_ns();
-
-	for (int i = 0; i < LOAD_CALLS; i++)
-		if (pwrite(fd, page, sizeof(page), 0) < 0 || fdatasync(fd) != 0)
-			ck_abort_msg("cannot write");
-	close(fd);
-	return (double)(clock_now_ns() - start_ns) / 1e3 / LOAD_CALLS;
-}
+static const struct {
+	const char *name;
+	int vehicles;
+	double goal;
+} job_loads[] = {
+	{ "start and end a job, one caller", 1, 3 },
+	{ "start and end a job, 16 vehicles at once", 16, 10 },
+};
 
 START_TEST(jobs)
 {
-	rig_start();
-	rig_announce();
+	double per_s[] = UNMEASURED, cpu_us[] = UNMEASURED;
+	int vehicles = job_loads[_i].vehicles;
+	struct server server;
 
-	const char *start =
-		load_request(&rig.ada, "POST", "/drones/quad1/job", "{\"plugin\":\"survey\"}");
-	const char *end = load_request(&rig.ada, "DELETE", "/drones/quad1/job", "{}");
-	int fd = api_connect(&rig.ada), count = 0;
-	double cpu_s = stack_cpu_s(&rig.stack);
-	int64_t start_ms = clock_now_ms();
+	for (int kind = 0; kind < SERVER_KINDS; kind++) {
+		if (!server_start(&server, kind, (struct server_setup){ .commanded = vehicles }))
+			continue;
 
-	for (; clock_now_ms() - start_ms < JOBS_MS; count++) {
-		load_send(fd, start);
-		load_await_reply(fd);
-		load_send(fd, end);
-		load_await_reply(fd);
+		long warm_up = load_jobs(&server.api, vehicles, WARM_UP_MS);
+		double cpu_s = server_cpu_s(&server);
+		int64_t start_ns = clock_now_ns();
+		long count = load_jobs(&server.api, vehicles, JOBS_MS);
+
+		/* This waits until the history has every job, which is part of the work. */
+		API_GET(&server.api, "/jobs?limit=1");
+		per_s[kind] = (double)count * 1e9 / (double)(clock_now_ns() - start_ns);
+		cpu_us[kind] = (server_cpu_s(&server) - cpu_s) * 1e6 / (double)count;
+		if (kind == SERVER_MUSTER)
+			ck_assert_str_eq(stack_sql(&server.stack, "SELECT count(*) FROM job"),
+					 test_text("%ld", warm_up + count));
+		server_stop(&server);
 	}
-	row("start and end a job, one at a time", "/s", 295,
-	    count * 1000.0 / (double)(clock_now_ms() - start_ms), 5);
-	printf("  CPU for each, in brokerd, jobd and fleetd: %.0f us; one bare sync: %.0f us\n",
-	       (stack_cpu_s(&rig.stack) - cpu_s) * 1e6 / count, mean_sync_us());
-	fflush(stdout);
-	ck_assert_str_eq(stack_sql(&rig.stack, "SELECT count(*) FROM job"), test_text("%d", count));
-	rig_stop();
+	row(job_loads[_i].name, "/s", per_s, job_loads[_i].goal);
+	row("  CPU for each, in all of the server's processes", " us", cpu_us, 0);
 }
 END_TEST
 
-static double last_entries_ms(struct stack *stack, int first, int last)
+static double last_entries_ms(enum server_kind kind, int entries)
 {
-	process_stop(stack->fleetd);
-	stack_sql(stack, filled_history_sql(first, last));
-	stack_start_fleetd(stack, NULL);
-	ck_assert_uint_eq(json_array_size(API_GET(&stack->admin, "/log?limit=100")), 100);
-	return load_time_get(&stack->admin, "/log?limit=100").p50_ms;
+	struct server server;
+
+	if (!server_start(&server, kind, (struct server_setup){ .log_entries = entries }))
+		return NAN;
+	ck_assert_uint_eq(json_array_size(API_GET(&server.api, "/log?limit=100")), 100);
+
+	double ms = load_time_get(&server.api, "/log?limit=100").p50_ms;
+
+	server_stop(&server);
+	return ms;
 }
 
 START_TEST(long_log)
 {
-	struct stack stack = { .dir = test_folder() };
+	double ms[] = { last_entries_ms(SERVER_DRONEOS, 100000),
+			last_entries_ms(SERVER_MUSTER, 100000) };
 
-	stack_start_fleetd(&stack, NULL);
-
-	double ms = last_entries_ms(&stack, 1, 100000);
-
-	row("last 100 of 100,000 log entries", " ms", 324, ms, 200);
-	row("  of 1,000,000, beside our own 100,000", " ms", ms,
-	    last_entries_ms(&stack, 100001, 1000000), 0.8);
-	process_stop_all();
+	row("last 100 of 100,000 log entries", " ms", ms, 200);
+	compare("  of 1,000,000, beside our own 100,000", " ms", ms[SERVER_MUSTER],
+		last_entries_ms(SERVER_MUSTER, 1000000), 0.8);
 }
 END_TEST
 
-static int opened, heard;
-
-static void on_open(void *context UNUSED)
+/* Whether what one read brings has that text. */
+static bool hears(int fd, const char *text)
 {
-	opened++;
+	char bytes[8192];
+	ssize_t length = read(fd, bytes, sizeof(bytes));
+
+	if (length <= 0)
+		ck_abort_msg("a reader lost its connection");
+	return memmem(bytes, length, text, strlen(text));
 }
 
-static void on_event(void *context UNUSED, const void *bytes, size_t length, bool binary UNUSED)
+/* From a command's first byte until the last reader has its event. */
+static struct load_times time_events(const struct api *api)
 {
-	heard += memmem(bytes, length, "\"goto\"", 6) != NULL;
-}
-
-START_TEST(subscribers)
-{
-	static const struct websocket_handlers handlers = { on_open, .on_message = on_event };
-	struct event_base *base = must(event_base_new());
-	struct websocket *sockets[SUBSCRIBERS];
+	const char *move = load_request(api, "POST", "/drones/v0/goto",
+					"{\"north\":10,\"east\":10,\"altitude\":20}");
+	int readers[READERS], poller = epoll_create1(EPOLL_CLOEXEC);
+	struct epoll_event ready[READERS];
 	double took_ms[LOAD_CALLS];
 
-	rig_start();
+	for (int i = 0; i < READERS; i++) {
+		readers[i] = socket_reader_raw(api, test_text("/events?token=%s", api->token));
+		ck_assert(hears(readers[i], "HTTP/1.1 101"));
+		epoll_ctl(poller, EPOLL_CTL_ADD, readers[i],
+			  &(struct epoll_event){ EPOLLIN, .data.fd = readers[i] });
+	}
 
-	const struct websocket_options options = {
-		rig.vic.url, .target = test_text("/api/v1/events?token=%s", rig.vic.token)
-	};
-	const char *move = load_request(&rig.ada, "POST", "/drones/quad1/goto",
-					"{\"north\":10,\"east\":10,\"altitude\":20}");
-	int fd = api_connect(&rig.ada);
+	int caller = api_connect(api);
 
-	for (int i = 0; i < SUBSCRIBERS; i++)
-		sockets[i] = websocket_dial(base, &options, &handlers, NULL);
-	LOOP_UNTIL(base, opened == SUBSCRIBERS, 30);
 	for (int i = 0; i < LOAD_CALLS; i++) {
 		int64_t start_ns = clock_now_ns();
 
-		load_send(fd, move);
-		for (heard = 0; heard < SUBSCRIBERS;)
-			event_base_loop(base, EVLOOP_ONCE);
+		load_send(caller, move);
+		for (int heard = 0; heard < READERS;)
+			for (int count = epoll_wait(poller, ready, READERS, -1); count-- > 0;)
+				heard += hears(ready[count].data.fd, "\"goto\"");
 		took_ms[i] = (double)(clock_now_ns() - start_ns) / 1e6;
-		load_await_reply(fd);
+		load_await_reply(caller);
+	}
+	for (int i = 0; i < READERS; i++)
+		close(readers[i]);
+	close(caller);
+	close(poller);
+	return load_times_of(took_ms, LOAD_CALLS);
+}
+
+static int accept_next(int listener)
+{
+	poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, -1);
+
+	int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+	return fd;
+}
+
+/* The least that any server must do for an event that is safe on the disk. */
+static void serve_sync_and_writes(int listener, const void *path)
+{
+	static char page[4096], event[EVENT_BYTES] = "\"goto\"";
+	int readers[READERS], file = open(path, O_WRONLY | O_CLOEXEC);
+
+	for (int i = 0; i < READERS; i++) {
+		readers[i] = accept_next(listener);
+		if (read(readers[i], page, sizeof(page)) > 0)
+			dprintf(readers[i], "HTTP/1.1 101 Switching Protocols\r\n\r\n");
 	}
 
-	struct load_times took = load_times_of(took_ms, LOAD_CALLS);
+	int caller = accept_next(listener);
 
-	row("event at the last of 100 subscribers", " ms", 1.6, took.p50_ms, 3);
-	row("  p99", " ms", 2.3, took.p99_ms, 0);
-	for (int i = 0; i < SUBSCRIBERS; i++)
-		websocket_free(sockets[i]);
-	event_base_free(base);
-	rig_stop();
+	while (read(caller, page, sizeof(page)) > 0 && pwrite(file, page, sizeof(page), 0) > 0 &&
+	       fdatasync(file) == 0) {
+		for (int i = 0; i < READERS; i++)
+			if (write(readers[i], event, sizeof(event)) < 0)
+				return;
+		dprintf(caller, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n");
+	}
+}
+
+START_TEST(events)
+{
+	double p50_ms[] = UNMEASURED, p99_ms[] = UNMEASURED;
+	struct server server;
+
+	for (int kind = 0; kind < SERVER_KINDS; kind++) {
+		if (!server_start(&server, kind, (struct server_setup){ .commanded = 1 }))
+			continue;
+
+		struct load_times took = time_events(&server.api);
+
+		p50_ms[kind] = took.p50_ms;
+		p99_ms[kind] = took.p99_ms;
+		server_stop(&server);
+	}
+
+	struct process bare =
+		bare_server_start(serve_sync_and_writes, test_file(test_folder(), "page", ""));
+	struct load_times least = time_events(&(struct api){ bare.address, "none" });
+
+	bare_server_stop(&bare);
+	row("event at the last of 100 readers", " ms", p50_ms, 2);
+	row("  p99", " ms", p99_ms, 0);
+	compare("  beside one sync and 100 bare writes", " ms", least.p50_ms, p50_ms[SERVER_MUSTER],
+		0.8);
 }
 END_TEST
 
@@ -306,12 +351,11 @@ START_TEST(safety)
 	struct load_times troubled = load_times_of(troubled_ms, ARRAY_LEN(troubled_ms));
 
 	puts("safety command to the link, beside a hung plugin, a 200 ms disk and stalled readers");
-	row("  p99 (DroneOS: beside one slow plugin)", " ms", 3700, troubled.p99_ms, 0);
-	row("  p99, beside our own when idle", " ms", idle.p99_ms, troubled.p99_ms, 0.5);
-	row("  p50, beside our own when idle", " ms", idle.p50_ms, troubled.p50_ms, 0);
+	compare("  p99, beside our own when idle", " ms", idle.p99_ms, troubled.p99_ms, 0.5);
+	compare("  p50, beside our own when idle", " ms", idle.p50_ms, troubled.p50_ms, 0);
 	rig_stop();
 }
 END_TEST
 
-TEST_MAIN(300, ONCE(one_vehicle), ONCE(hundred_vehicles), ONCE(jobs), ONCE(long_log),
-	  ONCE(subscribers), ONCE(safety))
+TEST_MAIN(300, ONCE(one_vehicle), ONCE(hundred_vehicles), EACH(jobs, job_loads), ONCE(long_log),
+	  ONCE(events), ONCE(safety))

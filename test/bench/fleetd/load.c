@@ -72,7 +72,9 @@ struct event_base *load_open_fleet(const char *dir, int vehicles)
 								  .name = test_text("link.v%d", i),
 								  .class_name = "link",
 								  .quiet = true });
-	event_add(run.ticker, &(struct timeval){ .tv_usec = TICK_MS * 1000 });
+	run.ticks = 0;
+	if (vehicles)
+		event_add(run.ticker, &(struct timeval){ .tv_usec = TICK_MS * 1000 });
 	return run.base;
 }
 
@@ -106,7 +108,7 @@ const char *load_request(const struct api *api, const char *method, const char *
 			 const char *body)
 {
 	return test_text("%s /api/v1%s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer %s\r\n"
-			 "Content-Length: %zu\r\n\r\n%s",
+			 "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
 			 method, path, api->token, strlen(body), body);
 }
 
@@ -125,7 +127,7 @@ static bool read_some(int fd, ssize_t *missing)
 
 	bytes[got > 0 ? got : 0] = '\0';
 	if (!*missing || got <= 0) {
-		const char *length = strstr(bytes, "Content-Length: ");
+		const char *length = strcasestr(bytes, "Content-Length: ");
 		const char *end = strstr(bytes, "\r\n\r\n");
 
 		if (!length || !end || strncmp(bytes, "HTTP/1.1 200", 12) != 0) {
@@ -191,6 +193,62 @@ struct load_result load_get(const struct api *api, const struct process *server,
 	};
 }
 
+struct job_caller {
+	const char *start, *end;
+	struct event *readable;
+	ssize_t missing;
+	bool started;
+	int64_t until_ms;
+	int *callers_left;
+};
+
+static void on_job_reply(evutil_socket_t fd, short what UNUSED, void *context)
+{
+	struct job_caller *caller = context;
+
+	if (!read_some(fd, &caller->missing))
+		return;
+	caller->started = !caller->started;
+	run.replies += !caller->started;
+	if (caller->started)
+		load_send(fd, caller->end);
+	else if (clock_now_ms() < caller->until_ms)
+		load_send(fd, caller->start);
+	else if (!--*caller->callers_left)
+		event_base_loopbreak(run.base);
+}
+
+long load_jobs(const struct api *api, int vehicles, int64_t for_ms)
+{
+	struct job_caller callers[MAX_CONNECTIONS];
+	int callers_left = vehicles;
+
+	run.replies = 0;
+	for (int i = 0; i < vehicles; i++) {
+		const char *path = test_text("/drones/v%d/job", i);
+		int fd = api_connect(api);
+
+		callers[i] = (struct job_caller){
+			load_request(api, "POST", path, "{\"plugin\":\"survey\"}"),
+			load_request(api, "DELETE", path, "{}"),
+			must(event_new(run.base, fd, EV_READ | EV_PERSIST, on_job_reply,
+				       &callers[i])),
+			.until_ms = clock_now_ms() + for_ms,
+			.callers_left = &callers_left,
+		};
+		event_add(callers[i].readable, NULL);
+		load_send(fd, callers[i].start);
+	}
+	event_base_dispatch(run.base);
+	for (int i = 0; i < vehicles; i++) {
+		int fd = event_get_fd(callers[i].readable);
+
+		event_free(callers[i].readable);
+		close(fd);
+	}
+	return run.replies;
+}
+
 struct load_times load_times_of(double *ms, size_t count)
 {
 	return (struct load_times){ quantile(ms, count, 0.5), quantile(ms, count, 0.99) };
@@ -201,14 +259,16 @@ struct load_times load_time_get(const struct api *api, const char *path)
 	const char *request = load_request(api, "GET", path, "");
 	double took_ms[LOAD_CALLS];
 	int fd = api_connect(api);
+	int64_t until_ms = clock_now_ms() + 2 * RUN_MS;
+	size_t count = 0;
 
-	for (int i = 0; i < LOAD_CALLS; i++) {
+	while (count < LOAD_CALLS && clock_now_ms() < until_ms) {
 		int64_t start_ns = clock_now_ns();
 
 		load_send(fd, request);
 		load_await_reply(fd);
-		took_ms[i] = (double)(clock_now_ns() - start_ns) / 1e6;
+		took_ms[count++] = (double)(clock_now_ns() - start_ns) / 1e6;
 	}
 	close(fd);
-	return load_times_of(took_ms, LOAD_CALLS);
+	return load_times_of(took_ms, count);
 }

@@ -32,6 +32,10 @@ struct load_result {
 struct load_result load_get(const struct api *api, const struct process *server, const char *path,
 			    int connections);
 
+/* One caller for each of up to 16 vehicles starts and ends jobs of the plugin `survey` for about
+ * that long. Returns how many ended. */
+long load_jobs(const struct api *api, int vehicles, int64_t for_ms);
+
 /* One call at a time, on a socket from api_connect(). */
 const char *load_request(const struct api *api, const char *method, const char *path,
 			 const char *body);
