@@ -161,7 +161,7 @@ void connector_accept(struct connector *connector, const char *serial)
 
 	connection_identified(connector->connection, NULL, clock_now_ms());
 	udp_peer_identified(&connector->peer, true, clock_now_ms());
-	if (connector->pin_is_stored)
+	if (connector->pin_is_stored || !*serial)
 		return;
 	TEXT_SET(connector->pin, "%s", serial);
 	claim_vehicle(connector);
@@ -380,6 +380,17 @@ void connector_close(struct connector *connector)
 		transport_close(connector->transport);
 	free(connector->pin_path);
 	free(connector);
+}
+
+void connector_move(struct connector *connector, struct transport *shared)
+{
+	connector->transport = shared;
+	connector->peer = (struct udp_peer){ 0 };
+}
+
+struct connection *connector_connection(const struct connector *connector)
+{
+	return connector->connection;
 }
 
 const struct transport *connector_transport(const struct connector *connector)

@@ -52,8 +52,14 @@ const char *connector_pin(const struct connector *connector);
 bool connector_may_pin(const struct connector *connector, const char *serial,
 		       struct error *refusal);
 
-/* Who answers is known. The first vehicle to be accepted is pinned. */
+/* Who answers is known. The first vehicle to be accepted is pinned, unless its serial is "". */
 void connector_accept(struct connector *connector, const char *serial);
 void connector_refuse(struct connector *connector, const char *reason);
+
+/* The vehicle has been found on another shared transport, or at another address. */
+void connector_move(struct connector *connector, struct transport *shared);
+
+/* For a driver's own notes in the link's log. */
+struct connection *connector_connection(const struct connector *connector);
 
 const struct transport *connector_transport(const struct connector *connector);

@@ -37,16 +37,27 @@ static bool is_own_echo(const struct udp *udp, const uint8_t *bytes, size_t leng
 
 static void udp_receive(struct transport *transport)
 {
-	for (int i = 0; i < DATAGRAMS_PER_TURN; i++) {
-		uint8_t bytes[DATAGRAM_SIZE];
-		struct address from = { .length = sizeof(from.storage) };
-		ssize_t length =
-			recvfrom(transport->fd, bytes, sizeof(bytes), 0, &from.any, &from.length);
+	uint8_t bytes[DATAGRAMS_PER_TURN][DATAGRAM_SIZE];
+	struct address from[DATAGRAMS_PER_TURN];
+	struct iovec parts[DATAGRAMS_PER_TURN];
+	struct mmsghdr datagrams[DATAGRAMS_PER_TURN];
 
-		if (length < 0)
-			return;
-		if (length > 0 && !is_own_echo(udp_of(transport), bytes, length))
-			transport_deliver(transport, &from, bytes, length);
+	for (int i = 0; i < DATAGRAMS_PER_TURN; i++) {
+		parts[i] = (struct iovec){ bytes[i], sizeof(bytes[i]) };
+		datagrams[i].msg_hdr = (struct msghdr){ .msg_name = &from[i].storage,
+							.msg_namelen = sizeof(from[i].storage),
+							.msg_iov = &parts[i],
+							.msg_iovlen = 1 };
+	}
+
+	int count = recvmmsg(transport->fd, datagrams, DATAGRAMS_PER_TURN, 0, NULL);
+
+	for (int i = 0; i < count; i++) {
+		size_t length = datagrams[i].msg_len;
+
+		from[i].length = datagrams[i].msg_hdr.msg_namelen;
+		if (length > 0 && !is_own_echo(udp_of(transport), bytes[i], length))
+			transport_deliver(transport, &from[i], bytes[i], length);
 	}
 }
 

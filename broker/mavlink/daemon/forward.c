@@ -237,8 +237,9 @@ json_t *forwards_describe(const struct forwards *forwards, int64_t now_ms)
 		present += reported_within(station->heard_ms, now_ms, STATION_PRESENT_MS);
 	}
 	return must(json_pack("{ss sb si si sI sI sI}", "address", addresses, "writes",
-			      forwards->router->options->sharing != SHARING_READ, "clients", present,
-			      "cached", 0, "forwarded", (json_int_t)forwards->counts.passed,
-			      "refused", (json_int_t)forwards->counts.refused, "dropped",
+			      forwards->router->options->sharing != SHARING_READ, "clients",
+			      present, "cached", 0, "forwarded",
+			      (json_int_t)forwards->counts.passed, "refused",
+			      (json_int_t)forwards->counts.refused, "dropped",
 			      (json_int_t)forwards->counts.dropped));
 }

@@ -6,7 +6,12 @@
 #include <sodium.h>
 #include <string.h>
 
-enum { ASK_PERIOD_MS = 400, LONGEST_PAUSE_MS = 3000, ASKS_BEFORE_PAUSES = 8, ANSWER_WAIT_MS = 2500 };
+enum {
+	ASK_PERIOD_MS = 400,
+	LONGEST_PAUSE_MS = 3000,
+	ASKS_BEFORE_PAUSES = 8,
+	ANSWER_WAIT_MS = 2500
+};
 
 /* The system id is part of it, as simulators on one machine share the rest. "" if there is none. */
 static void format_serial(const struct mav_autopilot_version *version, uint8_t sysid,

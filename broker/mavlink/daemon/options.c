@@ -44,8 +44,8 @@ static bool flag_vehicle(const struct flag *flag, const char *text, struct error
 		char usual[NAME_SIZE];
 
 		TEXT_SET(usual, "mav-%d", other);
-		if (other != sysid && (strcmp(name, options->names[other] ?: "") == 0 ||
-				       strcmp(name, usual) == 0))
+		if (other != sysid &&
+		    (strcmp(name, options->names[other] ?: "") == 0 || strcmp(name, usual) == 0))
 			return FAIL(error, "%s is the name of system %d", name, other);
 	}
 	options->names[sysid] = name;

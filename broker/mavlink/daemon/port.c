@@ -11,14 +11,14 @@
 
 static void send_what_fits(struct mav_source *source, int64_t now_ms)
 {
-	struct outbox_frame *frame;
+	struct mav_outbox_frame *frame;
 	int64_t due_ms;
 
-	while ((frame = outbox_take(&source->outbox, now_ms, &due_ms))) {
+	while ((frame = mav_outbox_take(&source->outbox, now_ms, &due_ms))) {
 		router_finish_frame(source->port->router, frame);
 		transport_send(source->port->transport, &source->address, frame->bytes,
 			       frame->length);
-		outbox_sent(&source->outbox, frame);
+		mav_outbox_sent(&source->outbox, frame);
 	}
 	timer_at(source->timer, due_ms);
 }
@@ -31,7 +31,7 @@ static void on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *context
 void mav_source_send(struct mav_source *source, const uint8_t *bytes, size_t length,
 		     enum mav_priority priority, uint8_t sysid, int64_t now_ms)
 {
-	outbox_put(&source->outbox, bytes, length, priority, sysid, now_ms);
+	mav_outbox_put(&source->outbox, bytes, length, priority, sysid, now_ms);
 	send_what_fits(source, now_ms);
 }
 
@@ -71,7 +71,7 @@ static struct mav_source *add_source(struct mav_port *port, const struct address
 	source->port = port;
 	source->address = *address;
 	source->timer = must(evtimer_new(port->router->host->base, on_timer, source));
-	outbox_init(&source->outbox, port->baud);
+	mav_outbox_init(&source->outbox, port->baud);
 	TAILQ_INSERT_TAIL(&port->sources, source, list);
 	return source;
 }
@@ -80,7 +80,7 @@ static void remove_source(struct mav_port *port, struct mav_source *source)
 {
 	add_counts(&port->forgotten, source);
 	TAILQ_REMOVE(&port->sources, source, list);
-	outbox_clear(&source->outbox);
+	mav_outbox_clear(&source->outbox);
 	event_free(source->timer);
 	free(source);
 }
@@ -128,7 +128,7 @@ static enum transport_verdict on_bytes(void *context, const struct address *from
 
 	source->heard_ms = clock_now_ms();
 	return (from ? mav_decode_datagram : mav_decode_stream)(&source->decoder, bytes, length,
-								 on_frame, source)
+								on_frame, source)
 		       ? TRANSPORT_VALID
 		       : TRANSPORT_NOISE;
 }
@@ -139,7 +139,7 @@ static void on_restart(void *context)
 
 	if (port->latest && !port->transport->has_many_peers) {
 		port->latest->decoder.held = 0;
-		outbox_clear(&port->latest->outbox);
+		mav_outbox_clear(&port->latest->outbox);
 	}
 }
 

@@ -14,8 +14,8 @@ struct mav_source {
 	struct mav_port *port;
 	struct address address; /* empty on a stream */
 	struct mav_decoder decoder;
-	struct outbox outbox;
-	struct event *timer;	       /* for the outbox */
+	struct mav_outbox outbox;
+	struct event *timer;		/* for the outbox */
 	size_t vehicles, live_vehicles; /* that are reached through it, and heard now */
 	int64_t heard_ms;
 	int64_t rival_ms; /* when it last spoke with the id of a vehicle that is elsewhere */

@@ -26,7 +26,7 @@ size_t router_sign(struct router *router, uint8_t frame[MAV_FRAME_MAX], size_t l
 	return mav_sign(&router->signer, frame, length);
 }
 
-void router_finish_frame(struct router *router, struct outbox_frame *frame)
+void router_finish_frame(struct router *router, struct mav_outbox_frame *frame)
 {
 	frame->length = router_sign(router, frame->bytes, frame->length);
 	if (frame->sysid)
@@ -136,7 +136,7 @@ static void hear_radio(struct mav_source *source, const struct mav_frame *frame,
 	const struct mav_radio_status *radio = &message.radio_status;
 	double weaker = fmin(radio->rssi, radio->remrssi ?: RSSI_UNKNOWN);
 
-	outbox_hear_radio(&source->outbox, radio->txbuf, now_ms);
+	mav_outbox_hear_radio(&source->outbox, radio->txbuf, now_ms);
 	if (weaker < RSSI_UNKNOWN) {
 		source->signal_percent = round(100 * weaker / (RSSI_UNKNOWN - 1));
 		source->signal_ms = now_ms;

@@ -40,4 +40,4 @@ void router_broadcast(struct router *router, const uint8_t *bytes, size_t length
 size_t router_sign(struct router *router, uint8_t frame[MAV_FRAME_MAX], size_t length);
 
 /* Signs and logs a frame as it leaves. Stamps must rise in the order of leaving. */
-void router_finish_frame(struct router *router, struct outbox_frame *frame);
+void router_finish_frame(struct router *router, struct mav_outbox_frame *frame);

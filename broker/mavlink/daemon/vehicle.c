@@ -78,7 +78,7 @@ static void withdraw(void *context)
 	struct mav_vehicle *vehicle = context;
 
 	if (vehicle->source)
-		outbox_withdraw(&vehicle->source->outbox, vehicle->sysid);
+		mav_outbox_withdraw(&vehicle->source->outbox, vehicle->sysid);
 }
 
 static void yield_to_station(struct mav_vehicle *vehicle, const char *station, int64_t now_ms)
@@ -103,7 +103,8 @@ bool mav_vehicle_pass(struct mav_vehicle *vehicle, const struct mav_frame *frame
 				     : is_transfer	      ? MAV_PRIORITY_TRANSFER
 							      : MAV_PRIORITY_STATION;
 
-	if (!may_send(vehicle, effect == SHARING_READS ? MAV_PRIORITY_STATION : MAV_PRIORITY_COMMAND))
+	if (!may_send(vehicle,
+		      effect == SHARING_READS ? MAV_PRIORITY_STATION : MAV_PRIORITY_COMMAND))
 		return false;
 	if (is_transfer && !mission_turn_admit(&vehicle->mission_turn, frame, now_ms))
 		return false;
@@ -165,9 +166,9 @@ static void describe_doubling(const struct mav_vehicle *vehicle, int64_t now_ms,
 	char address[ADDRESS_TEXT_SIZE];
 	bool is_elsewhere = reported_within(vehicle->rival_ms, now_ms, 2 * DOUBLED_LIFE_MS);
 
-	error_set(out, "two vehicles use system id %d, at %s%s%s: give each its own", vehicle->sysid,
-		  mav_source_name(vehicle->source, address), is_elsewhere ? " and " : "",
-		  is_elsewhere ? vehicle->rival : "");
+	error_set(out, "two vehicles use system id %d, at %s%s%s: give each its own",
+		  vehicle->sysid, mav_source_name(vehicle->source, address),
+		  is_elsewhere ? " and " : "", is_elsewhere ? vehicle->rival : "");
 }
 
 static void judge_doubling(struct mav_vehicle *vehicle, int64_t now_ms)
@@ -187,7 +188,6 @@ static void judge_doubling(struct mav_vehicle *vehicle, int64_t now_ms)
 	}
 	describe_doubling(vehicle, now_ms, &reason);
 	connection_note(connection, LOG_LEVEL_ERROR, now_ms, "%s", reason.text);
-	link_service_bar(vehicle->service, "duplicate_sysid", reason.text, true);
 	withdraw(vehicle);
 	link_task_end(&vehicle->link, OUTCOME_FAILED, "%s", reason.text);
 }
@@ -332,7 +332,7 @@ bool mav_vehicle_receive(struct mav_vehicle *vehicle, struct mav_source *source,
 		vehicle->compid = frame->compid;
 		vehicle->owes_heartbeat = false;
 		identity_doubt(&vehicle->identity, now_ms);
-		connector_connection(vehicle->connector)->refused_ms = 0;
+		connection_identified(connector_connection(vehicle->connector), NULL, now_ms);
 	}
 	if (sequence_hear(&vehicle->sequence, frame, now_ms))
 		vehicle->doubled_ms = now_ms;
@@ -373,23 +373,12 @@ static int64_t ask_vehicle(struct mav_vehicle *vehicle, int64_t now_ms)
 	return MIN(identity_due_ms, streams_due_ms);
 }
 
-static void bar_unless_trusted(struct mav_vehicle *vehicle, int64_t now_ms)
-{
-	bool is_doubtful = vehicle->is_live && !identity_is_trusted(&vehicle->identity) &&
-			   identity_is_shown(&vehicle->identity, now_ms);
-
-	if (!vehicle->is_doubled)
-		link_service_bar(vehicle->service, is_doubtful ? "unidentified" : NULL,
-				 "it has not shown that it is the pinned vehicle", false);
-}
-
 static int64_t step(void *context, int64_t now_ms)
 {
 	struct mav_vehicle *vehicle = CONTAINER_OF(context, struct mav_vehicle, driver);
 
 	set_live(vehicle, reported_within(vehicle->heard_ms, now_ms, VEHICLE_OFFLINE_MS));
 	judge_doubling(vehicle, now_ms);
-	bar_unless_trusted(vehicle, now_ms);
 
 	int64_t driver_due_ms = mav_driver_step(&vehicle->driver, now_ms);
 	int64_t asking_due_ms = ask_vehicle(vehicle, now_ms);
@@ -424,11 +413,13 @@ static bool open_link(struct mav_vehicle *vehicle, struct error *error)
 		.authority = mav_authority_names[authority],
 		.pilot_wait_ms = llround(options->pilot_wait_s * 1000),
 		.log_budget_mib = options->log_budget_mib,
-		.driver = mav_driver_init(&vehicle->driver, &vehicle->link, &vehicle->out, authority),
+		.driver =
+			mav_driver_init(&vehicle->driver, &vehicle->link, &vehicle->out, authority),
 		.step = step,
 	};
 
-	vehicle->service = link_service_open(vehicle->router->host, &vehicle->link, &serving, error);
+	vehicle->service =
+		link_service_open(vehicle->router->host, &vehicle->link, &serving, error);
 	return vehicle->service != NULL;
 }
 
@@ -479,6 +470,6 @@ void mav_vehicle_close(struct mav_vehicle *vehicle)
 	link_service_close(vehicle->service);
 	mav_driver_close(&vehicle->driver);
 	if (vehicle->source)
-		outbox_clear(&vehicle->source->outbox);
+		mav_outbox_clear(&vehicle->source->outbox);
 	free(vehicle);
 }

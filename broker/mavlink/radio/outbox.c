@@ -21,23 +21,23 @@ static const int64_t longest_wait_ms[MAV_PRIORITIES] = {
 	[MAV_PRIORITY_CORRECTIONS] = 2000, [MAV_PRIORITY_STATION] = 1000,
 };
 
-void outbox_init(struct outbox *outbox, int64_t baud)
+void mav_outbox_init(struct mav_outbox *outbox, int64_t baud)
 {
 	double rate = (double)baud / BITS_PER_BYTE;
 
-	*outbox = (struct outbox){ .bytes_per_s = rate, .full_bytes_per_s = rate };
+	*outbox = (struct mav_outbox){ .bytes_per_s = rate, .full_bytes_per_s = rate };
 	for (int priority = 0; priority < MAV_PRIORITIES; priority++)
 		TAILQ_INIT(&outbox->queues[priority]);
 }
 
 /* Those for one vehicle, or with -1 for any, that expire before that time. */
-static size_t drop(struct outbox *outbox, int priority, int sysid, int64_t before_ms)
+static size_t drop(struct mav_outbox *outbox, int priority, int sysid, int64_t before_ms)
 {
-	struct outbox_frame *frame = TAILQ_FIRST(&outbox->queues[priority]);
+	struct mav_outbox_frame *frame = TAILQ_FIRST(&outbox->queues[priority]);
 	size_t dropped = 0;
 
 	while (frame && frame->expires_ms < before_ms) {
-		struct outbox_frame *next = TAILQ_NEXT(frame, list);
+		struct mav_outbox_frame *next = TAILQ_NEXT(frame, list);
 
 		if (sysid < 0 || frame->sysid == sysid) {
 			TAILQ_REMOVE(&outbox->queues[priority], frame, list);
@@ -50,29 +50,29 @@ static size_t drop(struct outbox *outbox, int priority, int sysid, int64_t befor
 	return dropped;
 }
 
-void outbox_clear(struct outbox *outbox)
+void mav_outbox_clear(struct mav_outbox *outbox)
 {
 	for (int priority = 0; priority < MAV_PRIORITIES; priority++)
 		drop(outbox, priority, -1, NEVER);
 }
 
-void outbox_withdraw(struct outbox *outbox, uint8_t sysid)
+void mav_outbox_withdraw(struct mav_outbox *outbox, uint8_t sysid)
 {
 	drop(outbox, MAV_PRIORITY_COMMAND, sysid, NEVER);
 }
 
-void outbox_put(struct outbox *outbox, const uint8_t *bytes, size_t length,
-		enum mav_priority priority, uint8_t sysid, int64_t now_ms)
+void mav_outbox_put(struct mav_outbox *outbox, const uint8_t *bytes, size_t length,
+		    enum mav_priority priority, uint8_t sysid, int64_t now_ms)
 {
 	/* An earlier command that arrived after a stop would undo it. */
 	if (priority == MAV_PRIORITY_SAFETY)
-		outbox_withdraw(outbox, sysid);
-	if (outbox->counts[priority] == OUTBOX_MAX_FRAMES) {
+		mav_outbox_withdraw(outbox, sysid);
+	if (outbox->counts[priority] == MAV_OUTBOX_MAX_FRAMES) {
 		outbox->dropped++;
 		return;
 	}
 
-	struct outbox_frame *frame = xmalloc(sizeof(*frame));
+	struct mav_outbox_frame *frame = xmalloc(sizeof(*frame));
 
 	frame->expires_ms = now_ms + longest_wait_ms[priority];
 	frame->sysid = sysid;
@@ -82,7 +82,7 @@ void outbox_put(struct outbox *outbox, const uint8_t *bytes, size_t length,
 	outbox->counts[priority]++;
 }
 
-static void drain(struct outbox *outbox, int64_t now_ms)
+static void drain(struct mav_outbox *outbox, int64_t now_ms)
 {
 	double gone = outbox->bytes_per_s * (double)(now_ms - outbox->backlog_ms) / 1000;
 
@@ -92,17 +92,17 @@ static void drain(struct outbox *outbox, int64_t now_ms)
 		outbox->bytes_per_s = outbox->full_bytes_per_s;
 }
 
-struct outbox_frame *outbox_take(struct outbox *outbox, int64_t now_ms, int64_t *due_ms)
+struct mav_outbox_frame *mav_outbox_take(struct mav_outbox *outbox, int64_t now_ms, int64_t *due_ms)
 {
 	drain(outbox, now_ms);
 	*due_ms = NEVER;
 	for (int priority = 0; priority < MAV_PRIORITIES; priority++) {
 		outbox->dropped += drop(outbox, priority, -1, now_ms);
 
-		struct outbox_frame *frame = TAILQ_FIRST(&outbox->queues[priority]);
-		double excess = outbox->backlog - (priority == MAV_PRIORITY_SAFETY
-							   ? SAFETY_BACKLOG_BYTES
-							   : BACKLOG_BYTES);
+		struct mav_outbox_frame *frame = TAILQ_FIRST(&outbox->queues[priority]);
+		double excess =
+			outbox->backlog -
+			(priority == MAV_PRIORITY_SAFETY ? SAFETY_BACKLOG_BYTES : BACKLOG_BYTES);
 
 		if (!frame)
 			continue;
@@ -117,13 +117,13 @@ struct outbox_frame *outbox_take(struct outbox *outbox, int64_t now_ms, int64_t 
 	return NULL;
 }
 
-void outbox_sent(struct outbox *outbox, struct outbox_frame *frame)
+void mav_outbox_sent(struct mav_outbox *outbox, struct mav_outbox_frame *frame)
 {
 	outbox->backlog += (double)frame->length;
 	free(frame);
 }
 
-void outbox_hear_radio(struct outbox *outbox, int free_percent, int64_t now_ms)
+void mav_outbox_hear_radio(struct mav_outbox *outbox, int free_percent, int64_t now_ms)
 {
 	double factor = free_percent < 50 ? 0.5 : free_percent < 80 ? 0.85 : 1;
 

@@ -182,9 +182,9 @@ static void ask(struct streams *streams, size_t i, int64_t now_ms)
 	mav_send(streams->out, &request, MAV_PRIORITY_BACKGROUND);
 	streams->asked = i;
 	streams->awaits_answer = true;
-	streams->ask_due_ms = now_ms + backoff_ms(ANSWER_MS + 2 * streams->out->round_trip_ms,
-						  LONGEST_PAUSE_MS,
-						  streams->unanswered / TRIES_BEFORE_PAUSES);
+	streams->ask_due_ms =
+		now_ms + backoff_ms(ANSWER_MS + 2 * streams->out->round_trip_ms, LONGEST_PAUSE_MS,
+				    streams->unanswered / TRIES_BEFORE_PAUSES);
 }
 
 int64_t streams_step(struct streams *streams, double bytes_per_s, int64_t now_ms)
