@@ -178,23 +178,24 @@ void mode_task_pause(struct mode_task *mode_task)
 
 void mode_task_resume(struct mode_task *mode_task, int64_t now_ms)
 {
+	const struct link *link = link_of(mode_task);
+	bool grounded = aircraft_is_grounded(aircraft_of(mode_task));
+	bool was_landing = mode_task->stage == MODE_TASK_LANDING ||
+			   (link->landing.began && grounded && !mode_task->from_ground);
+
 	mission_runner_drop(&mode_task->runner);
-	if (mode_task->stage == MODE_TASK_LANDING) {
+	if (mode_task->stage == MODE_TASK_WAITING)
+		return;
+	if (mode_task->by_targets) {
+		await_landing(mode_task, now_ms);
+	} else if (was_landing) {
 		start_landing(mode_task, now_ms);
 	} else if (mode_task->stage == MODE_TASK_RETURNING) {
 		start_return(mode_task, now_ms);
-	} else if (mode_task->stage == MODE_TASK_WAITING) {
-		return;
-	} else if (mode_task->by_targets) {
-		await_landing(mode_task, now_ms);
 	} else if (mode_task->from_ground) {
 		enter(mode_task, MODE_TASK_WAITING, now_ms);
 		mode_task->resumed = true;
-		mode_task->from_ground = link_of(mode_task)->status.hovers ||
-					 aircraft_is_grounded(aircraft_of(mode_task));
-	} else if (link_of(mode_task)->landing.began &&
-		   aircraft_is_grounded(aircraft_of(mode_task))) {
-		start_landing(mode_task, now_ms);
+		mode_task->from_ground = link->status.hovers || grounded;
 	} else {
 		start_patrol(mode_task, now_ms);
 	}
