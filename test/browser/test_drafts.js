@@ -116,3 +116,23 @@ test("a mission is taken wherever it is dropped, also over a draft", async (t) =
 	await panel.getByRole("link", { name: "Mission" }).click();
 	await panel.getByText("two.mission").waitFor();
 });
+
+test("a preview refuses what the upload would", async (t) => {
+	const page = await openPage(t, stack, { at: "#/fleet/quad1/mission" });
+	const panel = page.locator(".panel");
+	await stack.api("PUT", "/geofence", { inclusion: square(47, 8, 0.0005) });
+	t.after(() => stack.api("DELETE", "/geofence"));
+	const files = {
+		"several.mission": missionOf(waypoint(1, 47.0002, 165), waypoint(1, 47.0003, 165)),
+		"outside.mission": missionOf(waypoint(1, 47.0009, 165)),
+	};
+	for (const [name, body] of Object.entries(files)) {
+		const headers = { Authorization: `Bearer ${stack.adminToken}` };
+		const upload = `${stack.url}/api/v1/drones/quad1/mission`;
+		const { detail } = await (await fetch(upload, { method: "PUT", headers, body })).json();
+		await drop(page, { [name]: body });
+		await panel.getByText(name).waitFor();
+		await panel.getByRole("alert").getByText(detail).waitFor();
+		assert.ok(await button(page, "Upload").isDisabled());
+	}
+});

@@ -42,10 +42,16 @@ const FAILSAFES = {
 	position_lost: "its position is lost",
 	motors_off: "its motors are off",
 };
-const FAILSAFE = new RegExp(`\\b(${Object.keys(FAILSAFES).join("|")})\\b`, "g");
+const FAILSAFE = new RegExp(
+	`\\b(${Object.keys(FAILSAFES).join("|")})\\b|(?<=failsafe: )[a-z_]+`,
+	"g",
+);
 
 /** @param {string} text With each failsafe's code put into words. */
-export const plainWords = (text) => text.replace(FAILSAFE, (code) => FAILSAFES[code]);
+export const plainWords = (text) =>
+	text.replace(FAILSAFE, (code) =>
+		Object.hasOwn(FAILSAFES, code) ? FAILSAFES[code] : code.replaceAll("_", " "),
+	);
 
 /** A plain first word, which a name such as iNAV, quad1 or mspd is not. */
 const FIRST_WORD =

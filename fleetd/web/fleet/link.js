@@ -50,7 +50,10 @@ function LinkState({ name, link, at }) {
 				["In this state for", duration(link.state_age_s + oldness)],
 				["Next attempt", link.retry_in_s && `in ${duration(link.retry_in_s)}`],
 				["Last frame", since(link.frame_age_s)],
-				["Round trip", link.round_trip_ms && `${number(link.round_trip_ms, 1)} ms`],
+				[
+					"Round trip",
+					typeof link.round_trip_ms === "number" && `${number(link.round_trip_ms, 1)} ms`,
+				],
 				["Flight controller", link.uid],
 			],
 		}),

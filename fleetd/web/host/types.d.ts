@@ -72,6 +72,7 @@ interface JobArgument {
 
 interface RoutePoint extends LatLon {
 	altitude?: number;
+	datum?: string;
 	speed?: number;
 	hold?: number;
 }

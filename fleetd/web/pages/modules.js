@@ -171,7 +171,7 @@ export function ModulesPage() {
 			h(
 				Empty,
 				{ title: "No DroneEngage modules" },
-				"They register on a port that brokerd opens with --de-listen.",
+				"They register on brokerd's module port, if it has one.",
 			),
 	);
 }

@@ -67,7 +67,7 @@ function ArgumentField({ label, argument, value, explain, onChange }) {
 			title: help ?? undefined,
 		},
 		h(Field, { label }, h(Input, { ...limits, value, required, onChange, placeholder })),
-		hint && h("small", null, hint),
+		(hint || limits) && h("small", null, hint),
 	);
 }
 
@@ -115,6 +115,7 @@ export const startJob = (ctx, args, labels = {}) =>
  * @property {Record<string, string>} [fields] Arguments to show first, with their labels.
  * @property {Record<string, string>} [more] Arguments behind "More settings". With neither
  *   these nor `fields`, every argument is shown under its own name.
+ * @property {Spec} [narrower] Defaults and limits that hold on this screen.
  */
 
 /**
@@ -123,9 +124,11 @@ export const startJob = (ctx, args, labels = {}) =>
  *   enter: (values: object) => void, labels: Record<string, string>, spec?: Spec,
  *   error: (Error & {status: number}) | null}}
  */
-export function useArguments(ctx, { fields, more }) {
+export function useArguments(ctx, { fields, more, narrower }) {
 	const [entered, setEntered] = useDraft(ctx, "arguments", /** @type {Entered} */ ({}));
-	const { data: spec, error } = useApi(`/plugins/${ctx.plugin}/args`, REREAD_MS);
+	const { data, error } = useApi(`/plugins/${ctx.plugin}/args`, REREAD_MS);
+	const spec = data && { ...data };
+	for (const name in narrower) if (spec?.[name]) spec[name] = { ...spec[name], ...narrower[name] };
 	const names = Object.keys(spec ?? {}).filter((name) => applies(ctx, name, spec[name]));
 	const first = fields ?? Object.fromEntries(names.map((name) => [name, sentence(words(name))]));
 	const shown = Object.keys({ ...first, ...more }).filter((name) => names.includes(name));

@@ -1,8 +1,7 @@
 /** The editor of a route that is fixed to the ground, whose points each have their own height. */
 import { latLon } from "../../core/format.js";
-import { describePlace, placeAt } from "../../core/geo.js";
 import { h, useState } from "../../core/react.js";
-import { Button, Field, Note, Select, Table } from "../../ui/kit.js";
+import { Button, Field, Select, Table } from "../../ui/kit.js";
 import { RouteEditor } from "./places.js";
 
 const ROWS_AT_ONCE = 50;
@@ -18,6 +17,9 @@ const SETTINGS = [
 	["speed", "Speed", "m/s"],
 	["hold", "Wait", "s"],
 ];
+
+/** @type {Record<string, JobArgument>} A height above home is never at or under the ground. */
+const LEAST = { altitude: { min: 2 } };
 
 /** @type {(points: LatLon[]) => number[][]} */
 export const pairsOf = (points) => points.map(({ lat, lon }) => [lat, lon]);
@@ -58,8 +60,9 @@ function EachPoint({ ctx, route: { fixed = [], datum = "home" }, onChange, form 
 	/** Each point stays at its height in the air. @param {string} next */
 	const changeDatum = (next) => {
 		if (ground === null) return;
-		const shifted = fixed.map((point) => {
-			const height = (point.altitude ?? form.args.altitude) + (next === "sea" ? ground : -ground);
+		const shifted = fixed.map(({ datum: own = datum, ...point }) => {
+			const shift = own === next ? 0 : next === "sea" ? ground : -ground;
+			const height = (point.altitude ?? form.args.altitude) + shift;
 			return { ...point, altitude: Math.round(height * 10) / 10 };
 		});
 		onChange({ fixed: shifted, datum: next });
@@ -67,14 +70,19 @@ function EachPoint({ ctx, route: { fixed = [], datum = "home" }, onChange, form 
 	const rows = fixed.slice(0, most).map((point, at) => ({
 		key: at,
 		cells: [
-			h("strong", { title: latLon(point) }, at + 1),
+			h(
+				"strong",
+				{ title: latLon(point) },
+				at + 1,
+				(point.datum ?? datum) !== datum && h("small", null, ` above ${point.datum}`),
+			),
 			...settings.map(([name, text]) => {
-				const isAboveSea = name === "altitude" && datum === "sea";
+				const isAboveSea = name === "altitude" && (point.datum ?? datum) === "sea";
 				return h(NumberCell, {
 					label: `${text} at point ${at + 1}`,
 					value: point[name],
 					fallback: isAboveSea ? undefined : form.args[name],
-					limits: isAboveSea ? undefined : form.spec?.[name],
+					limits: isAboveSea ? undefined : { ...form.spec?.[name], ...LEAST[name] },
 					required: isAboveSea,
 					disabled: !ctx.mayCommand,
 					onChange: (value) =>
@@ -112,46 +120,12 @@ function EachPoint({ ctx, route: { fixed = [], datum = "home" }, onChange, form 
 	);
 }
 
-/** @param {Pick<Props, "ctx" | "onChange"> & {pairs: number[][]}} props */
-function Relative({ ctx: { home, drone, mayCommand }, pairs, onChange }) {
-	const fix = (/** @type {LatLon} */ origin) => {
-		const places = pairs.map(([north, east]) =>
-			describePlace(origin, placeAt(origin, north, east)),
-		);
-		onChange({ fixed: places.map(({ lat, lon }) => ({ lat, lon })) });
-	};
-	return h(
-		Note,
-		null,
-		h(
-			"p",
-			null,
-			`This route is relative: it counts from the home of whichever vehicle takes it, and is shown for ${drone}.`,
-		),
-		home && mayCommand && h(Button, { onClick: () => fix(home) }, "Fix it to the ground here"),
-	);
-}
-
-/**
- * A route with only `points` is relative, and stays so until the operator fixes it or clears it.
- * @param {Props & {title: string, closed?: boolean, onUndo: (() => void) | null}} props
- */
+/** @param {Props & {title: string, closed?: boolean, onUndo: (() => void) | null}} props */
 export function GroundRouteEditor({ form, route, onChange, ...editor }) {
-	const { ctx } = editor;
-	const { fixed = [], points: pairs = [], datum } = route;
-	if (!route.fixed && pairs.length)
-		return h(
-			RouteEditor,
-			{
-				...editor,
-				points: pairs,
-				most: form.spec?.route?.max,
-				onChange: (points) => onChange({ points }),
-			},
-			h(Relative, { ctx, pairs, onChange }),
-		);
+	const { fixed = [], datum } = route;
+	const last = fixed.at(-1);
 	// Above sea there is no default height, so a new point takes that of the last.
-	const fresh = datum === "sea" ? { altitude: fixed.at(-1)?.altitude } : {};
+	const fresh = datum === "sea" ? { altitude: last?.altitude, datum: last?.datum } : {};
 	/** @param {number[][]} moved Each with its former index, unless it is new. */
 	const place = (moved) =>
 		onChange({
@@ -162,6 +136,6 @@ export function GroundRouteEditor({ form, route, onChange, ...editor }) {
 	return h(
 		RouteEditor,
 		{ ...editor, geo: true, points, most: form.spec?.points?.max, onChange: place },
-		fixed.length > 0 && h(EachPoint, { ctx, route, onChange, form }),
+		fixed.length > 0 && h(EachPoint, { ctx: editor.ctx, route, onChange, form }),
 	);
 }

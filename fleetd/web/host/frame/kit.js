@@ -1,7 +1,7 @@
 /** `window.Muster`: what a screen gets beyond DroneOS's contract. See muster-screens(7). */
 export { useApi } from "../../core/api.js";
 export * as format from "../../core/format.js";
-export { offsetOf } from "../../core/geo.js";
+export { offsetOf, placeAt } from "../../core/geo.js";
 export { h, useEffect, useState } from "../../core/react.js";
 export {
 	Button,
