@@ -1,8 +1,9 @@
-/* Copies the databases, the plugins' photos and the flight logs, also while their daemons write. */
+/* Copies the state folder, also while the daemons write to it. */
 #pragma once
 
 #include "libcommon/base/json.h"
 
 /* Makes the folder `target`, which appears only once it is whole and synced. Blocks. Returns the
- * size of each database, and of each folder of other files, by its name, or NULL. */
+ * size of each database and top-level file, and of each folder of other files, by its name, or
+ * NULL. */
 json_t *backup_make(const char *state_dir, const char *target, struct error *error);

@@ -67,7 +67,7 @@ static const char version_1[] =
 	"CREATE INDEX activity_by_job ON activity (job_id) WHERE job_id IS NOT NULL;\n"
 
 	/* A clock can be set back, and a site can report late, so time does not rise with seq.
-	 * This turns a span of time into a span of seq all the same. */
+	 * This table gives the range of seq in each hour, for filters by time. */
 	"CREATE TABLE activity_hour (\n"
 	"  hour INTEGER PRIMARY KEY,\n"
 	"  first_seq INTEGER NOT NULL,\n"

@@ -6,7 +6,7 @@
 extern const struct db_schema fleet_schema;
 
 /* Updates to a job's text can come many times a second, so only that job's own log lists them. A
- * query must repeat these words to use the indexes that leave them out. */
+ * query must have this exact condition to use the indexes that leave them out. */
 #define SCHEMA_LISTED "command <> 'job_update'"
 
 /* The columns of a report, from a group of job_day's rows. */

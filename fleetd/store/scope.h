@@ -6,7 +6,7 @@
 
 enum { SCOPE_MAX_SITES = 16, SCOPE_SIZE = SCOPE_MAX_SITES * NAME_SIZE };
 
-/* True in SQL if a scope has the site in a column. */
+/* An SQL condition: the scope includes the site that the column names. */
 #define SCOPE_SQL(scope, column)                                                         \
 	"(" scope " = '' OR instr(',' || " scope " || ',', ',' || ifnull(nullif(" column \
 	", ''), '" SITE_LOCAL "') || ','))"
@@ -14,6 +14,7 @@ enum { SCOPE_MAX_SITES = 16, SCOPE_SIZE = SCOPE_MAX_SITES * NAME_SIZE };
 /* `site` is "" for the machine's own. */
 bool scope_has(const char *scope, const char *site);
 
+/* Whether `scope` includes every site of `other`. */
 bool scope_covers(const char *scope, const char *other);
 
 /* From a list of names. No value and null are no limit. */

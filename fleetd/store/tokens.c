@@ -24,7 +24,7 @@ enum {
 struct holder {
 	struct caller caller;
 	bool from_file;
-	bool set_aside; /* an installed plugin's, while a bundled one has its id */
+	bool set_aside; /* an installed plugin's token, disabled while a bundled one has its id */
 };
 
 struct tokens {
@@ -180,7 +180,7 @@ static void remember(struct tokens *tokens, const char *hash, struct holder hold
 	free(table_put(&tokens->holders, hash, xmemdup(&holder, sizeof(holder))));
 }
 
-/* `bundled` says whether the plugin is to have a file's token next. */
+/* Forgets a plugin's file token. Its installed token is disabled if `bundled`, and else enabled. */
 static void clear_plugin(struct tokens *tokens, const char *id, bool bundled)
 {
 	TABLE_FOREACH(slot, &tokens->holders) {

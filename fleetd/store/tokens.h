@@ -28,14 +28,13 @@ void tokens_free(struct tokens *tokens);
 /* NULL for a token that is nobody's. Borrowed until the tokens change. */
 const struct caller *tokens_find(const struct tokens *tokens, const char *token);
 
-/* A second secret of a plugin, which opens only the camera and changes with its token. False, or
+/* A plugin's key for the camera routes alone. It is derived from the plugin's token. False, or
  * NULL, if there is no such plugin or key. */
 bool tokens_camera_key(const struct tokens *tokens, const char *plugin, char out[TOKEN_HASH_SIZE]);
 const struct caller *tokens_find_camera_key(const struct tokens *tokens, const char *key);
 
-/* Told when an operator's token has stopped working: it was replaced or removed, or it
- * now holds for other sites. There is one
- * watcher, and NULL takes it away. */
+/* Called when an operator's token was replaced or removed, or its sites have changed. There is one
+ * watcher; NULL removes it. */
 typedef void tokens_watcher(void *context, const char *operator_name);
 void tokens_watch(struct tokens *tokens, tokens_watcher *watcher, void *context);
 
@@ -64,10 +63,10 @@ struct token {
 };
 struct token token_new(enum caller_role role);
 
-/* These follow a commit to fleet.db. */
+/* Call these once the same change has been committed to fleet.db. */
 void tokens_admit(struct tokens *tokens, const struct caller *caller, const char *hash);
 void tokens_update(struct tokens *tokens, const struct caller *caller);
 void tokens_revoke(struct tokens *tokens, const char *name);
 
-/* Whether the log uses a name for itself, or it is the first admin's. */
+/* Whether a name is the first admin's, or one that the activity log uses for Muster itself. */
 bool operator_name_is_reserved(const char *name);

@@ -23,6 +23,11 @@ int64_t clock_now_ms(void)
 	return clock_now_ns() / 1000000;
 }
 
+int64_t clock_tick(void)
+{
+	return read_ns(CLOCK_MONOTONIC_COARSE);
+}
+
 struct timespec clock_deadline(int64_t delay_ms)
 {
 	int64_t ns = read_ns(CLOCK_MONOTONIC) + delay_ms * 1000000;

@@ -15,6 +15,9 @@ struct event;
 int64_t clock_now_ms(void);
 int64_t clock_now_ns(void);
 
+/* Changes at each tick of the kernel, every 1 to 10 ms, and costs a fifth as much to read. */
+int64_t clock_tick(void);
+
 /* That long from now on CLOCK_MONOTONIC, for a thread's wait; those take no other steady clock. */
 struct timespec clock_deadline(int64_t delay_ms);
 

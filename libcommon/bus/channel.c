@@ -1,5 +1,7 @@
 #include "libcommon/bus/channel.h"
 
+#include "libcommon/base/clock.h"
+
 #include <errno.h>
 #include <event2/event.h>
 #include <poll.h>
@@ -42,8 +44,8 @@ void channel_fail(struct channel *channel, const char *format, ...)
 	end(channel);
 }
 
-static void keep_rest(struct channel *channel, const uint8_t *bytes, size_t length,
-		      size_t body_size)
+static void keep_partial_frame(struct channel *channel, const uint8_t *bytes, size_t length,
+			       size_t body_size)
 {
 	channel->held = length;
 	channel->body_size = body_size;
@@ -65,10 +67,10 @@ static void deliver(struct channel *channel, const uint8_t *bytes, size_t length
 			length -= frame_size(&frame);
 			break;
 		case FRAME_NEED_HEADER:
-			keep_rest(channel, bytes, length, 0);
+			keep_partial_frame(channel, bytes, length, 0);
 			return;
 		case FRAME_NEED_BODY:
-			keep_rest(channel, bytes, length, frame_size(&frame));
+			keep_partial_frame(channel, bytes, length, frame_size(&frame));
 			return;
 		case FRAME_CORRUPT:
 			channel_fail(channel, "%s", error.text);
@@ -188,7 +190,7 @@ void channel_send(struct channel *channel, const struct frame *frame, bool urgen
 	note_queued(channel);
 }
 
-static bool admit(struct channel *channel, size_t limit)
+static bool has_room_or_count_drop(struct channel *channel, size_t limit)
 {
 	if (outbox_weight(&channel->outbox) < limit && !channel->ended)
 		return true;
@@ -200,15 +202,27 @@ bool channel_send_request(struct channel *channel, const struct frame *frame)
 {
 	bool urgent = frame->flags & FRAME_URGENT;
 
-	if (!admit(channel, urgent ? CHANNEL_OVERFLOW - CHANNEL_FULL : CHANNEL_FULL))
+	if (!has_room_or_count_drop(channel,
+				    urgent ? CHANNEL_OVERFLOW - CHANNEL_FULL : CHANNEL_FULL))
 		return false;
 	channel_send(channel, frame, urgent);
 	return true;
 }
 
+int64_t channel_stamp_ms(struct channel *channel)
+{
+	int64_t tick = clock_tick();
+
+	if (!channel->outbox.bytes || tick != channel->stamp_tick) {
+		channel->stamp_tick = tick;
+		channel->stamp_ms = clock_now_ms();
+	}
+	return channel->stamp_ms;
+}
+
 bool channel_send_event(struct channel *channel, const struct frame *frame)
 {
-	if (!admit(channel, CHANNEL_FULL))
+	if (!has_room_or_count_drop(channel, CHANNEL_FULL))
 		return false;
 	frame_encode(frame, outbox_extend(&channel->outbox, frame_size(frame)));
 	channel->sent++;
@@ -220,7 +234,7 @@ bool channel_forward_event(struct channel *channel, const struct frame *frame)
 {
 	size_t size = frame_size(frame);
 
-	if (!admit(channel, CHANNEL_FULL))
+	if (!has_room_or_count_drop(channel, CHANNEL_FULL))
 		return false;
 	memcpy(outbox_extend(&channel->outbox, size), frame_source(frame), size);
 	channel->sent++;
@@ -228,7 +242,7 @@ bool channel_forward_event(struct channel *channel, const struct frame *frame)
 	return true;
 }
 
-/* A reader that keeps up gets every value. */
+/* Values replace each other only while the socket is full, so a reader that keeps up gets all. */
 void channel_send_state(struct channel *channel, const struct frame *frame)
 {
 	bool replaced = false;
@@ -244,7 +258,8 @@ void channel_send_state(struct channel *channel, const struct frame *frame)
 	note_queued(channel);
 }
 
-/* Beats are counted, not timed, so that a side which was itself held up blames nobody. */
+/* Heartbeats are counted, not timed, so a process that was itself stalled does not drop its peer.
+ */
 void channel_expect_beat(struct channel *channel)
 {
 	if (++channel->silent_beats > FRAME_MISSED_BEATS)

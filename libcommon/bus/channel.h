@@ -1,5 +1,6 @@
-/* One bus connection, at either end: a socket, its frames in and its outbox. It reads once per loop
- * turn, which is each peer's budget, and writes what a turn has queued in one call. */
+/* One bus connection, at either end: a socket, its frames in and its outbox. It reads once per turn
+ * of the loop, so that no peer starves another, and writes all that a turn has queued in one call.
+ */
 #pragma once
 
 #include "libcommon/bus/outbox.h"
@@ -16,7 +17,7 @@ enum {
 struct channel_handlers {
 	/* The frame is borrowed. This may fail the channel, but not free it. */
 	void (*on_frame)(void *context, const struct frame *frame);
-	/* Comes from the loop, and must free the channel. */
+	/* Called from the loop when the connection has ended. It must free the channel. */
 	void (*on_end)(void *context);
 };
 
@@ -27,6 +28,7 @@ struct channel {
 	struct event *readable, *writable;
 	struct outbox outbox;
 	bool flush_due, blocked;
+	int64_t stamp_ms, stamp_tick; /* see channel_stamp_ms() */
 
 	/* A frame that has come in part: in `header` until its size is known, then in `body`. */
 	uint8_t header[FRAME_HEADER_SIZE], *body;
@@ -60,15 +62,19 @@ void channel_send(struct channel *channel, const struct frame *frame, bool urgen
 bool channel_send_request(struct channel *channel, const struct frame *frame);
 bool channel_send_event(struct channel *channel, const struct frame *frame);
 
+/* The time for an event that is sent now. Reading the clock would be a third of an event's cost, so
+ * those that are written together share a reading until the kernel's next tick. */
+int64_t channel_stamp_ms(struct channel *channel);
+
 /* Passes on an event that a channel has decoded, byte for byte. */
 bool channel_forward_event(struct channel *channel, const struct frame *frame);
 
 void channel_send_state(struct channel *channel, const struct frame *frame);
 
-/* Delivers no more frames, and has on_end called. The first reason stands. */
+/* Delivers no more frames, and has on_end called. Only the first reason is kept. */
 void channel_fail(struct channel *channel, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Counts a beat of silence, and fails the channel after too many. */
+/* Call at each heartbeat. Fails the channel if nothing has been received for too many of them. */
 void channel_expect_beat(struct channel *channel);
 
 bool channel_hung_up(const struct channel *channel);

@@ -1,5 +1,5 @@
-/* A program's place on the bus (muster-bus(7)). It connects whenever brokerd is there, and each
- * time registers, subscribes and publishes its retained state again by itself.
+/* A program's connection to the bus (muster-bus(7)). It connects whenever brokerd is there, and
+ * each time registers, subscribes and publishes its retained state again by itself.
  *
  * Use a client from its loop's thread only. Callbacks come from the loop, never from inside a
  * call made here, and may call anything here but bus_close(). What they are given is borrowed until
@@ -37,15 +37,15 @@ struct bus_options {
 	void *context;
 	bool quiet;
 
-	/* What people call it; by default `name`. brokerd lists a client that has left by this,
-	 * and forgets one that has neither. */
+	/* The name shown to people; by default `name`. brokerd still lists a client after it has
+	 * left, unless it has neither a title nor a name. */
 	const char *title;
 };
 
 /* Copies the options. Requests made straight away wait for the first attempt to connect. */
 struct bus *bus_open(struct event_base *base, const struct bus_options *options) NEVER_NULL;
 
-/* Writes what the socket takes at once, and frees all, calls not yet answered aside. Pending
+/* Writes what the socket takes without blocking, and frees everything but unanswered calls. Pending
  * requests get no callback. Accepts NULL. */
 void bus_close(struct bus *bus);
 
@@ -64,7 +64,7 @@ bool bus_publish(struct bus *bus, const char *topic, const void *payload, size_t
 bool bus_retain(struct bus *bus, const char *topic, const void *payload, size_t length,
 		int64_t stamp_ms);
 
-/* The same for a client that stands in for others: the state of one that is gone. */
+/* The same, but marked as orphaned: for a relay whose original publisher is gone. */
 bool bus_retain_orphan(struct bus *bus, const char *topic, const void *payload, size_t length,
 		       int64_t stamp_ms);
 
@@ -87,8 +87,9 @@ struct bus_message {
 	size_t length;
 	int64_t stamp_ms; /* the publisher's, on clock_now_ms() */
 	bool retained;	  /* state, not an event */
-	bool orphaned;	  /* state whose publisher is gone; sent again, so marked, when it goes */
-	bool cleared;	  /* state that was withdrawn; no payload */
+	bool orphaned; /* its publisher is gone; state is sent again with this set when that happens
+			*/
+	bool cleared;  /* state that was withdrawn; no payload */
 };
 
 struct bus_subscription;
@@ -101,9 +102,9 @@ struct bus_subscription *bus_subscribe(struct bus *bus, const char *pattern,
 				       bus_message_fn *on_message, void *context);
 void bus_unsubscribe(struct bus_subscription *subscription);
 
-/* Asking */
+/* Sending requests */
 
-/* These numbers travel in replies. */
+/* These values are part of the wire format. */
 enum bus_outcome {
 	BUS_ANSWERED,
 	/* Certainly not acted on: */
@@ -155,13 +156,13 @@ struct bus_pending *bus_request(struct bus *bus, const struct bus_request *reque
 struct bus_pending *bus_request_json(struct bus *bus, const struct bus_request *request,
 				     json_t *value) NEVER_NULL;
 
-/* No callback will come. The request may still be acted on, if it has left. Accepts NULL. */
+/* No callback will come. The request may still be acted on, if it has been sent. Accepts NULL. */
 void bus_cancel(struct bus_pending *pending);
 
-/* Answering */
+/* Answering requests */
 
-/* A request received. It is the handler's until answered, at once or later, exactly once. That is
- * safe whatever has gone meanwhile, even after bus_close(). */
+/* A request received. The handler must answer it exactly once, at once or later. Answering is
+ * safe even if the sender has gone, or after bus_close(). */
 struct bus_call {
 	const char *verb;
 	const char *sender, *sender_class; /* as brokerd knows them */
@@ -184,8 +185,8 @@ json_t *bus_call_json(struct bus_call *call);
 void bus_answer(struct bus_call *call, const void *payload, size_t length);
 void bus_answer_json(struct bus_call *call, json_t *value);
 
-/* In place of an answer, for a client of the class SITE_CLASS: what became of a call that it passed
- * on. Frees the call. */
+/* For a client of the class SITE_CLASS, which forwards calls: reports why a forwarded call got no
+ * answer. Frees the call. */
 void bus_decline(struct bus_call *call, enum bus_outcome outcome);
 
 /* Presence */

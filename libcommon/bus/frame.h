@@ -27,7 +27,7 @@ enum frame_type {
 /* A reply's flags are its enum bus_outcome instead. */
 enum { FRAME_URGENT = 1, FRAME_ORPHANED = 2, FRAME_CLEARED = 4 };
 
-/* A side that hears nothing for this many of its own beats gives the other up. */
+/* A side that receives nothing for this many of its own heartbeats closes the connection. */
 enum { FRAME_MISSED_BEATS = 5 };
 
 #define FRAME_PRESENCE_PREFIX "bus.peer."
@@ -67,7 +67,7 @@ enum frame_result {
 	FRAME_WHOLE,
 	FRAME_NEED_HEADER,
 	FRAME_NEED_BODY, /* frame_size() is known */
-	FRAME_CORRUPT,	 /* final for the stream */
+	FRAME_CORRUPT,	 /* the connection cannot go on */
 };
 
 /* Reads the frame that `bytes` start with, which then points into them. Inline, because brokerd

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { FIRST_RUN_SIZE = 4096, MAX_RUN_SIZE = 64 << 10 };
+enum { FIRST_CHUNK_SIZE = 4096, MAX_CHUNK_SIZE = 64 << 10 };
 
-/* Either a run of frames, with room to add more, or a single frame. */
-struct parcel {
-	TAILQ_ENTRY(parcel) link;
+/* Holds either several frames, with room for more, or one that can be passed, replaced or
+ * withdrawn. */
+struct chunk {
+	TAILQ_ENTRY(chunk) link;
 	size_t length, capacity;
 	uint64_t request_id;
 	bool urgent, replaceable;
@@ -17,33 +18,33 @@ struct parcel {
 void outbox_init(struct outbox *outbox)
 {
 	*outbox = (struct outbox){ 0 };
-	TAILQ_INIT(&outbox->parcels);
+	TAILQ_INIT(&outbox->chunks);
 }
 
-static struct parcel *parcel_new(struct outbox *outbox, size_t capacity)
+static struct chunk *chunk_new(struct outbox *outbox, size_t capacity)
 {
-	struct parcel *parcel = xmalloc(sizeof(*parcel) + capacity);
+	struct chunk *chunk = xmalloc(sizeof(*chunk) + capacity);
 
-	*parcel = (struct parcel){ .capacity = capacity };
-	outbox->parcel_count++;
-	return parcel;
+	*chunk = (struct chunk){ .capacity = capacity };
+	outbox->chunk_count++;
+	return chunk;
 }
 
-static struct parcel *parcel_of(struct outbox *outbox, const struct frame *frame)
+static struct chunk *chunk_of(struct outbox *outbox, const struct frame *frame)
 {
-	struct parcel *parcel = parcel_new(outbox, frame_size(frame));
+	struct chunk *chunk = chunk_new(outbox, frame_size(frame));
 
-	frame_encode(frame, parcel->bytes);
-	parcel->length = parcel->capacity;
-	outbox->bytes += parcel->length;
-	return parcel;
+	frame_encode(frame, chunk->bytes);
+	chunk->length = chunk->capacity;
+	outbox->bytes += chunk->length;
+	return chunk;
 }
 
-static void parcel_free(struct outbox *outbox, struct parcel *parcel)
+static void chunk_free(struct outbox *outbox, struct chunk *chunk)
 {
-	TAILQ_REMOVE(&outbox->parcels, parcel, link);
-	outbox->parcel_count--;
-	free(parcel);
+	TAILQ_REMOVE(&outbox->chunks, chunk, link);
+	outbox->chunk_count--;
+	free(chunk);
 }
 
 void outbox_clear(struct outbox *outbox)
@@ -54,13 +55,13 @@ void outbox_clear(struct outbox *outbox)
 
 uint8_t *outbox_extend(struct outbox *outbox, size_t size)
 {
-	struct parcel *last = TAILQ_LAST(&outbox->parcels, parcel_list);
+	struct chunk *last = TAILQ_LAST(&outbox->chunks, chunk_list);
 
 	if (!last || last->capacity - last->length < size) {
-		size_t room = last ? MIN(2 * last->length, MAX_RUN_SIZE) : FIRST_RUN_SIZE;
+		size_t room = last ? MIN(2 * last->length, MAX_CHUNK_SIZE) : FIRST_CHUNK_SIZE;
 
-		last = parcel_new(outbox, MAX(room, size));
-		TAILQ_INSERT_TAIL(&outbox->parcels, last, link);
+		last = chunk_new(outbox, MAX(room, size));
+		TAILQ_INSERT_TAIL(&outbox->chunks, last, link);
 	}
 	last->length += size;
 	outbox->bytes += size;
@@ -69,17 +70,17 @@ uint8_t *outbox_extend(struct outbox *outbox, size_t size)
 
 bool outbox_put_state(struct outbox *outbox, const struct frame *frame)
 {
-	struct parcel *parcel = parcel_of(outbox, frame);
-	struct parcel *older = table_put(&outbox->states, frame->topic, parcel);
+	struct chunk *chunk = chunk_of(outbox, frame);
+	struct chunk *older = table_put(&outbox->states, frame->topic, chunk);
 
-	parcel->replaceable = true;
+	chunk->replaceable = true;
 	if (!older) {
-		TAILQ_INSERT_TAIL(&outbox->parcels, parcel, link);
+		TAILQ_INSERT_TAIL(&outbox->chunks, chunk, link);
 		return false;
 	}
-	TAILQ_INSERT_BEFORE(older, parcel, link);
+	TAILQ_INSERT_BEFORE(older, chunk, link);
 	outbox->bytes -= older->length;
-	parcel_free(outbox, older);
+	chunk_free(outbox, older);
 	return true;
 }
 
@@ -88,39 +89,39 @@ bool outbox_has_state(const struct outbox *outbox, const char *topic)
 	return outbox->states.count && table_get(&outbox->states, topic);
 }
 
-static struct parcel *first_untouched(const struct outbox *outbox)
+static struct chunk *first_unsent(const struct outbox *outbox)
 {
-	struct parcel *first = TAILQ_FIRST(&outbox->parcels);
+	struct chunk *first = TAILQ_FIRST(&outbox->chunks);
 
 	return outbox->written ? TAILQ_NEXT(first, link) : first;
 }
 
 void outbox_put(struct outbox *outbox, const struct frame *frame, bool urgent)
 {
-	struct parcel *parcel = parcel_of(outbox, frame);
-	struct parcel *passed = urgent ? first_untouched(outbox) : NULL;
+	struct chunk *chunk = chunk_of(outbox, frame);
+	struct chunk *passed = urgent ? first_unsent(outbox) : NULL;
 
-	parcel->urgent = urgent;
+	chunk->urgent = urgent;
 	if (frame->type == FRAME_REQUEST)
-		parcel->request_id = frame->id;
+		chunk->request_id = frame->id;
 	while (passed && passed->urgent)
 		passed = TAILQ_NEXT(passed, link);
 	if (passed)
-		TAILQ_INSERT_BEFORE(passed, parcel, link);
+		TAILQ_INSERT_BEFORE(passed, chunk, link);
 	else
-		TAILQ_INSERT_TAIL(&outbox->parcels, parcel, link);
+		TAILQ_INSERT_TAIL(&outbox->chunks, chunk, link);
 }
 
 bool outbox_withdraw(struct outbox *outbox, uint64_t request_id)
 {
-	struct parcel *parcel = first_untouched(outbox);
+	struct chunk *chunk = first_unsent(outbox);
 
-	while (parcel && parcel->request_id != request_id)
-		parcel = TAILQ_NEXT(parcel, link);
-	if (!parcel)
+	while (chunk && chunk->request_id != request_id)
+		chunk = TAILQ_NEXT(chunk, link);
+	if (!chunk)
 		return false;
-	outbox->bytes -= parcel->length;
-	parcel_free(outbox, parcel);
+	outbox->bytes -= chunk->length;
+	chunk_free(outbox, chunk);
 	return true;
 }
 
@@ -128,28 +129,28 @@ size_t outbox_peek(const struct outbox *outbox, struct iovec *pieces, size_t max
 {
 	size_t count = 0, skip = outbox->written;
 
-	for (struct parcel *parcel = TAILQ_FIRST(&outbox->parcels); parcel && count < max_pieces;
-	     parcel = TAILQ_NEXT(parcel, link), skip = 0)
-		pieces[count++] = (struct iovec){ parcel->bytes + skip, parcel->length - skip };
+	for (struct chunk *chunk = TAILQ_FIRST(&outbox->chunks); chunk && count < max_pieces;
+	     chunk = TAILQ_NEXT(chunk, link), skip = 0)
+		pieces[count++] = (struct iovec){ chunk->bytes + skip, chunk->length - skip };
 	return count;
 }
 
 void outbox_consume(struct outbox *outbox, size_t bytes)
 {
-	struct parcel *parcel = TAILQ_FIRST(&outbox->parcels);
+	struct chunk *chunk = TAILQ_FIRST(&outbox->chunks);
 
 	outbox->bytes -= bytes;
 	outbox->written += bytes;
-	while (parcel && outbox->written) {
-		struct parcel *next = TAILQ_NEXT(parcel, link);
+	while (chunk && outbox->written) {
+		struct chunk *next = TAILQ_NEXT(chunk, link);
 
-		if (parcel->replaceable)
-			table_remove(&outbox->states, (char *)parcel->bytes + FRAME_HEADER_SIZE);
-		parcel->replaceable = false;
-		if (outbox->written < parcel->length)
+		if (chunk->replaceable)
+			table_remove(&outbox->states, (char *)chunk->bytes + FRAME_HEADER_SIZE);
+		chunk->replaceable = false;
+		if (outbox->written < chunk->length)
 			break;
-		outbox->written -= parcel->length;
-		parcel_free(outbox, parcel);
-		parcel = next;
+		outbox->written -= chunk->length;
+		chunk_free(outbox, chunk);
+		chunk = next;
 	}
 }

@@ -22,7 +22,8 @@ static void lose(struct bus *bus, const char *name)
 	json_decref(entry);
 }
 
-/* A loss that was replaced in a queue by the next arrival still shows, as a new session. */
+/* If a client restarts quickly, its loss may be replaced in a queue. The new session id shows it.
+ */
 static void on_announcement(void *context, const struct bus_message *message)
 {
 	struct bus *bus = context;

@@ -34,7 +34,7 @@ bool bus_publish(struct bus *bus, const char *topic, const void *payload, size_t
 
 	struct frame frame = frame_of(FRAME_EVENT, topic, payload, length);
 
-	frame.time_ms = clock_now_ms();
+	frame.time_ms = channel_stamp_ms(bus->telemetry);
 	return channel_send_event(bus->telemetry, &frame);
 }
 
@@ -105,7 +105,7 @@ size_t bus_backlog(const struct bus *bus)
 	return bus->connected ? bus->telemetry->outbox.bytes : 0;
 }
 
-/* As urgent commands, so that no later request can pass them. */
+/* Sent urgently on the command connection, so that it is in force before any later request. */
 static void tell_broker(const struct bus_subscription *subscription, enum frame_type type)
 {
 	struct frame frame = frame_of(type, subscription->pattern, NULL, 0);

@@ -17,7 +17,7 @@
 /* The name under which the centre acknowledges a site's journal. */
 #define CENTRE_READER "centre"
 
-/* At a centre, who takes the pages of the sites' journals. The verb is the site's name after
+/* At a centre, the client that stores the sites' journal pages. The verb is the site's name after
  * SITE_PREFIX. */
 #define JOURNAL_KEEPER "fleetd.journal"
 

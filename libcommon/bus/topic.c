@@ -6,7 +6,9 @@
 
 static bool is_word_byte(char byte)
 {
-	return byte > ' ' && byte <= '~' && byte != '.' && byte != '*' && byte != '>';
+	/* Letters are the usual case, and need only the first test. */
+	return (byte > '>' && byte <= '~') ||
+	       (byte > ' ' && byte < '>' && byte != '.' && byte != '*');
 }
 
 static bool is_words(const char *text, bool wildcards)

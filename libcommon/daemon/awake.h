@@ -8,13 +8,13 @@
 /* A zeroed one holds nothing. */
 struct awake {
 	pid_t child;
-	int lifeline; /* closing it ends the child */
+	int lifeline; /* a pipe to the child, which ends when this is closed */
 	bool held, tried;
 };
 
 /* Whether this machine was started by systemd. */
 bool awake_is_possible(void);
 
-/* Call it every second or so. A failure is logged, and not tried again until `why` has been NULL,
- * which lets the machine sleep. */
+/* Call it about once a second with the reason to stay awake, or NULL to let the machine sleep. A
+ * failure is logged, and not tried again until `why` has been NULL. */
 void awake_set(struct awake *awake, const char *why);

@@ -34,7 +34,8 @@ void daemon_parse(struct daemon *daemon, const char *program, const char *summar
 
 void daemon_start(struct daemon *daemon);
 
-/* Exits if another live process holds this name in the state folder. For a file's one writer. */
+/* Exits if another live process holds this name in the state folder. So a state file has only one
+ * writer. */
 void daemon_lock(struct daemon *daemon, const char *name);
 
 /* For a daemon with many clients, as the usual soft limit is 1024. */

@@ -49,10 +49,10 @@ typedef void db_done(void *context, const struct error *error);
  * function is called. `done` may be NULL. */
 bool db_write(struct db *db, db_work *work, db_done *done, void *context, struct error *error);
 
-/* The same, for what nobody waits for: it shares the next write's sync, or has its own in 0.2 s. */
+/* The same for a write that nobody waits for. It goes with the next commit, within 0.2 s. */
 bool db_write_soon(struct db *db, db_work *work, db_done *done, void *context, struct error *error);
 
-/* Sees one moment of the file, which includes every write that has been answered. */
+/* Reads a consistent snapshot, which includes every write whose `done` has been called. */
 bool db_read(struct db *db, db_work *work, db_done *done, void *context, struct error *error);
 
 /* Runs one transaction on the caller's thread. For loading at start, while no write is queued. */
