@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { button, dock, LAPTOP, openPage, PHONE, startStack } from "./support/browser.js";
-import { installPlugin, moduleWith, screenOf } from "./support/screens.js";
+import { installPlugin, moduleWith, screenOf, unfold } from "./support/screens.js";
+import { until } from "./support/stack.js";
 
 const PHONE_ON_ITS_SIDE = { width: 740, height: 340 };
 const NARROW_PHONE = { width: 320, height: 568 };
@@ -19,6 +20,14 @@ await stack.addOperator("crew");
 await stack.api("POST", "/drones/quad2/control", {}, await stack.addOperator("other"));
 await stack.api("POST", "/plugins/dispatch/api/dispatch/mode", { mode: "manual" });
 await stack.api("POST", "/plugins/dispatch/api/incidents", { lat: 47.0005, lon: 8, type: "fire" });
+const points = [{ lat: 47.0005, lon: 8 }];
+await stack.api("PUT", "/plugins/patrol/routes/gate", { points });
+await stack.api("PUT", "/plugins/patrol/drafts/quad1", { points });
+await stack.api("PUT", "/plugins/patrol/schedules/night", {
+	drone: "quad1",
+	every_minutes: 600,
+	args: { saved: "gate" },
+});
 await stack.api("PUT", "/geofence", {
 	inclusion: [
 		[46.995, 7.995],
@@ -57,10 +66,24 @@ const PROMPTS = {
 	"Release the link": ["fleet/quad1/link", dialog, click("Release the link")],
 	"Remove the fence": ["fleet/quad1/fence", dialog, click("Remove fence")],
 	"a route's points": ["fleet/quad1", prompt, planner("Patrol"), inScreen("Add points")],
+	"replacing a route": [
+		"fleet/quad1",
+		dialog,
+		(page) => unfold(screenOf(page), "Saved routes"),
+		(page) => screenOf(page).getByLabel("Keep this route as").fill("gate"),
+		inScreen("Replace"),
+	],
 	"a job's place": ["fleet/quad1", prompt, planner("Inspect"), inScreen("Pick on the map")],
 	"a screen's command": ["fleet/quad1", dialog, planner("Asker"), inScreen("Ask")],
 	"an incident's place": ["work/dispatch/incidents", prompt, inScreen("Pick on the map")],
 	"cancelling an incident": ["work/dispatch/incidents", dialog, inScreen("Cancel Fire")],
+	"automatic dispatch": [
+		"work/dispatch/incidents",
+		dialog,
+		(page) => screenOf(page).getByRole("checkbox").press("Space"),
+	],
+	"deleting a schedule": ["work/patrol/schedules", dialog, inScreen("Delete night")],
+	"deleting a route": ["work/patrol/saved-routes", dialog, inScreen("Delete gate")],
 	"a new token": ["operators", dialog, inRow(/crew/, "New token")],
 	"removing an operator": ["operators", dialog, inRow(/crew/, "Remove")],
 	"another role": [
@@ -108,7 +131,14 @@ async function holdWorks(page, what) {
 		page.hasTouch ? page.touchscreen.tap(...at) : page.mouse.click(...at),
 	]);
 	assert.equal(reply.status(), 200, what);
-	return reply.url().split("/").at(-2);
+}
+
+/** Until the page has heard of the last hold, that would still end the next prompt. */
+async function hearsAll(page) {
+	const [{ seq }] = await stack.api("GET", "/log?limit=1");
+	await until("the event", () =>
+		page.evaluate((last) => sessionStorage["muster.seq"] >= last, seq),
+	);
 }
 
 async function openEverything(t, viewport) {
@@ -121,9 +151,9 @@ async function openEverything(t, viewport) {
 		await visit(page, path);
 		for (const step of steps) await step(page);
 		await shown(page).waitFor();
-		const held = await holdWorks(page, what);
+		await holdWorks(page, what);
 		await shown(page).waitFor({ state: "detached" });
-		if (held === "quad2") await stack.untilView("quad2", (view) => view.controller === "other");
+		await hearsAll(page);
 	}
 	assert.deepEqual(
 		writes.filter((url) => !url.endsWith("/hold")),
@@ -132,7 +162,12 @@ async function openEverything(t, viewport) {
 
 	// The views and their tabs are found on the page, so that a new one is not missed.
 	const seen = new Set();
-	const paths = ["fleet/quad1/job", "fleet/rover1/job", "work/dispatch/incidents"];
+	const paths = [
+		"fleet/quad1/job",
+		"fleet/rover1/job",
+		"work/dispatch/incidents",
+		"work/patrol/schedules",
+	];
 	for (const path of paths) {
 		await visit(page, path);
 		await page.locator(`.tabs a[aria-current][href="#/${path}"]`).waitFor({ state: "attached" });

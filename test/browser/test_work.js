@@ -53,6 +53,25 @@ test("with every vehicle busy, an incident is raised, explained and cancelled", 
 	assert.equal((await stack.api("GET", `${INCIDENTS}/${id}`)).status, "cancelled");
 });
 
+test("with every vehicle busy, a schedule and its route are deleted", async (t) => {
+	await stack.api("PUT", "/plugins/patrol/routes/gate", { points: [{ lat: 47.0005, lon: 8 }] });
+	const schedule = { drone: "quad2", every_minutes: 600, args: { saved: "gate" } };
+	await stack.api("PUT", "/plugins/patrol/schedules/night", schedule);
+	const page = await openPage(t, stack, { at: "#/work", viewport: PHONE });
+	for (const [title, name] of [
+		["Schedules", "night"],
+		["Saved routes", "gate"],
+	]) {
+		await tab(page, title).click();
+		await press(screenOf(page), `Delete ${name}`);
+		await screenshot(page, `work-delete-${name}`);
+		await button(page.getByRole("dialog"), "Delete").click();
+		await page.locator(".notice.ok", { hasText: `delete ${name}` }).waitFor();
+	}
+	assert.deepEqual(await stack.api("GET", "/plugins/patrol/schedules"), []);
+	assert.deepEqual(await stack.api("GET", "/plugins/patrol/routes"), {});
+});
+
 test("a stop shows who and when, and is released in one step, singly or all at once", async (t) => {
 	const page = await openPage(t, stack, {
 		at: "#/fleet/quad1",
