@@ -1,8 +1,7 @@
 #include "broker/mavlink/daemon/options.h"
 
-#include "libcommon/flightlog/keeper.h"
+#include "libcommon/transport/serial.h"
 
-#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -73,6 +72,25 @@ static bool flag_key(const struct flag *flag, const char *text, struct error *er
 	return mav_key_load(text, &options->key, error);
 }
 
+static bool flag_caster(const struct flag *flag, const char *text, struct error *error)
+{
+	return ntrip_parse(text, flag->target, error);
+}
+
+static bool flag_login(const struct flag *flag, const char *text, struct error *error)
+{
+	return ntrip_load_login(text, flag->target, error);
+}
+
+static bool flag_receiver(const struct flag *flag, const char *text, struct error *error)
+{
+	struct serial_line line;
+
+	if (!serial_parse(text, &line, error))
+		return FAIL(error, "expected a device and a standard baud rate, such as 115200");
+	return flag_text(flag, text, error);
+}
+
 /* Only this machine's addresses and its networks' broadcast addresses can be bound. */
 static bool reaches_this_machine(const char *host)
 {
@@ -127,6 +145,11 @@ static bool check(const struct mavlinkd_options *options, struct error *error)
 			    options->names[options->sysid]);
 	if (options->sharing != SHARING_READ && !options->forward_count)
 		return FAIL(error, "--forward-allow goes with --forward");
+	if (!*options->caster.url.host && (*options->caster.login || options->tells_position))
+		return FAIL(error, "--ntrip-login and --ntrip-position go with --ntrip");
+	if (*options->caster.url.host && options->base_receiver.serial)
+		return FAIL(error,
+			    "a receiver can use only one base: give --ntrip or --rtk-serial");
 	for (size_t i = 0; i < options->port_count; i++)
 		if (!check_port(options, &options->ports[i], error))
 			return false;
@@ -156,7 +179,17 @@ void mavlinkd_parse(struct mavlinkd_options *options, struct daemon *daemon, int
 		  .fallback = "255", .min = 1, .max = 255 },
 		{ "radio-baud", "BAUD", "what the radio carries, if less than its port",
 		  flag_integer, &options->radio_baud, .min = 1200, .max = 100000000 },
-		FLIGHTS_BUDGET_FLAG(&options->log_budget_mib),
+		{ "ntrip", "URL", "take RTK corrections from ntrip://HOST[:PORT]/MOUNT",
+		  flag_caster, .target = &options->caster },
+		{ "ntrip-login", "FILE", "a file with USER:PASSWORD for the caster", flag_login,
+		  .target = &options->caster },
+		{ "ntrip-position", NULL, "tell the caster where the vehicles are",
+		  .target = &options->tells_position },
+		{ "rtk-serial", "DEVICE[:BAUD]", "take RTK corrections from a base receiver",
+		  flag_receiver, .target = &options->base_receiver.serial },
+		{ "log-budget", "MIB", "disk space for each vehicle's flight logs and raw logs",
+		  flag_integer, &options->log_budget_mib, .fallback = "256", .min = 2,
+		  .max = 1 << 20 },
 		{ "pilot-wait", "SECONDS", "how long a start waits for the pilot", flag_number,
 		  &options->pilot_wait_s, .fallback = "120", .min = 1, .max = 3600 },
 		{ 0 },

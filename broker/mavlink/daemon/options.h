@@ -4,6 +4,7 @@
 #include "broker/mavlink/codec/signing.h"
 #include "broker/mavlink/driver/driver.h"
 #include "broker/mavlink/radio/sharing.h"
+#include "broker/mavlink/rtk/ntrip.h"
 #include "libcommon/daemon/daemon.h"
 #include "libcommon/transport/transport.h"
 
@@ -18,6 +19,10 @@ struct mavlinkd_options {
 	struct address forwards[MAV_MAX_FORWARDS];
 	size_t forward_count;
 	enum sharing_level sharing;
+
+	struct ntrip_caster caster; /* without a host if there is none */
+	bool tells_position;
+	struct transport_options base_receiver;
 
 	bool signs;
 	struct mav_key key;

@@ -2,6 +2,7 @@
 
 #include "broker/mavlink/daemon/forward.h"
 #include "broker/mavlink/daemon/vehicle.h"
+#include "libcommon/base/clock.h"
 
 #include <math.h>
 #include <string.h>
@@ -41,6 +42,7 @@ void mav_report_link(void *context, json_t *report, int64_t now_ms)
 {
 	const struct mav_vehicle *vehicle = context;
 	const struct mav_source *source = vehicle->source ?: vehicle->router->ports[0].latest;
+	const struct corrections *corrections = &vehicle->router->corrections;
 	json_t *counts = json_object_get(report, "counts");
 
 	tell_of_port(vehicle, report);
@@ -50,6 +52,8 @@ void mav_report_link(void *context, json_t *report, int64_t now_ms)
 	if (vehicle->router->forwards)
 		json_object_set_new(report, "share",
 				    forwards_describe(vehicle->router->forwards, now_ms));
+	if (corrections->caster || corrections->receiver)
+		set_count(counts, "corrections", corrections->reader.messages);
 	set_count(counts, "bytes_out", vehicle->sent_bytes);
 	set_count(counts, "packets_out", vehicle->sent_frames);
 	set_count(counts, "frames", connector_connection(vehicle->connector)->packets_in);
@@ -110,6 +114,10 @@ void mav_report_ports(void *context, struct metrics *metrics)
 
 	for (size_t i = 0; i < router->options->port_count; i++)
 		report_port(&router->ports[i], metrics);
+	if (router->corrections.latest_ms)
+		metrics_gauge(metrics, "mavlink_corrections_age_seconds",
+			      "Since the last RTCM message.",
+			      (double)(clock_now_ms() - router->corrections.latest_ms) / 1000);
 	if (!router->forwards)
 		return;
 

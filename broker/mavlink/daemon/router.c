@@ -46,8 +46,8 @@ void router_broadcast(struct router *router, const uint8_t *bytes, size_t length
 				mav_source_send(source, bytes, length, priority, 0, now_ms);
 }
 
-static void broadcast(struct router *router, const struct mav_message *message,
-		      enum mav_priority priority, int64_t now_ms)
+void router_announce(struct router *router, const struct mav_message *message,
+		     enum mav_priority priority, int64_t now_ms)
 {
 	uint8_t bytes[MAV_FRAME_MAX];
 
@@ -67,13 +67,14 @@ static void on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *context
 	struct router *router = context;
 	int64_t now_ms = clock_now_ms();
 
-	broadcast(router, &heartbeat, MAV_PRIORITY_COMMAND, now_ms);
+	router_announce(router, &heartbeat, MAV_PRIORITY_COMMAND, now_ms);
 	if (now_ms - router->timesync_ms >= TIMESYNC_PERIOD_MS) {
 		router->timesync_ms = now_ms;
-		broadcast(router,
-			  &(struct mav_message){ .id = MAV_TIMESYNC,
-						 .timesync.ts1 = now_ms * TIMESYNC_NS_PER_MS },
-			  MAV_PRIORITY_BACKGROUND, now_ms);
+		router_announce(
+			router,
+			&(struct mav_message){ .id = MAV_TIMESYNC,
+					       .timesync.ts1 = now_ms * TIMESYNC_NS_PER_MS },
+			MAV_PRIORITY_BACKGROUND, now_ms);
 	}
 	timer_after(router->timer, HEARTBEAT_PERIOD_MS);
 }
@@ -199,6 +200,7 @@ struct router *router_open(struct link_host *host, const struct mavlinkd_options
 	for (int sysid = 1; sysid < MAV_SYSIDS; sysid++)
 		if (options->names[sysid] && !open_vehicle(router, (uint8_t)sysid, &error))
 			log_fatal("%s", error.text);
+	corrections_open(&router->corrections, router);
 	router->timer = must(evtimer_new(host->base, on_timer, router));
 	timer_after(router->timer, 0);
 	return router;
@@ -206,6 +208,7 @@ struct router *router_open(struct link_host *host, const struct mavlinkd_options
 
 void router_close(struct router *router)
 {
+	corrections_close(&router->corrections);
 	for (int sysid = 1; sysid < MAV_SYSIDS; sysid++) {
 		if (router->vehicles[sysid])
 			mav_vehicle_close(router->vehicles[sysid]);

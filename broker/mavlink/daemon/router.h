@@ -2,6 +2,7 @@
  * carries, and copied to the other ground stations. No frame passes from one vehicle to another. */
 #pragma once
 
+#include "broker/mavlink/daemon/corrections.h"
 #include "broker/mavlink/daemon/options.h"
 #include "broker/mavlink/daemon/port.h"
 #include "libcommon/link/host.h"
@@ -14,6 +15,7 @@ struct router {
 	struct mav_port ports[MAV_MAX_PORTS];
 	struct mav_vehicle *vehicles[MAV_SYSIDS]; /* NULL for one that is neither named nor heard */
 	struct forwards *forwards;		  /* NULL without any */
+	struct corrections corrections;
 	struct mav_sender sender;
 	int64_t timesync_ms; /* when the last TIMESYNC was sent; it is also that message's stamp */
 
@@ -35,6 +37,10 @@ void router_receive(struct router *router, struct mav_source *source, const stru
 /* To every radio that leads to a vehicle, once each. */
 void router_broadcast(struct router *router, const uint8_t *bytes, size_t length,
 		      enum mav_priority priority, int64_t now_ms);
+
+/* The same for a message of mavlinkd's own. */
+void router_announce(struct router *router, const struct mav_message *message,
+		     enum mav_priority priority, int64_t now_ms);
 
 /* Returns the new length, which is the old one without a key. */
 size_t router_sign(struct router *router, uint8_t frame[MAV_FRAME_MAX], size_t length);

@@ -1,5 +1,6 @@
 #include "broker/mavlink/daemon/vehicle.h"
 
+#include "broker/mavlink/daemon/raw_log.h"
 #include "broker/mavlink/daemon/report.h"
 #include "libcommon/base/clock.h"
 
@@ -117,8 +118,13 @@ bool mav_vehicle_pass(struct mav_vehicle *vehicle, const struct mav_frame *frame
 	return true;
 }
 
-void mav_vehicle_note_sent(struct mav_vehicle *vehicle, UNUSED const uint8_t *bytes, size_t length)
+void mav_vehicle_note_sent(struct mav_vehicle *vehicle, const uint8_t *bytes, size_t length)
 {
+	struct mav_frame frame;
+
+	/* That message holds a key in clear. */
+	if (mav_parse(bytes, length, &frame) == MAV_PARSED && frame.id != MAV_SETUP_SIGNING)
+		raw_log_add(vehicle->raw_log, bytes, length);
 	vehicle->sent_frames++;
 	vehicle->sent_bytes += length;
 }
@@ -324,10 +330,11 @@ bool mav_vehicle_receive(struct mav_vehicle *vehicle, struct mav_source *source,
 			     (!vehicle->is_live && mav_is_autopilot_heartbeat(frame)));
 
 	/* A camera or a companion computer shares its vehicle's system id. */
+	if (is_autopilot && frame->type && !is_its_source(vehicle, source, frame, now_ms))
+		return false;
+	raw_log_add(vehicle->raw_log, frame->bytes, frame->length);
 	if (!is_autopilot || !frame->type)
 		return true;
-	if (!is_its_source(vehicle, source, frame, now_ms))
-		return false;
 	if (!reported_within(vehicle->heard_ms, now_ms, VEHICLE_OFFLINE_MS)) {
 		vehicle->compid = frame->compid;
 		vehicle->owes_heartbeat = false;
@@ -379,6 +386,7 @@ static int64_t step(void *context, int64_t now_ms)
 
 	set_live(vehicle, reported_within(vehicle->heard_ms, now_ms, VEHICLE_OFFLINE_MS));
 	judge_doubling(vehicle, now_ms);
+	raw_log_step(vehicle->raw_log, vehicle->link.status.armed == TRUTH_YES, now_ms);
 
 	int64_t driver_due_ms = mav_driver_step(&vehicle->driver, now_ms);
 	int64_t asking_due_ms = ask_vehicle(vehicle, now_ms);
@@ -389,14 +397,25 @@ static int64_t step(void *context, int64_t now_ms)
 
 /* Opening */
 
+/* The flight logs and the raw logs have half of the budget each. */
+static int64_t half_budget_mib(const struct mav_vehicle *vehicle)
+{
+	return vehicle->router->options->log_budget_mib / 2;
+}
+
 static void open_services(struct mav_vehicle *vehicle)
 {
+	const struct link_host *host = vehicle->router->host;
+
+	vehicle->raw_log = raw_log_open(host->disk, host->dir, link_service_name(vehicle->service),
+					half_budget_mib(vehicle) << 20);
 	bus_offer_metrics(link_service_bus(vehicle->service), mav_report_vehicle, vehicle);
 }
 
 static void close_services(struct mav_vehicle *vehicle)
 {
 	connector_close(vehicle->connector);
+	raw_log_close(vehicle->raw_log);
 }
 
 static bool open_link(struct mav_vehicle *vehicle, struct error *error)
@@ -412,7 +431,7 @@ static bool open_link(struct mav_vehicle *vehicle, struct error *error)
 		.name = name ?: usual_name,
 		.authority = mav_authority_names[authority],
 		.pilot_wait_ms = llround(options->pilot_wait_s * 1000),
-		.log_budget_mib = options->log_budget_mib,
+		.log_budget_mib = half_budget_mib(vehicle),
 		.driver =
 			mav_driver_init(&vehicle->driver, &vehicle->link, &vehicle->out, authority),
 		.step = step,

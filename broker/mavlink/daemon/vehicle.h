@@ -15,6 +15,7 @@ struct mav_vehicle {
 	struct mav_driver driver;
 	struct link_service *service;
 	struct connector *connector;
+	struct raw_log *raw_log;
 	char simulated_serial[PIN_SIZE];
 
 	struct mav_source *source; /* NULL until its first heartbeat */
