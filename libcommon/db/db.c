@@ -34,6 +34,7 @@ struct db {
 	struct tasks waiting; /* writes for the next transaction */
 	struct tasks writing; /* the transaction that the writer's thread has */
 	bool commit_due;      /* the waiting writes go as soon as the thread is free */
+	bool reserve_log;
 	struct event *commit_event;
 	struct event *reopen_timer; /* runs while the file is open exclusively */
 };
@@ -128,6 +129,7 @@ static void reopen(struct db *db)
 	pthread_mutex_lock(&db->reader.lock);
 	db_session_close(&db->reader.session);
 	db_session_reopen_writer(&db->writer.session, db->path);
+	db_session_defer_checkpoints(&db->writer.session);
 	db_session_open_reader(&db->reader.session, db->path, &db->writer.session);
 	pthread_mutex_unlock(&db->reader.lock);
 }
@@ -141,6 +143,37 @@ static void run_writes(void *context)
 	run_transaction(&db->writer.session, "BEGIN IMMEDIATE", &db->writing);
 }
 
+static void run_checkpoint(void *db)
+{
+	db_session_checkpoint(&((struct db *)db)->writer.session);
+}
+
+static void run_extend_log(void *db)
+{
+	db_session_extend_log(&((struct db *)db)->writer.session);
+}
+
+/* Call while the writer's thread is idle. */
+static void start_upkeep(struct db *db)
+{
+	const struct db_session *session = &db->writer.session;
+	bool checkpoint_due = session->checkpoint_due, exclusive = session->exclusive;
+
+	if (exclusive)
+		timer_after(db->reopen_timer, REOPEN_EVERY_MS);
+	if (checkpoint_due)
+		worker_submit(db->writer.worker, run_checkpoint, NULL, db);
+	if (db->reserve_log && !exclusive) {
+		db->reserve_log = false;
+		worker_submit(db->writer.worker, run_extend_log, NULL, db);
+	}
+}
+
+void db_reserve_log(struct db *db)
+{
+	db->reserve_log = true;
+}
+
 static void start_commit(struct db *db);
 
 static void on_committed(void *context)
@@ -149,8 +182,7 @@ static void on_committed(void *context)
 	struct task *task = STAILQ_FIRST(&db->writing);
 
 	STAILQ_INIT(&db->writing);
-	if (db->writer.session.exclusive)
-		timer_after(db->reopen_timer, REOPEN_EVERY_MS);
+	start_upkeep(db);
 	for (struct task *next; task; task = next) {
 		next = STAILQ_NEXT(task, link);
 		finish_task(task);
@@ -235,6 +267,7 @@ bool db_run_now(struct db *db, db_work *work, void *context, struct error *error
 
 	if (db->writer.outstanding)
 		return FAIL(error, "%s: writes are still queued", db->writer.session.name);
+	worker_drain(db->writer.worker);
 	STAILQ_INSERT_TAIL(&batch, &task, link);
 	run_transaction(&db->writer.session, "BEGIN IMMEDIATE", &batch);
 	if (task.failed)
@@ -287,6 +320,7 @@ struct db *db_open(struct event_base *base, const char *path, const struct db_sc
 	struct db_session *writer = &db->writer.session, *reader = &db->reader.session;
 
 	db_session_open_writer(writer, path, schema);
+	db_session_defer_checkpoints(writer);
 	if (!writer->failed)
 		db_session_open_reader(reader, path, writer);
 	if (!writer->failed && !reader->failed)

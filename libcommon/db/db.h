@@ -32,6 +32,10 @@ struct db *db_open_foreign(struct event_base *base, const char *path,
 			   void (*inspect)(struct db_session *session, void *context),
 			   void *context, struct error *error);
 
+/* Gives the write-ahead log its full 4 MB after the next commit. A sync takes about half as long
+ * when the file need not grow, and commits go on for a while after the disk has filled up. */
+void db_reserve_log(struct db *db);
+
 /* Blocks until all that is queued has been done and called back. Not from a callback. */
 void db_drain(struct db *db);
 

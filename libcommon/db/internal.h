@@ -9,6 +9,7 @@ struct db_session {
 	char *name; /* of the file, for messages */
 	struct table statements;
 	bool exclusive; /* opened on a full disk, in a way that keeps other processes out */
+	bool checkpoint_due;
 	bool failed;
 	int failure_code; /* SQLite's extended one */
 	struct error error;
@@ -31,3 +32,11 @@ void db_session_reopen_writer(struct db_session *session, const char *path);
 
 void db_session_open_reader(struct db_session *session, const char *path,
 			    const struct db_session *writer);
+
+/* wal.c */
+
+/* From now on a commit only sets `checkpoint_due`, and the caller makes the checkpoint. */
+void db_session_defer_checkpoints(struct db_session *session);
+void db_session_checkpoint(struct db_session *session);
+
+void db_session_extend_log(struct db_session *session);

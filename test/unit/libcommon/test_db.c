@@ -258,6 +258,35 @@ START_TEST(a_file_opens_on_a_full_disk_and_is_shared_again_once_there_is_room)
 }
 END_TEST
 
+static off_t log_bytes(void)
+{
+	struct stat log;
+
+	ck_assert_int_eq(stat(test_text("%s-wal", path), &log), 0);
+	return log.st_size;
+}
+
+START_TEST(a_reserved_log_is_reused_and_never_grows)
+{
+	struct db *db = open_as(&old_schema);
+
+	db_reserve_log(db);
+	write_sql(db, "INSERT INTO item (n) VALUES (0)");
+
+	off_t reserved = log_bytes();
+
+	ck_assert_int_gt(reserved, 4 << 20);
+	for (int i = 0; i < 100; i++)
+		ck_assert_str_eq(
+			write_sql(db, "INSERT INTO item (filler) VALUES (zeroblob(100000))"), "");
+	ck_assert_int_eq(log_bytes(), reserved);
+	db_close(db);
+	db = open_as(&old_schema);
+	ck_assert_int_eq(read_sql(db, "SELECT count(*) FROM item"), 101);
+	db_close(db);
+}
+END_TEST
+
 START_TEST(a_write_that_fails_is_undone_alone)
 {
 	struct db *db = open_as(&old_schema);
@@ -385,7 +414,7 @@ TEST_MAIN(60, ONCE(a_new_file_is_private_synced_and_migrated_later),
 	  ONCE(an_unhurried_write_goes_with_the_next_or_by_itself_or_at_the_close),
 	  EACH(a_file_that_was_cut_short_is_no_first_start, cuts),
 	  ONCE(a_file_opens_on_a_full_disk_and_is_shared_again_once_there_is_room),
-	  ONCE(a_write_that_fails_is_undone_alone),
+	  ONCE(a_reserved_log_is_reused_and_never_grows), ONCE(a_write_that_fails_is_undone_alone),
 	  ONCE(a_hung_disk_fills_a_bounded_queue_and_stops_no_read),
 	  ONCE(a_full_disk_is_named_and_answers_match_the_file),
 	  ONCE(a_commit_that_fails_is_reported_and_the_next_one_works),
