@@ -1,6 +1,7 @@
 #include "rovecommd/station/station.h"
 
 #include "libcommon/base/clock.h"
+#include "rovecommd/manifest/options.h"
 
 #include <arpa/inet.h>
 #include <math.h>
@@ -143,17 +144,19 @@ static void remember(struct station *station)
 	}
 }
 
-/* A rover has no serial number, so the board that drives it stands for it. */
+/* A rover has no serial number, so the board that drives it stands for it. Links that are bound to
+ * different networks may each reach a rover of their own at that address. */
 static void claim_rover(struct station *station)
 {
 	const struct entry *drive =
 		station->parts.entry[PART_DRIVE] ?: station->parts.entry[PART_START];
+	struct in_addr own = station->options.address;
 	char identity[64];
 
 	if (!drive)
 		return;
-	TEXT_SET(identity, "RoveComm %s:%u", inet_ntoa(drive->board->address),
-		 station->options.manifest->udp_port);
+	TEXT_SET(identity, "RoveComm %s:%u from %08x", inet_ntoa(drive->board->address),
+		 station->options.manifest->udp_port, ipv4_is_loopback(own) ? 0 : own.s_addr);
 	link_service_claim(station->service, identity);
 }
 
