@@ -4,6 +4,7 @@
 #include "libcommon/geo/geo.h"
 #include "test/support/network.h"
 
+#include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
