@@ -84,11 +84,13 @@ static void store_acceptance(struct relay *relay, const json_t *said)
 		      on_updated, relay);
 }
 
-/* If the arbiter did not hear, the lease ends the job. */
-static void on_refusal_stored(void *context, const struct fleet_answer *answer UNUSED)
+static void on_refusal_stored(void *context, const struct fleet_answer *answer)
 {
 	struct refused_start *refused = context;
 
+	if (!answer->reply)
+		leases_set_refused(refused->relay->fleetd->leases, job_id(refused->relay),
+				   refused->why.text);
 	http_reply_error(refused->relay->request, refused->status, "%s", refused->why.text);
 	relay_free(refused->relay);
 	free(refused);

@@ -22,6 +22,7 @@ struct lease {
 	int64_t due_ms, text_due_ms;
 	int64_t seen_ms; /* when its job was last active */
 	bool starting, earned;
+	struct error refusal; /* of its start, or "" */
 };
 
 struct leases {
@@ -50,6 +51,27 @@ void leases_set_starting(struct leases *leases, const char *job_id, bool startin
 	lease->starting = starting;
 	if (starting)
 		lease->due_ms = clock_now_ms() + PROBE_EVERY_MS;
+}
+
+void leases_set_refused(struct leases *leases, const char *job_id, const char *why)
+{
+	error_set(&lease_of(leases, job_id)->refusal, "%s", why);
+}
+
+/* Takes over `text`, which is the request's member of that name. */
+static void tell_arbiter(struct leases *leases, const struct drone *drone, const char *verb,
+			 const char *member, json_t *text)
+{
+	const struct fleet_question question = {
+		.arbiter = drone_arbiter(drone),
+		.vehicle = drone->name,
+		.verb = verb,
+		.body = json_pack("{ss ss ss so}", "id", json_get_text(drone_job(drone), "id"),
+				  "operator", OPERATOR_SYSTEM, "role",
+				  caller_role_names[CALLER_SYSTEM], member, text),
+	};
+
+	fleet_ask(leases->fleet, &question, NULL, NULL);
 }
 
 static void on_probed(const struct http_response *response, void *context)
@@ -97,18 +119,8 @@ static void show_task(struct leases *leases, struct lease *lease, struct drone *
 	if (now_ms < lease->text_due_ms || strcmp(task->job, json_get_text(job, "id")) != 0 ||
 	    strcmp(task->text, json_get_text(job, "text")) == 0)
 		return;
-
-	const struct fleet_question update = {
-		.arbiter = drone_arbiter(drone),
-		.vehicle = drone->name,
-		.verb = "update",
-		.body = json_pack("{ss ss ss so}", "id", task->job, "operator", OPERATOR_SYSTEM,
-				  "role", caller_role_names[CALLER_SYSTEM], "text",
-				  json_foreign_text(task->text)),
-	};
-
 	lease->text_due_ms = now_ms + TEXT_EVERY_MS;
-	fleet_ask(leases->fleet, &update, NULL, NULL);
+	tell_arbiter(leases, drone, "update", "text", json_foreign_text(task->text));
 }
 
 /* `renewals` maps an arbiter to a list of job ids. False if its check must wait. */
@@ -121,6 +133,12 @@ static bool tend(struct leases *leases, struct drone *drone, json_t *renewals, i
 	bool stands_in = plugin && plugin_is_only_onboard(plugin), tended = true;
 
 	lease->seen_ms = now_ms;
+	if (*lease->refusal.text) {
+		if (drone_has_arbiter(drone))
+			tell_arbiter(leases, drone, "end", "reason",
+				     json_foreign_text(lease->refusal.text));
+		return true;
+	}
 	if (stands_in)
 		show_task(leases, lease, drone, now_ms);
 	if (due && (lease->starting || stands_in)) {

@@ -15,3 +15,7 @@ void leases_free(struct leases *leases);
 
 /* True before the plugin is asked to start the job, and false after. */
 void leases_set_starting(struct leases *leases, const char *job_id, bool starting);
+
+/* For a start that was refused while its arbiter could not be told. The job is ended as soon as the
+ * arbiter is back, so that the vehicle cannot begin it in what is left of its lease. */
+void leases_set_refused(struct leases *leases, const char *job_id, const char *why);

@@ -69,6 +69,8 @@ static void answer(struct http_request *request, int status, atomic_int *count)
 static void on_start(struct http_request *request, void *context UNUSED)
 {
 	answer(request, rig.start_status, &rig.starts);
+	while (rig.stalls)
+		usleep(1000);
 }
 
 static void on_probe(struct http_request *request, void *context UNUSED)

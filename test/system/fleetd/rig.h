@@ -20,6 +20,9 @@ struct rig {
 	atomic_int start_status, probe_status, stop_status, other_status;
 	atomic_int starts, probes, stops, others;
 
+	/* While this is true, the plugin counts a start but stalls before it answers. */
+	atomic_bool stalls;
+
 	/* Becomes NULL when the plugin is asked about the job of that id. */
 	_Atomic(const char *) unprobed;
 };

@@ -120,6 +120,29 @@ START_TEST(what_is_refused_or_late_changes_nothing)
 }
 END_TEST
 
+START_TEST(a_patrol_whose_start_fails_with_jobd_does_not_wait_for_the_pilot)
+{
+	rig_start();
+	rig_announce();
+	SCRIPT(rig.quad1, vehicle->waits_for_pilot = true);
+	rig.start_status = 503;
+	rig.stalls = true;
+
+	int starting = rig_post(&rig.ada, "/drones/quad1/job", "", SURVEY);
+
+	WAIT_UNTIL(rig.starts == 1, 20);
+	API_EXPECT(&rig.survey, 200, "POST", "/drones/quad1/patrol",
+		   "{\"route\":[[20,0],[20,20]]}");
+	process_kill(rig.stack.jobd);
+	rig.stalls = false;
+	ck_assert_int_eq(rig_await_status(starting), 503);
+	process_restart(rig.stack.jobd);
+	WAIT_UNTIL(scripted_link_count(rig.quad1, COMMAND_CANCEL), 10);
+	WAIT_UNTIL(rig_shows("/jobs", "too windy"), 20);
+	rig_stop();
+}
+END_TEST
+
 START_TEST(a_low_battery_ends_a_stopped_hover)
 {
 	rig_start();
@@ -135,4 +158,5 @@ END_TEST
 
 TEST_MAIN(120, ONCE(a_stop_is_shown_survives_a_crash_and_is_released_in_one_step),
 	  ONCE(a_plugin_acts_for_a_pilot_only_on_the_vehicle_that_was_named),
+	  ONCE(a_patrol_whose_start_fails_with_jobd_does_not_wait_for_the_pilot),
 	  ONCE(what_is_refused_or_late_changes_nothing), ONCE(a_low_battery_ends_a_stopped_hover))
