@@ -3,6 +3,7 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/bus/metrics.h"
 #include "libcommon/bus/shaped.h"
+#include "libcommon/jobs/messages.h"
 #include "libcommon/jobs/protocol.h"
 
 #include <stdlib.h>
@@ -32,12 +33,9 @@ static void ask_arbiter(void *context, const struct command *command, const char
 	const struct unit_settings *settings = &uplink->unit.settings;
 	struct pending_command *pending = NEW(struct pending_command);
 	json_t *order = command_to_json(command), *logged = json_copy(order);
-	const struct bus_request request = { uplink->arbiter,
-					     "command",
-					     command_patience_ms(command->kind) + ARBITER_MARGIN_MS,
-					     command_is_safety(command->kind),
-					     on_verdict,
-					     pending };
+	const struct jobs_request request = { REQUEST_COMMAND,	    settings->operator_name,
+					      .role = CALLER_PILOT, .vehicle = settings->vehicle,
+					      .command = order,	    .args = logged };
 
 	pending->uplink = uplink;
 	pending->kind = command->kind;
@@ -47,10 +45,9 @@ static void ask_arbiter(void *context, const struct command *command, const char
 	json_object_del(logged, "task");
 	json_object_del(logged, "job");
 	json_object_set_new(logged, "party", json_foreign_text(party));
-	bus_request_json(uplink->bus, &request,
-			 json_pack("{ss ss ss so so}", "operator", settings->operator_name, "role",
-				   caller_role_names[CALLER_PILOT], "vehicle", settings->vehicle,
-				   "command", order, "args", logged));
+	jobs_ask(uplink->bus, uplink->arbiter, &request, on_verdict, pending);
+	json_decref(order);
+	json_decref(logged);
 }
 
 static void to_modules(void *context, const void *bytes, size_t length)
@@ -165,11 +162,12 @@ static void on_telemetry(void *context, const struct bus_message *message)
 static void on_control(void *context, const struct bus_message *message)
 {
 	struct uplink *uplink = context;
-	json_t *control = json_of(message);
+	json_t *json = json_of(message);
+	struct jobs_control control;
 
-	if (*json_get_text(control, "arbiter"))
-		TEXT_SET(uplink->arbiter, "%s", json_get_text(control, "arbiter"));
-	json_decref(control);
+	if (bus_read_json(message->topic, json, 0, jobs_control_shape, &control))
+		TEXT_SET(uplink->arbiter, "%s", control.arbiter);
+	json_decref(json);
 }
 
 static void collect(void *context, struct metrics *metrics)

@@ -45,21 +45,16 @@ void change_release_and_answer(struct change *change)
 	for (size_t i = 0; i < fleet_size(fleet); i++) {
 		const struct drone *drone = fleet_at(fleet, i);
 
-		if (strcmp(json_get_text(drone->control, "controller"), name) != 0 ||
+		if (strcmp(drone->control.controller, name) != 0 ||
 		    (change->keeps_sites && scope_has(change->subject.sites, drone->site)))
 			continue;
 
-		const struct fleet_question release = {
-			.arbiter = drone_arbiter(drone),
-			.vehicle = drone->name,
-			.verb = "release",
-			.body = json_pack("{ss ss ss sb ss}", "vehicle", drone->name, "operator",
-					  change->by, "role", caller_role_names[CALLER_ADMIN],
-					  "force", true, "of", name),
-		};
+		const struct jobs_request release = { REQUEST_RELEASE,	    change->by,
+						      .role = CALLER_ADMIN, .vehicle = drone->name,
+						      .force = true,	    .of = name };
 
 		change->awaited++;
-		fleet_ask(fleet, &release, on_released, change);
+		fleet_ask(fleet, drone_arbiter(drone), release, on_released, change);
 	}
 	on_released(change, NULL);
 }

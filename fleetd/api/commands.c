@@ -11,14 +11,17 @@ static const struct param force_params[] = {
 static void send_command(struct relay *relay, const struct drone *drone,
 			 const struct command *command)
 {
-	const char *job = http_request_header(relay->request, JOB_HEADER);
-	struct fleet_question question = relay_command_question(command);
+	const struct jobs_request asked = {
+		.kind = REQUEST_COMMAND,
+		.command = command_to_json(command),
+		.name = relay->action,
+		.args = relay->args,
+		.job = http_request_header(relay->request, JOB_HEADER),
+		.pilot = relay_pilot(relay->fleetd, relay->request, drone),
+	};
 
-	json_object_update_new(question.body,
-			       json_pack("{ss sO so*}", "name", relay->action, "args", relay->args,
-					 "job", job ? json_foreign_text(job) : NULL));
-	relay_name_pilot(relay->fleetd, relay->request, drone, question.body);
-	relay_ask(relay, question, relay_reply_done);
+	relay_ask(relay, asked, relay_reply_done);
+	json_decref(asked.command);
 }
 
 static json_t *read_order(struct http_request *request, const struct order_type *type,
@@ -66,14 +69,12 @@ void api_command(struct http_request *request, void *context)
 	}
 }
 
-static void on_control(struct relay *relay, json_t *reply)
+static void on_control(struct relay *relay, const struct jobs_reply *reply)
 {
-	const char *message = json_get_text(reply, "message");
-
 	http_reply_json(relay->request, 200,
-			json_pack("{ss sO? ss*}", "drone", relay->vehicle, "controller",
-				  json_object_get(reply, "controller"), "message",
-				  *message ? message : NULL));
+			json_pack("{ss so ss*}", "drone", relay->vehicle, "controller",
+				  json_text_or_null(reply->controller), "message",
+				  *reply->message ? reply->message : NULL));
 	relay_free(relay);
 }
 
@@ -91,12 +92,8 @@ void api_control(struct http_request *request, void *context)
 	json_decref(query);
 	if (!body)
 		return;
-
-	const struct fleet_question question = {
-		.verb = take ? "take" : "release",
-		.body = json_pack("{sb}", "force", force),
-	};
-
 	json_decref(body);
-	relay_ask(relay_new(context, request, drone, action), question, on_control);
+	relay_ask(relay_new(context, request, drone, action),
+		  (struct jobs_request){ take ? REQUEST_TAKE : REQUEST_RELEASE, .force = force },
+		  on_control);
 }

@@ -65,14 +65,15 @@ void api_geofence(struct http_request *request, void *context)
 		http_reply_error(request, 503, "the geofence is unknown: jobd is away");
 }
 
-static void on_stored(struct relay *relay, json_t *reply)
+static void on_stored(struct relay *relay, const struct jobs_reply *reply)
 {
 	struct fleet *fleet = relay->fleetd->fleet;
 	const char *site = site_of_client(relay->arbiter);
-	json_t *answer = describe(fleet, site, json_object_get(reply, "fence"));
+	json_t *fence = reply->fence ?: json_null();
+	json_t *answer = describe(fleet, site, fence);
 
-	fleet_hear_fence(fleet, site, reply);
-	json_object_set(answer, "conflicts", json_object_get(reply, "conflicts"));
+	fleet_hear_fence(fleet, site, fence);
+	json_object_set(answer, "conflicts", reply->conflicts);
 	http_reply_json(relay->request, 200, answer);
 	relay_free(relay);
 }
@@ -114,9 +115,8 @@ void api_set_geofence(struct http_request *request, void *context)
 
 	TEXT_SET(relay->arbiter, "%s", site_route(site, JOBS_LOCAL_ARBITER, "").to);
 	relay_ask(relay,
-		  (struct fleet_question){ .verb = "fence",
-					   .body = json_pack("{sO sO*}", "fence", fence, "replaces",
-							     json_object_get(query, "replaces")) },
+		  (struct jobs_request){ REQUEST_FENCE, .fence = fence,
+					 .replaces = json_object_get(query, "replaces") },
 		  on_stored);
 	json_decref(query);
 }

@@ -90,7 +90,7 @@ static void note_answer(struct member *member, const char *action,
 	struct group *group = member->group;
 
 	note(member->result, answer->status, answer->message);
-	if (!answer->reply)
+	if (!answer->arbiter_reply)
 		log_refusal(group, member->name, site_of_client(member->arbiter), action,
 			    answer->message);
 }
@@ -110,21 +110,21 @@ static void finish(struct member *member)
 	free(member);
 }
 
-static void ask(struct member *member, struct fleet_question question, fleet_answer_fn *done)
+static void ask(struct member *member, struct jobs_request asked, fleet_answer_fn *done)
 {
 	struct group *group = member->group;
 
-	relay_sign(group->request, member->name, question.body);
-	question.arbiter = member->arbiter;
-	question.vehicle = member->name;
-	fleet_ask(group->fleetd->fleet, &question, done, member);
+	relay_sign(group->request, member->name, &asked);
+	fleet_ask(group->fleetd->fleet, member->arbiter, asked, done, member);
 }
 
 static void command(struct member *member, enum command_kind kind, fleet_answer_fn *done)
 {
 	const struct command bare = command_of(kind);
+	json_t *json = command_to_json(&bare);
 
-	ask(member, relay_command_question(&bare), done);
+	ask(member, (struct jobs_request){ REQUEST_COMMAND, .command = json }, done);
+	json_decref(json);
 }
 
 static void on_commanded(void *context, const struct fleet_answer *answer)
@@ -142,18 +142,15 @@ static void send_command(struct member *member)
 
 static void release(struct member *member)
 {
-	const struct fleet_question question = { .verb = "release",
-						 .body = json_pack("{sb}", "if_able", true) };
-
-	ask(member, question, on_commanded);
+	ask(member, (struct jobs_request){ REQUEST_RELEASE, .if_able = true }, on_commanded);
 }
 
 static void on_sent_home(void *context, const struct fleet_answer *answer)
 {
 	struct member *member = context;
-	const char *fate = answer->status == 200 ? "sent_home"
-			   : answer->reply	 ? "stopped"
-						 : "unknown";
+	const char *fate = answer->status == 200   ? "sent_home"
+			   : answer->arbiter_reply ? "stopped"
+						   : "unknown";
 	char *message = xasprintf("%s; %s%s", json_get_text(member->result, "message"),
 				  answer->status == 200 ? "" : "not sent home: ", answer->message);
 	struct fleet_answer both = *answer;
@@ -175,7 +172,7 @@ static enum job_policy policy_of(const json_t *body)
 static void on_serviced(void *context, const struct fleet_answer *answer)
 {
 	struct member *member = context;
-	const json_t *job = json_object_get(answer->reply, "job");
+	const json_t *job = answer->arbiter_reply ? answer->arbiter_reply->job : NULL;
 	bool running = strcmp(json_get_text(job, "status"), "running") == 0;
 
 	note_answer(member, member->group->action, answer);
@@ -189,15 +186,15 @@ static void on_serviced(void *context, const struct fleet_answer *answer)
 static void change_service(struct member *member)
 {
 	const json_t *body = member->group->body;
-	const struct fleet_question question = {
-		.verb = "service",
-		.body = json_pack("{sb ss sb}", "in_service", json_get_bool(body, "in_service"),
-				  "reason", json_get_text(body, "reason"), "stop_job",
-				  policy_of(body) == JOBS_STOP),
+	const struct jobs_request asked = {
+		.kind = REQUEST_SERVICE,
+		.in_service = json_get_bool(body, "in_service"),
+		.reason = json_get_text(body, "reason"),
+		.stop_job = policy_of(body) == JOBS_STOP,
 	};
 
 	json_object_set_new(member->result, "job", json_null());
-	ask(member, question, on_serviced);
+	ask(member, asked, on_serviced);
 }
 
 static void add(struct group *group, const char *name)

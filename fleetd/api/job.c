@@ -27,7 +27,7 @@ void api_job(struct http_request *request, void *context)
 	const struct drone *drone = relay_find_drone(context, request, NULL);
 
 	/* A client takes null to mean that its job is over, so it is never a guess. */
-	if (drone && !drone->control)
+	if (drone && !*drone->control.arbiter)
 		http_reply_error(request, 503, "whether %s has a job is unknown: jobd is away",
 				 drone->name);
 	else if (drone)
@@ -88,7 +88,7 @@ static bool means_active_job(struct http_request *request, const json_t *body,
 }
 
 static void change_job(struct fleetd *fleetd, struct http_request *request, const char *action,
-		       const char *verb, const struct param *table)
+		       enum request_kind kind, const struct param *table)
 {
 	const struct drone *drone = relay_find_drone(fleetd, request, action);
 	json_t *body = drone ? relay_checked_body(fleetd, request, drone, action, table) : NULL;
@@ -96,9 +96,17 @@ static void change_job(struct fleetd *fleetd, struct http_request *request, cons
 	if (!body)
 		return;
 	if (means_active_job(request, body, drone)) {
-		json_object_set(body, "id", json_object_get(drone_job(drone), "id"));
-		relay_ask(relay_new(fleetd, request, drone, action),
-			  (struct fleet_question){ .verb = verb, .body = body }, relay_reply_job);
+		const struct jobs_request asked = {
+			.kind = kind,
+			.job = json_get_text(drone_job(drone), "id"),
+			.text = json_object_get(body, "text"),
+			.links = json_object_get(body, "links"),
+			.result = json_get_text(body, "result"),
+			.reason = json_get_text(body, "reason"),
+		};
+
+		relay_ask(relay_new(fleetd, request, drone, action), asked, relay_reply_job);
+		json_decref(body);
 		return;
 	}
 	json_decref(body);
@@ -115,10 +123,10 @@ static void change_job(struct fleetd *fleetd, struct http_request *request, cons
 
 void api_update_job(struct http_request *request, void *context)
 {
-	change_job(context, request, "job_update", "update", update_params);
+	change_job(context, request, "job_update", REQUEST_UPDATE, update_params);
 }
 
 void api_end_job(struct http_request *request, void *context)
 {
-	change_job(context, request, "job_end", "end", end_params);
+	change_job(context, request, "job_end", REQUEST_END, end_params);
 }

@@ -33,38 +33,31 @@ static const char *job_id(const struct relay *relay)
 	return json_get_text(relay->job, "id");
 }
 
-/* Takes over `body`. */
-static void ask_as_system(const struct relay *relay, const char *verb, json_t *body,
+static void ask_as_system(const struct relay *relay, struct jobs_request asked,
 			  fleet_answer_fn *done, void *context)
 {
-	const struct fleet_question question = {
-		.arbiter = relay->arbiter,
-		.vehicle = relay->vehicle,
-		.verb = verb,
-		.body = body,
-	};
-
-	json_object_update_new(body, json_pack("{ss ss ss}", "id", job_id(relay), "operator",
-					       OPERATOR_SYSTEM, "role",
-					       caller_role_names[CALLER_SYSTEM]));
-	fleet_ask(relay->fleetd->fleet, &question, done, context);
+	asked.job = job_id(relay);
+	asked.operator_name = OPERATOR_SYSTEM;
+	asked.role = CALLER_SYSTEM;
+	fleet_ask(relay->fleetd->fleet, relay->arbiter, asked, done, context);
 }
 
 /* Any reply from the arbiter says that the start is stored, unless the job is gone. */
 static void on_updated(void *context, const struct fleet_answer *answer)
 {
 	struct relay *relay = context;
-	bool is_gone = answer->reply && !fleet_find_job(relay->fleetd->fleet, "", job_id(relay));
+	bool is_gone =
+		answer->arbiter_reply && !fleet_find_job(relay->fleetd->fleet, "", job_id(relay));
 
 	if (answer->status == 200) {
-		relay_reply_job(relay, answer->reply);
+		relay_reply_job(relay, answer->arbiter_reply);
 		return;
 	}
 	/* A notice that came before the plugin had the job may have meant nothing to it. */
 	if (is_gone || answer->status == 404)
 		notices_send(relay->fleetd->notices, json_get_text(relay->job, "plugin"),
 			     job_id(relay), "the job ended while it was starting");
-	if (!answer->reply)
+	if (!answer->arbiter_reply)
 		http_reply_error(relay->request, 503,
 				 "the job may or may not have started: jobd was lost meanwhile");
 	else if (is_gone && answer->status == 503)
@@ -78,9 +71,10 @@ static void store_acceptance(struct relay *relay, const json_t *said)
 {
 	json_t *text = json_object_get(said, "text"), *links = json_object_get(said, "links");
 
-	ask_as_system(relay, "update",
-		      json_pack("{sO* sO*}", "text", json_string_length(text) ? text : NULL,
-				"links", json_is_object(links) ? links : NULL),
+	ask_as_system(relay,
+		      (struct jobs_request){ REQUEST_UPDATE,
+					     .text = json_string_length(text) ? text : NULL,
+					     .links = json_is_object(links) ? links : NULL },
 		      on_updated, relay);
 }
 
@@ -88,7 +82,7 @@ static void on_refusal_stored(void *context, const struct fleet_answer *answer)
 {
 	struct refused_start *refused = context;
 
-	if (!answer->reply)
+	if (!answer->arbiter_reply)
 		leases_set_refused(refused->relay->fleetd->leases, job_id(refused->relay),
 				   refused->why.text);
 	http_reply_error(refused->relay->request, refused->status, "%s", refused->why.text);
@@ -103,8 +97,8 @@ static void end_refused(struct relay *relay, int status, const char *why)
 	refused->relay = relay;
 	refused->status = status;
 	error_set(&refused->why, "%s", why);
-	ask_as_system(relay, "end", json_pack("{so}", "reason", json_foreign_text(why)),
-		      on_refusal_stored, refused);
+	ask_as_system(relay, (struct jobs_request){ REQUEST_END, .reason = why }, on_refusal_stored,
+		      refused);
 }
 
 static void store_refusal(struct relay *relay, const struct http_response *response,
@@ -157,19 +151,23 @@ static void on_selected(void *context, const struct fleet_answer *answer)
 /* In the place of a service, and with no more right than it would have. */
 static void select_mode(struct relay *relay)
 {
-	const struct fleet_question question = {
-		.arbiter = relay->arbiter,
+	const struct jobs_request asked = {
+		.kind = REQUEST_COMMAND,
+		.operator_name = json_get_text(relay->kept, "operator"),
+		.role = CALLER_PLUGIN,
+		.plugin = json_get_text(relay->job, "plugin"),
 		.vehicle = relay->vehicle,
-		.verb = "command",
-		.body = json_incref(relay->kept),
-		.timeout_ms = command_patience_ms(COMMAND_PATROL) + ARBITER_MARGIN_MS,
+		.job = job_id(relay),
+		.command = json_object_get(relay->kept, "command"),
+		.name = json_get_text(relay->kept, "name"),
+		.args = json_object_get(relay->kept, "args"),
 	};
 
-	json_object_set_new(question.body, "job", json_string(job_id(relay)));
-	fleet_ask(relay->fleetd->fleet, &question, on_selected, relay);
+	fleet_ask(relay->fleetd->fleet, relay->arbiter, asked, on_selected, relay);
 }
 
-/* The request that selects a plugin's mode with a job's arguments, or NULL if they are wrong. */
+/* The command that selects a plugin's mode with a job's arguments, and what the log is to show of
+ * it; NULL if the arguments are wrong. */
 static json_t *selection_of(const struct plugin *plugin, struct drone *drone, json_t *args,
 			    struct error *error)
 {
@@ -186,10 +184,13 @@ static json_t *selection_of(const struct plugin *plugin, struct drone *drone, js
 	json_decref(given);
 	if (!checked)
 		return NULL;
-	return json_pack("{so ss so ss ss ss ss}", "command", command_to_json(&command), "name",
-			 type->name, "args", checked, "vehicle", drone->name, "operator",
-			 json_get_text(plugin->manifest, "operator"), "role",
-			 caller_role_names[CALLER_PLUGIN], "plugin", plugin->id);
+
+	json_t *selection =
+		json_pack("{so ss so ss}", "command", command_to_json(&command), "name", type->name,
+			  "args", checked, "operator", json_get_text(plugin->manifest, "operator"));
+
+	mission_clear(&command.route);
+	return selection;
 }
 
 /* The caller's sites if the plugin also serves others, whose data the job must then not use. */
@@ -204,11 +205,11 @@ static json_t *limit_of_caller(const struct relay *relay)
 	return plugin && scope_covers(sites, plugin->sites) ? NULL : scope_to_json(sites);
 }
 
-static void on_made(struct relay *relay, json_t *reply)
+static void on_made(struct relay *relay, const struct jobs_reply *reply)
 {
 	struct fleetd *fleetd = relay->fleetd;
 
-	relay->job = json_incref(json_object_get(reply, "job"));
+	relay->job = json_incref(reply->job);
 	if (relay->kept) {
 		select_mode(relay);
 		return;
@@ -234,9 +235,9 @@ static void on_made(struct relay *relay, json_t *reply)
 	json_decref(call);
 }
 
-static void on_started(struct relay *relay, json_t *reply)
+static void on_started(struct relay *relay, const struct jobs_reply *reply)
 {
-	const char *earlier = json_get_text(reply, "repeats");
+	const char *earlier = reply->repeats;
 
 	if (!*earlier) {
 		on_made(relay, reply);
@@ -256,14 +257,13 @@ static bool key_is_valid(const char *key)
 	return length && length <= MAX_KEY_BYTES && !key[length];
 }
 
-static json_t *kind_of(const struct plugin *plugin)
+static struct jobs_plugin kind_of(const struct plugin *plugin)
 {
 	const json_t *manifest = plugin->manifest;
 
-	return json_pack("{ss ss sO* sO*}", "id", plugin->id, "operator",
-			 json_get_text(manifest, "operator"), "onboard_mode",
-			 json_object_get(manifest, "onboard_mode"), "needs",
-			 json_object_get(manifest, "needs"));
+	return (struct jobs_plugin){ plugin->id, json_get_text(manifest, "operator"),
+				     json_get_text(manifest, "onboard_mode"),
+				     json_object_get(manifest, "needs") };
 }
 
 /* DroneOS's plugins, which have a fixed address, do not name the job that a command is for. */
@@ -319,18 +319,20 @@ void api_start_job(struct http_request *request, void *context)
 			    id, drone->name);
 	} else {
 		struct relay *relay = relay_new(fleetd, request, drone, ACTION);
-		const struct fleet_question question = {
-			.verb = "start",
-			.body = json_pack("{sb so ss* sO}", "provisional", !only_onboard, "kind",
-					  kind_of(plugin), "key", key, "args",
-					  json_object_get(body, "args")),
+		const struct jobs_request asked = {
+			.kind = REQUEST_START,
+			.job_kind = kind_of(plugin),
+			.args = json_object_get(body, "args"),
+			.key = key,
+			.provisional = !only_onboard,
+			.pilot = json_get_bool(body, "for_pilot")
+					 ? relay_pilot(fleetd, request, drone)
+					 : NULL,
 		};
 
-		if (json_get_bool(body, "for_pilot"))
-			relay_name_pilot(fleetd, request, drone, question.body);
 		relay->args = json_incref(body);
 		relay->kept = json_incref(selection);
-		relay_ask(relay, question, on_started);
+		relay_ask(relay, asked, on_started);
 	}
 	json_decref(selection);
 	json_decref(body);

@@ -152,13 +152,13 @@ static void on_fence_checked(void *context, const struct fleet_answer *answer)
 
 static void check_fence(struct check *check, struct drone *drone, const struct mission_file *file)
 {
-	const struct fleet_question question = { .arbiter = drone_arbiter(drone),
-						 .verb = "check_plan",
-						 .vehicle = drone->name,
-						 .body = path_for(drone, file) };
+	json_t *path = path_for(drone, file);
+	const struct jobs_request asked = { REQUEST_CHECK_PLAN, .vehicle = drone->name,
+					    .points = json_object_get(path, "points"),
+					    .heights = json_object_get(path, "heights") };
 
-	relay_sign(check->request, drone->name, question.body);
-	fleet_ask(check->fleetd->fleet, &question, on_fence_checked, check);
+	fleet_ask(check->fleetd->fleet, drone_arbiter(drone), asked, on_fence_checked, check);
+	json_decref(path);
 }
 
 static void show_file(json_t *preview, const struct mission_file *file)
@@ -367,9 +367,9 @@ void api_mission(struct http_request *request, void *context)
 
 #define UPLOAD "mission_upload"
 
-static void on_changed(struct relay *relay, json_t *reply)
+static void on_changed(struct relay *relay, const struct jobs_reply *reply)
 {
-	json_t *answer = json_deep_copy(json_object_get(reply, "answer"));
+	json_t *answer = json_deep_copy(reply->answer);
 	json_t *omitted = json_object_get(relay->args, "omitted");
 
 	json_object_set_new(answer, "drone", json_string(relay->vehicle));

@@ -89,10 +89,10 @@ static void on_answer(void *context, const struct fleet_answer *answer)
 	struct relay *relay = context;
 
 	if (answer->status == 200) {
-		relay->agreed(relay, answer->reply);
+		relay->agreed(relay, answer->arbiter_reply);
 		return;
 	}
-	if (answer->reply)
+	if (answer->arbiter_reply)
 		http_reply_error(relay->request, answer->status, "%s", answer->message);
 	else
 		auth_refuse(relay->fleetd, relay->request, answer->status,
@@ -101,24 +101,22 @@ static void on_answer(void *context, const struct fleet_answer *answer)
 	relay_free(relay);
 }
 
-void relay_sign(struct http_request *request, const char *vehicle, json_t *body)
+void relay_sign(struct http_request *request, const char *vehicle, struct jobs_request *asked)
 {
 	const struct caller *caller = auth_caller(request);
 
-	json_object_update_new(body,
-			       json_pack("{ss ss ss ss*}", "vehicle", vehicle, "operator",
-					 caller->name, "role", caller_role_names[caller->role],
-					 "plugin", *caller->plugin ? caller->plugin : NULL));
+	asked->vehicle = vehicle;
+	asked->operator_name = caller->name;
+	asked->role = caller->role;
+	asked->plugin = caller->plugin;
 }
 
-void relay_name_pilot(const struct fleetd *fleetd, struct http_request *request,
-		      const struct drone *drone, json_t *body)
+const char *relay_pilot(const struct fleetd *fleetd, struct http_request *request,
+			const struct drone *drone)
 {
 	const struct plugin *plugin = plugins_find(fleetd->plugins, auth_caller(request)->plugin);
-	const char *pilot = plugin ? pilot_asking_about(plugin, drone) : NULL;
 
-	if (pilot)
-		json_object_set_new(body, "pilot", json_string(pilot));
+	return plugin ? pilot_asking_about(plugin, drone) : NULL;
 }
 
 bool relay_is_timely(const struct http_request *request, struct error *error)
@@ -132,80 +130,59 @@ bool relay_is_timely(const struct http_request *request, struct error *error)
 }
 
 /* A release does so by letting plugins start jobs. */
-static bool may_set_moving(const struct fleet_question *question)
+static bool may_set_moving(const struct jobs_request *asked)
 {
-	static const char *const verbs[] = { "command", "start", "release", NULL };
-
-	return (text_index(verbs, question->verb) >= 0 && !question->urgent) ||
-	       json_get_bool(question->body, "moves") ||
-	       json_get_integer(question->body, "lasts_ms");
+	return (asked->kind == REQUEST_COMMAND && !jobs_request_is_safety(asked)) ||
+	       asked->kind == REQUEST_START || asked->kind == REQUEST_RELEASE || asked->moves ||
+	       asked->lasts_ms;
 }
 
-struct fleet_question relay_command_question(const struct command *command)
-{
-	return (struct fleet_question){
-		.verb = "command",
-		.body = json_pack("{so}", "command", command_to_json(command)),
-		.timeout_ms = command_patience_ms(command->kind) + ARBITER_MARGIN_MS,
-		.urgent = command_is_safety(command->kind),
-	};
-}
-
-void relay_ask(struct relay *relay, struct fleet_question question, relay_agreed *agreed)
+void relay_ask(struct relay *relay, struct jobs_request asked, relay_agreed *agreed)
 {
 	struct error late;
 
-	if (may_set_moving(&question) && !relay_is_timely(relay->request, &late)) {
-		json_decref(question.body);
+	if (may_set_moving(&asked) && !relay_is_timely(relay->request, &late)) {
 		on_answer(relay, &(struct fleet_answer){ .status = 503, .message = late.text });
 		return;
 	}
-	relay_sign(relay->request, relay->vehicle, question.body);
-	question.arbiter = relay->arbiter;
-	question.vehicle = relay->vehicle;
+	relay_sign(relay->request, relay->vehicle, &asked);
 	relay->agreed = agreed;
-	fleet_ask(relay->fleetd->fleet, &question, on_answer, relay);
+	fleet_ask(relay->fleetd->fleet, relay->arbiter, asked, on_answer, relay);
 }
 
-void relay_reply_job(struct relay *relay, json_t *reply)
+void relay_reply_job(struct relay *relay, const struct jobs_reply *reply)
 {
-	http_reply_json(relay->request, 200, json_incref(json_object_get(reply, "job")));
+	http_reply_json(relay->request, 200, json_incref(reply->job));
 	relay_free(relay);
 }
 
-void relay_reply_done(struct relay *relay, json_t *reply)
+void relay_reply_done(struct relay *relay, const struct jobs_reply *reply)
 {
 	http_reply_json(relay->request, 200,
-			json_pack("{ss ss sb ss sO* sO*}", "drone", relay->vehicle, "command",
-				  relay->action, "ok", true, "message",
-				  json_get_text(reply, "message"), "task",
-				  json_object_get(reply, "task"), "warnings",
-				  json_object_get(reply, "warnings")));
+			json_pack("{ss ss sb ss so* sO*}", "drone", relay->vehicle, "command",
+				  relay->action, "ok", true, "message", reply->message, "task",
+				  reply->task ? json_integer(reply->task) : NULL, "warnings",
+				  reply->warnings));
 	relay_free(relay);
 }
 
 void relay_driver(struct relay *relay, struct driver_request request, relay_agreed *agreed)
 {
-	int64_t timeout_ms = request.timeout_ms ? request.timeout_ms : DRIVER_DEFAULT_MS;
-	const struct fleet_question question = {
-		.verb = "driver",
-		.body = json_pack("{ss sO* so* so* so* sb sI}", "name", relay->action, "args",
-				  relay->args, "payload", request.payload, "points", request.points,
-				  "heights", request.heights, "moves", request.moves, "timeout_ms",
-				  (json_int_t)timeout_ms),
-		.timeout_ms = timeout_ms + ARBITER_MARGIN_MS,
-	};
-
-	relay_ask(relay, question, agreed);
+	relay_ask(relay,
+		  (struct jobs_request){ REQUEST_DRIVER, .name = relay->action, .args = relay->args,
+					 .payload = request.payload, .points = request.points,
+					 .heights = request.heights, .moves = request.moves,
+					 .timeout_ms = request.timeout_ms },
+		  agreed);
+	json_decref(request.payload);
+	json_decref(request.points);
+	json_decref(request.heights);
 }
 
 void relay_grant(struct relay *relay, int64_t id, int64_t lasts_ms, relay_agreed *agreed)
 {
-	const struct fleet_question question = {
-		.verb = "grant",
-		.body = json_pack("{ss sI sI}", "name", relay->action, "id", (json_int_t)id,
-				  "lasts_ms", (json_int_t)lasts_ms),
-	};
-
-	relay_ask(relay, question, agreed);
+	relay_ask(relay,
+		  (struct jobs_request){ REQUEST_GRANT, .name = relay->action, .grant = id,
+					 .lasts_ms = lasts_ms },
+		  agreed);
 }

@@ -12,7 +12,7 @@
 struct relay;
 
 /* Called if the arbiter agreed. It answers the request, and ends the relay with relay_free(). */
-typedef void relay_agreed(struct relay *relay, json_t *reply);
+typedef void relay_agreed(struct relay *relay, const struct jobs_reply *reply);
 
 struct relay {
 	struct fleetd *fleetd;
@@ -21,7 +21,7 @@ struct relay {
 	char vehicle[NAME_SIZE], arbiter[BUS_NAME_SIZE];
 	json_t *args; /* for the log, or NULL */
 	json_t *job;  /* of a start, once the arbiter has made it */
-	json_t *kept; /* for the answer, or NULL */
+	json_t *kept; /* whatever else its route needs later, or NULL */
 	relay_agreed *agreed;
 };
 
@@ -45,23 +45,20 @@ struct relay *relay_new(struct fleetd *fleetd, struct http_request *request,
 			const struct drone *drone, const char *action) NEVER_NULL;
 void relay_free(struct relay *relay);
 
-/* Adds the vehicle and the caller to a question's body. */
-void relay_sign(struct http_request *request, const char *vehicle, json_t *body);
+/* Adds the vehicle and the caller to a request. */
+void relay_sign(struct http_request *request, const char *vehicle, struct jobs_request *asked);
 
-/* Tells the arbiter that the calling plugin acts for a pilot, if one is asking it about the drone.
- */
-void relay_name_pilot(const struct fleetd *fleetd, struct http_request *request,
-		      const struct drone *drone, json_t *body);
+/* The pilot for whom the calling plugin may act on this drone, or NULL. */
+const char *relay_pilot(const struct fleetd *fleetd, struct http_request *request,
+			const struct drone *drone);
 
 /* False if a request waited so long to be read that its sender may no longer want it. That matters
  * for whatever can set a vehicle moving. */
 bool relay_is_timely(const struct http_request *request, struct error *error);
 
-struct fleet_question relay_command_question(const struct command *command);
-
-/* Adds the arbiter, the vehicle and the caller to the question. A refusal answers the request and
+/* Signs a request and sends it to the relay's arbiter. A refusal answers the request and
  * ends the relay. */
-void relay_ask(struct relay *relay, struct fleet_question question, relay_agreed *agreed);
+void relay_ask(struct relay *relay, struct jobs_request asked, relay_agreed *agreed);
 
 /* Answers with the reply's `job`. */
 relay_agreed relay_reply_job;
@@ -80,8 +77,7 @@ struct driver_request {
 void relay_driver(struct relay *relay, struct driver_request request, relay_agreed *agreed);
 
 /* Asks for a grant to stream, named by the relay's action, or renews the one with that id if it is
- * not 0. A `lasts_ms` of 0 gives it back. The reply has `grant`: {id, stream, operator, lasts_ms}.
- */
+ * not 0. A `lasts_ms` of 0 gives it back. */
 void relay_grant(struct relay *relay, int64_t id, int64_t lasts_ms, relay_agreed *agreed);
 
 /* Answers as a command does: {drone, command, ok, message}. */

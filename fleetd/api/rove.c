@@ -266,13 +266,11 @@ void api_rove_home(struct http_request *request, void *context)
 		ask_driver(relay);
 }
 
-static void on_grant(struct relay *relay, json_t *reply)
+static void on_grant(struct relay *relay, const struct jobs_reply *reply)
 {
-	const json_t *grant = json_object_get(reply, "grant");
-
 	http_reply_json(relay->request, 200,
-			json_pack("{sI sf}", "grant", (json_int_t)json_get_integer(grant, "id"),
-				  "seconds", (double)json_get_integer(grant, "lasts_ms") / 1000));
+			json_pack("{sI sf}", "grant", (json_int_t)reply->grant.id, "seconds",
+				  (double)reply->grant.lasts_ms / 1000));
 	relay_free(relay);
 }
 

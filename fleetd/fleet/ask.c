@@ -14,8 +14,9 @@ struct open_question {
 	LIST_ENTRY(open_question) on_bus;
 	STAILQ_ENTRY(open_question) answered;
 	struct fleet *fleet;
-	char site[NAME_SIZE], vehicle[ADDRESS_SIZE];
-	json_t *reply;
+	char site[NAME_SIZE];
+	json_t *json;		 /* an arbiter's reply */
+	struct jobs_reply reply; /* the same, and borrowed from that */
 	fleet_answer_fn *done;
 	void *context;
 };
@@ -24,7 +25,7 @@ static void finish(struct open_question *open, const struct fleet_answer *answer
 {
 	if (open->done)
 		open->done(open->context, answer);
-	json_decref(open->reply);
+	json_decref(open->json);
 	free(open);
 }
 
@@ -45,9 +46,9 @@ static void pass_on_answers(struct fleet *fleet, int64_t until_ns)
 	while (!STAILQ_EMPTY(&fleet->answered) && clock_now_ns() < until_ns) {
 		struct open_question *open = STAILQ_FIRST(&fleet->answered);
 		const struct fleet_answer answer = {
-			.status = jobs_reply_status(open->reply),
-			.message = json_get_text(open->reply, "message"),
-			.reply = open->reply,
+			.status = jobs_reply_status(&open->reply),
+			.message = open->reply.message,
+			.arbiter_reply = &open->reply,
 		};
 
 		STAILQ_REMOVE_HEAD(&fleet->answered, answered);
@@ -78,7 +79,7 @@ static const char *cause_of(const struct open_question *open, enum bus_outcome o
 		return CUT_OFF;
 	switch (outcome) {
 	case BUS_ANSWERED:
-		return "its reply is not JSON";
+		return "its reply is malformed";
 	case BUS_NO_BUS:
 		return "brokerd is away";
 	case BUS_NO_CLIENT:
@@ -91,20 +92,19 @@ static const char *cause_of(const struct open_question *open, enum bus_outcome o
 static void on_reply(void *context, const struct bus_reply *reply)
 {
 	struct open_question *open = context;
+	char journal[ADDRESS_SIZE];
 
 	LIST_REMOVE(open, on_bus);
-	if (!json_is_object(reply->json)) {
+	if (!jobs_read_reply(reply->json, &open->reply)) {
 		finish_unanswered(open, !bus_outcome_not_delivered(reply->outcome),
 				  cause_of(open, reply->outcome));
 		return;
 	}
-	open->reply = json_incref(reply->json);
-	fleet_note_site(open->reply, open->site);
-	fleet_note_site(json_object_get(open->reply, "control"), open->site);
-	fleet_hear_replied_control(open->fleet, open->vehicle,
-				   json_object_get(open->reply, "control"));
-	journal_expect(open->fleet->journal, json_get_text(open->reply, "journal"),
-		       json_get_integer(open->reply, "number"));
+	open->json = json_incref(reply->json);
+	fleet_note_site(open->reply.job, open->site);
+	fleet_hear_replied_control(open->fleet, open->site, &open->reply.control);
+	journal_expect(open->fleet->journal, site_address(open->reply.journal, open->site, journal),
+		       open->reply.number);
 	if (STAILQ_EMPTY(&open->fleet->answered))
 		event_active(open->fleet->answering, EV_TIMEOUT, 0);
 	STAILQ_INSERT_TAIL(&open->fleet->answered, open, answered);
@@ -145,41 +145,36 @@ static struct bus_pending *request_bytes(struct bus *bus, const struct bus_reque
 	return pending;
 }
 
-static void ask(struct fleet *fleet, const struct fleet_question *question, const char *to,
-		const char *verb, bus_reply_fn *take_reply, fleet_answer_fn *done, void *context)
+/* NULL means that it has been answered, because fleetd is stopping. */
+static struct open_question *open_question(struct fleet *fleet, const char *to,
+					   fleet_answer_fn *done, void *context)
 {
 	struct open_question *open = NEW(struct open_question);
-	const struct bus_request request = {
-		.to = to,
-		.verb = verb,
-		.timeout_ms = question->timeout_ms ? question->timeout_ms : DEFAULT_TIMEOUT_MS,
-		.urgent = question->urgent,
-		.on_reply = take_reply,
-		.context = open,
-	};
 
 	*open = (struct open_question){ .fleet = fleet, .done = done, .context = context };
 	TEXT_SET(open->site, "%s", site_of_client(to));
-	site_address(question->vehicle ?: "", open->site, open->vehicle);
-	if (fleet->bus) {
-		LIST_INSERT_HEAD(&fleet->questions, open, on_bus);
-		(question->unparsed ? request_bytes : bus_request_json)(fleet->bus, &request,
-									question->body);
-	} else {
-		json_decref(question->body);
+	if (!fleet->bus) {
 		finish_unanswered(open, false, "fleetd is stopping");
+		return NULL;
 	}
+	LIST_INSERT_HEAD(&fleet->questions, open, on_bus);
+	return open;
 }
 
-void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet_answer_fn *done,
-	       void *context)
+void fleet_ask(struct fleet *fleet, const char *arbiter, struct jobs_request request,
+	       fleet_answer_fn *done, void *context)
 {
+	struct open_question *open = open_question(fleet, arbiter, done, context);
+
+	if (!open)
+		return;
+
 	/* The order of asking does not survive the way to another site, and jobd needs it. */
-	if (*site_of_client(question->arbiter))
-		json_object_update_new(question->body,
-				       json_pack("{ss sI}", "asker", fleet->asker, "sequence",
-						 (json_int_t)++fleet->last_sequence));
-	ask(fleet, question, question->arbiter, question->verb, on_reply, done, context);
+	if (*open->site) {
+		request.asker = fleet->asker;
+		request.sequence = ++fleet->last_sequence;
+	}
+	jobs_ask(fleet->bus, arbiter, &request, on_reply, open);
 }
 
 void fleet_ask_link(struct fleet *fleet, const struct fleet_question *question,
@@ -196,8 +191,19 @@ void fleet_ask_client(struct fleet *fleet, const char *site, const char *client,
 		      const struct fleet_question *question, fleet_answer_fn *done, void *context)
 {
 	const struct site_route route = site_route(site, client, question->verb);
+	struct open_question *open = open_question(fleet, route.to, done, context);
+	const struct bus_request request = { .to = route.to,
+					     .verb = route.verb,
+					     .timeout_ms =
+						     question->timeout_ms ?: DEFAULT_TIMEOUT_MS,
+					     .on_reply = on_link_reply,
+					     .context = open };
 
-	ask(fleet, question, route.to, route.verb, on_link_reply, done, context);
+	if (open)
+		(question->unparsed ? request_bytes : bus_request_json)(fleet->bus, &request,
+									question->body);
+	else
+		json_decref(question->body);
 }
 
 void fleet_start_asking(struct fleet *fleet, struct event_base *base)

@@ -3,48 +3,45 @@
 #include "fleetd/fleet/internal.h"
 #include "fleetd/store/journal.h"
 
-/* Clients look for a job in the history as soon as they see it gone, so reads will wait for it. */
-static void accept_control(struct fleet *fleet, struct drone *drone, json_t *control)
-{
-	journal_expect(fleet->journal, json_get_text(control, "journal"),
-		       json_get_integer(control, "number"));
-	drone_set_control(drone, json_incref(control));
-}
-
-static bool same_member(const json_t *a, const json_t *b, const char *key)
-{
-	return json_object_get(a, key) == json_object_get(b, key) ||
-	       json_equal(json_object_get(a, key), json_object_get(b, key));
-}
+#include <string.h>
 
 /* How many entries `control` is ahead of what the drone has; 1 if the two cannot be compared, as
  * when jobd has restarted and may have lost what it had not stored. */
-static int64_t lead_of(const json_t *control, const struct drone *drone)
+static int64_t lead_of(const struct jobs_control *control, const struct drone *drone)
 {
-	const json_t *known = drone->control;
+	const struct jobs_control *known = &drone->control;
 
-	if (!known || drone->arbiter_lost || !same_member(control, known, "journal") ||
-	    !same_member(control, known, "run"))
+	if (!drone_has_arbiter(drone) || strcmp(control->journal, known->journal) != 0 ||
+	    control->run != known->run)
 		return 1;
-	return json_get_integer(control, "number") - json_get_integer(known, "number");
+	return control->number - known->number;
 }
 
-void fleet_note_site(json_t *said, const char *site)
+/* Clients look for a job in the history as soon as they see it gone, so reads will wait for it. */
+static void accept_control(struct fleet *fleet, struct drone *drone,
+			   const struct jobs_control *control)
 {
-	char id[ADDRESS_SIZE];
+	char journal[ADDRESS_SIZE];
 
-	if (!*site || !json_is_object(said))
-		return;
-	json_object_set_new(said, "journal",
-			    json_string(site_address(json_get_text(said, "journal"), site, id)));
-	json_object_set_new(json_object_get(said, "job"), "site", json_string(site));
+	journal_expect(fleet->journal, site_address(control->journal, drone->site, journal),
+		       control->number);
+	fleet_note_site(control->job, drone->site);
+	drone_set_control(drone, control);
 }
 
-void fleet_hear_replied_control(struct fleet *fleet, const char *vehicle, json_t *control)
+void fleet_note_site(json_t *job, const char *site)
 {
-	struct drone *drone = fleet_find(fleet, vehicle);
+	if (job && *site)
+		json_object_set_new(job, "site", json_string(site));
+}
 
-	if (drone && json_is_object(control) && lead_of(control, drone) > 0) {
+void fleet_hear_replied_control(struct fleet *fleet, const char *site,
+				const struct jobs_control *control)
+{
+	char address[ADDRESS_SIZE];
+	struct drone *drone = fleet_find(fleet, site_address(control->vehicle, site, address));
+
+	if (drone && lead_of(control, drone) > 0) {
 		accept_control(fleet, drone, control);
 		fleet_check_name(fleet, drone);
 		fleet_outdate_views(fleet);
@@ -54,13 +51,13 @@ void fleet_hear_replied_control(struct fleet *fleet, const char *vehicle, json_t
 void fleet_hear_control(struct fleet *fleet, struct drone *drone, const struct bus_message *message)
 {
 	struct error ignored;
-	json_t *control = json_parse(message->payload, message->length, &ignored);
+	json_t *json = json_parse(message->payload, message->length, &ignored);
+	struct jobs_control control;
 
-	fleet_note_site(control, drone->site);
-	if (!json_is_object(control))
-		drone_set_control(drone, NULL);
-	else if (lead_of(control, drone) >= 0)
-		accept_control(fleet, drone, control);
+	if (!bus_read_json(message->topic, json, 0, jobs_control_shape, &control))
+		drone_set_control(drone, &control);
+	else if (lead_of(&control, drone) >= 0)
+		accept_control(fleet, drone, &control);
 	drone_set_arbiter_lost(drone, message->orphaned);
-	json_decref(control);
+	json_decref(json);
 }

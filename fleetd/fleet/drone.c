@@ -25,9 +25,8 @@ void drone_free(struct drone *drone)
 	free(drone->link_report.bytes);
 	free(drone->link_log_report.bytes);
 	free(drone->detections_report.bytes);
-	json_decref(drone->control);
+	drone_set_control(drone, &(struct jobs_control){ 0 });
 	free(drone->view.json.text);
-	free(drone->view.steady);
 	free(drone);
 }
 
@@ -89,10 +88,15 @@ void drone_hear_telemetry(struct drone *drone, const struct bus_message *message
 	drone->view.as_of_ms = 0;
 }
 
-void drone_set_control(struct drone *drone, json_t *control)
+void drone_set_control(struct drone *drone, const struct jobs_control *control)
 {
-	json_decref(drone->control);
-	drone->control = control;
+	json_incref(control->job);
+	json_incref(control->stopped);
+	json_incref(control->ended_early);
+	json_decref(drone->control.job);
+	json_decref(drone->control.stopped);
+	json_decref(drone->control.ended_early);
+	drone->control = *control;
 	outdate_whole_view(drone);
 }
 
@@ -122,34 +126,25 @@ void drone_lose_bus(struct drone *drone)
 	drone_set_arbiter_lost(drone, true);
 }
 
-/* Bytes that are not JSON give NULL, which reads as a vehicle of which nothing is known. */
-static json_t *parse(struct drone_report *report)
+/* A malformed report reads as a vehicle of which nothing is known. */
+static void parse(const struct drone *drone, struct drone_report *report,
+		  const struct shape_field *shape, void *out)
 {
-	struct error ignored;
-
+	if (!report->parsed)
+		bus_read_bytes(drone->address, report->bytes, report->length, report->stamp_ms,
+			       shape, out);
 	report->parsed = true;
-	return json_parse(report->bytes, report->length, &ignored);
 }
 
 const struct vehicle_status *drone_status(struct drone *drone)
 {
-	if (!drone->status_report.parsed) {
-		json_t *json = parse(&drone->status_report);
-
-		vehicle_status_from_json(json, drone->status_report.stamp_ms, &drone->status);
-		json_decref(json);
-	}
+	parse(drone, &drone->status_report, vehicle_status_shape, &drone->status);
 	return &drone->status;
 }
 
 const struct telemetry *drone_telemetry(struct drone *drone)
 {
-	if (!drone->telemetry_report.parsed) {
-		json_t *json = parse(&drone->telemetry_report);
-
-		drone->telemetry = telemetry_from_json(json, drone->telemetry_report.stamp_ms);
-		json_decref(json);
-	}
+	parse(drone, &drone->telemetry_report, telemetry_shape, &drone->telemetry);
 	return &drone->telemetry;
 }
 
@@ -169,7 +164,7 @@ bool drone_has_position(struct drone *drone, int64_t now_ms)
 
 bool drone_has_arbiter(const struct drone *drone)
 {
-	return drone->control && !drone->arbiter_lost;
+	return *drone->control.arbiter && !drone->arbiter_lost;
 }
 
 const char *drone_arbiter(const struct drone *drone)
@@ -179,9 +174,7 @@ const char *drone_arbiter(const struct drone *drone)
 
 json_t *drone_job(const struct drone *drone)
 {
-	json_t *job = json_object_get(drone->control, "job");
-
-	return json_is_object(job) ? job : NULL;
+	return drone->control.job;
 }
 
 bool drone_job_is_ours(const struct drone *drone)

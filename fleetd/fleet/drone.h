@@ -4,6 +4,7 @@
 
 #include "libcommon/base/json_writer.h"
 #include "libcommon/bus/site.h"
+#include "libcommon/jobs/messages.h"
 #include "libcommon/vehicle/status.h"
 #include "libcommon/vehicle/telemetry.h"
 
@@ -26,7 +27,7 @@ struct drone {
 	struct drone_report status_report, telemetry_report, link_report, link_log_report;
 	struct drone_report detections_report;
 
-	json_t *control; /* the arbiter's vehicle.NAME.control, or NULL */
+	struct jobs_control control; /* holds references to its JSON */
 	bool arbiter_lost;
 
 	/* Read these through the functions below. */
@@ -50,8 +51,8 @@ void drone_hear_link(struct drone *drone, const struct bus_message *message);
 void drone_hear_detections(struct drone *drone, const struct bus_message *message);
 void drone_hear_telemetry(struct drone *drone, const struct bus_message *message);
 
-/* Takes the reference. NULL means that no arbiter speaks for it. */
-void drone_set_control(struct drone *drone, json_t *control);
+/* Makes a copy. An empty one means that no arbiter speaks for it. */
+void drone_set_control(struct drone *drone, const struct jobs_control *control);
 void drone_set_arbiter_lost(struct drone *drone, bool lost);
 void drone_set_cut_off(struct drone *drone, bool cut_off);
 void drone_set_name_clash(struct drone *drone, bool clash);

@@ -182,7 +182,8 @@ static void changed(struct fleet *fleet, struct drone *drone)
 
 	fleet_outdate_views(fleet);
 	fleet_check_name(fleet, drone);
-	if (drone->status_report.present || drone->telemetry_report.present || drone->control)
+	if (drone->status_report.present || drone->telemetry_report.present ||
+	    *drone->control.arbiter)
 		return;
 	for (size_t i = 0; i < fleet->count; i++)
 		if (fleet->sorted[i] != drone)

@@ -65,7 +65,7 @@ json_t *fleet_describe_sites(const struct fleet *fleet, const char *scope, int64
 /* A site's fence as its topic has it, borrowed: JSON's null if none is set, and NULL if unknown.
  * A reply that has a `fence` may be ahead of the topic, so tell the mirror of it. */
 json_t *fleet_fence(const struct fleet *fleet, const char *name);
-void fleet_hear_fence(struct fleet *fleet, const char *name, const json_t *holder);
+void fleet_hear_fence(struct fleet *fleet, const char *name, json_t *fence);
 
 /* The list of a scope's views as JSON, for http_blob_release(). That of all is shared by all who
  * ask until something changes. */
@@ -75,23 +75,25 @@ struct http_blob *fleet_views(struct fleet *fleet, const char *scope, int64_t no
 typedef void fleet_drone_fn(void *context, const struct drone *drone);
 void fleet_watch_detections(struct fleet *fleet, fleet_drone_fn *watcher, void *context);
 
-/* A request of muster-jobs(7). */
+/* A request to a link, or to another client that is not an arbiter. */
 struct fleet_question {
-	const char *arbiter, *verb;
-	const char *vehicle; /* the name of the one that it concerns, or NULL */
+	const char *verb;
+	const char *vehicle; /* the address of the link's vehicle */
 	json_t *body;	     /* taken over */
 	int64_t timeout_ms;  /* 0 for a few seconds */
-	bool urgent;
-	bool unparsed; /* a client's answer comes only as bytes */
+	bool unparsed;	     /* a client's answer comes only as bytes */
 };
 
 /* Borrowed for the callback. */
 struct fleet_answer {
 	int status; /* for HTTP */
 	const char *message;
-	json_t *reply; /* NULL if the arbiter gave none, and so has logged nothing */
 
-	/* A link's answer as it came, for one that is not JSON. */
+	/* NULL if the arbiter gave none, and so has logged nothing. */
+	const struct jobs_reply *arbiter_reply;
+
+	/* Another client's answer as JSON, or NULL; and as it came. */
+	json_t *reply;
 	const void *bytes;
 	size_t length;
 	bool absent; /* the link or client that was asked is not on the bus */
@@ -100,11 +102,11 @@ struct fleet_answer {
 typedef void fleet_answer_fn(void *context, const struct fleet_answer *answer);
 
 /* `done`, which may be NULL, is called once: when the mirror shows the effect. */
-void fleet_ask(struct fleet *fleet, const struct fleet_question *question, fleet_answer_fn *done,
-	       void *context);
+void fleet_ask(struct fleet *fleet, const char *arbiter, struct jobs_request request,
+	       fleet_answer_fn *done, void *context);
 
 /* The same for a verb of the vehicle's link that only reads, so that no arbiter is needed. A link
- * without that verb gives 422. `vehicle` is the drone's address. */
+ * without that verb gives 422. */
 void fleet_ask_link(struct fleet *fleet, const struct fleet_question *question,
 		    fleet_answer_fn *done, void *context);
 

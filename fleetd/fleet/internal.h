@@ -45,18 +45,18 @@ void fleet_free_sites(struct fleet *fleet);
 /* Call after each change to a drone. */
 void fleet_check_name(struct fleet *fleet, struct drone *changed);
 
-/* control.c, where `vehicle` is an address. */
+/* control.c */
 
 void fleet_hear_control(struct fleet *fleet, struct drone *drone,
 			const struct bus_message *message);
 
-/* A site's arbiter does not know the site's name, so this puts it into a control topic or a reply.
- */
-void fleet_note_site(json_t *said, const char *site);
+/* A site's arbiter does not know the site's name, so this puts it into a job, if there is one. */
+void fleet_note_site(json_t *job, const char *site);
 
 /* A copy of the vehicle's control topic that came with a reply, and so may be ahead of the topic.
  */
-void fleet_hear_replied_control(struct fleet *fleet, const char *vehicle, json_t *control);
+void fleet_hear_replied_control(struct fleet *fleet, const char *site,
+				const struct jobs_control *control);
 
 /* ask.c */
 void fleet_start_asking(struct fleet *fleet, struct event_base *base);

@@ -75,12 +75,12 @@ json_t *fleet_fence(const struct fleet *fleet, const char *name)
 	return site ? site->fence : NULL;
 }
 
-void fleet_hear_fence(struct fleet *fleet, const char *name, const json_t *holder)
+void fleet_hear_fence(struct fleet *fleet, const char *name, json_t *fence)
 {
 	struct site *site = site_of(fleet, name);
 
 	json_decref(site->fence);
-	site->fence = json_incref(json_object_get(holder, "fence"));
+	site->fence = json_incref(fence);
 }
 
 static void on_fence(void *context, const struct bus_message *message)
@@ -88,7 +88,8 @@ static void on_fence(void *context, const struct bus_message *message)
 	struct error ignored;
 	json_t *json = json_parse(message->payload, message->length, &ignored);
 
-	fleet_hear_fence(context, sender_of(context, message)->name, json);
+	fleet_hear_fence(context, sender_of(context, message)->name,
+			 json_object_get(json, "fence"));
 	json_decref(json);
 }
 

@@ -59,7 +59,7 @@ static const char *obstacle(const struct drone *drone, bool online)
 static json_t *commands_now(struct drone *drone, bool online)
 {
 	const char *common = obstacle(drone, online);
-	bool grounded = *json_get_text(drone->control, "out_of_service");
+	bool grounded = *drone->control.out_of_service;
 	json_t *commands = json_object();
 
 	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++) {
@@ -98,11 +98,6 @@ static json_t *capabilities(const struct vehicle_status *status, bool online)
 			 status->takes_heading);
 }
 
-static json_t *control_member(const struct drone *drone, const char *key)
-{
-	return json_incref(json_object_get(drone->control, key)) ?: json_null();
-}
-
 static char *steady_members(struct drone *drone, bool online)
 {
 	const struct vehicle_status *status = drone_status(drone);
@@ -117,7 +112,7 @@ static char *steady_members(struct drone *drone, bool online)
 		{ "landed_state", json_string(landed_word(status)) },
 		{ "failsafe", status->at_ms ? json_boolean(*status->failsafe) : json_null() },
 		{ "failsafe_reasons", word_list(status->failsafe) },
-		{ "controller", json_text_or_null(json_get_text(drone->control, "controller")) },
+		{ "controller", json_text_or_null(drone->control.controller) },
 		{ "job", json_text_or_null(json_get_text(drone_job(drone), "plugin")) },
 		{ "health",
 		  json_pack("{sn so s[] so}", "score", "warnings", word_list(status->warnings),
@@ -134,10 +129,9 @@ static char *steady_members(struct drone *drone, bool online)
 		{ "features", link_features_to_json(status->features) },
 		{ "arrival", arrival_to_json(&status->arrival) },
 		{ "landing", landing_to_json(&status->landing) },
-		{ "out_of_service",
-		  json_text_or_null(json_get_text(drone->control, "out_of_service")) },
-		{ "stopped", control_member(drone, "stopped") },
-		{ "ended_early", control_member(drone, "ended_early") },
+		{ "out_of_service", json_text_or_null(drone->control.out_of_service) },
+		{ "stopped", json_incref(drone->control.stopped) ?: json_null() },
+		{ "ended_early", json_incref(drone->control.ended_early) ?: json_null() },
 		{ "arbiter_online", json_boolean(drone_has_arbiter(drone)) },
 		{ "commands", commands_now(drone, online) },
 		{ "task", task_to_json(&status->task) },

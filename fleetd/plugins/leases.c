@@ -58,20 +58,13 @@ void leases_set_refused(struct leases *leases, const char *job_id, const char *w
 	error_set(&lease_of(leases, job_id)->refusal, "%s", why);
 }
 
-/* Takes over `text`, which is the request's member of that name. */
-static void tell_arbiter(struct leases *leases, const struct drone *drone, const char *verb,
-			 const char *member, json_t *text)
+static void tell_arbiter(struct leases *leases, const struct drone *drone,
+			 struct jobs_request request)
 {
-	const struct fleet_question question = {
-		.arbiter = drone_arbiter(drone),
-		.vehicle = drone->name,
-		.verb = verb,
-		.body = json_pack("{ss ss ss so}", "id", json_get_text(drone_job(drone), "id"),
-				  "operator", OPERATOR_SYSTEM, "role",
-				  caller_role_names[CALLER_SYSTEM], member, text),
-	};
-
-	fleet_ask(leases->fleet, &question, NULL, NULL);
+	request.job = json_get_text(drone_job(drone), "id");
+	request.operator_name = OPERATOR_SYSTEM;
+	request.role = CALLER_SYSTEM;
+	fleet_ask(leases->fleet, drone_arbiter(drone), request, NULL, NULL);
 }
 
 static void on_probed(const struct http_response *response, void *context)
@@ -120,7 +113,11 @@ static void show_task(struct leases *leases, struct lease *lease, struct drone *
 	    strcmp(task->text, json_get_text(job, "text")) == 0)
 		return;
 	lease->text_due_ms = now_ms + TEXT_EVERY_MS;
-	tell_arbiter(leases, drone, "update", "text", json_foreign_text(task->text));
+
+	json_t *text = json_foreign_text(task->text);
+
+	tell_arbiter(leases, drone, (struct jobs_request){ REQUEST_UPDATE, .text = text });
+	json_decref(text);
 }
 
 /* `renewals` maps an arbiter to a list of job ids. False if its check must wait. */
@@ -135,8 +132,9 @@ static bool tend(struct leases *leases, struct drone *drone, json_t *renewals, i
 	lease->seen_ms = now_ms;
 	if (*lease->refusal.text) {
 		if (drone_has_arbiter(drone))
-			tell_arbiter(leases, drone, "end", "reason",
-				     json_foreign_text(lease->refusal.text));
+			tell_arbiter(leases, drone,
+				     (struct jobs_request){ REQUEST_END,
+							    .reason = lease->refusal.text });
 		return true;
 	}
 	if (stands_in)
@@ -183,15 +181,9 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	const char *arbiter;
 
 	tend_all(leases, renewals, now_ms);
-	json_object_foreach(renewals, arbiter, ids) {
-		const struct fleet_question renew = {
-			.arbiter = arbiter,
-			.verb = "renew",
-			.body = json_pack("{sO}", "ids", ids),
-		};
-
-		fleet_ask(leases->fleet, &renew, NULL, NULL);
-	}
+	json_object_foreach(renewals, arbiter, ids)
+		fleet_ask(leases->fleet, arbiter,
+			  (struct jobs_request){ REQUEST_RENEW, .ids = ids }, NULL, NULL);
 	json_decref(renewals);
 	TABLE_FOREACH(slot, &leases->by_job) {
 		const struct lease *lease = slot->value;

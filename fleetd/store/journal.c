@@ -5,7 +5,7 @@
 #include "libcommon/base/table.h"
 #include "libcommon/bus/site.h"
 #include "libcommon/daemon/log.h"
-#include "libcommon/jobs/protocol.h"
+#include "libcommon/jobs/messages.h"
 
 #include <event2/event.h>
 #include <inttypes.h>
@@ -20,7 +20,6 @@ enum {
 	TICK_MS = 500,
 	/* Another site is asked for news when JetStream has brought none for this long. */
 	POLL_MS = 3000,
-	REQUEST_TIMEOUT_MS = 5000,
 	/* Past this many entries on their way to the disk, the rest wait in the arbiter. */
 	BACKLOG_MAX = 2 * JOURNAL_READ_MAX,
 };
@@ -76,9 +75,8 @@ static struct source *source_of(struct journal *journal, const char *id)
 }
 
 /* The source of a message that names its journal. No site can speak for another's. */
-static struct source *source_at(struct journal *journal, const char *site, const json_t *body)
+static struct source *source_at(struct journal *journal, const char *site, const char *own)
 {
-	const char *own = json_get_text(body, "journal");
 	char id[ADDRESS_SIZE];
 
 	return strlen(own) == JOURNAL_ID_SIZE - 1 ? source_of(journal, site_address(own, site, id))
@@ -209,18 +207,18 @@ static void restart_at(struct source *source, int64_t first, const char *command
 }
 
 /* Whether a read that began with our last entry shows that jobd.db was replaced by a copy. */
-static bool diverges(const struct source *source, const json_t *reply)
+static bool diverges(const struct source *source, const struct jobs_reply *reply)
 {
 	struct journal_mark ours = source->queued_when_asked;
-	struct journal_mark theirs = mark_of(json_array_get(json_object_get(reply, "entries"), 0));
+	struct journal_mark theirs = mark_of(json_array_get(reply->entries, 0));
 
-	return json_get_integer(reply, "number") < ours.number ||
+	return reply->number < ours.number ||
 	       (ours.time_ms && theirs.number == ours.number && theirs.time_ms != ours.time_ms);
 }
 
-static void take_reply(struct source *source, const json_t *reply)
+static void take_reply(struct source *source, const struct jobs_reply *reply)
 {
-	int64_t first = json_get_integer(reply, "first");
+	int64_t first = reply->first;
 	char message[256];
 
 	if (!source->verified && diverges(source, reply)) {
@@ -236,39 +234,32 @@ static void take_reply(struct source *source, const json_t *reply)
 		restart_at(source, first, "history_gap", message);
 	} else {
 		source->verified = true;
-		take_entries(source, json_object_get(reply, "entries"));
+		take_entries(source, reply->entries);
 	}
 }
 
 static void on_read(void *context, const struct bus_reply *reply)
 {
 	struct source *source = context;
-	int64_t number = json_get_integer(reply->json, "number");
+	struct jobs_reply page;
 	bool was_verified = source->verified;
 	int64_t queued_before = source->queued.number;
 
 	source->reading = false;
-	if (!json_get_bool(reply->json, "ok") || !(source->verified || source->verifying))
+	if (!jobs_read_reply(reply->json, &page) || !page.ok ||
+	    !(source->verified || source->verifying))
 		return;
-	if (source_at(source->journal, source->site, reply->json) != source) {
+	if (source_at(source->journal, source->site, page.journal) != source) {
 		source->arbiter[0] = '\0';
 		return;
 	}
-	if (number > source->head || source->head == source->head_when_asked)
-		source->head = number;
-	take_reply(source, reply->json);
+	if (page.number > source->head || source->head == source->head_when_asked)
+		source->head = page.number;
+	take_reply(source, &page);
 	/* An answer that brought nothing is retried on the tick, not at once. */
 	if (!source->failing &&
 	    (source->verified != was_verified || source->queued.number != queued_before))
 		catch_up(source);
-}
-
-static void ask(struct source *source, const char *verb, bus_reply_fn *on_reply, json_t *body)
-{
-	const struct bus_request request = { source->arbiter, verb, REQUEST_TIMEOUT_MS,
-					     .on_reply = on_reply, .context = source };
-
-	bus_request_json(source->journal->bus, &request, body);
 }
 
 static bool is_reachable(const struct source *source)
@@ -293,15 +284,17 @@ static void catch_up(struct source *source)
 	source->head_when_asked = source->head;
 	source->queued_when_asked = source->queued;
 	source->poll_ms = clock_now_ms() + POLL_MS;
-	ask(source, "read", on_read, json_pack("{sI}", "after", (json_int_t)after));
+	jobs_ask(source->journal->bus, source->arbiter,
+		 &(struct jobs_request){ REQUEST_READ, .after = after }, on_read, source);
 }
 
 static void on_acknowledged(void *context, const struct bus_reply *reply)
 {
 	struct source *source = context;
+	struct jobs_reply said;
 
 	source->acknowledging = false;
-	if (!json_get_bool(reply->json, "ok"))
+	if (!jobs_read_reply(reply->json, &said) || !said.ok)
 		source->acknowledged = 0;
 }
 
@@ -313,10 +306,11 @@ static void acknowledge(struct source *source)
 		return;
 	source->acknowledging = true;
 	source->acknowledged = source->stored.number;
-	ask(source, "acknowledge", on_acknowledged,
-	    json_pack("{ss ss# sI}", "reader", *source->site ? CENTRE_READER : READER_NAME,
-		      "journal", source->id, JOURNAL_ID_SIZE - 1, "number",
-		      (json_int_t)source->stored.number));
+	jobs_ask(source->journal->bus, source->arbiter,
+		 &(struct jobs_request){ REQUEST_ACKNOWLEDGE,
+					 .reader = *source->site ? CENTRE_READER : READER_NAME,
+					 .number = source->stored.number },
+		 on_acknowledged, source);
 }
 
 static void note_head(struct source *source, int64_t number)
@@ -344,21 +338,21 @@ static void on_message(void *context, const struct bus_message *message)
 {
 	struct error ignored;
 	json_t *body = json_parse(message->payload, message->length, &ignored);
-	const json_t *entries = json_object_get(body, "entries");
+	struct journal_news news;
 	char site[NAME_SIZE];
 
 	site_of_topic(message->topic, site);
+	bus_read_json(message->topic, body, 0, journal_news_shape, &news);
 
-	struct source *source = source_at(context, site, body);
+	const json_t *entries = news.entries;
+	struct source *source = source_at(context, site, news.journal);
 
 	if (source) {
 		TEXT_SET(source->arbiter, "%s",
-			 message->orphaned
-				 ? ""
-				 : site_route(site, json_get_text(body, "arbiter"), "").to);
+			 message->orphaned ? "" : site_route(site, news.arbiter, "").to);
 		if (message->retained)
 			source->verified = false;
-		note_head(source, json_get_integer(body, "number"));
+		note_head(source, news.number);
 		note_head(source,
 			  mark_of(json_array_get(entries, json_array_size(entries) - 1)).number);
 		if (source->verified && !source->failing)
@@ -411,9 +405,14 @@ static void on_page(void *context, struct bus_call *call)
 {
 	const char *site = site_of_client(call->verb);
 	struct error ignored;
-	json_t *page = json_parse(call->payload, call->length, &ignored);
-	const json_t *entries = json_object_get(page, "entries");
-	struct source *source = site_name_is_valid(site) ? source_at(context, site, page) : NULL;
+	json_t *json = json_parse(call->payload, call->length, &ignored);
+	struct jobs_reply page;
+
+	jobs_read_reply(json, &page);
+
+	const json_t *entries = page.entries;
+	struct source *source =
+		site_name_is_valid(site) ? source_at(context, site, page.journal) : NULL;
 	bool fits = source && continues(source, entries);
 
 	if (fits && !has_room(source)) {
@@ -427,7 +426,7 @@ static void on_page(void *context, struct bus_call *call)
 			source->poll_ms = 0;
 		answer_page(call, true);
 	}
-	json_decref(page);
+	json_decref(json);
 }
 
 void journal_expect(struct journal *journal, const char *id, int64_t number)

@@ -145,18 +145,6 @@ struct caller {
 			   */
 };
 
-enum request_kind {
-	REQUEST_COMMAND,
-	REQUEST_TAKE,
-	REQUEST_RELEASE,
-	REQUEST_START,
-	REQUEST_UPDATE,
-	REQUEST_END,
-	REQUEST_DRIVER,
-	REQUEST_GRANT,
-	REQUEST_SERVICE,
-};
-
 /* Texts are borrowed, and never NULL where the kind uses them. */
 struct request {
 	enum request_kind kind;

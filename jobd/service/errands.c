@@ -14,14 +14,15 @@ struct errand {
 	struct order order;
 	struct bus_pending *pending;
 	struct bus_call *call; /* or NULL */
-	json_t *entry;	       /* or NULL, for a repeated cancel */
+	struct journal_entry
+		entry; /* its command is "" for a repeated cancel, which is not logged */
 };
 
 static void errand_free(struct errand *errand)
 {
 	errand->vehicle->order_count--;
 	LIST_REMOVE(errand, link);
-	json_decref(errand->entry);
+	json_decref(errand->entry.args);
 	free(errand);
 }
 
@@ -45,15 +46,6 @@ static enum answer_kind read_answer(const struct bus_reply *reply, char message[
 	return json_get_bool(reply->json, "ok") ? ANSWER_DONE : ANSWER_REFUSED;
 }
 
-static json_t *reply_members(const struct errand *errand, const struct bus_reply *reply)
-{
-	json_t *control = vehicle_control(errand->vehicle);
-
-	if (errand->order.source == ORDER_DRIVER)
-		return json_pack("{so sO*}", "control", control, "answer", reply->json);
-	return json_pack("{so sI}", "control", control, "task", (json_int_t)errand->order.task);
-}
-
 static void on_answer(void *context, const struct bus_reply *reply)
 {
 	struct errand *errand = context;
@@ -63,19 +55,25 @@ static void on_answer(void *context, const struct bus_reply *reply)
 	char message[MESSAGE_SIZE];
 	enum answer_kind answer = read_answer(reply, message);
 
-	if (errand->entry) {
+	if (*errand->entry.command) {
 		ledger_change(service, CHANGE_ANSWERED, errand->id, NULL, NULL);
 		ledger_entry(service, NULL, errand->entry, answer == ANSWER_DONE, message);
-		errand->entry = NULL;
 	}
 	arbiter_answer(&vehicle->seat, &turn, &errand->order, answer, message);
 	vehicle_act(vehicle, &turn);
+
+	struct jobs_reply members = { .control = vehicle_control(vehicle) };
+
+	if (errand->order.source == ORDER_DRIVER)
+		members.answer = reply->json;
+	else
+		members.task = errand->order.task;
 	if (errand->call)
 		ledger_reply(service, errand->call,
 			     answer == ANSWER_DONE	? REFUSAL_NONE
 			     : answer == ANSWER_REFUSED ? REFUSAL_INVALID
 							: REFUSAL_UNAVAILABLE,
-			     message, reply_members(errand, reply));
+			     message, &members);
 	errand_free(errand);
 }
 
@@ -104,16 +102,16 @@ static json_t *payload_of(const struct vehicle *vehicle, const struct order *ord
 /* So that the log shows the command even if jobd dies before the answer. */
 static void note_sent(const struct errand *errand)
 {
-	json_t *entry = json_copy(errand->entry);
+	struct journal_entry entry = errand->entry;
 
-	json_object_set_new(entry, "time_ms", json_integer(clock_wall_ms()));
-	ledger_change(errand->vehicle->service, CHANGE_SENT, errand->id, NULL, json_to_text(entry));
+	entry.time_ms = clock_wall_ms();
+	ledger_change(errand->vehicle->service, CHANGE_SENT, errand->id, NULL,
+		      shape_to_text(unanswered_entry_shape, &entry, 0));
 	ledger_expect_answer(errand->vehicle->service);
-	json_decref(entry);
 }
 
 void errand_dispatch(struct vehicle *vehicle, const struct order *order, json_t *payload,
-		     int64_t timeout_ms, struct bus_call *call, json_t *entry)
+		     int64_t timeout_ms, struct bus_call *call, const struct journal_entry *entry)
 {
 	struct service *service = vehicle->service;
 	struct errand *errand = NEW(struct errand);
@@ -133,21 +131,27 @@ void errand_dispatch(struct vehicle *vehicle, const struct order *order, json_t 
 	errand->vehicle = vehicle;
 	errand->order = *order;
 	errand->call = call;
-	errand->entry = entry;
 	LIST_INSERT_HEAD(&service->errands, errand, link);
 	vehicle->order_count++;
-	if (errand->entry)
-		note_sent(errand);
+	if (!entry)
+		return;
+	errand->entry = *entry;
+	json_incref(entry->args);
+	note_sent(errand);
 }
 
 void errand_send(struct vehicle *vehicle, const struct order *order, const struct command *given,
-		 struct bus_call *call, json_t *entry)
+		 struct bus_call *call, const struct journal_entry *entry)
 {
 	if (!order->source || (order->repeat && vehicle->order_count >= MAX_ORDERS))
 		return;
+
+	const struct journal_entry own =
+		entry_new(OPERATOR_SYSTEM, vehicle->name, command_names[order->kind],
+			  json_get_text(vehicle->job, "id"));
+
 	if (!order->replies && !order->repeat)
-		entry = entry_new(OPERATOR_SYSTEM, vehicle->name, command_names[order->kind],
-				  json_get_text(vehicle->job, "id"));
+		entry = &own;
 	errand_dispatch(vehicle, order, payload_of(vehicle, order, given),
 			command_patience_ms(order->kind), order->replies ? call : NULL, entry);
 }

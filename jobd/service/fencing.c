@@ -28,13 +28,8 @@ void fencing_show(struct service *service, const char *text)
 
 static struct whereabouts locate(const struct vehicle *vehicle)
 {
-	struct error ignored;
-	json_t *json = vehicle->telemetry
-			       ? json_parse(vehicle->telemetry, vehicle->telemetry_length, &ignored)
-			       : NULL;
-	struct telemetry telemetry = telemetry_from_json(json, vehicle->telemetry_ms);
+	const struct telemetry telemetry = vehicle_telemetry(vehicle);
 
-	json_decref(json);
 	return whereabouts_of(&telemetry, vehicle->status.kind == KIND_ROVER, clock_now_ms());
 }
 
@@ -67,11 +62,11 @@ static bool clear_rest(const struct vehicle *vehicle, struct error *error)
 	return cleared;
 }
 
-static bool clear_driver_request(const struct fence *fence, const json_t *request,
+static bool clear_driver_request(const struct fence *fence, const struct jobs_request *request,
 				 const struct whereabouts *place, struct error *error)
 {
-	const json_t *pairs = json_object_get(request, "points");
-	const json_t *heights = json_object_get(request, "heights");
+	const json_t *pairs = request->points;
+	const json_t *heights = request->heights;
 	size_t count = json_array_size(pairs);
 
 	for (size_t i = 0; i < json_array_size(heights); i++) {
@@ -89,8 +84,8 @@ static bool clear_driver_request(const struct fence *fence, const json_t *reques
 		if (json_unpack(json_array_get(pairs, i), "[FF!]", &points[i].lat, &points[i].lon))
 			points[i] = (struct geo_point){ NAN, NAN };
 
-	bool cleared = (json_get_bool(request, "moves") ? clearance_to_follow : clearance_for_plan)(
-		fence, place, points, count, error);
+	bool cleared = (request->moves ? clearance_to_follow
+				       : clearance_for_plan)(fence, place, points, count, error);
 
 	free(points);
 	return cleared;
@@ -109,7 +104,7 @@ static bool clear(struct visit *visit, struct error *error)
 	if (request->kind == REQUEST_GRANT)
 		return clearance_to_move(fence, &place, error);
 	if (request->kind == REQUEST_DRIVER)
-		return clear_driver_request(fence, visit->json, &place, error);
+		return clear_driver_request(fence, &visit->wire, &place, error);
 	visit->command.item = 0;
 	return clearance_for_command(fence, &place, &visit->command, error);
 }
@@ -125,12 +120,12 @@ void fencing_judge(struct visit *visit)
 		request->breach = visit->breach.text;
 }
 
-void fencing_on_check(void *context, struct bus_call *call)
+void fencing_check_plan(struct visit *visit)
 {
-	struct service *service = context;
-	const json_t *request = bus_call_json(call);
-	const struct vehicle *vehicle =
-		table_get(&service->vehicles, json_get_text(request, "vehicle"));
+	struct service *service = visit->service;
+	struct bus_call *call = visit->call;
+	const struct jobs_request *request = &visit->wire;
+	const struct vehicle *vehicle = table_get(&service->vehicles, request->vehicle);
 	struct error breach = { "" };
 
 	if (!vehicle) {
@@ -177,8 +172,8 @@ static json_t *topic_of(const struct fence *fence, int64_t revision, const char 
 	return json_pack("{so}", "fence", json);
 }
 
-/* Takes over the call and the entry. */
-static void adopt(struct service *service, struct bus_call *call, const char *by, json_t *entry)
+static void adopt(struct service *service, struct bus_call *call, const char *by,
+		  struct journal_entry entry)
 {
 	const struct fence *fence = &service->fence;
 
@@ -194,23 +189,28 @@ static void adopt(struct service *service, struct bus_call *call, const char *by
 	if (fence->set) {
 		TEXT_SET(message, "%zu points, %zu exclusion zones, ceiling %g m",
 			 fence->inclusion.count, fence->exclusion_count, fence->ceiling);
-		json_object_set_new(entry, "args",
-				    json_pack("{si si sf}", "points", (int)fence->inclusion.count,
-					      "exclusions", (int)fence->exclusion_count,
-					      "max_altitude_m", fence->ceiling));
+		entry.args =
+			json_pack("{si si sf}", "points", (int)fence->inclusion.count, "exclusions",
+				  (int)fence->exclusion_count, "max_altitude_m", fence->ceiling);
 	}
 	ledger_entry(service, NULL, entry, true, message);
-	json_object_set_new(topic, "conflicts", report_conflicts(service, by));
-	ledger_reply(service, call, REFUSAL_NONE, message, topic);
+
+	const struct jobs_reply reply = { .fence = json_object_get(topic, "fence"),
+					  .conflicts = report_conflicts(service, by) };
+
+	ledger_reply(service, call, REFUSAL_NONE, message, &reply);
+	json_decref(reply.conflicts);
+	json_decref(entry.args);
+	json_decref(topic);
 }
 
 /* Puts the request's fence in force, or says why not. */
-static enum refusal replace_fence(struct service *service, const struct caller *caller,
-				  const json_t *request, struct error *error)
+static enum refusal replace_fence(struct service *service, const struct jobs_request *request,
+				  struct error *error)
 {
-	const json_t *replaces = json_object_get(request, "replaces");
+	const json_t *replaces = request->replaces;
 
-	if (caller->role != CALLER_ADMIN) {
+	if (request->role != CALLER_ADMIN) {
 		error_set(error, "only an admin sets the geofence");
 		return REFUSAL_FORBIDDEN;
 	}
@@ -218,34 +218,28 @@ static enum refusal replace_fence(struct service *service, const struct caller *
 		error_set(error, "the geofence has been changed since it was read");
 		return REFUSAL_CONFLICT;
 	}
-	return fence_from_json(json_object_get(request, "fence"), &service->fence, error)
-		       ? REFUSAL_NONE
-		       : REFUSAL_INVALID;
+	return fence_from_json(request->fence, &service->fence, error) ? REFUSAL_NONE
+								       : REFUSAL_INVALID;
 }
 
-void fencing_on_request(void *context, struct bus_call *call)
+void fencing_set(struct visit *visit)
 {
-	struct service *service = context;
-	const json_t *json = bus_call_json(call), *fence = json_object_get(json, "fence");
-	const char *trouble = ledger_trouble(service);
-	struct caller caller;
+	struct service *service = visit->service;
+	struct bus_call *call = visit->call;
+	const char *by = visit->wire.operator_name, *trouble = ledger_trouble(service);
 	struct error error;
 
-	if (!visit_read_caller(json, &caller, &error)) {
-		ledger_reply_now(service, call, REFUSAL_INVALID, error.text, NULL);
-		return;
-	}
 	if (trouble) {
 		ledger_reply_now(service, call, REFUSAL_UNAVAILABLE, trouble, NULL);
 		return;
 	}
 
-	json_t *entry = entry_new(caller.name, "",
-				  json_is_null(fence) ? "geofence_clear" : "geofence_set", "");
-	enum refusal refusal = replace_fence(service, &caller, json, &error);
+	const struct journal_entry entry = entry_new(
+		by, "", json_is_null(visit->wire.fence) ? "geofence_clear" : "geofence_set", "");
+	enum refusal refusal = replace_fence(service, &visit->wire, &error);
 
 	if (refusal == REFUSAL_NONE) {
-		adopt(service, call, caller.name, entry);
+		adopt(service, call, by, entry);
 		return;
 	}
 	ledger_entry(service, NULL, entry, false, error.text);

@@ -4,10 +4,10 @@
 #include "jobd/arbiter/arbiter.h"
 #include "jobd/service/service.h"
 #include "jobd/store/store.h"
-#include "libcommon/base/json_writer.h"
 #include "libcommon/base/table.h"
-#include "libcommon/bus/client.h"
 #include "libcommon/geo/fence.h"
+#include "libcommon/jobs/messages.h"
+#include "libcommon/vehicle/telemetry.h"
 
 #define SERVICE_NAME JOBS_LOCAL_ARBITER
 
@@ -29,6 +29,7 @@ struct vehicle {
 	json_t *job;	      /* as clients see it, or NULL; members are replaced, never changed */
 	json_t *kept;	      /* the kept movement, or NULL */
 	json_t *route;	      /* the last patrol sent outside a job, or NULL */
+	json_t *stopped;      /* its stop, as clients see it, or NULL */
 	json_t *ended_early;  /* the last task that did, as clients see it, or NULL */
 	int64_t number;	      /* of its last entry */
 	int64_t start_number; /* of the entry that started its job, if that was in this run */
@@ -40,7 +41,7 @@ struct vehicle {
 	struct seat_grant shown_grant;
 	bool shown_stopped;
 
-	/* As it came, because only the fence ever needs it. */
+	/* As it came, because it is seldom needed. */
 	char *telemetry;
 	size_t telemetry_length;
 	int64_t telemetry_ms;
@@ -85,9 +86,10 @@ void vehicle_free(void *pointer);
 
 struct turn vehicle_turn(const struct vehicle *vehicle);
 
-/* Journals the turn's events and notes what changed. `request` is the JSON of the start or end
+/* Journals the turn's events and notes what changed. `request` is the one
  * that caused it, or NULL. Returns the job that the turn ended, for json_decref(), or NULL. */
-json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const json_t *request);
+json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn,
+		       const struct jobs_request *request);
 
 /* Sends the order of a turn that no request caused, and settles it. */
 void vehicle_act(struct vehicle *vehicle, const struct turn *turn);
@@ -96,13 +98,16 @@ void vehicle_act(struct vehicle *vehicle, const struct turn *turn);
 void vehicle_withdraw_job(struct vehicle *vehicle);
 
 /* Its control topic as of now. */
-json_t *vehicle_control(const struct vehicle *vehicle);
+struct jobs_control vehicle_control(const struct vehicle *vehicle);
 
 /* Tells the link whether the vehicle is stopped, without waiting for the disk. */
 void vehicle_show_stop(struct vehicle *vehicle);
 
 /* Its grant topic as of now. */
-json_t *vehicle_grant(const struct vehicle *vehicle);
+struct jobs_grant vehicle_grant(const struct vehicle *vehicle);
+
+/* As its link last published it. */
+struct telemetry vehicle_telemetry(const struct vehicle *vehicle);
 
 /* Both for free(). */
 char *vehicle_state_text(const struct vehicle *vehicle);
@@ -122,13 +127,13 @@ void job_clock_load(struct vehicle *vehicle, const json_t *state);
 /* errands.c: orders on their way to a link. */
 
 /* Sends the turn's order, if any. `given` is the request's command. If the order replies, it takes
- * over the call, and `entry` (see entry_new()), which it completes from the answer. */
+ * over the call, and completes a copy of `entry` from the answer. */
 void errand_send(struct vehicle *vehicle, const struct order *order, const struct command *given,
-		 struct bus_call *call, json_t *entry);
+		 struct bus_call *call, const struct journal_entry *entry);
 
 /* The same with a ready payload, as for an ORDER_DRIVER, which it takes over too. */
 void errand_dispatch(struct vehicle *vehicle, const struct order *order, json_t *payload,
-		     int64_t timeout_ms, struct bus_call *call, json_t *entry);
+		     int64_t timeout_ms, struct bus_call *call, const struct journal_entry *entry);
 void errands_drop(struct service *service);
 
 /* keys.c: the idempotency keys of starts. A key counts only once the job's plugin has taken the job
@@ -147,7 +152,7 @@ void keys_free(struct keys *keys);
 bool keys_load(struct keys *keys, const struct change *row, struct error *error);
 
 /* Fills in the digest and the print of a start that has a key. */
-void keys_describe(const json_t *request, struct start_key *out);
+void keys_describe(const struct jobs_request *request, struct start_key *out);
 const struct start_key *keys_find(struct service *service, const char *digest);
 void keys_add(struct service *service, const struct start_key *described, const char *job);
 
@@ -165,7 +170,10 @@ void fencing_show(struct service *service, const char *text);
 /* calls.c and readers.c */
 
 void calls_serve(struct service *service);
-void readers_serve(struct service *service);
+void readers_read(struct service *service, struct bus_call *call,
+		  const struct jobs_request *request);
+void readers_acknowledge(struct service *service, struct bus_call *call,
+			 const struct jobs_request *request);
 
 /* ledger.c: stores changes, and sends entries, topics and replies once they are committed. */
 
@@ -173,17 +181,20 @@ struct ledger *ledger_new(struct service *service, int64_t last_number);
 void ledger_close(struct service *service);
 
 /* An entry without its outcome. `vehicle` and `job` may be "". */
-json_t *entry_new(const char *by, const char *vehicle, const char *command, const char *job);
+struct journal_entry entry_new(const char *by, const char *vehicle, const char *command,
+			       const char *job);
 
-/* Both take over the JSON. `vehicle` may be NULL. */
-void ledger_entry(struct service *service, struct vehicle *vehicle, json_t *entry, bool ok,
-		  const char *message);
+/* `vehicle` may be NULL. */
+void ledger_entry(struct service *service, struct vehicle *vehicle, struct journal_entry entry,
+		  bool ok, const char *message);
+
+/* `more` has the members that not every reply has, or is NULL. */
 void ledger_reply(struct service *service, struct bus_call *call, enum refusal refusal,
-		  const char *message, json_t *members);
+		  const char *message, const struct jobs_reply *more);
 
 /* A reply that needs no commit. */
 void ledger_reply_now(struct service *service, struct bus_call *call, enum refusal refusal,
-		      const char *message, json_t *members);
+		      const char *message, const struct jobs_reply *more);
 
 void ledger_change(struct service *service, enum change_kind kind, int64_t number, const char *name,
 		   char *text);

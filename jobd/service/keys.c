@@ -84,13 +84,10 @@ static void hash(json_t *value, char out[2 * DIGEST_BYTES + 1])
 	json_decref(value);
 }
 
-void keys_describe(const json_t *request, struct start_key *out)
+void keys_describe(const struct jobs_request *request, struct start_key *out)
 {
-	hash(json_pack("[ss]", json_get_text(request, "operator"), json_get_text(request, "key")),
-	     out->digest);
-	hash(json_pack("[ssO?]", json_get_text(request, "vehicle"),
-		       json_get_text(json_object_get(request, "kind"), "id"),
-		       json_object_get(request, "args")),
+	hash(json_pack("[ss]", request->operator_name, request->key), out->digest);
+	hash(json_pack("[ssO?]", request->vehicle, request->job_kind.id, request->args),
 	     out->print);
 }
 

@@ -63,39 +63,32 @@ static void batch_free(struct batch *batch)
 	free(batch);
 }
 
-/* Takes over `members`, which may be NULL. For free(). */
+/* For free(). */
 static char *reply_text(const struct service *service, int64_t number, enum refusal refusal,
-			const char *message, json_t *members)
+			const char *message, const struct jobs_reply *more)
 {
-	struct json_writer out = { 0 };
+	struct jobs_reply reply = more ? *more : (struct jobs_reply){ 0 };
 
-	json_begin_object(&out, NULL);
-	json_write_bool(&out, "ok", refusal == REFUSAL_NONE);
-	json_write_text(&out, "message", message);
-	json_write_text(&out, "journal", service->journal);
-	json_write_integer(&out, "number", number);
-	if (refusal)
-		json_write_text(&out, "refusal", refusal_names[refusal]);
-	json_write_members(&out, members);
-	json_end_object(&out);
-	json_decref(members);
-	return json_writer_finish(&out);
+	reply.ok = refusal == REFUSAL_NONE;
+	reply.refusal = refusal;
+	reply.message = message;
+	reply.journal = service->journal;
+	reply.number = number;
+	return shape_to_text(jobs_reply_shape, &reply, 0);
 }
 
 void ledger_reply_now(struct service *service, struct bus_call *call, enum refusal refusal,
-		      const char *message, json_t *members)
+		      const char *message, const struct jobs_reply *more)
 {
-	char *text = reply_text(service, service->ledger->committed, refusal, message, members);
+	char *text = reply_text(service, service->ledger->committed, refusal, message, more);
 
 	bus_answer(call, text, strlen(text));
 	free(text);
 }
 
-/* Whether the reply speaks of a running job that has been withdrawn since. */
-static bool is_for_withdrawn_job(const struct ledger *ledger, const json_t *reply)
+/* Whether a reply's job was running and has been withdrawn since. */
+static bool is_for_withdrawn_job(const struct ledger *ledger, const json_t *job)
 {
-	const json_t *job = json_object_get(reply, "job");
-
 	return json_has_text(job, "status", "running") &&
 	       !table_get(&ledger->service->jobs, json_get_text(job, "id"));
 }
@@ -104,25 +97,24 @@ static bool is_for_withdrawn_job(const struct ledger *ledger, const json_t *repl
  * success exists only in memory, so it is not acknowledged. */
 static void answer_unstored(struct ledger *ledger, struct bus_call *call, const char *text)
 {
-	json_t *reply = json_loads(text, 0, NULL);
+	json_t *json = json_loads(text, 0, NULL);
 	const char *cause = ledger->failure.text;
-	bool ok = json_get_bool(reply, "ok");
-	bool done_by_vehicle = ok && json_object_get(reply, "task");
-	char *message =
-		ok && is_for_withdrawn_job(ledger, reply)
-			? xasprintf("not started: %s", cause)
-			: xasprintf("%s, but not recorded: %s",
-				    ok ? "carried out" : json_get_text(reply, "message"), cause);
+	struct jobs_reply reply;
 
-	json_object_set_new(reply, "message", json_foreign_text(message));
-	json_object_set_new(reply, "number", json_integer(ledger->committed));
-	if (done_by_vehicle)
-		json_object_set_new(reply, "warnings",
-				    json_pack("[o]", json_foreign_text(message)));
-	else if (ok)
-		json_object_update_new(reply, json_pack("{sb ss}", "ok", false, "refusal",
-							refusal_names[REFUSAL_UNAVAILABLE]));
-	bus_answer_json(call, reply);
+	jobs_read_reply(json, &reply);
+
+	char *message = reply.ok && is_for_withdrawn_job(ledger, reply.job)
+				? xasprintf("not started: %s", cause)
+				: xasprintf("%s, but not recorded: %s",
+					    reply.ok ? "carried out" : reply.message, cause);
+
+	if (reply.ok && reply.task)
+		reply.warnings = json_pack("[o]", json_foreign_text(message));
+	else if (reply.ok)
+		reply.refusal = REFUSAL_UNAVAILABLE;
+	ledger_reply_now(ledger->service, call, reply.refusal, message, &reply);
+	json_decref(reply.warnings);
+	json_decref(json);
 	free(message);
 }
 
@@ -445,43 +437,47 @@ void ledger_touch(struct vehicle *vehicle)
 	event_active(ledger->flush, 0, 0);
 }
 
-json_t *entry_new(const char *by, const char *vehicle, const char *command, const char *job)
+struct journal_entry entry_new(const char *by, const char *vehicle, const char *command,
+			       const char *job)
 {
-	return must(json_pack("{ss ss? ss ss?}", "operator", by, "drone", *vehicle ? vehicle : NULL,
-			      "command", command, "job_id", *job ? job : NULL));
+	struct journal_entry entry = { 0 };
+
+	TEXT_SET(entry.operator_name, "%s", by);
+	TEXT_SET(entry.vehicle, "%s", vehicle);
+	TEXT_SET(entry.command, "%s", command);
+	TEXT_SET(entry.job_id, "%s", job);
+	return entry;
 }
 
-void ledger_entry(struct service *service, struct vehicle *vehicle, json_t *entry, bool ok,
-		  const char *message)
+void ledger_entry(struct service *service, struct vehicle *vehicle, struct journal_entry entry,
+		  bool ok, const char *message)
 {
 	struct ledger *ledger = service->ledger;
-	int64_t wall_ms = json_get_integer(entry, "time_ms");
+	char time[CLOCK_TEXT_SIZE];
 
 	/* No job starts while the disk fails, so the ends of jobs are few and always kept. */
-	if (ledger->open->bytes >= MAX_UNSTORED_BYTES && !json_object_get(entry, "job")) {
+	if (ledger->open->bytes >= MAX_UNSTORED_BYTES && !entry.job) {
 		ledger->lost++;
-		json_decref(entry);
 		return;
 	}
-	if (!wall_ms)
-		wall_ms = clock_wall_ms();
-	json_object_set_new(entry, "ok", json_boolean(ok));
-	json_object_set_new(entry, "message", json_foreign_text(message));
-	json_object_set_new(entry, "time", json_time(wall_ms));
-	json_object_set_new(entry, "time_ms", json_integer(wall_ms));
-	json_object_set_new(entry, "journal", json_string(service->journal));
-	json_object_set_new(entry, "number", json_integer(++ledger->last));
-	ledger_change(service, CHANGE_ENTRY, ledger->last, NULL, json_to_text(entry));
-	json_decref(entry);
+	entry.time_ms = entry.time_ms ?: clock_wall_ms();
+	clock_format(entry.time_ms, time);
+	entry.time = time;
+	entry.ok = ok;
+	entry.message = message;
+	entry.journal = service->journal;
+	entry.number = ++ledger->last;
+	ledger_change(service, CHANGE_ENTRY, ledger->last, NULL,
+		      shape_to_text(journal_entry_shape, &entry, 0));
 	if (vehicle)
 		vehicle->number = ledger->last;
 }
 
 void ledger_reply(struct service *service, struct bus_call *call, enum refusal refusal,
-		  const char *message, json_t *members)
+		  const char *message, const struct jobs_reply *more)
 {
 	struct ledger *ledger = service->ledger;
-	char *text = reply_text(service, ledger->last, refusal, message, members);
+	char *text = reply_text(service, ledger->last, refusal, message, more);
 
 	if (ledger->failing) {
 		answer_unstored(ledger, call, text);
@@ -512,11 +508,10 @@ void ledger_announce(struct service *service, bool connected)
 		bus_clear(service->bus, topic);
 		return;
 	}
-	bus_retain_json(service->bus, topic,
-			json_pack("{ss ss sI}", "arbiter", SERVICE_NAME, "journal",
-				  service->journal, "number",
-				  (json_int_t)service->ledger->committed),
-			0);
+	bus_retain_shaped(service->bus, topic, journal_news_shape,
+			  &(struct journal_news){ SERVICE_NAME, service->journal,
+						  .number = service->ledger->committed },
+			  0);
 }
 
 void ledger_heartbeat(struct service *service)

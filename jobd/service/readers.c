@@ -26,6 +26,7 @@ static void on_page(void *context, const struct error *error)
 		ledger_reply_now(reading->service, reading->call, REFUSAL_UNAVAILABLE, error->text,
 				 NULL);
 	} else {
+		/* The entries are stored as text, and go out as that without being parsed. */
 		struct json_writer out = { 0 };
 
 		json_begin_object(&out, NULL);
@@ -44,36 +45,28 @@ static void on_page(void *context, const struct error *error)
 	free(reading);
 }
 
-static void on_read(void *context, struct bus_call *call)
+void readers_read(struct service *service, struct bus_call *call,
+		  const struct jobs_request *request)
 {
-	struct service *service = context;
-	const json_t *json = bus_call_json(call);
-	int64_t limit = json_get_integer(json, "limit");
+	int64_t limit = request->limit;
 	struct error error;
-
-	if (!json_is_integer(json_object_get(json, "after"))) {
-		ledger_reply_now(service, call, REFUSAL_INVALID, "after must be an integer", NULL);
-		return;
-	}
-
 	struct reading *reading = NEW(struct reading);
 
 	reading->service = service;
 	reading->call = call;
-	reading->page.after = json_get_integer(json, "after");
-	reading->page.reader = json_get_text(json, "reader");
+	reading->page.after = request->after;
+	reading->page.reader = request->reader;
 	reading->page.limit = limit > 0 && limit < JOURNAL_READ_MAX ? limit : JOURNAL_READ_MAX;
 	if (!db_read(service->db, read_page, on_page, reading, &error))
 		on_page(reading, &error);
 }
 
-static void on_acknowledge(void *context, struct bus_call *call)
+void readers_acknowledge(struct service *service, struct bus_call *call,
+			 const struct jobs_request *request)
 {
-	struct service *service = context;
-	const json_t *json = bus_call_json(call);
-	const char *reader = json_get_text(json, "reader");
+	const char *reader = request->reader;
 	const char *trouble = ledger_trouble(service);
-	int64_t number = json_get_integer(json, "number");
+	int64_t number = request->number;
 
 	if (!*reader || strlen(reader) >= BUS_NAME_SIZE) {
 		ledger_reply_now(service, call, REFUSAL_INVALID, "reader must have 1 to 63 bytes",
@@ -92,10 +85,4 @@ static void on_acknowledge(void *context, struct bus_call *call)
 		ledger_change_later(service, CHANGE_READER, number, reader);
 		ledger_reply_now(service, call, REFUSAL_NONE, "", NULL);
 	}
-}
-
-void readers_serve(struct service *service)
-{
-	bus_serve(service->bus, "read", on_read, service);
-	bus_serve(service->bus, "acknowledge", on_acknowledge, service);
 }

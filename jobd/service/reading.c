@@ -6,33 +6,22 @@
 #include <string.h>
 #include <time.h>
 
-static bool is_absent_or(const json_t *json, const char *key, json_type type)
+bool visit_read_caller(struct visit *visit, struct error *error)
 {
-	const json_t *member = json_object_get(json, key);
+	const struct jobs_request *wire = &visit->wire;
+	struct caller *caller = &visit->request.caller;
 
-	return !member || json_is_null(member) || json_typeof(member) == type;
-}
-
-bool visit_read_caller(const json_t *json, struct caller *caller, struct error *error)
-{
-	const char *name = json_get_text(json, "operator");
-	const char *plugin = json_get_text(json, "plugin");
-	const char *pilot = json_get_text(json, "pilot");
-	int role = text_index(caller_role_names, json_get_text(json, "role"));
-
-	if (!name_is_valid(name))
+	if (!name_is_valid(wire->operator_name))
 		return FAIL(error, "operator must be " NAME_RULE);
-	if (role < 0)
-		return FAIL(error, "role must be viewer, pilot, admin, plugin or system");
-	if (role == CALLER_PLUGIN && !name_is_valid(plugin))
+	if (wire->role == CALLER_PLUGIN && !name_is_valid(wire->plugin))
 		return FAIL(error, "plugin must be " NAME_RULE);
-	if (*pilot && !name_is_valid(pilot))
+	if (*wire->pilot && !name_is_valid(wire->pilot))
 		return FAIL(error, "pilot must be " NAME_RULE);
-	TEXT_SET(caller->name, "%s", name);
-	TEXT_SET(caller->plugin, "%s", plugin);
-	caller->role = role;
-	if (role == CALLER_PLUGIN)
-		TEXT_SET(caller->pilot, "%s", pilot);
+	TEXT_SET(caller->name, "%s", wire->operator_name);
+	TEXT_SET(caller->plugin, "%s", wire->plugin);
+	caller->role = wire->role;
+	if (wire->role == CALLER_PLUGIN)
+		TEXT_SET(caller->pilot, "%s", wire->pilot);
 	return true;
 }
 
@@ -49,26 +38,24 @@ static void name_job(struct service *service, char id[JOB_ID_SIZE])
 
 static bool read_start(struct visit *visit, struct error *error)
 {
-	const json_t *kind = json_object_get(visit->json, "kind");
-	const json_t *needs = json_object_get(kind, "needs");
+	const struct jobs_plugin *kind = &visit->wire.job_kind;
 	struct request *request = &visit->request;
 
-	request->plugin = json_get_text(kind, "id");
-	request->plugin_operator = json_get_text(kind, "operator");
-	request->onboard_mode = json_get_text(kind, "onboard_mode");
+	request->plugin = kind->id;
+	request->plugin_operator = kind->operator_name;
+	request->onboard_mode = kind->onboard_mode;
 	if (!name_is_valid(request->plugin) || !name_is_valid(request->plugin_operator))
 		return FAIL(error, "the plugin's id and operator must be " NAME_RULE);
-	if (!is_absent_or(visit->json, "args", JSON_OBJECT))
-		return FAIL(error, "args must be an object");
-	for (size_t i = 0; i < json_array_size(needs); i++) {
-		int need = text_index(command_names, json_string_value(json_array_get(needs, i)));
+	for (size_t i = 0; i < json_array_size(kind->needs); i++) {
+		int need = text_index(command_names,
+				      json_string_value(json_array_get(kind->needs, i)));
 
 		if (need < 0 || need >= COMMAND_PUBLIC_KINDS)
 			return FAIL(error, "need %zu is not a command", i + 1);
 		request->needs |= 1U << need;
 	}
-	if (*json_get_text(visit->json, "key"))
-		keys_describe(visit->json, &visit->key);
+	if (*visit->wire.key)
+		keys_describe(&visit->wire, &visit->key);
 	name_job(visit->service, visit->new_job);
 	request->job = visit->new_job;
 	return true;
@@ -78,7 +65,7 @@ static size_t merged_links_size(const struct visit *visit)
 {
 	json_t *links = json_copy(json_object_get(visit->vehicle->job, "links"));
 
-	json_object_update(links, json_object_get(visit->json, "links"));
+	json_object_update(links, visit->wire.links);
 
 	size_t size = json_dumpb(links, NULL, 0, JSON_WIRE);
 
@@ -88,76 +75,55 @@ static size_t merged_links_size(const struct visit *visit)
 
 static bool read_job_change(struct visit *visit, struct error *error)
 {
-	const json_t *json = visit->json;
-	const char *word = json_get_text(json, "result");
-	int result = *word ? text_index(job_result_names, word) : RESULT_COMPLETED;
+	const struct jobs_request *wire = &visit->wire;
+	bool has_result = wire->kind == REQUEST_END && *wire->result;
+	int result = has_result ? text_index(job_result_names, wire->result) : RESULT_COMPLETED;
 
-	if (result < 0 || !is_absent_or(json, "result", JSON_STRING))
+	if (result < 0)
 		return FAIL(error, "result must be completed, stopped, failsafe or failed");
-	if (!is_absent_or(json, "text", JSON_STRING) ||
-	    strlen(json_get_text(json, "text")) > MAX_TEXT_BYTES)
+	if (wire->text &&
+	    (!json_is_string(wire->text) || json_string_length(wire->text) > MAX_TEXT_BYTES))
 		return FAIL(error, "text must be a string of at most %d bytes", MAX_TEXT_BYTES);
-	if (!is_absent_or(json, "links", JSON_OBJECT) ||
-	    (json_object_size(json_object_get(json, "links")) &&
-	     merged_links_size(visit) > MAX_LINKS_BYTES))
+	if (json_object_size(wire->links) && merged_links_size(visit) > MAX_LINKS_BYTES)
 		return FAIL(error, "links must be an object of at most %d bytes", MAX_LINKS_BYTES);
 	visit->request.result = result;
-	visit->request.reason = json_get_text(json, "reason");
 	return true;
 }
 
 static bool read_name(const struct visit *visit, struct error *error)
 {
-	return name_is_valid(json_get_text(visit->json, "name")) ||
-	       FAIL(error, "name must be " NAME_RULE);
+	return name_is_valid(visit->wire.name) || FAIL(error, "name must be " NAME_RULE);
 }
 
 static bool read_driver(struct visit *visit, struct error *error)
 {
-	int64_t timeout_ms = json_get_integer(visit->json, "timeout_ms");
+	const struct jobs_request *wire = &visit->wire;
 
-	if (timeout_ms < 0 || timeout_ms > DRIVER_MAX_MS)
+	if (wire->timeout_ms < 0 || wire->timeout_ms > DRIVER_MAX_MS)
 		return FAIL(error, "timeout_ms must be at most %d", DRIVER_MAX_MS);
-	if (!is_absent_or(visit->json, "points", JSON_ARRAY) ||
-	    !is_absent_or(visit->json, "heights", JSON_ARRAY) ||
-	    json_array_size(json_object_get(visit->json, "points")) > MISSION_MAX_ITEMS)
-		return FAIL(error, "points and heights must be lists, of at most %d points",
-			    MISSION_MAX_ITEMS);
-	visit->patience_ms = timeout_ms ? timeout_ms : DRIVER_DEFAULT_MS;
-	visit->request.moves = json_get_bool(visit->json, "moves");
+	if (json_array_size(wire->points) > MISSION_MAX_ITEMS)
+		return FAIL(error, "a path has at most %d points", MISSION_MAX_ITEMS);
+	visit->patience_ms = wire->timeout_ms ?: DRIVER_DEFAULT_MS;
 	return read_name(visit, error);
-}
-
-static bool read_grant(struct visit *visit, struct error *error)
-{
-	struct request *request = &visit->request;
-
-	request->stream = json_get_text(visit->json, "name");
-	request->grant = json_get_integer(visit->json, "id");
-	request->lasts_ms = json_get_integer(visit->json, "lasts_ms");
-	if (request->lasts_ms < 0 || request->lasts_ms > GRANT_MAX_MS)
-		return FAIL(error, "a grant lasts at most %d s", GRANT_MAX_MS / 1000);
-	return read_name(visit, error);
-}
-
-static bool read_service(struct visit *visit, struct error *error)
-{
-	const json_t *in_service = json_object_get(visit->json, "in_service");
-
-	visit->request.in_service = json_is_true(in_service);
-	visit->request.force = json_get_bool(visit->json, "stop_job");
-	visit->request.reason = json_get_text(visit->json, "reason");
-	return json_is_boolean(in_service) || FAIL(error, "in_service must be true or false");
 }
 
 bool visit_read_details(struct visit *visit, struct error *error)
 {
+	const struct jobs_request *wire = &visit->wire;
 	struct request *request = &visit->request;
 
+	request->force = wire->force || wire->stop_job;
+	request->of = wire->of && *wire->of ? wire->of : NULL;
+	request->if_able = wire->if_able;
+	request->reason = wire->reason;
+	request->moves = wire->moves;
+	request->in_service = wire->in_service;
+	request->stream = wire->name;
+	request->grant = wire->grant;
+	request->lasts_ms = wire->lasts_ms;
 	switch (request->kind) {
 	case REQUEST_COMMAND:
-		if (!command_from_json(json_object_get(visit->json, "command"), &visit->command,
-				       error))
+		if (!command_from_json(wire->command, &visit->command, error))
 			return false;
 		request->command = visit->command.kind;
 		visit->patience_ms = command_patience_ms(request->command);
@@ -165,34 +131,26 @@ bool visit_read_details(struct visit *visit, struct error *error)
 	case REQUEST_DRIVER:
 		return read_driver(visit, error);
 	case REQUEST_GRANT:
-		return read_grant(visit, error);
-	case REQUEST_SERVICE:
-		return read_service(visit, error);
+		if (wire->lasts_ms < 0 || wire->lasts_ms > GRANT_MAX_MS)
+			return FAIL(error, "a grant lasts at most %d s", GRANT_MAX_MS / 1000);
+		return read_name(visit, error);
 	case REQUEST_START:
 		return read_start(visit, error);
 	case REQUEST_UPDATE:
 	case REQUEST_END:
 		return read_job_change(visit, error);
 	default:
-		request->of = json_string_value(json_object_get(visit->json, "of"));
-		request->force = json_get_bool(visit->json, "force");
-		request->if_able = json_get_bool(visit->json, "if_able");
 		return true;
 	}
-}
-
-static bool names_job(const struct request *request)
-{
-	return request->kind == REQUEST_UPDATE || request->kind == REQUEST_END;
 }
 
 bool visit_find_vehicle(struct visit *visit, struct error *error)
 {
 	struct request *request = &visit->request;
-	const char *name = json_get_text(visit->json, "vehicle");
+	const char *name = visit->wire.vehicle;
 
-	request->job = json_get_text(visit->json, names_job(request) ? "id" : "job");
-	if (names_job(request)) {
+	request->job = visit->wire.job;
+	if (request->kind == REQUEST_UPDATE || request->kind == REQUEST_END) {
 		visit->vehicle = table_get(&visit->service->jobs, request->job);
 		return visit->vehicle || FAIL(error, "the job %.40s is not active", request->job);
 	}

@@ -39,22 +39,18 @@ static struct vehicle *vehicle_of_topic(struct service *service, const char *top
 static void on_status(void *context, const struct bus_message *message)
 {
 	struct vehicle *vehicle = vehicle_of_topic(context, message->topic, !message->cleared);
-	struct error error;
+	struct vehicle_status status = { 0 };
 
 	if (!vehicle)
 		return;
 
-	json_t *json =
-		message->cleared ? NULL : json_parse(message->payload, message->length, &error);
-
 	/* A link's last words may hold the end of a job, even if they arrive after its death. */
-	if (*json_get_text(json, "boot")) {
-		vehicle_status_from_json(json, message->stamp_ms, &vehicle->status);
+	if (bus_read(message, vehicle_status_shape, &status)) {
+		vehicle->status = status;
 		vehicle->status_ms = message->stamp_ms;
 		vehicle->linked = true;
 		observe(vehicle);
 	}
-	json_decref(json);
 	if (message->orphaned || message->cleared) {
 		vehicle->linked = false;
 		observe(vehicle);
@@ -98,13 +94,8 @@ static void on_bus_state(void *context, enum bus_state state, const char *reason
 
 static bool battery_is_low(const struct vehicle *vehicle, int64_t now_ms)
 {
-	struct error ignored;
-	json_t *json = vehicle->telemetry
-			       ? json_parse(vehicle->telemetry, vehicle->telemetry_length, &ignored)
-			       : NULL;
-	const struct telemetry telemetry = telemetry_from_json(json, vehicle->telemetry_ms);
+	const struct telemetry telemetry = vehicle_telemetry(vehicle);
 
-	json_decref(json);
 	return telemetry.battery.warning >= 1 &&
 	       reported_within(telemetry.battery.at_ms, now_ms, BATTERY_REPORT_MS);
 }
@@ -150,12 +141,14 @@ static void load_rows(struct db_session *session, void *context)
 static void journal_unanswered(struct service *service, const struct change *row)
 {
 	struct error error;
-	json_t *entry = json_parse(row->text, strlen(row->text), &error);
+	json_t *json = json_parse(row->text, strlen(row->text), &error);
+	struct journal_entry entry = { 0 };
 
 	ledger_change(service, CHANGE_ANSWERED, row->number, NULL, NULL);
-	if (entry)
+	if (shape_read(unanswered_entry_shape, json, 0, &entry, &error))
 		ledger_entry(service, NULL, entry, false,
 			     "it may or may not have reached the vehicle: jobd stopped");
+	json_decref(json);
 }
 
 /* `fence` gets the stored text of its topic, for free(), if there is one. */
@@ -217,7 +210,6 @@ struct service *service_open(struct event_base *base, const char *dir)
 	bus_subscribe(service->bus, "vehicle.*.telemetry", on_telemetry, service);
 	bus_subscribe(service->bus, "vehicle.*.status", on_status, service);
 	calls_serve(service);
-	readers_serve(service);
 	service->tick = must(event_new(base, -1, EV_PERSIST, on_tick, service));
 	event_add(service->tick, &(struct timeval){ 0, TICK_US });
 	return service;

@@ -39,12 +39,24 @@ static json_t *object_or_null(json_t *json, const char *key)
 	return json_is_object(member) ? json_incref(member) : NULL;
 }
 
+static void describe_stop(struct vehicle *vehicle)
+{
+	const struct stop *stop = &vehicle->noted.stop;
+
+	json_decref(vehicle->stopped);
+	vehicle->stopped = stop->cause ? json_pack("{ss so ss}", "by", stop->by, "time",
+						   json_time(stop->wall_ms), "command",
+						   stop_cause_names[stop->cause])
+				       : NULL;
+}
+
 bool vehicle_load(struct service *service, const char *name, const char *state, struct error *error)
 {
 	struct vehicle *vehicle = vehicle_add(service, name);
 	const struct job *job = &vehicle->noted.job;
 	json_t *json = json_parse(state, strlen(state), error);
-	bool whole = record_from_json(json_object_get(json, "seat"), &vehicle->noted);
+	bool whole =
+		shape_read(record_shape, json_object_get(json, "seat"), 0, &vehicle->noted, error);
 
 	vehicle->job = object_or_null(json, "job");
 	vehicle->kept = object_or_null(json, "kept");
@@ -54,7 +66,7 @@ bool vehicle_load(struct service *service, const char *name, const char *state, 
 	job_clock_load(vehicle, json);
 
 	/* 0.2.0 stored no stop, but a person's hold of a job is one. */
-	if (job->held_by_person && !json_object_get(json_object_get(json, "seat"), "stop")) {
+	if (job->held_by_person && !vehicle->noted.stop_task) {
 		vehicle->noted.stop = (struct stop){ STOP_HOLD, .wall_ms = clock_wall_ms() };
 		TEXT_SET(vehicle->noted.stop.by, "%s", job->held_by);
 	}
@@ -63,6 +75,7 @@ bool vehicle_load(struct service *service, const char *name, const char *state, 
 	    (job->keeps && !vehicle->kept))
 		return FAIL(error, "jobd.db: the state of %s is damaged", name);
 	vehicle->seat = arbiter_restore(&vehicle->noted, service->first_serial, clock_now_ms());
+	describe_stop(vehicle);
 	if (vehicle->job)
 		table_put(&service->jobs, job->id, vehicle);
 	return true;
@@ -76,6 +89,7 @@ void vehicle_free(void *pointer)
 	json_decref(vehicle->kept);
 	json_decref(vehicle->route);
 	json_decref(vehicle->ended_early);
+	json_decref(vehicle->stopped);
 	free(vehicle->telemetry);
 	free(vehicle);
 }
@@ -98,17 +112,16 @@ static void show_progress(json_t *job, bool paused, int item, int items)
 }
 
 static void open_job(struct vehicle *vehicle, const struct arbiter_event *event,
-		     const json_t *request)
+		     const struct jobs_request *request)
 {
 	const struct job *job = &vehicle->seat.record.job;
-	json_t *args = json_object_get(request, "args");
 
 	job_clock_start(vehicle);
 	vehicle->start_number = ledger_last(vehicle->service) + 1;
 	vehicle->job = must(json_pack(
 		"{ss ss ss ss so so sn ss sn ss ss s{} sb sn}", "id", job->id, "drone",
 		vehicle->name, "plugin", job->plugin, "operator", event->by, "args",
-		json_is_object(args) ? json_incref(args) : json_object(), "started",
+		json_incref(request->args) ?: json_object(), "started",
 		json_time(vehicle->job_began_wall_ms), "ended", "status", "running", "result",
 		"reason", "", "text", "", "links", "paused", false, "progress"));
 	if (vehicle->seat.record.from_centre)
@@ -119,7 +132,7 @@ static void open_job(struct vehicle *vehicle, const struct arbiter_event *event,
 }
 
 static void close_job(struct vehicle *vehicle, const struct arbiter_event *event,
-		      const json_t *request)
+		      const struct jobs_request *request)
 {
 	json_t *job = vehicle->job;
 	json_t *links = json_copy(json_object_get(job, "links"));
@@ -127,7 +140,8 @@ static void close_job(struct vehicle *vehicle, const struct arbiter_event *event
 	table_remove(&vehicle->service->jobs, json_get_text(job, "id"));
 	(event->result == RESULT_FAILED ? keys_forget : keys_take)(vehicle->service,
 								   json_get_text(job, "id"));
-	json_object_update(links, json_object_get(request, "links"));
+	if (request)
+		json_object_update(links, request->links);
 	json_object_set_new(job, "links", links);
 	job_clock_follow_date(vehicle);
 	json_object_set_new(job, "ended", json_time(clock_wall_ms()));
@@ -181,37 +195,48 @@ static json_t *event_args(const struct vehicle *vehicle, const struct arbiter_ev
 
 static void journal_event(struct vehicle *vehicle, const struct arbiter_event *event)
 {
-	json_t *entry = entry_new(event->by, vehicle->name, event_names[event->kind],
-				  json_get_text(vehicle->job, "id"));
-	json_t *args = event_args(vehicle, event);
+	struct journal_entry entry = entry_new(event->by, vehicle->name, event_names[event->kind],
+					       json_get_text(vehicle->job, "id"));
 	bool ok = !is_bad_news(event->kind);
 	char message[MESSAGE_SIZE + 64];
 
 	TEXT_SET(message, "%s%s", event->text,
 		 event->kind == EVENT_MODE_COMPLETED ? " completed" : "");
-	if (args)
-		json_object_set_new(entry, "args", args);
+	entry.args = event_args(vehicle, event);
 	if (event->kind == EVENT_JOB_START || event->kind == EVENT_JOB_END)
-		json_object_set(entry, "job", vehicle->job);
+		entry.job = vehicle->job;
 	if (event->kind == EVENT_JOB_END) {
 		ok = event->result == RESULT_COMPLETED || event->result == RESULT_STOPPED;
-		json_object_set_new(entry, "notify", json_boolean(event->notify));
+		entry.notify = event->notify;
 		TEXT_SET(message, "%s %s%s%s", json_get_text(vehicle->job, "plugin"),
 			 job_result_names[event->result], *event->text ? ": " : "", event->text);
 	}
 	log_at(ok ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING, "%s: %s", vehicle->name, message);
 	ledger_entry(vehicle->service, vehicle, entry, ok, message);
+	json_decref(entry.args);
 }
 
-json_t *vehicle_grant(const struct vehicle *vehicle)
+struct jobs_grant vehicle_grant(const struct vehicle *vehicle)
 {
 	const struct seat_grant *grant = &vehicle->seat.grant;
+	struct jobs_grant message = { .id = grant->id };
 
-	if (!grant->id)
-		return json_pack("{si}", "id", 0);
-	return json_pack("{sI ss ss sI}", "id", (json_int_t)grant->id, "stream", grant->stream,
-			 "operator", vehicle->seat.record.controller, "lasts_ms",
-			 (json_int_t)(grant->until_ms - clock_now_ms()));
+	if (grant->id) {
+		TEXT_SET(message.stream, "%s", grant->stream);
+		TEXT_SET(message.holder, "%s", vehicle->seat.record.controller);
+		message.lasts_ms = grant->until_ms - clock_now_ms();
+	}
+	return message;
+}
+
+struct telemetry vehicle_telemetry(const struct vehicle *vehicle)
+{
+	struct telemetry telemetry;
+
+	bus_read_bytes("telemetry", vehicle->telemetry,
+		       vehicle->telemetry ? vehicle->telemetry_length : 0, vehicle->telemetry_ms,
+		       telemetry_shape, &telemetry);
+	return telemetry;
 }
 
 /* At once, because the end of a grant must not wait for the disk. */
@@ -225,7 +250,10 @@ static void show_grant(struct vehicle *vehicle)
 		return;
 	vehicle->shown_grant = *grant;
 	TEXT_SET(topic, GRANT_TOPIC_FORMAT, vehicle->name);
-	bus_retain_json(vehicle->service->bus, topic, vehicle_grant(vehicle), 0);
+
+	const struct jobs_grant message = vehicle_grant(vehicle);
+
+	bus_retain_shaped(vehicle->service->bus, topic, jobs_grant_shape, &message, 0);
 }
 
 void vehicle_show_stop(struct vehicle *vehicle)
@@ -234,11 +262,12 @@ void vehicle_show_stop(struct vehicle *vehicle)
 
 	vehicle->shown_stopped = vehicle->seat.record.stop.cause;
 	TEXT_SET(topic, "vehicle.%s.stop", vehicle->name);
-	bus_retain_json(vehicle->service->bus, topic,
-			json_pack("{sb}", "stopped", vehicle->shown_stopped), 0);
+	bus_retain_shaped(vehicle->service->bus, topic, jobs_stop_shape,
+			  &(struct jobs_stop){ vehicle->shown_stopped }, 0);
 }
 
-json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const json_t *request)
+json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn,
+		       const struct jobs_request *request)
 {
 	const struct seat_record *record = &vehicle->seat.record;
 	json_t *ended = NULL;
@@ -267,6 +296,7 @@ json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn, const j
 	if (!turn->keep && !ended_early && record_equals(record, &vehicle->noted))
 		return ended;
 	vehicle->noted = *record;
+	describe_stop(vehicle);
 	if (vehicle->job)
 		show_progress(vehicle->job, record->job.paused, record->job.item,
 			      record->job.items);
@@ -305,20 +335,12 @@ void vehicle_withdraw_job(struct vehicle *vehicle)
 	vehicle_act(vehicle, &turn);
 }
 
-static char *into_text(json_t *json)
-{
-	char *text = json_to_text(must(json));
-
-	json_decref(json);
-	return text;
-}
-
 char *vehicle_state_text(const struct vehicle *vehicle)
 {
 	struct json_writer out = { 0 };
 
 	json_begin_object(&out, NULL);
-	record_write(&out, "seat", &vehicle->seat.record);
+	shape_write(&out, "seat", record_shape, &vehicle->seat.record, 0);
 	json_write_value(&out, "job", vehicle->job);
 	json_write_value(&out, "kept", vehicle->kept);
 	json_write_value(&out, "route", vehicle->route);
@@ -330,29 +352,28 @@ char *vehicle_state_text(const struct vehicle *vehicle)
 	return json_writer_finish(&out);
 }
 
-static json_t *stop_to_json(const struct stop *stop)
-{
-	return stop->cause
-		       ? json_pack("{ss so ss}", "by", stop->by, "time", json_time(stop->wall_ms),
-				   "command", stop_cause_names[stop->cause])
-		       : json_null();
-}
-
-json_t *vehicle_control(const struct vehicle *vehicle)
+struct jobs_control vehicle_control(const struct vehicle *vehicle)
 {
 	const struct seat_record *record = &vehicle->seat.record;
-	const char *controller = record->controller;
+	struct jobs_control message = {
+		.arbiter = SERVICE_NAME,
+		.run = vehicle->service->run,
+		.number = vehicle->number,
+		.job = vehicle->job,
+		.stopped = vehicle->stopped,
+		.ended_early = vehicle->ended_early,
+	};
 
-	return json_pack("{sI ss ss ss sI ss? so? ss? so sO?}", "run",
-			 (json_int_t)vehicle->service->run, "vehicle", vehicle->name, "arbiter",
-			 SERVICE_NAME, "journal", vehicle->service->journal, "number",
-			 (json_int_t)vehicle->number, "controller", *controller ? controller : NULL,
-			 "job", json_copy(vehicle->job), "out_of_service",
-			 record->grounded ? record->grounds : NULL, "stopped",
-			 stop_to_json(&record->stop), "ended_early", vehicle->ended_early);
+	TEXT_SET(message.vehicle, "%s", vehicle->name);
+	TEXT_SET(message.journal, "%s", vehicle->service->journal);
+	TEXT_SET(message.controller, "%s", record->controller);
+	TEXT_SET(message.out_of_service, "%s", record->grounded ? record->grounds : "");
+	return message;
 }
 
 char *vehicle_control_text(const struct vehicle *vehicle)
 {
-	return into_text(vehicle_control(vehicle));
+	const struct jobs_control message = vehicle_control(vehicle);
+
+	return shape_to_text(jobs_control_shape, &message, 0);
 }

@@ -6,7 +6,7 @@
 struct visit {
 	struct service *service;
 	struct bus_call *call;
-	json_t *json;
+	struct jobs_request wire; /* as it came */
 	struct vehicle *vehicle;
 	struct request request;
 	struct command command;
@@ -17,13 +17,13 @@ struct visit {
 };
 
 /* reading.c */
-bool visit_read_caller(const json_t *json, struct caller *caller, struct error *error);
+bool visit_read_caller(struct visit *visit, struct error *error);
 bool visit_find_vehicle(struct visit *visit, struct error *error);
 bool visit_read_details(struct visit *visit, struct error *error);
 
 /* fencing.c: sets the request's breach, and serves the request `fence`. */
 void fencing_judge(struct visit *visit);
-bus_call_fn fencing_on_request;
+void fencing_set(struct visit *visit);
 
 /* The request `check_plan`: the fence's verdict on a driver request that has not been made. */
-bus_call_fn fencing_on_check;
+void fencing_check_plan(struct visit *visit);

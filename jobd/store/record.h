@@ -2,11 +2,8 @@
 #pragma once
 
 #include "jobd/arbiter/arbiter.h"
-#include "libcommon/base/json_writer.h"
+#include "libcommon/base/shape.h"
 
-void record_write(struct json_writer *out, const char *key, const struct seat_record *record);
-
-/* False if a member is missing or wrong. */
-bool record_from_json(const json_t *json, struct seat_record *out);
+extern const struct shape_field record_shape[];
 
 bool record_equals(const struct seat_record *left, const struct seat_record *right);

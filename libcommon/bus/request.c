@@ -1,6 +1,7 @@
 /* The asking side of requests. An outcome says "not delivered" only where that is certain. */
 #include "libcommon/base/clock.h"
 #include "libcommon/bus/private.h"
+#include "libcommon/bus/shaped.h"
 #include "libcommon/bus/topic.h"
 
 #include <event2/event.h>
@@ -140,15 +141,27 @@ struct bus_pending *bus_request(struct bus *bus, const struct bus_request *reque
 	return pending;
 }
 
-struct bus_pending *bus_request_json(struct bus *bus, const struct bus_request *request,
-				     json_t *value)
+/* Takes over `text`. */
+static struct bus_pending *request_text(struct bus *bus, const struct bus_request *request,
+					char *text)
 {
-	char *text = bus_take_json(value);
 	struct bus_pending *pending = bus_request(bus, request, text, strlen(text));
 
 	pending->wants_json = true;
 	free(text);
 	return pending;
+}
+
+struct bus_pending *bus_request_json(struct bus *bus, const struct bus_request *request,
+				     json_t *value)
+{
+	return request_text(bus, request, bus_take_json(value));
+}
+
+struct bus_pending *bus_request_shaped(struct bus *bus, const struct bus_request *request,
+				       const struct shape_field *shape, const void *value)
+{
+	return request_text(bus, request, shape_to_text(shape, value, 0));
 }
 
 void bus_cancel(struct bus_pending *pending)

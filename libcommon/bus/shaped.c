@@ -17,16 +17,6 @@ bool bus_retain_shaped(struct bus *bus, const char *topic, const struct shape_fi
 	return kept;
 }
 
-struct bus_pending *bus_request_shaped(struct bus *bus, const struct bus_request *request,
-				       const struct shape_field *shape, const void *value)
-{
-	char *text = shape_to_text(shape, value, 0);
-	struct bus_pending *pending = bus_request(bus, request, text, strlen(text));
-
-	free(text);
-	return pending;
-}
-
 void bus_answer_shaped(struct bus_call *call, const struct shape_field *shape, const void *value)
 {
 	char *text = shape_to_text(shape, value, 0);

@@ -8,7 +8,7 @@
 bool bus_retain_shaped(struct bus *bus, const char *topic, const struct shape_field *shape,
 		       const void *value, int64_t stamp_ms);
 
-/* As bus_request() and bus_answer(). */
+/* As bus_request_json() and bus_answer(). */
 struct bus_pending *bus_request_shaped(struct bus *bus, const struct bus_request *request,
 				       const struct shape_field *shape,
 				       const void *value) NEVER_NULL;

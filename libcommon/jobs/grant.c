@@ -4,16 +4,13 @@
 
 void grant_hear(struct grant *grant, const struct bus_message *message)
 {
-	struct error error;
-	json_t *json = message->cleared || message->orphaned
-			       ? NULL
-			       : json_parse(message->payload, message->length, &error);
+	struct jobs_grant heard;
 
-	grant->id = json_get_integer(json, "id");
-	grant->until_ms = message->stamp_ms + json_get_integer(json, "lasts_ms");
-	TEXT_SET(grant->stream, "%s", json_get_text(json, "stream"));
-	TEXT_SET(grant->holder, "%s", json_get_text(json, "operator"));
-	json_decref(json);
+	bus_read(message, jobs_grant_shape, &heard);
+	grant->id = message->orphaned ? 0 : heard.id;
+	grant->until_ms = message->stamp_ms + heard.lasts_ms;
+	TEXT_SET(grant->stream, "%s", heard.stream);
+	TEXT_SET(grant->holder, "%s", heard.holder);
 }
 
 void grant_note_command(struct grant *grant, int64_t task)

@@ -3,10 +3,7 @@
  */
 #pragma once
 
-#include "libcommon/bus/client.h"
-
-/* Retained by jobd for the vehicle of that name: {id, stream, operator, lasts_ms}, or {id: 0}. */
-#define GRANT_TOPIC_FORMAT "vehicle.%s.grant"
+#include "libcommon/jobs/messages.h"
 
 enum { GRANT_DEFAULT_MS = 30000, GRANT_MAX_MS = 600000 };
 

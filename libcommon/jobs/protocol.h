@@ -41,5 +41,23 @@ extern const char *const refusal_names[];
 enum job_result { RESULT_COMPLETED, RESULT_STOPPED, RESULT_FAILSAFE, RESULT_FAILED };
 extern const char *const job_result_names[];
 
-/* The HTTP status for one of jobd's replies: 200 if it is ok. */
-int jobs_reply_status(const json_t *reply);
+enum request_kind {
+	/* The arbiter decides these. */
+	REQUEST_COMMAND,
+	REQUEST_TAKE,
+	REQUEST_RELEASE,
+	REQUEST_START,
+	REQUEST_UPDATE,
+	REQUEST_END,
+	REQUEST_DRIVER,
+	REQUEST_GRANT,
+	REQUEST_SERVICE,
+
+	REQUEST_FENCE,
+	REQUEST_NOTE,
+	REQUEST_CHECK_PLAN,
+	REQUEST_RENEW,
+	REQUEST_READ,
+	REQUEST_ACKNOWLEDGE,
+};
+extern const char *const request_names[];

@@ -255,20 +255,22 @@ static void on_arbiter(void *context, const struct bus_peer *peer)
 static void on_control(void *context, const struct bus_message *message)
 {
 	struct link_service *service = context;
-	json_t *control = json_loadb(message->payload, message->length, 0, NULL);
+	json_t *json = json_loadb(message->payload, message->length, 0, NULL);
+	struct jobs_control control;
 
-	link_set_job(service->link, json_get_text(json_object_get(control, "job"), "id"));
-	json_decref(control);
+	bus_read_json(message->topic, json, 0, jobs_control_shape, &control);
+	link_set_job(service->link, json_get_text(control.job, "id"));
+	json_decref(json);
 }
 
 /* The last word stands while jobd is away. */
 static void on_stop(void *context, const struct bus_message *message)
 {
 	struct link_service *service = context;
-	json_t *stop = json_loadb(message->payload, message->length, 0, NULL);
+	struct jobs_stop stop;
 
-	link_set_stopped(service->link, json_get_bool(stop, "stopped"));
-	json_decref(stop);
+	if (bus_read(message, jobs_stop_shape, &stop))
+		link_set_stopped(service->link, stop.stopped);
 }
 
 static void on_grant(void *context, const struct bus_message *message)

@@ -3,6 +3,7 @@
 #include "libcommon/base/params.h"
 #include "libcommon/bus/client.h"
 #include "libcommon/daemon/daemon.h"
+#include "libcommon/daemon/log.h"
 #include "libcommon/link/onboard.h"
 #include "plugins/mode/muster_mode.h"
 
@@ -134,7 +135,13 @@ static void run_free(struct muster_run *run)
 static void look(struct muster_run *run, const json_t *selected)
 {
 	int64_t now_ms = clock_now_ms();
-	struct telemetry seen = telemetry_from_json(json_object_get(selected, "telemetry"), now_ms);
+	struct telemetry seen;
+	struct error error;
+
+	if (!shape_read_known(telemetry_shape, json_object_get(selected, "telemetry"), now_ms,
+			      &seen, &error))
+		log_warning("the link's telemetry is malformed: %s", error.text);
+
 	struct geo_offset place = geo_offset_from(seen.home.point, seen.position.point);
 	bool leads = json_get_bool(selected, "leads");
 	bool refused = run->offer && json_get_integer(selected, "refused") == run->offer;

@@ -3,7 +3,7 @@
 #include "fleetd/store/journal.h"
 #include "fleetd/store/schema.h"
 #include "libcommon/bus/client.h"
-#include "libcommon/jobs/protocol.h"
+#include "libcommon/jobs/messages.h"
 #include "test/support/stack.h"
 
 #include <event2/event.h>
@@ -33,9 +33,15 @@ static json_t *message_of(const struct arbiter *arbiter, int64_t from, int64_t t
 
 	for (int64_t number = from; number <= to && number <= last_number(arbiter); number++)
 		json_array_append(entries, json_array_get(arbiter->entries, number - 1));
-	return json_pack("{sb ss ss sI sI so}", "ok", true, "arbiter", arbiter->name, "journal",
-			 arbiter->id, "number", (json_int_t)last_number(arbiter), "first",
-			 (json_int_t)arbiter->first, "entries", entries);
+	return json_pack("{ss ss sI so}", "arbiter", arbiter->name, "journal", arbiter->id,
+			 "number", (json_int_t)last_number(arbiter), "entries", entries);
+}
+
+static void reply(const struct arbiter *arbiter, struct bus_call *call, json_t *entries)
+{
+	bus_answer_shaped(call, jobs_reply_shape,
+			  &(struct jobs_reply){ true, "", arbiter->id, last_number(arbiter),
+						.first = arbiter->first, .entries = entries });
 }
 
 static void serve_read(void *context, struct bus_call *call)
@@ -45,7 +51,11 @@ static void serve_read(void *context, struct bus_call *call)
 
 	if (from < arbiter->first)
 		from = arbiter->first;
-	bus_answer_json(call, message_of(arbiter, from, from + JOURNAL_READ_MAX - 1));
+
+	json_t *page = message_of(arbiter, from, from + JOURNAL_READ_MAX - 1);
+
+	reply(arbiter, call, json_object_get(page, "entries"));
+	json_decref(page);
 }
 
 static void serve_acknowledge(void *context, struct bus_call *call)
@@ -58,7 +68,7 @@ static void serve_acknowledge(void *context, struct bus_call *call)
 					    "number >= %lld",
 					    arbiter->id, (long long)arbiter->acknowledged)),
 		"1");
-	bus_answer_json(call, json_pack("{sb}", "ok", true));
+	reply(arbiter, call, NULL);
 }
 
 static void announce(const struct arbiter *arbiter)

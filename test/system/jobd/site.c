@@ -1,6 +1,6 @@
 #include "test/system/jobd/site.h"
 
-#include "libcommon/jobs/protocol.h"
+#include "libcommon/jobs/messages.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
@@ -211,8 +211,16 @@ json_t *site_ended(struct site *site, const char *id)
 	return find_end(site, id);
 }
 
+int site_status(const json_t *reply)
+{
+	struct jobs_reply read;
+
+	jobs_read_reply(reply, &read);
+	return jobs_reply_status(&read);
+}
+
 void site_assert_status(const json_t *reply, int status, const char *file, int line)
 {
-	ck_assert_msg(jobs_reply_status(reply) == status, "%s:%d: wanted %d, got %d: %s", file,
-		      line, status, jobs_reply_status(reply), json_get_text(reply, "message"));
+	ck_assert_msg(site_status(reply) == status, "%s:%d: wanted %d, got %d: %s", file, line,
+		      status, site_status(reply), json_get_text(reply, "message"));
 }

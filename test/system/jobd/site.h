@@ -58,5 +58,8 @@ json_t *site_journal(struct site *site);
 /* Waits until the journal has a job's end, and returns that job. */
 json_t *site_ended(struct site *site, const char *id);
 
+/* The HTTP status for a reply: 503 if jobd gave none. */
+int site_status(const json_t *reply);
+
 #define ASSERT_STATUS(reply, status) site_assert_status(reply, status, __FILE__, __LINE__)
 void site_assert_status(const json_t *reply, int status, const char *file, int line);

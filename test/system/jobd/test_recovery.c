@@ -16,8 +16,7 @@ static json_t *command_when_linked(const char *who, const char *vehicle, const c
 {
 	json_t *reply = NULL;
 
-	WAIT_UNTIL(jobs_reply_status(reply = site_command(&site, who, vehicle, command)) != 503,
-		   20);
+	WAIT_UNTIL(site_status(reply = site_command(&site, who, vehicle, command)) != 503, 20);
 	return reply;
 }
 

@@ -43,8 +43,13 @@ static void fly(void)
 	telemetry.home.altitude = 470;
 	telemetry.position.point = geo_point_at(HOME, (struct geo_offset){ 30, -40 });
 	telemetry.height.above_home = 20.05;
-	drone_set_control(drone, json_pack("{ss ss s{ss}}", "arbiter", "jobd", "controller", "ada",
-					   "job", "plugin", "patrol"));
+
+	const struct jobs_control control = { .arbiter = "jobd",
+					      .controller = "ada",
+					      .job = json_pack("{ss}", "plugin", "patrol") };
+
+	drone_set_control(drone, &control);
+	json_decref(control.job);
 	publish();
 }
 

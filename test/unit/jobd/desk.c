@@ -99,15 +99,11 @@ int64_t desk_wait(struct desk *desk, int64_t limit_ms)
 
 void desk_restart(struct desk *desk, const struct seat_record *record)
 {
-	struct json_writer out = { 0 };
-	struct seat_record loaded;
+	json_t *json = shape_to_json(record_shape, record, 0);
+	struct seat_record loaded = { 0 };
+	struct error error;
 
-	record_write(&out, NULL, record);
-
-	json_t *json = json_loadb(out.text, out.length, 0, NULL);
-
-	free(out.text);
-	ck_assert(record_from_json(json, &loaded));
+	ck_assert_msg(shape_read(record_shape, json, 0, &loaded, &error), "%s", error.text);
 	ck_assert(record_equals(record, &loaded));
 	json_decref(json);
 	desk->seat = arbiter_restore(&loaded, desk->seat.serial + 1000, desk->now_ms);
