@@ -42,7 +42,7 @@ START_TEST(incident_to_first_command)
 	near = scripted_link_start(stack.dir, "near");
 	LOOP_UNTIL(base, shows(&stack, API "/dispatch/status", "waiting"), 30);
 	for (size_t round = 0; round < ROUNDS; round++) {
-		SCRIPT(near, vehicle->status.armed = TRUTH_NO; vehicle->status.landed = TRUTH_YES);
+		scripted_link_end_task(near, OUTCOME_DONE, "landed");
 		LOOP_UNTIL(base,
 			   shows(&stack, "/drones/near", "\"LANDED\"") &&
 				   shows(&stack, "/drones/near", "\"controller\":null"),
