@@ -11,6 +11,8 @@ import { SPRITE_PX, sprite } from "./sprites.js";
 import { glide, project, shownAt, tracks } from "./tracks.js";
 
 const CROWD = 40;
+/** The map's buttons cover this much of its right side. */
+const TOOLS_PX = 56;
 const REACH_PX = 26;
 const VISIBLE_PX = 0.5;
 const FRAME_MS = 17;
@@ -123,7 +125,7 @@ function paintLabels(pen, marks, size) {
 		.slice(0, CROWD)
 		.map((mark) => ({ ...mark, text: captionOf(mark) }))
 		.map((label) => ({ ...label, width: pen.measureText(label.text).width + 12 }));
-	for (const [at, box] of placeLabels(labels, size).entries()) {
+	for (const [at, box] of placeLabels(labels, size.subtract([TOOLS_PX, 0])).entries()) {
 		if (!box) continue;
 		const { text, width, tone, isSelected } = labels[at];
 		const { x: left, y: top } = box.getTopLeft();

@@ -5,6 +5,7 @@ const { placeAt, useApi, useArguments, useShapes, useState, useUndo } = Muster;
 
 const BASE = "/plugins/patrol";
 const POLL_MS = 2000;
+const MOST_ROWS = 500;
 const NAME = {
 	required: true,
 	pattern: "[a-z][a-z0-9_\\-]{1,31}",
@@ -20,7 +21,8 @@ const REPEATS = [
 	["at", "Daily at"],
 ];
 const HEIGHT = { altitude: "Height (m)" };
-const ABOVE_HOME = { altitude: { default: 30, min: 2 } };
+/** The highest is the ceiling, which a refusal names. */
+const ABOVE_HOME = { altitude: { default: 30, min: 2, max: null } };
 const PACE = { speed: "Speed (m/s)", loops: "Loops" };
 const MORE = { hold: "Wait at each (s)", radius: "Close enough (m)" };
 /** Choices of a schedule's route that no saved route can be named. */
@@ -458,7 +460,11 @@ function Details({ ctx, report }) {
 	const loops = points.at(-1)?.loop ?? 1;
 	const reached = points.filter(({ status }) => status === "reached").length;
 	useShapes(ctx.job ? [] : [routeOf(report.args, report.route)]);
-	const rows = points.map(({ n, loop, point, status, time, off_target_m: off }) => {
+	const from = Math.max(0, Math.min(reached - MOST_ROWS / 2, points.length - MOST_ROWS));
+	const shown = points.slice(from, from + MOST_ROWS);
+	const title =
+		shown.length < points.length ? `${MOST_ROWS} points, from number ${from + 1}` : "Every point";
+	const rows = shown.map(({ n, loop, point, status, time, off_target_m: off }) => {
 		const [tone, text] = POINT_STATES[status] ?? ["plain", status];
 		const name = loops > 1 ? `${point}, loop ${loop}` : point;
 		return {
@@ -486,7 +492,7 @@ function Details({ ctx, report }) {
 				["Loops", loops],
 			],
 		}),
-		points.length > 12 ? drawer("Every point", 0, table) : table,
+		points.length > 12 ? drawer(title, 0, table) : table,
 	);
 }
 

@@ -21,8 +21,9 @@ const SETTINGS = [
 /** @type {Record<string, JobArgument>} A height above home is never at or under the ground. */
 const LEAST = { altitude: { min: 2 } };
 
-/** @type {(points: LatLon[]) => number[][]} */
-export const pairsOf = (points) => points.map(({ lat, lon }) => [lat, lon]);
+/** @type {(points: LatLon[]) => number[][]} To a centimetre, so that the map takes 10,000. */
+export const pairsOf = (points) =>
+	points.map(({ lat, lon }) => [lat, lon].map((degrees) => Number(degrees.toFixed(7))));
 
 /**
  * Tells only of numbers within its limits. Another stays in the field, where it stops the form.
@@ -132,7 +133,7 @@ export function GroundRouteEditor({ form, route, onChange, ...editor }) {
 			fixed: moved.map(([lat, lon, at]) => ({ ...(fixed[at] ?? fresh), lat, lon })),
 			datum: moved.length ? datum : undefined,
 		});
-	const points = fixed.map(({ lat, lon }, at) => [lat, lon, at]);
+	const points = pairsOf(fixed).map((pair, at) => [...pair, at]);
 	return h(
 		RouteEditor,
 		{ ...editor, geo: true, points, most: form.spec?.points?.max, onChange: place },
