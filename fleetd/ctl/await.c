@@ -7,6 +7,9 @@
 
 enum { POLL_MS = 200, LINE_EVERY_S = 2 };
 
+#define VERDICT_WAIT_S 3.0 /* the link judges a landing about 2 s after the disarming */
+#define PARKED_AT_HOME_M 25.0
+
 #define REPLACED "not reached: another command took its place"
 #define SAY(status, ...) (TEXT_SET(words->text, __VA_ARGS__), status)
 
@@ -23,11 +26,13 @@ static double distance_to(const struct goal *goal, const json_t *view)
 		     position_of(view, "east") - goal->east);
 }
 
-static bool is_there(const struct goal *goal, const json_t *view, double waited_s)
+/* The link judges arrival. This is only for a user who says with --within that nearer will do. */
+static bool is_near_enough(const struct goal *goal, const json_t *view, double waited_s)
 {
-	if ((goal->kind == COMMAND_GOTO || goal->kind == COMMAND_RETURN_HOME) &&
-	    !(words_age_of(view, "position") <= waited_s &&
-	      distance_to(goal, view) <= goal->within))
+	if (!(goal->within > 0))
+		return false;
+	if (goal->kind != COMMAND_TAKEOFF && !(words_age_of(view, "position") <= waited_s &&
+					       distance_to(goal, view) <= goal->within))
 		return false;
 	return isnan(goal->altitude) || json_has_text(view, "kind", "rover") ||
 	       (words_age_of(view, "altitude") <= waited_s &&
@@ -66,38 +71,57 @@ static int judge_undone(const json_t *task, struct words *words)
 	return SAY(status, "not reached: %s", words_member(task, "text"));
 }
 
-/* An aircraft is also disarmed on the ground after a crash, so its link has the last word. */
+/* With no verdict to come, the link has seen no flight: the vehicle stood here all along. */
+static int judge_parked(const struct goal *goal, const json_t *view, struct words *words)
+{
+	double from_home = distance_to(goal, view);
+
+	if (goal->kind == COMMAND_LAND)
+		return SAY(EXIT_SUCCESS, "landed and disarmed");
+	if (isnan(from_home))
+		return SAY(GOAL_PENDING, "disarmed, but where is unknown");
+	if (from_home <= (goal->within ?: PARKED_AT_HOME_M))
+		return SAY(EXIT_SUCCESS, "home and disarmed");
+	return SAY(EXIT_JOB_FAILED, "disarmed %.0f m from home", from_home);
+}
+
+/* An aircraft is also disarmed on the ground after a crash, so its link's verdict decides. */
 static int judge_disarmed(const struct goal *goal, const json_t *view, const json_t *task,
 			  double waited_s, struct words *words)
 {
+	const json_t *landing = json_object_get(view, "landing");
+	bool landed = json_has_text(landing, "verdict", "landed");
+
 	if (!json_has_text(view, "landed_state", "LANDED"))
 		return SAY(GOAL_PENDING, "disarmed, but not seen on the ground");
-	if (task && !has_ended(task))
+	if ((task && !has_ended(task)) ||
+	    (!json_is_object(landing) && (goal->was_armed || waited_s < VERDICT_WAIT_S)))
 		return SAY(GOAL_PENDING, "disarmed, but the landing is not yet shown");
-	if (goal->flies_alone)
-		return SAY(EXIT_NOT_SEEN, "down and disarmed by itself; how it landed is unknown");
-	if (is_there(goal, view, waited_s) || json_has_text(task, "outcome", "done"))
+	if (!json_is_object(landing))
+		return judge_parked(goal, view, words);
+	if (landed && goal->kind == COMMAND_RETURN_HOME && !is_near_enough(goal, view, waited_s))
+		return SAY(EXIT_JOB_FAILED, "%s", words_member(landing, "text"));
+	if (landed || json_has_text(landing, "verdict", "landed_at_home"))
 		return SAY(EXIT_SUCCESS, "%s and disarmed",
 			   goal->kind == COMMAND_LAND ? "landed" : "home");
-	if (words_age_of(view, "position") <= waited_s && !isnan(distance_to(goal, view)))
-		return SAY(EXIT_JOB_FAILED, "disarmed %.0f m from home", distance_to(goal, view));
-	return SAY(GOAL_PENDING, "disarmed, but where is unknown");
+	return SAY(json_has_text(landing, "verdict", "fell") ? EXIT_JOB_FAILED : EXIT_NOT_SEEN,
+		   "%s", words_member(landing, "text"));
 }
 
 static int judge_descent(struct goal *goal, const json_t *view, const json_t *task, double waited_s,
 			 struct words *words)
 {
+	static const char *const coming_down[] = { "return", "land", "unknown", NULL };
+
 	if (shows_later_task(goal, view))
 		return SAY(EXIT_JOB_STOPPED, REPLACED);
 	if (has_ended(task) && !json_has_text(task, "outcome", "done"))
 		return judge_undone(task, words);
 	if (json_is_false(json_object_get(view, "armed")))
 		return judge_disarmed(goal, view, task, waited_s, words);
-	goal->flies_alone =
-		(!task || has_ended(task)) && json_has_text(view, "landed_state", "AIRBORNE");
+	goal->was_armed |= json_get_bool(view, "armed");
 	if (json_has_text(view, "landed_state", "AIRBORNE") &&
-	    !json_has_text(view, "mode", "AUTO_RTL") && !json_has_text(view, "mode", "AUTO_LAND") &&
-	    !json_has_text(view, "mode", "UNKNOWN"))
+	    text_index(coming_down, json_get_text(view, "mode_kind")) < 0)
 		return SAY(json_get_bool(view, "failsafe") ? EXIT_JOB_FAILSAFE : EXIT_JOB_STOPPED,
 			   "still airborne, and now in the mode %s",
 			   words_member(view, "mode_name"));
@@ -112,7 +136,7 @@ static int judge_move(const struct goal *goal, const json_t *view, const json_t 
 	if (!task)
 		return SAY(EXIT_JOB_STOPPED, REPLACED);
 	if (json_has_text(task, "outcome", "done") ||
-	    (json_get_bool(view, "armed") && is_there(goal, view, waited_s)))
+	    (json_get_bool(view, "armed") && is_near_enough(goal, view, waited_s)))
 		return SAY(EXIT_SUCCESS, "reached");
 	if (has_ended(task))
 		return judge_undone(task, words);

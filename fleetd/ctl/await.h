@@ -9,9 +9,9 @@
 struct goal {
 	enum command_kind kind;	      /* takeoff, goto, land or return_home */
 	double north, east, altitude; /* NAN where any will do */
-	double within;		      /* metres */
+	double within;		      /* metres; 0 leaves it to the link */
 	int64_t task;		      /* from the command's answer */
-	bool flies_alone;	      /* last seen in the air with no task to judge its landing */
+	bool was_armed;		      /* during this wait */
 	struct geo_point point;	      /* in place of north and east, if those are NAN */
 };
 

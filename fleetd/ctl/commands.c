@@ -21,10 +21,10 @@ struct waiting {
 		"timeout", "SECONDS", "how long to wait", flag_number, &(waiting).timeout_s, \
 			"600", .min = 0.1, .max = 86400                                      \
 	}
-#define WITHIN_FLAG(waiting, metres)                                                            \
-	{                                                                                       \
-		"within", "METRES", "how near counts as there", flag_number, &(waiting).within, \
-			metres, .min = 0.1, .max = 1000                                         \
+#define WITHIN_FLAG(waiting)                                                       \
+	{                                                                          \
+		"within", "METRES", "this near also counts as there", flag_number, \
+			&(waiting).within, .min = 0.1, .max = 1000                 \
 	}
 
 /* Takes over `args`. */
@@ -78,7 +78,7 @@ int ctl_takeoff(struct ctl *ctl)
 	struct waiting waiting = { 0 };
 	const struct flag flags[] = {
 		{ "alt", "METRES", "height above home", ctl_flag_argument, args, .fallback = "10" },
-		WITHIN_FLAG(waiting, "1"),
+		WITHIN_FLAG(waiting),
 		WAIT_FLAGS(waiting),
 		{ 0 },
 	};
@@ -95,7 +95,7 @@ int ctl_goto(struct ctl *ctl)
 		{ "alt", "METRES", "height above home", ctl_flag_argument, .target = args },
 		{ "heading", "DEGREES", "where to face", ctl_flag_argument, .target = args },
 		{ "speed", "M/S", "speed over the ground", ctl_flag_argument, .target = args },
-		WITHIN_FLAG(waiting, "1"),
+		WITHIN_FLAG(waiting),
 		WAIT_FLAGS(waiting),
 		{ 0 },
 	};
@@ -135,7 +135,7 @@ int ctl_land(struct ctl *ctl)
 int ctl_home(struct ctl *ctl)
 {
 	struct waiting waiting = { 0 };
-	const struct flag flags[] = { WITHIN_FLAG(waiting, "25"), WAIT_FLAGS(waiting), { 0 } };
+	const struct flag flags[] = { WITHIN_FLAG(waiting), WAIT_FLAGS(waiting), { 0 } };
 
 	ctl_parse(ctl, flags);
 	return command_and_wait(ctl, COMMAND_RETURN_HOME, NULL, &waiting);

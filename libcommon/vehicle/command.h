@@ -23,10 +23,6 @@ bool mode_name_is_reserved(const char *name);
 #define ORDER_RANGE_M 50000.0
 enum { ORDER_MIN_HEIGHT_M = 2 };
 
-/* A landing this near to home is one at home. A plane spirals down around it. */
-#define NEAR_HOME_M 25.0
-#define PLANE_NEAR_HOME_M 200.0
-
 enum command_kind {
 	COMMAND_ARM,
 	COMMAND_DISARM,

@@ -65,8 +65,8 @@ static bool is_free(const json_t *view, bool named, struct error *why)
 		return FAIL(why, "controlled by %s", json_get_text(view, "controller"));
 	if (json_get_bool(view, "failsafe"))
 		return FAIL(why, "in failsafe");
-	if (json_get_bool(view, "armed") &&
-	    (json_has_text(view, "mode", "AUTO_RTL") || json_has_text(view, "mode", "AUTO_LAND")))
+	if (json_get_bool(view, "armed") && (json_has_text(view, "mode_kind", "return") ||
+					     json_has_text(view, "mode_kind", "land")))
 		return FAIL(why, "returning home or landing");
 	if (json_has_text(task, "phase", "running") || json_has_text(task, "phase", "waiting"))
 		return FAIL(why, "busy with a %s", json_get_text(task, "command"));

@@ -29,7 +29,7 @@ struct muster_job {
 	json_t *events;
 
 	/* Only for the job's own thread. */
-	bool failed;
+	bool failed, was_armed;
 	struct error reason;
 	char text[256]; /* as fleetd has it */
 	struct fleet_reply last;

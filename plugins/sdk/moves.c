@@ -1,7 +1,5 @@
 /* Steps that move the vehicle. Each sends one command and then waits for the vehicle's own task to
  * show it done. A hold needs no care here: the arbiter sends the command again at resume. */
-#include "libcommon/geo/geo.h"
-#include "libcommon/vehicle/command.h"
 #include "plugins/sdk/job.h"
 #include "plugins/sdk/progress.h"
 
@@ -13,7 +11,6 @@
 #define GAP_PATIENCE_S 30.0
 #define STALE_S 5.0
 #define HEIGHT_SLACK_M 2.0
-#define PLANE_CIRCLE_M 150.0 /* a plane circles at a radius of its own */
 
 /* The task that the job's present move became, or NULL. */
 static const json_t *own_task(const struct muster_job *job, const json_t *view)
@@ -87,6 +84,7 @@ struct muster_state muster_state(struct muster_job *job)
 		.home_lon = point_of_home(view).lon,
 	};
 
+	job->was_armed |= state.armed;
 	note_home(job, &state);
 	return state;
 }
@@ -112,12 +110,13 @@ void muster_meanwhile(struct muster_job *job, void (*look)(struct muster_job *jo
 	job->meanwhile = look;
 }
 
-typedef bool arrival_test(struct muster_job *job, const struct muster_state *state,
-			  const void *goal);
+/* Whether a step is over, for one whose task does not end as done by then. */
+typedef bool step_test(struct muster_job *job, const struct muster_state *state);
 
 static bool is_coming_down(const json_t *view)
 {
-	return json_has_text(view, "mode", "AUTO_RTL") || json_has_text(view, "mode", "AUTO_LAND");
+	return json_has_text(view, "mode_kind", "return") ||
+	       json_has_text(view, "mode_kind", "land");
 }
 
 /* `goal` has NAN for what the move leaves as it is. */
@@ -140,9 +139,9 @@ static void check_progress(struct muster_job *job, struct progress *progress,
 			    job->drone, job->moving, progress->patience_s / 60);
 }
 
-/* Takes the reference to `args`. Without `has_arrived`, only the task's end counts. */
-static bool move(struct muster_job *job, const char *command, json_t *args,
-		 arrival_test *has_arrived, struct muster_ring goal)
+/* Takes the reference to `args`. Without `is_over`, only the task's end counts. */
+static bool move(struct muster_job *job, const char *command, json_t *args, step_test *is_over,
+		 struct muster_ring goal)
 {
 	char text[sizeof(job->text)];
 
@@ -168,8 +167,7 @@ static bool move(struct muster_job *job, const char *command, json_t *args,
 				   json_has_text(task, "phase", "waiting")
 					   ? json_get_text(task, "text")
 					   : text);
-		if (json_has_text(task, "outcome", "done") ||
-		    (has_arrived && has_arrived(job, &state, &goal)))
+		if (json_has_text(task, "outcome", "done") || (is_over && is_over(job, &state)))
 			break;
 		check_progress(job, &progress, &state, &goal);
 		if ((task && !json_has_text(task, "phase", "ended")) || is_coming_down(state.view))
@@ -235,18 +233,9 @@ bool muster_head_for(struct muster_job *job, struct muster_target target)
 	return taken;
 }
 
-static bool is_on_ring(struct muster_job *job UNUSED, const struct muster_state *state,
-		       const void *goal)
+static bool is_on_ring(struct muster_job *job, const struct muster_state *state)
 {
-	const struct muster_ring *ring = goal;
-	double distance = hypot(state->north - ring->north, state->east - ring->east);
-	double off_height =
-		state->rover || !(ring->altitude > 0) ? 0 : fabs(state->altitude - ring->altitude);
-
-	if (!state->hovers && !state->rover)
-		return distance <= PLANE_CIRCLE_M && off_height <= 5 * HEIGHT_SLACK_M;
-	return fabs(distance - ring->radius) <= fmax(3, ring->radius / 4) &&
-	       off_height <= 2 * HEIGHT_SLACK_M;
+	return json_get_bool(own_task(job, state->view), "arrived");
 }
 
 bool muster_orbit(struct muster_job *job, struct muster_ring ring)
@@ -263,20 +252,20 @@ bool muster_orbit(struct muster_job *job, struct muster_ring ring)
 	return move(job, "orbit", args, is_on_ring, ring);
 }
 
-/* One that is already down, or on its way, gets no new task. While there is one, only its end
- * counts: an aircraft also shows as landed and disarmed after a crash. */
-static bool has_landed(struct muster_job *job, const struct muster_state *state,
-		       const void *goal UNUSED)
+/* An aircraft that is already down, or on its way, gets no new task. Then the link's verdict on the
+ * landing decides, which comes some seconds after the disarming. */
+static bool has_landed(struct muster_job *job, const struct muster_state *state)
 {
 	const json_t *task = own_task(job, state->view);
-	double from_home = hypot(state->north, state->east);
+	const json_t *landing = json_object_get(state->view, "landing");
 
-	if ((task && !json_has_text(task, "phase", "ended")) || isnan(from_home) || state->rover ||
-	    !json_has_text(state->view, "landed_state", "LANDED") ||
+	if ((task && !json_has_text(task, "phase", "ended")) || state->rover ||
 	    !json_is_false(json_object_get(state->view, "armed")))
 		return false;
-	if (from_home > (state->hovers ? NEAR_HOME_M : PLANE_NEAR_HOME_M))
-		muster_fail(job, "%s is down %.0f m from home", job->drone, from_home);
+	if (!json_is_object(landing))
+		return !job->was_armed;
+	if (!json_has_text(landing, "verdict", "landed_at_home"))
+		muster_fail(job, "%s %s", job->drone, json_get_text(landing, "text"));
 	return true;
 }
 

@@ -7,11 +7,14 @@
 START_TEST(a_flight_by_hand)
 {
 	rig_start();
+	SCRIPT(rig.quad1, vehicle->finishes = true);
 	CTL_EXPECT(0, "reached (N 0.0, E 0.0, up 12.0 m)", "takeoff", "quad1", "--alt", "12");
 	CTL_EXPECT(0, "reached (N -20.0, E 5.5", "goto", "quad1", "-20", "5.5", "--speed", "4");
 	ck_assert_double_eq(scripted_link_last(rig.quad1, COMMAND_GOTO).speed, 4);
 	CTL_EXPECT(0, "reached (N 111.3, E 0.0, up 9.0", "goto", "quad1", "47.001,8@9");
-	CTL_EXPECT(0, "reached (N 47.0, E 8.0", "goto", "quad1", "47m,8m");
+	SCRIPT(rig.quad1, vehicle->finishes = false);
+	CTL_EXPECT(7, "not seen done", "goto", "quad1", "30,0", "--timeout", "1");
+	CTL_EXPECT(0, "reached (N 47.0, E 8.0", "goto", "quad1", "47m,8m", "--within", "1");
 	CTL_EXPECT(0, "\"command\":\"orbit\"", "orbit", "quad1", "9", "9", "--ccw", "--json");
 	ck_assert(!scripted_link_last(rig.quad1, COMMAND_ORBIT).clockwise);
 	CTL_EXPECT(0, "quad1:", "hold", "quad1");
@@ -21,8 +24,7 @@ START_TEST(a_flight_by_hand)
 	struct process *land = process_spawn(rig.stack.dir, ARGS("fleetctl", "land", "quad1"));
 
 	WAIT_UNTIL(scripted_link_count(rig.quad1, COMMAND_LAND), 20);
-	SCRIPT(rig.quad1, vehicle->status.armed = truth_of(false),
-	       vehicle->status.landed = truth_of(true));
+	scripted_link_end_task(rig.quad1, OUTCOME_DONE, "landed");
 	ck_assert_int_eq(process_wait(land), 0);
 	ASSERT_CONTAINS(process_output(land), "landed and disarmed");
 	CTL_EXPECT(0, "quad1:", "arm", "quad1");
@@ -40,7 +42,7 @@ START_TEST(a_flight_by_hand)
 START_TEST(the_end_of_another_goto_is_not_taken_for_its_own)
 {
 	rig_start();
-	CTL_EXPECT(0, "reached", "takeoff", "quad1");
+	CTL_EXPECT(0, "reached", "takeoff", "quad1", "--within", "1");
 	SCRIPT(rig.quad1, vehicle->silent = true);
 
 	struct process *first =

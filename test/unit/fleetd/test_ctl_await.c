@@ -5,14 +5,16 @@
 #include <stdlib.h>
 
 /* Airborne at the goal of a goto, which is 100 m from home, and heard 0.1 s ago. */
-#define VIEW                                                                                 \
-	"{'online': true, 'armed': true, 'landed_state': 'AIRBORNE', 'mode': 'AUTO_LOITER'," \
-	" 'position': {'north': 100, 'east': 0, 'altitude': 20},"                            \
-	" 'ages': {'status': 0.1, 'position': 0.1, 'altitude': 0.1},"                        \
+#define VIEW                                                                               \
+	"{'online': true, 'armed': true, 'landed_state': 'AIRBORNE', 'mode_kind': 'hold'," \
+	" 'position': {'north': 100, 'east': 0, 'altitude': 20},"                          \
+	" 'ages': {'status': 0.1, 'position': 0.1, 'altitude': 0.1},"                      \
 	" 'task': {'id': 5, 'command': 'goto', 'phase': 'running'}}"
 #define FAR "'position': {'north': 50}"
 #define DOWN "'armed': false, 'landed_state': 'LANDED', 'position': {'north': 0}"
-#define LANDING(members) "{" DOWN ", 'task': {'command': 'land', " members "}}"
+#define VERDICT(word) "'landing': {'verdict': '" word "'}"
+#define LANDING(members) \
+	"{" DOWN ", " VERDICT("landed") ", 'task': {'command': 'land', " members "}}"
 
 static const struct {
 	enum command_kind kind;
@@ -24,8 +26,8 @@ static const struct {
 	{ COMMAND_GOTO, GOAL_PENDING, "{'position': {'altitude': 18}}" },
 	{ COMMAND_GOTO, GOAL_PENDING, "{'position': {'north': null}}" },
 	{ COMMAND_GOTO, GOAL_PENDING, "{'online': false}" },
-	{ COMMAND_GOTO, GOAL_PENDING, "{'ages': {'position': 1.5}}" },
-	{ COMMAND_GOTO, GOAL_PENDING, "{'ages': {'status': 1.5}, 'task': {'outcome': 'done'}}" },
+	{ COMMAND_GOTO, GOAL_PENDING, "{'ages': {'position': 5}}" },
+	{ COMMAND_GOTO, GOAL_PENDING, "{'ages': {'status': 5}, 'task': {'outcome': 'done'}}" },
 	{ COMMAND_GOTO, EXIT_SUCCESS, "{" FAR ", 'task': {'phase': 'ended', 'outcome': 'done'}}" },
 	{ COMMAND_GOTO, EXIT_JOB_STOPPED, "{" FAR ", 'task': {'id': 6, 'outcome': 'done'}}" },
 	{ COMMAND_GOTO, EXIT_JOB_STOPPED, "{" FAR ", 'task': {'phase': 'paused'}}" },
@@ -34,12 +36,16 @@ static const struct {
 	{ COMMAND_GOTO, EXIT_JOB_FAILED,
 	  "{" FAR ", 'task': {'phase': 'ended', 'outcome': 'failed'}}" },
 	{ COMMAND_GOTO, EXIT_JOB_FAILSAFE, "{'failsafe': true}" },
-	{ COMMAND_LAND, GOAL_PENDING, "{'mode': 'AUTO_LAND'}" },
-	{ COMMAND_LAND, GOAL_PENDING, "{'mode': 'AUTO_LAND', 'armed': null}" },
-	{ COMMAND_LAND, GOAL_PENDING, "{'mode': 'MANUAL', 'landed_state': 'LANDED'}" },
-	{ COMMAND_LAND, GOAL_PENDING, "{'armed': false, 'ages': {'status': 1.5}}" },
-	{ COMMAND_LAND, EXIT_JOB_STOPPED, "{'mode': 'MANUAL'}" },
+	{ COMMAND_LAND, GOAL_PENDING, "{'mode_kind': 'land'}" },
+	{ COMMAND_LAND, GOAL_PENDING, "{'mode_kind': 'land', 'armed': null}" },
+	{ COMMAND_LAND, GOAL_PENDING, "{'mode_kind': 'manual', 'landed_state': 'LANDED'}" },
+	{ COMMAND_LAND, GOAL_PENDING, "{'armed': false, 'ages': {'status': 5}}" },
+	{ COMMAND_LAND, EXIT_JOB_STOPPED, "{'mode_kind': 'manual'}" },
 	{ COMMAND_LAND, EXIT_SUCCESS, "{'armed': false, 'landed_state': 'LANDED'}" },
+	{ COMMAND_RETURN_HOME, EXIT_JOB_FAILED,
+	  "{'armed': false, 'landed_state': 'LANDED', " VERDICT("landed") "}" },
+	{ COMMAND_RETURN_HOME, EXIT_SUCCESS,
+	  "{'armed': false, 'landed_state': 'LANDED', " VERDICT("landed_at_home") "}" },
 	{ COMMAND_LAND, GOAL_PENDING, "{'armed': false}" },
 	{ COMMAND_LAND, GOAL_PENDING, "{'armed': false, 'landed_state': 'UNKNOWN'}" },
 	{ COMMAND_LAND, GOAL_PENDING, LANDING("'phase': 'running'") },
@@ -72,7 +78,7 @@ static int judge(struct goal *goal, const char *changed)
 
 	json_object_update_recursive(view, change);
 
-	int status = goal_judge(goal, view, 1, &words);
+	int status = goal_judge(goal, view, 4, &words);
 
 	json_decref(change);
 	json_decref(view);
@@ -93,15 +99,34 @@ static const char *const unjudged[] = {
 	"'task': {'command': 'return_home', 'phase': 'ended', 'outcome': 'done'}",
 };
 
-START_TEST(a_landing_that_no_task_judged_may_be_a_crash)
+START_TEST(a_landing_with_no_task_waits_for_the_links_verdict)
 {
 	struct goal goal = goals[COMMAND_RETURN_HOME];
 
-	ck_assert_int_eq(judge(&goal, test_text("{'mode': 'AUTO_RTL', %s}", unjudged[_i])),
+	ck_assert_int_eq(judge(&goal, test_text("{'mode_kind': 'return', %s}", unjudged[_i])),
 			 GOAL_PENDING);
-	ck_assert_int_eq(judge(&goal, test_text("{" DOWN ", %s}", unjudged[_i])), EXIT_NOT_SEEN);
+	ck_assert_int_eq(judge(&goal, test_text("{" DOWN ", %s}", unjudged[_i])), GOAL_PENDING);
+	ck_assert_int_eq(
+		judge(&goal, test_text("{" DOWN ", " VERDICT("unknown") ", %s}", unjudged[_i])),
+		EXIT_NOT_SEEN);
+	ck_assert_int_eq(
+		judge(&goal, test_text("{" DOWN ", " VERDICT("fell") ", %s}", unjudged[_i])),
+		EXIT_JOB_FAILED);
+	ck_assert_int_eq(judge(&goal, test_text("{" DOWN ", " VERDICT("landed_at_home") ", %s}",
+						unjudged[_i])),
+			 EXIT_SUCCESS);
 }
 END_TEST
 
-TEST_MAIN(30, EACH(only_what_the_vehicle_shows_after_the_command_ends_a_wait, cases),
-	  EACH(a_landing_that_no_task_judged_may_be_a_crash, unjudged))
+START_TEST(without_within_only_the_link_judges_arrival)
+{
+	struct goal goal = goals[COMMAND_GOTO];
+
+	goal.within = 0;
+	ck_assert_int_eq(judge(&goal, "{}"), GOAL_PENDING);
+}
+END_TEST
+
+TEST_MAIN(30, ONCE(without_within_only_the_link_judges_arrival),
+	  EACH(only_what_the_vehicle_shows_after_the_command_ends_a_wait, cases),
+	  EACH(a_landing_with_no_task_waits_for_the_links_verdict, unjudged))
