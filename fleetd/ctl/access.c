@@ -10,7 +10,7 @@ enum { MANIFEST_MAX_BYTES = 64 << 10 };
 
 static void print_me(const json_t *me)
 {
-	screen_line(INK_PLAIN, "%s (%s)", words_member(me, "operator"), words_member(me, "role"));
+	screen_line(STYLE_PLAIN, "%s (%s)", words_member(me, "operator"), words_member(me, "role"));
 }
 
 int ctl_me(struct ctl *ctl)
@@ -22,13 +22,13 @@ int ctl_me(struct ctl *ctl)
 
 static void print_members(const json_t *list, const char *headings, const char *const *keys)
 {
-	struct sheet *sheet = sheet_new("llllll", headings);
+	struct text_table *table = text_table_new("llllll", headings);
 
 	for (size_t i = 0; i < json_array_size(list); i++)
 		for (const char *const *key = keys; *key; key++)
-			sheet_add(sheet, INK_PLAIN, "%s",
-				  words_member(json_array_get(list, i), *key));
-	sheet_print(sheet);
+			text_table_add(table, STYLE_PLAIN, "%s",
+				       words_member(json_array_get(list, i), *key));
+	text_table_print(table);
 }
 
 /* Null if there is no list. */
@@ -70,7 +70,7 @@ static void print_token(const json_t *answer, const char *name)
 	if (!*json_get_text(answer, "token"))
 		return;
 	ctl_note("the token of %s is shown only this once", name);
-	screen_line(INK_PLAIN, "%s", json_get_text(answer, "token"));
+	screen_line(STYLE_PLAIN, "%s", json_get_text(answer, "token"));
 }
 
 static void print_account(const json_t *account)

@@ -1,6 +1,6 @@
 #include "fleetd/ctl/await.h"
 
-#include "fleetd/ctl/pace.h"
+#include "fleetd/ctl/poll_timer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -49,7 +49,7 @@ static bool shows_later_task(const struct goal *goal, const json_t *view)
 	return json_get_integer(json_object_get(view, "task"), "id") > goal->task;
 }
 
-/* The link's account of this command, or NULL. A landing or a return that is already under way, or
+/* The link's task for this command, or NULL. A landing or a return that is already under way, or
  * is asked for again, counts too. */
 static const json_t *own_task(struct goal *goal, const json_t *view)
 {
@@ -162,9 +162,9 @@ int goal_judge(struct goal *goal, const json_t *view, double waited_s, struct wo
 	return judge_move(goal, view, task, waited_s, words);
 }
 
-static void print_step(enum ink ink, const char *vehicle, const json_t *view, const char *text)
+static void print_step(enum style style, const char *vehicle, const json_t *view, const char *text)
 {
-	screen_line(ink, "%s: %s (N %s, E %s, up %s)", vehicle, text,
+	screen_line(style, "%s: %s (N %s, E %s, up %s)", vehicle, text,
 		    words_number(position_of(view, "north"), 1, "").text,
 		    words_number(position_of(view, "east"), 1, "").text,
 		    words_number(position_of(view, "altitude"), 1, " m").text);
@@ -172,15 +172,15 @@ static void print_step(enum ink ink, const char *vehicle, const json_t *view, co
 
 int goal_await(struct ctl *ctl, const char *vehicle, struct goal *goal, double timeout_s)
 {
-	struct pace pace = pace_of_polls(POLL_MS);
+	struct poll_timer timer = poll_timer_growing(POLL_MS);
 	int status = GOAL_PENDING;
 	double printed_s = 0;
 	json_t *view = NULL;
 	struct words words;
 
 	while (status == GOAL_PENDING) {
-		bool in_time = pace_rest(&pace, timeout_s);
-		double waited_s = pace_seconds(&pace);
+		bool in_time = poll_timer_sleep(&timer, timeout_s);
+		double waited_s = poll_timer_seconds(&timer);
 		struct error error;
 
 		json_decref(view);
@@ -196,14 +196,14 @@ int goal_await(struct ctl *ctl, const char *vehicle, struct goal *goal, double t
 				 "not seen done in %g s (%s); %s keeps the command", timeout_s,
 				 words.text, vehicle);
 		if (!ctl->json && waited_s - printed_s >= LINE_EVERY_S) {
-			print_step(INK_DIM, vehicle, view, words.text);
+			print_step(STYLE_DIM, vehicle, view, words.text);
 			printed_s = waited_s;
 		}
 	}
 	if (ctl->json)
 		ctl_print_json(view);
 	else
-		print_step(status ? INK_RED : INK_GREEN, vehicle, view, words.text);
+		print_step(status ? STYLE_RED : STYLE_GREEN, vehicle, view, words.text);
 	json_decref(view);
 	return status;
 }

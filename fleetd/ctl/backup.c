@@ -12,7 +12,7 @@ static void print_backup(const json_t *backup)
 	json_t *size;
 
 	json_object_foreach(json_object_get(backup, "bytes"), name, size)
-		screen_line(INK_PLAIN, "Copied %s (%.0f KiB) to %s", name,
+		screen_line(STYLE_PLAIN, "Copied %s (%.0f KiB) to %s", name,
 			    json_number_value(size) / 1024, words_member(backup, "folder"));
 }
 
@@ -22,7 +22,7 @@ int ctl_backup(struct ctl *ctl)
 	struct error error;
 
 	ctl_parse(ctl, NULL);
-	/* A copy of this machine's files must never pass for one of another's. */
+	/* A backup copies local files, so refuse it when the API may be another machine's. */
 	if (ctl->access.url || (api && *api && ctl->default_dir))
 		usage_error(ctl->program,
 			    "a backup is made on the stack's own machine, not through its API: "

@@ -34,21 +34,21 @@ static void print_message(const struct bus_message *message, const json_t *paylo
 	char time[CLOCK_TEXT_SIZE];
 
 	clock_format(clock_wall_ms(), time);
-	screen_print(INK_DIM, "%s ", time);
-	screen_print(INK_BOLD, "%s ", message->topic);
+	screen_print(STYLE_DIM, "%s ", time);
+	screen_print(STYLE_BOLD, "%s ", message->topic);
 	if (message->orphaned)
-		screen_print(INK_RED, "(publisher gone) ");
-	if (message->retained && words_age_ink(age) != INK_GREEN)
-		screen_print(words_age_ink(age), "(%s) ", words_age(age).text);
+		screen_print(STYLE_RED, "(publisher gone) ");
+	if (message->retained && words_age_style(age) != STYLE_GREEN)
+		screen_print(words_age_style(age), "(%s) ", words_age(age).text);
 	if (payload) {
 		char *text = json_to_text(payload);
 
-		screen_line(INK_PLAIN, "%s", text);
+		screen_line(STYLE_PLAIN, "%s", text);
 		free(text);
 	} else if (message->cleared) {
-		screen_line(INK_DIM, "(withdrawn)");
+		screen_line(STYLE_DIM, "(withdrawn)");
 	} else {
-		screen_line(INK_DIM, "(%zu bytes, not JSON)", message->length);
+		screen_line(STYLE_DIM, "(%zu bytes, not JSON)", message->length);
 	}
 }
 

@@ -10,33 +10,34 @@
 static void print_cameras(const json_t *cameras)
 {
 	if (!json_array_size(cameras)) {
-		screen_line(INK_PLAIN, "No cameras.");
+		screen_line(STYLE_PLAIN, "No cameras.");
 		return;
 	}
 
-	struct sheet *sheet =
-		sheet_new("llrrlrl", "VEHICLE\tSOURCE\tDOWN\tACROSS\tDETECTOR\tSIGHTINGS\tTROUBLE");
+	struct text_table *table = text_table_new(
+		"llrrlrl", "VEHICLE\tSOURCE\tDOWN\tACROSS\tDETECTOR\tSIGHTINGS\tTROUBLE");
 
 	for (size_t i = 0; i < json_array_size(cameras); i++) {
 		const json_t *camera = json_array_get(cameras, i);
 		const json_t *mount = json_object_get(camera, "camera");
 		bool detecting = json_get_bool(camera, "detecting");
 
-		sheet_add(sheet, INK_BOLD, "%s", words_member(camera, "drone"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(camera, "source"));
-		sheet_add(sheet, INK_PLAIN, "%g deg", json_get_number(mount, "pitch_deg"));
-		sheet_add(sheet, INK_PLAIN, "%g deg", json_get_number(mount, "hfov_deg"));
-		sheet_add(sheet, detecting ? INK_GREEN : INK_DIM, detecting ? "running" : "silent");
-		sheet_add(sheet, INK_PLAIN, "%g", json_get_number(camera, "sightings"));
-		sheet_add(sheet, *json_get_text(camera, "error") ? INK_RED : INK_PLAIN, "%s",
-			  words_member(camera, "error"));
+		text_table_add(table, STYLE_BOLD, "%s", words_member(camera, "drone"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(camera, "source"));
+		text_table_add(table, STYLE_PLAIN, "%g deg", json_get_number(mount, "pitch_deg"));
+		text_table_add(table, STYLE_PLAIN, "%g deg", json_get_number(mount, "hfov_deg"));
+		text_table_add(table, detecting ? STYLE_GREEN : STYLE_DIM,
+			       detecting ? "running" : "silent");
+		text_table_add(table, STYLE_PLAIN, "%g", json_get_number(camera, "sightings"));
+		text_table_add(table, *json_get_text(camera, "error") ? STYLE_RED : STYLE_PLAIN,
+			       "%s", words_member(camera, "error"));
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 static void print_url(const json_t *access)
 {
-	screen_line(INK_PLAIN, "CAMERA_URL=%s", json_get_text(access, "url"));
+	screen_line(STYLE_PLAIN, "CAMERA_URL=%s", json_get_text(access, "url"));
 }
 
 static json_t *camera_access(struct ctl *ctl, const char *plugin)
@@ -105,30 +106,31 @@ int ctl_snapshot(struct ctl *ctl)
 static void print_sightings(const json_t *sightings)
 {
 	if (!json_array_size(sightings)) {
-		screen_line(INK_PLAIN, "No sightings in the last ten minutes.");
+		screen_line(STYLE_PLAIN, "No sightings in the last ten minutes.");
 		return;
 	}
 
-	struct sheet *sheet =
-		sheet_new("llrrrlr", "SIGHTING\tLABEL\tSCORE\tNORTH\tEAST\tPLACE\tLAST SEEN");
+	struct text_table *table =
+		text_table_new("llrrrlr", "SIGHTING\tLABEL\tSCORE\tNORTH\tEAST\tPLACE\tLAST SEEN");
 
 	for (size_t i = 0; i < json_array_size(sightings); i++) {
 		const json_t *sighting = json_array_get(sightings, i);
 		double ago =
 			(double)clock_wall_ms() / 1000 - json_get_number(sighting, "last_seen");
 
-		sheet_add(sheet, INK_BOLD, "%s", words_member(sighting, "id"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(sighting, "label"));
-		sheet_add(sheet, INK_PLAIN, "%.0f%%", 100 * json_get_number(sighting, "score"));
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_number(json_get_number(sighting, "north"), 0, " m").text);
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_number(json_get_number(sighting, "east"), 0, " m").text);
-		sheet_add(sheet, INK_PLAIN, "%.6f,%.6f", json_get_number(sighting, "lat"),
-			  json_get_number(sighting, "lon"));
-		sheet_add(sheet, INK_PLAIN, "%s ago", words_duration(ago).text);
+		text_table_add(table, STYLE_BOLD, "%s", words_member(sighting, "id"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(sighting, "label"));
+		text_table_add(table, STYLE_PLAIN, "%.0f%%",
+			       100 * json_get_number(sighting, "score"));
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_number(json_get_number(sighting, "north"), 0, " m").text);
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_number(json_get_number(sighting, "east"), 0, " m").text);
+		text_table_add(table, STYLE_PLAIN, "%.6f,%.6f", json_get_number(sighting, "lat"),
+			       json_get_number(sighting, "lon"));
+		text_table_add(table, STYLE_PLAIN, "%s ago", words_duration(ago).text);
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 int ctl_sightings(struct ctl *ctl)

@@ -164,9 +164,9 @@ static void print_control(const json_t *answer)
 	const char *controller = json_get_text(answer, "controller");
 
 	if (*json_get_text(answer, "message"))
-		screen_line(INK_PLAIN, "%s: %s.", words_member(answer, "drone"),
+		screen_line(STYLE_PLAIN, "%s: %s.", words_member(answer, "drone"),
 			    json_get_text(answer, "message"));
-	screen_line(INK_PLAIN, "%s is held by %s.", words_member(answer, "drone"),
+	screen_line(STYLE_PLAIN, "%s is held by %s.", words_member(answer, "drone"),
 		    *controller ? controller : "nobody");
 }
 

@@ -22,17 +22,18 @@ static void print_incident(const json_t *incident)
 	const json_t *passed = json_object_get(incident, "passed_over");
 	static const char *const lines[] = { "description", "note" };
 
-	screen_line(INK_BOLD, "incident %s: %s, priority %.0f, at %.6f,%.6f: %s",
+	screen_line(STYLE_BOLD, "incident %s: %s, priority %.0f, at %.6f,%.6f: %s",
 		    words_member(incident, "id"), words_member(incident, "type"),
 		    json_get_number(incident, "priority"), json_get_number(location, "lat"),
 		    json_get_number(location, "lon"), words_member(incident, "status"));
 	for (size_t i = 0; i < ARRAY_LEN(lines); i++)
 		if (*json_get_text(incident, lines[i]))
-			screen_line(INK_PLAIN, "%s", json_get_text(incident, lines[i]));
+			screen_line(STYLE_PLAIN, "%s", json_get_text(incident, lines[i]));
 	if (*json_get_text(incident, "job"))
-		screen_line(INK_PLAIN, "job %s", json_get_text(incident, "job"));
+		screen_line(STYLE_PLAIN, "job %s", json_get_text(incident, "job"));
 	for (size_t i = 0; i < json_array_size(passed); i++)
-		screen_line(INK_DIM, "not %s: %s", words_member(json_array_get(passed, i), "drone"),
+		screen_line(STYLE_DIM, "not %s: %s",
+			    words_member(json_array_get(passed, i), "drone"),
 			    words_member(json_array_get(passed, i), "reason"));
 }
 
@@ -85,18 +86,18 @@ int ctl_dispatch(struct ctl *ctl)
 static void print_incidents(const json_t *list)
 {
 	static const char *const keys[] = { "type", "status", "assigned_to", "created_at", "note" };
-	struct sheet *sheet =
-		sheet_new("lrlllll", "ID\tPRIORITY\tTYPE\tSTATUS\tVEHICLE\tRAISED\tNOTE");
+	struct text_table *table =
+		text_table_new("lrlllll", "ID\tPRIORITY\tTYPE\tSTATUS\tVEHICLE\tRAISED\tNOTE");
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const json_t *incident = json_array_get(list, i);
 
-		sheet_add(sheet, INK_BOLD, "%s", words_member(incident, "id"));
-		sheet_add(sheet, INK_PLAIN, "%.0f", json_get_number(incident, "priority"));
+		text_table_add(table, STYLE_BOLD, "%s", words_member(incident, "id"));
+		text_table_add(table, STYLE_PLAIN, "%.0f", json_get_number(incident, "priority"));
 		for (size_t k = 0; k < ARRAY_LEN(keys); k++)
-			sheet_add(sheet, INK_PLAIN, "%s", words_member(incident, keys[k]));
+			text_table_add(table, STYLE_PLAIN, "%s", words_member(incident, keys[k]));
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 static void print_status(const json_t *status)
@@ -104,7 +105,7 @@ static void print_status(const json_t *status)
 	json_t *figures;
 	const char *name;
 
-	screen_line(INK_PLAIN,
+	screen_line(STYLE_PLAIN,
 		    "mode %s%s; %.0f waiting, %.0f being answered; %g m, %g s on the scene",
 		    words_member(status, "mode"), json_get_bool(status, "paused") ? ", paused" : "",
 		    json_get_number(status, "waiting"), json_get_number(status, "active"),
@@ -113,9 +114,9 @@ static void print_status(const json_t *status)
 		const char *key;
 		json_t *value;
 
-		screen_print(INK_DIM, "%s:", name);
+		screen_print(STYLE_DIM, "%s:", name);
 		json_object_foreach(figures, key, value)
-			screen_print(INK_DIM, " %s=%g", key, json_number_value(value));
+			screen_print(STYLE_DIM, " %s=%g", key, json_number_value(value));
 		putchar('\n');
 	}
 }
@@ -125,12 +126,12 @@ static void print_hooks(const json_t *answer)
 	if (*json_get_text(answer, "key")) {
 		ctl_note("POST incidents to /api/v1/hooks/dispatch with this key, shown only this "
 			 "once");
-		screen_line(INK_PLAIN, "%s", json_get_text(answer, "key"));
+		screen_line(STYLE_PLAIN, "%s", json_get_text(answer, "key"));
 	} else if (json_is_object(answer)) {
 		words_print_removed(answer);
 	}
 	for (size_t i = 0; i < json_array_size(answer); i++)
-		screen_line(INK_PLAIN, "%s, made by %s at %s",
+		screen_line(STYLE_PLAIN, "%s, made by %s at %s",
 			    words_member(json_array_get(answer, i), "name"),
 			    words_member(json_array_get(answer, i), "by"),
 			    words_member(json_array_get(answer, i), "created"));

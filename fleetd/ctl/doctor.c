@@ -10,12 +10,12 @@ static size_t print_finding(const json_t *finding)
 	const char *problem = json_get_text(finding, "problem");
 
 	if (json_get_bool(finding, "blocks"))
-		screen_line(INK_AMBER, "# For %s: %s", json_get_text(finding, "level"), problem);
+		screen_line(STYLE_AMBER, "# For %s: %s", json_get_text(finding, "level"), problem);
 	else
-		screen_line(INK_DIM, "# Advice: %s", problem);
+		screen_line(STYLE_DIM, "# Advice: %s", problem);
 	for (size_t i = 0; i < json_array_size(lines); i++)
 		if (json_is_string(json_array_get(lines, i)))
-			screen_line(INK_PLAIN, "%s", json_string_value(json_array_get(lines, i)));
+			screen_line(STYLE_PLAIN, "%s", json_string_value(json_array_get(lines, i)));
 	return json_array_size(lines);
 }
 
@@ -24,15 +24,15 @@ static void print_report(const json_t *report)
 	const json_t *findings = json_object_get(report, "findings");
 	size_t lines = 0;
 
-	screen_line(INK_BOLD, "# %s is set up for %s; its mspd runs at %s",
+	screen_line(STYLE_BOLD, "# %s is set up for %s; its mspd runs at %s",
 		    json_get_text(report, "model"), json_get_text(report, "ready_for"),
 		    json_get_text(report, "authority"));
 	for (size_t i = 0; i < json_array_size(findings); i++)
 		lines += print_finding(json_array_get(findings, i));
 	if (lines)
-		screen_line(INK_PLAIN, "save");
+		screen_line(STYLE_PLAIN, "save");
 	else if (!json_array_size(findings))
-		screen_line(INK_GREEN, "# It needs nothing more");
+		screen_line(STYLE_GREEN, "# It needs nothing more");
 }
 
 static bool is_ready(const json_t *report)

@@ -28,13 +28,14 @@ static void print_event(const json_t *event)
 {
 	bool ok = json_get_bool(event, "ok");
 
-	screen_print(INK_DIM, "%6s  %s  ", words_number(json_get_number(event, "seq"), 0, "").text,
+	screen_print(STYLE_DIM, "%6s  %s  ",
+		     words_number(json_get_number(event, "seq"), 0, "").text,
 		     words_member(event, "time"));
-	screen_print(INK_PLAIN, "%-10s %-10s ", words_operator(event),
+	screen_print(STYLE_PLAIN, "%-10s %-10s ", words_operator(event),
 		     words_member(event, "drone"));
-	screen_print(INK_BOLD, "%-15s ", words_member(event, "command"));
-	screen_print(ok ? INK_GREEN : INK_RED, "%-3s ", ok ? "ok" : "no");
-	screen_line(INK_PLAIN, "%s", json_get_text(event, "message"));
+	screen_print(STYLE_BOLD, "%-15s ", words_member(event, "command"));
+	screen_print(ok ? STYLE_GREEN : STYLE_RED, "%-3s ", ok ? "ok" : "no");
+	screen_line(STYLE_PLAIN, "%s", json_get_text(event, "message"));
 }
 
 static void on_message(void *context, const void *bytes, size_t length, bool binary UNUSED)

@@ -9,22 +9,23 @@ enum { MAX_FILE_BYTES = 256 << 10 };
 
 static void print_vehicles(const json_t *answer)
 {
-	struct sheet *sheet = sheet_new("ll", "VEHICLE\tFENCE");
+	struct text_table *table = text_table_new("ll", "VEHICLE\tFENCE");
 	const char *name;
 	json_t *drone;
 
 	json_object_foreach(json_object_get(answer, "drones"), name, drone) {
 		const char *conflict = json_get_text(json_object_get(answer, "conflicts"), name);
 
-		sheet_add(sheet, INK_PLAIN, "%s", name);
+		text_table_add(table, STYLE_PLAIN, "%s", name);
 		if (*conflict)
-			sheet_add(sheet, INK_RED, "applies, but in what is under way %s", conflict);
+			text_table_add(table, STYLE_RED, "applies, but in what is under way %s",
+				       conflict);
 		else if (json_get_bool(drone, "applies"))
-			sheet_add(sheet, INK_GREEN, "applies");
+			text_table_add(table, STYLE_GREEN, "applies");
 		else
-			sheet_add(sheet, INK_AMBER, "does not apply: its home is outside");
+			text_table_add(table, STYLE_AMBER, "does not apply: its home is outside");
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 static void print_fence(const json_t *answer)
@@ -35,7 +36,7 @@ static void print_fence(const json_t *answer)
 		puts("No geofence is set.");
 		return;
 	}
-	screen_line(INK_PLAIN, "%zu points, %zu exclusion zones, ceiling %g m; set by %s at %s",
+	screen_line(STYLE_PLAIN, "%zu points, %zu exclusion zones, ceiling %g m; set by %s at %s",
 		    json_array_size(json_object_get(fence, "inclusion")),
 		    json_array_size(json_object_get(fence, "exclusions")),
 		    json_get_number(fence, "max_altitude_m"), json_get_text(fence, "by"),

@@ -13,30 +13,31 @@ enum { EXPORT_TIMEOUT_MS = 120000 };
 static void print_flights(const json_t *flights)
 {
 	if (!json_array_size(flights)) {
-		screen_line(INK_PLAIN, "No flights.");
+		screen_line(STYLE_PLAIN, "No flights.");
 		return;
 	}
 
-	struct sheet *sheet =
-		sheet_new("lrrrrll", "FLIGHT\tTIME\tDISTANCE\tHEIGHT\tGAPS\tEND\tJOBS");
+	struct text_table *table =
+		text_table_new("lrrrrll", "FLIGHT\tTIME\tDISTANCE\tHEIGHT\tGAPS\tEND\tJOBS");
 
 	for (size_t i = 0; i < json_array_size(flights); i++) {
 		const json_t *flight = json_array_get(flights, i);
 		const char *end = json_get_text(flight, "end");
 		long long gaps = json_get_integer(flight, "gaps");
 
-		sheet_add(sheet, INK_BOLD, "%s", words_member(flight, "id"));
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_duration(json_get_number(flight, "seconds")).text);
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_number(json_get_number(flight, "distance_m"), 0, " m").text);
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_number(json_get_number(flight, "max_height_m"), 0, " m").text);
-		sheet_add(sheet, gaps ? INK_AMBER : INK_PLAIN, "%lld", gaps);
-		sheet_add(sheet, *end ? INK_PLAIN : INK_GREEN, "%s", *end ? end : "open");
-		sheet_add(sheet, INK_PLAIN, "%s", words_list(json_object_get(flight, "jobs")).text);
+		text_table_add(table, STYLE_BOLD, "%s", words_member(flight, "id"));
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_duration(json_get_number(flight, "seconds")).text);
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_number(json_get_number(flight, "distance_m"), 0, " m").text);
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_number(json_get_number(flight, "max_height_m"), 0, " m").text);
+		text_table_add(table, gaps ? STYLE_AMBER : STYLE_PLAIN, "%lld", gaps);
+		text_table_add(table, *end ? STYLE_PLAIN : STYLE_GREEN, "%s", *end ? end : "open");
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_list(json_object_get(flight, "jobs")).text);
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 static json_t *flights_of(struct ctl *ctl, const char *subject, int64_t limit, const char *before)

@@ -1,6 +1,6 @@
 #include "fleetd/ctl/follow.h"
 
-#include "fleetd/ctl/pace.h"
+#include "fleetd/ctl/poll_timer.h"
 #include "fleetd/ctl/words.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/jobs/protocol.h"
@@ -18,7 +18,7 @@ enum { START_TIMEOUT_MS = 200000 };
 
 struct follower {
 	struct ctl *ctl;
-	struct pace pace;
+	struct poll_timer timer;
 	int64_t lost_ms; /* when the API stopped answering, or 0 */
 	char step[512];	 /* the last one printed */
 	int64_t step_ms;
@@ -30,7 +30,7 @@ static bool has_ended(const json_t *job)
 	return json_has_text(job, "status", "ended");
 }
 
-/* The vehicle's own account, if it is about this job. */
+/* The vehicle's task, if it is about this job. */
 static const json_t *task_of(const json_t *job, const json_t *view)
 {
 	const json_t *task = json_object_get(view, "task");
@@ -50,7 +50,7 @@ static double percent_of(const json_t *job, const json_t *view)
 			   : 100 * json_get_number(job, "progress"));
 }
 
-static void erase_gauge(struct follower *follower)
+static void erase_progress_line(struct follower *follower)
 {
 	if (follower->gauge_shown)
 		fputs("\r\033[K", stdout);
@@ -59,7 +59,7 @@ static void erase_gauge(struct follower *follower)
 }
 
 /* The line that is redrawn in place. It is drawn with wrapping off, to stay one line. */
-static void draw_gauge(struct follower *follower, const json_t *job, const json_t *view)
+static void draw_progress_line(struct follower *follower, const json_t *job, const json_t *view)
 {
 	const json_t *position = json_object_get(view, "position");
 	double percent = percent_of(job, view);
@@ -74,7 +74,7 @@ static void draw_gauge(struct follower *follower, const json_t *job, const json_
 	       words_number(json_get_number(position, "altitude"), 0, " m").text,
 	       words_number(json_get_number(json_object_get(view, "battery"), "percent"), 0, "%")
 		       .text);
-	screen_print(words_age_ink(age), "%s", words_age(age).text);
+	screen_print(words_age_style(age), "%s", words_age(age).text);
 	fputs("\033[K\033[?7h", stdout);
 	follower->gauge_shown = true;
 }
@@ -88,7 +88,7 @@ static const char *activity_of(const json_t *job, const json_t *view)
 	return *json_get_text(job, "text") ? json_get_text(job, "text") : "starting";
 }
 
-static const char *caveat_of(const json_t *job, const json_t *view)
+static const char *warning_of(const json_t *job, const json_t *view)
 {
 	if (json_get_bool(job, "stale"))
 		return "jobd is away; last known: ";
@@ -108,21 +108,21 @@ static void show_progress(struct follower *follower, const json_t *job)
 {
 	struct error error;
 	json_t *view = ctl_try_get(follower->ctl, &error, "/drones/%s", words_address(job).text);
-	const char *caveat = caveat_of(job, view);
-	int64_t seconds = (int64_t)pace_seconds(&follower->pace);
+	const char *caveat = warning_of(job, view);
+	int64_t seconds = (int64_t)poll_timer_seconds(&follower->timer);
 	char step[sizeof(follower->step)];
 
 	TEXT_SET(step, "%4s  %s%s", words_number(percent_of(job, view), 0, "%").text, caveat,
 		 activity_of(job, view));
 	if (view && strcmp(step, follower->step) != 0 && is_due(follower, view)) {
-		erase_gauge(follower);
-		screen_print(INK_DIM, "%3d:%02d  ", (int)(seconds / 60), (int)(seconds % 60));
-		screen_line(*caveat ? INK_AMBER : INK_PLAIN, "%s", step);
+		erase_progress_line(follower);
+		screen_print(STYLE_DIM, "%3d:%02d  ", (int)(seconds / 60), (int)(seconds % 60));
+		screen_line(*caveat ? STYLE_AMBER : STYLE_PLAIN, "%s", step);
 		TEXT_SET(follower->step, "%s", step);
 		follower->step_ms = clock_now_ms();
 	}
 	if (screen_is_live())
-		draw_gauge(follower, job, view);
+		draw_progress_line(follower, job, view);
 	json_decref(view);
 }
 
@@ -138,7 +138,7 @@ static json_t *poll_job(struct follower *follower, const char *id)
 		follower->lost_ms = 0;
 		return job;
 	}
-	erase_gauge(follower);
+	erase_progress_line(follower);
 	if (!follower->lost_ms) {
 		ctl_note("%s; trying again for %d s", error.text, PATIENCE_MS / 1000);
 		follower->lost_ms = clock_now_ms();
@@ -150,7 +150,7 @@ static json_t *poll_job(struct follower *follower, const char *id)
 
 static _Noreturn void leave(struct follower *follower, const char *id)
 {
-	erase_gauge(follower);
+	erase_progress_line(follower);
 	ctl_note("the job goes on. 'fleetctl job %s' with --wait follows it, with --stop ends it",
 		 id);
 	signal(SIGINT, SIG_DFL);
@@ -163,15 +163,15 @@ void follow_print_end(struct ctl *ctl, const json_t *job)
 	struct error error;
 	json_t *view = ctl_try_get(ctl, &error, "/drones/%s", words_address(job).text);
 	const char *reason = json_get_text(job, "reason");
-	enum ink ink;
-	const char *state = words_job_state(job, &ink);
+	enum style style;
+	const char *state = words_job_state(job, &style);
 
-	screen_print(ink, "%s", state);
-	screen_line(INK_PLAIN, " after %s%s%s", words_job_duration(job).text, *reason ? ": " : "",
+	screen_print(style, "%s", state);
+	screen_line(STYLE_PLAIN, " after %s%s%s", words_job_duration(job).text, *reason ? ": " : "",
 		    reason);
-	state = words_vehicle_state(view, &ink);
+	state = words_vehicle_state(view, &style);
 	if (view && strcmp(state, "disarmed") != 0)
-		screen_line(INK_AMBER, "The job is over, but %s shows %s (mode %s).",
+		screen_line(STYLE_AMBER, "The job is over, but %s shows %s (mode %s).",
 			    words_member(job, "drone"), state, words_member(view, "mode_name"));
 	json_decref(view);
 }
@@ -192,13 +192,13 @@ static int exit_status_of(const json_t *job)
 
 int follow_job(struct ctl *ctl, json_t *job)
 {
-	struct follower follower = { .ctl = ctl, .pace = pace_of_polls(POLL_MS) };
+	struct follower follower = { .ctl = ctl, .timer = poll_timer_growing(POLL_MS) };
 
-	pace_catch(SIGINT);
+	poll_timer_end_on_signal(SIGINT);
 	while (!has_ended(job)) {
 		if (!ctl->json && !follower.lost_ms)
 			show_progress(&follower, job);
-		if (!pace_rest(&follower.pace, INFINITY))
+		if (!poll_timer_sleep(&follower.timer, INFINITY))
 			leave(&follower, json_get_text(job, "id"));
 
 		json_t *latest = poll_job(&follower, json_get_text(job, "id"));
@@ -208,7 +208,7 @@ int follow_job(struct ctl *ctl, json_t *job)
 			job = latest;
 		}
 	}
-	erase_gauge(&follower);
+	erase_progress_line(&follower);
 	if (ctl->json)
 		ctl_print_json(job);
 	else
@@ -233,7 +233,7 @@ int follow_new_job(struct ctl *ctl, const char *vehicle, const char *plugin, jso
 
 	json_decref(body);
 	if (!ctl->json)
-		screen_line(INK_PLAIN, "Job %s: %s on %s.", words_member(job, "id"), plugin,
+		screen_line(STYLE_PLAIN, "Job %s: %s on %s.", words_member(job, "id"), plugin,
 			    words_member(job, "drone"));
 	if (wait)
 		return follow_job(ctl, job);

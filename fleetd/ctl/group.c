@@ -8,7 +8,7 @@
 /* Longer than fleetd waits for an arbiter and then for a vehicle. */
 enum { GROUP_TIMEOUT_MS = 50000 };
 
-static const char *fate_words(const char *fate)
+static const char *outcome_words(const char *fate)
 {
 	return strcmp(fate, "sent_home") == 0 ? "stopped, sent home" : fate;
 }
@@ -16,7 +16,7 @@ static const char *fate_words(const char *fate)
 static void print_results(const json_t *answer)
 {
 	const json_t *results = json_object_get(answer, "results");
-	struct sheet *sheet = sheet_new("lll", "VEHICLE\tOK\tMESSAGE");
+	struct text_table *table = text_table_new("lll", "VEHICLE\tOK\tMESSAGE");
 
 	for (size_t i = 0; i < json_array_size(results); i++) {
 		const json_t *result = json_array_get(results, i);
@@ -24,16 +24,16 @@ static void print_results(const json_t *answer)
 		const char *message = json_get_text(result, "message");
 		bool ok = json_get_bool(result, "ok");
 
-		sheet_add(sheet, INK_PLAIN, "%s", json_get_text(result, "drone"));
-		sheet_add(sheet, ok ? INK_GREEN : INK_RED, "%s", ok ? "yes" : "no");
+		text_table_add(table, STYLE_PLAIN, "%s", json_get_text(result, "drone"));
+		text_table_add(table, ok ? STYLE_GREEN : STYLE_RED, "%s", ok ? "yes" : "no");
 		if (json_is_object(job))
-			sheet_add(sheet, INK_PLAIN, "%s (%s job %s: %s)", message,
-				  json_get_text(job, "plugin"), json_get_text(job, "id"),
-				  fate_words(json_get_text(job, "fate")));
+			text_table_add(table, STYLE_PLAIN, "%s (%s job %s: %s)", message,
+				       json_get_text(job, "plugin"), json_get_text(job, "id"),
+				       outcome_words(json_get_text(job, "fate")));
 		else
-			sheet_add(sheet, INK_PLAIN, "%s", message);
+			text_table_add(table, STYLE_PLAIN, "%s", message);
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 /* Takes over the body, and adds the vehicles that follow the first operand. */

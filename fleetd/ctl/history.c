@@ -66,24 +66,25 @@ static void print_jobs(const json_t *jobs)
 		return;
 	}
 
-	struct sheet *sheet =
-		sheet_new("llllrll", "ID\tVEHICLE\tPLUGIN\tOPERATOR\tTIME\tRESULT\tDETAIL");
+	struct text_table *table =
+		text_table_new("llllrll", "ID\tVEHICLE\tPLUGIN\tOPERATOR\tTIME\tRESULT\tDETAIL");
 
 	for (size_t i = 0; i < json_array_size(jobs); i++) {
 		const json_t *job = json_array_get(jobs, i);
-		enum ink ink;
-		const char *state = words_job_state(job, &ink);
+		enum style style;
+		const char *state = words_job_state(job, &style);
 
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(job, "id"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(job, "drone"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(job, "plugin"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(job, "operator"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_job_duration(job).text);
-		sheet_add(sheet, ink, "%s", state);
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  json_get_text(job, *json_get_text(job, "result") ? "reason" : "text"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(job, "id"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(job, "drone"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(job, "plugin"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(job, "operator"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_job_duration(job).text);
+		text_table_add(table, style, "%s", state);
+		text_table_add(
+			table, STYLE_PLAIN, "%s",
+			json_get_text(job, *json_get_text(job, "result") ? "reason" : "text"));
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 static bool passes(const json_t *job, const char *key, const char *wanted)
@@ -149,20 +150,21 @@ static void print_log(const json_t *entries)
 		return;
 	}
 
-	struct sheet *sheet = sheet_new("llllll", "TIME\tOPERATOR\tVEHICLE\tACTION\tOK\tMESSAGE");
+	struct text_table *table =
+		text_table_new("llllll", "TIME\tOPERATOR\tVEHICLE\tACTION\tOK\tMESSAGE");
 
 	for (size_t i = json_array_size(entries); i--;) {
 		const json_t *entry = json_array_get(entries, i);
 		bool ok = json_get_bool(entry, "ok");
 
-		sheet_add(sheet, INK_DIM, "%s", words_member(entry, "time"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_operator(entry));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(entry, "drone"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(entry, "command"));
-		sheet_add(sheet, ok ? INK_GREEN : INK_RED, "%s", ok ? "yes" : "no");
-		sheet_add(sheet, INK_PLAIN, "%s", json_get_text(entry, "message"));
+		text_table_add(table, STYLE_DIM, "%s", words_member(entry, "time"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_operator(entry));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(entry, "drone"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(entry, "command"));
+		text_table_add(table, ok ? STYLE_GREEN : STYLE_RED, "%s", ok ? "yes" : "no");
+		text_table_add(table, STYLE_PLAIN, "%s", json_get_text(entry, "message"));
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 int ctl_log(struct ctl *ctl)
@@ -205,19 +207,21 @@ static void print_report(const json_t *rows)
 		group++;
 	TEXT_SET(headings, "%s\tJOBS\tCOMPLETED\tSTOPPED\tFAILSAFE\tFAILED\tTIME", groups[group]);
 
-	struct sheet *sheet = sheet_new("lrrrrrr", headings);
+	struct text_table *table = text_table_new("lrrrrrr", headings);
 
 	for (size_t i = 0; i < json_array_size(rows); i++) {
 		const json_t *row = json_array_get(rows, i);
 
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(row, report_group_names[group]));
-		sheet_add(sheet, INK_PLAIN, "%" PRId64, json_get_integer(row, "jobs"));
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_member(row, report_group_names[group]));
+		text_table_add(table, STYLE_PLAIN, "%" PRId64, json_get_integer(row, "jobs"));
 		for (const char *const *result = job_result_names; *result; result++)
-			sheet_add(sheet, INK_PLAIN, "%" PRId64, json_get_integer(row, *result));
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_duration(json_get_number(row, "seconds")).text);
+			text_table_add(table, STYLE_PLAIN, "%" PRId64,
+				       json_get_integer(row, *result));
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_duration(json_get_number(row, "seconds")).text);
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 int ctl_report(struct ctl *ctl)

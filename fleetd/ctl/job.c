@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static void add_members(struct sheet *sheet, json_t *object)
+static void add_members(struct text_table *table, json_t *object)
 {
 	const char *key;
 	json_t *value;
@@ -15,8 +15,8 @@ static void add_members(struct sheet *sheet, json_t *object)
 	json_object_foreach(object, key, value) {
 		char *text = json_to_text(value);
 
-		sheet_add_fact(sheet, key, INK_PLAIN,
-			       json_is_string(value) ? json_string_value(value) : text);
+		text_table_add_fact(table, key, STYLE_PLAIN,
+				    json_is_string(value) ? json_string_value(value) : text);
 		free(text);
 	}
 }
@@ -31,24 +31,25 @@ static void print_job(const json_t *job)
 		return;
 	}
 
-	struct sheet *sheet = sheet_new("ll", NULL);
-	enum ink ink;
-	const char *state = words_job_state(job, &ink);
+	struct text_table *table = text_table_new("ll", NULL);
+	enum style style;
+	const char *state = words_job_state(job, &style);
 
-	sheet_add_fact(sheet, "job", INK_PLAIN, words_member(job, "id"));
-	sheet_add(sheet, INK_PLAIN, "state");
-	sheet_add(sheet, ink, "%s", state);
-	sheet_add_fact(sheet, "progress", INK_PLAIN,
-		       words_number(floor(json_get_number(job, "progress") * 100), 0, "%").text);
+	text_table_add_fact(table, "job", STYLE_PLAIN, words_member(job, "id"));
+	text_table_add(table, STYLE_PLAIN, "state");
+	text_table_add(table, style, "%s", state);
+	text_table_add_fact(
+		table, "progress", STYLE_PLAIN,
+		words_number(floor(json_get_number(job, "progress") * 100), 0, "%").text);
 	for (size_t i = 0; i < ARRAY_LEN(keys); i++)
-		sheet_add_fact(sheet, keys[i], INK_PLAIN, json_get_text(job, keys[i]));
-	sheet_add_fact(sheet, "time", INK_PLAIN, words_job_duration(job).text);
-	add_members(sheet, json_object_get(job, "args"));
-	add_members(sheet, json_object_get(job, "links"));
+		text_table_add_fact(table, keys[i], STYLE_PLAIN, json_get_text(job, keys[i]));
+	text_table_add_fact(table, "time", STYLE_PLAIN, words_job_duration(job).text);
+	add_members(table, json_object_get(job, "args"));
+	add_members(table, json_object_get(job, "links"));
 	if (json_array_size(json_object_get(job, "flights")))
-		sheet_add_fact(sheet, "flight logs", INK_PLAIN,
-			       words_list(json_object_get(job, "flights")).text);
-	sheet_print(sheet);
+		text_table_add_fact(table, "flight logs", STYLE_PLAIN,
+				    words_list(json_object_get(job, "flights")).text);
+	text_table_print(table);
 }
 
 /* The job is shown without them if its vehicle's link is away. */

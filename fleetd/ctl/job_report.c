@@ -8,22 +8,23 @@
 
 static void print_points(const json_t *points)
 {
-	struct sheet *sheet = sheet_new("rrrlrr", "POINT\tNORTH\tEAST\tSTATUS\tOFF BY\tPHOTO");
+	struct text_table *table =
+		text_table_new("rrrlrr", "POINT\tNORTH\tEAST\tSTATUS\tOFF BY\tPHOTO");
 
 	for (size_t i = 0; i < json_array_size(points); i++) {
 		const json_t *point = json_array_get(points, i);
 		const json_t *target = json_object_get(point, "target");
 
-		sheet_add(sheet, INK_PLAIN, "%zu", i + 1);
-		sheet_add(sheet, INK_PLAIN, "%g", json_get_number(target, "north"));
-		sheet_add(sheet, INK_PLAIN, "%g", json_get_number(target, "east"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(point, "status"));
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_number(json_get_number(point, "off_target_m"), 1, " m").text);
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_number(json_get_number(point, "photo"), 0, "").text);
+		text_table_add(table, STYLE_PLAIN, "%zu", i + 1);
+		text_table_add(table, STYLE_PLAIN, "%g", json_get_number(target, "north"));
+		text_table_add(table, STYLE_PLAIN, "%g", json_get_number(target, "east"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(point, "status"));
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_number(json_get_number(point, "off_target_m"), 1, " m").text);
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_number(json_get_number(point, "photo"), 0, "").text);
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 static void print_report(const json_t *report)
@@ -32,15 +33,15 @@ static void print_report(const json_t *report)
 	const json_t *points = json_object_get(report, "points");
 	const char *reason = json_get_text(report, "reason");
 
-	screen_line(INK_BOLD, "%s on %s: %s%s%s", words_member(report, "plugin"),
+	screen_line(STYLE_BOLD, "%s on %s: %s%s%s", words_member(report, "plugin"),
 		    words_member(report, "drone"), words_member(report, "status"),
 		    *reason ? ", " : "", reason);
-	screen_line(INK_PLAIN, "%s", words_member(report, "summary"));
+	screen_line(STYLE_PLAIN, "%s", words_member(report, "summary"));
 	if (json_object_get(json_array_get(points, 0), "target"))
 		print_points(points);
 	for (size_t i = 0; i < json_array_size(events); i++) {
-		screen_print(INK_DIM, "%s  ", words_member(json_array_get(events, i), "time"));
-		screen_line(INK_PLAIN, "%s", words_member(json_array_get(events, i), "what"));
+		screen_print(STYLE_DIM, "%s  ", words_member(json_array_get(events, i), "time"));
+		screen_line(STYLE_PLAIN, "%s", words_member(json_array_get(events, i), "what"));
 	}
 }
 

@@ -19,67 +19,70 @@ static double age_of(const json_t *link, const char *key)
 	return json_get_number(link, key) + json_get_number(link, "age_s");
 }
 
-static struct sheet *row(struct sheet *sheet, const char *label)
+static struct text_table *row(struct text_table *table, const char *label)
 {
-	sheet_add(sheet, INK_DIM, "%s", label);
-	return sheet;
+	text_table_add(table, STYLE_DIM, "%s", label);
+	return table;
 }
 
-static void add_age(struct sheet *sheet, const char *label, double age_s)
+static void add_age(struct text_table *table, const char *label, double age_s)
 {
-	sheet_add(row(sheet, label), words_age_ink(age_s), "%s", words_age(age_s).text);
+	text_table_add(row(table, label), words_age_style(age_s), "%s", words_age(age_s).text);
 }
 
-static void add_traffic(struct sheet *sheet, const json_t *link)
+static void add_traffic(struct text_table *table, const json_t *link)
 {
 	const json_t *counts = json_object_get(link, "counts");
 	const json_t *share = json_object_get(link, "share");
 
-	sheet_add(row(sheet, "received"), INK_PLAIN,
-		  "%lld bytes in %lld packets: %lld frames, %lld bad checksums",
-		  count_of(counts, "bytes_in"), count_of(counts, "packets_in"),
-		  count_of(counts, "frames"), count_of(counts, "bad_checksums"));
-	sheet_add(row(sheet, "sent"), INK_PLAIN, "%lld bytes in %lld packets; %lld timeouts",
-		  count_of(counts, "bytes_out"), count_of(counts, "packets_out"),
-		  count_of(counts, "timeouts"));
+	text_table_add(row(table, "received"), STYLE_PLAIN,
+		       "%lld bytes in %lld packets: %lld frames, %lld bad checksums",
+		       count_of(counts, "bytes_in"), count_of(counts, "packets_in"),
+		       count_of(counts, "frames"), count_of(counts, "bad_checksums"));
+	text_table_add(row(table, "sent"), STYLE_PLAIN, "%lld bytes in %lld packets; %lld timeouts",
+		       count_of(counts, "bytes_out"), count_of(counts, "packets_out"),
+		       count_of(counts, "timeouts"));
 	if (json_is_object(share))
-		sheet_add(row(sheet, "shared"), INK_PLAIN,
-			  "%s, %s, clients %lld: %lld from cache, %lld by radio, %lld refused, "
-			  "%lld dropped",
-			  words_member(share, "address"),
-			  json_get_bool(share, "writes") ? "with writes" : "reads only",
-			  count_of(share, "clients"), count_of(share, "cached"),
-			  count_of(share, "forwarded"), count_of(share, "refused"),
-			  count_of(share, "dropped"));
+		text_table_add(
+			row(table, "shared"), STYLE_PLAIN,
+			"%s, %s, clients %lld: %lld from cache, %lld by radio, %lld refused, "
+			"%lld dropped",
+			words_member(share, "address"),
+			json_get_bool(share, "writes") ? "with writes" : "reads only",
+			count_of(share, "clients"), count_of(share, "cached"),
+			count_of(share, "forwarded"), count_of(share, "refused"),
+			count_of(share, "dropped"));
 }
 
 static void print_state(const json_t *link)
 {
-	struct sheet *sheet = sheet_new("ll", NULL);
+	struct text_table *table = text_table_new("ll", NULL);
 	bool calm = json_has_text(link, "state", "released") ||
 		    json_has_text(link, "state", "connecting");
-	enum ink ink = calm ? INK_AMBER : INK_RED;
+	enum style style = calm ? STYLE_AMBER : STYLE_RED;
 	double retry_s = json_get_number(link, "retry_in_s");
 
-	sheet_add(row(sheet, "state"), json_has_text(link, "state", "up") ? INK_GREEN : ink,
-		  "%s for %s: %s", words_member(link, "state"),
-		  words_duration(age_of(link, "state_age_s")).text, words_member(link, "reason"));
+	text_table_add(
+		row(table, "state"), json_has_text(link, "state", "up") ? STYLE_GREEN : style,
+		"%s for %s: %s", words_member(link, "state"),
+		words_duration(age_of(link, "state_age_s")).text, words_member(link, "reason"));
 	if (!isnan(retry_s))
-		sheet_add(row(sheet, "next try"), INK_PLAIN, "in %s", words_duration(retry_s).text);
-	sheet_add(row(sheet, "transport"), INK_PLAIN, "%s", words_member(link, "transport"));
-	sheet_add(row(sheet, "peer"), INK_PLAIN, "%s", words_member(link, "peer"));
-	sheet_add(row(sheet, "aircraft"), INK_PLAIN, "%s", words_member(link, "uid"));
-	add_age(sheet, "last bytes", age_of(link, "bytes_age_s"));
-	add_age(sheet, "last frame", age_of(link, "frame_age_s"));
-	sheet_add(row(sheet, "round trip"), INK_PLAIN, "%s",
-		  words_number(json_get_number(link, "round_trip_ms"), 0, " ms").text);
-	add_traffic(sheet, link);
-	sheet_print(sheet);
+		text_table_add(row(table, "next try"), STYLE_PLAIN, "in %s",
+			       words_duration(retry_s).text);
+	text_table_add(row(table, "transport"), STYLE_PLAIN, "%s", words_member(link, "transport"));
+	text_table_add(row(table, "peer"), STYLE_PLAIN, "%s", words_member(link, "peer"));
+	text_table_add(row(table, "aircraft"), STYLE_PLAIN, "%s", words_member(link, "uid"));
+	add_age(table, "last bytes", age_of(link, "bytes_age_s"));
+	add_age(table, "last frame", age_of(link, "frame_age_s"));
+	text_table_add(row(table, "round trip"), STYLE_PLAIN, "%s",
+		       words_number(json_get_number(link, "round_trip_ms"), 0, " ms").text);
+	add_traffic(table, link);
+	text_table_print(table);
 }
 
 static void print_rates(json_t *rates)
 {
-	struct sheet *sheet = sheet_new("lrrl", "POLL\tRATE\tWANTED\tNOTE");
+	struct text_table *table = text_table_new("lrrl", "POLL\tRATE\tWANTED\tNOTE");
 	const char *name;
 	json_t *rate;
 
@@ -87,12 +90,12 @@ static void print_rates(json_t *rates)
 		double hz = json_get_number(rate, "hz");
 		double wanted = json_get_number(rate, "wanted_hz");
 
-		sheet_add(sheet, INK_PLAIN, "%s", name);
-		sheet_add(sheet, INK_PLAIN, "%s", words_number(hz, 1, " Hz").text);
-		sheet_add(sheet, INK_PLAIN, "%s", words_number(wanted, 1, " Hz").text);
-		sheet_add(sheet, INK_AMBER, "%s", hz < FULL_RATE * wanted ? "reduced" : "");
+		text_table_add(table, STYLE_PLAIN, "%s", name);
+		text_table_add(table, STYLE_PLAIN, "%s", words_number(hz, 1, " Hz").text);
+		text_table_add(table, STYLE_PLAIN, "%s", words_number(wanted, 1, " Hz").text);
+		text_table_add(table, STYLE_AMBER, "%s", hz < FULL_RATE * wanted ? "reduced" : "");
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 static void print_log(const json_t *log)
@@ -100,11 +103,11 @@ static void print_log(const json_t *log)
 	for (size_t i = 0; i < json_array_size(log); i++) {
 		const json_t *entry = json_array_get(log, i);
 
-		screen_print(INK_DIM, "%s  ", words_member(entry, "time"));
-		screen_print(json_has_text(entry, "level", "info") ? INK_PLAIN : INK_AMBER, "%s",
-			     words_member(entry, "text"));
+		screen_print(STYLE_DIM, "%s  ", words_member(entry, "time"));
+		screen_print(json_has_text(entry, "level", "info") ? STYLE_PLAIN : STYLE_AMBER,
+			     "%s", words_member(entry, "text"));
 		if (count_of(entry, "count") > 1)
-			screen_print(INK_DIM, " (%lld times)", count_of(entry, "count"));
+			screen_print(STYLE_DIM, " (%lld times)", count_of(entry, "count"));
 		putchar('\n');
 	}
 }

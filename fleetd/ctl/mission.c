@@ -83,7 +83,7 @@ static void print_state(const json_t *state)
 	const char *storage = json_get_text(state, "storage");
 
 	print_remarks("note", json_object_get(state, "notes"));
-	screen_line(INK_PLAIN, "%s: %s; %s.", words_member(state, "drone"),
+	screen_line(STYLE_PLAIN, "%s: %s; %s.", words_member(state, "drone"),
 		    words_member(state, "message"),
 		    !json_has_text(state, "state", "ready") ? "it holds no whole mission"
 		    : strcmp(storage, "saved") == 0	    ? "saved"
@@ -91,18 +91,18 @@ static void print_state(const json_t *state)
 						     : "in memory, and not known to be saved");
 }
 
-static void print_row(struct sheet *sheet, const struct mission_item *item,
+static void print_row(struct text_table *table, const struct mission_item *item,
 		      const struct mwp_row *row)
 {
-	sheet_add(sheet, INK_PLAIN, "%s", mwp_action_name(row->action));
-	sheet_add(sheet, INK_PLAIN, "%.7f", row->lat);
-	sheet_add(sheet, INK_PLAIN, "%.7f", row->lon);
-	sheet_add(sheet, INK_PLAIN, "%g m", row->alt);
-	sheet_add(sheet, INK_PLAIN, "%s",
-		  mission_item_is_place(item) ? mission_datum_names[item->datum] : "-");
-	sheet_add(sheet, INK_PLAIN, "%d", row->p1);
-	sheet_add(sheet, INK_PLAIN, "%d", row->p2);
-	sheet_add(sheet, INK_PLAIN, "%d", row->p3);
+	text_table_add(table, STYLE_PLAIN, "%s", mwp_action_name(row->action));
+	text_table_add(table, STYLE_PLAIN, "%.7f", row->lat);
+	text_table_add(table, STYLE_PLAIN, "%.7f", row->lon);
+	text_table_add(table, STYLE_PLAIN, "%g m", row->alt);
+	text_table_add(table, STYLE_PLAIN, "%s",
+		       mission_item_is_place(item) ? mission_datum_names[item->datum] : "-");
+	text_table_add(table, STYLE_PLAIN, "%d", row->p1);
+	text_table_add(table, STYLE_PLAIN, "%d", row->p2);
+	text_table_add(table, STYLE_PLAIN, "%d", row->p3);
 }
 
 static void print_items(const json_t *state)
@@ -114,21 +114,21 @@ static void print_items(const json_t *state)
 	if (!mission_file_from_json((json_t *)state, &file, &error))
 		return;
 
-	struct sheet *sheet =
-		sheet_new("rlrrrlrrr", "ITEM\tACTION\tLAT\tLON\tALT\tABOVE\tP1\tP2\tP3");
+	struct text_table *table =
+		text_table_new("rlrrrlrrr", "ITEM\tACTION\tLAT\tLON\tALT\tABOVE\tP1\tP2\tP3");
 
 	for (size_t part = 0; part < file.count; part++) {
 		const struct planned_mission *mission = &file.missions[part];
 
 		for (size_t i = 0; i < mission->route.count; i++) {
 			if (file.count == 1)
-				sheet_add(sheet, INK_PLAIN, "%zu", i + 1);
+				text_table_add(table, STYLE_PLAIN, "%zu", i + 1);
 			else
-				sheet_add(sheet, INK_PLAIN, "%zu.%zu", part + 1, i + 1);
-			print_row(sheet, &mission->route.items[i], &mission->rows[i].mwp);
+				text_table_add(table, STYLE_PLAIN, "%zu.%zu", part + 1, i + 1);
+			print_row(table, &mission->route.items[i], &mission->rows[i].mwp);
 		}
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 	mission_file_clear(&file);
 }
 

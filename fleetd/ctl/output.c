@@ -86,6 +86,6 @@ void ctl_save(const struct ctl *ctl, const char *path, const void *bytes, size_t
 	if (to_file && ctl->json)
 		ctl_print_json(taken_report);
 	else if (to_file)
-		screen_line(INK_PLAIN, "Wrote %s to %s.", what, path);
+		screen_line(STYLE_PLAIN, "Wrote %s to %s.", what, path);
 	json_decref(taken_report);
 }

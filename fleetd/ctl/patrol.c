@@ -131,18 +131,18 @@ static void print_points(const json_t *route)
 		       json_number_value(json_array_get(json_array_get(points, i), 0)),
 		       json_number_value(json_array_get(json_array_get(points, i), 1)));
 	if (!fixed)
-		screen_print(INK_AMBER, " (relative to the home of the %s)",
+		screen_print(STYLE_AMBER, " (relative to the home of the %s)",
 			     json_get_bool(route, "awaits_home")
 				     ? "first vehicle that flies it, and then fixed"
 				     : "vehicle that flies it");
 	else if (json_array_size(points))
-		screen_print(INK_DIM, " (from where %s had its home)",
+		screen_print(STYLE_DIM, " (from where %s had its home)",
 			     words_member(route, "origin"));
 	if (fixed && json_array_size(points))
 		printf("\n  fixed at ");
 	print_fixed_points(fixed);
 	if (json_object_get(route, "datum"))
-		screen_print(INK_DIM, " (datum %s)", words_member(route, "datum"));
+		screen_print(STYLE_DIM, " (datum %s)", words_member(route, "datum"));
 	putchar('\n');
 }
 
@@ -152,7 +152,7 @@ static void print_routes(const json_t *routes)
 	json_t *route;
 
 	json_object_foreach((json_t *)routes, name, route) {
-		screen_print(INK_BOLD, "%s: ", name);
+		screen_print(STYLE_BOLD, "%s: ", name);
 		print_points(route);
 	}
 }
@@ -200,48 +200,48 @@ int ctl_route(struct ctl *ctl)
 	return EXIT_SUCCESS;
 }
 
-static void add_route_cell(struct sheet *sheet, const json_t *route)
+static void add_route_cell(struct text_table *table, const json_t *route)
 {
 	const char *name = json_get_text(route, "name");
 	bool missing = json_get_bool(route, "missing");
 	int64_t count = json_get_integer(route, "count");
 
 	if (missing)
-		sheet_add(sheet, INK_RED, "%s (missing)", name);
+		text_table_add(table, STYLE_RED, "%s (missing)", name);
 	else
-		sheet_add(sheet, INK_PLAIN, "%s%s%d point%s%s", name, *name ? ", " : "", (int)count,
-			  count == 1 ? "" : "s",
-			  json_get_bool(route, "relative") ? ", relative" : "");
+		text_table_add(table, STYLE_PLAIN, "%s%s%d point%s%s", name, *name ? ", " : "",
+			       (int)count, count == 1 ? "" : "s",
+			       json_get_bool(route, "relative") ? ", relative" : "");
 }
 
 static void print_schedules(const json_t *answer)
 {
-	struct sheet *sheet =
-		sheet_new("lllrllll", "NAME\tVEHICLE\tROUTE\tHEIGHT\tOWNER\tWHEN\tNEXT\tLAST TURN");
+	struct text_table *table = text_table_new(
+		"lllrllll", "NAME\tVEHICLE\tROUTE\tHEIGHT\tOWNER\tWHEN\tNEXT\tLAST TURN");
 	size_t count = json_is_array(answer) ? json_array_size(answer) : 1;
 
 	for (size_t i = 0; i < count; i++) {
 		const json_t *each = json_array_get(answer, i) ?: answer;
 		const json_t *times = json_object_get(each, "at");
 
-		sheet_add(sheet, INK_BOLD, "%s", words_member(each, "name"));
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(each, "drone"));
-		add_route_cell(sheet, json_object_get(each, "route"));
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_number(json_get_number(each, "altitude"), 0, " m").text);
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(each, "operator"));
+		text_table_add(table, STYLE_BOLD, "%s", words_member(each, "name"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(each, "drone"));
+		add_route_cell(table, json_object_get(each, "route"));
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_number(json_get_number(each, "altitude"), 0, " m").text);
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(each, "operator"));
 		if (times)
-			sheet_add(sheet, INK_PLAIN, "at %s (%s)", words_list(times).text,
-				  words_member(each, "time_zone"));
+			text_table_add(table, STYLE_PLAIN, "at %s (%s)", words_list(times).text,
+				       words_member(each, "time_zone"));
 		else
-			sheet_add(sheet, INK_PLAIN, "every %g min",
-				  json_get_number(each, "every_minutes"));
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  json_get_bool(each, "enabled") ? words_member(each, "next") : "off");
-		sheet_add(sheet, INK_PLAIN, "%s",
-			  words_member(json_object_get(each, "last"), "message"));
+			text_table_add(table, STYLE_PLAIN, "every %g min",
+				       json_get_number(each, "every_minutes"));
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       json_get_bool(each, "enabled") ? words_member(each, "next") : "off");
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       words_member(json_object_get(each, "last"), "message"));
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 static bool flag_times(const struct flag *flag, const char *text, struct error *error UNUSED)

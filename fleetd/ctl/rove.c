@@ -1,8 +1,8 @@
 /* The verb for a RoveComm rover, and those of its parts that command it. */
 #include "fleetd/ctl/rove.h"
 
-#include "fleetd/ctl/pace.h"
 #include "fleetd/ctl/place.h"
+#include "fleetd/ctl/poll_timer.h"
 #include "fleetd/ctl/screen.h"
 #include "fleetd/ctl/verbs.h"
 #include "libcommon/rove/protocol.h"
@@ -32,7 +32,7 @@ json_t *rove_call(const struct rove_job *job, enum http_method method, const cha
 
 static void print_message(const json_t *answer)
 {
-	screen_line(INK_PLAIN, "%s", json_get_text(answer, "message"));
+	screen_line(STYLE_PLAIN, "%s", json_get_text(answer, "message"));
 }
 
 static int post(const struct rove_job *job, const char *route, json_t *body)
@@ -73,19 +73,19 @@ static json_t *split_at_commas(const struct rove_job *job, char *text)
 static int stream(const struct rove_job *job, const char *route, json_t *frame)
 {
 	json_t *grant = rove_call(job, HTTP_POST, route, json_object());
-	struct pace pace = pace_of_beats(FRAME_PERIOD_MS);
+	struct poll_timer timer = poll_timer_fixed(FRAME_PERIOD_MS);
 	double renewed_s = 0;
 
-	pace_catch(SIGINT);
-	pace_catch(SIGTERM);
+	poll_timer_end_on_signal(SIGINT);
+	poll_timer_end_on_signal(SIGTERM);
 	json_object_set(frame, "grant", json_object_get(grant, "grant"));
 	do {
-		if (pace_seconds(&pace) - renewed_s >= RENEW_PERIOD_S) {
+		if (poll_timer_seconds(&timer) - renewed_s >= RENEW_PERIOD_S) {
 			json_decref(rove_call(job, HTTP_POST, route, json_incref(grant)));
-			renewed_s = pace_seconds(&pace);
+			renewed_s = poll_timer_seconds(&timer);
 		}
 		json_decref(rove_call(job, HTTP_POST, "frame", json_incref(frame)));
-	} while (pace_rest(&pace, job->seconds > 0 ? job->seconds : INFINITY));
+	} while (poll_timer_sleep(&timer, job->seconds > 0 ? job->seconds : INFINITY));
 	json_decref(rove_call(job, HTTP_DELETE, route, grant));
 	json_decref(frame);
 	ctl_show(job->ctl, json_pack("{sb ss}", "ok", true, "message", "the stream has ended"),

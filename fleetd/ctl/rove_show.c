@@ -1,5 +1,5 @@
 /* The parts of the verb rove that only look. */
-#include "fleetd/ctl/pace.h"
+#include "fleetd/ctl/poll_timer.h"
 #include "fleetd/ctl/rove.h"
 #include "fleetd/ctl/screen.h"
 #include "fleetd/ctl/words.h"
@@ -11,59 +11,59 @@
 
 enum { POLL_MS = 100, PING_GAP_MS = 200, PINGS = 3, SHOWN_VALUES = 16 };
 
-static void add_age(struct sheet *sheet, const json_t *holder)
+static void add_age(struct text_table *table, const json_t *holder)
 {
 	double age = json_get_number(holder, "age_ms") / 1000;
 
 	if (isnan(age))
-		sheet_add(sheet, INK_DIM, "-");
+		text_table_add(table, STYLE_DIM, "-");
 	else
-		sheet_add(sheet, words_age_ink(age), "%s", words_age(age).text);
+		text_table_add(table, words_age_style(age), "%s", words_age(age).text);
 }
 
-static void add_note(struct sheet *sheet, const json_t *entry)
+static void add_note(struct text_table *table, const json_t *entry)
 {
 	const json_t *mismatch = json_object_get(entry, "mismatch");
 
 	if (json_is_object(mismatch))
-		sheet_add(sheet, INK_RED, "%lld came as %lld %s",
-			  (long long)json_get_integer(mismatch, "packets"),
-			  (long long)json_get_integer(mismatch, "count"),
-			  json_get_text(mismatch, "type"));
+		text_table_add(table, STYLE_RED, "%lld came as %lld %s",
+			       (long long)json_get_integer(mismatch, "packets"),
+			       (long long)json_get_integer(mismatch, "count"),
+			       json_get_text(mismatch, "type"));
 	else if (json_get_integer(entry, "misaddressed"))
-		sheet_add(sheet, INK_RED, "%lld came from another address",
-			  (long long)json_get_integer(entry, "misaddressed"));
+		text_table_add(table, STYLE_RED, "%lld came from another address",
+			       (long long)json_get_integer(entry, "misaddressed"));
 	else if (*json_get_text(entry, "danger"))
-		sheet_add(sheet, INK_AMBER, "%s: %s",
-			  json_get_bool(entry, "locked") ? "locked" : "unlocked",
-			  json_get_text(entry, "danger"));
+		text_table_add(table, STYLE_AMBER, "%s: %s",
+			       json_get_bool(entry, "locked") ? "locked" : "unlocked",
+			       json_get_text(entry, "danger"));
 	else
-		sheet_add(sheet, INK_DIM, "%.70s", json_get_text(entry, "comments"));
+		text_table_add(table, STYLE_DIM, "%.70s", json_get_text(entry, "comments"));
 }
 
 static void print_board(const json_t *board)
 {
-	struct sheet *sheet =
-		sheet_new("lrlrlrll", "PACKET\tID\tKIND\tCOUNT\tTYPE\tRECEIVED\tHEARD\tNOTE");
+	struct text_table *table =
+		text_table_new("lrlrlrll", "PACKET\tID\tKIND\tCOUNT\tTYPE\tRECEIVED\tHEARD\tNOTE");
 	double age = json_get_number(board, "age_ms") / 1000;
 	const json_t *entry;
 	size_t i;
 
-	screen_print(INK_BOLD, "%s at %s, ", json_get_text(board, "name"),
+	screen_print(STYLE_BOLD, "%s at %s, ", json_get_text(board, "name"),
 		     json_get_text(board, "address"));
-	screen_line(isnan(age) ? INK_DIM : words_age_ink(age), "%s",
+	screen_line(isnan(age) ? STYLE_DIM : words_age_style(age), "%s",
 		    isnan(age) ? "never heard" : words_age(age).text);
 	json_array_foreach(json_object_get(board, "packets"), i, entry) {
-		sheet_add(sheet, INK_PLAIN, "%s", json_get_text(entry, "name"));
-		sheet_add(sheet, INK_PLAIN, "%.0f", json_get_number(entry, "id"));
-		sheet_add(sheet, INK_PLAIN, "%s", json_get_text(entry, "section"));
-		sheet_add(sheet, INK_PLAIN, "%.0f", json_get_number(entry, "count"));
-		sheet_add(sheet, INK_PLAIN, "%s", json_get_text(entry, "type"));
-		sheet_add(sheet, INK_PLAIN, "%.0f", json_get_number(entry, "received"));
-		add_age(sheet, entry);
-		add_note(sheet, entry);
+		text_table_add(table, STYLE_PLAIN, "%s", json_get_text(entry, "name"));
+		text_table_add(table, STYLE_PLAIN, "%.0f", json_get_number(entry, "id"));
+		text_table_add(table, STYLE_PLAIN, "%s", json_get_text(entry, "section"));
+		text_table_add(table, STYLE_PLAIN, "%.0f", json_get_number(entry, "count"));
+		text_table_add(table, STYLE_PLAIN, "%s", json_get_text(entry, "type"));
+		text_table_add(table, STYLE_PLAIN, "%.0f", json_get_number(entry, "received"));
+		add_age(table, entry);
+		add_note(table, entry);
 	}
-	sheet_print(sheet);
+	text_table_print(table);
 }
 
 static void print_board_with_enums(const json_t *board)
@@ -73,9 +73,9 @@ static void print_board_with_enums(const json_t *board)
 
 	print_board(board);
 	json_object_foreach(json_object_get(board, "enums"), name, labels) {
-		screen_print(INK_BOLD, "%s:", name);
+		screen_print(STYLE_BOLD, "%s:", name);
 		json_object_foreach(labels, label, value)
-			screen_print(INK_PLAIN, " %s=%g", label, json_number_value(value));
+			screen_print(STYLE_PLAIN, " %s=%g", label, json_number_value(value));
 		putchar('\n');
 	}
 }
@@ -91,10 +91,10 @@ static void print_all(const json_t *rove)
 		putchar('\n');
 	}
 	json_array_foreach(json_object_get(rove, "skipped"), i, item)
-		screen_line(INK_AMBER, "%s", json_string_value(item));
-	screen_print(INK_BOLD, "Packets:");
+		screen_line(STYLE_AMBER, "%s", json_string_value(item));
+	screen_print(STYLE_BOLD, "Packets:");
 	json_object_foreach(json_object_get(rove, "counts"), name, item)
-		screen_print(INK_PLAIN, " %s=%.0f", name, json_number_value(item));
+		screen_print(STYLE_PLAIN, " %s=%.0f", name, json_number_value(item));
 	putchar('\n');
 }
 
@@ -126,7 +126,7 @@ static void print_text(const json_t *values)
 
 	for (size_t i = 0; i < json_array_size(values); i++)
 		text[i] = (char)json_integer_value(json_array_get(values, i));
-	screen_print(INK_PLAIN, " \"%s\"", text);
+	screen_print(STYLE_PLAIN, " \"%s\"", text);
 	free(text);
 }
 
@@ -137,11 +137,11 @@ static void print_numbers(const json_t *values)
 	for (size_t i = 0; i < count && i < SHOWN_VALUES; i++) {
 		const json_t *value = json_array_get(values, i);
 
-		screen_print(INK_PLAIN, " %.12g",
+		screen_print(STYLE_PLAIN, " %.12g",
 			     json_is_number(value) ? json_number_value(value) : NAN);
 	}
 	if (count > SHOWN_VALUES)
-		screen_print(INK_DIM, " (and %zu more)", count - SHOWN_VALUES);
+		screen_print(STYLE_DIM, " (and %zu more)", count - SHOWN_VALUES);
 }
 
 static void print_packet(const json_t *packet)
@@ -152,20 +152,20 @@ static void print_packet(const json_t *packet)
 	char time[CLOCK_TEXT_SIZE];
 
 	clock_format(at_ms, time);
-	screen_print(INK_DIM, "%.8s.%03d %-4s %-15s %s ", strchr(time, 'T') + 1,
+	screen_print(STYLE_DIM, "%.8s.%03d %-4s %-15s %s ", strchr(time, 'T') + 1,
 		     (int)(at_ms % 1000), way, json_get_text(packet, way),
 		     json_get_bool(packet, "tcp") ? "tcp" : "udp");
 	if (json_object_get(packet, "name"))
-		screen_print(INK_BOLD, "%s", json_get_text(packet, "name"));
+		screen_print(STYLE_BOLD, "%s", json_get_text(packet, "name"));
 	else
-		screen_print(INK_AMBER, "id %.0f %s", json_get_number(packet, "id"),
+		screen_print(STYLE_AMBER, "id %.0f %s", json_get_number(packet, "id"),
 			     json_get_text(packet, "type"));
 	if (json_has_text(packet, "type", "CHAR"))
 		print_text(json_object_get(packet, "values"));
 	else
 		print_numbers(json_object_get(packet, "values"));
 	if (*suspect)
-		screen_print(INK_RED, " (wrong %s)", suspect);
+		screen_print(STYLE_RED, " (wrong %s)", suspect);
 	putchar('\n');
 }
 
@@ -180,7 +180,7 @@ int rove_follow(const struct rove_job *job)
 {
 	char *filter = http_escape(job->operands[0] ?: "");
 	int64_t after = -1, left = job->count ?: INT64_MAX;
-	struct pace pace = pace_of_polls(POLL_MS);
+	struct poll_timer timer = poll_timer_growing(POLL_MS);
 
 	do {
 		json_t *answer = ctl_get(job->ctl, "/drones/%s/rove/packets?after=%lld&packet=%s",
@@ -196,7 +196,7 @@ int rove_follow(const struct rove_job *job)
 				(job->ctl->json ? print_exactly : print_packet)(packet);
 		after = json_get_integer(answer, "next");
 		json_decref(answer);
-	} while (left > 0 && pace_rest(&pace, INFINITY) && !ferror(stdout));
+	} while (left > 0 && poll_timer_sleep(&timer, INFINITY) && !ferror(stdout));
 	free(filter);
 	return EXIT_SUCCESS;
 }
@@ -205,14 +205,14 @@ static void print_ping(const json_t *ping)
 {
 	double age = json_get_number(ping, "age_ms") / 1000;
 
-	screen_print(INK_PLAIN, "%s at %s: ", json_get_text(ping, "board"),
+	screen_print(STYLE_PLAIN, "%s at %s: ", json_get_text(ping, "board"),
 		     json_get_text(ping, "address"));
 	if (json_get_bool(ping, "answered"))
-		screen_line(INK_GREEN, "%.2f ms", json_get_number(ping, "round_trip_ms"));
+		screen_line(STYLE_GREEN, "%.2f ms", json_get_number(ping, "round_trip_ms"));
 	else if (isnan(age))
-		screen_line(INK_RED, "no reply, and never heard");
+		screen_line(STYLE_RED, "no reply, and never heard");
 	else
-		screen_line(INK_AMBER,
+		screen_line(STYLE_AMBER,
 			    "no reply, which only microcontrollers give; last heard %.1f s ago",
 			    age);
 }
@@ -220,7 +220,7 @@ static void print_ping(const json_t *ping)
 int rove_ping(const struct rove_job *job)
 {
 	bool answered = false;
-	struct pace pace = pace_of_beats(PING_GAP_MS);
+	struct poll_timer timer = poll_timer_fixed(PING_GAP_MS);
 	int64_t left = job->count ?: PINGS;
 
 	do {
@@ -230,6 +230,6 @@ int rove_ping(const struct rove_job *job)
 
 		answered |= json_get_bool(ping, "answered");
 		ctl_show(job->ctl, ping, print_ping);
-	} while (--left && pace_rest(&pace, INFINITY) && !ferror(stdout));
+	} while (--left && poll_timer_sleep(&timer, INFINITY) && !ferror(stdout));
 	return answered ? EXIT_SUCCESS : EXIT_FAILURE;
 }

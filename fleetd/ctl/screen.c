@@ -12,10 +12,10 @@ enum { COLUMN_GAP = 2, MAX_COLUMN_WIDTH = 48 };
 struct cell {
 	char *text;
 	size_t width;
-	enum ink ink;
+	enum style style;
 };
 
-struct sheet {
+struct text_table {
 	const char *columns;
 	struct cell *cells;
 	size_t count, capacity;
@@ -65,9 +65,9 @@ bool screen_is_live(void)
 	return live;
 }
 
-PRINTF_LIKE(2, 0) static struct cell cell_of(enum ink ink, const char *format, va_list args)
+PRINTF_LIKE(2, 0) static struct cell cell_of(enum style style, const char *format, va_list args)
 {
-	struct cell cell = { .ink = ink };
+	struct cell cell = { .style = style };
 
 	if (vasprintf(&cell.text, format, args) < 0)
 		abort();
@@ -79,84 +79,85 @@ static void print_and_free(struct cell cell)
 {
 	static const char *const codes[] = { "0", "1", "2", "32", "33", "31" };
 
-	if (cell.ink != INK_PLAIN && screen_is_live() && !getenv("NO_COLOR"))
-		printf("\033[%sm%s\033[0m", codes[cell.ink], cell.text);
+	if (cell.style != STYLE_PLAIN && screen_is_live() && !getenv("NO_COLOR"))
+		printf("\033[%sm%s\033[0m", codes[cell.style], cell.text);
 	else
 		fputs(cell.text, stdout);
 	free(cell.text);
 }
 
-void screen_print(enum ink ink, const char *format, ...)
+void screen_print(enum style style, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	print_and_free(cell_of(ink, format, args));
+	print_and_free(cell_of(style, format, args));
 	va_end(args);
 }
 
-void screen_line(enum ink ink, const char *format, ...)
+void screen_line(enum style style, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	print_and_free(cell_of(ink, format, args));
+	print_and_free(cell_of(style, format, args));
 	va_end(args);
 	putchar('\n');
 }
 
-struct sheet *sheet_new(const char *columns, const char *headings)
+struct text_table *text_table_new(const char *columns, const char *headings)
 {
-	struct sheet *sheet = NEW(struct sheet);
+	struct text_table *table = NEW(struct text_table);
 
-	sheet->columns = columns;
+	table->columns = columns;
 	while (headings && *headings) {
 		int length = (int)strcspn(headings, "\t");
 
-		sheet_add(sheet, INK_BOLD, "%.*s", length, headings);
+		text_table_add(table, STYLE_BOLD, "%.*s", length, headings);
 		headings += length + (headings[length] != '\0');
 	}
-	return sheet;
+	return table;
 }
 
-void sheet_add(struct sheet *sheet, enum ink ink, const char *format, ...)
+void text_table_add(struct text_table *table, enum style style, const char *format, ...)
 {
 	va_list args;
 
-	if (sheet->count == sheet->capacity) {
-		sheet->capacity = sheet->capacity * 2 + 64;
-		sheet->cells = xreallocarray(sheet->cells, sheet->capacity, sizeof(struct cell));
+	if (table->count == table->capacity) {
+		table->capacity = table->capacity * 2 + 64;
+		table->cells = xreallocarray(table->cells, table->capacity, sizeof(struct cell));
 	}
 	va_start(args, format);
-	sheet->cells[sheet->count++] = cell_of(ink, format, args);
+	table->cells[table->count++] = cell_of(style, format, args);
 	va_end(args);
 }
 
-void sheet_add_fact(struct sheet *sheet, const char *title, enum ink ink, const char *text)
+void text_table_add_fact(struct text_table *table, const char *title, enum style style,
+			 const char *text)
 {
 	if (!*text)
 		return;
-	sheet_add(sheet, INK_PLAIN, "%s", title);
-	sheet_add(sheet, ink, "%s", text);
+	text_table_add(table, STYLE_PLAIN, "%s", title);
+	text_table_add(table, style, "%s", text);
 }
 
-void sheet_print(struct sheet *sheet)
+void text_table_print(struct text_table *table)
 {
-	size_t columns = strlen(sheet->columns);
+	size_t columns = strlen(table->columns);
 	size_t *widths = xcalloc(columns, sizeof(*widths));
 	size_t owed = 0; /* spaces, held back so that no line ends in them */
 
-	for (size_t i = 0; i < sheet->count; i++) {
-		size_t width = sheet->cells[i].width;
+	for (size_t i = 0; i < table->count; i++) {
+		size_t width = table->cells[i].width;
 
 		if (width > widths[i % columns] && width <= MAX_COLUMN_WIDTH)
 			widths[i % columns] = width;
 	}
-	for (size_t i = 0; i < sheet->count; i++) {
-		struct cell cell = sheet->cells[i];
+	for (size_t i = 0; i < table->count; i++) {
+		struct cell cell = table->cells[i];
 		size_t column = i % columns;
 		size_t slack = widths[column] > cell.width ? widths[column] - cell.width : 0;
-		bool right = sheet->columns[column] == 'r';
+		bool right = table->columns[column] == 'r';
 
 		owed += right ? slack : 0;
 		if (*cell.text) {
@@ -171,6 +172,6 @@ void sheet_print(struct sheet *sheet)
 		}
 	}
 	free(widths);
-	free(sheet->cells);
-	free(sheet);
+	free(table->cells);
+	free(table);
 }

@@ -14,16 +14,17 @@ static struct words measure(const json_t *view, const char *group, const char *k
 }
 
 /* A fresh value is plain, so that one that is not stands out. */
-static enum ink value_ink(const json_t *view, const char *group)
+static enum style value_style(const json_t *view, const char *group)
 {
 	double age = words_age_of(view, group);
 
-	return isnan(age) || words_age_ink(age) == INK_GREEN ? INK_PLAIN : words_age_ink(age);
+	return isnan(age) || words_age_style(age) == STYLE_GREEN ? STYLE_PLAIN
+								 : words_age_style(age);
 }
 
-static void add_age(struct sheet *sheet, double age)
+static void add_age(struct text_table *table, double age)
 {
-	sheet_add(sheet, words_age_ink(age), "%s", words_age(age).text);
+	text_table_add(table, words_age_style(age), "%s", words_age(age).text);
 }
 
 static const char *mode_of(const json_t *view)
@@ -31,35 +32,36 @@ static const char *mode_of(const json_t *view)
 	return words_member(view, *json_get_text(view, "mode_name") ? "mode_name" : "mode");
 }
 
-static void add_vehicle(struct sheet *sheet, const json_t *view)
+static void add_vehicle(struct text_table *table, const json_t *view)
 {
-	enum ink ink, place_ink = value_ink(view, "position");
-	const char *state = words_vehicle_state(view, &ink);
+	enum style style, place_style = value_style(view, "position");
+	const char *state = words_vehicle_state(view, &style);
 	const json_t *stop = json_object_get(view, "stopped");
 	char address[ADDRESS_SIZE];
 
-	sheet_add(sheet, json_get_bool(view, "name_clash") ? INK_RED : INK_PLAIN, "%s",
-		  site_address(words_member(view, "name"), json_get_text(view, "site"), address));
-	sheet_add(sheet, INK_PLAIN, "%s", words_member(view, "kind"));
-	sheet_add(sheet, ink, "%s", state);
-	sheet_add(sheet, value_ink(view, "status"), "%s", mode_of(view));
-	sheet_add(sheet, place_ink, "%s", measure(view, "position", "north", 0, " m").text);
-	sheet_add(sheet, place_ink, "%s", measure(view, "position", "east", 0, " m").text);
-	sheet_add(sheet, value_ink(view, "altitude"), "%s",
-		  measure(view, "position", "altitude", 0, " m").text);
-	sheet_add(sheet, value_ink(view, "battery"), "%s",
-		  measure(view, "battery", "percent", 0, "%").text);
-	add_age(sheet, fmax(fmax(words_age_of(view, "status"), words_age_of(view, "position")),
+	text_table_add(
+		table, json_get_bool(view, "name_clash") ? STYLE_RED : STYLE_PLAIN, "%s",
+		site_address(words_member(view, "name"), json_get_text(view, "site"), address));
+	text_table_add(table, STYLE_PLAIN, "%s", words_member(view, "kind"));
+	text_table_add(table, style, "%s", state);
+	text_table_add(table, value_style(view, "status"), "%s", mode_of(view));
+	text_table_add(table, place_style, "%s", measure(view, "position", "north", 0, " m").text);
+	text_table_add(table, place_style, "%s", measure(view, "position", "east", 0, " m").text);
+	text_table_add(table, value_style(view, "altitude"), "%s",
+		       measure(view, "position", "altitude", 0, " m").text);
+	text_table_add(table, value_style(view, "battery"), "%s",
+		       measure(view, "battery", "percent", 0, "%").text);
+	add_age(table, fmax(fmax(words_age_of(view, "status"), words_age_of(view, "position")),
 			    words_age_of(view, "altitude")));
 	if (*json_get_text(view, "out_of_service") && !*json_get_text(view, "job"))
-		sheet_add(sheet, INK_AMBER, "out of service");
+		text_table_add(table, STYLE_AMBER, "out of service");
 	else
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(view, "job"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(view, "job"));
 	if (json_is_object(stop))
-		sheet_add(sheet, INK_AMBER, "stopped by %s (%s)", words_member(stop, "by"),
-			  words_member(stop, "command"));
+		text_table_add(table, STYLE_AMBER, "stopped by %s (%s)", words_member(stop, "by"),
+			       words_member(stop, "command"));
 	else
-		sheet_add(sheet, INK_PLAIN, "%s", words_member(view, "controller"));
+		text_table_add(table, STYLE_PLAIN, "%s", words_member(view, "controller"));
 }
 
 static void print_vehicles(const json_t *views)
@@ -69,13 +71,13 @@ static void print_vehicles(const json_t *views)
 		return;
 	}
 
-	struct sheet *sheet = sheet_new(
+	struct text_table *table = text_table_new(
 		"llllrrrrrll",
 		"NAME\tKIND\tSTATE\tMODE\tNORTH\tEAST\tHEIGHT\tBATTERY\tAGE\tJOB\tCONTROL");
 
 	for (size_t i = 0; i < json_array_size(views); i++)
-		add_vehicle(sheet, json_array_get(views, i));
-	sheet_print(sheet);
+		add_vehicle(table, json_array_get(views, i));
+	text_table_print(table);
 }
 
 int ctl_drones(struct ctl *ctl)
@@ -85,60 +87,63 @@ int ctl_drones(struct ctl *ctl)
 	return EXIT_SUCCESS;
 }
 
-/* Begins the row of a group of values, and returns the ink for them. */
-static enum ink add_group(struct sheet *sheet, const json_t *view, const char *title,
-			  const char *group)
+/* Begins the row of a group of values, and returns the style for them. */
+static enum style add_group(struct text_table *table, const json_t *view, const char *title,
+			    const char *group)
 {
-	sheet_add(sheet, INK_PLAIN, "%s", title);
-	add_age(sheet, words_age_of(view, group));
-	return value_ink(view, group);
+	text_table_add(table, STYLE_PLAIN, "%s", title);
+	add_age(table, words_age_of(view, group));
+	return value_style(view, group);
 }
 
-static void add_motion(struct sheet *sheet, const json_t *view)
+static void add_motion(struct text_table *table, const json_t *view)
 {
 	const json_t *velocity = json_object_get(view, "velocity");
 	double speed = hypot(json_get_number(velocity, "north"), json_get_number(velocity, "east"));
 
-	sheet_add(sheet, add_group(sheet, view, "position", "position"),
-		  "%s north, %s east of home (%s, %s)",
-		  measure(view, "position", "north", 1, " m").text,
-		  measure(view, "position", "east", 1, " m").text,
-		  measure(view, "gps", "lat", 7, "").text, measure(view, "gps", "lon", 7, "").text);
-	sheet_add(sheet, add_group(sheet, view, "height", "altitude"), "%s above home, climb %s",
-		  measure(view, "position", "altitude", 1, " m").text,
-		  words_number(-json_get_number(velocity, "down"), 1, " m/s").text);
-	sheet_add(sheet, add_group(sheet, view, "speed", "velocity"), "%s",
-		  words_number(speed, 1, " m/s").text);
-	sheet_add(sheet, add_group(sheet, view, "attitude", "attitude"),
-		  "heading %s, roll %s, pitch %s", measure(view, "position", "heading", 0, "").text,
-		  measure(view, "attitude", "roll", 0, "").text,
-		  measure(view, "attitude", "pitch", 0, "").text);
+	text_table_add(table, add_group(table, view, "position", "position"),
+		       "%s north, %s east of home (%s, %s)",
+		       measure(view, "position", "north", 1, " m").text,
+		       measure(view, "position", "east", 1, " m").text,
+		       measure(view, "gps", "lat", 7, "").text,
+		       measure(view, "gps", "lon", 7, "").text);
+	text_table_add(table, add_group(table, view, "height", "altitude"),
+		       "%s above home, climb %s",
+		       measure(view, "position", "altitude", 1, " m").text,
+		       words_number(-json_get_number(velocity, "down"), 1, " m/s").text);
+	text_table_add(table, add_group(table, view, "speed", "velocity"), "%s",
+		       words_number(speed, 1, " m/s").text);
+	text_table_add(table, add_group(table, view, "attitude", "attitude"),
+		       "heading %s, roll %s, pitch %s",
+		       measure(view, "position", "heading", 0, "").text,
+		       measure(view, "attitude", "roll", 0, "").text,
+		       measure(view, "attitude", "pitch", 0, "").text);
 }
 
 static void print_measurements(const json_t *view)
 {
-	struct sheet *sheet = sheet_new("lrl", "\tAGE\tVALUE");
+	struct text_table *table = text_table_new("lrl", "\tAGE\tVALUE");
 	const char *warning = json_get_text(json_object_get(view, "battery"), "warning");
 	bool low = strcmp(warning, "LOW") == 0 || strcmp(warning, "CRITICAL") == 0;
-	enum ink ink;
+	enum style style;
 
-	sheet_add(sheet, add_group(sheet, view, "mode", "status"), "%s", mode_of(view));
-	add_motion(sheet, view);
-	sheet_add(sheet, add_group(sheet, view, "GPS", "gps"), "fix %s, %s satellites",
-		  words_member(json_object_get(view, "gps"), "fix"),
-		  measure(view, "gps", "satellites", 0, "").text);
-	ink = add_group(sheet, view, "battery", "battery");
-	sheet_add(sheet, low ? INK_RED : ink, "%s, %s%s%s",
-		  measure(view, "battery", "percent", 0, "%").text,
-		  measure(view, "battery", "voltage", 1, " V").text, low ? ", " : "",
-		  low ? warning : "");
-	sheet_add(sheet, add_group(sheet, view, "signal", "signal"), "%s",
-		  words_number(json_get_number(view, "signal"), 0, "%").text);
-	sheet_print(sheet);
+	text_table_add(table, add_group(table, view, "mode", "status"), "%s", mode_of(view));
+	add_motion(table, view);
+	text_table_add(table, add_group(table, view, "GPS", "gps"), "fix %s, %s satellites",
+		       words_member(json_object_get(view, "gps"), "fix"),
+		       measure(view, "gps", "satellites", 0, "").text);
+	style = add_group(table, view, "battery", "battery");
+	text_table_add(table, low ? STYLE_RED : style, "%s, %s%s%s",
+		       measure(view, "battery", "percent", 0, "%").text,
+		       measure(view, "battery", "voltage", 1, " V").text, low ? ", " : "",
+		       low ? warning : "");
+	text_table_add(table, add_group(table, view, "signal", "signal"), "%s",
+		       words_number(json_get_number(view, "signal"), 0, "%").text);
+	text_table_print(table);
 }
 
 /* Commands that are refused for one reason share a row. */
-static void add_commands(struct sheet *sheet, const json_t *view)
+static void add_commands(struct text_table *table, const json_t *view)
 {
 	json_t *able = json_array(), *by_reason = json_object(), *value;
 	const char *key;
@@ -151,78 +156,78 @@ static void add_commands(struct sheet *sheet, const json_t *view)
 		json_array_append_new(reason ? json_object_get(by_reason, reason) : able,
 				      json_string(key));
 	}
-	sheet_add_fact(sheet, "can", INK_PLAIN, words_list(able).text);
+	text_table_add_fact(table, "can", STYLE_PLAIN, words_list(able).text);
 	json_object_foreach(by_reason, key, value) {
-		sheet_add(sheet, INK_PLAIN, "cannot");
-		sheet_add(sheet, INK_PLAIN, "%s: %s", words_list(value).text, key);
+		text_table_add(table, STYLE_PLAIN, "cannot");
+		text_table_add(table, STYLE_PLAIN, "%s: %s", words_list(value).text, key);
 	}
 	json_decref(able);
 	json_decref(by_reason);
 }
 
-static void add_stop(struct sheet *sheet, const json_t *view)
+static void add_stop(struct text_table *table, const json_t *view)
 {
 	const json_t *stop = json_object_get(view, "stopped");
 
 	if (!json_is_object(stop))
 		return;
-	sheet_add(sheet, INK_PLAIN, "stopped");
-	sheet_add(sheet, INK_AMBER,
-		  "by %s (%s) at %s; no job starts by itself until it is released",
-		  words_member(stop, "by"), words_member(stop, "command"),
-		  words_member(stop, "time"));
+	text_table_add(table, STYLE_PLAIN, "stopped");
+	text_table_add(table, STYLE_AMBER,
+		       "by %s (%s) at %s; no job starts by itself until it is released",
+		       words_member(stop, "by"), words_member(stop, "command"),
+		       words_member(stop, "time"));
 }
 
-static void add_early_end(struct sheet *sheet, const json_t *view)
+static void add_early_end(struct text_table *table, const json_t *view)
 {
 	const json_t *end = json_object_get(view, "ended_early");
 
 	if (!json_is_object(end))
 		return;
-	sheet_add(sheet, INK_PLAIN, "ended early");
-	sheet_add(sheet, INK_AMBER, "%s at %s: %s", words_member(end, "command"),
-		  words_member(end, "time"), words_member(end, "reason"));
+	text_table_add(table, STYLE_PLAIN, "ended early");
+	text_table_add(table, STYLE_AMBER, "%s at %s: %s", words_member(end, "command"),
+		       words_member(end, "time"), words_member(end, "reason"));
 }
 
-static void print_duties(const json_t *view)
+static void print_job_and_control(const json_t *view)
 {
-	struct sheet *sheet = sheet_new("ll", NULL);
+	struct text_table *table = text_table_new("ll", NULL);
 	const json_t *task = json_object_get(view, "task");
 
-	sheet_add_fact(sheet, "failsafe", INK_RED,
-		       words_list(json_object_get(view, "failsafe_reasons")).text);
-	sheet_add_fact(
-		sheet, "warnings", INK_AMBER,
+	text_table_add_fact(table, "failsafe", STYLE_RED,
+			    words_list(json_object_get(view, "failsafe_reasons")).text);
+	text_table_add_fact(
+		table, "warnings", STYLE_AMBER,
 		words_list(json_object_get(json_object_get(view, "health"), "warnings")).text);
-	sheet_add_fact(sheet, "authority", INK_PLAIN, json_get_text(view, "authority"));
-	sheet_add_fact(sheet, "grounded", INK_AMBER, json_get_text(view, "out_of_service"));
-	add_stop(sheet, view);
-	add_early_end(sheet, view);
-	sheet_add_fact(sheet, "control", INK_PLAIN, words_member(view, "controller"));
-	sheet_add_fact(sheet, "job", INK_PLAIN, words_member(view, "job"));
+	text_table_add_fact(table, "authority", STYLE_PLAIN, json_get_text(view, "authority"));
+	text_table_add_fact(table, "grounded", STYLE_AMBER, json_get_text(view, "out_of_service"));
+	add_stop(table, view);
+	add_early_end(table, view);
+	text_table_add_fact(table, "control", STYLE_PLAIN, words_member(view, "controller"));
+	text_table_add_fact(table, "job", STYLE_PLAIN, words_member(view, "job"));
 	if (json_get_integer(task, "id")) {
-		sheet_add(sheet, INK_PLAIN, "task");
-		sheet_add(sheet, value_ink(view, "status"), "%s, %s: %s",
-			  words_member(task, "command"), words_member(task, "phase"),
-			  words_member(task, "text"));
+		text_table_add(table, STYLE_PLAIN, "task");
+		text_table_add(table, value_style(view, "status"), "%s, %s: %s",
+			       words_member(task, "command"), words_member(task, "phase"),
+			       words_member(task, "text"));
 	}
-	add_commands(sheet, view);
-	sheet_print(sheet);
+	add_commands(table, view);
+	text_table_print(table);
 }
 
 static void print_vehicle(const json_t *view)
 {
-	enum ink ink;
-	const char *state = words_vehicle_state(view, &ink);
+	enum style style;
+	const char *state = words_vehicle_state(view, &style);
 
-	screen_print(INK_BOLD, "%s", words_member(view, "name"));
-	screen_print(INK_PLAIN, " (%s, %s): ", words_member(view, "kind"),
+	screen_print(STYLE_BOLD, "%s", words_member(view, "name"));
+	screen_print(STYLE_PLAIN, " (%s, %s): ", words_member(view, "kind"),
 		     words_member(view, "model"));
-	screen_line(ink, "%s", state);
+	screen_line(style, "%s", state);
 	putchar('\n');
 	print_measurements(view);
 	putchar('\n');
-	print_duties(view);
+	print_job_and_control(view);
 }
 
 int ctl_status(struct ctl *ctl)

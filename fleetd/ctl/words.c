@@ -74,27 +74,27 @@ const char *words_operator(const json_t *entry)
 
 void words_print_message(const json_t *answer)
 {
-	screen_line(INK_PLAIN, "%s: %s", words_member(answer, "drone"),
+	screen_line(STYLE_PLAIN, "%s: %s", words_member(answer, "drone"),
 		    words_member(answer, "message"));
 }
 
 void words_print_removed(const json_t *answer)
 {
-	screen_line(INK_PLAIN, "Removed %s.", words_member(answer, "removed"));
+	screen_line(STYLE_PLAIN, "Removed %s.", words_member(answer, "removed"));
 }
 
-enum ink words_age_ink(double age_s)
+enum style words_age_style(double age_s)
 {
 	if (age_s * 1000 < AGE_FRESH_MS)
-		return INK_GREEN;
-	return age_s * 1000 < AGE_STALE_MS ? INK_AMBER : INK_RED;
+		return STYLE_GREEN;
+	return age_s * 1000 < AGE_STALE_MS ? STYLE_AMBER : STYLE_RED;
 }
 
 struct words words_age(double age_s)
 {
 	struct words words = { "never" };
 
-	if (words_age_ink(age_s) != INK_RED)
+	if (words_age_style(age_s) != STYLE_RED)
 		return words_number(floor(age_s * 10) / 10, 1, " s");
 	if (!isnan(age_s))
 		TEXT_SET(words.text, "stale %s", words_duration(age_s).text);
@@ -106,38 +106,39 @@ double words_age_of(const json_t *view, const char *group)
 	return json_get_number(json_object_get(view, "ages"), group);
 }
 
-static const char *inked(const char *word, enum ink wanted, enum ink *ink)
+static const char *styled(const char *word, enum style wanted, enum style *style)
 {
-	*ink = wanted;
+	*style = wanted;
 	return word;
 }
 
-const char *words_vehicle_state(const json_t *view, enum ink *ink)
+const char *words_vehicle_state(const json_t *view, enum style *style)
 {
 	if (!json_get_bool(view, "online"))
-		return inked("offline", INK_RED, ink);
+		return styled("offline", STYLE_RED, style);
 	if (json_get_bool(view, "failsafe"))
-		return inked("FAILSAFE", INK_RED, ink);
+		return styled("FAILSAFE", STYLE_RED, style);
 	if (json_is_false(json_object_get(view, "armed")))
-		return inked("disarmed", INK_PLAIN, ink);
+		return styled("disarmed", STYLE_PLAIN, style);
 	if (json_has_text(view, "landed_state", "AIRBORNE"))
-		return inked("airborne", INK_BOLD, ink);
-	return inked(json_get_bool(view, "armed") ? "armed" : "unknown", INK_AMBER, ink);
+		return styled("airborne", STYLE_BOLD, style);
+	return styled(json_get_bool(view, "armed") ? "armed" : "unknown", STYLE_AMBER, style);
 }
 
-const char *words_job_state(const json_t *job, enum ink *ink)
+const char *words_job_state(const json_t *job, enum style *style)
 {
 	const char *result = json_get_text(job, "result");
 
 	if (strcmp(result, "completed") == 0)
-		return inked(result, INK_GREEN, ink);
+		return styled(result, STYLE_GREEN, style);
 	if (*result)
-		return inked(result, strcmp(result, "stopped") == 0 ? INK_AMBER : INK_RED, ink);
+		return styled(result, strcmp(result, "stopped") == 0 ? STYLE_AMBER : STYLE_RED,
+			      style);
 	if (json_get_bool(job, "stale"))
-		return inked("unknown (jobd is away)", INK_RED, ink);
+		return styled("unknown (jobd is away)", STYLE_RED, style);
 	if (json_get_bool(job, "paused"))
-		return inked("paused", INK_AMBER, ink);
-	return inked("running", INK_BOLD, ink);
+		return styled("paused", STYLE_AMBER, style);
+	return styled("running", STYLE_BOLD, style);
 }
 
 static double unix_time(const char *text)

@@ -32,7 +32,7 @@ void words_print_message(const json_t *answer);
 void words_print_removed(const json_t *answer);
 
 /* Green under 2 s, amber under 5 s, and then red, as also for NAN. */
-enum ink words_age_ink(double age_s);
+enum style words_age_style(double age_s);
 
 /* The age, and the word "stale" once it is red, for readers who see no colour. */
 struct words words_age(double age_s);
@@ -41,10 +41,10 @@ struct words words_age(double age_s);
 double words_age_of(const json_t *view, const char *group);
 
 /* Of a view: offline, FAILSAFE, airborne, armed or disarmed. */
-const char *words_vehicle_state(const json_t *view, enum ink *ink);
+const char *words_vehicle_state(const json_t *view, enum style *style);
 
 /* Of a job: its result, or running or paused. */
-const char *words_job_state(const json_t *job, enum ink *ink);
+const char *words_job_state(const json_t *job, enum style *style);
 
 /* Of a job: how long it took, or has taken so far. */
 struct words words_job_duration(const json_t *job);

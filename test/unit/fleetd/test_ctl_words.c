@@ -27,24 +27,24 @@ END_TEST
 
 static const struct {
 	double age;
-	enum ink ink;
+	enum style style;
 	const char *text;
 } ages[] = {
-	{ 0, INK_GREEN, "0.0 s" },
-	{ 1.99, INK_GREEN, "1.9 s" },
-	{ 2, INK_AMBER, "2.0 s" },
-	{ 4.99, INK_AMBER, "4.9 s" },
-	{ 5, INK_RED, "stale 5 s" },
-	{ 119.9, INK_RED, "stale 1 min 59 s" },
-	{ 7260, INK_RED, "stale 2 h 01 min" },
-	{ NAN, INK_RED, "never" },
+	{ 0, STYLE_GREEN, "0.0 s" },
+	{ 1.99, STYLE_GREEN, "1.9 s" },
+	{ 2, STYLE_AMBER, "2.0 s" },
+	{ 4.99, STYLE_AMBER, "4.9 s" },
+	{ 5, STYLE_RED, "stale 5 s" },
+	{ 119.9, STYLE_RED, "stale 1 min 59 s" },
+	{ 7260, STYLE_RED, "stale 2 h 01 min" },
+	{ NAN, STYLE_RED, "never" },
 };
 
 START_TEST(ages_turn_amber_and_then_red)
 {
 	struct words words = words_age(ages[_i].age);
 
-	ck_assert_int_eq(words_age_ink(ages[_i].age), ages[_i].ink);
+	ck_assert_int_eq(words_age_style(ages[_i].age), ages[_i].style);
 	ck_assert_str_eq(words.text, ages[_i].text);
 }
 END_TEST

@@ -1,21 +1,21 @@
-/* The rhythm of every loop in which fleetctl waits. */
+/* Times the pauses of every loop in which fleetctl waits. */
 #pragma once
 
 #include "libcommon/base/base.h"
 
-struct pace {
+struct poll_timer {
 	int64_t began_ms, pause_ms, longest_ms;
 };
 
 /* Pauses start short and grow to that length, so that what is over at once is seen at once. */
-struct pace pace_of_polls(int64_t longest_ms);
-struct pace pace_of_beats(int64_t period_ms);
+struct poll_timer poll_timer_growing(int64_t longest_ms);
+struct poll_timer poll_timer_fixed(int64_t period_ms);
 
-double pace_seconds(const struct pace *pace);
+double poll_timer_seconds(const struct poll_timer *timer);
 
 /* Flushes the output and sleeps for the next pause, but not past `limit_s` from the start. False if
  * that time has come, or a signal was caught. */
-bool pace_rest(struct pace *pace, double limit_s);
+bool poll_timer_sleep(struct poll_timer *timer, double limit_s);
 
 /* From now on this signal ends a loop, and not the program. */
-void pace_catch(int signal_number);
+void poll_timer_end_on_signal(int signal_number);
