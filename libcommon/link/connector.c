@@ -68,7 +68,8 @@ enum transport_verdict connector_receive(struct connector *connector, const stru
 	if (from && udp_peer_learn(peer, now_ms))
 		connection_note(connector->connection, LOG_LEVEL_INFO, now_ms,
 				"learned the peer %s", peer_text(connector, text));
-	link_service_wake(connector->service);
+	if (!options->wakes_itself)
+		link_service_wake(connector->service);
 	return TRANSPORT_VALID;
 }
 

@@ -19,8 +19,10 @@ struct connector_options {
 	/* A serial number that simulators have in common, which identifies nothing. May be NULL. */
 	const char *simulated_serial;
 
-	/* Returns whether the bytes completed a valid frame. The link steps afterwards if so. */
+	/* Returns whether the bytes completed a valid frame. The link steps afterwards if so,
+	 * unless the driver wakes it itself. */
 	bool (*on_bytes)(void *context, const uint8_t *bytes, size_t length);
+	bool wakes_itself;
 
 	/* What comes next is a new stream, perhaps from another vehicle: identify it again. The pin
 	 * may have been removed too. */

@@ -12,6 +12,7 @@ enum {
 	DOUBLED_LIFE_MS = 5000,
 	REBOOT_STEP_MS = 3000, /* uptime that falls by less is a late frame */
 	TAKEOVER_PERIOD_MS = 5000,
+	SAMPLE_STEP_MS = 25,
 };
 
 bool mav_is_autopilot_heartbeat(const struct mav_frame *frame)
@@ -272,6 +273,20 @@ static bool sort_message(struct mav_vehicle *vehicle, const struct mav_message *
 	return false;
 }
 
+static bool is_sample(uint32_t id)
+{
+	return id == MAV_GLOBAL_POSITION_INT || id == MAV_ATTITUDE || id == MAV_VFR_HUD ||
+	       id == MAV_LOCAL_POSITION_NED;
+}
+
+/* Samples may come by the thousand, and then wait for the step that is booked. */
+static void wake_for(struct mav_vehicle *vehicle, uint32_t id, int64_t now_ms)
+{
+	vehicle->has_samples |= is_sample(id);
+	if (!is_sample(id) || now_ms >= vehicle->booked_step_ms)
+		link_service_wake(vehicle->service);
+}
+
 /* The connector calls this for a frame that it admits. */
 static bool on_frame(void *context, UNUSED const uint8_t *bytes, UNUSED size_t length)
 {
@@ -352,6 +367,7 @@ bool mav_vehicle_receive(struct mav_vehicle *vehicle, struct mav_source *source,
 	connector_receive(vehicle->connector, source->address.length ? &source->address : NULL,
 			  frame->bytes, frame->length);
 	vehicle->frame = NULL;
+	wake_for(vehicle, frame->id, now_ms);
 	return !vehicle->is_private;
 }
 
@@ -380,6 +396,18 @@ static int64_t ask_vehicle(struct mav_vehicle *vehicle, int64_t now_ms)
 	return MIN(identity_due_ms, streams_due_ms);
 }
 
+/* Only while samples come fast, so that a usual vehicle is stepped once for each. */
+static int64_t book_step(struct mav_vehicle *vehicle, int64_t now_ms)
+{
+	if (vehicle->has_samples) {
+		if (now_ms - vehicle->sampled_ms <= 2 * SAMPLE_STEP_MS)
+			vehicle->booked_step_ms = now_ms + SAMPLE_STEP_MS;
+		vehicle->sampled_ms = now_ms;
+		vehicle->has_samples = false;
+	}
+	return vehicle->booked_step_ms > now_ms ? vehicle->booked_step_ms : NEVER;
+}
+
 static int64_t step(void *context, int64_t now_ms)
 {
 	struct mav_vehicle *vehicle = CONTAINER_OF(context, struct mav_vehicle, driver);
@@ -391,8 +419,9 @@ static int64_t step(void *context, int64_t now_ms)
 	int64_t driver_due_ms = mav_driver_step(&vehicle->driver, now_ms);
 	int64_t asking_due_ms = ask_vehicle(vehicle, now_ms);
 	int64_t report_due_ms = connector_step(vehicle->connector, now_ms);
+	int64_t samples_due_ms = book_step(vehicle, now_ms);
 
-	return MIN(driver_due_ms, MIN(asking_due_ms, report_due_ms));
+	return MIN(MIN(driver_due_ms, samples_due_ms), MIN(asking_due_ms, report_due_ms));
 }
 
 /* Opening */
@@ -449,6 +478,7 @@ static bool open_connector(struct mav_vehicle *vehicle, struct error *error)
 		.protocol = "MAVLink",
 		.simulated_serial = vehicle->simulated_serial,
 		.on_bytes = on_frame,
+		.wakes_itself = true,
 		.on_restart = restart,
 		.describe = mav_report_link,
 		.context = vehicle,

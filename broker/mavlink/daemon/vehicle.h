@@ -32,6 +32,11 @@ struct mav_vehicle {
 	const struct mav_frame *frame;
 	bool is_private;
 
+	/* Whether position or attitude has come since the last step, and the last step after one.
+	 */
+	bool has_samples;
+	int64_t sampled_ms, booked_step_ms;
+
 	/* The latest, and whether the driver has yet to get it. */
 	struct mav_heartbeat heartbeat;
 	bool owes_heartbeat;

@@ -12,7 +12,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum { MAX_OUTPUTS = 4, BURST = 50, ROUNDS = 10, BURSTS_IN_ROUND = 200, LONE_IN_ROUND = 200 };
+enum { MAX_OUTPUTS = 4, BURST = 50, ROUNDS = 10, BURSTS_IN_ROUND = 200 };
+enum { LONE_FRAMES = 2000, LONE_BETWEEN_REPORTS = 200 };
 enum kind { MAVLINKD, ROUTER, RELAY, KINDS };
 static const char *const names[] = { "mavlinkd", "mavlink-router", "bare batching relay" };
 
@@ -21,7 +22,7 @@ struct rival {
 	struct mav_peer *vehicle;
 	int outputs[MAX_OUTPUTS];
 	size_t output_count;
-	double cpu_s, frames, lone_us[ROUNDS * LONE_IN_ROUND];
+	double cpu_s, frames, lone_us[LONE_FRAMES];
 };
 
 /* Of all its threads, to the nanosecond. */
@@ -112,9 +113,10 @@ static size_t collect(int output, size_t wanted, int patience_ms)
 	return total;
 }
 
-static void settle(struct rival *rival)
+/* Keeps the vehicle online, and empties the outputs. */
+static void settle(struct rival *rival, int64_t for_ms)
 {
-	for (int64_t end_ms = clock_now_ms() + 300; clock_now_ms() < end_ms; usleep(5000))
+	for (int64_t end_ms = clock_now_ms() + for_ms; clock_now_ms() < end_ms; usleep(5000))
 		mav_peer_step(rival->vehicle);
 	for (size_t i = 0; i < rival->output_count; i++)
 		collect(rival->outputs[i], SIZE_MAX, 20);
@@ -163,9 +165,9 @@ static void pass_frames(struct rival *rival, size_t count)
 			ck_abort_msg("frames were lost or added");
 }
 
-static void measure_round(struct rival *rival, size_t round)
+static void measure_bursts(struct rival *rival)
 {
-	settle(rival);
+	settle(rival, 150);
 
 	double before_s = cpu_s(rival->pid);
 
@@ -173,14 +175,24 @@ static void measure_round(struct rival *rival, size_t round)
 		pass_frames(rival, BURST);
 	rival->cpu_s += cpu_s(rival->pid) - before_s;
 	rival->frames += BURSTS_IN_ROUND * BURST;
-	for (size_t i = 0; rival->output_count == 1 && i < LONE_IN_ROUND; i++) {
+}
+
+/* They take turns frame by frame, so that whatever else the machine does hits all alike. */
+static void measure_lone_frames(struct rival rivals[KINDS])
+{
+	for (size_t turn = 0; turn < (size_t)LONE_FRAMES * KINDS; turn++) {
+		struct rival *rival = &rivals[turn % KINDS];
+
+		if (!rival->pid)
+			continue;
+		if (turn / KINDS % LONE_BETWEEN_REPORTS == 0)
+			settle(rival, 10);
 		usleep(1000);
 
 		int64_t began_ns = clock_now_ns();
 
 		pass_frames(rival, 1);
-		rival->lone_us[round * LONE_IN_ROUND + i] =
-			(double)(clock_now_ns() - began_ns) / 1e3;
+		rival->lone_us[turn / KINDS] = (double)(clock_now_ns() - began_ns) / 1e3;
 	}
 }
 
@@ -214,7 +226,9 @@ START_TEST(forwarding)
 		start(&rivals[kind], kind, stack.dir, output_counts[_i]);
 	for (size_t turn = 0; turn < (size_t)ROUNDS * KINDS; turn++)
 		if (rivals[turn % KINDS].pid)
-			measure_round(&rivals[turn % KINDS], turn / KINDS);
+			measure_bursts(&rivals[turn % KINDS]);
+	if (output_counts[_i] == 1)
+		measure_lone_frames(rivals);
 	printf("\n1 to %zu, bursts of %d    %14s %12s%s\n", output_counts[_i], BURST,
 	       "frames/CPU s", "mavlinkd's",
 	       output_counts[_i] == 1 ? "  lone p50 us   p99 us" : "");
