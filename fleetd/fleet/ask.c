@@ -1,4 +1,4 @@
-/* The client of the arbiters. */
+/* Sends requests to the arbiters and to other clients of the bus, and passes their answers on. */
 #include "fleetd/fleet/internal.h"
 #include "fleetd/store/journal.h"
 #include "libcommon/base/clock.h"
@@ -56,7 +56,8 @@ static void pass_on_answers(struct fleet *fleet, int64_t until_ns)
 	}
 }
 
-/* A slow disk releases many answers at once. A command that comes meanwhile waits for one slice. */
+/* One commit on a slow disk can release many answers at once. They are passed on in short slices of
+ * time, so that a new command never waits for them all. */
 static void on_answering(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct fleet *fleet = context;

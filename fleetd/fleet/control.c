@@ -7,7 +7,7 @@
 
 /* How many entries `control` is ahead of what the drone has; 1 if the two cannot be compared, as
  * when jobd has restarted and may have lost what it had not stored. */
-static int64_t lead_of(const struct jobs_control *control, const struct drone *drone)
+static int64_t entries_ahead(const struct jobs_control *control, const struct drone *drone)
 {
 	const struct jobs_control *known = &drone->control;
 
@@ -41,7 +41,7 @@ void fleet_hear_replied_control(struct fleet *fleet, const char *site,
 	char address[ADDRESS_SIZE];
 	struct drone *drone = fleet_find(fleet, site_address(control->vehicle, site, address));
 
-	if (drone && lead_of(control, drone) > 0) {
+	if (drone && entries_ahead(control, drone) > 0) {
 		accept_control(fleet, drone, control);
 		fleet_check_name(fleet, drone);
 		fleet_outdate_views(fleet);
@@ -56,7 +56,7 @@ void fleet_hear_control(struct fleet *fleet, struct drone *drone, const struct b
 
 	if (!bus_read_json(message->topic, json, 0, jobs_control_shape, &control))
 		drone_set_control(drone, &control);
-	else if (lead_of(&control, drone) >= 0)
+	else if (entries_ahead(&control, drone) >= 0)
 		accept_control(fleet, drone, &control);
 	drone_set_arbiter_lost(drone, message->orphaned);
 	json_decref(json);

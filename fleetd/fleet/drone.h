@@ -20,9 +20,9 @@ struct drone_report {
 struct drone {
 	char name[NAME_SIZE];
 	char site[NAME_SIZE];	    /* "" for the machine's own */
-	char address[ADDRESS_SIZE]; /* both, which no other drone has */
+	char address[ADDRESS_SIZE]; /* NAME@SITE, or just the name; it is unique */
 	char arbiter[BUS_NAME_SIZE];
-	bool cut_off; /* its site is */
+	bool cut_off; /* the line to its site is down */
 	bool claims_name, name_clash;
 	struct drone_report status_report, telemetry_report, link_report, link_log_report;
 	struct drone_report detections_report;

@@ -194,9 +194,9 @@ static void changed(struct fleet *fleet, struct drone *drone)
 	drone_free(drone);
 }
 
-/* For every message, so it formats nothing. `name` is "" if it is too long to be one. */
-static struct drone *find_subject(const struct fleet *fleet, const char *topic,
-				  char name[NAME_SIZE], char site[NAME_SIZE])
+/* Runs for every message, so it avoids formatting. `name` is "" if it is too long to be one. */
+static struct drone *find_drone_of_topic(const struct fleet *fleet, const char *topic,
+					 char name[NAME_SIZE], char site[NAME_SIZE])
 {
 	const char *start = site_of_topic(topic, site) + strlen(TOPIC_PREFIX);
 	size_t length = strcspn(start, ".@");
@@ -212,25 +212,25 @@ static struct drone *find_subject(const struct fleet *fleet, const char *topic,
 }
 
 /* The drone that vehicle.NAME.WHAT, of any site, is about. */
-static struct drone *fleet_subject(const struct fleet *fleet, const char *topic)
+static struct drone *known_drone_of_topic(const struct fleet *fleet, const char *topic)
 {
 	char name[NAME_SIZE], site[NAME_SIZE];
 
-	return find_subject(fleet, topic, name, site);
+	return find_drone_of_topic(fleet, topic, name, site);
 }
 
 /* The same, added if it is new. NULL if the topic has no name in it. */
-static struct drone *subject_of(struct fleet *fleet, const struct bus_message *message)
+static struct drone *add_drone_of_topic(struct fleet *fleet, const struct bus_message *message)
 {
 	char name[NAME_SIZE], site[NAME_SIZE];
-	struct drone *drone = find_subject(fleet, message->topic, name, site);
+	struct drone *drone = find_drone_of_topic(fleet, message->topic, name, site);
 
 	return drone || !name_is_valid(name) ? drone : add(fleet, name, site);
 }
 
 static void on_status(void *context, const struct bus_message *message)
 {
-	struct drone *drone = subject_of(context, message);
+	struct drone *drone = add_drone_of_topic(context, message);
 
 	if (drone) {
 		drone_hear_status(drone, message);
@@ -238,16 +238,17 @@ static void on_status(void *context, const struct bus_message *message)
 	}
 }
 
-/* This is no part of the view, and alone it makes no vehicle. */
+/* A link's report is not part of the view, and does not add a vehicle to the fleet. */
 static void on_link(void *context, const struct bus_message *message)
 {
-	struct drone *drone = fleet_subject(context, message->topic);
+	struct drone *drone = known_drone_of_topic(context, message->topic);
 
 	if (drone)
 		drone_hear_link(drone, message);
 }
 
-/* Detections go into views as text, so another site's must not be able to break out of theirs. */
+/* Detections are pasted into views as text, so what another site sends must be exactly one JSON
+ * object. */
 static bool is_bare_object(const struct bus_message *message)
 {
 	const char *text = message->payload;
@@ -260,11 +261,11 @@ static bool is_bare_object(const struct bus_message *message)
 	return bare;
 }
 
-/* Alone, these make no vehicle either. */
+/* Detections do not add a vehicle to the fleet either. */
 static void on_detections(void *context, const struct bus_message *message)
 {
 	struct fleet *fleet = context;
-	struct drone *drone = fleet_subject(fleet, message->topic);
+	struct drone *drone = known_drone_of_topic(fleet, message->topic);
 
 	if (!drone || (*drone->site && message->length && !is_bare_object(message)))
 		return;
@@ -282,7 +283,7 @@ void fleet_watch_detections(struct fleet *fleet, fleet_drone_fn *watcher, void *
 
 static void on_telemetry(void *context, const struct bus_message *message)
 {
-	struct drone *drone = subject_of(context, message);
+	struct drone *drone = add_drone_of_topic(context, message);
 
 	if (drone) {
 		drone_hear_telemetry(drone, message);
@@ -292,7 +293,7 @@ static void on_telemetry(void *context, const struct bus_message *message)
 
 static void on_control(void *context, const struct bus_message *message)
 {
-	struct drone *drone = subject_of(context, message);
+	struct drone *drone = add_drone_of_topic(context, message);
 
 	if (drone) {
 		fleet_hear_control(context, drone, message);

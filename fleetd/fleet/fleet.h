@@ -1,4 +1,4 @@
-/* The mirror of every vehicle on the bus, and the way to each one's arbiter. */
+/* fleetd's copy of what the bus says about every vehicle, and the way to each one's arbiter. */
 #pragma once
 
 #include "fleetd/fleet/drone.h"
@@ -27,7 +27,7 @@ void fleet_subscribe(struct fleet *fleet, const char *pattern, bus_message_fn *o
 
 bool fleet_is_connected(const struct fleet *fleet);
 
-/* False until there is ground for saying that a job is not active. */
+/* False until an arbiter has been heard. Before that, nobody can say that a job is not active. */
 bool fleet_knows_jobs(const struct fleet *fleet);
 
 /* Drones are sorted by name, and borrowed until the loop runs again. The finders may give NULL. */
@@ -42,7 +42,8 @@ struct drone *fleet_find_job(const struct fleet *fleet, const char *scope, const
 struct drone *fleet_resolve(const struct fleet *fleet, const char *scope, const char *plugin,
 			    const char *given, bool *ambiguous);
 
-/* Visits the drones of a scope in order. A route lists drones only so, with auth_scope(). */
+/* Loops over the drones of a scope in order. Routes must list drones this way, with auth_scope(),
+ * so that site limits hold. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define FLEET_FOREACH(each, fleet, scope) \
 	for (struct drone **each##_at = NULL, *each; (each = fleet_next(fleet, scope, &each##_at));)
@@ -67,8 +68,8 @@ json_t *fleet_describe_sites(const struct fleet *fleet, const char *scope, int64
 json_t *fleet_fence(const struct fleet *fleet, const char *name);
 void fleet_hear_fence(struct fleet *fleet, const char *name, json_t *fence);
 
-/* The list of a scope's views as JSON, for http_blob_release(). That of all is shared by all who
- * ask until something changes. */
+/* The list of a scope's views as JSON, for http_blob_release(). The list for all sites is built
+ * once and shared until something changes. */
 struct http_blob *fleet_views(struct fleet *fleet, const char *scope, int64_t now_ms) NEVER_NULL;
 
 /* The one watcher is told when a vehicle's detections have changed. */

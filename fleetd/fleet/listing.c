@@ -1,4 +1,4 @@
-/* Open questions for the registry of modules. */
+/* Requests for the list of modules that brokerd has not answered yet. */
 #include "fleetd/fleet/internal.h"
 #include "libcommon/de/registry.h"
 

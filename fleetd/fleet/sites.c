@@ -11,7 +11,7 @@
 struct site {
 	char name[NAME_SIZE];
 	json_t *fence;
-	bool has_arbiter; /* one has been heard */
+	bool has_arbiter; /* an arbiter has been heard from there */
 	bool heard, online, lost_in_log;
 	int64_t heard_ms, round_trip_ms;
 };

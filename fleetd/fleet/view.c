@@ -44,7 +44,7 @@ static json_t *word_list(const char *words)
 	return list;
 }
 
-/* What stands in the way of every command, or NULL. */
+/* Why no command at all can be carried out now, or NULL. */
 static const char *obstacle(const struct drone *drone, bool online)
 {
 	if (drone->cut_off)
@@ -380,7 +380,7 @@ json_t *view_patrol(struct drone *drone, bool raw)
 	const struct vehicle_status *status = drone_status(drone);
 	const struct task *task = is_patrol(&status->task) ? &status->task : &status->last_patrol;
 	bool failed = task->outcome == OUTCOME_FAILED;
-	/* DroneOS's count stays on the trip home through the landing. */
+	/* DroneOS counts the landing as part of the last item, the trip home. */
 	int item = task->items && task->item >= task->items ? task->items - 1 : task->item;
 	const struct {
 		const char *plain, *raw;

@@ -1,23 +1,25 @@
 /* Makes sure that no vehicle is left out there unnoticed: reports each task that ends early, and
  * sends home an aircraft that is left hovering. */
-#include "jobd/arbiter/moves.h"
+#include "jobd/arbiter/actions.h"
 
-static void report_early_end(struct seat *seat, struct turn *turn, enum command_kind kind,
-			     enum task_outcome outcome, const char *reason)
+static void report_early_end(struct vehicle_control *control, struct decision *decision,
+			     enum command_kind kind, enum task_outcome outcome, const char *reason)
 {
 	struct arbiter_event *event =
-		move_report(turn, EVENT_ENDED_EARLY, OPERATOR_VEHICLE, "%s", reason);
+		report_event(decision, EVENT_ENDED_EARLY, OPERATOR_VEHICLE, "%s", reason);
 
 	event->command = kind;
 	event->outcome = outcome;
-	seat->record.ended_early = true;
-	seat->under_way.task = 0;
+	control->record.ended_early = true;
+	control->under_way.task = 0;
 }
 
-void unattended_lose_task(struct seat *seat, struct turn *turn, const char *reason)
+void unattended_lose_task(struct vehicle_control *control, struct decision *decision,
+			  const char *reason)
 {
-	if (seat->under_way.task)
-		report_early_end(seat, turn, seat->under_way.kind, OUTCOME_FAILED, reason);
+	if (control->under_way.task)
+		report_early_end(control, decision, control->under_way.kind, OUTCOME_FAILED,
+				 reason);
 }
 
 static bool is_under_way(const struct task *task)
@@ -25,21 +27,21 @@ static bool is_under_way(const struct task *task)
 	return task->phase >= PHASE_WAITING && task->phase <= PHASE_PAUSED;
 }
 
-void unattended_observe(struct seat *seat, struct turn *turn)
+void unattended_observe(struct vehicle_control *control, struct decision *decision)
 {
-	const struct vehicle_status *status = turn->status;
+	const struct vehicle_status *status = decision->status;
 	const struct task *task = &status->task, *early = &status->early_end;
-	struct seat_record *record = &seat->record;
+	struct control_record *record = &control->record;
 	bool given_up = is_movement(task->kind) && task->id <= record->abandoned;
 	bool running = task->phase == PHASE_RUNNING && !given_up;
 
 	if (status->early_ends > record->early_ends)
-		report_early_end(seat, turn, early->kind, early->outcome, early->text);
+		report_early_end(control, decision, early->kind, early->outcome, early->text);
 	else if (running && is_movement(task->kind) && task->id > early->id)
 		record->ended_early = false;
 	record->early_ends = status->early_ends;
-	seat->under_way.task = is_under_way(task) && !given_up ? task->id : 0;
-	seat->under_way.kind = task->kind;
+	control->under_way.task = is_under_way(task) && !given_up ? task->id : 0;
+	control->under_way.kind = task->kind;
 
 	if (running && status->armed == TRUTH_YES)
 		record->steered = true;
@@ -49,11 +51,11 @@ void unattended_observe(struct seat *seat, struct turn *turn)
 		record->steered = false;
 }
 
-bool arbiter_is_hovering(const struct seat *seat, const struct turn *turn)
+bool arbiter_is_hovering(const struct vehicle_control *control, const struct decision *decision)
 {
-	const struct vehicle_status *status = turn->status;
+	const struct vehicle_status *status = decision->status;
 
-	if (!seat->record.steered || !status || !vehicle_is_online(status, turn->now_ms))
+	if (!control->record.steered || !status || !vehicle_is_online(status, decision->now_ms))
 		return false;
 
 	/* An orbit never ends by itself. */
@@ -66,50 +68,54 @@ bool arbiter_is_hovering(const struct seat *seat, const struct turn *turn)
 }
 
 /* One that Muster may not send home is reported once, and sent as soon as that changes. */
-static void send_home(struct seat *seat, struct turn *turn, enum event_kind kind, const char *why)
+static void send_home(struct vehicle_control *control, struct decision *decision,
+		      enum event_kind kind, const char *why)
 {
-	const char *refusal = turn->status->refusals[COMMAND_RETURN_HOME];
+	const char *refusal = decision->status->refusals[COMMAND_RETURN_HOME];
 
 	if (*refusal) {
-		if (!seat->hovering.reported)
-			move_report(turn, kind, OPERATOR_SYSTEM, "%s, and cannot be sent home: %s",
-				    why, refusal);
-		seat->hovering.reported = true;
+		if (!control->hovering.reported)
+			report_event(decision, kind, OPERATOR_SYSTEM,
+				     "%s, and cannot be sent home: %s", why, refusal);
+		control->hovering.reported = true;
 		return;
 	}
-	move_report(turn, kind, OPERATOR_SYSTEM, "%s; sending it home", why);
-	move_send(seat, turn, ORDER_BARE, COMMAND_RETURN_HOME);
-	if (has_job(seat))
-		move_end(seat, turn, RESULT_FAILED, OPERATOR_SYSTEM, "%s", why);
-	memset(&seat->hovering, 0, sizeof(seat->hovering));
-	seat->hovering.retry_ms = turn->now_ms + HOME_RETRY_MS;
+	report_event(decision, kind, OPERATOR_SYSTEM, "%s; sending it home", why);
+	send_to_link(control, decision, ORDER_BARE, COMMAND_RETURN_HOME);
+	if (has_job(control))
+		job_end(control, decision, RESULT_FAILED, OPERATOR_SYSTEM, "%s", why);
+	memset(&control->hovering, 0, sizeof(control->hovering));
+	control->hovering.retry_ms = decision->now_ms + HOME_RETRY_MS;
 }
 
-void unattended_tick(struct seat *seat, struct turn *turn)
+void unattended_tick(struct vehicle_control *control, struct decision *decision)
 {
-	bool stopped = is_stopped(seat);
-	bool needs_home = stopped ? turn->battery_low : !*seat->record.controller;
+	bool stopped = is_stopped(control);
+	bool needs_home = stopped ? decision->battery_low : !*control->record.controller;
 
-	if (!turn->status && !has_job(seat) && turn->now_ms - seat->heard_ms >= JOB_SILENCE_MS)
-		unattended_lose_task(seat, turn, "the vehicle's link is not running");
+	if (!decision->status && !has_job(control) &&
+	    decision->now_ms - control->heard_ms >= JOB_SILENCE_MS)
+		unattended_lose_task(control, decision, "the vehicle's link is not running");
 
 	/* A gap in the radio does not start the minute again. */
-	if (needs_home && !(turn->status && vehicle_is_online(turn->status, turn->now_ms)))
+	if (needs_home &&
+	    !(decision->status && vehicle_is_online(decision->status, decision->now_ms)))
 		return;
-	if (!needs_home || !arbiter_is_hovering(seat, turn)) {
-		seat->hovering.since_ms = 0;
-		seat->hovering.reported = false;
+	if (!needs_home || !arbiter_is_hovering(control, decision)) {
+		control->hovering.since_ms = 0;
+		control->hovering.reported = false;
 		return;
 	}
-	if (!seat->hovering.since_ms)
-		seat->hovering.since_ms = turn->now_ms;
-	if (turn->order.source || turn->now_ms < seat->hovering.retry_ms ||
-	    turn->now_ms - seat->hovering.since_ms < (stopped ? BATTERY_LOW_MS : HOVER_LIMIT_MS))
+	if (!control->hovering.since_ms)
+		control->hovering.since_ms = decision->now_ms;
+	if (decision->order.source || decision->now_ms < control->hovering.retry_ms ||
+	    decision->now_ms - control->hovering.since_ms <
+		    (stopped ? BATTERY_LOW_MS : HOVER_LIMIT_MS))
 		return;
 	if (stopped)
-		send_home(seat, turn, EVENT_BATTERY_RETURN,
+		send_home(control, decision, EVENT_BATTERY_RETURN,
 			  "its battery ran low while it was stopped");
 	else
-		send_home(seat, turn, EVENT_LEFT_HOVERING,
+		send_home(control, decision, EVENT_LEFT_HOVERING,
 			  "left hovering for a minute with no job and nobody in control");
 }

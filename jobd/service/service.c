@@ -9,15 +9,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATTERY_REPORT_MS = 30000 }; /* an older one says nothing */
+enum { BATTERY_REPORT_MS = 30000 }; /* an older battery report is ignored */
 enum { TICK_US = 250000, TICKS_PER_HEARTBEAT = 4, TICKS_PER_BEAT = 2 };
 
 static void observe(struct vehicle *vehicle)
 {
-	struct turn turn = vehicle_turn(vehicle);
+	struct decision decision = vehicle_begin_decision(vehicle);
 
-	arbiter_observe(&vehicle->seat, &turn);
-	vehicle_act(vehicle, &turn);
+	arbiter_observe(&vehicle->control, &decision);
+	vehicle_carry_out(vehicle, &decision);
 }
 
 static struct vehicle *vehicle_of_topic(struct service *service, const char *topic, bool add)
@@ -44,7 +44,7 @@ static void on_status(void *context, const struct bus_message *message)
 	if (!vehicle)
 		return;
 
-	/* A link's last words may hold the end of a job, even if they arrive after its death. */
+	/* A dead link's last status still counts, since it may show the end of a job. */
 	if (bus_read(message, vehicle_status_shape, &status)) {
 		vehicle->status = status;
 		vehicle->status_ms = message->stamp_ms;
@@ -77,10 +77,10 @@ static void on_bus_state(void *context, enum bus_state state, const char *reason
 
 	if (state == BUS_CONNECTED) {
 		if (!service->head_withdrawn)
-			ledger_announce(service, true);
+			journal_publish_head(service, true);
 		return;
 	}
-	ledger_announce(service, false);
+	journal_publish_head(service, false);
 	service->head_withdrawn = true;
 	if (state == BUS_REFUSED)
 		log_warning("the bus refuses the arbiter: %s", reason);
@@ -108,27 +108,27 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 		struct vehicle *vehicle = slot->value;
 
 		if (vehicle->job && job_clock_follow_date(vehicle))
-			ledger_touch(vehicle);
-		if (!arbiter_has_deadlines(&vehicle->seat))
+			commit_vehicle(vehicle);
+		if (!arbiter_has_deadlines(&vehicle->control))
 			continue;
 
-		struct turn turn = vehicle_turn(vehicle);
+		struct decision decision = vehicle_begin_decision(vehicle);
 
-		turn.battery_low = vehicle->seat.record.stop.cause &&
-				   arbiter_is_hovering(&vehicle->seat, &turn) &&
-				   battery_is_low(vehicle, turn.now_ms);
-		arbiter_tick(&vehicle->seat, &turn);
-		vehicle_act(vehicle, &turn);
+		decision.battery_low = vehicle->control.record.stop.cause &&
+				       arbiter_is_hovering(&vehicle->control, &decision) &&
+				       battery_is_low(vehicle, decision.now_ms);
+		arbiter_tick(&vehicle->control, &decision);
+		vehicle_carry_out(vehicle, &decision);
 	}
-	/* Any sooner, it would take its withdrawal's place in the queue, ahead of control topics.
-	 */
+	/* Wait until the bus has sent all else. A retained value replaces an unsent one of its
+	 * topic, so the head would otherwise go out ahead of the control topics. */
 	if (service->head_withdrawn && bus_is_connected(service->bus) &&
 	    !bus_backlog(service->bus)) {
-		ledger_announce(service, true);
+		journal_publish_head(service, true);
 		service->head_withdrawn = false;
 	}
 	if (++service->ticks % TICKS_PER_HEARTBEAT == 0)
-		ledger_heartbeat(service);
+		journal_heartbeat(service);
 	if (service->ticks % TICKS_PER_BEAT == 0)
 		bus_publish(service->bus, "arbiter.beat", "", 0);
 }
@@ -144,10 +144,10 @@ static void journal_unanswered(struct service *service, const struct change *row
 	json_t *json = json_parse(row->text, strlen(row->text), &error);
 	struct journal_entry entry = { 0 };
 
-	ledger_change(service, CHANGE_ANSWERED, row->number, NULL, NULL);
+	commit_change(service, CHANGE_ANSWERED, row->number, NULL, NULL);
 	if (shape_read(unanswered_entry_shape, json, 0, &entry, &error))
-		ledger_entry(service, NULL, entry, false,
-			     "it may or may not have reached the vehicle: jobd stopped");
+		journal_add(service, NULL, entry, false,
+			    "it may or may not have reached the vehicle: jobd stopped");
 	json_decref(json);
 }
 
@@ -159,16 +159,16 @@ static bool restore(struct service *service, char **fence, struct error *error)
 	const struct change *row;
 
 	TEXT_SET(service->journal, "%s", stored.journal);
-	service->first_serial = service->last_order = stored.run << 32;
-	service->ledger = ledger_new(service, stored.last);
-	ledger_change(service, CHANGE_RUN, stored.run, NULL, NULL);
+	service->first_task_number = service->last_order = stored.run << 32;
+	service->commits = commit_queue_new(service, stored.last);
+	commit_change(service, CHANGE_RUN, stored.run, NULL, NULL);
 	STAILQ_FOREACH(row, &stored.rows, link) {
 		if (ok && row->kind == CHANGE_VEHICLE)
 			ok = vehicle_load(service, row->name, row->text, error);
 		else if (ok && row->kind == CHANGE_KEY)
 			ok = keys_load(service->keys, row, error);
 		else if (ok && row->kind == CHANGE_FENCE)
-			ok = fencing_load(service, *fence = xstrdup(row->text), error);
+			ok = geofence_load(service, *fence = xstrdup(row->text), error);
 		else if (ok)
 			journal_unanswered(service, row);
 	}
@@ -198,18 +198,18 @@ struct service *service_open(struct event_base *base, const char *dir)
 							     .class_name = "arbiter",
 							     .on_state = on_bus_state,
 							     .context = service });
-	fencing_show(service, fence);
+	geofence_publish(service, fence);
 	free(fence);
 	TABLE_FOREACH(slot, &service->vehicles) {
 		char *text = vehicle_control_text(slot->value);
 
-		ledger_show_control(service, slot->key, text);
+		publish_control(service, slot->key, text);
 		free(text);
-		vehicle_show_stop(slot->value);
+		vehicle_publish_stop(slot->value);
 	}
 	bus_subscribe(service->bus, "vehicle.*.telemetry", on_telemetry, service);
 	bus_subscribe(service->bus, "vehicle.*.status", on_status, service);
-	calls_serve(service);
+	requests_serve(service);
 	service->tick = must(event_new(base, -1, EV_PERSIST, on_tick, service));
 	event_add(service->tick, &(struct timeval){ 0, TICK_US });
 	return service;
@@ -218,8 +218,8 @@ struct service *service_open(struct event_base *base, const char *dir)
 void service_close(struct service *service)
 {
 	event_free(service->tick);
-	errands_drop(service);
-	ledger_close(service);
+	link_commands_drop(service);
+	commit_queue_close(service);
 	bus_close(service->bus);
 	table_clear(&service->jobs, NULL);
 	table_clear(&service->vehicles, vehicle_free);

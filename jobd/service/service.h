@@ -1,4 +1,5 @@
-/* The arbiter's shell: it feeds each seat from the bus and the clock, and carries out its turns. */
+/* jobd's service: gives the arbiter what comes from the bus and the clock, and carries out its
+ * decisions. */
 #pragma once
 
 #include "libcommon/base/base.h"

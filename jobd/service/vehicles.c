@@ -1,4 +1,5 @@
-/* A seat together with what is too bulky for it, and the journal entries that its turns make. */
+/* A vehicle's control state together with its job and its other bulky parts, and the journal
+ * entries that the arbiter's decisions make. */
 #include "jobd/service/internal.h"
 #include "jobd/store/record.h"
 #include "libcommon/base/clock.h"
@@ -27,7 +28,8 @@ struct vehicle *vehicle_add(struct service *service, const char *name)
 
 	TEXT_SET(vehicle->name, "%s", name);
 	vehicle->service = service;
-	vehicle->seat = arbiter_restore(&vehicle->noted, service->first_serial, clock_now_ms());
+	vehicle->control =
+		arbiter_restore(&vehicle->recorded, service->first_task_number, clock_now_ms());
 	table_put(&service->vehicles, name, vehicle);
 	return vehicle;
 }
@@ -41,7 +43,7 @@ static json_t *object_or_null(json_t *json, const char *key)
 
 static void describe_stop(struct vehicle *vehicle)
 {
-	const struct stop *stop = &vehicle->noted.stop;
+	const struct stop *stop = &vehicle->recorded.stop;
 
 	json_decref(vehicle->stopped);
 	vehicle->stopped = stop->cause ? json_pack("{ss so ss}", "by", stop->by, "time",
@@ -53,10 +55,10 @@ static void describe_stop(struct vehicle *vehicle)
 bool vehicle_load(struct service *service, const char *name, const char *state, struct error *error)
 {
 	struct vehicle *vehicle = vehicle_add(service, name);
-	const struct job *job = &vehicle->noted.job;
+	const struct job *job = &vehicle->recorded.job;
 	json_t *json = json_parse(state, strlen(state), error);
-	bool whole =
-		shape_read(record_shape, json_object_get(json, "seat"), 0, &vehicle->noted, error);
+	bool whole = shape_read(record_shape, json_object_get(json, "seat"), 0, &vehicle->recorded,
+				error);
 
 	vehicle->job = object_or_null(json, "job");
 	vehicle->kept = object_or_null(json, "kept");
@@ -66,15 +68,16 @@ bool vehicle_load(struct service *service, const char *name, const char *state, 
 	job_clock_load(vehicle, json);
 
 	/* 0.2.0 stored no stop, but a person's hold of a job is one. */
-	if (job->held_by_person && !vehicle->noted.stop_task) {
-		vehicle->noted.stop = (struct stop){ STOP_HOLD, .wall_ms = clock_wall_ms() };
-		TEXT_SET(vehicle->noted.stop.by, "%s", job->held_by);
+	if (job->held_by_person && !vehicle->recorded.stop_task) {
+		vehicle->recorded.stop = (struct stop){ STOP_HOLD, .wall_ms = clock_wall_ms() };
+		TEXT_SET(vehicle->recorded.stop.by, "%s", job->held_by);
 	}
 	json_decref(json);
 	if (!whole || strcmp(job->id, json_get_text(vehicle->job, "id")) != 0 ||
-	    (job->keeps && !vehicle->kept))
+	    (job->has_kept_command && !vehicle->kept))
 		return FAIL(error, "jobd.db: the state of %s is damaged", name);
-	vehicle->seat = arbiter_restore(&vehicle->noted, service->first_serial, clock_now_ms());
+	vehicle->control =
+		arbiter_restore(&vehicle->recorded, service->first_task_number, clock_now_ms());
 	describe_stop(vehicle);
 	if (vehicle->job)
 		table_put(&service->jobs, job->id, vehicle);
@@ -94,9 +97,9 @@ void vehicle_free(void *pointer)
 	free(vehicle);
 }
 
-struct turn vehicle_turn(const struct vehicle *vehicle)
+struct decision vehicle_begin_decision(const struct vehicle *vehicle)
 {
-	return (struct turn){
+	return (struct decision){
 		.now_ms = clock_now_ms(),
 		.wall_ms = clock_wall_ms(),
 		.status = vehicle->linked ? &vehicle->status : NULL,
@@ -114,17 +117,17 @@ static void show_progress(json_t *job, bool paused, int item, int items)
 static void open_job(struct vehicle *vehicle, const struct arbiter_event *event,
 		     const struct jobs_request *request)
 {
-	const struct job *job = &vehicle->seat.record.job;
+	const struct job *job = &vehicle->control.record.job;
 
 	job_clock_start(vehicle);
-	vehicle->start_number = ledger_last(vehicle->service) + 1;
+	vehicle->start_number = journal_last_number(vehicle->service) + 1;
 	vehicle->job = must(json_pack(
 		"{ss ss ss ss so so sn ss sn ss ss s{} sb sn}", "id", job->id, "drone",
 		vehicle->name, "plugin", job->plugin, "operator", event->by, "args",
 		json_incref(request->args) ?: json_object(), "started",
 		json_time(vehicle->job_began_wall_ms), "ended", "status", "running", "result",
 		"reason", "", "text", "", "links", "paused", false, "progress"));
-	if (vehicle->seat.record.from_centre)
+	if (vehicle->control.record.from_centre)
 		json_object_set_new(vehicle->job, "from_centre", json_true());
 	json_object_set_new(vehicle->job, "flights_url",
 			    json_sprintf("/api/v1/jobs/%s/flights", job->id));
@@ -138,8 +141,8 @@ static void close_job(struct vehicle *vehicle, const struct arbiter_event *event
 	json_t *links = json_copy(json_object_get(job, "links"));
 
 	table_remove(&vehicle->service->jobs, json_get_text(job, "id"));
-	(event->result == RESULT_FAILED ? keys_forget : keys_take)(vehicle->service,
-								   json_get_text(job, "id"));
+	(event->result == RESULT_FAILED ? keys_forget : keys_confirm)(vehicle->service,
+								      json_get_text(job, "id"));
 	if (request)
 		json_object_update(links, request->links);
 	json_object_set_new(job, "links", links);
@@ -212,18 +215,18 @@ static void journal_event(struct vehicle *vehicle, const struct arbiter_event *e
 			 job_result_names[event->result], *event->text ? ": " : "", event->text);
 	}
 	log_at(ok ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING, "%s: %s", vehicle->name, message);
-	ledger_entry(vehicle->service, vehicle, entry, ok, message);
+	journal_add(vehicle->service, vehicle, entry, ok, message);
 	json_decref(entry.args);
 }
 
-struct jobs_grant vehicle_grant(const struct vehicle *vehicle)
+struct jobs_grant vehicle_grant_message(const struct vehicle *vehicle)
 {
-	const struct seat_grant *grant = &vehicle->seat.grant;
+	const struct control_grant *grant = &vehicle->control.grant;
 	struct jobs_grant message = { .id = grant->id };
 
 	if (grant->id) {
 		TEXT_SET(message.stream, "%s", grant->stream);
-		TEXT_SET(message.holder, "%s", vehicle->seat.record.controller);
+		TEXT_SET(message.holder, "%s", vehicle->control.record.controller);
 		message.lasts_ms = grant->until_ms - clock_now_ms();
 	}
 	return message;
@@ -240,44 +243,44 @@ struct telemetry vehicle_telemetry(const struct vehicle *vehicle)
 }
 
 /* At once, because the end of a grant must not wait for the disk. */
-static void show_grant(struct vehicle *vehicle)
+static void publish_grant(struct vehicle *vehicle)
 {
-	const struct seat_grant *grant = &vehicle->seat.grant;
+	const struct control_grant *grant = &vehicle->control.grant;
 	char topic[BUS_TOPIC_SIZE];
 
-	if (grant->id == vehicle->shown_grant.id &&
-	    grant->until_ms == vehicle->shown_grant.until_ms)
+	if (grant->id == vehicle->published_grant.id &&
+	    grant->until_ms == vehicle->published_grant.until_ms)
 		return;
-	vehicle->shown_grant = *grant;
+	vehicle->published_grant = *grant;
 	TEXT_SET(topic, GRANT_TOPIC_FORMAT, vehicle->name);
 
-	const struct jobs_grant message = vehicle_grant(vehicle);
+	const struct jobs_grant message = vehicle_grant_message(vehicle);
 
 	bus_retain_shaped(vehicle->service->bus, topic, jobs_grant_shape, &message, 0);
 }
 
-void vehicle_show_stop(struct vehicle *vehicle)
+void vehicle_publish_stop(struct vehicle *vehicle)
 {
 	char topic[BUS_TOPIC_SIZE];
 
-	vehicle->shown_stopped = vehicle->seat.record.stop.cause;
+	vehicle->published_stopped = vehicle->control.record.stop.cause;
 	TEXT_SET(topic, "vehicle.%s.stop", vehicle->name);
 	bus_retain_shaped(vehicle->service->bus, topic, jobs_stop_shape,
-			  &(struct jobs_stop){ vehicle->shown_stopped }, 0);
+			  &(struct jobs_stop){ vehicle->published_stopped }, 0);
 }
 
-json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn,
-		       const struct jobs_request *request)
+json_t *vehicle_record_decision(struct vehicle *vehicle, const struct decision *decision,
+				const struct jobs_request *request)
 {
-	const struct seat_record *record = &vehicle->seat.record;
+	const struct control_record *record = &vehicle->control.record;
 	json_t *ended = NULL;
 	bool ended_early = false;
 
-	show_grant(vehicle);
-	if (vehicle->shown_stopped != (record->stop.cause != STOP_NONE))
-		vehicle_show_stop(vehicle);
-	for (size_t i = 0; i < turn->event_count; i++) {
-		const struct arbiter_event *event = &turn->events[i];
+	publish_grant(vehicle);
+	if (vehicle->published_stopped != (record->stop.cause != STOP_NONE))
+		vehicle_publish_stop(vehicle);
+	for (size_t i = 0; i < decision->event_count; i++) {
+		const struct arbiter_event *event = &decision->events[i];
 
 		if (event->kind == EVENT_JOB_START)
 			open_job(vehicle, event, request);
@@ -293,14 +296,14 @@ json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn,
 			vehicle->job = NULL;
 		}
 	}
-	if (!turn->keep && !ended_early && record_equals(record, &vehicle->noted))
+	if (!decision->keep && !ended_early && record_equals(record, &vehicle->recorded))
 		return ended;
-	vehicle->noted = *record;
+	vehicle->recorded = *record;
 	describe_stop(vehicle);
 	if (vehicle->job)
 		show_progress(vehicle->job, record->job.paused, record->job.item,
 			      record->job.items);
-	if (!record->job.keeps) {
+	if (!record->job.has_kept_command) {
 		json_decref(vehicle->kept);
 		vehicle->kept = NULL;
 	}
@@ -308,14 +311,14 @@ json_t *vehicle_settle(struct vehicle *vehicle, const struct turn *turn,
 		json_decref(vehicle->ended_early);
 		vehicle->ended_early = NULL;
 	}
-	ledger_touch(vehicle);
+	commit_vehicle(vehicle);
 	return ended;
 }
 
-void vehicle_act(struct vehicle *vehicle, const struct turn *turn)
+void vehicle_carry_out(struct vehicle *vehicle, const struct decision *decision)
 {
-	errand_send(vehicle, &turn->order, NULL, NULL, NULL);
-	json_decref(vehicle_settle(vehicle, turn, NULL));
+	link_commands_send(vehicle, &decision->order, NULL, NULL, NULL);
+	json_decref(vehicle_record_decision(vehicle, decision, NULL));
 }
 
 void vehicle_withdraw_job(struct vehicle *vehicle)
@@ -328,11 +331,11 @@ void vehicle_withdraw_job(struct vehicle *vehicle)
 		.reason = "its start could not be stored",
 	};
 
-	struct turn turn = vehicle_turn(vehicle);
+	struct decision decision = vehicle_begin_decision(vehicle);
 
-	TEXT_SET(id, "%s", vehicle->seat.record.job.id);
-	arbiter_request(&vehicle->seat, &turn, &request);
-	vehicle_act(vehicle, &turn);
+	TEXT_SET(id, "%s", vehicle->control.record.job.id);
+	arbiter_request(&vehicle->control, &decision, &request);
+	vehicle_carry_out(vehicle, &decision);
 }
 
 char *vehicle_state_text(const struct vehicle *vehicle)
@@ -340,7 +343,7 @@ char *vehicle_state_text(const struct vehicle *vehicle)
 	struct json_writer out = { 0 };
 
 	json_begin_object(&out, NULL);
-	shape_write(&out, "seat", record_shape, &vehicle->seat.record, 0);
+	shape_write(&out, "seat", record_shape, &vehicle->control.record, 0);
 	json_write_value(&out, "job", vehicle->job);
 	json_write_value(&out, "kept", vehicle->kept);
 	json_write_value(&out, "route", vehicle->route);
@@ -352,9 +355,9 @@ char *vehicle_state_text(const struct vehicle *vehicle)
 	return json_writer_finish(&out);
 }
 
-struct jobs_control vehicle_control(const struct vehicle *vehicle)
+struct jobs_control vehicle_control_message(const struct vehicle *vehicle)
 {
-	const struct seat_record *record = &vehicle->seat.record;
+	const struct control_record *record = &vehicle->control.record;
 	struct jobs_control message = {
 		.arbiter = SERVICE_NAME,
 		.run = vehicle->service->run,
@@ -367,13 +370,13 @@ struct jobs_control vehicle_control(const struct vehicle *vehicle)
 	TEXT_SET(message.vehicle, "%s", vehicle->name);
 	TEXT_SET(message.journal, "%s", vehicle->service->journal);
 	TEXT_SET(message.controller, "%s", record->controller);
-	TEXT_SET(message.out_of_service, "%s", record->grounded ? record->grounds : "");
+	TEXT_SET(message.out_of_service, "%s", record->grounded ? record->grounded_reason : "");
 	return message;
 }
 
 char *vehicle_control_text(const struct vehicle *vehicle)
 {
-	const struct jobs_control message = vehicle_control(vehicle);
+	const struct jobs_control message = vehicle_control_message(vehicle);
 
 	return shape_to_text(jobs_control_shape, &message, 0);
 }

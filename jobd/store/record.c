@@ -6,14 +6,14 @@ static const char *const patrol_names[] = {
 	"none", "sent", "shown", "flying", "orphaned", "adopting", NULL,
 };
 
-#define SHAPE_OF struct seat_record
+#define SHAPE_OF struct control_record
 const struct shape_field record_shape[] = {
 	FIELD(controller),
 	FIELD(from_centre),
 	FIELD(moving),
 	FIELD(abandoned),
 	FIELD(grounded),
-	FIELD(grounds),
+	FIELD_AS("grounds", grounded_reason),
 	FIELD(boot),
 	FIELD(failsafes),
 	FIELD(takeovers),
@@ -22,14 +22,14 @@ const struct shape_field record_shape[] = {
 	FIELD_AS("job", job.id),
 	FIELD_AS("plugin", job.plugin),
 	FIELD_AS("onboard", job.onboard),
-	FIELD_AS("lost", job.lost),
+	FIELD_AS("lost", job.plugin_lost),
 	FIELD_AS("held", job.held),
 	FIELD_AS("paused", job.paused),
 	FIELD_AS("held_by_person", job.held_by_person),
 	FIELD_AS("held_by", job.held_by),
-	FIELD_AS("keeps", job.keeps),
+	FIELD_AS("keeps", job.has_kept_command),
 	CHOICE("kept", job.kept, command_names),
-	FIELD_AS("since", job.since),
+	FIELD_AS("since", job.task_before_start),
 	FIELD_AS("task", job.task),
 	CHOICE("patrol", job.patrol, patrol_names),
 	FIELD_AS("item", job.item),
@@ -54,7 +54,7 @@ const struct shape_field record_shape[] = {
 };
 #undef SHAPE_OF
 
-bool record_equals(const struct seat_record *left, const struct seat_record *right)
+bool record_equals(const struct control_record *left, const struct control_record *right)
 {
 	for (const struct shape_field *field = record_shape; field->name; field++) {
 		const char *first = (const char *)left + field->offset;

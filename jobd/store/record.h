@@ -1,4 +1,4 @@
-/* A seat's record as the JSON that jobd.db holds. */
+/* The shape in which jobd.db stores a vehicle's control record. */
 #pragma once
 
 #include "jobd/arbiter/arbiter.h"
@@ -6,4 +6,4 @@
 
 extern const struct shape_field record_shape[];
 
-bool record_equals(const struct seat_record *left, const struct seat_record *right);
+bool record_equals(const struct control_record *left, const struct control_record *right);

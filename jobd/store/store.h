@@ -54,7 +54,7 @@ void store_load(struct db_session *session, struct stored *out);
 /* The entries after a number, as a JSON array for free(). */
 struct page {
 	int64_t after, limit;
-	const char *reader; /* whose place is asked for, or "" */
+	const char *reader; /* the reader whose `acknowledged` is wanted, or "" */
 	int64_t first, last, acknowledged;
 	char *entries;
 };

@@ -1,50 +1,50 @@
 /* A link as muster-link(7) describes it, cut down to what the arbiter can tell. */
-#include "jobd/arbiter/moves.h"
+#include "jobd/arbiter/actions.h"
 #include "test/support/test.h"
 #include "test/unit/jobd/world.h"
 
-void mailbag_add(struct mailbag *bag, struct letter letter)
+void queue_add(struct message_queue *queue, struct model_message message)
 {
-	if (bag->count == WORLD_SLOTS)
+	if (queue->count == WORLD_SLOTS)
 		ck_abort_msg("the model has no room for another message");
-	bag->letters[bag->count++] = letter;
+	queue->messages[queue->count++] = message;
 }
 
-struct letter mailbag_take(struct mailbag *bag, size_t index)
+struct model_message queue_take(struct message_queue *queue, size_t index)
 {
-	struct letter letter = bag->letters[index];
+	struct model_message message = queue->messages[index];
 
-	bag->count--;
-	memmove(&bag->letters[index], &bag->letters[index + 1],
-		(bag->count - index) * sizeof(letter));
-	memset(&bag->letters[bag->count], 0, sizeof(letter));
-	return letter;
+	queue->count--;
+	memmove(&queue->messages[index], &queue->messages[index + 1],
+		(queue->count - index) * sizeof(message));
+	memset(&queue->messages[queue->count], 0, sizeof(message));
+	return message;
 }
 
-bool model_is_open(const struct sight *sight)
+bool model_is_open(const struct model_status *status)
 {
-	return sight->phase != PHASE_NONE && sight->phase != PHASE_ENDED;
+	return status->phase != PHASE_NONE && status->phase != PHASE_ENDED;
 }
 
 /* The newest status replaces one that is still on its way. */
-void model_publish(struct craft *craft)
+void model_publish(struct model_vehicle *modelled)
 {
-	craft->sent = craft->real;
-	craft->sent.stamp_ms = WORLD_NOW_MS + 1;
-	craft->sight_on_its_way = true;
+	modelled->sent = modelled->real;
+	modelled->sent.stamp_ms = WORLD_NOW_MS + 1;
+	modelled->status_on_its_way = true;
 }
 
-void model_end_task(struct craft *craft, enum task_outcome outcome)
+void model_end_task(struct model_vehicle *modelled, enum task_outcome outcome)
 {
-	if (!model_is_open(&craft->real))
+	if (!model_is_open(&modelled->real))
 		return;
-	craft->real.phase = PHASE_ENDED;
-	craft->real.outcome = outcome;
+	modelled->real.phase = PHASE_ENDED;
+	modelled->real.outcome = outcome;
 }
 
-static void begin(struct craft *craft, struct letter order)
+static void begin(struct model_vehicle *modelled, struct model_message order)
 {
-	struct sight *link = &craft->real;
+	struct model_status *link = &modelled->real;
 
 	link->task = order.task;
 	link->job = order.job;
@@ -57,42 +57,42 @@ static void begin(struct craft *craft, struct letter order)
 						     : MODE_HOLD;
 }
 
-static bool hold(struct craft *craft, struct letter order)
+static bool hold(struct model_vehicle *modelled, struct model_message order)
 {
-	struct sight *link = &craft->real;
+	struct model_status *link = &modelled->real;
 
 	if (link->phase == PHASE_WAITING)
-		model_end_task(craft, OUTCOME_CANCELLED);
+		model_end_task(modelled, OUTCOME_CANCELLED);
 	if (link->offline)
 		return false;
-	craft->truth.held = true;
+	modelled->truth.held = true;
 	if (model_is_open(link) && is_movement(link->kind)) {
 		link->phase = PHASE_PAUSED;
 		link->mode = MODE_HOLD;
 	} else if (link->armed) {
-		begin(craft, order);
-		model_end_task(craft, OUTCOME_DONE);
+		begin(modelled, order);
+		model_end_task(modelled, OUTCOME_DONE);
 	}
 	return true;
 }
 
-static void cancel(struct craft *craft, struct letter order)
+static void cancel(struct model_vehicle *modelled, struct model_message order)
 {
-	struct sight *link = &craft->real;
+	struct model_status *link = &modelled->real;
 
 	if (!model_is_open(link) || link->task != order.task)
 		return;
-	model_end_task(craft, OUTCOME_CANCELLED);
+	model_end_task(modelled, OUTCOME_CANCELLED);
 	if (link->mode == MODE_MISSION && !link->offline)
 		link->mode = MODE_HOLD;
 }
 
-static bool take_on(struct craft *craft, struct letter order)
+static bool take_on(struct model_vehicle *modelled, struct model_message order)
 {
-	struct sight *link = &craft->real;
+	struct model_status *link = &modelled->real;
 	bool on_patrol = model_is_open(link) && link->kind == COMMAND_PATROL;
 
-	if (order.sequence < craft->last_stop || link->offline)
+	if (order.sequence < modelled->last_stop || link->offline)
 		return false;
 	if (order.kind == COMMAND_RESUME) {
 		if (link->phase != PHASE_PAUSED)
@@ -104,34 +104,34 @@ static bool take_on(struct craft *craft, struct letter order)
 	if ((on_patrol && (is_route(order.kind) || (link->job && link->job != order.job))) ||
 	    (order.kind == COMMAND_ADOPT && link->mode != MODE_MISSION))
 		return false;
-	begin(craft, order);
+	begin(modelled, order);
 	return true;
 }
 
-void model_obey(struct craft *craft, struct letter order)
+void model_obey(struct model_vehicle *modelled, struct model_message order)
 {
 	bool ok = true;
 
 	if ((order.kind == COMMAND_CANCEL || command_is_safety(order.kind)) &&
-	    craft->last_stop < order.sequence)
-		craft->last_stop = order.sequence;
+	    modelled->last_stop < order.sequence)
+		modelled->last_stop = order.sequence;
 	if (order.kind == COMMAND_CANCEL) {
-		cancel(craft, order);
+		cancel(modelled, order);
 	} else if (order.kind == COMMAND_HOLD) {
-		ok = hold(craft, order);
+		ok = hold(modelled, order);
 	} else if (command_is_safety(order.kind)) {
-		model_end_task(craft, OUTCOME_CANCELLED);
-		ok = !craft->real.offline;
-		if (ok && craft->real.armed)
-			begin(craft, order);
+		model_end_task(modelled, OUTCOME_CANCELLED);
+		ok = !modelled->real.offline;
+		if (ok && modelled->real.armed)
+			begin(modelled, order);
 	} else {
-		ok = take_on(craft, order);
+		ok = take_on(modelled, order);
 	}
-	if (ok && order.persons_move && order.task > craft->stop.task)
-		craft->stop.stopped = craft->pending.stopped = false;
-	model_publish(craft);
+	if (ok && order.persons_move && order.task > modelled->stop.task)
+		modelled->stop.stopped = modelled->pending.stopped = false;
+	model_publish(modelled);
 	order.answer = ok ? ANSWER_DONE : ANSWER_REFUSED;
 	order.sequence = 0;
 	if (order.kind != COMMAND_CANCEL)
-		mailbag_add(&craft->answers, order);
+		queue_add(&modelled->answers, order);
 }

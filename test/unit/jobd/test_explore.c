@@ -1,6 +1,6 @@
-/* Every sequence of a few deeds, with every order in which the messages between them can arrive,
- * from each of several openings. MUSTER_EXPLORE_DEEPER=N allows N more deeds in each search. */
-#include "jobd/arbiter/moves.h"
+/* Every sequence of a few actions, with every order in which the messages between them can arrive,
+ * from each of several openings. MUSTER_EXPLORE_DEEPER=N allows N more actions in each search. */
+#include "jobd/arbiter/actions.h"
 #include "test/support/test.h"
 #include "test/unit/jobd/world.h"
 
@@ -11,7 +11,7 @@ enum { MAX_PATH = 256 };
 
 static struct {
 	int vehicles;
-	uint64_t *slots; /* a state's hash, with the deeds that were left to it in the low bits */
+	uint64_t *slots; /* a state's hash, with the actions that were left to it in the low bits */
 	size_t capacity, states;
 	const char *path[MAX_PATH];
 	int path_vehicles[MAX_PATH];
@@ -53,12 +53,12 @@ static void grow(void)
 	free(old);
 }
 
-static bool is_new(const struct world *world, int deeds_left)
+static bool is_new(const struct world *world, int actions_left)
 {
 	if (search.states >= search.capacity / 2)
 		grow();
 
-	uint64_t mark = (hash_of(world) & ~15ULL) | (uint64_t)(deeds_left + 1);
+	uint64_t mark = (hash_of(world) & ~15ULL) | (uint64_t)(actions_left + 1);
 	uint64_t *slot = slot_of(mark);
 
 	if (*slot >= mark)
@@ -70,33 +70,33 @@ static bool is_new(const struct world *world, int deeds_left)
 
 /* Returns the length of the path to a broken promise, or 0. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static size_t explore(const struct world *world, int deeds_left, size_t depth)
+static size_t explore(const struct world *world, int actions_left, size_t depth)
 {
-	if (world_breach)
+	if (world_broken_promise)
 		return depth;
-	if (!is_new(world, deeds_left))
+	if (!is_new(world, actions_left))
 		return 0;
 	if (depth == MAX_PATH)
 		ck_abort_msg("the arbiter never comes to rest");
 
-	size_t moves = WORLD_STEPS + (deeds_left ? world_deed_count() : 0), found = 0;
+	size_t moves = WORLD_STEPS + (actions_left ? world_action_count() : 0), found = 0;
 
 	for (size_t i = 0; i < moves * search.vehicles && !found; i++) {
 		int vehicle = (int)(i / moves);
 		size_t move = i % moves;
-		bool deed = move >= WORLD_STEPS;
+		bool action = move >= WORLD_STEPS;
 		struct world next;
 
-		if (!deed && !world_can_step(world, vehicle, move))
+		if (!action && !world_can_step(world, vehicle, move))
 			continue;
 		memcpy(&next, world, sizeof(next));
 		search.path[depth] =
-			deed ? world_deed_name(move - WORLD_STEPS) : world_step_name(move);
+			action ? world_action_name(move - WORLD_STEPS) : world_step_name(move);
 		search.path_vehicles[depth] = vehicle;
-		if (!deed)
+		if (!action)
 			world_step(&next, vehicle, move);
-		if (!deed || world_do(&next, vehicle, move - WORLD_STEPS) || world_breach)
-			found = explore(&next, deeds_left - deed, depth + 1);
+		if (!action || world_do(&next, vehicle, move - WORLD_STEPS) || world_broken_promise)
+			found = explore(&next, actions_left - action, depth + 1);
 	}
 	return found;
 }
@@ -104,11 +104,11 @@ static size_t explore(const struct world *world, int deeds_left, size_t depth)
 static void play(struct world *world, int vehicle, const char *const *names)
 {
 	for (; *names; names++) {
-		size_t deed = 0;
+		size_t action = 0;
 
-		while (strcmp(world_deed_name(deed), *names) != 0)
-			deed++;
-		ck_assert_msg(world_do(world, vehicle, deed), "%s", *names);
+		while (strcmp(world_action_name(action), *names) != 0)
+			action++;
+		ck_assert_msg(world_do(world, vehicle, action), "%s", *names);
 		for (int round = 0; round < 3; round++)
 			for (size_t step = 0; step < WORLD_STEPS; step++)
 				if (step != STEP_EAGER && world_can_step(world, vehicle, step))
@@ -131,7 +131,7 @@ static const char *const openings[][5] = {
 };
 
 /* The broken promise and the way to it, or "". The second vehicle opens with a survey. */
-static const char *run_search(size_t opening, int vehicles, int deeds)
+static const char *run_search(size_t opening, int vehicles, int actions)
 {
 	struct world world;
 
@@ -141,8 +141,8 @@ static const char *run_search(size_t opening, int vehicles, int deeds)
 	memset(&search, 0, sizeof(search));
 	search.vehicles = vehicles;
 
-	size_t length = explore(&world, deeds, 0);
-	const char *report = world_breach ? world_breach : "";
+	size_t length = explore(&world, actions, 0);
+	const char *report = world_broken_promise ? world_broken_promise : "";
 
 	for (size_t i = 0; i < length; i++)
 		report = test_text("%s\n  %d: %s", report, search.path_vehicles[i] + 1,
@@ -151,22 +151,22 @@ static const char *run_search(size_t opening, int vehicles, int deeds)
 	return report;
 }
 
-static void require_promises(size_t opening, int vehicles, int deeds)
+static void require_promises(size_t opening, int vehicles, int actions)
 {
 	const char *deeper = getenv("MUSTER_EXPLORE_DEEPER");
 	int64_t more = 0;
 
 	ck_assert(!deeper || (text_to_integer(deeper, &more) && more >= 0 && more < 8));
 
-	const char *report = run_search(opening, vehicles, deeds + (int)more);
+	const char *report = run_search(opening, vehicles, actions + (int)more);
 
 	ck_assert_msg(!*report, "promise %s", report);
-	printf("opening %zu, %d vehicles, %d deeds: %zu states\n", opening, vehicles,
-	       deeds + (int)more, search.states);
+	printf("opening %zu, %d vehicles, %d actions: %zu states\n", opening, vehicles,
+	       actions + (int)more, search.states);
 	fflush(stdout);
 }
 
-/* Seats share nothing, so one vehicle can be searched deeper than both together. */
+/* Vehicles share no state, so one can be searched deeper than both together. */
 START_TEST(the_promises_hold_for_one_vehicle_beside_another)
 {
 	require_promises(_i, 1, 3);
@@ -181,82 +181,95 @@ START_TEST(the_promises_hold_for_two_vehicles)
 }
 END_TEST
 
-static void hold_cuts_nobody_off(const struct seat *before UNUSED, struct seat *seat,
-				 struct turn *turn, const struct request *request)
+static void hold_cuts_nobody_off(const struct vehicle_control *before UNUSED,
+				 struct vehicle_control *control, struct decision *decision,
+				 const struct request *request)
 {
-	if (request->kind == REQUEST_COMMAND && request->command == COMMAND_HOLD && !turn->refusal)
-		seat->record.job.held = false;
+	if (request->kind == REQUEST_COMMAND && request->command == COMMAND_HOLD &&
+	    !decision->refusal)
+		control->record.job.held = false;
 }
 
-static void plugin_completes_a_patrol(const struct seat *before UNUSED, struct seat *seat UNUSED,
-				      struct turn *turn, const struct request *request)
+static void plugin_completes_a_patrol(const struct vehicle_control *before UNUSED,
+				      struct vehicle_control *control UNUSED,
+				      struct decision *decision, const struct request *request)
 {
 	if (request->kind == REQUEST_END && request->caller.role == CALLER_PLUGIN)
-		turn->events[0].result = request->result;
+		decision->events[0].result = request->result;
 }
 
-static void a_late_command_is_obeyed(const struct seat *before, struct seat *seat,
-				     struct turn *turn, const struct request *request)
+static void a_late_command_is_obeyed(const struct vehicle_control *before,
+				     struct vehicle_control *control, struct decision *decision,
+				     const struct request *request)
 {
-	if (request->kind == REQUEST_COMMAND && turn->refusal == REFUSAL_FORBIDDEN &&
+	if (request->kind == REQUEST_COMMAND && decision->refusal == REFUSAL_FORBIDDEN &&
 	    *request->job && !has_job(before))
-		move_send(seat, turn, ORDER_BARE, request->command);
+		send_to_link(control, decision, ORDER_BARE, request->command);
 }
 
-static void a_start_ignores_the_holder(const struct seat *before, struct seat *seat,
-				       struct turn *turn, const struct request *request)
+static void a_start_ignores_the_holder(const struct vehicle_control *before,
+				       struct vehicle_control *control, struct decision *decision,
+				       const struct request *request)
 {
-	if (request->kind != REQUEST_START || !turn->refusal || has_job(before))
+	if (request->kind != REQUEST_START || !decision->refusal || has_job(before))
 		return;
-	*seat->record.controller = '\0';
-	turn->refusal = REFUSAL_NONE;
-	arbiter_request(seat, turn, request);
+	*control->record.controller = '\0';
+	decision->refusal = REFUSAL_NONE;
+	arbiter_request(control, decision, request);
 }
 
-static void a_landing_stops_nothing(const struct seat *before UNUSED, struct seat *seat,
-				    struct turn *turn UNUSED, const struct request *request)
+static void a_landing_stops_nothing(const struct vehicle_control *before UNUSED,
+				    struct vehicle_control *control,
+				    struct decision *decision UNUSED, const struct request *request)
 {
 	if (request->kind == REQUEST_COMMAND && request->command == COMMAND_LAND)
-		memset(&seat->record.stop, 0, sizeof(seat->record.stop));
+		memset(&control->record.stop, 0, sizeof(control->record.stop));
 }
 
-static void a_start_ignores_the_stop(const struct seat *before, struct seat *seat,
-				     struct turn *turn, const struct request *request)
+static void a_start_ignores_the_stop(const struct vehicle_control *before,
+				     struct vehicle_control *control, struct decision *decision,
+				     const struct request *request)
 {
-	if (request->kind != REQUEST_START || !turn->refusal || !is_stopped(before))
+	if (request->kind != REQUEST_START || !decision->refusal || !is_stopped(before))
 		return;
-	seat->record.stop.cause = STOP_NONE;
-	turn->refusal = REFUSAL_NONE;
-	arbiter_request(seat, turn, request);
-	seat->record.stop = before->record.stop;
+	control->record.stop.cause = STOP_NONE;
+	decision->refusal = REFUSAL_NONE;
+	arbiter_request(control, decision, request);
+	control->record.stop = before->record.stop;
 }
 
-static void a_move_ends_the_stop_unanswered(const struct seat *before UNUSED, struct seat *seat,
-					    struct turn *turn, const struct request *request UNUSED)
+static void a_move_ends_the_stop_unanswered(const struct vehicle_control *before UNUSED,
+					    struct vehicle_control *control,
+					    struct decision *decision,
+					    const struct request *request UNUSED)
 {
-	if (*turn->order.mover)
-		memset(&seat->record.stop, 0, sizeof(seat->record.stop));
+	if (*decision->order.moved_by)
+		memset(&control->record.stop, 0, sizeof(control->record.stop));
 }
 
-static void a_start_forgets_the_holder(const struct seat *before UNUSED, struct seat *seat,
-				       struct turn *turn UNUSED,
+static void a_start_forgets_the_holder(const struct vehicle_control *before UNUSED,
+				       struct vehicle_control *control,
+				       struct decision *decision UNUSED,
 				       const struct request *request UNUSED)
 {
-	*seat->record.job.displaced.controller = '\0';
+	*control->record.job.displaced.controller = '\0';
 }
 
-static void a_refused_command_takes_control(const struct seat *before, struct seat *seat,
-					    struct turn *turn, const struct request *request)
+static void a_refused_command_takes_control(const struct vehicle_control *before,
+					    struct vehicle_control *control,
+					    struct decision *decision,
+					    const struct request *request)
 {
-	if (turn->refusal == REFUSAL_INVALID && !*before->record.controller)
-		TEXT_SET(seat->record.controller, "%s", request->caller.name);
+	if (decision->refusal == REFUSAL_INVALID && !*before->record.controller)
+		TEXT_SET(control->record.controller, "%s", request->caller.name);
 }
 
-static void control_outlives_the_links_refusal(const struct seat *before UNUSED, struct seat *seat,
-					       struct turn *turn UNUSED,
+static void control_outlives_the_links_refusal(const struct vehicle_control *before UNUSED,
+					       struct vehicle_control *control,
+					       struct decision *decision UNUSED,
 					       const struct request *request UNUSED)
 {
-	seat->claims.count = 0;
+	control->claims.count = 0;
 }
 
 static const struct {

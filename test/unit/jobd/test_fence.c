@@ -1,4 +1,4 @@
-#include "jobd/service/clearance.h"
+#include "jobd/service/fence_check.h"
 #include "test/support/test.h"
 
 #include <math.h>
@@ -40,14 +40,14 @@ static void set_fence(void)
 	json_decref(json);
 }
 
-static const char *verdict(const struct whereabouts *vehicle, const struct command *command)
+static const char *verdict(const struct vehicle_place *vehicle, const struct command *command)
 {
-	return clearance_for_command(&fence, vehicle, command, &error) ? "cleared" : error.text;
+	return fence_allows_command(&fence, vehicle, command, &error) ? "cleared" : error.text;
 }
 
-static struct whereabouts flying_at(double north, double east)
+static struct vehicle_place flying_at(double north, double east)
 {
-	return (struct whereabouts){ at(north, east), home, 30, NAN, 400, false };
+	return (struct vehicle_place){ at(north, east), home, 30, NAN, 400, false };
 }
 
 static const struct {
@@ -88,7 +88,7 @@ START_TEST(targets_are_checked_exactly)
 		home = place ? (struct geo_point){ -17, 179.9995 } : (struct geo_point){ 47, 8 };
 		set_fence();
 
-		struct whereabouts vehicle = flying_at(targets[_i].from[0], targets[_i].from[1]);
+		struct vehicle_place vehicle = flying_at(targets[_i].from[0], targets[_i].from[1]);
 
 		command.target = at(targets[_i].to[0], targets[_i].to[1]);
 		command.height = targets[_i].height;
@@ -100,7 +100,7 @@ END_TEST
 
 START_TEST(a_height_that_is_not_given_is_checked_too)
 {
-	struct whereabouts vehicle = flying_at(0, 0);
+	struct vehicle_place vehicle = flying_at(0, 0);
 	struct command command = command_of(COMMAND_GOTO);
 
 	set_fence();
@@ -123,7 +123,7 @@ END_TEST
 
 START_TEST(a_patrol_is_checked_from_its_item_on)
 {
-	struct whereabouts vehicle = flying_at(0, 0);
+	struct vehicle_place vehicle = flying_at(0, 0);
 	struct command command = command_of(COMMAND_PATROL);
 
 	set_fence();
@@ -147,10 +147,10 @@ START_TEST(a_patrol_is_checked_from_its_item_on)
 
 	struct geo_point points[] = { at(60, 90), at(0, 150), at(-60, 110) };
 
-	ck_assert(clearance_for_plan(&fence, &vehicle, points, 3, &error));
-	ck_assert(!clearance_to_follow(&fence, &vehicle, points, 3, &error));
+	ck_assert(fence_allows_plan(&fence, &vehicle, points, 3, &error));
+	ck_assert(!fence_allows_route(&fence, &vehicle, points, 3, &error));
 	points[1] = at(0, 250);
-	ck_assert(!clearance_for_plan(&fence, &vehicle, points, 3, &error));
+	ck_assert(!fence_allows_plan(&fence, &vehicle, points, 3, &error));
 }
 END_TEST
 
@@ -222,7 +222,7 @@ END_TEST
 
 START_TEST(every_point_is_held_to_the_ceiling_with_or_without_a_fence)
 {
-	struct whereabouts vehicle = flying_at(0, 0);
+	struct vehicle_place vehicle = flying_at(0, 0);
 	struct command command = command_of(COMMAND_PATROL);
 
 	command.height = 30;

@@ -1,30 +1,30 @@
 /* How a job ends: by evidence, by a deadline, or when something dies. */
-#include "test/unit/jobd/desk.h"
+#include "test/unit/jobd/harness.h"
 
-static struct desk desk;
-static const struct job *const job = &desk.seat.record.job;
+static struct harness harness;
+static const struct job *const job = &harness.control.record.job;
 
 static void end_task(enum task_outcome outcome)
 {
-	desk.status.task.phase = PHASE_ENDED;
-	desk.status.task.outcome = outcome;
-	desk_observe(&desk);
+	harness.status.task.phase = PHASE_ENDED;
+	harness.status.task.outcome = outcome;
+	harness_observe(&harness);
 }
 
 static struct order send_patrol(void)
 {
-	desk_open(&desk);
-	desk_start(&desk, ADA, "j1", "PATROL");
-	desk_command(&desk, PLUGIN, COMMAND_PATROL);
-	return desk.turn.order;
+	harness_open(&harness);
+	harness_start(&harness, ADA, "j1", "PATROL");
+	harness_command(&harness, PLUGIN, COMMAND_PATROL);
+	return harness.decision.order;
 }
 
 static void restart_link(void)
 {
-	TEXT_SET(desk.status.boot, "boot%d", (int)desk.now_ms);
-	desk.status.task = (struct task){ 0 };
-	desk.status.failsafes = desk.status.takeovers = 0;
-	desk_observe(&desk);
+	TEXT_SET(harness.status.boot, "boot%d", (int)harness.now_ms);
+	harness.status.task = (struct task){ 0 };
+	harness.status.failsafes = harness.status.takeovers = 0;
+	harness_observe(&harness);
 }
 
 static const struct {
@@ -42,250 +42,251 @@ static const struct {
 
 START_TEST(the_vehicle_decides_a_patrol)
 {
-	desk_fly_patrol(&desk);
+	harness_fly_patrol(&harness);
 	ck_assert_int_eq(job->item, 2);
-	desk.status.failsafes = endings[_i].failsafes;
-	desk.status.takeovers = endings[_i].takeovers;
+	harness.status.failsafes = endings[_i].failsafes;
+	harness.status.takeovers = endings[_i].takeovers;
 	end_task(endings[_i].outcome);
-	ASSERT_TURN(&desk, endings[_i].result, "");
-	ck_assert_str_eq(desk.seat.record.controller, "");
-	ck_assert_int_eq(desk_wait(&desk, 10000), -1);
+	ASSERT_DECIDED(&harness, endings[_i].result, "");
+	ck_assert_str_eq(harness.control.record.controller, "");
+	ck_assert_int_eq(harness_wait(&harness, 10000), -1);
 }
 END_TEST
 
 START_TEST(an_earlier_patrols_end_is_no_evidence)
 {
-	desk_fly_patrol(&desk);
+	harness_fly_patrol(&harness);
 	end_task(OUTCOME_DONE);
-	ck_assert_ptr_nonnull(desk_event(&desk, EVENT_MODE_COMPLETED));
-	desk_start(&desk, ADA, "j2", "PATROL");
-	desk_command(&desk, PLUGIN, COMMAND_PATROL);
-	desk_answer(&desk, desk.turn.order, ANSWER_DONE);
-	ck_assert_int_eq(desk_wait(&desk, 10000), -1);
+	ck_assert_ptr_nonnull(harness_event(&harness, EVENT_MODE_COMPLETED));
+	harness_start(&harness, ADA, "j2", "PATROL");
+	harness_command(&harness, PLUGIN, COMMAND_PATROL);
+	harness_answer(&harness, harness.decision.order, ANSWER_DONE);
+	ck_assert_int_eq(harness_wait(&harness, 10000), -1);
 	ck_assert_int_eq(job->items, 0);
 }
 END_TEST
 
 START_TEST(a_plugin_cannot_complete_an_onboard_job)
 {
-	desk_fly_patrol(&desk);
-	ck_assert_int_eq(desk_end(&desk, PLUGIN, "j1", RESULT_COMPLETED), REFUSAL_CONFLICT);
-	ck_assert_int_eq(desk_command(&desk, PLUGIN, COMMAND_PATROL), REFUSAL_INVALID);
-	desk_end(&desk, PLUGIN, "j1", RESULT_FAILED);
-	ASSERT_TURN(&desk, "failed", "cancel");
+	harness_fly_patrol(&harness);
+	ck_assert_int_eq(harness_end(&harness, PLUGIN, "j1", RESULT_COMPLETED), REFUSAL_CONFLICT);
+	ck_assert_int_eq(harness_command(&harness, PLUGIN, COMMAND_PATROL), REFUSAL_INVALID);
+	harness_end(&harness, PLUGIN, "j1", RESULT_FAILED);
+	ASSERT_DECIDED(&harness, "failed", "cancel");
 
-	desk_start(&desk, ADA, "j2", "PATROL");
-	desk_end(&desk, PLUGIN, "j2", RESULT_COMPLETED);
-	ASSERT_TURN(&desk, "failed", "");
+	harness_start(&harness, ADA, "j2", "PATROL");
+	harness_end(&harness, PLUGIN, "j2", RESULT_COMPLETED);
+	ASSERT_DECIDED(&harness, "failed", "");
 
-	desk_fly_patrol(&desk);
-	desk_command(&desk, PLUGIN, COMMAND_LAND);
-	desk_show(&desk, desk.turn.order, PHASE_RUNNING);
+	harness_fly_patrol(&harness);
+	harness_command(&harness, PLUGIN, COMMAND_LAND);
+	harness_show(&harness, harness.decision.order, PHASE_RUNNING);
 	end_task(OUTCOME_DONE);
-	ASSERT_TURN(&desk, "", "");
-	desk_end(&desk, PLUGIN, "j1", RESULT_COMPLETED);
-	ASSERT_TURN(&desk, "failed", "");
+	ASSERT_DECIDED(&harness, "", "");
+	harness_end(&harness, PLUGIN, "j1", RESULT_COMPLETED);
+	ASSERT_DECIDED(&harness, "failed", "");
 }
 END_TEST
 
 START_TEST(the_pilot_and_a_failsafe_end_any_job)
 {
-	desk_fly_goto(&desk);
-	desk.status.takeovers++;
-	desk_observe(&desk);
-	ASSERT_TURN(&desk, "stopped", "");
-	ck_assert(desk_event(&desk, EVENT_JOB_END)->notify);
-	ck_assert_int_eq(desk_command(&desk, PLUGIN, COMMAND_GOTO), REFUSAL_FORBIDDEN);
+	harness_fly_goto(&harness);
+	harness.status.takeovers++;
+	harness_observe(&harness);
+	ASSERT_DECIDED(&harness, "stopped", "");
+	ck_assert(harness_event(&harness, EVENT_JOB_END)->notify);
+	ck_assert_int_eq(harness_command(&harness, PLUGIN, COMMAND_GOTO), REFUSAL_FORBIDDEN);
 
 	/* Over before any status showed it. */
-	desk_start(&desk, ADA, "j2", "");
-	desk.status.failsafes++;
-	desk_observe(&desk);
-	ASSERT_TURN(&desk, "failsafe", "");
-	ck_assert(desk_event(&desk, EVENT_FAILSAFE_ON) && desk_event(&desk, EVENT_FAILSAFE_OFF));
+	harness_start(&harness, ADA, "j2", "");
+	harness.status.failsafes++;
+	harness_observe(&harness);
+	ASSERT_DECIDED(&harness, "failsafe", "");
+	ck_assert(harness_event(&harness, EVENT_FAILSAFE_ON) &&
+		  harness_event(&harness, EVENT_FAILSAFE_OFF));
 
-	TEXT_SET(desk.status.failsafe, "rc_lost");
-	ck_assert_int_eq(desk_start(&desk, ADA, "j3", ""), REFUSAL_INVALID);
+	TEXT_SET(harness.status.failsafe, "rc_lost");
+	ck_assert_int_eq(harness_start(&harness, ADA, "j3", ""), REFUSAL_INVALID);
 }
 END_TEST
 
 START_TEST(a_refused_or_lost_patrol_frees_the_vehicle)
 {
-	desk_answer(&desk, send_patrol(), ANSWER_REFUSED);
-	ASSERT_TURN(&desk, "failed", "");
-	ck_assert_str_eq(desk_event(&desk, EVENT_JOB_END)->text, "the link's words");
+	harness_answer(&harness, send_patrol(), ANSWER_REFUSED);
+	ASSERT_DECIDED(&harness, "failed", "");
+	ck_assert_str_eq(harness_event(&harness, EVENT_JOB_END)->text, "the link's words");
 
-	desk_answer(&desk, send_patrol(), ANSWER_UNKNOWN);
-	ASSERT_TURN(&desk, "", "");
-	ck_assert_int_eq(desk_wait(&desk, 60000), PATROL_SHOW_MS);
-	ASSERT_TURN(&desk, "failed", "cancel");
-	ck_assert_int_eq(desk_start(&desk, ADA, "j2", "PATROL"), REFUSAL_NONE);
-	ck_assert_int_eq(desk_wait(&desk, 600000), 2 * JOB_IDLE_MS);
-	ASSERT_TURN(&desk, "failed", "");
+	harness_answer(&harness, send_patrol(), ANSWER_UNKNOWN);
+	ASSERT_DECIDED(&harness, "", "");
+	ck_assert_int_eq(harness_wait(&harness, 60000), PATROL_SHOW_MS);
+	ASSERT_DECIDED(&harness, "failed", "cancel");
+	ck_assert_int_eq(harness_start(&harness, ADA, "j2", "PATROL"), REFUSAL_NONE);
+	ck_assert_int_eq(harness_wait(&harness, 600000), 2 * JOB_IDLE_MS);
+	ASSERT_DECIDED(&harness, "failed", "");
 
 	send_patrol();
-	desk_end(&desk, ADA, "j1", RESULT_COMPLETED);
-	ASSERT_TURN(&desk, "stopped", "cancel");
-	ck_assert_int_eq(desk_end(&desk, ADA, "j1", RESULT_COMPLETED), REFUSAL_NOT_FOUND);
+	harness_end(&harness, ADA, "j1", RESULT_COMPLETED);
+	ASSERT_DECIDED(&harness, "stopped", "cancel");
+	ck_assert_int_eq(harness_end(&harness, ADA, "j1", RESULT_COMPLETED), REFUSAL_NOT_FOUND);
 }
 END_TEST
 
 START_TEST(a_hold_stops_a_waiting_patrol)
 {
-	desk_show(&desk, send_patrol(), PHASE_WAITING);
-	desk_command(&desk, BOB, COMMAND_HOLD);
-	desk_answer(&desk, desk.turn.order, ANSWER_DONE);
+	harness_show(&harness, send_patrol(), PHASE_WAITING);
+	harness_command(&harness, BOB, COMMAND_HOLD);
+	harness_answer(&harness, harness.decision.order, ANSWER_DONE);
 	ck_assert(!job->paused);
 	end_task(OUTCOME_CANCELLED);
-	ASSERT_TURN(&desk, "stopped", "");
-	ck_assert_str_eq(desk_event(&desk, EVENT_JOB_END)->text, "bob: hold");
+	ASSERT_DECIDED(&harness, "stopped", "");
+	ck_assert_str_eq(harness_event(&harness, EVENT_JOB_END)->text, "bob: hold");
 }
 END_TEST
 
 START_TEST(a_lost_lease)
 {
-	desk_fly_goto(&desk);
-	desk.plugin_dead = true;
-	ck_assert_int_eq(desk_wait(&desk, 60000), JOB_LEASE_MS);
-	ASSERT_TURN(&desk, "failed", "return_home");
+	harness_fly_goto(&harness);
+	harness.plugin_dead = true;
+	ck_assert_int_eq(harness_wait(&harness, 60000), JOB_LEASE_MS);
+	ASSERT_DECIDED(&harness, "failed", "return_home");
 
-	desk_fly_goto(&desk);
-	desk.plugin_dead = true;
-	desk_command(&desk, PLUGIN, COMMAND_LAND);
-	desk.status.mode = MODE_LAND;
+	harness_fly_goto(&harness);
+	harness.plugin_dead = true;
+	harness_command(&harness, PLUGIN, COMMAND_LAND);
+	harness.status.mode = MODE_LAND;
 	end_task(OUTCOME_CANCELLED);
-	desk_wait(&desk, JOB_LEASE_MS);
-	ASSERT_TURN(&desk, "failed", "");
+	harness_wait(&harness, JOB_LEASE_MS);
+	ASSERT_DECIDED(&harness, "failed", "");
 
-	desk_show(&desk, send_patrol(), PHASE_WAITING);
-	desk.plugin_dead = true;
-	desk_wait(&desk, 60000);
-	ASSERT_TURN(&desk, "failed", "cancel");
+	harness_show(&harness, send_patrol(), PHASE_WAITING);
+	harness.plugin_dead = true;
+	harness_wait(&harness, 60000);
+	ASSERT_DECIDED(&harness, "failed", "cancel");
 
-	desk_show(&desk, desk_fly_patrol(&desk), PHASE_PAUSED);
-	desk.plugin_dead = true;
-	desk_wait(&desk, 60000);
-	ASSERT_TURN(&desk, "failed", "return_home");
+	harness_show(&harness, harness_fly_patrol(&harness), PHASE_PAUSED);
+	harness.plugin_dead = true;
+	harness_wait(&harness, 60000);
+	ASSERT_DECIDED(&harness, "failed", "return_home");
 
-	desk_fly_patrol(&desk);
-	desk.plugin_dead = true;
-	desk_wait(&desk, 60000);
-	ck_assert_ptr_nonnull(desk_event(&desk, EVENT_PLUGIN_LOST));
-	ck_assert_int_eq(desk_wait(&desk, 600000), -1);
+	harness_fly_patrol(&harness);
+	harness.plugin_dead = true;
+	harness_wait(&harness, 60000);
+	ck_assert_ptr_nonnull(harness_event(&harness, EVENT_PLUGIN_LOST));
+	ck_assert_int_eq(harness_wait(&harness, 600000), -1);
 	end_task(OUTCOME_DONE);
-	ASSERT_TURN(&desk, "completed", "");
+	ASSERT_DECIDED(&harness, "completed", "");
 }
 END_TEST
 
 START_TEST(no_job_lasts_for_ever)
 {
-	desk_fly_goto(&desk);
-	desk.silent = true;
-	ck_assert_int_eq(desk_wait(&desk, 600000), JOB_SILENCE_MS);
-	ASSERT_TURN(&desk, "failed", "cancel");
+	harness_fly_goto(&harness);
+	harness.silent = true;
+	ck_assert_int_eq(harness_wait(&harness, 600000), JOB_SILENCE_MS);
+	ASSERT_DECIDED(&harness, "failed", "cancel");
 
-	desk_fly_patrol(&desk);
-	desk.silent = desk.unlinked = true;
-	ck_assert_int_eq(desk_wait(&desk, 2 * PATROL_SILENCE_MS), PATROL_SILENCE_MS);
-	ASSERT_TURN(&desk, "failed", "cancel");
+	harness_fly_patrol(&harness);
+	harness.silent = harness.unlinked = true;
+	ck_assert_int_eq(harness_wait(&harness, 2 * PATROL_SILENCE_MS), PATROL_SILENCE_MS);
+	ASSERT_DECIDED(&harness, "failed", "cancel");
 
-	desk_fly_goto(&desk);
-	ck_assert_int_eq(desk_wait(&desk, 300000), -1);
-	desk.status.armed = TRUTH_NO;
-	ck_assert_int_eq(desk_wait(&desk, 300000), JOB_IDLE_MS);
-	ck_assert_str_eq(desk_result(&desk), "failed");
+	harness_fly_goto(&harness);
+	ck_assert_int_eq(harness_wait(&harness, 300000), -1);
+	harness.status.armed = TRUTH_NO;
+	ck_assert_int_eq(harness_wait(&harness, 300000), JOB_IDLE_MS);
+	ck_assert_str_eq(harness_result(&harness), "failed");
 }
 END_TEST
 
 START_TEST(a_restarted_link_adopts_only_a_flying_patrol)
 {
-	desk_fly_patrol(&desk);
-	desk.silent = true;
-	desk.status.at_ms = 0;
+	harness_fly_patrol(&harness);
+	harness.silent = true;
+	harness.status.at_ms = 0;
 	restart_link();
-	ck_assert_int_eq(desk_wait(&desk, 300000), -1);
-	desk.silent = false;
-	desk_observe(&desk);
-	ASSERT_TURN(&desk, "", "adopt");
-	ck_assert_int_eq(desk.turn.order.item, 2);
+	ck_assert_int_eq(harness_wait(&harness, 300000), -1);
+	harness.silent = false;
+	harness_observe(&harness);
+	ASSERT_DECIDED(&harness, "", "adopt");
+	ck_assert_int_eq(harness.decision.order.item, 2);
 
-	struct order adopt = desk.turn.order;
+	struct order adopt = harness.decision.order;
 
-	desk_show(&desk, adopt, PHASE_PREPARING);
+	harness_show(&harness, adopt, PHASE_PREPARING);
 	ck_assert_int_eq(job->item, 2);
-	desk_show(&desk, adopt, PHASE_RUNNING);
+	harness_show(&harness, adopt, PHASE_RUNNING);
 	end_task(OUTCOME_DONE);
-	ASSERT_TURN(&desk, "completed", "");
+	ASSERT_DECIDED(&harness, "completed", "");
 
-	desk_fly_patrol(&desk);
+	harness_fly_patrol(&harness);
 	restart_link();
-	desk_answer(&desk, desk.turn.order, ANSWER_REFUSED);
-	ASSERT_TURN(&desk, "failed", "");
+	harness_answer(&harness, harness.decision.order, ANSWER_REFUSED);
+	ASSERT_DECIDED(&harness, "failed", "");
 
-	desk_show(&desk, send_patrol(), PHASE_WAITING);
+	harness_show(&harness, send_patrol(), PHASE_WAITING);
 	restart_link();
-	ck_assert_str_eq(desk_result(&desk), "failed");
+	ck_assert_str_eq(harness_result(&harness), "failed");
 
-	desk_fly_goto(&desk);
+	harness_fly_goto(&harness);
 	restart_link();
-	ck_assert_str_eq(desk_result(&desk), "failed");
+	ck_assert_str_eq(harness_result(&harness), "failed");
 }
 END_TEST
 
 START_TEST(a_restart_keeps_a_pause_and_finds_an_end)
 {
-	struct order patrol = desk_fly_patrol(&desk);
+	struct order patrol = harness_fly_patrol(&harness);
 
-	desk_show(&desk, patrol, PHASE_PAUSED);
-	desk_restart(&desk, &desk.seat.record);
-	ck_assert_int_eq(desk_wait(&desk, 600000), -1);
+	harness_show(&harness, patrol, PHASE_PAUSED);
+	harness_restart(&harness, &harness.control.record);
+	ck_assert_int_eq(harness_wait(&harness, 600000), -1);
 	ck_assert(job->paused);
 
-	desk_restart(&desk, &desk.seat.record);
+	harness_restart(&harness, &harness.control.record);
 	end_task(OUTCOME_DONE);
-	ASSERT_TURN(&desk, "completed", "");
+	ASSERT_DECIDED(&harness, "completed", "");
 }
 END_TEST
 
 START_TEST(a_restart_finds_commands_that_were_sent_but_not_stored)
 {
-	struct seat_record stored;
+	struct control_record stored;
 
-	desk_fly_goto(&desk);
-	stored = desk.seat.record;
-	desk_command(&desk, BOB, COMMAND_RETURN_HOME);
-	desk_show(&desk, desk.turn.order, PHASE_RUNNING);
-	desk_restart(&desk, &stored);
-	desk_observe(&desk);
-	ASSERT_TURN(&desk, "stopped", "");
+	harness_fly_goto(&harness);
+	stored = harness.control.record;
+	harness_command(&harness, BOB, COMMAND_RETURN_HOME);
+	harness_show(&harness, harness.decision.order, PHASE_RUNNING);
+	harness_restart(&harness, &stored);
+	harness_observe(&harness);
+	ASSERT_DECIDED(&harness, "stopped", "");
 
 	/* A cancel leaves a hold that has no number. */
-	desk_fly_patrol(&desk);
-	desk_restart(&desk, &desk.seat.record);
-	desk_show(&desk, (struct order){ .kind = COMMAND_HOLD }, PHASE_RUNNING);
-	ASSERT_TURN(&desk, "failed", "");
+	harness_fly_patrol(&harness);
+	harness_restart(&harness, &harness.control.record);
+	harness_show(&harness, (struct order){ .kind = COMMAND_HOLD }, PHASE_RUNNING);
+	ASSERT_DECIDED(&harness, "failed", "");
 
-	desk_fly_goto(&desk);
-	desk_restart(&desk, &desk.seat.record);
-	desk.status.mode = MODE_RETURN;
+	harness_fly_goto(&harness);
+	harness_restart(&harness, &harness.control.record);
+	harness.status.mode = MODE_RETURN;
 	end_task(OUTCOME_FAILED);
-	ASSERT_TURN(&desk, "failed", "");
+	ASSERT_DECIDED(&harness, "failed", "");
 
-	desk_fly_goto(&desk);
-	desk_restart(&desk, &desk.seat.record);
-	desk.status.task.phase = PHASE_PAUSED;
-	desk_observe(&desk);
+	harness_fly_goto(&harness);
+	harness_restart(&harness, &harness.control.record);
+	harness.status.task.phase = PHASE_PAUSED;
+	harness_observe(&harness);
 	ck_assert(job->held && job->paused);
 
-	desk_open(&desk);
-	desk_start(&desk, ADA, "j1", "PATROL");
-	stored = desk.seat.record;
-	desk_command(&desk, PLUGIN, COMMAND_PATROL);
-	desk_show(&desk, desk.turn.order, PHASE_RUNNING);
-	desk_restart(&desk, &stored);
-	ck_assert_int_eq(desk_wait(&desk, 600000), -1);
+	harness_open(&harness);
+	harness_start(&harness, ADA, "j1", "PATROL");
+	stored = harness.control.record;
+	harness_command(&harness, PLUGIN, COMMAND_PATROL);
+	harness_show(&harness, harness.decision.order, PHASE_RUNNING);
+	harness_restart(&harness, &stored);
+	ck_assert_int_eq(harness_wait(&harness, 600000), -1);
 	end_task(OUTCOME_DONE);
-	ASSERT_TURN(&desk, "completed", "");
+	ASSERT_DECIDED(&harness, "completed", "");
 }
 END_TEST
 

@@ -1,53 +1,53 @@
 /* A person's stop, refusals that change nothing, and vehicles that are left out there. */
-#include "test/unit/jobd/desk.h"
+#include "test/unit/jobd/harness.h"
 
 enum { HOUR_MS = 3600000 };
 
-static struct desk desk;
+static struct harness harness;
 
 static const char *stop_now(void)
 {
-	const struct stop *stop = &desk.seat.record.stop;
+	const struct stop *stop = &harness.control.record.stop;
 
 	return stop->cause ? test_text("%s %s", stop->by, stop_cause_names[stop->cause]) : "";
 }
 
 static enum refusal release(struct caller caller)
 {
-	return desk_ask(&desk, (struct request){ .kind = REQUEST_RELEASE, .caller = caller });
+	return harness_ask(&harness, (struct request){ .kind = REQUEST_RELEASE, .caller = caller });
 }
 
 static void end_task(enum task_outcome outcome, const char *why)
 {
-	struct task *task = &desk.status.task;
+	struct task *task = &harness.status.task;
 
 	task->phase = PHASE_ENDED;
 	task->outcome = outcome;
 	TEXT_SET(task->text, "%s", why);
 	if (outcome != OUTCOME_DONE && outcome != OUTCOME_CANCELLED) {
-		desk.status.early_end = *task;
-		desk.status.early_ends++;
+		harness.status.early_end = *task;
+		harness.status.early_ends++;
 	}
-	desk.status.takeovers += outcome == OUTCOME_PILOT;
-	desk_observe(&desk);
+	harness.status.takeovers += outcome == OUTCOME_PILOT;
+	harness_observe(&harness);
 }
 
 static void hold(struct caller caller)
 {
-	ck_assert_int_eq(desk_command(&desk, caller, COMMAND_HOLD), REFUSAL_NONE);
-	desk_answer(&desk, desk.turn.order, ANSWER_DONE);
-	desk.status.task.phase = PHASE_PAUSED;
-	desk.status.mode = MODE_HOLD;
-	desk_observe(&desk);
+	ck_assert_int_eq(harness_command(&harness, caller, COMMAND_HOLD), REFUSAL_NONE);
+	harness_answer(&harness, harness.decision.order, ANSWER_DONE);
+	harness.status.task.phase = PHASE_PAUSED;
+	harness.status.mode = MODE_HOLD;
+	harness_observe(&harness);
 }
 
 /* Lets an hour pass, in which nothing but a cancel may go out. */
 static void require_stillness(void)
 {
-	while (desk_wait(&desk, HOUR_MS) >= 0) {
-		if (!*desk_sent(&desk))
+	while (harness_wait(&harness, HOUR_MS) >= 0) {
+		if (!*harness_sent(&harness))
 			continue;
-		ck_assert_str_eq(desk_sent(&desk), "cancel");
+		ck_assert_str_eq(harness_sent(&harness), "cancel");
 		end_task(OUTCOME_CANCELLED, "cancelled");
 	}
 }
@@ -58,50 +58,50 @@ START_TEST(a_safety_command_stops_even_an_offline_vehicle_for_good)
 {
 	const char *stop = test_text("bob %s", command_names[job_enders[_i]]);
 
-	desk_fly_goto(&desk);
-	desk.silent = true;
-	desk.now_ms += 5000;
-	desk_command(&desk, BOB, job_enders[_i]);
-	ck_assert(desk_event(&desk, EVENT_STOPPED));
-	desk_answer(&desk, desk.turn.order, ANSWER_REFUSED);
-	desk.silent = false;
-	desk_restart(&desk, &desk.seat.record);
+	harness_fly_goto(&harness);
+	harness.silent = true;
+	harness.now_ms += 5000;
+	harness_command(&harness, BOB, job_enders[_i]);
+	ck_assert(harness_event(&harness, EVENT_STOPPED));
+	harness_answer(&harness, harness.decision.order, ANSWER_REFUSED);
+	harness.silent = false;
+	harness_restart(&harness, &harness.control.record);
 	require_stillness();
 	ck_assert_str_eq(stop_now(), stop);
-	ck_assert_int_eq(desk_start(&desk, PLUGIN, "j2", ""), REFUSAL_CONFLICT);
-	ASSERT_CONTAINS(desk.turn.message, "stopped by bob");
+	ck_assert_int_eq(harness_start(&harness, PLUGIN, "j2", ""), REFUSAL_CONFLICT);
+	ASSERT_CONTAINS(harness.decision.message, "stopped by bob");
 
 	ck_assert_int_eq(release(PLUGIN), REFUSAL_NONE);
 	ck_assert_str_eq(stop_now(), stop);
 	ck_assert_int_eq(release(ADA), REFUSAL_NONE);
-	ck_assert(desk_event(&desk, EVENT_RELEASED));
-	ck_assert_int_eq(desk_start(&desk, PLUGIN, "j2", ""), REFUSAL_NONE);
+	ck_assert(harness_event(&harness, EVENT_RELEASED));
+	ck_assert_int_eq(harness_start(&harness, PLUGIN, "j2", ""), REFUSAL_NONE);
 }
 END_TEST
 
 START_TEST(each_way_to_stop_a_job_stops_the_vehicle)
 {
-	desk_fly_goto(&desk);
-	desk_end(&desk, ADA, "j1", RESULT_COMPLETED);
+	harness_fly_goto(&harness);
+	harness_end(&harness, ADA, "j1", RESULT_COMPLETED);
 	ck_assert_str_eq(stop_now(), "ada job_stop");
 
-	desk_fly_goto(&desk);
-	desk_ask(&desk, (struct request){ REQUEST_RELEASE, BOB, .force = true });
+	harness_fly_goto(&harness);
+	harness_ask(&harness, (struct request){ REQUEST_RELEASE, BOB, .force = true });
 	ck_assert_str_eq(stop_now(), "bob job_stop");
 
-	desk_fly_goto(&desk);
-	desk_ask(&desk, (struct request){ REQUEST_SERVICE, BOB, .force = true });
+	harness_fly_goto(&harness);
+	harness_ask(&harness, (struct request){ REQUEST_SERVICE, BOB, .force = true });
 	ck_assert_str_eq(stop_now(), "bob job_stop");
 
-	desk_fly_goto(&desk);
+	harness_fly_goto(&harness);
 	end_task(OUTCOME_PILOT, "the pilot withdrew consent");
 	ck_assert_str_eq(stop_now(), "pilot takeover");
 
-	desk_fly_goto(&desk);
+	harness_fly_goto(&harness);
 	hold(PROXIED);
 	ck_assert_str_eq(stop_now(), "ada hold");
 
-	desk_fly_patrol(&desk);
+	harness_fly_patrol(&harness);
 	hold(PLUGIN);
 	ck_assert_str_eq(stop_now(), "");
 }
@@ -109,256 +109,259 @@ END_TEST
 
 START_TEST(a_stop_that_a_crash_kept_off_the_disk_is_found_again)
 {
-	desk_fly_goto(&desk);
+	harness_fly_goto(&harness);
 
-	const struct seat_record stored = desk.seat.record;
+	const struct control_record stored = harness.control.record;
 
-	desk_command(&desk, ADA, COMMAND_LAND);
+	harness_command(&harness, ADA, COMMAND_LAND);
 
-	const struct order landing = desk.turn.order;
+	const struct order landing = harness.decision.order;
 
-	desk_restart(&desk, &stored);
-	desk_show(&desk, landing, PHASE_RUNNING);
+	harness_restart(&harness, &stored);
+	harness_show(&harness, landing, PHASE_RUNNING);
 	ck_assert_str_eq(stop_now(), "operator land");
 	release(ADA);
-	desk_restart(&desk, &desk.seat.record);
-	desk_observe(&desk);
+	harness_restart(&harness, &harness.control.record);
+	harness_observe(&harness);
 	ck_assert_str_eq(stop_now(), "");
 }
 END_TEST
 
 START_TEST(a_held_vehicle_stays_when_its_plugin_or_link_is_lost)
 {
-	desk_fly_patrol(&desk);
+	harness_fly_patrol(&harness);
 	hold(ADA);
-	desk.plugin_dead = true;
+	harness.plugin_dead = true;
 	require_stillness();
-	ck_assert_int_eq(desk_command(&desk, ADA, COMMAND_RESUME), REFUSAL_NONE);
-	ASSERT_TURN(&desk, "", "resume");
+	ck_assert_int_eq(harness_command(&harness, ADA, COMMAND_RESUME), REFUSAL_NONE);
+	ASSERT_DECIDED(&harness, "", "resume");
 
-	desk_fly_goto(&desk);
+	harness_fly_goto(&harness);
 	hold(ADA);
-	desk.plugin_dead = true;
+	harness.plugin_dead = true;
 	require_stillness();
-	ck_assert_str_eq(desk.seat.record.job.id, "");
+	ck_assert_str_eq(harness.control.record.job.id, "");
 	ck_assert_str_eq(stop_now(), "ada hold");
 
-	desk_fly_patrol(&desk);
+	harness_fly_patrol(&harness);
 	hold(ADA);
-	TEXT_SET(desk.status.boot, "second");
-	desk.status.task = (struct task){ 0 };
-	desk_observe(&desk);
-	ASSERT_TURN(&desk, "failed", "cancel");
+	TEXT_SET(harness.status.boot, "second");
+	harness.status.task = (struct task){ 0 };
+	harness_observe(&harness);
+	ASSERT_DECIDED(&harness, "failed", "cancel");
 }
 END_TEST
 
 START_TEST(anybody_releases_in_one_step_and_nothing_moves)
 {
-	desk_open(&desk);
-	desk_command(&desk, ADA, COMMAND_HOLD);
-	ck_assert_int_eq(desk_command(&desk, BOB, COMMAND_GOTO), REFUSAL_CONFLICT);
-	ASSERT_CONTAINS(desk.turn.message, "stopped by ada (hold)");
+	harness_open(&harness);
+	harness_command(&harness, ADA, COMMAND_HOLD);
+	ck_assert_int_eq(harness_command(&harness, BOB, COMMAND_GOTO), REFUSAL_CONFLICT);
+	ASSERT_CONTAINS(harness.decision.message, "stopped by ada (hold)");
 	ck_assert_int_eq(
-		desk_ask(&desk, (struct request){ REQUEST_RELEASE, BOB, .overtaken = true }),
+		harness_ask(&harness, (struct request){ REQUEST_RELEASE, BOB, .overtaken = true }),
 		REFUSAL_CONFLICT);
 	ck_assert_int_eq(release(BOB), REFUSAL_NONE);
-	ck_assert_str_eq(desk.seat.record.controller, "");
+	ck_assert_str_eq(harness.control.record.controller, "");
 
-	desk_ask(&desk, (struct request){ .kind = REQUEST_TAKE, .caller = ADA });
-	desk_command(&desk, ADA, COMMAND_HOLD);
-	desk_ask(&desk, (struct request){ REQUEST_RELEASE, BOB, .force = true, .of = "nobody" });
+	harness_ask(&harness, (struct request){ .kind = REQUEST_TAKE, .caller = ADA });
+	harness_command(&harness, ADA, COMMAND_HOLD);
+	harness_ask(&harness,
+		    (struct request){ REQUEST_RELEASE, BOB, .force = true, .of = "nobody" });
 	ck_assert_str_eq(stop_now(), "ada hold");
 	ck_assert_int_eq(release(BOB), REFUSAL_NONE);
-	ck_assert_str_eq(desk.turn.message, "released, but ada still has control");
+	ck_assert_str_eq(harness.decision.message, "released, but ada still has control");
 
-	desk_fly_patrol(&desk);
+	harness_fly_patrol(&harness);
 	hold(ADA);
 	ck_assert_int_eq(release(BOB), REFUSAL_NONE);
-	ASSERT_TURN(&desk, "", "");
+	ASSERT_DECIDED(&harness, "", "");
 	ck_assert_str_eq(stop_now(), "");
-	ck_assert(desk.seat.record.job.paused);
+	ck_assert(harness.control.record.job.paused);
 }
 END_TEST
 
 START_TEST(only_a_move_that_the_link_accepts_ends_a_stop)
 {
-	desk_fly_goto(&desk);
-	desk_end(&desk, ADA, "j1", RESULT_COMPLETED);
-	desk_command(&desk, BOB, COMMAND_GOTO);
-	desk_answer(&desk, desk.turn.order, ANSWER_REFUSED);
+	harness_fly_goto(&harness);
+	harness_end(&harness, ADA, "j1", RESULT_COMPLETED);
+	harness_command(&harness, BOB, COMMAND_GOTO);
+	harness_answer(&harness, harness.decision.order, ANSWER_REFUSED);
 	ck_assert_str_eq(stop_now(), "ada job_stop");
-	ck_assert_str_eq(desk.seat.record.controller, "");
+	ck_assert_str_eq(harness.control.record.controller, "");
 
-	desk_ask(&desk, (struct request){ .kind = REQUEST_DRIVER, .caller = BOB });
-	desk_answer(&desk, desk.turn.order, ANSWER_DONE);
+	harness_ask(&harness, (struct request){ .kind = REQUEST_DRIVER, .caller = BOB });
+	harness_answer(&harness, harness.decision.order, ANSWER_DONE);
 	ck_assert_str_eq(stop_now(), "ada job_stop");
 
-	desk_command(&desk, BOB, COMMAND_GOTO);
+	harness_command(&harness, BOB, COMMAND_GOTO);
 
-	const struct order earlier = desk.turn.order;
+	const struct order earlier = harness.decision.order;
 
-	desk_command(&desk, ADA, COMMAND_HOLD);
-	desk_answer(&desk, earlier, ANSWER_DONE);
+	harness_command(&harness, ADA, COMMAND_HOLD);
+	harness_answer(&harness, earlier, ANSWER_DONE);
 	ck_assert_str_eq(stop_now(), "ada hold");
 
-	desk_command(&desk, BOB, COMMAND_GOTO);
-	desk_answer(&desk, desk.turn.order, ANSWER_DONE);
+	harness_command(&harness, BOB, COMMAND_GOTO);
+	harness_answer(&harness, harness.decision.order, ANSWER_DONE);
 	ck_assert_str_eq(stop_now(), "");
 
-	desk_command(&desk, ADA, COMMAND_HOLD);
-	desk_ask(&desk, (struct request){ REQUEST_GRANT, BOB, .stream = "drive", .lasts_ms = 900 });
+	harness_command(&harness, ADA, COMMAND_HOLD);
+	harness_ask(&harness,
+		    (struct request){ REQUEST_GRANT, BOB, .stream = "drive", .lasts_ms = 900 });
 	ck_assert_str_eq(stop_now(), "");
 }
 END_TEST
 
 START_TEST(a_start_that_its_plugin_refuses_puts_all_back)
 {
-	desk_open(&desk);
-	desk_command(&desk, ADA, COMMAND_HOLD);
+	harness_open(&harness);
+	harness_command(&harness, ADA, COMMAND_HOLD);
 
-	const int64_t when = desk.seat.record.stop.wall_ms;
+	const int64_t when = harness.control.record.stop.wall_ms;
 
-	ck_assert_int_eq(desk_start(&desk, PROXIED, "j1", ""), REFUSAL_NONE);
+	ck_assert_int_eq(harness_start(&harness, PROXIED, "j1", ""), REFUSAL_NONE);
 	ck_assert_str_eq(stop_now(), "");
-	desk_restart(&desk, &desk.seat.record);
-	desk_observe(&desk);
-	desk_end(&desk, SYSTEM, "j1", RESULT_FAILED);
-	ck_assert_str_eq(desk.seat.record.controller, "ada");
+	harness_restart(&harness, &harness.control.record);
+	harness_observe(&harness);
+	harness_end(&harness, SYSTEM, "j1", RESULT_FAILED);
+	ck_assert_str_eq(harness.control.record.controller, "ada");
 	ck_assert_str_eq(stop_now(), "ada hold");
-	ck_assert_int_eq(desk.seat.record.stop.wall_ms, when);
+	ck_assert_int_eq(harness.control.record.stop.wall_ms, when);
 
-	desk_start(&desk, ADA, "j2", "");
-	desk_ask(&desk, (struct request){ REQUEST_UPDATE, SYSTEM, .job = "j2" });
-	desk_end(&desk, PLUGIN, "j2", RESULT_FAILED);
-	ck_assert_str_eq(desk.seat.record.controller, "");
+	harness_start(&harness, ADA, "j2", "");
+	harness_ask(&harness, (struct request){ REQUEST_UPDATE, SYSTEM, .job = "j2" });
+	harness_end(&harness, PLUGIN, "j2", RESULT_FAILED);
+	ck_assert_str_eq(harness.control.record.controller, "");
 	ck_assert_str_eq(stop_now(), "");
 }
 END_TEST
 
 START_TEST(no_aircraft_is_disarmed_in_the_air)
 {
-	desk_fly_goto(&desk);
-	desk.status.landed = TRUTH_NO;
-	ck_assert_int_eq(desk_command(&desk, PLUGIN, COMMAND_DISARM), REFUSAL_INVALID);
-	desk_end(&desk, ADA, "j1", RESULT_COMPLETED);
-	ck_assert_int_eq(desk_command(&desk, ADA, COMMAND_DISARM), REFUSAL_INVALID);
-	desk.status.landed = TRUTH_YES;
-	TEXT_SET(desk.status.failsafe, "rc_lost");
-	ck_assert_int_eq(desk_command(&desk, ADA, COMMAND_DISARM), REFUSAL_NONE);
+	harness_fly_goto(&harness);
+	harness.status.landed = TRUTH_NO;
+	ck_assert_int_eq(harness_command(&harness, PLUGIN, COMMAND_DISARM), REFUSAL_INVALID);
+	harness_end(&harness, ADA, "j1", RESULT_COMPLETED);
+	ck_assert_int_eq(harness_command(&harness, ADA, COMMAND_DISARM), REFUSAL_INVALID);
+	harness.status.landed = TRUTH_YES;
+	TEXT_SET(harness.status.failsafe, "rc_lost");
+	ck_assert_int_eq(harness_command(&harness, ADA, COMMAND_DISARM), REFUSAL_NONE);
 }
 END_TEST
 
 START_TEST(a_task_that_ends_early_is_reported_once)
 {
-	desk_open(&desk);
-	desk_command(&desk, ADA, COMMAND_GOTO);
-	desk_show(&desk, desk.turn.order, PHASE_RUNNING);
+	harness_open(&harness);
+	harness_command(&harness, ADA, COMMAND_GOTO);
+	harness_show(&harness, harness.decision.order, PHASE_RUNNING);
 	end_task(OUTCOME_FAILED, "it came no nearer");
-	ck_assert_str_eq(desk_event(&desk, EVENT_ENDED_EARLY)->text, "it came no nearer");
-	desk_restart(&desk, &desk.seat.record);
-	desk_observe(&desk);
-	ck_assert(!desk_event(&desk, EVENT_ENDED_EARLY) && desk.seat.record.ended_early);
+	ck_assert_str_eq(harness_event(&harness, EVENT_ENDED_EARLY)->text, "it came no nearer");
+	harness_restart(&harness, &harness.control.record);
+	harness_observe(&harness);
+	ck_assert(!harness_event(&harness, EVENT_ENDED_EARLY) &&
+		  harness.control.record.ended_early);
 
-	desk_command(&desk, ADA, COMMAND_GOTO);
-	desk_show(&desk, desk.turn.order, PHASE_RUNNING);
-	ck_assert(!desk.seat.record.ended_early);
-	TEXT_SET(desk.status.boot, "second");
-	desk.status.task = desk.status.early_end = (struct task){ 0 };
-	desk.status.early_ends = 0;
-	desk_observe(&desk);
-	ASSERT_CONTAINS(desk_event(&desk, EVENT_ENDED_EARLY)->text, "link restarted");
+	harness_command(&harness, ADA, COMMAND_GOTO);
+	harness_show(&harness, harness.decision.order, PHASE_RUNNING);
+	ck_assert(!harness.control.record.ended_early);
+	TEXT_SET(harness.status.boot, "second");
+	harness.status.task = harness.status.early_end = (struct task){ 0 };
+	harness.status.early_ends = 0;
+	harness_observe(&harness);
+	ASSERT_CONTAINS(harness_event(&harness, EVENT_ENDED_EARLY)->text, "link restarted");
 
-	desk_fly_goto(&desk);
-	desk.plugin_dead = true;
-	desk_wait(&desk, HOUR_MS);
-	ASSERT_CONTAINS(desk_event(&desk, EVENT_ENDED_EARLY)->text, "was lost");
+	harness_fly_goto(&harness);
+	harness.plugin_dead = true;
+	harness_wait(&harness, HOUR_MS);
+	ASSERT_CONTAINS(harness_event(&harness, EVENT_ENDED_EARLY)->text, "was lost");
 }
 END_TEST
 
 static void leave_hovering(void)
 {
-	desk_fly_goto(&desk);
+	harness_fly_goto(&harness);
 	end_task(OUTCOME_DONE, "arrived");
-	desk_end(&desk, PLUGIN, "j1", RESULT_COMPLETED);
+	harness_end(&harness, PLUGIN, "j1", RESULT_COMPLETED);
 }
 
 START_TEST(an_aircraft_left_hovering_goes_home_after_a_minute)
 {
 	leave_hovering();
-	desk_restart(&desk, &desk.seat.record);
-	ck_assert_int_eq(desk_wait(&desk, HOUR_MS), HOVER_LIMIT_MS + 1000);
-	ASSERT_TURN(&desk, "", "return_home");
-	ck_assert(desk_event(&desk, EVENT_LEFT_HOVERING));
+	harness_restart(&harness, &harness.control.record);
+	ck_assert_int_eq(harness_wait(&harness, HOUR_MS), HOVER_LIMIT_MS + 1000);
+	ASSERT_DECIDED(&harness, "", "return_home");
+	ck_assert(harness_event(&harness, EVENT_LEFT_HOVERING));
 	ck_assert_str_eq(stop_now(), "");
 
 	leave_hovering();
-	TEXT_SET(desk.status.refusals[COMMAND_RETURN_HOME], "no consent");
-	desk_wait(&desk, HOUR_MS);
-	ASSERT_CONTAINS(desk_event(&desk, EVENT_LEFT_HOVERING)->text, "no consent");
-	ck_assert_int_eq(desk_wait(&desk, HOUR_MS), -1);
-	*desk.status.refusals[COMMAND_RETURN_HOME] = '\0';
-	ck_assert_int_eq(desk_wait(&desk, HOUR_MS), 1000);
-	ASSERT_TURN(&desk, "", "return_home");
+	TEXT_SET(harness.status.refusals[COMMAND_RETURN_HOME], "no consent");
+	harness_wait(&harness, HOUR_MS);
+	ASSERT_CONTAINS(harness_event(&harness, EVENT_LEFT_HOVERING)->text, "no consent");
+	ck_assert_int_eq(harness_wait(&harness, HOUR_MS), -1);
+	*harness.status.refusals[COMMAND_RETURN_HOME] = '\0';
+	ck_assert_int_eq(harness_wait(&harness, HOUR_MS), 1000);
+	ASSERT_DECIDED(&harness, "", "return_home");
 }
 END_TEST
 
 START_TEST(what_is_not_musters_to_fetch_stays)
 {
 	leave_hovering();
-	desk_ask(&desk, (struct request){ .kind = REQUEST_TAKE, .caller = ADA });
-	ck_assert_int_eq(desk_wait(&desk, CONTROL_LAPSE_MS - 2000), -1);
+	harness_ask(&harness, (struct request){ .kind = REQUEST_TAKE, .caller = ADA });
+	ck_assert_int_eq(harness_wait(&harness, CONTROL_LAPSE_MS - 2000), -1);
 
 	leave_hovering();
-	desk.status.kind = KIND_ROVER;
+	harness.status.kind = KIND_ROVER;
 	require_stillness();
 
 	leave_hovering();
-	desk.status.takeovers++;
-	desk_observe(&desk);
+	harness.status.takeovers++;
+	harness_observe(&harness);
 	release(ADA);
 	require_stillness();
 
 	leave_hovering();
-	desk.status.mode = MODE_MANUAL;
-	desk_observe(&desk);
-	desk.status.mode = MODE_HOLD;
+	harness.status.mode = MODE_MANUAL;
+	harness_observe(&harness);
+	harness.status.mode = MODE_HOLD;
 	require_stillness();
 }
 END_TEST
 
 START_TEST(a_low_battery_sends_a_stopped_aircraft_home)
 {
-	desk_fly_patrol(&desk);
+	harness_fly_patrol(&harness);
 	hold(ADA);
-	desk.battery_low = true;
-	ck_assert_int_eq(desk_wait(&desk, 1000), -1);
-	desk.battery_low = false;
+	harness.battery_low = true;
+	ck_assert_int_eq(harness_wait(&harness, 1000), -1);
+	harness.battery_low = false;
 	require_stillness();
-	desk.battery_low = true;
-	ck_assert_int_eq(desk_wait(&desk, HOUR_MS), BATTERY_LOW_MS + 1000);
-	ASSERT_TURN(&desk, "failed", "return_home");
+	harness.battery_low = true;
+	ck_assert_int_eq(harness_wait(&harness, HOUR_MS), BATTERY_LOW_MS + 1000);
+	ASSERT_DECIDED(&harness, "failed", "return_home");
 	ck_assert_str_eq(stop_now(), "ada hold");
 }
 END_TEST
 
 START_TEST(the_arbiter_outwaits_the_links_rule_for_gaps)
 {
-	struct order order = desk_fly_goto(&desk);
+	struct order order = harness_fly_goto(&harness);
 
-	desk.silent = true;
-	ck_assert_int_eq(desk_wait(&desk, 35000), -1);
-	desk.silent = false;
+	harness.silent = true;
+	ck_assert_int_eq(harness_wait(&harness, 35000), -1);
+	harness.silent = false;
 	end_task(OUTCOME_FAILED, "contact was lost for 30 s");
 	order.kind = COMMAND_RETURN_HOME;
-	desk_show(&desk, order, PHASE_RUNNING);
-	ASSERT_TURN(&desk, "failed", "");
-	ck_assert_str_eq(desk_event(&desk, EVENT_JOB_END)->text, "contact was lost for 30 s");
+	harness_show(&harness, order, PHASE_RUNNING);
+	ASSERT_DECIDED(&harness, "failed", "");
+	ck_assert_str_eq(harness_event(&harness, EVENT_JOB_END)->text, "contact was lost for 30 s");
 
-	desk_fly_goto(&desk);
-	desk_command(&desk, PLUGIN, COMMAND_RETURN_HOME);
-	desk_show(&desk, desk.turn.order, PHASE_RUNNING);
-	desk.silent = true;
-	ck_assert_int_eq(desk_wait(&desk, 600000), -1);
+	harness_fly_goto(&harness);
+	harness_command(&harness, PLUGIN, COMMAND_RETURN_HOME);
+	harness_show(&harness, harness.decision.order, PHASE_RUNNING);
+	harness.silent = true;
+	ck_assert_int_eq(harness_wait(&harness, 600000), -1);
 }
 END_TEST
 

@@ -1,6 +1,6 @@
 /* Long random walks, with answers and statuses that are late, repeated or missing, and restarts
  * that lose the last changes. The promises are checked after every step. */
-#include "test/unit/jobd/desk.h"
+#include "test/unit/jobd/harness.h"
 
 #include <stdlib.h>
 
@@ -10,13 +10,13 @@ enum { STEPS = 200000, REMEMBERED = 4 };
 	((condition) ? (void)0 : ck_abort_msg("step %d: %s", walk.step, #condition))
 
 static const unsigned seeds[] = { 1, 2, 3 };
-static struct desk desk;
+static struct harness harness;
 
 static struct {
 	unsigned seed;
 	int step, jobs;
 	struct order orders[REMEMBERED];
-	struct seat_record stored;
+	struct control_record stored;
 	int results[RESULT_FAILED + 1];
 } walk;
 
@@ -38,26 +38,26 @@ static void command(const struct job *before)
 	struct caller caller = any_caller();
 	enum command_kind kind = pick(2) ? COMMAND_PATROL : pick(COMMAND_PUBLIC_KINDS);
 
-	desk_command(&desk, caller, kind);
-	if (caller.role == CALLER_PLUGIN && desk.turn.order.source) {
+	harness_command(&harness, caller, kind);
+	if (caller.role == CALLER_PLUGIN && harness.decision.order.source) {
 		REQUIRE(*before->id && strcmp(before->plugin, caller.plugin) == 0);
 		REQUIRE(!before->held || *caller.pilot);
 	}
 	if ((caller.role == CALLER_PILOT || caller.role == CALLER_ADMIN) &&
 	    command_is_safety(kind)) {
-		REQUIRE(strcmp(desk_sent(&desk), command_names[kind]) == 0);
-		REQUIRE(!*desk.seat.record.job.id ||
-			(kind == COMMAND_HOLD && desk.seat.record.job.held));
+		REQUIRE(strcmp(harness_sent(&harness), command_names[kind]) == 0);
+		REQUIRE(!*harness.control.record.job.id ||
+			(kind == COMMAND_HOLD && harness.control.record.job.held));
 	}
 }
 
 static void show_task(void)
 {
 	struct order order = walk.orders[pick(REMEMBERED)];
-	struct task *task = &desk.status.task;
+	struct task *task = &harness.status.task;
 
 	if (order.task > task->id && order.kind != COMMAND_CANCEL && order.kind != COMMAND_RESUME) {
-		desk_show(&desk, order, PHASE_PREPARING + pick(3));
+		harness_show(&harness, order, PHASE_PREPARING + pick(3));
 		return;
 	}
 	if (task->phase != PHASE_NONE && task->phase != PHASE_ENDED) {
@@ -65,24 +65,24 @@ static void show_task(void)
 		if (task->phase == PHASE_ENDED)
 			task->outcome = OUTCOME_DONE + pick(OUTCOME_FAILED);
 	}
-	desk_observe(&desk);
+	harness_observe(&harness);
 }
 
 static void mishap(void)
 {
 	int which = pick(6);
 
-	desk.silent = which == 0;
-	desk.unlinked = which == 1;
-	desk.plugin_dead = which == 2;
+	harness.silent = which == 0;
+	harness.unlinked = which == 1;
+	harness.plugin_dead = which == 2;
 	if (which == 3) {
-		TEXT_SET(desk.status.boot, "%d", walk.step);
-		desk.status.task = (struct task){ 0 };
-		desk.status.failsafes = 0;
+		TEXT_SET(harness.status.boot, "%d", walk.step);
+		harness.status.task = (struct task){ 0 };
+		harness.status.failsafes = 0;
 	} else if (which == 4) {
-		desk.status.failsafes++;
+		harness.status.failsafes++;
 	}
-	desk_observe(&desk);
+	harness_observe(&harness);
 }
 
 static void take_step(const struct job *before)
@@ -92,35 +92,37 @@ static void take_step(const struct job *before)
 
 	if (roll < 10) {
 		TEXT_SET(id, "j%d", ++walk.jobs);
-		desk_start(&desk, any_caller(), id, pick(2) ? "PATROL" : "");
-		REQUIRE(!*before->id || desk.turn.refusal);
+		harness_start(&harness, any_caller(), id, pick(2) ? "PATROL" : "");
+		REQUIRE(!*before->id || harness.decision.refusal);
 	} else if (roll < 35) {
 		command(before);
 	} else if (roll < 37) {
-		desk_end(&desk, any_caller(), before->id, pick(RESULT_FAILED + 1));
+		harness_end(&harness, any_caller(), before->id, pick(RESULT_FAILED + 1));
 	} else if (roll < 40) {
-		desk_ask(&desk, (struct request){ REQUEST_RELEASE, any_caller(), .force = true });
+		harness_ask(&harness,
+			    (struct request){ REQUEST_RELEASE, any_caller(), .force = true });
 	} else if (roll < 60) {
-		desk_answer(&desk, walk.orders[pick(REMEMBERED)], pick(2) ? ANSWER_DONE : pick(4));
+		harness_answer(&harness, walk.orders[pick(REMEMBERED)],
+			       pick(2) ? ANSWER_DONE : pick(4));
 	} else if (roll < 90) {
 		show_task();
 	} else if (roll < 96) {
-		desk_wait(&desk, 20000);
+		harness_wait(&harness, 20000);
 	} else {
 		mishap();
 	}
 }
 
-static void check_turn(const struct job *before)
+static void check_decision(const struct job *before)
 {
-	const struct arbiter_event *end = desk_event(&desk, EVENT_JOB_END);
-	const struct seat_record *record = &desk.seat.record;
-	const struct task *task = &desk.status.task;
+	const struct arbiter_event *end = harness_event(&harness, EVENT_JOB_END);
+	const struct control_record *record = &harness.control.record;
+	const struct task *task = &harness.status.task;
 
 	REQUIRE(!*record->job.id || strcmp(record->controller, "robot") == 0);
 	REQUIRE(!end == !(*before->id && !*record->job.id));
 	REQUIRE(!*before->id || !*record->job.id || strcmp(before->id, record->job.id) == 0);
-	REQUIRE(desk.turn.order.source != ORDER_KEPT || record->job.keeps);
+	REQUIRE(harness.decision.order.source != ORDER_KEPT || record->job.has_kept_command);
 	if (end && end->result == RESULT_COMPLETED && before->onboard) {
 		REQUIRE(task->outcome == OUTCOME_DONE && strcmp(task->job, before->id) == 0);
 		REQUIRE(task->kind == COMMAND_PATROL || task->kind == COMMAND_ADOPT);
@@ -132,19 +134,19 @@ static void check_turn(const struct job *before)
 START_TEST(the_promises_hold)
 {
 	walk.seed = seeds[_i];
-	desk_open(&desk);
+	harness_open(&harness);
 	for (walk.step = 0; walk.step < STEPS; walk.step++) {
 		if (pick(50) == 0)
-			desk_restart(&desk, &walk.stored);
+			harness_restart(&harness, &walk.stored);
 
-		const struct job before = desk.seat.record.job;
+		const struct job before = harness.control.record.job;
 
 		take_step(&before);
-		check_turn(&before);
-		if (desk.turn.order.source)
-			walk.orders[pick(REMEMBERED)] = desk.turn.order;
-		if (pick(2) || desk_event(&desk, EVENT_JOB_START))
-			walk.stored = desk.seat.record;
+		check_decision(&before);
+		if (harness.decision.order.source)
+			walk.orders[pick(REMEMBERED)] = harness.decision.order;
+		if (pick(2) || harness_event(&harness, EVENT_JOB_START))
+			walk.stored = harness.control.record;
 	}
 	for (size_t i = 0; i < ARRAY_LEN(walk.results); i++)
 		ck_assert_int_gt(walk.results[i], 10);

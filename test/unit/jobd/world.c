@@ -1,6 +1,6 @@
 #include "test/unit/jobd/world.h"
 
-#include "jobd/arbiter/moves.h"
+#include "jobd/arbiter/actions.h"
 #include "jobd/store/record.h"
 
 world_fault *world_planted;
@@ -17,12 +17,13 @@ static void name_job(char id[JOB_ID_SIZE], uint8_t number)
 	id[1] = '\0';
 }
 
-/* One turn at a time is under way, so its bulk is kept here. */
-static struct turn *open_turn(const struct craft *craft)
+/* Only one decision is made at a time, so these large structs are static and not part of the world.
+ */
+static struct decision *begin_decision(const struct model_vehicle *modelled)
 {
 	static struct vehicle_status status;
-	static struct turn turn;
-	const struct sight *seen = &craft->seen;
+	static struct decision decision;
+	const struct model_status *seen = &modelled->seen;
 
 	status.boot[0] = (char)('0' + seen->boot);
 	status.at_ms = WORLD_NOW_MS - (seen->offline ? VEHICLE_OFFLINE_MS + 1 : 0);
@@ -35,240 +36,244 @@ static struct turn *open_turn(const struct craft *craft)
 	status.task.phase = seen->phase;
 	status.task.outcome = seen->outcome;
 	name_job(status.task.job, seen->job);
-	memset(&turn, 0, offsetof(struct turn, events));
-	turn.now_ms = WORLD_NOW_MS;
-	turn.status = craft->seen_by_arbiter ? &status : NULL;
-	turn.status_ms = seen->stamp_ms;
-	return &turn;
+	memset(&decision, 0, offsetof(struct decision, events));
+	decision.now_ms = WORLD_NOW_MS;
+	decision.status = modelled->seen_by_arbiter ? &status : NULL;
+	decision.status_ms = seen->stamp_ms;
+	return &decision;
 }
 
-static void close_turn(struct craft *craft, const struct seat *before, const struct turn *turn,
-		       const struct request *request)
+static void finish_decision(struct model_vehicle *modelled, const struct vehicle_control *before,
+			    const struct decision *decision, const struct request *request)
 {
-	const struct order *order = &turn->order;
-	const struct truth_of_job truth_before = craft->truth;
-	const struct truth_of_stop stop_before = craft->stop;
-	uint8_t job = promises_job_number(craft->seat.record.job.id);
+	const struct order *order = &decision->order;
+	const struct truth_of_job truth_before = modelled->truth;
+	const struct truth_of_stop stop_before = modelled->stop;
+	uint8_t job = promises_job_number(modelled->control.record.job.id);
 
-	promises_check_turn(craft, before, turn, request);
-	if (!record_equals(&before->record, &craft->seat.record)) {
-		memcpy(&craft->stored, &before->record, sizeof(craft->stored));
-		craft->stored_truth = truth_before;
-		craft->stored_stop = stop_before;
+	promises_check_decision(modelled, before, decision, request);
+	if (!record_equals(&before->record, &modelled->control.record)) {
+		memcpy(&modelled->stored, &before->record, sizeof(modelled->stored));
+		modelled->stored_truth = truth_before;
+		modelled->stored_stop = stop_before;
 	}
-	/* What the arbiter has yet to hear of may fairly be laid to a new job. */
-	if (job && job != craft->truth.job) {
-		bool unheard = craft->sight_on_its_way || craft->orders.count;
+	/* A takeover or failsafe that the arbiter has not heard of yet may rightly end the new job.
+	 */
+	if (job && job != modelled->truth.job) {
+		bool unheard = modelled->status_on_its_way || modelled->orders.count;
 
-		craft->truth = (struct truth_of_job){ job, unheard && craft->truth.stepped_in,
-						      unheard && craft->truth.failsafe,
-						      .held = unheard && craft->truth.held };
+		modelled->truth = (struct truth_of_job){ job, unheard && modelled->truth.stepped_in,
+							 unheard && modelled->truth.failsafe,
+							 .held = unheard && modelled->truth.held };
 	}
 	if (order->source)
-		mailbag_add(&craft->orders,
-			    (struct letter){ (int32_t)order->task, ++craft->sequence, order->source,
-					     order->kind, promises_job_number(order->job), 0,
-					     promises_person_wants(request) &&
-						     request->kind == REQUEST_COMMAND &&
-						     !command_is_safety(request->command),
-					     *order->mover });
+		queue_add(&modelled->orders,
+			  (struct model_message){ (int32_t)order->task, ++modelled->sequence,
+						  order->source, order->kind,
+						  promises_job_number(order->job), 0,
+						  promises_person_wants(request) &&
+							  request->kind == REQUEST_COMMAND &&
+							  !command_is_safety(request->command),
+						  *order->moved_by });
 }
 
-static void run(struct craft *craft, void (*function)(struct seat *, struct turn *))
+static void run(struct model_vehicle *modelled,
+		void (*function)(struct vehicle_control *, struct decision *))
 {
-	const struct seat before = craft->seat;
-	struct turn *turn = open_turn(craft);
+	const struct vehicle_control before = modelled->control;
+	struct decision *decision = begin_decision(modelled);
 
-	function(&craft->seat, turn);
-	close_turn(craft, &before, turn, NULL);
+	function(&modelled->control, decision);
+	finish_decision(modelled, &before, decision, NULL);
 }
 
-static void hear_answer(struct craft *craft, struct letter letter)
+static void hear_answer(struct model_vehicle *modelled, struct model_message message)
 {
-	const struct seat before = craft->seat;
-	struct turn *turn = open_turn(craft);
-	struct order order = { letter.source, letter.kind, letter.task, .replies = true };
+	const struct vehicle_control before = modelled->control;
+	struct decision *decision = begin_decision(modelled);
+	struct order order = { message.source, message.kind, message.task, .replies = true };
 
-	name_job(order.job, letter.job);
-	TEXT_SET(order.mover, "%s", letter.ends_stop ? "ada" : "");
-	arbiter_answer(&craft->seat, turn, &order, letter.answer, "");
-	close_turn(craft, &before, turn, NULL);
-	if (letter.answer == ANSWER_REFUSED)
-		promises_check_refused(craft, letter);
-	craft->last_answer = letter;
-	craft->sent.stamp_ms = craft->seen.stamp_ms = WORLD_NOW_MS;
+	name_job(order.job, message.job);
+	TEXT_SET(order.moved_by, "%s", message.ends_stop ? "ada" : "");
+	arbiter_answer(&modelled->control, decision, &order, message.answer, "");
+	finish_decision(modelled, &before, decision, NULL);
+	if (message.answer == ANSWER_REFUSED)
+		promises_check_refused(modelled, message);
+	modelled->last_answer = message;
+	modelled->sent.stamp_ms = modelled->seen.stamp_ms = WORLD_NOW_MS;
 }
 
-static void hear_status(struct craft *craft)
+static void hear_status(struct model_vehicle *modelled)
 {
-	craft->seen = craft->sent;
-	craft->seen_by_arbiter = true;
-	craft->sight_on_its_way = false;
-	run(craft, arbiter_observe);
+	modelled->seen = modelled->sent;
+	modelled->seen_by_arbiter = true;
+	modelled->status_on_its_way = false;
+	run(modelled, arbiter_observe);
 }
 
 void world_open(struct world *world)
 {
 	memset(world, 0, sizeof(*world));
 	for (int i = 0; i < WORLD_VEHICLES; i++) {
-		struct craft *craft = &world->crafts[i];
+		struct model_vehicle *modelled = &world->vehicles[i];
 
-		craft->seat = arbiter_restore(&craft->stored, 100, WORLD_NOW_MS);
-		craft->real.mode = MODE_MANUAL;
-		model_publish(craft);
-		hear_status(craft);
+		modelled->control = arbiter_restore(&modelled->stored, 100, WORLD_NOW_MS);
+		modelled->real.mode = MODE_MANUAL;
+		model_publish(modelled);
+		hear_status(modelled);
 	}
 }
 
 /* Bad luck, and what the vehicle and its pilot do */
 
-static bool pilot_starts(struct craft *craft)
+static bool pilot_starts(struct model_vehicle *modelled)
 {
-	if (craft->real.phase != PHASE_WAITING)
+	if (modelled->real.phase != PHASE_WAITING)
 		return false;
-	craft->real.phase = PHASE_RUNNING;
-	craft->real.armed = true;
-	craft->real.mode = craft->real.kind == COMMAND_PATROL ? MODE_MISSION : MODE_HOLD;
-	model_publish(craft);
+	modelled->real.phase = PHASE_RUNNING;
+	modelled->real.armed = true;
+	modelled->real.mode = modelled->real.kind == COMMAND_PATROL ? MODE_MISSION : MODE_HOLD;
+	model_publish(modelled);
 	return true;
 }
 
-static bool task_is_done(struct craft *craft)
+static bool task_is_done(struct model_vehicle *modelled)
 {
-	struct sight *link = &craft->real;
+	struct model_status *link = &modelled->real;
 
 	if (link->phase != PHASE_RUNNING || link->offline)
 		return false;
-	model_end_task(craft, OUTCOME_DONE);
-	craft->truth.flown |= link->kind == COMMAND_PATROL && link->job == craft->truth.job;
+	model_end_task(modelled, OUTCOME_DONE);
+	modelled->truth.flown |= link->kind == COMMAND_PATROL && link->job == modelled->truth.job;
 	if (link->kind != COMMAND_GOTO) {
 		link->armed = false;
 		link->mode = MODE_MANUAL;
 	}
-	model_publish(craft);
+	model_publish(modelled);
 	return true;
 }
 
-static bool failsafe(struct craft *craft)
+static bool failsafe(struct model_vehicle *modelled)
 {
-	if (!craft->real.armed || craft->real.offline)
+	if (!modelled->real.armed || modelled->real.offline)
 		return false;
-	craft->truth.failsafe = craft->stored_truth.failsafe = true;
-	craft->real.failsafes++;
-	craft->real.mode = MODE_RETURN;
-	model_end_task(craft, OUTCOME_FAILSAFE);
-	model_publish(craft);
+	modelled->truth.failsafe = modelled->stored_truth.failsafe = true;
+	modelled->real.failsafes++;
+	modelled->real.mode = MODE_RETURN;
+	model_end_task(modelled, OUTCOME_FAILSAFE);
+	model_publish(modelled);
 	return true;
 }
 
-static bool pilot_takes_over(struct craft *craft)
+static bool pilot_takes_over(struct model_vehicle *modelled)
 {
-	if (!craft->real.armed || craft->real.offline || !model_is_open(&craft->real))
+	if (!modelled->real.armed || modelled->real.offline || !model_is_open(&modelled->real))
 		return false;
-	craft->truth.stepped_in = craft->stored_truth.stepped_in = true;
-	craft->real.takeovers++;
-	craft->real.mode = MODE_MANUAL;
-	model_end_task(craft, OUTCOME_PILOT);
-	model_publish(craft);
+	modelled->truth.stepped_in = modelled->stored_truth.stepped_in = true;
+	modelled->real.takeovers++;
+	modelled->real.mode = MODE_MANUAL;
+	model_end_task(modelled, OUTCOME_PILOT);
+	model_publish(modelled);
 	return true;
 }
 
-static bool radio_changes(struct craft *craft)
+static bool radio_changes(struct model_vehicle *modelled)
 {
-	craft->real.offline = !craft->real.offline;
-	model_publish(craft);
+	modelled->real.offline = !modelled->real.offline;
+	model_publish(modelled);
 	return true;
 }
 
-static bool order_is_lost(struct craft *craft)
+static bool order_is_lost(struct model_vehicle *modelled)
 {
-	if (!craft->orders.count)
+	if (!modelled->orders.count)
 		return false;
 
-	struct letter letter = mailbag_take(&craft->orders, 0);
+	struct model_message message = queue_take(&modelled->orders, 0);
 
-	letter.answer = ANSWER_UNKNOWN;
-	mailbag_add(&craft->answers, letter);
+	message.answer = ANSWER_UNKNOWN;
+	queue_add(&modelled->answers, message);
 	return true;
 }
 
-static bool answer_is_repeated(struct craft *craft)
+static bool answer_is_repeated(struct model_vehicle *modelled)
 {
-	if (craft->last_answer.task)
-		mailbag_add(&craft->answers, craft->last_answer);
-	return craft->last_answer.task;
+	if (modelled->last_answer.task)
+		queue_add(&modelled->answers, modelled->last_answer);
+	return modelled->last_answer.task;
 }
 
-static bool link_restarts(struct craft *craft)
+static bool link_restarts(struct model_vehicle *modelled)
 {
-	const struct sight old = craft->real;
+	const struct model_status old = modelled->real;
 
-	while (order_is_lost(craft))
+	while (order_is_lost(modelled))
 		continue;
-	craft->seen_by_arbiter = false;
-	run(craft, arbiter_observe);
-	craft->stop.takeovers_heard = craft->stored_stop.takeovers_heard = 0;
-	craft->real = (struct sight){
+	modelled->seen_by_arbiter = false;
+	run(modelled, arbiter_observe);
+	modelled->stop.takeovers_heard = modelled->stored_stop.takeovers_heard = 0;
+	modelled->real = (struct model_status){
 		.boot = old.boot + 1, .mode = old.mode, .armed = old.armed, .offline = old.offline
 	};
-	model_publish(craft);
+	model_publish(modelled);
 	return true;
 }
 
-static bool lease_expires(struct craft *craft)
+static bool lease_expires(struct model_vehicle *modelled)
 {
-	if (!has_job(&craft->seat) || craft->seat.record.job.lost)
+	if (!has_job(&modelled->control) || modelled->control.record.job.plugin_lost)
 		return false;
-	craft->seat.lease_ms = WORLD_NOW_MS;
-	run(craft, arbiter_tick);
+	modelled->control.lease_ms = WORLD_NOW_MS;
+	run(modelled, arbiter_tick);
 	return true;
 }
 
-static bool patience_ends(struct craft *craft)
+static bool patience_ends(struct model_vehicle *modelled)
 {
-	craft->seat.show_ms = craft->seat.lapse_ms = WORLD_NOW_MS;
-	craft->seat.hovering.since_ms = WORLD_NOW_MS - HOVER_LIMIT_MS;
-	if (craft->seat.grant.id)
-		craft->seat.grant.until_ms = WORLD_NOW_MS;
-	run(craft, arbiter_tick);
+	modelled->control.patrol_due_ms = modelled->control.lapse_ms = WORLD_NOW_MS;
+	modelled->control.hovering.since_ms = WORLD_NOW_MS - HOVER_LIMIT_MS;
+	if (modelled->control.grant.id)
+		modelled->control.grant.until_ms = WORLD_NOW_MS;
+	run(modelled, arbiter_tick);
 	return true;
 }
 
 /* Orders that had left still arrive, but their answers have nobody to go to. */
-static bool arbiter_restarts(struct craft *craft)
+static bool arbiter_restarts(struct model_vehicle *modelled)
 {
-	const struct seat_record record = craft->seat.record;
+	const struct control_record record = modelled->control.record;
 
-	while (craft->orders.count) {
-		craft->answers.count = 0;
-		model_obey(craft, mailbag_take(&craft->orders, 0));
+	while (modelled->orders.count) {
+		modelled->answers.count = 0;
+		model_obey(modelled, queue_take(&modelled->orders, 0));
 	}
-	memset(&craft->answers, 0, sizeof(craft->answers));
-	memset(&craft->last_answer, 0, sizeof(craft->last_answer));
-	craft->seat = arbiter_restore(&record, (craft->seat.serial / 100 + 1) * 100, WORLD_NOW_MS);
-	craft->stored = record;
-	craft->stored_truth = craft->truth;
-	craft->stored_stop = craft->stop;
-	craft->pending.claim = 0;
-	craft->seen_by_arbiter = false;
-	model_publish(craft);
+	memset(&modelled->answers, 0, sizeof(modelled->answers));
+	memset(&modelled->last_answer, 0, sizeof(modelled->last_answer));
+	modelled->control = arbiter_restore(&record, (modelled->control.last_task / 100 + 1) * 100,
+					    WORLD_NOW_MS);
+	modelled->stored = record;
+	modelled->stored_truth = modelled->truth;
+	modelled->stored_stop = modelled->stop;
+	modelled->pending.claim = 0;
+	modelled->seen_by_arbiter = false;
+	model_publish(modelled);
 	return true;
 }
 
 /* A change that was lost was never acknowledged, so it has cut off or stopped nothing. */
-static bool arbiter_dies_before_storing(struct craft *craft)
+static bool arbiter_dies_before_storing(struct model_vehicle *modelled)
 {
-	if (!*craft->stored.job.id && has_job(&craft->seat))
-		craft->truth.job = 0;
-	craft->seat.record = craft->stored;
-	craft->truth.cut_off &= craft->stored_truth.cut_off;
-	craft->stop.stopped &= craft->stored_stop.stopped;
-	craft->stop.takeovers_heard = craft->stored_stop.takeovers_heard;
-	craft->pending.job = 0;
-	return arbiter_restarts(craft);
+	if (!*modelled->stored.job.id && has_job(&modelled->control))
+		modelled->truth.job = 0;
+	modelled->control.record = modelled->stored;
+	modelled->truth.cut_off &= modelled->stored_truth.cut_off;
+	modelled->stop.stopped &= modelled->stored_stop.stopped;
+	modelled->stop.takeovers_heard = modelled->stored_stop.takeovers_heard;
+	modelled->pending.job = 0;
+	return arbiter_restarts(modelled);
 }
 
-/* Deeds */
+/* Actions */
 
 #define ADA .caller = { .name = "ada", .role = CALLER_PILOT }
 #define BOB .caller = { .name = "bob", .role = CALLER_ADMIN }
@@ -282,12 +287,12 @@ static bool arbiter_dies_before_storing(struct craft *craft)
 	.request = { REQUEST_START, who, .plugin = (id), .plugin_operator = (id), \
 		     .onboard_mode = (mode) }
 
-static const struct deed {
+static const struct action {
 	const char *name;
-	bool (*happen)(struct craft *craft);
+	bool (*happen)(struct model_vehicle *modelled);
 	struct request request;
 	bool stale; /* it names another job than the vehicle's own */
-} deeds[] = {
+} actions[] = {
 	{ "ada starts a patrol", START(ADA, "patrol", "PATROL") },
 	{ "bob starts a survey", START(BOB, "survey", "") },
 	{ "the plugin takes the job on", .request = { REQUEST_UPDATE, FLEETD } },
@@ -337,48 +342,49 @@ static const struct deed {
 	{ "jobd dies before storing", .happen = arbiter_dies_before_storing },
 };
 
-size_t world_deed_count(void)
+size_t world_action_count(void)
 {
-	return ARRAY_LEN(deeds);
+	return ARRAY_LEN(actions);
 }
 
-const char *world_deed_name(size_t deed)
+const char *world_action_name(size_t action)
 {
-	return deeds[deed].name;
+	return actions[action].name;
 }
 
-static bool ask(struct world *world, int vehicle, const struct deed *deed)
+static bool ask(struct world *world, int vehicle, const struct action *action)
 {
-	struct craft *craft = &world->crafts[vehicle];
-	const struct seat before = craft->seat;
-	struct turn *turn = open_turn(craft);
-	struct request request = deed->request;
-	uint8_t others = world->crafts[!vehicle].truth.job;
+	struct model_vehicle *modelled = &world->vehicles[vehicle];
+	const struct vehicle_control before = modelled->control;
+	struct decision *decision = begin_decision(modelled);
+	struct request request = action->request;
+	uint8_t others = world->vehicles[!vehicle].truth.job;
 	char job[JOB_ID_SIZE];
 
 	name_job(job, request.kind == REQUEST_START ? world->jobs + 1
-		      : !deed->stale		    ? craft->truth.job
+		      : !action->stale		    ? modelled->truth.job
 		      : others			    ? others
 						    : 26);
-	if (request.caller.role == CALLER_SYSTEM && !craft->pending.job)
+	if (request.caller.role == CALLER_SYSTEM && !modelled->pending.job)
 		return false;
 	request.job = job;
 	request.reason = "";
-	arbiter_request(&craft->seat, turn, &request);
+	arbiter_request(&modelled->control, decision, &request);
 	if (world_planted)
-		world_planted(&before, &craft->seat, turn, &request);
-	close_turn(craft, &before, turn, &request);
-	world->jobs += request.kind == REQUEST_START && !turn->refusal;
-	return turn->order.source || differs(&before, &craft->seat, sizeof(before));
+		world_planted(&before, &modelled->control, decision, &request);
+	finish_decision(modelled, &before, decision, &request);
+	world->jobs += request.kind == REQUEST_START && !decision->refusal;
+	return decision->order.source || differs(&before, &modelled->control, sizeof(before));
 }
 
 bool world_do(struct world *world, int vehicle, size_t index)
 {
-	const struct deed *deed = &deeds[index];
+	const struct action *action = &actions[index];
 
-	if (deed->happen == arbiter_restarts || deed->happen == arbiter_dies_before_storing)
-		arbiter_restarts(&world->crafts[!vehicle]);
-	return deed->happen ? deed->happen(&world->crafts[vehicle]) : ask(world, vehicle, deed);
+	if (action->happen == arbiter_restarts || action->happen == arbiter_dies_before_storing)
+		arbiter_restarts(&world->vehicles[!vehicle]);
+	return action->happen ? action->happen(&world->vehicles[vehicle])
+			      : ask(world, vehicle, action);
 }
 
 /* Steps */
@@ -392,68 +398,69 @@ const char *world_step_name(size_t step)
 	return names[step < STEP_ANSWER ? step : STEP_ANSWER];
 }
 
-static size_t first_urgent(const struct mailbag *orders)
+static size_t first_urgent(const struct message_queue *orders)
 {
 	size_t at = 0;
 
-	while (at < orders->count && !command_is_safety(orders->letters[at].kind))
+	while (at < orders->count && !command_is_safety(orders->messages[at].kind))
 		at++;
 	return at;
 }
 
 bool world_can_step(const struct world *world, int vehicle, size_t step)
 {
-	const struct craft *craft = &world->crafts[vehicle];
-	size_t urgent = first_urgent(&craft->orders);
+	const struct model_vehicle *modelled = &world->vehicles[vehicle];
+	size_t urgent = first_urgent(&modelled->orders);
 
 	switch (step) {
 	case STEP_ORDER:
-		return craft->orders.count;
+		return modelled->orders.count;
 	case STEP_URGENT:
-		return urgent && urgent < craft->orders.count;
+		return urgent && urgent < modelled->orders.count;
 	case STEP_STATUS:
-		return craft->sight_on_its_way;
+		return modelled->status_on_its_way;
 	case STEP_REST:
-		return !craft->orders.count && !craft->answers.count && !craft->sight_on_its_way;
+		return !modelled->orders.count && !modelled->answers.count &&
+		       !modelled->status_on_its_way;
 	case STEP_EAGER:
-		return !has_job(&craft->seat);
+		return !has_job(&modelled->control);
 	default:
-		return step - STEP_ANSWER < craft->answers.count;
+		return step - STEP_ANSWER < modelled->answers.count;
 	}
 }
 
 /* The link repeats its status, and the arbiter may repeat a cancel. */
-static void rest(struct craft *craft)
+static void rest(struct model_vehicle *modelled)
 {
-	craft->seat.cancel_ms = 0;
-	model_publish(craft);
-	hear_status(craft);
-	if (!craft->orders.count)
-		promises_check_rest(craft);
+	modelled->control.cancel_ms = 0;
+	model_publish(modelled);
+	hear_status(modelled);
+	if (!modelled->orders.count)
+		promises_check_rest(modelled);
 }
 
-/* It costs no deed, so the search tries it between any two things that happen. */
+/* It costs no action, so the search tries it between any two things that happen. */
 static void start_eagerly(struct world *world, int vehicle)
 {
-	static const struct deed start = { START(SURVEY, "survey", "") };
+	static const struct action start = { START(SURVEY, "survey", "") };
 
 	ask(world, vehicle, &start);
 }
 
 void world_step(struct world *world, int vehicle, size_t step)
 {
-	struct craft *craft = &world->crafts[vehicle];
+	struct model_vehicle *modelled = &world->vehicles[vehicle];
 
 	if (step == STEP_ORDER || step == STEP_URGENT)
-		model_obey(craft,
-			   mailbag_take(&craft->orders,
-					step == STEP_ORDER ? 0 : first_urgent(&craft->orders)));
+		model_obey(modelled,
+			   queue_take(&modelled->orders,
+				      step == STEP_ORDER ? 0 : first_urgent(&modelled->orders)));
 	else if (step == STEP_STATUS)
-		hear_status(craft);
+		hear_status(modelled);
 	else if (step == STEP_REST)
-		rest(craft);
+		rest(modelled);
 	else if (step == STEP_EAGER)
 		start_eagerly(world, vehicle);
 	else
-		hear_answer(craft, mailbag_take(&craft->answers, step - STEP_ANSWER));
+		hear_answer(modelled, queue_take(&modelled->answers, step - STEP_ANSWER));
 }

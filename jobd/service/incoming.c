@@ -1,15 +1,15 @@
 /* A request's JSON, checked and put into the arbiter's terms. */
-#include "jobd/service/visit.h"
+#include "jobd/service/incoming.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/jobs/grant.h"
 
 #include <string.h>
 #include <time.h>
 
-bool visit_read_caller(struct visit *visit, struct error *error)
+bool incoming_read_caller(struct incoming_request *incoming, struct error *error)
 {
-	const struct jobs_request *wire = &visit->wire;
-	struct caller *caller = &visit->request.caller;
+	const struct jobs_request *wire = &incoming->wire;
+	struct caller *caller = &incoming->request.caller;
 
 	if (!name_is_valid(wire->operator_name))
 		return FAIL(error, "operator must be " NAME_RULE);
@@ -36,10 +36,10 @@ static void name_job(struct service *service, char id[JOB_ID_SIZE])
 	text_format(id, JOB_ID_SIZE, "%s-%06x", stamp, service->job_count++ & 0xffffff);
 }
 
-static bool read_start(struct visit *visit, struct error *error)
+static bool read_start(struct incoming_request *incoming, struct error *error)
 {
-	const struct jobs_plugin *kind = &visit->wire.job_kind;
-	struct request *request = &visit->request;
+	const struct jobs_plugin *kind = &incoming->wire.job_kind;
+	struct request *request = &incoming->request;
 
 	request->plugin = kind->id;
 	request->plugin_operator = kind->operator_name;
@@ -54,18 +54,18 @@ static bool read_start(struct visit *visit, struct error *error)
 			return FAIL(error, "need %zu is not a command", i + 1);
 		request->needs |= 1U << need;
 	}
-	if (*visit->wire.key)
-		keys_describe(&visit->wire, &visit->key);
-	name_job(visit->service, visit->new_job);
-	request->job = visit->new_job;
+	if (*incoming->wire.key)
+		keys_describe(&incoming->wire, &incoming->key);
+	name_job(incoming->service, incoming->new_job);
+	request->job = incoming->new_job;
 	return true;
 }
 
-static size_t merged_links_size(const struct visit *visit)
+static size_t merged_links_size(const struct incoming_request *incoming)
 {
-	json_t *links = json_copy(json_object_get(visit->vehicle->job, "links"));
+	json_t *links = json_copy(json_object_get(incoming->vehicle->job, "links"));
 
-	json_object_update(links, visit->wire.links);
+	json_object_update(links, incoming->wire.links);
 
 	size_t size = json_dumpb(links, NULL, 0, JSON_WIRE);
 
@@ -73,9 +73,9 @@ static size_t merged_links_size(const struct visit *visit)
 	return size;
 }
 
-static bool read_job_change(struct visit *visit, struct error *error)
+static bool read_job_change(struct incoming_request *incoming, struct error *error)
 {
-	const struct jobs_request *wire = &visit->wire;
+	const struct jobs_request *wire = &incoming->wire;
 	bool has_result = wire->kind == REQUEST_END && *wire->result;
 	int result = has_result ? text_index(job_result_names, wire->result) : RESULT_COMPLETED;
 
@@ -84,33 +84,33 @@ static bool read_job_change(struct visit *visit, struct error *error)
 	if (wire->text &&
 	    (!json_is_string(wire->text) || json_string_length(wire->text) > MAX_TEXT_BYTES))
 		return FAIL(error, "text must be a string of at most %d bytes", MAX_TEXT_BYTES);
-	if (json_object_size(wire->links) && merged_links_size(visit) > MAX_LINKS_BYTES)
+	if (json_object_size(wire->links) && merged_links_size(incoming) > MAX_LINKS_BYTES)
 		return FAIL(error, "links must be an object of at most %d bytes", MAX_LINKS_BYTES);
-	visit->request.result = result;
+	incoming->request.result = result;
 	return true;
 }
 
-static bool read_name(const struct visit *visit, struct error *error)
+static bool read_name(const struct incoming_request *incoming, struct error *error)
 {
-	return name_is_valid(visit->wire.name) || FAIL(error, "name must be " NAME_RULE);
+	return name_is_valid(incoming->wire.name) || FAIL(error, "name must be " NAME_RULE);
 }
 
-static bool read_driver(struct visit *visit, struct error *error)
+static bool read_driver(struct incoming_request *incoming, struct error *error)
 {
-	const struct jobs_request *wire = &visit->wire;
+	const struct jobs_request *wire = &incoming->wire;
 
 	if (wire->timeout_ms < 0 || wire->timeout_ms > DRIVER_MAX_MS)
 		return FAIL(error, "timeout_ms must be at most %d", DRIVER_MAX_MS);
 	if (json_array_size(wire->points) > MISSION_MAX_ITEMS)
 		return FAIL(error, "a path has at most %d points", MISSION_MAX_ITEMS);
-	visit->patience_ms = wire->timeout_ms ?: DRIVER_DEFAULT_MS;
-	return read_name(visit, error);
+	incoming->patience_ms = wire->timeout_ms ?: DRIVER_DEFAULT_MS;
+	return read_name(incoming, error);
 }
 
-bool visit_read_details(struct visit *visit, struct error *error)
+bool incoming_read_details(struct incoming_request *incoming, struct error *error)
 {
-	const struct jobs_request *wire = &visit->wire;
-	struct request *request = &visit->request;
+	const struct jobs_request *wire = &incoming->wire;
+	struct request *request = &incoming->request;
 
 	request->force = wire->force || wire->stop_job;
 	request->of = wire->of && *wire->of ? wire->of : NULL;
@@ -123,40 +123,41 @@ bool visit_read_details(struct visit *visit, struct error *error)
 	request->lasts_ms = wire->lasts_ms;
 	switch (request->kind) {
 	case REQUEST_COMMAND:
-		if (!command_from_json(wire->command, &visit->command, error))
+		if (!command_from_json(wire->command, &incoming->command, error))
 			return false;
-		request->command = visit->command.kind;
-		visit->patience_ms = command_patience_ms(request->command);
+		request->command = incoming->command.kind;
+		incoming->patience_ms = command_patience_ms(request->command);
 		return true;
 	case REQUEST_DRIVER:
-		return read_driver(visit, error);
+		return read_driver(incoming, error);
 	case REQUEST_GRANT:
 		if (wire->lasts_ms < 0 || wire->lasts_ms > GRANT_MAX_MS)
 			return FAIL(error, "a grant lasts at most %d s", GRANT_MAX_MS / 1000);
-		return read_name(visit, error);
+		return read_name(incoming, error);
 	case REQUEST_START:
-		return read_start(visit, error);
+		return read_start(incoming, error);
 	case REQUEST_UPDATE:
 	case REQUEST_END:
-		return read_job_change(visit, error);
+		return read_job_change(incoming, error);
 	default:
 		return true;
 	}
 }
 
-bool visit_find_vehicle(struct visit *visit, struct error *error)
+bool incoming_find_vehicle(struct incoming_request *incoming, struct error *error)
 {
-	struct request *request = &visit->request;
-	const char *name = visit->wire.vehicle;
+	struct request *request = &incoming->request;
+	const char *name = incoming->wire.vehicle;
 
-	request->job = visit->wire.job;
+	request->job = incoming->wire.job;
 	if (request->kind == REQUEST_UPDATE || request->kind == REQUEST_END) {
-		visit->vehicle = table_get(&visit->service->jobs, request->job);
-		return visit->vehicle || FAIL(error, "the job %.40s is not active", request->job);
+		incoming->vehicle = table_get(&incoming->service->jobs, request->job);
+		return incoming->vehicle ||
+		       FAIL(error, "the job %.40s is not active", request->job);
 	}
-	visit->vehicle = table_get(&visit->service->vehicles, name);
-	if (!visit->vehicle && visit->service->vehicles.count >= MAX_VEHICLES)
+	incoming->vehicle = table_get(&incoming->service->vehicles, name);
+	if (!incoming->vehicle && incoming->service->vehicles.count >= MAX_VEHICLES)
 		return FAIL(error, "'%.40s' is not among the %d vehicles that jobd has room for",
 			    name, MAX_VEHICLES);
-	return visit->vehicle || FAIL(error, "no such vehicle: '%.40s'", name);
+	return incoming->vehicle || FAIL(error, "no such vehicle: '%.40s'", name);
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct reading {
+struct page_request {
 	struct service *service;
 	struct bus_call *call;
 	struct page page;
@@ -12,19 +12,18 @@ struct reading {
 
 static void read_page(struct db_session *session, void *context)
 {
-	struct reading *reading = context;
+	struct page_request *reading = context;
 
 	store_read(session, &reading->page);
 }
 
 static void on_page(void *context, const struct error *error)
 {
-	struct reading *reading = context;
+	struct page_request *reading = context;
 	const struct page *page = &reading->page;
 
 	if (error) {
-		ledger_reply_now(reading->service, reading->call, REFUSAL_UNAVAILABLE, error->text,
-				 NULL);
+		reply_now(reading->service, reading->call, REFUSAL_UNAVAILABLE, error->text, NULL);
 	} else {
 		/* The entries are stored as text, and go out as that without being parsed. */
 		struct json_writer out = { 0 };
@@ -45,12 +44,12 @@ static void on_page(void *context, const struct error *error)
 	free(reading);
 }
 
-void readers_read(struct service *service, struct bus_call *call,
-		  const struct jobs_request *request)
+void journal_serve_read(struct service *service, struct bus_call *call,
+			const struct jobs_request *request)
 {
 	int64_t limit = request->limit;
 	struct error error;
-	struct reading *reading = NEW(struct reading);
+	struct page_request *reading = NEW(struct page_request);
 
 	reading->service = service;
 	reading->call = call;
@@ -61,28 +60,26 @@ void readers_read(struct service *service, struct bus_call *call,
 		on_page(reading, &error);
 }
 
-void readers_acknowledge(struct service *service, struct bus_call *call,
-			 const struct jobs_request *request)
+void journal_serve_acknowledge(struct service *service, struct bus_call *call,
+			       const struct jobs_request *request)
 {
 	const char *reader = request->reader;
-	const char *trouble = ledger_trouble(service);
+	const char *trouble = commit_problem(service);
 	int64_t number = request->number;
 
 	if (!*reader || strlen(reader) >= BUS_NAME_SIZE) {
-		ledger_reply_now(service, call, REFUSAL_INVALID, "reader must have 1 to 63 bytes",
-				 NULL);
-	} else if (number < 0 || number > ledger_last(service)) {
-		ledger_reply_now(service, call, REFUSAL_INVALID, "the journal has no such number",
-				 NULL);
+		reply_now(service, call, REFUSAL_INVALID, "reader must have 1 to 63 bytes", NULL);
+	} else if (number < 0 || number > journal_last_number(service)) {
+		reply_now(service, call, REFUSAL_INVALID, "the journal has no such number", NULL);
 	} else if (trouble) {
-		ledger_reply_now(service, call, REFUSAL_UNAVAILABLE, trouble, NULL);
+		reply_now(service, call, REFUSAL_UNAVAILABLE, trouble, NULL);
 	} else if (!number) {
 		/* A reader that registers relies on nothing being deleted from now on. */
-		ledger_change(service, CHANGE_READER, number, reader, NULL);
-		ledger_reply(service, call, REFUSAL_NONE, "", NULL);
+		commit_change(service, CHANGE_READER, number, reader, NULL);
+		reply_after_commit(service, call, REFUSAL_NONE, "", NULL);
 	} else {
 		/* If it is lost, jobd only keeps some entries for longer. */
-		ledger_change_later(service, CHANGE_READER, number, reader);
-		ledger_reply_now(service, call, REFUSAL_NONE, "", NULL);
+		commit_change_later(service, CHANGE_READER, number, reader);
+		reply_now(service, call, REFUSAL_NONE, "", NULL);
 	}
 }

@@ -1,4 +1,4 @@
-#include "jobd/service/clearance.h"
+#include "jobd/service/fence_check.h"
 
 #include "libcommon/mission/route.h"
 
@@ -9,9 +9,10 @@
 /* A vehicle that holds at the ceiling is measured a little above it. */
 #define HEIGHT_NOISE_M 2.0
 
-struct whereabouts whereabouts_of(const struct telemetry *telemetry, bool on_wheels, int64_t now_ms)
+struct vehicle_place vehicle_place_of(const struct telemetry *telemetry, bool on_wheels,
+				      int64_t now_ms)
 {
-	struct whereabouts vehicle = {
+	struct vehicle_place vehicle = {
 		{ NAN, NAN }, telemetry->home.point, NAN, NAN, telemetry_home_altitude(telemetry),
 		on_wheels
 	};
@@ -27,7 +28,7 @@ struct whereabouts whereabouts_of(const struct telemetry *telemetry, bool on_whe
 	return vehicle;
 }
 
-/* Puts a subject before the predicate that the fence gave. */
+/* The fence's refusal lacks a subject, such as "point 3". This adds it. */
 static PRINTF_LIKE(2, 3) bool blame(struct error *error, const char *format, ...)
 {
 	struct error predicate = *error;
@@ -40,21 +41,21 @@ static PRINTF_LIKE(2, 3) bool blame(struct error *error, const char *format, ...
 	return FAIL(error, "%s %s", subject, predicate.text);
 }
 
-bool clearance_to_move(const struct fence *fence, const struct whereabouts *vehicle,
-		       struct error *error)
+bool fence_allows_moving(const struct fence *fence, const struct vehicle_place *vehicle,
+			 struct error *error)
 {
 	return !fence_applies(fence, vehicle->home) || geo_is_valid(vehicle->position) ||
 	       FAIL(error, "the vehicle has no position, and a geofence is set");
 }
 
-bool clearance_for_height(const struct fence *fence, const struct whereabouts *vehicle,
-			  double above_home, struct error *error)
+bool fence_allows_height(const struct fence *fence, const struct vehicle_place *vehicle,
+			 double above_home, struct error *error)
 {
 	return vehicle->on_wheels || !fence_applies(fence, vehicle->home) ||
 	       fence_check_height(fence, above_home, error) || blame(error, "the altitude");
 }
 
-static bool check_given_height(const struct fence *fence, const struct whereabouts *vehicle,
+static bool check_given_height(const struct fence *fence, const struct vehicle_place *vehicle,
 			       double above_home, struct error *error)
 {
 	if (isnan(above_home))
@@ -66,8 +67,8 @@ static bool check_given_height(const struct fence *fence, const struct whereabou
 }
 
 /* With no height given, a link keeps the last one commanded, or else the present one. */
-static bool check_height(const struct fence *fence, const struct whereabouts *vehicle, double given,
-			 struct error *error)
+static bool check_height(const struct fence *fence, const struct vehicle_place *vehicle,
+			 double given, struct error *error)
 {
 	if (!isnan(given))
 		return check_given_height(fence, vehicle, given, error) ||
@@ -94,7 +95,7 @@ static bool check_points(const struct fence *fence, const struct geo_point *poin
 	return true;
 }
 
-static bool check_trip_home(const struct fence *fence, const struct whereabouts *vehicle,
+static bool check_trip_home(const struct fence *fence, const struct vehicle_place *vehicle,
 			    struct geo_point from, struct error *error)
 {
 	return fence_check_leg(fence, from, vehicle->home, error) || blame(error, "the trip home");
@@ -107,8 +108,8 @@ static bool check_approach(const struct fence *fence, struct geo_point from,
 	       blame(error, "the way to point %zu", index + 1);
 }
 
-bool clearance_for_plan(const struct fence *fence, const struct whereabouts *vehicle,
-			const struct geo_point *points, size_t count, struct error *error)
+bool fence_allows_plan(const struct fence *fence, const struct vehicle_place *vehicle,
+		       const struct geo_point *points, size_t count, struct error *error)
 {
 	if (!count || !fence_applies(fence, vehicle->home))
 		return true;
@@ -118,10 +119,10 @@ bool clearance_for_plan(const struct fence *fence, const struct whereabouts *veh
 		 check_trip_home(fence, vehicle, points[count - 1], error)));
 }
 
-bool clearance_to_follow(const struct fence *fence, const struct whereabouts *vehicle,
-			 const struct geo_point *points, size_t count, struct error *error)
+bool fence_allows_route(const struct fence *fence, const struct vehicle_place *vehicle,
+			const struct geo_point *points, size_t count, struct error *error)
 {
-	if (!clearance_to_move(fence, vehicle, error))
+	if (!fence_allows_moving(fence, vehicle, error))
 		return false;
 	return !count || !fence_applies(fence, vehicle->home) ||
 	       (check_points(fence, points, 0, count, error) &&
@@ -129,7 +130,7 @@ bool clearance_to_follow(const struct fence *fence, const struct whereabouts *ve
 		check_trip_home(fence, vehicle, points[count - 1], error));
 }
 
-static bool check_heights(const struct fence *fence, const struct whereabouts *vehicle,
+static bool check_heights(const struct fence *fence, const struct vehicle_place *vehicle,
 			  const struct command *command, struct error *error)
 {
 	bool needs_default = !command->route.count;
@@ -147,7 +148,7 @@ static bool check_heights(const struct fence *fence, const struct whereabouts *v
 	return !needs_default || check_height(fence, vehicle, command->height, error);
 }
 
-static bool check_loops(const struct fence *fence, const struct whereabouts *vehicle,
+static bool check_loops(const struct fence *fence, const struct vehicle_place *vehicle,
 			const struct command *command, const struct geo_point *points,
 			struct error *error)
 {
@@ -166,7 +167,7 @@ static bool check_loops(const struct fence *fence, const struct whereabouts *veh
 	return check_trip_home(fence, vehicle, points[count - 1], error);
 }
 
-static bool check_patrol(const struct fence *fence, const struct whereabouts *vehicle,
+static bool check_patrol(const struct fence *fence, const struct vehicle_place *vehicle,
 			 const struct command *command, struct error *error)
 {
 	struct geo_point *points = xcalloc(command->route.count + 1, sizeof(*points));
@@ -174,13 +175,13 @@ static bool check_patrol(const struct fence *fence, const struct whereabouts *ve
 	for (size_t i = 0; i < command->route.count; i++)
 		points[i] = command->route.items[i].point;
 
-	bool cleared = check_loops(fence, vehicle, command, points, error);
+	bool allowed = check_loops(fence, vehicle, command, points, error);
 
 	free(points);
-	return cleared;
+	return allowed;
 }
 
-static bool check_target(const struct fence *fence, const struct whereabouts *vehicle,
+static bool check_target(const struct fence *fence, const struct vehicle_place *vehicle,
 			 const struct command *command, struct error *error)
 {
 	bool orbit = command->kind == COMMAND_ORBIT;
@@ -194,15 +195,15 @@ static bool check_target(const struct fence *fence, const struct whereabouts *ve
 	       blame(error, "the trip home");
 }
 
-bool clearance_for_command(const struct fence *fence, const struct whereabouts *vehicle,
-			   const struct command *command, struct error *error)
+bool fence_allows_command(const struct fence *fence, const struct vehicle_place *vehicle,
+			  const struct command *command, struct error *error)
 {
 	enum command_kind kind = command->kind;
 
 	if (command_is_safety(kind) || kind == COMMAND_DISARM || kind == COMMAND_CANCEL ||
 	    kind == COMMAND_ADOPT)
 		return true;
-	if (!clearance_to_move(fence, vehicle, error))
+	if (!fence_allows_moving(fence, vehicle, error))
 		return false;
 	if (kind == COMMAND_ARM || kind == COMMAND_RESUME)
 		return true;

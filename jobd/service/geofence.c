@@ -1,6 +1,6 @@
 /* Keeps and publishes the geofence, and tells the arbiter which requests would break it. */
-#include "jobd/service/clearance.h"
-#include "jobd/service/visit.h"
+#include "jobd/service/fence_check.h"
+#include "jobd/service/incoming.h"
 #include "libcommon/base/clock.h"
 
 #include <math.h>
@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-bool fencing_load(struct service *service, const char *text, struct error *error)
+bool geofence_load(struct service *service, const char *text, struct error *error)
 {
 	struct error cause;
 	json_t *json = json_parse(text, strlen(text), &cause);
@@ -19,18 +19,18 @@ bool fencing_load(struct service *service, const char *text, struct error *error
 	return ok || FAIL(error, "jobd.db: the geofence is damaged: %s", cause.text);
 }
 
-void fencing_show(struct service *service, const char *text)
+void geofence_publish(struct service *service, const char *text)
 {
 	if (!text)
 		text = "{\"fence\":null}";
 	bus_retain(service->bus, FENCE_TOPIC, text, strlen(text), 0);
 }
 
-static struct whereabouts locate(const struct vehicle *vehicle)
+static struct vehicle_place locate(const struct vehicle *vehicle)
 {
 	const struct telemetry telemetry = vehicle_telemetry(vehicle);
 
-	return whereabouts_of(&telemetry, vehicle->status.kind == KIND_ROVER, clock_now_ms());
+	return vehicle_place_of(&telemetry, vehicle->status.kind == KIND_ROVER, clock_now_ms());
 }
 
 /* The command that the vehicle is working on or would go on with, or NULL if none is known. */
@@ -45,25 +45,25 @@ static const json_t *work_of(const struct vehicle *vehicle)
 		       : NULL;
 }
 
-/* What is left of that, from where the vehicle is now. */
-static bool clear_rest(const struct vehicle *vehicle, struct error *error)
+/* Checks the rest of the vehicle's current command, from where the vehicle is now. */
+static bool allows_rest_of_work(const struct vehicle *vehicle, struct error *error)
 {
 	const json_t *work = work_of(vehicle);
-	struct whereabouts place = locate(vehicle);
+	struct vehicle_place place = locate(vehicle);
 	struct command command = command_of(COMMAND_RESUME);
 
 	if (work && !command_from_json(work, &command, error))
 		return false;
-	command.item = vehicle->job ? vehicle->seat.record.job.item : vehicle->status.task.item;
+	command.item = vehicle->job ? vehicle->control.record.job.item : vehicle->status.task.item;
 
-	bool cleared = clearance_for_command(&vehicle->service->fence, &place, &command, error);
+	bool allowed = fence_allows_command(&vehicle->service->fence, &place, &command, error);
 
 	mission_clear(&command.route);
-	return cleared;
+	return allowed;
 }
 
-static bool clear_driver_request(const struct fence *fence, const struct jobs_request *request,
-				 const struct whereabouts *place, struct error *error)
+static bool allows_driver_request(const struct fence *fence, const struct jobs_request *request,
+				  const struct vehicle_place *place, struct error *error)
 {
 	const json_t *pairs = request->points;
 	const json_t *heights = request->heights;
@@ -72,9 +72,9 @@ static bool clear_driver_request(const struct fence *fence, const struct jobs_re
 	for (size_t i = 0; i < json_array_size(heights); i++) {
 		const json_t *height = json_array_get(heights, i);
 
-		if (!clearance_for_height(fence, place,
-					  json_is_number(height) ? json_number_value(height) : NAN,
-					  error))
+		if (!fence_allows_height(fence, place,
+					 json_is_number(height) ? json_number_value(height) : NAN,
+					 error))
 			return false;
 	}
 
@@ -84,64 +84,63 @@ static bool clear_driver_request(const struct fence *fence, const struct jobs_re
 		if (json_unpack(json_array_get(pairs, i), "[FF!]", &points[i].lat, &points[i].lon))
 			points[i] = (struct geo_point){ NAN, NAN };
 
-	bool cleared = (request->moves ? clearance_to_follow
-				       : clearance_for_plan)(fence, place, points, count, error);
+	bool allowed = (request->moves ? fence_allows_route
+				       : fence_allows_plan)(fence, place, points, count, error);
 
 	free(points);
-	return cleared;
+	return allowed;
 }
 
-static bool clear(struct visit *visit, struct error *error)
+static bool allows_request(struct incoming_request *incoming, struct error *error)
 {
-	const struct request *request = &visit->request;
-	const struct fence *fence = &visit->service->fence;
+	const struct request *request = &incoming->request;
+	const struct fence *fence = &incoming->service->fence;
 
 	if (request->kind == REQUEST_COMMAND && request->command == COMMAND_RESUME)
-		return clear_rest(visit->vehicle, error);
+		return allows_rest_of_work(incoming->vehicle, error);
 
-	struct whereabouts place = locate(visit->vehicle);
+	struct vehicle_place place = locate(incoming->vehicle);
 
 	if (request->kind == REQUEST_GRANT)
-		return clearance_to_move(fence, &place, error);
+		return fence_allows_moving(fence, &place, error);
 	if (request->kind == REQUEST_DRIVER)
-		return clear_driver_request(fence, &visit->wire, &place, error);
-	visit->command.item = 0;
-	return clearance_for_command(fence, &place, &visit->command, error);
+		return allows_driver_request(fence, &incoming->wire, &place, error);
+	incoming->command.item = 0;
+	return fence_allows_command(fence, &place, &incoming->command, error);
 }
 
-void fencing_judge(struct visit *visit)
+void geofence_check_request(struct incoming_request *incoming)
 {
-	struct request *request = &visit->request;
+	struct request *request = &incoming->request;
 	bool matters = request->kind == REQUEST_COMMAND
 			       ? !command_is_safety(request->command)
 			       : request->kind == REQUEST_DRIVER || request->kind == REQUEST_GRANT;
 
-	if (matters && !clear(visit, &visit->breach))
-		request->breach = visit->breach.text;
+	if (matters && !allows_request(incoming, &incoming->breach))
+		request->breach = incoming->breach.text;
 }
 
-void fencing_check_plan(struct visit *visit)
+void geofence_check_plan(struct incoming_request *incoming)
 {
-	struct service *service = visit->service;
-	struct bus_call *call = visit->call;
-	const struct jobs_request *request = &visit->wire;
+	struct service *service = incoming->service;
+	struct bus_call *call = incoming->call;
+	const struct jobs_request *request = &incoming->wire;
 	const struct vehicle *vehicle = table_get(&service->vehicles, request->vehicle);
 	struct error breach = { "" };
 
 	if (!vehicle) {
-		ledger_reply_now(service, call, REFUSAL_NOT_FOUND, "no such vehicle", NULL);
+		reply_now(service, call, REFUSAL_NOT_FOUND, "no such vehicle", NULL);
 		return;
 	}
 
-	struct whereabouts place = locate(vehicle);
-	bool cleared = !service->fence.set ||
-		       clear_driver_request(&service->fence, request, &place, &breach);
+	struct vehicle_place place = locate(vehicle);
+	bool allowed = !service->fence.set ||
+		       allows_driver_request(&service->fence, request, &place, &breach);
 
-	ledger_reply_now(service, call, cleared ? REFUSAL_NONE : REFUSAL_INVALID, breach.text,
-			 NULL);
+	reply_now(service, call, allowed ? REFUSAL_NONE : REFUSAL_INVALID, breach.text, NULL);
 }
 
-/* A new fence commands nothing, so whoever sets it must learn what it comes too late for. */
+/* Setting a fence stops no vehicle, so this logs and lists those whose work already breaks it. */
 static json_t *report_conflicts(struct service *service, const char *by)
 {
 	json_t *conflicts = json_object();
@@ -150,13 +149,13 @@ static json_t *report_conflicts(struct service *service, const char *by)
 	TABLE_FOREACH(slot, &service->vehicles) {
 		struct vehicle *vehicle = slot->value;
 
-		if (!work_of(vehicle) || clear_rest(vehicle, &why))
+		if (!work_of(vehicle) || allows_rest_of_work(vehicle, &why))
 			continue;
 		json_object_set_new(conflicts, vehicle->name, json_string(why.text));
-		ledger_entry(service, NULL,
-			     entry_new(by, vehicle->name, "geofence_conflict",
-				       json_get_text(vehicle->job, "id")),
-			     false, why.text);
+		journal_add(service, NULL,
+			    entry_new(by, vehicle->name, "geofence_conflict",
+				      json_get_text(vehicle->job, "id")),
+			    false, why.text);
 	}
 	return conflicts;
 }
@@ -184,8 +183,8 @@ static void adopt(struct service *service, struct bus_call *call, const char *by
 	json_t *topic = topic_of(fence, service->fence_revision, by);
 	char *text = json_to_text(topic), message[MESSAGE_SIZE] = "the geofence is cleared";
 
-	fencing_show(service, text);
-	ledger_change(service, CHANGE_FENCE, 0, NULL, text);
+	geofence_publish(service, text);
+	commit_change(service, CHANGE_FENCE, 0, NULL, text);
 	if (fence->set) {
 		TEXT_SET(message, "%zu points, %zu exclusion zones, ceiling %g m",
 			 fence->inclusion.count, fence->exclusion_count, fence->ceiling);
@@ -193,12 +192,12 @@ static void adopt(struct service *service, struct bus_call *call, const char *by
 			json_pack("{si si sf}", "points", (int)fence->inclusion.count, "exclusions",
 				  (int)fence->exclusion_count, "max_altitude_m", fence->ceiling);
 	}
-	ledger_entry(service, NULL, entry, true, message);
+	journal_add(service, NULL, entry, true, message);
 
 	const struct jobs_reply reply = { .fence = json_object_get(topic, "fence"),
 					  .conflicts = report_conflicts(service, by) };
 
-	ledger_reply(service, call, REFUSAL_NONE, message, &reply);
+	reply_after_commit(service, call, REFUSAL_NONE, message, &reply);
 	json_decref(reply.conflicts);
 	json_decref(entry.args);
 	json_decref(topic);
@@ -222,26 +221,26 @@ static enum refusal replace_fence(struct service *service, const struct jobs_req
 								       : REFUSAL_INVALID;
 }
 
-void fencing_set(struct visit *visit)
+void geofence_set(struct incoming_request *incoming)
 {
-	struct service *service = visit->service;
-	struct bus_call *call = visit->call;
-	const char *by = visit->wire.operator_name, *trouble = ledger_trouble(service);
+	struct service *service = incoming->service;
+	struct bus_call *call = incoming->call;
+	const char *by = incoming->wire.operator_name, *trouble = commit_problem(service);
 	struct error error;
 
 	if (trouble) {
-		ledger_reply_now(service, call, REFUSAL_UNAVAILABLE, trouble, NULL);
+		reply_now(service, call, REFUSAL_UNAVAILABLE, trouble, NULL);
 		return;
 	}
 
 	const struct journal_entry entry = entry_new(
-		by, "", json_is_null(visit->wire.fence) ? "geofence_clear" : "geofence_set", "");
-	enum refusal refusal = replace_fence(service, &visit->wire, &error);
+		by, "", json_is_null(incoming->wire.fence) ? "geofence_clear" : "geofence_set", "");
+	enum refusal refusal = replace_fence(service, &incoming->wire, &error);
 
 	if (refusal == REFUSAL_NONE) {
 		adopt(service, call, by, entry);
 		return;
 	}
-	ledger_entry(service, NULL, entry, false, error.text);
-	ledger_reply(service, call, refusal, error.text, NULL);
+	journal_add(service, NULL, entry, false, error.text);
+	reply_after_commit(service, call, refusal, error.text, NULL);
 }

@@ -7,23 +7,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct errand {
-	LIST_ENTRY(errand) link;
+struct pending_command {
+	LIST_ENTRY(pending_command) link;
 	int64_t id;
 	struct vehicle *vehicle;
 	struct order order;
-	struct bus_pending *pending;
+	struct bus_pending *on_bus;
 	struct bus_call *call; /* or NULL */
 	struct journal_entry
 		entry; /* its command is "" for a repeated cancel, which is not logged */
 };
 
-static void errand_free(struct errand *errand)
+static void pending_free(struct pending_command *pending)
 {
-	errand->vehicle->order_count--;
-	LIST_REMOVE(errand, link);
-	json_decref(errand->entry.args);
-	free(errand);
+	pending->vehicle->order_count--;
+	LIST_REMOVE(pending, link);
+	json_decref(pending->entry.args);
+	free(pending);
 }
 
 static enum answer_kind read_answer(const struct bus_reply *reply, char message[MESSAGE_SIZE])
@@ -48,33 +48,33 @@ static enum answer_kind read_answer(const struct bus_reply *reply, char message[
 
 static void on_answer(void *context, const struct bus_reply *reply)
 {
-	struct errand *errand = context;
-	struct vehicle *vehicle = errand->vehicle;
+	struct pending_command *pending = context;
+	struct vehicle *vehicle = pending->vehicle;
 	struct service *service = vehicle->service;
-	struct turn turn = vehicle_turn(vehicle);
+	struct decision decision = vehicle_begin_decision(vehicle);
 	char message[MESSAGE_SIZE];
 	enum answer_kind answer = read_answer(reply, message);
 
-	if (*errand->entry.command) {
-		ledger_change(service, CHANGE_ANSWERED, errand->id, NULL, NULL);
-		ledger_entry(service, NULL, errand->entry, answer == ANSWER_DONE, message);
+	if (*pending->entry.command) {
+		commit_change(service, CHANGE_ANSWERED, pending->id, NULL, NULL);
+		journal_add(service, NULL, pending->entry, answer == ANSWER_DONE, message);
 	}
-	arbiter_answer(&vehicle->seat, &turn, &errand->order, answer, message);
-	vehicle_act(vehicle, &turn);
+	arbiter_answer(&vehicle->control, &decision, &pending->order, answer, message);
+	vehicle_carry_out(vehicle, &decision);
 
-	struct jobs_reply members = { .control = vehicle_control(vehicle) };
+	struct jobs_reply members = { .control = vehicle_control_message(vehicle) };
 
-	if (errand->order.source == ORDER_DRIVER)
+	if (pending->order.source == ORDER_DRIVER)
 		members.answer = reply->json;
 	else
-		members.task = errand->order.task;
-	if (errand->call)
-		ledger_reply(service, errand->call,
-			     answer == ANSWER_DONE	? REFUSAL_NONE
-			     : answer == ANSWER_REFUSED ? REFUSAL_INVALID
-							: REFUSAL_UNAVAILABLE,
-			     message, &members);
-	errand_free(errand);
+		members.task = pending->order.task;
+	if (pending->call)
+		reply_after_commit(service, pending->call,
+				   answer == ANSWER_DONE      ? REFUSAL_NONE
+				   : answer == ANSWER_REFUSED ? REFUSAL_INVALID
+							      : REFUSAL_UNAVAILABLE,
+				   message, &members);
+	pending_free(pending);
 }
 
 static json_t *payload_of(const struct vehicle *vehicle, const struct order *order,
@@ -100,21 +100,22 @@ static json_t *payload_of(const struct vehicle *vehicle, const struct order *ord
 }
 
 /* So that the log shows the command even if jobd dies before the answer. */
-static void note_sent(const struct errand *errand)
+static void note_sent(const struct pending_command *pending)
 {
-	struct journal_entry entry = errand->entry;
+	struct journal_entry entry = pending->entry;
 
 	entry.time_ms = clock_wall_ms();
-	ledger_change(errand->vehicle->service, CHANGE_SENT, errand->id, NULL,
+	commit_change(pending->vehicle->service, CHANGE_SENT, pending->id, NULL,
 		      shape_to_text(unanswered_entry_shape, &entry, 0));
-	ledger_expect_answer(errand->vehicle->service);
+	commit_expect_answer(pending->vehicle->service);
 }
 
-void errand_dispatch(struct vehicle *vehicle, const struct order *order, json_t *payload,
-		     int64_t timeout_ms, struct bus_call *call, const struct journal_entry *entry)
+void link_commands_send_payload(struct vehicle *vehicle, const struct order *order, json_t *payload,
+				int64_t timeout_ms, struct bus_call *call,
+				const struct journal_entry *entry)
 {
 	struct service *service = vehicle->service;
-	struct errand *errand = NEW(struct errand);
+	struct pending_command *pending = NEW(struct pending_command);
 	char link[BUS_NAME_SIZE];
 	const struct bus_request request = {
 		.to = link,
@@ -122,26 +123,27 @@ void errand_dispatch(struct vehicle *vehicle, const struct order *order, json_t 
 		.timeout_ms = timeout_ms,
 		.urgent = command_is_safety(order->kind),
 		.on_reply = on_answer,
-		.context = errand,
+		.context = pending,
 	};
 
 	TEXT_SET(link, "link.%s", vehicle->name);
-	errand->pending = bus_request_json(service->bus, &request, payload);
-	errand->id = ++service->last_order;
-	errand->vehicle = vehicle;
-	errand->order = *order;
-	errand->call = call;
-	LIST_INSERT_HEAD(&service->errands, errand, link);
+	pending->on_bus = bus_request_json(service->bus, &request, payload);
+	pending->id = ++service->last_order;
+	pending->vehicle = vehicle;
+	pending->order = *order;
+	pending->call = call;
+	LIST_INSERT_HEAD(&service->pending_commands, pending, link);
 	vehicle->order_count++;
 	if (!entry)
 		return;
-	errand->entry = *entry;
+	pending->entry = *entry;
 	json_incref(entry->args);
-	note_sent(errand);
+	note_sent(pending);
 }
 
-void errand_send(struct vehicle *vehicle, const struct order *order, const struct command *given,
-		 struct bus_call *call, const struct journal_entry *entry)
+void link_commands_send(struct vehicle *vehicle, const struct order *order,
+			const struct command *given, struct bus_call *call,
+			const struct journal_entry *entry)
 {
 	if (!order->source || (order->repeat && vehicle->order_count >= MAX_ORDERS))
 		return;
@@ -152,19 +154,20 @@ void errand_send(struct vehicle *vehicle, const struct order *order, const struc
 
 	if (!order->replies && !order->repeat)
 		entry = &own;
-	errand_dispatch(vehicle, order, payload_of(vehicle, order, given),
-			command_patience_ms(order->kind), order->replies ? call : NULL, entry);
+	link_commands_send_payload(vehicle, order, payload_of(vehicle, order, given),
+				   command_patience_ms(order->kind), order->replies ? call : NULL,
+				   entry);
 }
 
-void errands_drop(struct service *service)
+void link_commands_drop(struct service *service)
 {
-	for (struct errand *errand = LIST_FIRST(&service->errands), *next; errand; errand = next) {
-		next = LIST_NEXT(errand, link);
-		bus_cancel(errand->pending);
-		if (errand->call)
-			ledger_reply_now(service, errand->call, REFUSAL_UNAVAILABLE,
-					 "it may or may not have reached the vehicle: jobd stopped",
-					 NULL);
-		errand_free(errand);
+	for (struct pending_command *pending = LIST_FIRST(&service->pending_commands), *next;
+	     pending; pending = next) {
+		next = LIST_NEXT(pending, link);
+		bus_cancel(pending->on_bus);
+		if (pending->call)
+			reply_now(service, pending->call, REFUSAL_UNAVAILABLE,
+				  "it may or may not have reached the vehicle: jobd stopped", NULL);
+		pending_free(pending);
 	}
 }

@@ -42,7 +42,7 @@ bool keys_load(struct keys *keys, const struct change *row, struct error *error)
 	struct start_key *key = NEW(struct start_key);
 
 	TEXT_SET(key->digest, "%s", row->name);
-	TEXT_SET(key->print, "%s", json_get_text(json, "print"));
+	TEXT_SET(key->fingerprint, "%s", json_get_text(json, "print"));
 	TEXT_SET(key->job, "%s", json_get_text(json, "job"));
 	key->taken = json_get_bool(json, "taken");
 	key->used_ms = clock_now_ms() - clock_age_ms(row->number, 0);
@@ -53,10 +53,10 @@ bool keys_load(struct keys *keys, const struct change *row, struct error *error)
 
 static void store(struct service *service, const struct start_key *key)
 {
-	json_t *json =
-		json_pack("{ss ss sb}", "print", key->print, "job", key->job, "taken", key->taken);
+	json_t *json = json_pack("{ss ss sb}", "print", key->fingerprint, "job", key->job, "taken",
+				 key->taken);
 
-	ledger_change(service, CHANGE_KEY, clock_wall_ms() - (clock_now_ms() - key->used_ms),
+	commit_change(service, CHANGE_KEY, clock_wall_ms() - (clock_now_ms() - key->used_ms),
 		      key->digest, json_to_text(json));
 	json_decref(json);
 }
@@ -65,7 +65,7 @@ static void drop(struct service *service, struct start_key *key)
 {
 	struct keys *keys = service->keys;
 
-	ledger_change(service, CHANGE_KEY_GONE, 0, key->digest, NULL);
+	commit_change(service, CHANGE_KEY_GONE, 0, key->digest, NULL);
 	table_remove(&keys->by_digest, key->digest);
 	table_remove(&keys->starting, key->job);
 	TAILQ_REMOVE(&keys->by_age, key, by_age);
@@ -88,7 +88,7 @@ void keys_describe(const struct jobs_request *request, struct start_key *out)
 {
 	hash(json_pack("[ss]", request->operator_name, request->key), out->digest);
 	hash(json_pack("[ssO?]", request->vehicle, request->job_kind.id, request->args),
-	     out->print);
+	     out->fingerprint);
 }
 
 const struct start_key *keys_find(struct service *service, const char *digest)
@@ -115,7 +115,7 @@ void keys_add(struct service *service, const struct start_key *described, const 
 	store(service, key);
 }
 
-void keys_take(struct service *service, const char *job)
+void keys_confirm(struct service *service, const char *job)
 {
 	struct start_key *key = table_remove(&service->keys->starting, job);
 
