@@ -38,6 +38,11 @@ struct link_service {
 	char name[NAME_SIZE];
 	struct claim claim;
 	char clash[REASON_SIZE];
+	struct {
+		const char *warning;
+		char reason[REASON_SIZE];
+		bool covers_safety;
+	} bar;
 	struct handler handlers[MAX_HANDLERS];
 	size_t handler_count;
 };
@@ -89,25 +94,39 @@ static void keep_awake(struct link_service *service, const struct vehicle_status
 	link_host_set_armed(service->host, &service->hosted, armed);
 }
 
-/* Safety commands still pass: whichever name they are sent under, they are meant for this vehicle.
- */
-static bool is_barred_by_clash(const struct link_service *service, enum command_kind kind)
+/* Why the link takes no such command now, or NULL. */
+static const char *barring_reason(const struct link_service *service, enum command_kind kind)
 {
-	return *service->clash && !command_is_safety(kind) && kind != COMMAND_CANCEL &&
-	       kind != COMMAND_ADOPT;
+	if (kind == COMMAND_CANCEL || kind == COMMAND_ADOPT)
+		return NULL;
+	if (service->bar.warning && (service->bar.covers_safety || !command_is_safety(kind)))
+		return service->bar.reason;
+
+	/* Whichever name a safety command is sent under, it is meant for this vehicle. */
+	return *service->clash && !command_is_safety(kind) ? service->clash : NULL;
+}
+
+void link_service_bar(struct link_service *service, const char *warning, const char *reason,
+		      bool covers_safety)
+{
+	service->bar.warning = warning;
+	service->bar.covers_safety = covers_safety;
+	if (warning)
+		TEXT_SET(service->bar.reason, "%s", reason);
 }
 
 static void publish_status(const struct link_service *service, const struct vehicle_status *status,
 			   int64_t now_ms)
 {
+	const char *warning = service->bar.warning ?: *service->clash ? "shared_vehicle" : NULL;
 	struct vehicle_status shown = *status;
 
-	if (*service->clash)
-		TEXT_SET(shown.warnings, "shared_vehicle%s%s", *status->warnings ? " " : "",
+	if (warning)
+		TEXT_SET(shown.warnings, "%s%s%s", warning, *status->warnings ? " " : "",
 			 status->warnings);
 	for (int kind = 0; kind < COMMAND_PUBLIC_KINDS; kind++)
-		if (is_barred_by_clash(service, kind))
-			TEXT_SET(shown.refusals[kind], "%s", service->clash);
+		if (barring_reason(service, kind))
+			TEXT_SET(shown.refusals[kind], "%s", barring_reason(service, kind));
 	bus_retain_shaped(service->bus, service->status_topic, vehicle_status_shape, &shown,
 			  now_ms);
 }
@@ -189,8 +208,8 @@ static void on_command(void *context, struct bus_call *call)
 		on_answer(service, call, false, error.text);
 		return;
 	}
-	if (is_barred_by_clash(service, command.kind)) {
-		on_answer(service, call, false, service->clash);
+	if (barring_reason(service, command.kind)) {
+		on_answer(service, call, false, barring_reason(service, command.kind));
 	} else {
 		grant_note_command(&service->grant, command.task);
 		link_command(service->link, &request, clock_now_ms());
@@ -210,10 +229,11 @@ static void on_driver_request(void *context, struct bus_call *call)
 {
 	struct link_service *service = context;
 	const char *name = json_get_text(bus_call_json(call), "name");
+	const char *refusal = barring_reason(service, COMMAND_ARM);
 
 	/* link_up and link_down are how an operator ends a clash. */
-	if (*service->clash && strncmp(name, "link_", strlen("link_")) != 0) {
-		on_answer(service, call, false, service->clash);
+	if (refusal && strncmp(name, "link_", strlen("link_")) != 0) {
+		on_answer(service, call, false, refusal);
 		return;
 	}
 	for (size_t i = 0; i < service->handler_count; i++) {

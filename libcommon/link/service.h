@@ -40,6 +40,11 @@ void link_service_serve(struct link_service *service, const char *name, bus_call
  * safety commands. */
 void link_service_claim(struct link_service *service, const char *identity);
 
+/* Refuses commands and jobd's requests with this reason, and shows the warning, which it borrows.
+ * A NULL warning ends that. For a driver that cannot be sure which vehicle would obey. */
+void link_service_bar(struct link_service *service, const char *warning, const char *reason,
+		      bool covers_safety);
+
 /* For a driver's other verbs and topics: see bus_serve(). Wake the service after acting on a call.
  */
 struct bus *link_service_bus(const struct link_service *service);

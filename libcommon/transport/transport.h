@@ -46,6 +46,7 @@ struct transport {
 	char description[200];	   /* its last word is an address or a device */
 	struct address named_peer; /* the one that the user gave, or the interface's gateway */
 	bool has_many_peers;	   /* so each datagram needs an address */
+	bool has_more; /* during on_bytes(): it is called again before the loop goes on */
 	struct connection connection;
 
 	int fd; /* while `readable` is not NULL */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { DATAGRAMS_PER_TURN = 32, DATAGRAM_SIZE = 4096, RECEIVE_BUFFER_BYTES = 2 << 20 };
+enum { BUSY_NS = 300000 };
 
 struct udp {
 	struct transport transport;
@@ -21,6 +22,7 @@ struct udp {
 
 	uint8_t sent[256]; /* a broadcast comes back to its sender */
 	size_t sent_length;
+	int64_t busy_until_ns;
 };
 
 static struct udp *udp_of(struct transport *transport)
@@ -35,14 +37,18 @@ static bool is_own_echo(const struct udp *udp, const uint8_t *bytes, size_t leng
 	return length == udp->sent_length && memcmp(bytes, udp->sent, length) == 0;
 }
 
+/* Looking for a second datagram would delay a lone one, so only a busy socket is read in batches.
+ */
 static void udp_receive(struct transport *transport)
 {
+	struct udp *udp = udp_of(transport);
+	int wanted = clock_now_ns() < udp->busy_until_ns ? DATAGRAMS_PER_TURN : 1;
 	uint8_t bytes[DATAGRAMS_PER_TURN][DATAGRAM_SIZE];
 	struct address from[DATAGRAMS_PER_TURN];
 	struct iovec parts[DATAGRAMS_PER_TURN];
 	struct mmsghdr datagrams[DATAGRAMS_PER_TURN];
 
-	for (int i = 0; i < DATAGRAMS_PER_TURN; i++) {
+	for (int i = 0; i < wanted; i++) {
 		parts[i] = (struct iovec){ bytes[i], sizeof(bytes[i]) };
 		datagrams[i].msg_hdr = (struct msghdr){ .msg_name = &from[i].storage,
 							.msg_namelen = sizeof(from[i].storage),
@@ -50,15 +56,17 @@ static void udp_receive(struct transport *transport)
 							.msg_iovlen = 1 };
 	}
 
-	int count = recvmmsg(transport->fd, datagrams, DATAGRAMS_PER_TURN, 0, NULL);
+	int count = recvmmsg(transport->fd, datagrams, wanted, 0, NULL);
 
 	for (int i = 0; i < count; i++) {
 		size_t length = datagrams[i].msg_len;
 
 		from[i].length = datagrams[i].msg_hdr.msg_namelen;
-		if (length > 0 && !is_own_echo(udp_of(transport), bytes[i], length))
+		transport->has_more = i + 1 < count;
+		if (length > 0 && !is_own_echo(udp, bytes[i], length))
 			transport_deliver(transport, &from[i], bytes[i], length);
 	}
+	udp->busy_until_ns = clock_now_ns() + BUSY_NS;
 }
 
 static void udp_send(struct transport *transport, const struct address *to, const uint8_t *bytes,

@@ -58,20 +58,20 @@ static void on_flush(UNUSED evutil_socket_t fd, UNUSED short what, void *context
 	flush(forwards);
 }
 
-void forwards_expect(struct forwards *forwards)
+void forwards_send(struct forwards *forwards, const struct mav_frame *frame, bool is_last)
 {
-	if (!forwards->will_flush)
-		event_active(forwards->flush, EV_TIMEOUT, 0);
-	forwards->will_flush = true;
-}
-
-void forwards_send(struct forwards *forwards, const uint8_t *bytes, size_t length)
-{
-	if (forwards->length + length > sizeof(forwards->datagram))
+	if (!forwards)
+		return;
+	if (forwards->length + frame->length > sizeof(forwards->datagram))
 		flush(forwards);
-	memcpy(forwards->datagram + forwards->length, bytes, length);
-	forwards->length += length;
-	forwards_expect(forwards);
+	memcpy(forwards->datagram + forwards->length, frame->bytes, frame->length);
+	forwards->length += frame->length;
+	if (is_last) {
+		flush(forwards);
+	} else if (!forwards->will_flush) {
+		forwards->will_flush = true;
+		event_active(forwards->flush, EV_TIMEOUT, 0);
+	}
 }
 
 /* From them */

@@ -14,11 +14,9 @@ struct forward_counts {
 struct forwards *forwards_open(struct router *router) NEVER_NULL;
 void forwards_close(struct forwards *forwards);
 
-/* Call before anything else is woken for a frame, so that sending it comes first in the loop. */
-void forwards_expect(struct forwards *forwards);
-
-/* It leaves once the loop has read all that is there. */
-void forwards_send(struct forwards *forwards, const uint8_t *bytes, size_t length);
+/* It leaves with the last frame that has been read, or else later in this turn of the loop.
+ * Accepts NULL. */
+void forwards_send(struct forwards *forwards, const struct mav_frame *frame, bool is_last);
 
 const struct forward_counts *forwards_counts(const struct forwards *forwards);
 

@@ -127,6 +127,7 @@ static enum transport_verdict on_bytes(void *context, const struct address *from
 	struct mav_source *source = port->latest;
 
 	source->heard_ms = clock_now_ms();
+	port->input_end = port->transport->has_more ? NULL : bytes + length;
 	return (from ? mav_decode_datagram : mav_decode_stream)(&source->decoder, bytes, length,
 								on_frame, source)
 		       ? TRANSPORT_VALID

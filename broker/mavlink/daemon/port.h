@@ -34,6 +34,7 @@ struct mav_port {
 	int64_t baud; /* 0 if unknown */
 	TAILQ_HEAD(, mav_source) sources;
 	struct mav_source *latest;
+	const uint8_t *input_end; /* of all that has been read, or NULL while more is to come */
 	struct mav_port_counts forgotten; /* of sources that are gone */
 };
 

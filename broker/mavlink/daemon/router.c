@@ -170,14 +170,17 @@ void router_receive(struct router *router, struct mav_source *source, const stru
 		discover(router, source, frame, now_ms);
 
 	struct mav_vehicle *vehicle = router->vehicles[frame->sysid];
+	bool is_last = frame->bytes + frame->length == source->port->input_end;
 
-	if (router->forwards)
-		forwards_expect(router->forwards);
-	if (vehicle ? !mav_vehicle_receive(vehicle, source, frame, now_ms)
-		    : frame->sysid == router->sender.sysid)
-		return;
-	if (router->forwards)
-		forwards_send(router->forwards, frame->bytes, frame->length);
+	/* Most frames need no judging, and leave before the driver has seen them. */
+	if (vehicle ? mav_vehicle_shares(vehicle, source, frame)
+		    : frame->sysid != router->sender.sysid) {
+		forwards_send(router->forwards, frame, is_last);
+		if (vehicle)
+			mav_vehicle_receive(vehicle, source, frame, now_ms);
+	} else if (vehicle && mav_vehicle_receive(vehicle, source, frame, now_ms)) {
+		forwards_send(router->forwards, frame, is_last);
+	}
 }
 
 /* Opening */

@@ -195,6 +195,7 @@ static void judge_doubling(struct mav_vehicle *vehicle, int64_t now_ms)
 	}
 	describe_doubling(vehicle, now_ms, &reason);
 	connection_note(connection, LOG_LEVEL_ERROR, now_ms, "%s", reason.text);
+	link_service_bar(vehicle->service, "duplicate_sysid", reason.text, true);
 	withdraw(vehicle);
 	link_task_end(&vehicle->link, OUTCOME_FAILED, "%s", reason.text);
 }
@@ -337,6 +338,13 @@ static bool is_its_source(struct mav_vehicle *vehicle, struct mav_source *source
 	return false;
 }
 
+bool mav_vehicle_shares(const struct mav_vehicle *vehicle, const struct mav_source *source,
+			const struct mav_frame *frame)
+{
+	return source == vehicle->source && frame->id != MAV_COMMAND_ACK &&
+	       frame->id != MAV_TIMESYNC && !mission_turn_covers(frame->id);
+}
+
 bool mav_vehicle_receive(struct mav_vehicle *vehicle, struct mav_source *source,
 			 const struct mav_frame *frame, int64_t now_ms)
 {
@@ -408,12 +416,23 @@ static int64_t book_step(struct mav_vehicle *vehicle, int64_t now_ms)
 	return vehicle->booked_step_ms > now_ms ? vehicle->booked_step_ms : NEVER;
 }
 
+static void bar_unless_trusted(struct mav_vehicle *vehicle, int64_t now_ms)
+{
+	bool is_doubtful = vehicle->is_live && !identity_is_trusted(&vehicle->identity) &&
+			   identity_is_shown(&vehicle->identity, now_ms);
+
+	if (!vehicle->is_doubled)
+		link_service_bar(vehicle->service, is_doubtful ? "unidentified" : NULL,
+				 "it has not shown that it is the pinned vehicle", false);
+}
+
 static int64_t step(void *context, int64_t now_ms)
 {
 	struct mav_vehicle *vehicle = CONTAINER_OF(context, struct mav_vehicle, driver);
 
 	set_live(vehicle, reported_within(vehicle->heard_ms, now_ms, VEHICLE_OFFLINE_MS));
 	judge_doubling(vehicle, now_ms);
+	bar_unless_trusted(vehicle, now_ms);
 	raw_log_step(vehicle->raw_log, vehicle->link.status.armed == TRUTH_YES, now_ms);
 
 	int64_t driver_due_ms = mav_driver_step(&vehicle->driver, now_ms);

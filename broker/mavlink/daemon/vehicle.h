@@ -55,6 +55,10 @@ bool mav_is_autopilot_heartbeat(const struct mav_frame *frame);
 struct mav_vehicle *mav_vehicle_open(struct router *router, uint8_t sysid, struct error *error);
 void mav_vehicle_close(struct mav_vehicle *vehicle);
 
+/* Whether the frame is sure to be one that other stations may see. */
+bool mav_vehicle_shares(const struct mav_vehicle *vehicle, const struct mav_source *source,
+			const struct mav_frame *frame);
+
 /* Takes any frame with its system id. Returns whether other stations may see it. */
 bool mav_vehicle_receive(struct mav_vehicle *vehicle, struct mav_source *source,
 			 const struct mav_frame *frame, int64_t now_ms);
