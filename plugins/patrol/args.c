@@ -2,6 +2,8 @@
  * `points`, fixed to the ground. */
 #include "plugins/patrol/patrol.h"
 
+#include <math.h>
+
 #define DEFAULT_ALTITUDE_M 30
 #define LOWEST_ALTITUDE_M 2
 
@@ -102,6 +104,21 @@ const char *patrol_complete_args(struct muster *muster, const char *drone, json_
 	return patrol_check_datum(args, points);
 }
 
+static double highest_altitude(const json_t *args)
+{
+	const json_t *points = patrol_points(args);
+	double highest = points ? NAN : json_get_number(args, "altitude");
+
+	for (size_t i = 0; i < json_array_size(points); i++) {
+		const json_t *point = json_array_get(points, i);
+
+		highest = fmax(highest,
+			       json_get_number(json_object_get(point, "altitude") ? point : args,
+					       "altitude"));
+	}
+	return highest;
+}
+
 json_t *patrol_describe(struct muster *muster, const char *drone, const json_t *args)
 {
 	struct muster_call check = { .muster = muster };
@@ -111,11 +128,10 @@ json_t *patrol_describe(struct muster *muster, const char *drone, const json_t *
 	patrol_complete_args(muster, drone, checked);
 
 	const json_t *points = patrol_points(checked);
-	json_t *described =
-		json_pack("{so s{ss? sI sb sb}}", "altitude",
-			  json_number_or_null(json_get_number(checked, "altitude")), "route",
-			  "name", name, "count", (json_int_t)json_array_size(points), "relative",
-			  points && !patrol_is_fixed(points), "missing", !points);
+	json_t *described = json_pack(
+		"{so s{ss? sI sb sb}}", "altitude", json_number_or_null(highest_altitude(checked)),
+		"route", "name", name, "count", (json_int_t)json_array_size(points), "relative",
+		points && !patrol_is_fixed(points), "missing", !points);
 
 	json_decref(checked);
 	return described;

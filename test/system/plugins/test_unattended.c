@@ -174,6 +174,24 @@ START_TEST(skipped_turns_and_refusals_are_logged)
 	finish();
 }
 
+START_TEST(a_turn_that_met_a_stop_is_taken_at_the_release)
+{
+	start("muster-patrol");
+	send_as(&ada, "POST", "/drones/quad1/hold", NULL);
+	send_as(&ada, "PUT", ROUND,
+		"{'drone':'quad1','every_minutes':0.1,'args':{'route':'10,0'}}");
+	AWAIT_LOG("skipped: stopped by ada (hold), until a person releases it");
+	ck_assert_uint_eq(scripted_link_count(quad, COMMAND_PATROL), 0);
+	send_as(&ada, "DELETE", "/drones/quad1/control", NULL);
+	AWAIT_LOG("schedule round of ada: started");
+	ck_assert_str_eq(stack_sql(&stack, "SELECT count(*) FROM activity a, activity b WHERE "
+					   "a.command = 'patrol.turn_started'"
+					   " AND b.command = 'patrol.turn_skipped' AND a.args ->> "
+					   "'due' = b.args ->> 'due'"),
+			 "1");
+	finish();
+}
+
 START_TEST(only_a_plugin_logs_and_under_its_own_id)
 {
 	start("muster-patrol");
@@ -253,4 +271,5 @@ TEST_MAIN(90, EACH(a_schedule_has_its_owners_present_rights, losses),
 	  ONCE(skipped_turns_and_refusals_are_logged),
 	  ONCE(only_a_plugin_logs_and_under_its_own_id),
 	  EACH(a_step_of_the_clock_changes_no_turn, steps),
+	  ONCE(a_turn_that_met_a_stop_is_taken_at_the_release),
 	  ONCE(a_schedule_follows_its_route_and_keeps_it), ONCE(a_rover_does_not_climb))
