@@ -145,6 +145,7 @@ static struct process *spawn_px4(const struct firmware_options *options, const c
 	const char *build = test_need_env("PX4_SITL");
 	const char *argv[64] = {
 		"env",
+		test_text("PATH=%s:%s", folder, getenv("PATH")),
 		"PX4_SIM_MODEL=sihsim_quadx",
 		"PX4_SIMULATOR=sihsim",
 		"PX4_PARAM_SDLOG_MODE=-1",
@@ -156,7 +157,11 @@ static struct process *spawn_px4(const struct firmware_options *options, const c
 	const char *const *program =
 		ARGS(test_text("%s/bin/px4", build), "-d", "-i",
 		     test_text("%d", options->sysid - 1), "-w", folder, test_text("%s/etc", build));
-	size_t count = 8;
+	size_t count = 9;
+
+	/* Its start script fails in a build without the module that replays logs. */
+	ck_assert_int_eq(
+		chmod(test_file(folder, "replay", "#!/bin/sh\n[ \"$1\" = trystart ]\n"), 0700), 0);
 
 	for (const char *const *each = options->parameters; each && *each && count < 48; each++)
 		argv[count++] = test_text("PX4_PARAM_%s", *each);
