@@ -1,5 +1,7 @@
 #include "libcommon/vehicle/command.h"
 
+#include "libcommon/base/shape.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,31 +11,45 @@ const char *const command_names[] = {
 	"hold", "land",	  "return_home", "kill", "cancel", "adopt",  NULL,
 };
 
-static const struct {
-	const char *name;
-	size_t offset;
-} numbers[] = {
-	{ "lat", offsetof(struct command, target.lat) },
-	{ "lon", offsetof(struct command, target.lon) },
-	{ "height", offsetof(struct command, height) },
-	{ "speed", offsetof(struct command, speed) },
-	{ "heading", offsetof(struct command, heading) },
-	{ "radius", offsetof(struct command, radius) },
-	{ "dwell", offsetof(struct command, dwell) },
+/* A command with the two members that it holds in another form than the bus does. */
+struct wire {
+	struct command command;
+	json_t *points, *args;
 };
 
-static double *number_in(const struct command *command, size_t index)
-{
-	return (double *)((const char *)command + numbers[index].offset);
-}
+#define SHAPE_OF struct wire
+#define MEMBER(name) FIELD_AS(#name, command.name, OPTIONAL)
+static const struct shape_field wire_shape[] = {
+	CHOICE("command", command.kind, command_names),
+	MEMBER(task),
+	MEMBER(job),
+	FIELD_AS("lat", command.target.lat, OPTIONAL),
+	FIELD_AS("lon", command.target.lon, OPTIONAL),
+	MEMBER(height),
+	MEMBER(speed),
+	MEMBER(heading),
+	MEMBER(radius),
+	MEMBER(dwell),
+	MEMBER(clockwise),
+	MEMBER(face_center),
+	MEMBER(loops),
+	MEMBER(start),
+	MEMBER(item),
+	MEMBER(mode),
+	FIELD(points, OPTIONAL, IS_ARRAY),
+	FIELD(args, OPTIONAL, IS_OBJECT),
+	{ 0 },
+};
+#undef SHAPE_OF
 
 struct command command_of(enum command_kind kind)
 {
-	struct command command = { .kind = kind, .loops = 1 };
+	struct wire wire = { 0 };
 
-	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
-		*number_in(&command, i) = NAN;
-	return command;
+	shape_clear(wire_shape, &wire);
+	wire.command.kind = kind;
+	wire.command.loops = 1;
+	return wire.command;
 }
 
 int command_visits(const struct command *command)
@@ -151,36 +167,29 @@ static bool waypoint_from_json(const json_t *json, struct mission_item *out)
 
 json_t *command_to_json(const struct command *command)
 {
-	json_t *json = json_pack("{ss sI ss}", "command", command_names[command->kind], "task",
-				 (json_int_t)command->task, "job", command->job);
+	struct wire wire = { .command = *command };
+	bool has_points = has_route(command->kind) && !*command->mode;
 
-	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
-		if (isfinite(*number_in(command, i)))
-			json_object_set_new(json, numbers[i].name,
-					    json_real(*number_in(command, i)));
-	if (command->kind == COMMAND_ORBIT)
-		json_object_update_new(json, json_pack("{sb sb}", "clockwise", command->clockwise,
-						       "face_center", command->face_center));
-	if (*command->mode) {
-		json_object_update_new(json, json_pack("{ss so*}", "mode", command->mode, "args",
-						       json_loads(command->mode_args, 0, NULL)));
-	} else if (has_route(command->kind)) {
+	if (!has_points)
+		wire.command.loops = 0;
+
+	json_t *json = shape_to_json(wire_shape, &wire, 0);
+
+	if (*command->mode)
+		json_object_set_new(json, "args", json_loads(command->mode_args, 0, NULL));
+	if (has_points) {
 		json_t *points = json_array();
 
 		for (size_t i = 0; i < command->route.count; i++)
 			json_array_append_new(points, waypoint_to_json(&command->route.items[i]));
-		json_object_update_new(json, json_pack("{so si si si}", "points", points, "loops",
-						       command->loops, "start", command->start,
-						       "item", command->item));
+		json_object_set_new(json, "points", points);
 	}
 	return json;
 }
 
-static bool read_route(const json_t *json, struct command *out, struct error *error)
+static bool read_route(const json_t *points, struct command *out, struct error *error)
 {
-	const json_t *points = json_object_get(json, "points");
-	int64_t loops = json_get_integer(json, "loops"), start = json_get_integer(json, "start");
-	int64_t count = (int64_t)json_array_size(points);
+	int64_t count = (int64_t)json_array_size(points), loops = out->loops, start = out->start;
 
 	if (count < 1 || loops < 1 || loops > MISSION_MAX_ITEMS / count)
 		return FAIL(error, "points times loops must be 1 to %d", MISSION_MAX_ITEMS);
@@ -195,30 +204,25 @@ static bool read_route(const json_t *json, struct command *out, struct error *er
 		}
 		mission_append(&out->route, item);
 	}
-	out->start = (int)start;
-	out->loops = (int)loops;
-	out->item = (int)json_get_integer(json, "item");
 	return true;
 }
 
 bool command_from_json(const json_t *json, struct command *out, struct error *error)
 {
-	const char *name = json_get_text(json, "command");
-	int kind = text_index(command_names, name);
+	struct wire wire = { 0 };
 
-	if (kind < 0)
-		return FAIL(error, "no such command: '%s'", name);
-	*out = command_of(kind);
-	out->task = json_get_integer(json, "task");
-	out->clockwise = json_get_bool(json, "clockwise");
-	out->face_center = json_get_bool(json, "face_center");
-	TEXT_SET(out->job, "%s", json_get_text(json, "job"));
-	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
-		*number_in(out, i) = json_get_number(json, numbers[i].name);
-	if ((kind == COMMAND_GOTO || kind == COMMAND_ORBIT) && !geo_is_valid(out->target))
-		return FAIL(error, "%s needs a latitude and longitude", name);
-	if (has_route(kind) && json_object_get(json, "mode"))
-		return command_set_mode(out, json_get_text(json, "mode"),
-					json_object_get(json, "args"), error);
-	return !has_route(kind) || read_route(json, out, error);
+	if (!shape_read(wire_shape, json, 0, &wire, error))
+		return false;
+
+	enum command_kind kind = wire.command.kind;
+
+	*out = wire.command;
+	*out->mode = '\0';
+	if (has_route(kind) && !*wire.command.mode)
+		return read_route(wire.points, out, error);
+	out->loops = 1;
+	if (has_route(kind))
+		return command_set_mode(out, wire.command.mode, wire.args, error);
+	return (kind != COMMAND_GOTO && kind != COMMAND_ORBIT) || geo_is_valid(out->target) ||
+	       FAIL(error, "%s needs a latitude and longitude", command_names[kind]);
 }

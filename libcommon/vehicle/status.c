@@ -1,6 +1,5 @@
 #include "libcommon/vehicle/status.h"
 
-#include "libcommon/bus/shaped.h"
 #include "libcommon/vehicle/telemetry.h"
 
 #include <string.h>
@@ -197,9 +196,4 @@ json_t *landing_to_json(const struct landing_report *landing)
 json_t *vehicle_status_to_json(const struct vehicle_status *status, int64_t stamp_ms)
 {
 	return shape_to_json(vehicle_status_shape, status, stamp_ms);
-}
-
-void vehicle_status_from_json(const json_t *json, int64_t stamp_ms, struct vehicle_status *out)
-{
-	bus_read_json("a status", json, stamp_ms, vehicle_status_shape, out);
 }

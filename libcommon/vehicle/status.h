@@ -139,7 +139,6 @@ bool vehicle_is_online(const struct vehicle_status *status, int64_t now_ms);
 extern const struct shape_field vehicle_status_shape[], task_shape[];
 
 json_t *vehicle_status_to_json(const struct vehicle_status *status, int64_t stamp_ms);
-void vehicle_status_from_json(const json_t *json, int64_t stamp_ms, struct vehicle_status *out);
 
 json_t *task_to_json(const struct task *task);
 json_t *link_features_to_json(const bool features[FEATURE_COUNT]);

@@ -1,7 +1,5 @@
 #include "libcommon/vehicle/telemetry.h"
 
-#include "libcommon/bus/shaped.h"
-
 #include <math.h>
 
 /* A group, with the moment of its report; a value in it; and a place, to a centimetre. */
@@ -55,12 +53,4 @@ struct telemetry telemetry_unknown(void)
 json_t *telemetry_to_json(const struct telemetry *telemetry, int64_t stamp_ms)
 {
 	return shape_to_json(telemetry_shape, telemetry, stamp_ms);
-}
-
-struct telemetry telemetry_from_json(const json_t *json, int64_t stamp_ms)
-{
-	struct telemetry telemetry;
-
-	bus_read_json("telemetry", json, stamp_ms, telemetry_shape, &telemetry);
-	return telemetry;
 }

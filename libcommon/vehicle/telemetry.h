@@ -58,7 +58,6 @@ extern const struct shape_field telemetry_shape[];
 struct telemetry telemetry_unknown(void);
 
 json_t *telemetry_to_json(const struct telemetry *telemetry, int64_t stamp_ms);
-struct telemetry telemetry_from_json(const json_t *json, int64_t stamp_ms);
 
 /* Above sea. A vehicle that has no home yet will make one where it stands. */
 double telemetry_home_altitude(const struct telemetry *telemetry);

@@ -2,6 +2,7 @@
 #include "libcommon/jobs/protocol.h"
 #include "test/system/jobd/site.h"
 
+#include <sqlite3.h>
 #include <sys/resource.h>
 
 static struct site site;
@@ -55,6 +56,36 @@ START_TEST(jobs_survive_a_kill)
 	scripted_link_stop(flying);
 	scripted_link_stop(paused);
 	scripted_link_stop(fresh);
+	site_close(&site);
+}
+END_TEST
+
+/* 0.2.0 stored that a person held the job, but no stop. */
+START_TEST(a_hold_from_before_stops_were_stored_becomes_one)
+{
+	sqlite3 *db;
+
+	site_open(&site);
+
+	struct scripted_link *link = site_add(&site, "quad1");
+
+	site_start(&site, "quad1", STEERED);
+	ASSERT_STATUS(site_command(&site, AS_PLUGIN, "quad1", "goto"), 200);
+	ASSERT_STATUS(site_command(&site, AS_ADA, "quad1", "hold"), 200);
+	process_stop(site.jobd);
+	ck_assert_int_eq(sqlite3_open(test_text("%s/jobd.db", site.dir), &db), SQLITE_OK);
+	ck_assert_int_eq(sqlite3_exec(db,
+				      "UPDATE vehicle SET state = json_remove(state, '$.seat.stop',"
+				      " '$.seat.stop_by', '$.seat.stop_ms', '$.seat.stop_task')",
+				      NULL, NULL, NULL),
+			 SQLITE_OK);
+	sqlite3_close(db);
+	site_restart_jobd(&site);
+	ASSERT_CONTAINS(
+		json_get_text(site_ask(&site, "start", AS_PLUGIN ",'vehicle':'quad1'," STEERED),
+			      "message"),
+		"stopped by ada (hold)");
+	scripted_link_stop(link);
 	site_close(&site);
 }
 END_TEST
@@ -156,7 +187,8 @@ START_TEST(a_damaged_file_or_a_second_jobd_is_refused)
 }
 END_TEST
 
-TEST_MAIN(90, ONCE(jobs_survive_a_kill), ONCE(an_unanswered_command_is_logged_after_a_kill),
+TEST_MAIN(90, ONCE(jobs_survive_a_kill), ONCE(a_hold_from_before_stops_were_stored_becomes_one),
+	  ONCE(an_unanswered_command_is_logged_after_a_kill),
 	  ONCE(a_patrol_outlives_its_link_and_the_bus),
 	  ONCE(safety_commands_go_out_with_a_full_disk),
 	  ONCE(a_damaged_file_or_a_second_jobd_is_refused))

@@ -1,4 +1,4 @@
-#include "libcommon/bus/client.h"
+#include "libcommon/bus/shaped.h"
 #include "libcommon/vehicle/status.h"
 #include "libcommon/vehicle/telemetry.h"
 #include "test/support/process.h"
@@ -16,14 +16,10 @@ static struct geo_point home; /* as before arming, after which it is unknown for
 
 static void on_message(UNUSED void *context, const struct bus_message *message)
 {
-	struct error error;
-	json_t *json = json_parse(message->payload, message->length, &error);
-
 	if (strstr(message->topic, "status"))
-		vehicle_status_from_json(json, message->stamp_ms, &status);
-	else
-		telemetry = telemetry_from_json(json, message->stamp_ms);
-	json_decref(json);
+		bus_read(message, vehicle_status_shape, &status);
+	else if (strstr(message->topic, "telemetry"))
+		bus_read(message, telemetry_shape, &telemetry);
 }
 
 static void on_reply(UNUSED void *context, const struct bus_reply *reply)
@@ -125,7 +121,7 @@ START_TEST(a_killed_link_takes_its_patrol_up_again)
 	LOOP_UNTIL(base, status.task.phase == PHASE_RUNNING, 30);
 
 	ck_assert(!ask(json_pack("{ss}", "command", "loop")));
-	ASSERT_CONTAINS(json_get_text(answer, "message"), "no such command");
+	ASSERT_CONTAINS(json_get_text(answer, "message"), "command must be arm");
 	ck_assert(!ask(json_pack("{ss}", "command", "return_home")));
 	LOOP_UNTIL(base, status.task.outcome == OUTCOME_CANCELLED, 30);
 	finish();

@@ -23,8 +23,9 @@ START_TEST(unknown_stays_unknown_and_ages_follow_the_stamp)
 	sent.position.point = (struct geo_point){ -33.1234567, -179.7654321 };
 
 	json_t *json = over_the_wire(telemetry_to_json(&sent, 10000));
-	struct telemetry received = telemetry_from_json(json, 50000);
+	struct telemetry received;
 
+	ck_assert(shape_read(telemetry_shape, json, 50000, &received, &(struct error){ 0 }));
 	ck_assert(json_is_null(json_object_get(json, "battery")));
 	ck_assert_int_eq(received.position.at_ms, 49750);
 	ck_assert_double_eq(received.position.point.lon, -179.7654321);
@@ -58,13 +59,13 @@ START_TEST(a_status_survives_the_bus)
 	static struct vehicle_status received;
 	json_t *json = over_the_wire(vehicle_status_to_json(&sent, 1000));
 
-	vehicle_status_from_json(json, 1000, &received);
+	ck_assert(shape_read(vehicle_status_shape, json, 1000, &received, &(struct error){ 0 }));
 	ck_assert_mem_eq(&received, &sent, sizeof(sent));
 	ck_assert(vehicle_is_online(&received, 3899));
 	ck_assert(!vehicle_is_online(&received, 3900));
 	json_decref(json);
 
-	vehicle_status_from_json(NULL, 1000, &received);
+	shape_clear(vehicle_status_shape, &received);
 	ck_assert_str_ne(received.refusals[COMMAND_HOLD], "");
 	ck_assert(!vehicle_is_online(&received, 1000));
 }
@@ -73,7 +74,8 @@ END_TEST
 static const struct {
 	const char *json, *cause;
 } bad_commands[] = {
-	{ "{\"command\":\"loop\"}", "no such command" },
+	{ "{\"command\":\"loop\"}", "command must be arm, " },
+	{ "{\"command\":\"takeoff\",\"hieght\":9}", "hieght" },
 	{ "{\"command\":\"goto\",\"lat\":91,\"lon\":0}", "needs a latitude" },
 	{ "{\"command\":\"patrol\",\"loops\":1,\"points\":[]}", "must be 1 to 10000" },
 	{ "{\"command\":\"patrol\",\"loops\":1,\"points\":[[1,2],[1]]}", "point 2" },
