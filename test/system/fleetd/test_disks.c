@@ -1,5 +1,6 @@
 /* The stack on a disk that is slow, hung or full, and under a date that is set while it runs. */
 #include "libcommon/base/file.h"
+#include "libcommon/daemon/log.h"
 #include "test/support/network.h"
 #include "test/support/socket_reader.h"
 #include "test/system/fleetd/rig.h"
@@ -118,6 +119,51 @@ START_TEST(a_hung_disk_stops_no_safety_command_and_no_answer)
 	WAIT_UNTIL(rig_shows(test_text("/jobs/%s", id), "ada: land"), 30);
 	WAIT_UNTIL(rig_shows("/log", "vic has the role viewer"), 30);
 	rig_stop();
+}
+END_TEST
+
+START_TEST(a_plugin_with_a_hung_disk_still_takes_and_flies_jobs)
+{
+	struct stack stack = stack_start(NULL);
+	struct scripted_link *link = scripted_link_start(stack.dir, "quad1");
+
+	SCRIPT(link, vehicle->finishes = true);
+	prepare_disk("STUCK_DISK_WHILE");
+	process_start(stack.dir, ARGS("muster-inspect"));
+	spoil_disk();
+	for (size_t jobs = 1; jobs <= 2; jobs++) {
+		size_t before = scripted_link_count(link, COMMAND_ORBIT);
+
+		WAIT_UNTIL(api_call(&stack.admin, "POST", "/drones/quad1/job", INSPECT).status ==
+				   200,
+			   30);
+		WAIT_UNTIL(scripted_link_count(link, COMMAND_ORBIT) > before, 30);
+		API_EXPECT(&stack.admin, 200, "DELETE", "/drones/quad1/job", NULL);
+	}
+	unlink(sign);
+	ck_assert_uint_eq(json_array_size(API_GET(&stack.admin, "/plugins/inspect/reports")), 2);
+	scripted_link_stop(link);
+	process_stop_all();
+}
+END_TEST
+
+/* As when the supervisor, which writes the log, is stuck on the disk. */
+START_TEST(a_log_that_nobody_reads_blocks_no_daemon)
+{
+	char text[1 << 17] = "";
+	int ends[2], saved = dup(STDERR_FILENO);
+
+	ck_assert_int_eq(pipe(ends), 0);
+	dup2(ends[1], STDERR_FILENO);
+	for (int i = 0; i < 1000; i++)
+		log_warning("%0900d", i);
+	ck_assert_int_gt(read(ends[0], text, sizeof(text) - 1), 0);
+	log_warning("the last line");
+	dup2(saved, STDERR_FILENO);
+	memset(text, 0, sizeof(text));
+	ck_assert_int_gt(read(ends[0], text, sizeof(text) - 1), 0);
+	ASSERT_CONTAINS(text, "lines of this log were dropped");
+	ASSERT_CONTAINS(text, "the last line");
 }
 END_TEST
 
@@ -275,6 +321,8 @@ END_TEST
 
 TEST_MAIN(120, ONCE(each_answer_and_event_waits_for_one_sync),
 	  ONCE(a_hung_disk_stops_no_safety_command_and_no_answer),
+	  ONCE(a_plugin_with_a_hung_disk_still_takes_and_flies_jobs),
+	  ONCE(a_log_that_nobody_reads_blocks_no_daemon),
 	  ONCE(every_daemon_restarts_on_a_full_disk), ONCE(an_emptied_database_is_refused),
 	  ONCE(a_damaged_journal_entry_stops_no_later_one),
 	  EACH(a_step_of_the_date_changes_no_length_of_a_job, steps))
