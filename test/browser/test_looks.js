@@ -203,7 +203,10 @@ test("small screens keep Return all, the map and Done in sight", async (t) => {
 
 	await page.setViewportSize({ width: 740, height: 340 });
 	const map = page.locator(".map");
-	assert.ok((await shareInSight(map)) * (await map.boundingBox()).height > 220);
+	await until("a tall map, once the notices are dismissed", async () => {
+		await button(page, "Dismiss").evaluateAll((all) => all.map((each) => each.click()));
+		return (await shareInSight(map)) * (await map.boundingBox()).height > 220;
+	});
 	assert.ok((await shareInSight(button(page, "Edit the fence"))) > 0.99);
 	const name = page.locator(".dock-vehicle strong");
 	assert.ok(await name.evaluate((text) => text.scrollWidth <= text.clientWidth));

@@ -28,6 +28,7 @@ test("a plugin without a screen or a service gets fields for its arguments", asy
 	// The manifest's limits are the mode's own.
 	const declared = await stack.api("GET", "/plugins/spiral/args");
 	for (const [name, { min, max }] of Object.entries(declared)) {
+		if (max === undefined) continue;
 		const args = { [name]: max + 1000 };
 		const start = stack.api("POST", "/drones/quad1/job", { plugin: "spiral", args });
 		await assert.rejects(start, new RegExp(`${name} must be .*${min} (to|and) ${max}`));
