@@ -3,11 +3,13 @@
 #include <math.h>
 
 /* A group, with the moment of its report; a value in it; and a place, to a centimetre. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of members */
 #define REPORT(group, ...) GROUP(#group, AGE("age_ms", group.at_ms), __VA_ARGS__)
 #define VALUE(group, name) FIELD_AS(#name, group.name, .decimals = 3)
 #define PLACE(group)                                     \
 	FIELD_AS("lat", group.point.lat, .decimals = 7), \
 		FIELD_AS("lon", group.point.lon, .decimals = 7)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define SHAPE_OF struct telemetry
 const struct shape_field telemetry_shape[] = {
