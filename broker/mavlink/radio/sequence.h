@@ -14,6 +14,8 @@ struct sequence {
 	uint32_t seen; /* bit n stands for the number n before the newest */
 	uint16_t crcs[SEQUENCE_WINDOW];
 	bool advanced;
+	int64_t heard_ms, counting_ms;
+	int count, rate;	 /* frames in this second, and in a second before it */
 	int64_t conflicts_ms[2]; /* the latest first */
 };
 

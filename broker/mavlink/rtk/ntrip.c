@@ -141,12 +141,15 @@ static void read_status(struct ntrip *ntrip, struct evbuffer *input)
 {
 	char *line = evbuffer_readln(input, NULL, EVBUFFER_EOL_CRLF);
 
-	if (line && refusal_in(line))
+	if (line && refusal_in(line)) {
 		fail(ntrip, refusal_in(line));
-	else if (line)
+	} else if (line) {
 		ntrip->state = ACCEPTED;
-	else if (evbuffer_get_length(input) > MAX_STATUS_LINE)
+		if (!ntrip->failures)
+			log_info("the caster %s has accepted", ntrip->authority);
+	} else if (evbuffer_get_length(input) > MAX_STATUS_LINE) {
 		fail(ntrip, "what answers there is no NTRIP caster");
+	}
 	free(line);
 }
 
