@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-#define PORT "127.0.0.1:14550"
-#define STATION "127.0.0.1:14560"
+#define PORT "127.0.0.1:14600"
+#define STATION "127.0.0.1:14601"
 
 static const enum firmware_kind kinds[] = { FIRMWARE_COPTER, FIRMWARE_PX4 };
 
