@@ -11,6 +11,8 @@
 #define PLANE_ACCELERATION 4.0
 #define PLANE_STALL_SPEED 9.0
 #define PLANE_MAX_BANK 35.0
+#define ROVER_ACCELERATION 2.0
+#define ROVER_TURN_RATE 90.0
 
 double sim_clamp(double value, double low, double high)
 {
@@ -126,6 +128,18 @@ static void fly_plane(struct sim_body *body, const struct sim_demand *demand,
 	body->throttle = sim_clamp(wanted * wanted / 640 + 0.05 * demand->climb, 0, 1);
 }
 
+static void drive_rover(struct sim_body *body, const struct sim_demand *demand, double seconds)
+{
+	double wanted = hypot(demand->velocity.north, demand->velocity.east);
+	double speed = approach(sim_body_speed(body), wanted, ROVER_ACCELERATION * seconds);
+
+	if (speed > 0)
+		body->heading += approach(0, sim_turn(body->heading, demand->heading),
+					  ROVER_TURN_RATE * seconds);
+	body->velocity = sim_vector(body->heading, speed);
+	body->throttle = sim_clamp(wanted / 15, 0, 1);
+}
+
 void sim_body_step(struct sim_body *body, const struct sim_demand *demand, struct geo_offset wind,
 		   double seconds)
 {
@@ -138,8 +152,10 @@ void sim_body_step(struct sim_body *body, const struct sim_demand *demand, struc
 		wind = (struct geo_offset){ 0 };
 	if (body->airframe == SIM_COPTER)
 		fly_copter(body, demand, wind, seconds);
-	else
+	else if (body->airframe == SIM_PLANE)
 		fly_plane(body, demand, wind, seconds);
+	else
+		drive_rover(body, demand, seconds);
 	body->heading = geo_wrap_heading(body->heading);
 	body->position.north += body->velocity.north * seconds;
 	body->position.east += body->velocity.east * seconds;

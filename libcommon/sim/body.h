@@ -1,13 +1,14 @@
-/* Point-mass flight over flat ground in a steady wind, and the battery that pays for it. */
+/* Point-mass motion over flat ground in a steady wind, and the battery that pays for it. */
 #pragma once
 
 #include "libcommon/geo/geo.h"
 #include "libcommon/sim/battery.h"
 
-enum sim_airframe { SIM_COPTER, SIM_PLANE };
+enum sim_airframe { SIM_COPTER, SIM_PLANE, SIM_ROVER };
 
 /* What the controls ask for. A multirotor follows the velocity over the ground and turns to the
- * heading. A plane banks towards the heading, and takes the velocity's length as its airspeed. */
+ * heading. A plane banks towards the heading, and takes the velocity's length as its airspeed.
+ * A rover steers towards the heading, and takes that length as its speed. */
 struct sim_demand {
 	bool powered;
 	struct geo_offset velocity;
