@@ -104,7 +104,7 @@ static void open_server(struct fleetd *fleetd, const struct address *address)
 	const struct http_server_options options = {
 		.guard = auth_guard,
 		.context = fleetd,
-		.limits.connections = MAX_CONNECTIONS,
+		.limits = { .connections = MAX_CONNECTIONS, .body_bytes = API_MAX_BODY_BYTES },
 		.is_urgent = api_is_urgent,
 		.tls = fleetd->tls,
 	};

@@ -2,7 +2,9 @@
 #include "fleetd/api/ended_job.h"
 #include "fleetd/api/relay.h"
 #include "fleetd/fleet/view.h"
+#include "libcommon/base/scan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_TEXT_BYTES = 2000, MAX_LINKS = 32 };
@@ -54,19 +56,69 @@ void api_active_jobs(struct http_request *request, void *context)
 	http_reply_json(request, 200, jobs);
 }
 
-static void reply_ended_job(struct fleetd *fleetd UNUSED, struct http_request *request, json_t *job)
+struct job_reply {
+	struct http_request *request;
+	json_t *job;
+};
+
+static void skip_member(void *context UNUSED, const struct scan_member *member UNUSED)
 {
-	http_reply_json(request, 200, json_incref(job));
+}
+
+/* Without an answer from jobd, the job goes out as it is, with args_omitted. */
+static void on_args(void *context, const struct fleet_answer *answer)
+{
+	struct job_reply *reply = context;
+	const char *args = answer->bytes;
+	struct json_writer out = { 0 };
+
+	json_begin_object(&out, NULL);
+	if (answer->length &&
+	    scan_object(args, args + answer->length, skip_member, NULL) == args + answer->length) {
+		json_object_del(reply->job, "args");
+		json_object_del(reply->job, "args_omitted");
+		json_write_raw(&out, "args", args, answer->length);
+	}
+	json_write_members(&out, reply->job);
+	json_end_object(&out);
+	http_reply_bytes(reply->request, 200, HTTP_JSON, out.text, out.length);
+	free(out.text);
+	json_decref(reply->job);
+	free(reply);
+}
+
+/* Arguments that are too large for a list are kept by the job's arbiter alone. */
+static void reply_whole_job(struct fleetd *fleetd, struct http_request *request, json_t *job)
+{
+	if (!json_get_bool(job, "args_omitted")) {
+		http_reply_json(request, 200, json_incref(job));
+		return;
+	}
+
+	const struct job_reply reply = { request, json_copy(job) };
+	const struct fleet_question question = {
+		.verb = request_names[REQUEST_JOB_ARGS],
+		.body = json_pack("{ss}", "id", json_get_text(job, "id")),
+		.unparsed = true,
+	};
+
+	fleet_ask_client(fleetd->fleet, json_get_text(job, "site"), JOBS_LOCAL_ARBITER, &question,
+			 on_args, xmemdup(&reply, sizeof(reply)));
 }
 
 void api_reply_any_job(struct fleetd *fleetd, struct http_request *request, const char *id)
 {
 	const struct drone *drone = fleet_find_job(fleetd->fleet, auth_scope(request), id);
 
-	if (drone)
-		http_reply_json(request, 200, view_job(drone));
-	else
-		ended_job_find(fleetd, request, id, reply_ended_job);
+	if (!drone) {
+		ended_job_find(fleetd, request, id, reply_whole_job);
+		return;
+	}
+
+	json_t *job = view_job(drone);
+
+	reply_whole_job(fleetd, request, job);
+	json_decref(job);
 }
 
 void api_job_by_id(struct http_request *request, void *context)

@@ -4,6 +4,7 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/base/table.h"
 #include "libcommon/daemon/log.h"
+#include "libcommon/jobs/protocol.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 #include <sys/queue.h>
 
 /* What a refused request can put into the log. */
-enum { ARGS_MAX_BYTES = 16384, WORD_SIZE = 65, MESSAGE_SIZE = 1025 };
+enum { WORD_SIZE = 65, MESSAGE_SIZE = 1025 };
 
 enum {
 	/* Published entries are written in batches, since nothing waits for them. */
@@ -401,13 +402,14 @@ static json_t *bounded_text(const char *text, size_t size)
 	return json_foreign_text(cut);
 }
 
+/* A copy, since the writing thread reads it. */
 static json_t *bounded_args(const json_t *args)
 {
-	size_t bytes = json_is_object(args) ? json_dumpb(args, NULL, 0, JSON_WIRE) : 0;
+	json_t *shown = json_is_object(args) ? args_as_shown((json_t *)args) : json_object();
+	json_t *copy = json_deep_copy(shown);
 
-	if (bytes > ARGS_MAX_BYTES)
-		return json_pack("{sI}", "omitted_bytes", (json_int_t)bytes);
-	return bytes ? json_deep_copy(args) : json_object();
+	json_decref(shown);
+	return copy;
 }
 
 json_t *history_entry(const struct activity *activity)

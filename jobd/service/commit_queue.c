@@ -306,8 +306,7 @@ static void seal(struct commit_queue *queue)
 	SLIST_FOREACH(vehicle, &queue->dirty, next_dirty)
 	{
 		vehicle->dirty = false;
-		changes_add(&batch->changes, CHANGE_VEHICLE, 0, vehicle->name,
-			    vehicle_state_text(vehicle));
+		vehicle_store(vehicle, &batch->changes);
 		changes_add(&batch->controls, CHANGE_VEHICLE, 0, vehicle->name,
 			    vehicle_control_text(vehicle));
 	}
@@ -469,8 +468,10 @@ void journal_add(struct service *service, struct vehicle *vehicle, struct journa
 	entry.message = message;
 	entry.journal = service->journal;
 	entry.number = ++queue->last;
+	entry.args = args_as_shown(entry.args);
 	commit_change(service, CHANGE_ENTRY, queue->last, NULL,
 		      shape_to_text(journal_entry_shape, &entry, 0));
+	json_decref(entry.args);
 	if (vehicle)
 		vehicle->number = queue->last;
 }

@@ -16,7 +16,7 @@ enum {
 	MAX_ORDERS = 64,	    /* unanswered, for one vehicle; safety commands aside */
 	MAX_WAITING_REPLIES = 4096, /* for the disk */
 	MAX_UNSTORED_BYTES = 64 << 20,
-	MAX_REQUEST_BYTES = 256 << 10,
+	MAX_REQUEST_BYTES = 3 << 20,
 	MAX_TEXT_BYTES = 4096,
 	MAX_LINKS_BYTES = 16384,
 };
@@ -26,12 +26,13 @@ struct vehicle {
 	struct service *service;
 	struct vehicle_control control;
 	struct control_record recorded; /* as of the last vehicle_record_decision() */
-	json_t *job;	      /* as clients see it, or NULL; members are replaced, never changed */
-	json_t *kept;	      /* the kept movement, or NULL */
-	json_t *route;	      /* the last patrol sent outside a job, or NULL */
-	json_t *stopped;      /* its stop, as clients see it, or NULL */
-	json_t *ended_early;  /* the last task that did, as clients see it, or NULL */
-	int64_t number;	      /* of its last entry */
+	json_t *job;	     /* as clients see it, or NULL; members are replaced, never changed */
+	json_t *kept;	     /* the kept movement, or NULL */
+	json_t *route;	     /* the last patrol sent outside a job, or NULL */
+	json_t *stopped;     /* its stop, as clients see it, or NULL */
+	json_t *ended_early; /* the last task that did, as clients see it, or NULL */
+	int64_t number;	     /* of its last entry */
+	bool kept_changed, route_changed; /* since they were stored */
 	int64_t start_number; /* of the entry that started its job, if that was in this run */
 	int64_t job_began_ms, job_began_wall_ms;
 
@@ -109,8 +110,10 @@ struct jobs_grant vehicle_grant_message(const struct vehicle *vehicle);
 /* As its link last published it. */
 struct telemetry vehicle_telemetry(const struct vehicle *vehicle);
 
-/* Both for free(). */
-char *vehicle_state_text(const struct vehicle *vehicle);
+/* Adds the changes that store its state. */
+void vehicle_store(struct vehicle *vehicle, struct changes *changes);
+
+/* For free(). */
 char *vehicle_control_text(const struct vehicle *vehicle);
 
 /* job_clock.c */
@@ -175,6 +178,8 @@ void geofence_publish(struct service *service, const char *text);
 void requests_serve(struct service *service);
 void journal_serve_read(struct service *service, struct bus_call *call,
 			const struct jobs_request *request);
+void journal_serve_job_args(struct service *service, struct bus_call *call,
+			    const struct jobs_request *request);
 void journal_serve_acknowledge(struct service *service, struct bus_call *call,
 			       const struct jobs_request *request);
 

@@ -1,4 +1,4 @@
-/* The requests of those who read the journal. */
+/* The requests that read jobd.db: pages of the journal, and a job's large arguments. */
 #include "jobd/service/internal.h"
 
 #include <stdlib.h>
@@ -82,4 +82,39 @@ void journal_serve_acknowledge(struct service *service, struct bus_call *call,
 		commit_change_later(service, CHANGE_READER, number, reader);
 		reply_now(service, call, REFUSAL_NONE, "", NULL);
 	}
+}
+
+struct args_request {
+	struct bus_call *call; /* owns the id */
+	const char *job;
+	char *args;
+};
+
+static void read_args(struct db_session *session, void *context)
+{
+	struct args_request *reading = context;
+
+	reading->args = store_read_job_args(session, reading->job);
+}
+
+/* The bare text, so that neither side's loop has to parse it. */
+static void on_args(void *context, const struct error *error UNUSED)
+{
+	struct args_request *reading = context;
+	const char *text = reading->args ?: "null";
+
+	bus_answer(reading->call, text, strlen(text));
+	free(reading->args);
+	free(reading);
+}
+
+void journal_serve_job_args(struct service *service, struct bus_call *call,
+			    const struct jobs_request *request)
+{
+	struct args_request *reading = NEW(struct args_request);
+	struct error error;
+
+	*reading = (struct args_request){ call, .job = request->job };
+	if (!db_read(service->db, read_args, on_args, reading, &error))
+		on_args(reading, &error);
 }

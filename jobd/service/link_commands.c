@@ -105,8 +105,10 @@ static void note_sent(const struct pending_command *pending)
 	struct journal_entry entry = pending->entry;
 
 	entry.time_ms = clock_wall_ms();
+	entry.args = args_as_shown(entry.args);
 	commit_change(pending->vehicle->service, CHANGE_SENT, pending->id, NULL,
 		      shape_to_text(unanswered_entry_shape, &entry, 0));
+	json_decref(entry.args);
 	commit_expect_answer(pending->vehicle->service);
 }
 

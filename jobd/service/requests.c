@@ -174,10 +174,12 @@ static void keep_command(struct incoming_request *incoming, const struct decisio
 	if (decision->keep) {
 		json_decref(vehicle->kept);
 		vehicle->kept = command_to_json(&incoming->command);
+		vehicle->kept_changed = true;
 	} else if (order->source == ORDER_REQUESTED && order->kind == COMMAND_PATROL) {
 		incoming->command.task = order->task;
 		json_decref(vehicle->route);
 		vehicle->route = command_to_json(&incoming->command);
+		vehicle->route_changed = true;
 	}
 }
 
@@ -358,6 +360,9 @@ static void on_request(void *context, struct bus_call *call)
 		break;
 	case REQUEST_READ:
 		journal_serve_read(context, call, &incoming.wire);
+		break;
+	case REQUEST_JOB_ARGS:
+		journal_serve_job_args(context, call, &incoming.wire);
 		break;
 	case REQUEST_ACKNOWLEDGE:
 		journal_serve_acknowledge(context, call, &incoming.wire);

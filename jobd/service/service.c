@@ -192,6 +192,7 @@ struct service *service_open(struct event_base *base, const char *dir)
 	free(path);
 	if (!service->db || !restore(service, &fence, &error))
 		log_fatal("%s", error.text);
+	db_reserve_log(service->db);
 
 	service->bus = bus_open(base, &(struct bus_options){ .dir = dir,
 							     .name = SERVICE_NAME,

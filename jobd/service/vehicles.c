@@ -65,6 +65,7 @@ bool vehicle_load(struct service *service, const char *name, const char *state, 
 	vehicle->route = object_or_null(json, "route");
 	vehicle->ended_early = object_or_null(json, "ended_early");
 	vehicle->number = json_get_integer(json, "number");
+	vehicle->kept_changed = vehicle->route_changed = true; /* 0.2.0 stored them elsewhere */
 	job_clock_load(vehicle, json);
 
 	/* 0.2.0 stored no stop, but a person's hold of a job is one. */
@@ -118,15 +119,22 @@ static void open_job(struct vehicle *vehicle, const struct arbiter_event *event,
 		     const struct jobs_request *request)
 {
 	const struct job *job = &vehicle->control.record.job;
+	json_t *args = args_as_shown(request->args);
 
 	job_clock_start(vehicle);
 	vehicle->start_number = journal_last_number(vehicle->service) + 1;
-	vehicle->job = must(json_pack(
-		"{ss ss ss ss so so sn ss sn ss ss s{} sb sn}", "id", job->id, "drone",
-		vehicle->name, "plugin", job->plugin, "operator", event->by, "args",
-		json_incref(request->args) ?: json_object(), "started",
-		json_time(vehicle->job_began_wall_ms), "ended", "status", "running", "result",
-		"reason", "", "text", "", "links", "paused", false, "progress"));
+	vehicle->job = must(json_pack("{ss ss ss ss so so sn ss sn ss ss s{} sb sn}", "id", job->id,
+				      "drone", vehicle->name, "plugin", job->plugin, "operator",
+				      event->by, "args", args ?: json_object(), "started",
+				      json_time(vehicle->job_began_wall_ms), "ended", "status",
+				      "running", "result", "reason", "", "text", "", "links",
+				      "paused", false, "progress"));
+	/* Large arguments would be stored and published again with each step of progress. */
+	if (args != request->args) {
+		json_object_set_new(vehicle->job, "args_omitted", json_true());
+		commit_change(vehicle->service, CHANGE_JOB_ARGS, 0, job->id,
+			      json_to_text(request->args));
+	}
 	if (vehicle->control.record.from_centre)
 		json_object_set_new(vehicle->job, "from_centre", json_true());
 	json_object_set_new(vehicle->job, "flights_url",
@@ -303,7 +311,8 @@ json_t *vehicle_record_decision(struct vehicle *vehicle, const struct decision *
 	if (vehicle->job)
 		show_progress(vehicle->job, record->job.paused, record->job.item,
 			      record->job.items);
-	if (!record->job.has_kept_command) {
+	if (!record->job.has_kept_command && vehicle->kept) {
+		vehicle->kept_changed = true;
 		json_decref(vehicle->kept);
 		vehicle->kept = NULL;
 	}
@@ -338,21 +347,31 @@ void vehicle_withdraw_job(struct vehicle *vehicle)
 	vehicle_carry_out(vehicle, &decision);
 }
 
-char *vehicle_state_text(const struct vehicle *vehicle)
+static char *state_text(const struct vehicle *vehicle)
 {
 	struct json_writer out = { 0 };
 
 	json_begin_object(&out, NULL);
 	shape_write(&out, "seat", record_shape, &vehicle->control.record, 0);
 	json_write_value(&out, "job", vehicle->job);
-	json_write_value(&out, "kept", vehicle->kept);
-	json_write_value(&out, "route", vehicle->route);
 	json_write_value(&out, "ended_early", vehicle->ended_early);
 	json_write_integer(&out, "number", vehicle->number);
 	if (vehicle->job)
 		job_clock_write(vehicle, &out);
 	json_end_object(&out);
 	return json_writer_finish(&out);
+}
+
+void vehicle_store(struct vehicle *vehicle, struct changes *changes)
+{
+	changes_add(changes, CHANGE_VEHICLE, 0, vehicle->name, state_text(vehicle));
+	if (vehicle->kept_changed)
+		changes_add(changes, CHANGE_KEPT, 0, vehicle->name,
+			    vehicle->kept ? json_to_text(vehicle->kept) : NULL);
+	if (vehicle->route_changed)
+		changes_add(changes, CHANGE_ROUTE, 0, vehicle->name,
+			    vehicle->route ? json_to_text(vehicle->route) : NULL);
+	vehicle->kept_changed = vehicle->route_changed = false;
 }
 
 struct jobs_control vehicle_control_message(const struct vehicle *vehicle)

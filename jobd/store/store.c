@@ -14,6 +14,11 @@ static const char *const migrations[] = {
 	"CREATE TABLE setting (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;"
 	"CREATE TABLE start_key (digest TEXT PRIMARY KEY, time_ms INTEGER NOT NULL,"
 	" state TEXT NOT NULL) STRICT;",
+
+	/* What may be large is kept apart from the vehicle's row, which changes often. */
+	"CREATE TABLE command (vehicle TEXT, kind TEXT, command TEXT, PRIMARY KEY (vehicle, kind)) "
+	"STRICT;"
+	"CREATE TABLE job_args (job TEXT PRIMARY KEY, args TEXT NOT NULL) STRICT;",
 	NULL,
 };
 
@@ -88,6 +93,19 @@ static void apply(struct db_session *session, const struct change *change)
 		db_run(session, "DELETE FROM start_key WHERE digest = ?",
 		       DB_VALUES(DB_TEXT(change->name)));
 		break;
+	case CHANGE_KEPT:
+	case CHANGE_ROUTE:
+		db_run(session,
+		       "INSERT INTO command VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET command "
+		       "= ?3",
+		       DB_VALUES(DB_TEXT(change->name),
+				 DB_TEXT(change->kind == CHANGE_KEPT ? "kept" : "route"),
+				 DB_TEXT(change->text)));
+		break;
+	case CHANGE_JOB_ARGS:
+		db_run(session, "REPLACE INTO job_args VALUES (?, ?)",
+		       DB_VALUES(DB_TEXT(change->name), DB_TEXT(change->text)));
+		break;
 	case CHANGE_RUN:
 		db_run(session, "UPDATE arbiter SET runs = ?", DB_VALUES(DB_INT(change->number)));
 		break;
@@ -127,7 +145,15 @@ void store_load(struct db_session *session, struct stored *out)
 	out->run = sqlite3_column_int64(row, 1);
 	out->last = db_integer(session, "SELECT max(number) FROM journal", NULL);
 
-	load_rows(session, CHANGE_VEHICLE, "SELECT 0, name, state FROM vehicle", out);
+	/* A row that 0.2.0 wrote has its commands in it already. */
+	load_rows(session, CHANGE_VEHICLE,
+		  "SELECT 0, name, iif(json_valid(state), json_insert(state,"
+		  " '$.kept', json((SELECT command FROM command WHERE vehicle = name AND kind = "
+		  "'kept')),"
+		  " '$.route', json((SELECT command FROM command WHERE vehicle = name AND kind = "
+		  "'route'))"
+		  "), state) FROM vehicle",
+		  out);
 	load_rows(session, CHANGE_FENCE, "SELECT 0, name, value FROM setting WHERE name = 'fence'",
 		  out);
 	load_rows(session, CHANGE_KEY,
@@ -171,4 +197,12 @@ void store_read(struct db_session *session, struct page *page)
 					DB_VALUES(DB_TEXT(page->reader)));
 	page->first = db_integer(session, "SELECT coalesce(min(number), 1) FROM journal", NULL);
 	page->last = db_integer(session, "SELECT max(number) FROM journal", NULL);
+}
+
+char *store_read_job_args(struct db_session *session, const char *job)
+{
+	sqlite3_stmt *row = db_query(session, "SELECT args FROM job_args WHERE job = ?",
+				     DB_VALUES(DB_TEXT(job)));
+
+	return db_next(session, row) ? xstrdup(db_column_text(row, 0)) : NULL;
 }

@@ -22,6 +22,9 @@ enum change_kind {
 	CHANGE_FENCE,	 /* text */
 	CHANGE_KEY,	 /* name, number (when it was first used), text */
 	CHANGE_KEY_GONE, /* name */
+	CHANGE_KEPT,	 /* name, text or NULL: the vehicle's kept movement */
+	CHANGE_ROUTE,	 /* name, text or NULL: its last patrol outside a job */
+	CHANGE_JOB_ARGS, /* name (the job's id), text */
 	CHANGE_RUN,	 /* number */
 };
 
@@ -60,3 +63,6 @@ struct page {
 };
 
 void store_read(struct db_session *session, struct page *page);
+
+/* For free(), or NULL if none are stored for that job. */
+char *store_read_job_args(struct db_session *session, const char *job);

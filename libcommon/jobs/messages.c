@@ -47,6 +47,7 @@ const struct shape_field *const jobs_request_shapes[] = {
 	[REQUEST_RENEW] = REQUEST(FIELD(ids, IS_ARRAY)),
 	[REQUEST_READ] = REQUEST(FIELD(after), FIELD(limit, OPTIONAL), FIELD(reader, OPTIONAL)),
 	[REQUEST_ACKNOWLEDGE] = REQUEST(FIELD(reader), FIELD(number)),
+	[REQUEST_JOB_ARGS] = REQUEST(FIELD_AS("id", job)),
 };
 #undef SHAPE_OF
 /* clang-format on */

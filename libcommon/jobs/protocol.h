@@ -5,6 +5,13 @@
 
 enum { JOB_LEASE_MS = 15000, JOURNAL_ID_SIZE = 17, JOURNAL_READ_MAX = 500 };
 
+/* The body of a call to the API or to a plugin has room for a route of 10,000 points. */
+enum { API_MAX_BODY_BYTES = 2 << 20 };
+
+/* What stands for some arguments in the log and in a job: a new reference to them, or
+ * {omitted_bytes} if they are over 16 KiB. Passes NULL on. */
+json_t *args_as_shown(json_t *args);
+
 #define JOBS_LOCAL_ARBITER "jobd"
 
 /* How the journal is read from jobd.db: by jobd, and by fleetd as it starts. */
@@ -59,5 +66,6 @@ enum request_kind {
 	REQUEST_RENEW,
 	REQUEST_READ,
 	REQUEST_ACKNOWLEDGE,
+	REQUEST_JOB_ARGS,
 };
 extern const char *const request_names[];

@@ -2,6 +2,7 @@
 #include "plugins/sdk/service.h"
 
 #include "libcommon/base/clock.h"
+#include "libcommon/jobs/protocol.h"
 #include "plugins/sdk/job.h"
 
 #include <stdlib.h>
@@ -58,8 +59,13 @@ static void rejoin(struct muster *muster, const json_t *described)
 	/* The report has the arguments as check() left them. */
 	json_t *saved = archive_reports(muster->archive, id, NULL, 1);
 	const json_t *report = json_array_get(json_array_get(saved, 0), 0);
-	struct muster_job *job = job_new(
-		muster, described, json_object_get(report ?: described, "args"), NULL, &error);
+	struct muster_job *job = NULL;
+
+	if (!report && json_get_bool(described, "args_omitted"))
+		error_set(&error, "its report, which has its arguments, was lost");
+	else
+		job = job_new(muster, described, json_object_get(report ?: described, "args"), NULL,
+			      &error);
 
 	json_decref(saved);
 	if (job)
@@ -111,10 +117,12 @@ static void open_service(struct muster *muster, const struct fleet_access *acces
 			 const struct address *address, const char *public_url)
 {
 	struct event_base *base = muster->daemon.base;
+	/* fleetd adds the job to the arguments, and writes their numbers its own way. */
+	const struct http_server_options options = { .limits.body_bytes = 2 * API_MAX_BODY_BYTES };
 	char text[ADDRESS_TEXT_SIZE];
 	struct error error;
 
-	muster->server = http_server_new(base, address, NULL, &error);
+	muster->server = http_server_new(base, address, &options, &error);
 	if (!muster->server)
 		log_fatal("%s", error.text);
 	calls_serve(muster);

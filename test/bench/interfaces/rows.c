@@ -118,6 +118,7 @@ static const struct row history[] = {
 	{ SQL("select * from day_report where day >= date('2026-12-31', '-30 days')"), "2026-12-" },
 	{ "bus jobd read", "entries", "{'after':0}" },
 	{ "bus jobd acknowledge", "'ok':true", "{'reader':'bench','number':1}" },
+	{ "bus jobd job_args", "null", "{'id':'<job>'}" },
 	{ "bus jobd note", "'ok':true", "{'operator':'bench','role':'system','vehicle':'v1','name':'remark','ok':true,'message':'seen'}" },
 	{ 0 },
 };

@@ -112,7 +112,7 @@ static const struct {
 	int status;
 	const char *refusal;
 } requests[] = {
-	{ "POST", CRAFT "/goto", { "", " ", MIB + 1, "" }, 413, "1048576" },
+	{ "POST", CRAFT "/goto", { "", " ", 2 * MIB + 1, "" }, 413, "2097152" },
 	{ "POST", CRAFT "/goto", { "", "[", MIB, "" }, 422, "depth" },
 	{ "POST", CRAFT "/patrol", { "{'route':[", "{},", 349000, "{}]}" }, 422, "100" },
 	{ "POST", CRAFT "/patrol", { "{'route':[", "[9,#],", 10000, "[0,0]]}" }, 422, "10000" },
@@ -125,9 +125,9 @@ static const struct {
 	{ "PUT", CRAFT "/mission", { "<mission>", ITEM "/>", 121, "</mission>" }, 422, "120" },
 	{ "POST",
 	  CRAFT "/job",
-	  { "{'plugin':'patrol','args':{'a':'", "a", (size_t)256 * KIB, "'}}" },
+	  { "{'plugin':'patrol','args':{'a':[", "1e8,", 300000, "0]}}" },
 	  422,
-	  "262144" },
+	  "3145728" },
 	{ "POST",
 	  CRAFT "/job",
 	  { "{'plugin':'patrol','args':{'a':", "[", 31, NULL },

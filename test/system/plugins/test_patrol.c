@@ -1,8 +1,10 @@
 /* muster-patrol under the real daemons, with a scripted vehicle. */
+#include "test/support/fixture.h"
 #include "test/support/scripted_link.h"
 #include "test/support/stack.h"
 
 #include <sqlite3.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define SQUARE "\"route\":\"40,0 40,40 0,40 10,10\""
@@ -349,7 +351,75 @@ START_TEST(degrees_are_flown_as_degrees_from_the_start_index)
 	finish();
 }
 
-TEST_MAIN(90, ONCE(what_is_saved_lies_in_one_place_for_every_vehicle),
+static const char *longest_route(void)
+{
+	char *text;
+	size_t length;
+	FILE *out = must(open_memstream(&text, &length));
+
+	for (int i = 0; i < 10000; i++)
+		fprintf(out,
+			"%s{\"lat\": %.7f, \"lon\": %.7f, \"altitude\": 42.125, \"speed\": 5.125, "
+			"\"hold\": 1.125}%30s",
+			i ? "," : "", 47.0003 + i / 100 * 1.1e-5, 8.0003 + i % 100 * 1.1e-5, "");
+	fclose(out);
+
+	const char *args = test_text("\"points\":[%s]", text);
+
+	free(text);
+	return args;
+}
+
+static size_t points_of_job(void)
+{
+	const json_t *job = API_GET(&stack.admin, job_path);
+
+	ck_assert_ptr_null(json_object_get(job, "args_omitted"));
+	return json_array_size(json_object_get(json_object_get(job, "args"), "points"));
+}
+
+static int64_t bytes_written_by_jobd(void)
+{
+	const char *io = fixture_text(test_text("/proc/%d/io", stack.jobd->pid));
+
+	return strtoll(strstr(io, "wchar: ") + strlen("wchar: "), NULL, 10);
+}
+
+START_TEST(the_longest_route_is_stored_once_and_burdens_no_list)
+{
+	start();
+	start_patrol(longest_route());
+	WAIT_UNTIL(scripted_link_count(wing, COMMAND_PATROL), 30);
+	ck_assert_uint_eq(scripted_link_last(wing, COMMAND_PATROL).route.count, 10000);
+	ck_assert_uint_eq(points_of_job(), 10000);
+	process_kill(stack.jobd);
+	process_restart(stack.jobd);
+	fly_to(1);
+	WAIT_UNTIL(strstr(api_call(&stack.admin, "GET", "/jobs/active", NULL).text, "point 2 of"),
+		   30);
+
+	int64_t written = bytes_written_by_jobd();
+
+	for (int item = 2; item < 12; item++) {
+		fly_to(item);
+		WAIT_UNTIL(strstr(api_call(&stack.admin, "GET", "/jobs/active", NULL).text,
+				  test_text("point %d of", item + 1)),
+			   30);
+	}
+	/* This leaves room for its log's reserve of 4 MB, and for one checkpoint. */
+	ck_assert_int_lt(bytes_written_by_jobd() - written, 8 << 20);
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/wing1/hold", NULL);
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/wing1/resume", NULL);
+	API_EXPECT(&stack.admin, 200, "DELETE", "/drones/wing1/job", NULL);
+	ck_assert_uint_eq(points_of_job(), 10000);
+	API_SAYS(&stack.admin, 200, "GET", "/jobs", NULL, "\"args_omitted\":true");
+	ck_assert_uint_lt(strlen(api_call(&stack.admin, "GET", "/log", NULL).text), 64 << 10);
+	finish();
+}
+END_TEST
+
+TEST_MAIN(90, ONCE(the_longest_route_is_stored_once_and_burdens_no_list),
+	  ONCE(what_is_saved_lies_in_one_place_for_every_vehicle),
 	  ONCE(degrees_are_flown_as_degrees_from_the_start_index),
 	  ONCE(the_report_credits_only_what_the_vehicle_showed),
 	  ONCE(a_saved_route_is_flown_on_schedule), ONCE(the_text_follows_the_vehicle),
