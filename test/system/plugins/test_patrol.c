@@ -418,7 +418,26 @@ START_TEST(the_longest_route_is_stored_once_and_burdens_no_list)
 }
 END_TEST
 
-TEST_MAIN(90, ONCE(the_longest_route_is_stored_once_and_burdens_no_list),
+START_TEST(a_saved_route_may_have_ten_thousand_points)
+{
+	start();
+	API_EXPECT(&stack.admin, 200, "PUT", "/plugins/patrol/routes/long",
+		   test_text("{%s}", longest_route()));
+	API_SAYS(&stack.admin, 422, "POST", "/drones/wing1/job",
+		 test_requote("{'plugin':'patrol','args':{'saved':'long','loops':2}}"),
+		 "at most 10,000");
+	start_patrol("\"saved\":\"long\"");
+	WAIT_FOR_JOB("text", "point 1 of 10000");
+	ck_assert_uint_eq(scripted_link_last(wing, COMMAND_PATROL).route.count, 10000);
+	fly_to(9000);
+	WAIT_FOR_JOB("text", "point 9001 of 10000");
+	assert_flown_untouched();
+	ASSERT_CONTAINS(json_get_text(report(), "summary"), "10000 of 10000");
+	finish();
+}
+
+TEST_MAIN(90, ONCE(a_saved_route_may_have_ten_thousand_points),
+	  ONCE(the_longest_route_is_stored_once_and_burdens_no_list),
 	  ONCE(what_is_saved_lies_in_one_place_for_every_vehicle),
 	  ONCE(degrees_are_flown_as_degrees_from_the_start_index),
 	  ONCE(the_report_credits_only_what_the_vehicle_showed),
