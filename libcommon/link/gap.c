@@ -75,7 +75,8 @@ static bool is_within_range(const struct link *link, struct error *how)
 	double off_height = fmax(height - fmax(gap->from.height, gap->to.height),
 				 fmin(gap->from.height, gap->to.height) - height);
 
-	if (link_is_heading_home_or_down(link) && link_is_coming_down(link))
+	if (isinf(gap->sideways) ||
+	    (link_is_heading_home_or_down(link) && link_is_coming_down(link)))
 		return true;
 	if (off > gap->sideways)
 		return FAIL(how, "it was moved %.0f m while contact was lost", off);

@@ -127,6 +127,10 @@ void link_state_reported(struct link *link, int64_t now_ms)
 	struct vehicle_status *status = &link->status;
 	bool in_failsafe = status->armed == TRUTH_YES && *status->failsafe;
 
+	/* A failsafe may have left the vehicle flying on, and a driver may then bring it down. */
+	bool is_rescued =
+		link->in_failsafe && link_has_task(link) && command_is_safety(status->task.kind);
+
 	status->at_ms = now_ms;
 	if (in_failsafe && !link->in_failsafe)
 		status->failsafes++;
@@ -134,7 +138,7 @@ void link_state_reported(struct link *link, int64_t now_ms)
 	if (status->task.kind == COMMAND_DISARM && link_has_task(link)) {
 		if (status->landed == TRUTH_NO && status->kind != KIND_ROVER)
 			link_task_end(link, OUTCOME_FAILED, "not disarmed: it is in the air");
-	} else if (in_failsafe) {
+	} else if (in_failsafe && !is_rescued) {
 		link_task_end(link, OUTCOME_FAILSAFE, "failsafe: %s", status->failsafe);
 		gap_forget(link);
 	}

@@ -451,10 +451,23 @@ static int64_t half_budget_mib(const struct mav_vehicle *vehicle)
 	return vehicle->router->options->log_budget_mib / 2;
 }
 
+static void log_text(void *context, int severity, const char *text, int64_t now_ms)
+{
+	struct mav_vehicle *vehicle = context;
+
+	if (severity <= MAV_SEVERITY_INFO)
+		connection_note(connector_connection(vehicle->connector),
+				severity <= MAV_SEVERITY_WARNING ? LOG_LEVEL_WARNING
+								 : LOG_LEVEL_INFO,
+				now_ms, "the autopilot says: %s", text);
+}
+
 static void open_services(struct mav_vehicle *vehicle)
 {
 	const struct link_host *host = vehicle->router->host;
 
+	vehicle->driver.reports.on_text = log_text;
+	vehicle->driver.reports.text_context = vehicle;
 	vehicle->raw_log = raw_log_open(host->disk, host->dir, link_service_name(vehicle->service),
 					half_budget_mib(vehicle) << 20);
 	bus_offer_metrics(link_service_bus(vehicle->service), mav_report_vehicle, vehicle);
