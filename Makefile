@@ -20,7 +20,7 @@ CHECK_LIBRARIES = $(shell pkg-config --libs check)
 FOLDERS := libcommon broker fleetd jobd mspd rovecommd plugins
 PLUGINS := $(patsubst plugins/%/main.c,%,$(wildcard plugins/*/main.c))
 PROGRAMS := brokerd:broker/bus sitelinkd:broker/sitelink uplinkd:broker/uplink \
-	mavlinkd:broker/mavlink \
+	mavlinkd:broker/mavlink mavsim:broker/mavlink/sim \
 	fleetd:fleetd camerad:fleetd/camera fleetctl:fleetd/ctl \
 	jobd:jobd \
 	mspd:mspd mspsim:mspd/sim \

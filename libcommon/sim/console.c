@@ -3,6 +3,7 @@
 #include "libcommon/base/base.h"
 
 #include <event2/buffer.h>
+#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,4 +42,37 @@ void sim_console_close(struct sim_console *console)
 	if (console->input)
 		evbuffer_free(console->input);
 	console->input = NULL;
+}
+
+void sim_console_print(json_t *event)
+{
+	json_dumpf(event, stdout, JSON_REAL_PRECISION(10));
+	putchar('\n');
+	fflush(stdout);
+	json_decref(event);
+}
+
+void sim_console_answer(const char *line, const char *failure)
+{
+	sim_console_print(json_pack("{ss so sb ss*}", "event", "done", "line",
+				    json_foreign_text(line), "ok", !failure, "reason", failure));
+}
+
+bool sim_parse_home(const char *text, double *lat, double *lon, double *altitude,
+		    struct error *error)
+{
+	double *fields[] = { lat, lon, altitude };
+	char *copy = xstrdup(text), *rest = copy;
+	bool good = true;
+
+	for (size_t i = 0; i < ARRAY_LEN(fields); i++)
+		good = good && rest && text_to_number(strsep(&rest, ","), fields[i]);
+	good = good && !rest;
+	free(copy);
+	if (!good)
+		return FAIL(error, "expected LAT,LON,METRES, such as 47,8,400");
+	if (fabs(*lat) > 85 || fabs(*lon) > 180 || fabs(*altitude) > 9000)
+		return FAIL(error,
+			    "the limits are 85 degrees of latitude, 180 of longitude and 9000 m");
+	return true;
 }

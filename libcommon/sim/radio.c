@@ -7,8 +7,6 @@
 #include <sys/param.h>
 
 enum {
-	UP_FRAME_BYTES = 64,
-	DOWN_FRAME_BYTES = 82,
 	RADIO_BUFFER_BYTES = 2048,
 	MAX_MESSAGE_BYTES = 1024,
 	WLAN_MS = 3,
@@ -18,11 +16,11 @@ enum {
 
 static const struct {
 	int period_ms, air_ms;
+	size_t up_bytes, down_bytes; /* in each period */
 } modes[] = {
-	[SIM_RADIO_FLRC] = { 9, 2 },
-	[SIM_RADIO_50HZ] = { 20, 8 },
-	[SIM_RADIO_31HZ] = { 32, 13 },
-	[SIM_RADIO_19HZ] = { 53, 24 },
+	[SIM_RADIO_FLRC] = { 9, 2, 64, 82 },	  [SIM_RADIO_50HZ] = { 20, 8, 64, 82 },
+	[SIM_RADIO_31HZ] = { 32, 13, 64, 82 },	  [SIM_RADIO_19HZ] = { 53, 24, 64, 82 },
+	[SIM_RADIO_57600] = { 25, 10, 144, 144 },
 };
 
 void sim_radio_init(struct sim_radio *radio, enum sim_radio_mode mode, uint32_t seed,
@@ -97,8 +95,8 @@ bool sim_radio_send_up(struct sim_radio *radio, struct sim_message message, int6
 	if (radio->cut)
 		return false;
 	if (radio->mode != SIM_RADIO_NONE)
-		due_ms = transmit(radio, &radio->uplink, UP_FRAME_BYTES, message.air_bytes,
-				  now_ms + WLAN_MS);
+		due_ms = transmit(radio, &radio->uplink, modes[radio->mode].up_bytes,
+				  message.air_bytes, now_ms + WLAN_MS);
 	if (due_ms == NEVER || sim_random_happens(&radio->random, radio->loss_percent))
 		return false;
 	push(&radio->up, message.bytes, message.length, due_ms);
@@ -139,8 +137,8 @@ void sim_radio_send_down(struct sim_radio *radio, struct sim_message message, in
 	if (radio->cut)
 		return;
 	if (!wire) /* a reply misses the radio frame that follows its request's */
-		due_ms = transmit(radio, &radio->downlink, DOWN_FRAME_BYTES, message.air_bytes,
-				  now_ms + modes[radio->mode].period_ms / 2);
+		due_ms = transmit(radio, &radio->downlink, modes[radio->mode].down_bytes,
+				  message.air_bytes, now_ms + modes[radio->mode].period_ms / 2);
 	if (due_ms == NEVER || sim_random_happens(&radio->random, radio->loss_percent))
 		return;
 	if (radio->noise.length && sim_random_happens(&radio->random, radio->noise_percent))
@@ -148,7 +146,7 @@ void sim_radio_send_down(struct sim_radio *radio, struct sim_message message, in
 	write_bytes(&out, message.bytes, message.length);
 	if (out.length && sim_random_happens(&radio->random, radio->corrupt_percent))
 		bytes[out.length - 1] ^= 1 << sim_random_below(&radio->random, 8);
-	if (wire)
+	if (wire || radio->mode == SIM_RADIO_57600)
 		push(&radio->down, bytes, out.length, due_ms);
 	else
 		pass_bridge(&radio->down, bytes, out.length, due_ms);
@@ -171,6 +169,17 @@ size_t sim_radio_to_ground(struct sim_radio *radio, uint8_t *out, size_t capacit
 		capacity = MIN(capacity, piece);
 	}
 	return pop(&radio->down, out, capacity, now_ms);
+}
+
+int sim_radio_room(const struct sim_radio *radio, int64_t now_ms)
+{
+	if (radio->mode == SIM_RADIO_NONE || radio->downlink.frame_ms <= now_ms)
+		return 100;
+
+	size_t periods = (radio->downlink.frame_ms - now_ms) / modes[radio->mode].period_ms;
+	size_t waiting = MIN(periods * modes[radio->mode].down_bytes, RADIO_BUFFER_BYTES);
+
+	return (int)(100 - 100 * waiting / RADIO_BUFFER_BYTES);
 }
 
 int64_t sim_radio_next_ms(const struct sim_radio *radio)

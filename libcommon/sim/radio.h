@@ -1,5 +1,5 @@
-/* The way between the ground and a simulated vehicle's serial port: a wire, or an mLRS radio with
- * its WLAN bridge, and the faults of either. It carries the messages of any protocol. */
+/* The way between the ground and a simulated vehicle's serial port: a wire, a telemetry radio, or
+ * an mLRS radio with its WLAN bridge, and their faults. It carries the messages of any protocol. */
 #pragma once
 
 #include "libcommon/sim/random.h"
@@ -12,6 +12,7 @@ enum sim_radio_mode {
 	SIM_RADIO_50HZ,
 	SIM_RADIO_31HZ,
 	SIM_RADIO_19HZ,
+	SIM_RADIO_57600, /* a serial telemetry radio of that many baud */
 };
 
 struct sim_packet {
@@ -62,6 +63,9 @@ void sim_radio_send_down(struct sim_radio *radio, struct sim_message message, in
 /* Each takes the next piece that has arrived by now, and returns its length or 0. */
 size_t sim_radio_to_vehicle(struct sim_radio *radio, uint8_t out[SIM_MAX_DATAGRAM], int64_t now_ms);
 size_t sim_radio_to_ground(struct sim_radio *radio, uint8_t *out, size_t capacity, int64_t now_ms);
+
+/* How much of the buffer on the way to the ground is free, in percent. */
+int sim_radio_room(const struct sim_radio *radio, int64_t now_ms);
 
 /* When the next piece reaches the ground, or NEVER. */
 int64_t sim_radio_next_ms(const struct sim_radio *radio);

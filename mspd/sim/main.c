@@ -31,21 +31,9 @@ static struct shell {
 static bool flag_home(const struct flag *flag, const char *text, struct error *error)
 {
 	struct sim_config *config = flag->target;
-	double *fields[] = { &config->home_lat, &config->home_lon, &config->home_altitude };
-	char *copy = xstrdup(text), *rest = copy;
-	bool good = true;
 
-	for (size_t i = 0; i < ARRAY_LEN(fields); i++)
-		good = good && rest && text_to_number(strsep(&rest, ","), fields[i]);
-	good = good && !rest;
-	free(copy);
-	if (!good)
-		return FAIL(error, "expected LAT,LON,METRES, such as 47,8,400");
-	if (fabs(config->home_lat) > 85 || fabs(config->home_lon) > 180 ||
-	    fabs(config->home_altitude) > 9000)
-		return FAIL(error,
-			    "the limits are 85 degrees of latitude, 180 of longitude and 9000 m");
-	return true;
+	return sim_parse_home(text, &config->home_lat, &config->home_lon, &config->home_altitude,
+			      error);
 }
 
 static bool flag_setting(const struct flag *flag UNUSED, const char *text, struct error *error)
@@ -94,18 +82,9 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static void emit(json_t *event)
-{
-	json_dumpf(event, stdout, JSON_REAL_PRECISION(10));
-	putchar('\n');
-	fflush(stdout);
-	json_decref(event);
-}
-
 static void on_done(void *context UNUSED, const char *line, const char *failure)
 {
-	emit(json_pack("{ss so sb ss*}", "event", "done", "line", json_foreign_text(line), "ok",
-		       !failure, "reason", failure));
+	sim_console_answer(line, failure);
 	if (strcmp(line, "quit") == 0)
 		daemon_stop(&shell.daemon);
 }
@@ -114,11 +93,11 @@ static void emit_truth(int64_t now_ms)
 {
 	struct sim_truth truth = sim_truth(shell.sim);
 
-	emit(json_pack("{ss sf sb sf sf sf sf si}", "event", "truth", "t",
-		       round((double)(now_ms - shell.start_ms) / 100) / 10, "armed", truth.armed,
-		       "lat", truth.lat, "lon", truth.lon, "height_m",
-		       round(truth.height * 10) / 10, "speed_ms", round(truth.speed * 10) / 10,
-		       "heading_deg", (int)lround(truth.heading)));
+	sim_console_print(json_pack(
+		"{ss sf sb sf sf sf sf si}", "event", "truth", "t",
+		round((double)(now_ms - shell.start_ms) / 100) / 10, "armed", truth.armed, "lat",
+		truth.lat, "lon", truth.lon, "height_m", round(truth.height * 10) / 10, "speed_ms",
+		round(truth.speed * 10) / 10, "heading_deg", (int)lround(truth.heading)));
 	shell.truth_ms = now_ms + TRUTH_MS;
 }
 
@@ -214,7 +193,8 @@ int main(int argc, char **argv)
 	start_listening();
 	shell.timer = must(evtimer_new(shell.daemon.base, on_timer, NULL));
 	pump();
-	emit(json_pack("{ss ss}", "event", "ready", "address", listener_address(shell.listener)));
+	sim_console_print(json_pack("{ss ss}", "event", "ready", "address",
+				    listener_address(shell.listener)));
 	daemon_ready("iNAV %d %s on %s %s", shell.config.firmware,
 		     shell.config.airframe == SIM_PLANE ? "plane" : "copter",
 		     shell.tcp.length ? "TCP" : "UDP", listener_address(shell.listener));

@@ -207,7 +207,7 @@ bool mavsim_mission_set_index(struct mavsim_vehicle *vehicle, size_t index)
 	return true;
 }
 
-/* PX4 will not fly a mission that lands first, goes under the ground or leaves the fence. */
+/* PX4 will not fly a mission that lands first, takes off late or too low, or leaves the fence. */
 static bool is_feasible(const struct mavsim_vehicle *vehicle)
 {
 	for (size_t i = 0; i < count_of(vehicle); i++) {
@@ -217,7 +217,8 @@ static bool is_feasible(const struct mavsim_vehicle *vehicle)
 
 		if (item->command == MAV_CMD_NAV_LAND && !i && !vehicle->airborne)
 			return false;
-		if (item->command == MAV_CMD_NAV_TAKEOFF && place.height < 1)
+		if (item->command == MAV_CMD_NAV_TAKEOFF &&
+		    (place.height < 1 || i != next_nav_index(vehicle, 0)))
 			return false;
 		if (item->command <= LAST_NAV_COMMAND && item->frame != MAV_FRAME_MISSION &&
 		    mavsim_fence_breach(vehicle, place))

@@ -140,7 +140,7 @@ bool mavsim_arm(struct mavsim_vehicle *vehicle, bool forced)
 	if (!forced && !may_arm(vehicle))
 		return false;
 	vehicle->armed = true;
-	vehicle->has_flown = false;
+	vehicle->has_flown = vehicle->pilot.mission_is_new = false;
 	vehicle->armed_ms = vehicle->now_ms;
 	vehicle->home = mavsim_here(vehicle);
 	mavsim_text(vehicle, MAV_SEVERITY_INFO, "%s", vehicle->traits->armed_text);

@@ -9,12 +9,15 @@
 #define SLOW_DESCENT_M 10.0    /* a landing slows below this height */
 #define PLANE_CIRCLE_ERROR 1.1 /* a plane flies wider than the radius that it is given */
 
+enum { SPIN_UP_MS = 2000 }; /* from Copter's takeoff command until it leaves the ground */
+
 void mavsim_begin_leg(struct mavsim_vehicle *vehicle, enum mavsim_leg leg, struct mavsim_place goal)
 {
 	struct mavsim_nav *nav = &vehicle->nav;
 
 	nav->leg = leg;
 	nav->from = vehicle->body.position;
+	nav->began_flight_ms = vehicle->flight_ms;
 	nav->goal = goal;
 	nav->arrived = false;
 	nav->leg_speed = 0;
@@ -142,7 +145,8 @@ static void steer_copter(const struct mavsim_vehicle *vehicle, struct sim_demand
 	double distance = sim_distance(vehicle->body.position, nav->goal.at);
 	double bearing = sim_bearing(vehicle->body.position, nav->goal.at);
 	bool stays_down = !vehicle->airborne && mavsim_is(vehicle, ON_COPTER) &&
-			  (nav->leg != MAVSIM_CLIMBING_OUT || vehicle->mission.waits_for_throttle);
+			  (nav->leg != MAVSIM_CLIMBING_OUT || vehicle->mission.waits_for_throttle ||
+			   vehicle->flight_ms - nav->began_flight_ms < SPIN_UP_MS);
 
 	if (pilot_has_it(vehicle)) {
 		if (pilot->is_landing)

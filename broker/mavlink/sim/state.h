@@ -22,6 +22,7 @@ enum mavsim_leg {
 struct mavsim_nav {
 	enum mavsim_leg leg;
 	struct geo_offset from;
+	int64_t began_flight_ms;
 	struct mavsim_place goal;
 	double radius;		 /* negative is anticlockwise; 0 is the parameter's */
 	double speed, leg_speed; /* of the mode, and of this leg alone; 0 is the default */
