@@ -151,8 +151,7 @@ static void close_job(struct vehicle *vehicle, const struct arbiter_event *event
 	table_remove(&vehicle->service->jobs, json_get_text(job, "id"));
 	(event->result == RESULT_FAILED ? keys_forget : keys_confirm)(vehicle->service,
 								      json_get_text(job, "id"));
-	if (request)
-		json_object_update(links, request->links);
+	json_object_update(links, request->links);
 	json_object_set_new(job, "links", links);
 	job_clock_follow_date(vehicle);
 	json_object_set_new(job, "ended", json_time(clock_wall_ms()));
@@ -327,7 +326,7 @@ json_t *vehicle_record_decision(struct vehicle *vehicle, const struct decision *
 void vehicle_carry_out(struct vehicle *vehicle, const struct decision *decision)
 {
 	link_commands_send(vehicle, &decision->order, NULL, NULL, NULL);
-	json_decref(vehicle_record_decision(vehicle, decision, NULL));
+	json_decref(vehicle_record_decision(vehicle, decision, &(struct jobs_request){ 0 }));
 }
 
 void vehicle_withdraw_job(struct vehicle *vehicle)
