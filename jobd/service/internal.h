@@ -88,7 +88,7 @@ void vehicle_free(void *pointer);
 struct decision vehicle_begin_decision(const struct vehicle *vehicle);
 
 /* Journals the decision's events and notes what changed. `request` is the one
- * that caused it, or NULL. Returns the job that the decision ended, for json_decref(), or NULL. */
+ * that caused it, or empty. Returns the job that the decision ended, for json_decref(), or NULL. */
 json_t *vehicle_record_decision(struct vehicle *vehicle, const struct decision *decision,
 				const struct jobs_request *request);
 
