@@ -6,6 +6,7 @@ static const struct release {
 	const char *guest_token; /* of an account in its fleet.db */
 } releases[] = {
 	{ "0.1.0", "dop_xwta3Zw1gi61atQ4kEtsvlZMNq6tR7tVwbwmV4gBQsk" },
+	{ "0.2.0", "dop_HpGL-ASQjvB8yydmc83klpvM3cI9ISgZHPQB2PBfnns" },
 };
 
 /* The API grows only by adding members. */
@@ -73,4 +74,22 @@ START_TEST(the_api_answers_as_that_release_did)
 }
 END_TEST
 
-TEST_MAIN(120, EACH(the_api_answers_as_that_release_did, releases))
+/* 0.2.0 knew no stopped state, but its rover was held by a person. */
+START_TEST(a_hold_from_before_the_upgrade_still_stands)
+{
+	struct stack stack = start_on_a_copy("test/fixtures/stored/0.2.0/state");
+	const json_t *stopped;
+
+	WAIT_UNTIL(
+		json_is_object(stopped = json_object_get(
+				       api_call(&stack.admin, "GET", "/drones/rover1", NULL).json,
+				       "stopped")),
+		20);
+	ck_assert_str_eq(json_get_text(stopped, "by"), "admin");
+	ck_assert_str_eq(json_get_text(stopped, "command"), "hold");
+	process_stop_all();
+}
+END_TEST
+
+TEST_MAIN(120, ONCE(a_hold_from_before_the_upgrade_still_stands),
+	  EACH(the_api_answers_as_that_release_did, releases))
