@@ -42,6 +42,15 @@ static void add_traffic(struct text_table *table, const json_t *link)
 	text_table_add(row(table, "sent"), STYLE_PLAIN, "%lld bytes in %lld packets; %lld timeouts",
 		       count_of(counts, "bytes_out"), count_of(counts, "packets_out"),
 		       count_of(counts, "timeouts"));
+	if (json_object_get(counts, "lost_frames"))
+		text_table_add(
+			row(table, "missed"), STYLE_PLAIN,
+			"%lld frames lost, %lld bad signatures, %lld bytes of noise; %lld unsent",
+			count_of(counts, "lost_frames"), count_of(counts, "bad_signatures"),
+			count_of(counts, "noise_bytes"), count_of(counts, "dropped_frames"));
+	if (json_object_get(counts, "corrections"))
+		text_table_add(row(table, "RTK"), STYLE_PLAIN, "%lld corrections",
+			       count_of(counts, "corrections"));
 	if (json_is_object(share))
 		text_table_add(
 			row(table, "shared"), STYLE_PLAIN,

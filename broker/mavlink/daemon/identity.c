@@ -13,6 +13,28 @@ enum {
 	ANSWER_WAIT_MS = 2500
 };
 
+/* Companion computers, gimbals, cameras and the like often claim a generic autopilot. */
+static bool is_accessory(uint8_t type)
+{
+	enum { ONBOARD_CONTROLLER = 18, GIMBAL = 26, ADSB = 27, CAMERA = 30, ODID = 34 };
+	enum { BATTERY = 36, WINCH = 42 };
+
+	return type == MAV_TYPE_GCS || type == ONBOARD_CONTROLLER || type == GIMBAL ||
+	       type == ADSB || (type >= CAMERA && type <= ODID) ||
+	       (type >= BATTERY && type <= WINCH);
+}
+
+bool mav_is_autopilot_heartbeat(const struct mav_frame *frame)
+{
+	struct mav_message message;
+
+	if (frame->id != MAV_HEARTBEAT)
+		return false;
+	mav_unpack(frame, &message);
+	return message.heartbeat.autopilot != MAV_AUTOPILOT_INVALID &&
+	       !is_accessory(message.heartbeat.type);
+}
+
 /* The system id is part of it, as simulators on one machine share the rest. "" if there is none. */
 static void format_serial(const struct mav_autopilot_version *version, uint8_t sysid,
 			  char serial[PIN_SIZE])

@@ -2,6 +2,7 @@
  * autopilot's serial number, which is asked for again after each silence. */
 #pragma once
 
+#include "broker/mavlink/codec/frame.h"
 #include "broker/mavlink/out.h"
 #include "libcommon/link/connector.h"
 
@@ -17,6 +18,8 @@ struct identity {
 	int64_t doubted_ms, ask_due_ms;
 	uint64_t asks;
 };
+
+bool mav_is_autopilot_heartbeat(const struct mav_frame *frame);
 
 /* The serial number of a PX4 simulator with this system id, which they all share. */
 void identity_simulated_serial(uint8_t sysid, char serial[PIN_SIZE]);

@@ -15,17 +15,6 @@ enum {
 	SAMPLE_STEP_MS = 25,
 };
 
-bool mav_is_autopilot_heartbeat(const struct mav_frame *frame)
-{
-	struct mav_message message;
-
-	if (frame->id != MAV_HEARTBEAT)
-		return false;
-	mav_unpack(frame, &message);
-	return message.heartbeat.autopilot != MAV_AUTOPILOT_INVALID &&
-	       message.heartbeat.type != MAV_TYPE_GCS;
-}
-
 /* Sending */
 
 static bool can_be_reached(const struct mav_vehicle *vehicle)
@@ -348,6 +337,11 @@ bool mav_vehicle_shares(const struct mav_vehicle *vehicle, const struct mav_sour
 bool mav_vehicle_receive(struct mav_vehicle *vehicle, struct mav_source *source,
 			 const struct mav_frame *frame, int64_t now_ms)
 {
+	/* The usual component comes before any other that calls itself an autopilot. */
+	if (frame->compid == MAV_COMP_ID_AUTOPILOT1 && vehicle->compid != frame->compid &&
+	    mav_is_autopilot_heartbeat(frame))
+		move_to(vehicle, source, frame->compid);
+
 	bool is_autopilot = frame->id != MAV_RADIO_STATUS &&
 			    ((vehicle->source && frame->compid == vehicle->compid) ||
 			     (!vehicle->is_live && mav_is_autopilot_heartbeat(frame)));

@@ -49,8 +49,6 @@ struct mav_vehicle {
 	uint64_t bad_signatures, sent_frames, sent_bytes;
 };
 
-bool mav_is_autopilot_heartbeat(const struct mav_frame *frame);
-
 /* NULL on failure. */
 struct mav_vehicle *mav_vehicle_open(struct router *router, uint8_t sysid, struct error *error);
 void mav_vehicle_close(struct mav_vehicle *vehicle);

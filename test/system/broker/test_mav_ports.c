@@ -59,6 +59,42 @@ START_TEST(vehicles_on_one_port_are_links_of_their_own)
 }
 END_TEST
 
+START_TEST(a_companion_computer_is_neither_the_vehicle_nor_a_second_one)
+{
+	mav_rig_start(NULL);
+
+	struct mav_peer *companion = mav_rig_add_vehicle(1);
+
+	companion->sender.compid = 191;
+	companion->serial = 0;
+	companion->lat = 480000000;
+	MAV_UNTIL(mav_rig_is_online("quad"));
+
+	struct mav_peer *autopilot = mav_rig_add_vehicle(1);
+
+	MAV_UNTIL(mav_rig_shows("/drones/quad", "47.001") &&
+		  mav_peer_count(autopilot, MAV_HEARTBEAT));
+	ck_assert(!process_printed(mav_rig.mavlinkd, "two vehicles"));
+	mav_rig_stop();
+}
+END_TEST
+
+START_TEST(fleetctl_shows_a_link_and_one_vehicle_can_be_released)
+{
+	mav_rig_start(NULL);
+	mav_rig_add_vehicle(1);
+	mav_rig_add_vehicle(2);
+	MAV_UNTIL(mav_rig_is_online("quad"));
+	process_expect(process_run(mav_rig.stack.dir, ARGS("fleetctl", "link", "quad")), 0,
+		       "0 bad signatures");
+	API_EXPECT(&mav_rig.stack.admin, 200, "POST", "/drones/quad/link/down", NULL);
+	MAV_UNTIL(!mav_rig_is_online("quad") && mav_rig_is_online("mav-2"));
+	API_EXPECT(&mav_rig.stack.admin, 200, "POST", "/drones/quad/link/up", NULL);
+	MAV_UNTIL(mav_rig_is_online("quad"));
+	mav_rig_stop();
+}
+END_TEST
+
 static void use_stream(struct mav_peer *peer, int fd)
 {
 	close(peer->fd);
@@ -185,6 +221,8 @@ START_TEST(a_mistake_in_the_flags_is_named)
 END_TEST
 
 TEST_MAIN(90, ONCE(vehicles_on_one_port_are_links_of_their_own),
+	  ONCE(a_companion_computer_is_neither_the_vehicle_nor_a_second_one),
+	  ONCE(fleetctl_shows_a_link_and_one_vehicle_can_be_released),
 	  ONCE(serial_and_tcp_ports_work_beside_udp),
 	  ONCE(noise_and_wrong_signatures_are_counted_and_harm_nobody),
 	  EACH(a_mistake_in_the_flags_is_named, mistakes))

@@ -31,11 +31,12 @@ static void start_mavlinkd(const char *level, const char *key)
 
 static struct process *start_mavproxy(const char *folder)
 {
-	struct process *mavproxy = process_spawn(
-		folder, ARGS("env", "-C", folder, test_text("HOME=%s", folder),
-			     test_text("PYTHONPATH=%s", getenv("MAVPROXY")), "/usr/bin/python3",
-			     "-u", "-m", "MAVProxy.mavproxy", "--master", "udpin:" STATION,
-			     "--mav20", "--no-state", "--default-modules", "ftp,param,wp,arm"));
+	struct process *mavproxy =
+		process_spawn(folder, ARGS("env", "-C", folder, test_text("HOME=%s", folder),
+					   test_text("PYTHONPATH=%s", getenv("MAVPROXY")),
+					   "/usr/bin/python3", "-u", "-m", "MAVProxy.mavproxy",
+					   "--master", test_text("udpin:%s", STATION), "--mav20",
+					   "--no-state", "--default-modules", "ftp,param,wp,arm"));
 
 	mavproxy->foreign = true;
 	WAIT_UNTIL(process_printed(mavproxy, " parameters"), 120);

@@ -124,7 +124,8 @@ static void expect_next(void *context, const struct mav_frame *frame)
 
 	const struct mav_frame *wanted = &expected->log->list[expected->next++].frame;
 
-	if (frame->length != wanted->length || memcmp(frame->bytes, wanted->bytes, frame->length))
+	if (frame->length != wanted->length ||
+	    memcmp(frame->bytes, wanted->bytes, frame->length) != 0)
 		ck_abort_msg("frame %zu was lost", expected->next - 1);
 }
 
