@@ -455,6 +455,7 @@ static void on_source_stored(void *context, bool stored)
 	free(wait);
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): its own count keeps `wait` until the last line */
 void journal_wait(struct journal *journal, journal_waiter *waiter, void *context)
 {
 	struct joint_wait *wait = NEW(struct joint_wait);
@@ -474,6 +475,7 @@ void journal_wait(struct journal *journal, journal_waiter *waiter, void *context
 	}
 	on_source_stored(wait, true);
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 struct replay {
 	struct journal *journal;
