@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # variables are shared with the other parts
 # Reads and checks the list of processes. Nothing in it is ever evaluated.
 
-readonly OUR_DAEMONS='^(brokerd|jobd|fleetd|mspd|rovecommd|uplinkd|sitelinkd|camerad|mspsim|rovesim|muster-.+)$'
+readonly OUR_DAEMONS='^(brokerd|jobd|fleetd|mspd|mavlinkd|rovecommd|uplinkd|sitelinkd|camerad|mspsim|mavsim|rovesim|muster-.+)$'
 readonly CHECK_S=20 MAX_FILE_BYTES=262144 MAX_CONFIG_LINE_BYTES=4096 MAX_PROCESSES=500
 # Debian puts servers such as nats-server and gpsd here, outside an ordinary user's PATH.
 readonly SYSTEM_PATH=/usr/local/sbin:/usr/sbin

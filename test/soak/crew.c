@@ -117,9 +117,9 @@ void crew_measure(struct crew *crew, int period)
 static void set_cut(struct crew *crew, struct member *simulator, bool cut)
 {
 	int input = open(test_text("%s/%s", crew->dir, simulator->label), O_RDWR | O_CLOEXEC);
-	bool rover = strncmp(simulator->label, "rove", strlen("rove")) == 0;
+	bool is_inav = strncmp(simulator->label, "msp", strlen("msp")) == 0;
 
-	dprintf(input, "%s %s\n", rover ? "radio" : "link", cut ? "off" : "on");
+	dprintf(input, "%s %s\n", is_inav ? "link" : "radio", cut ? "off" : "on");
 	close(input);
 	simulator->cut = cut;
 	crew->cuts += cut;

@@ -138,6 +138,7 @@ static const struct {
 	{ { "muster", "check", "/dev/zero" }, 2, "not UTF-8 text" },
 	{ { "muster", "down" }, 0, "Nothing is running" },
 	{ { "muster", "check", "etc/demo.conf" }, 0, "mspd.wing1" },
+	{ { "muster", "check", "etc/mavlink.conf" }, 0, "--vehicle 1=quad1" },
 	{ { "muster", "check", "etc/aircraft.conf" }, 0, "--authority observe" },
 };
 

@@ -23,6 +23,12 @@ START_TEST(the_first_flight_completes_and_stays_out_of_the_real_history)
 	ASSERT_CONTAINS(process_output(demo), "\ncompleted after ");
 	ASSERT_CONTAINS(process_output(demo), "The API is at http://127.0.0.1:8090/api/v1");
 	ASSERT_CONTAINS(process_run(home, AS_NEW_USER("fleetctl", "drones")).output, "\nquad2 ");
+	for (const char *const *name = ARGS("ardu1", "pixhawk1"); *name; name++) {
+		struct outcome run =
+			process_run(home, AS_NEW_USER("fleetctl", "takeoff", *name, "3"));
+
+		ck_assert_msg(run.status == 0, "%s: %s", *name, run.output);
+	}
 	ASSERT_CONTAINS(process_run(home, AS_NEW_USER("fleetctl", "jobs")).output, "completed");
 	ck_assert_int_eq(process_run(home, AS_NEW_USER("muster", "status")).status, 0);
 	ASSERT_CONTAINS(process_run(home, AS_NEW_USER("muster-patrol")).output, "/muster-demo");
