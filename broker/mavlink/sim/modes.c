@@ -181,10 +181,12 @@ static void detect_flight(struct mavsim_vehicle *vehicle)
 {
 	bool was_airborne = vehicle->airborne;
 
-	if (!sim_body_is_at_rest(&vehicle->body))
+	if (!sim_body_is_at_rest(&vehicle->body)) {
 		vehicle->landed_flight_ms = vehicle->flight_ms + LANDING_DETECTED_MS;
+		vehicle->has_flown |= vehicle->armed;
+	}
 	if (vehicle->armed && vehicle->body.height > 0)
-		vehicle->airborne = vehicle->has_flown = true;
+		vehicle->airborne = true;
 	else if (vehicle->flight_ms >= vehicle->landed_flight_ms)
 		vehicle->airborne = false;
 	if (vehicle->airborne != was_airborne && mavsim_is(vehicle, ON_PX4))

@@ -25,7 +25,7 @@ START_TEST(the_first_flight_completes_and_stays_out_of_the_real_history)
 	ASSERT_CONTAINS(process_run(home, AS_NEW_USER("fleetctl", "drones")).output, "\nquad2 ");
 	for (const char *const *name = ARGS("ardu1", "pixhawk1"); *name; name++) {
 		struct outcome run =
-			process_run(home, AS_NEW_USER("fleetctl", "takeoff", *name, "3"));
+			process_run(home, AS_NEW_USER("fleetctl", "takeoff", *name, "--alt", "3"));
 
 		ck_assert_msg(run.status == 0, "%s: %s", *name, run.output);
 	}
