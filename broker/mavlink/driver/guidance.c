@@ -67,6 +67,10 @@ void mav_go(struct mav_driver *driver, const struct link_target *target)
 		height = driver->link->telemetry.height.above_home;
 	guidance->target = *target;
 	guidance->target.height = isnan(target->height) ? height : target->height;
+
+	/* A plane orbits at its own speed; an orbit's usual one would stall it. */
+	if (driver->command.kind == COMMAND_ORBIT && driver->link->handling.circles)
+		guidance->target.speed = NAN;
 	guidance->altitude = NAN;
 	guidance->stage = MAV_TO_AIM;
 	guidance->halt = MAV_FREE;

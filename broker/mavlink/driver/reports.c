@@ -97,7 +97,9 @@ static void read_landed(struct mav_reports *reports, struct link *link,
 	bool was_landing = reports->landed_state == MAV_LANDED_STATE_LANDING &&
 			   reported_within(reports->landed_ms, now_ms, AGE_FRESH_MS);
 
-	reports->is_vtol |= state->vtol_state != 0;
+	/* A QuadPlane may call itself a plane. Copter reports a VTOL's state too. */
+	reports->is_vtol |=
+		state->vtol_state && reports->profile && reports->profile->kind == KIND_PLANE;
 	reports->landed_state = state->landed_state;
 	reports->landed_ms = now_ms;
 	link->status.landed = judge_landed(reports, link, now_ms);
