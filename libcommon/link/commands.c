@@ -391,8 +391,10 @@ void link_command(struct link *link, const struct link_request *request, int64_t
 	link_report(link, now_ms);
 	if (command->kind == COMMAND_CANCEL || command_is_safety(command->kind))
 		link->last_stop = MAX(link->last_stop, request->sequence);
-	if (command_is_safety(command->kind))
+	if (command_is_safety(command->kind)) {
 		link->gap.sends_home = false;
+		link->gap.owes_hold = command->kind == COMMAND_HOLD && link_is_interrupted(link);
+	}
 
 	if (command->kind == COMMAND_CANCEL)
 		cancel(link, request, now_ms);

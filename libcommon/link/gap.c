@@ -75,6 +75,7 @@ static bool is_within_range(const struct link *link, struct error *how)
 	double off_height = fmax(height - fmax(gap->from.height, gap->to.height),
 				 fmin(gap->from.height, gap->to.height) - height);
 
+	/* A vehicle on a way of its own has an endless detour. */
 	if (isinf(gap->sideways) ||
 	    (link_is_heading_home_or_down(link) && link_is_coming_down(link)))
 		return true;
@@ -144,7 +145,7 @@ static void continue_task(struct link *link, int64_t now_ms)
 
 static void go_on(struct link *link, int64_t now_ms)
 {
-	bool sends_home = link->gap.sends_home;
+	bool sends_home = link->gap.sends_home, owes_hold = link->gap.owes_hold;
 	struct error refusal;
 
 	gap_forget(link);
@@ -156,7 +157,7 @@ static void go_on(struct link *link, int64_t now_ms)
 		link_send_home(link, link->status.task.job, now_ms);
 
 	/* It may still be heading for a target of a task that ended in the gap. */
-	if (!link_has_task(link) && !link_is_coming_down(link))
+	if (!link_has_task(link) && (owes_hold || !link_is_coming_down(link)))
 		link->needs_halt |= link_can(link, COMMAND_HOLD, now_ms, &refusal);
 }
 

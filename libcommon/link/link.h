@@ -105,6 +105,7 @@ struct link_gap {
 	int64_t noticed_ms; /* only a later report shows that contact is back */
 	int64_t back_ms;    /* the first such report, or 0 */
 	bool awaits_halt, sends_home;
+	bool owes_hold; /* that was asked for in the gap */
 
 	/* The leg that the vehicle was on, and how far from it it may be found, in metres. */
 	struct link_target from, to;

@@ -52,7 +52,10 @@ static const char *judge_failsafe(struct mav_driver *driver)
 	int64_t now_ms = driver->now_ms;
 
 	control->flagged_ms = reports->flags_failsafe ? control->flagged_ms ?: now_ms : 0;
-	if (control->unexplained_ms && cause)
+
+	/* The end of a patrol explains a return too, and is reported apart from the mode. */
+	if (control->unexplained_ms && cause &&
+	    (driver->activity != MAV_PATROLLING || reports->mission_ms > control->unexplained_ms))
 		control->failsafe_mode = reports->mode.number;
 	if (!cause || !is_in_mode(driver, control->failsafe_mode))
 		control->failsafe_mode = MAV_NO_MODE;

@@ -141,8 +141,7 @@ static void upload(struct mav_driver *driver)
 				"the pilot started the mission before it was uploaded");
 	} else if (!patrol->transfer) {
 		send_part(driver);
-	} else if (transfer->state == MAV_TRANSFER_FAILED &&
-		   transfer->refusal == MAV_MISSION_NO_SPACE &&
+	} else if (transfer->state == MAV_TRANSFER_FAILED && transfer->lacks_room &&
 		   patrol->route.list.count > MIN_ITEMS + patrol->landing.count) {
 		patrol->max_items = patrol->route.list.count * 2 / 3;
 		enter(driver, MAV_PATROL_UPLOADING);

@@ -46,7 +46,7 @@ static void advance(struct mav_driver *driver, size_t seq)
 		return;
 	}
 	patrol->seq_uptime_ms = driver->reports.uptime_ms;
-	if (link_is_interrupted(driver->link))
+	if (link_is_interrupted(driver->link) && driver->link->status.task.phase == PHASE_RUNNING)
 		link_task_run(driver->link, mav_route_visit(route, patrol->seq));
 }
 

@@ -120,6 +120,7 @@ static void begin(struct mav_transfer *transfer, enum mav_transfer_purpose purpo
 		return;
 	transfer->state = MAV_TRANSFER_BUSY;
 	transfer->number++;
+	transfer->lacks_room = false;
 	transfer->error = (struct error){ "" };
 	mav_items_clear(&transfer->items);
 }
@@ -253,6 +254,7 @@ static void fail_refused(struct mav_transfer *transfer, int result, int64_t now_
 	size_t seq = transfer->questions[0].seq;
 	struct error cause;
 
+	transfer->lacks_room = result == MAV_MISSION_NO_SPACE;
 	if (transfer->phase == MAV_PHASE_SENDING && result != MAV_MISSION_OPERATION_CANCELLED)
 		error_set(&cause, "the vehicle refused item %zu of the %s (MAVLink command %d): %s",
 			  seq + 1 - mav_first_item(&transfer->vehicle, transfer->list), list,
