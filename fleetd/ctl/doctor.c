@@ -1,4 +1,4 @@
-/* fleetctl doctor. All but iNAV's own lines is printed as comments, so the whole can be pasted. */
+/* fleetctl doctor. All but the remedies is printed as comments, so the whole can be pasted. */
 #include "fleetd/ctl/screen.h"
 #include "fleetd/ctl/verbs.h"
 
@@ -22,14 +22,15 @@ static size_t print_finding(const json_t *finding)
 static void print_report(const json_t *report)
 {
 	const json_t *findings = json_object_get(report, "findings");
+	bool is_inav = !json_has_text(report, "daemon", "mavlinkd");
 	size_t lines = 0;
 
-	screen_line(STYLE_BOLD, "# %s is set up for %s; its mspd runs at %s",
+	screen_line(STYLE_BOLD, "# %s is set up for %s; its %s runs at %s",
 		    json_get_text(report, "model"), json_get_text(report, "ready_for"),
-		    json_get_text(report, "authority"));
+		    is_inav ? "mspd" : "mavlinkd", json_get_text(report, "authority"));
 	for (size_t i = 0; i < json_array_size(findings); i++)
 		lines += print_finding(json_array_get(findings, i));
-	if (lines)
+	if (lines && is_inav)
 		screen_line(STYLE_PLAIN, "save");
 	else if (!json_array_size(findings))
 		screen_line(STYLE_GREEN, "# It needs nothing more");
@@ -37,7 +38,7 @@ static void print_report(const json_t *report)
 
 static bool is_ready(const json_t *report)
 {
-	static const char *const levels[] = { "observe", "guided", "modes", NULL };
+	static const char *const levels[] = { "observe", "guided", "modes", "arm", NULL };
 
 	return text_index(levels, json_get_text(report, "ready_for")) >=
 	       text_index(levels, json_get_text(report, "authority"));

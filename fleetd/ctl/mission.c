@@ -4,6 +4,7 @@
 #include "libcommon/base/file.h"
 #include "libcommon/mission/file.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,12 +106,49 @@ static void print_row(struct text_table *table, const struct mission_item *item,
 	text_table_add(table, STYLE_PLAIN, "%d", row->p3);
 }
 
+static void add_number(struct text_table *table, const json_t *item, const char *key, int decimals,
+		       const char *unit)
+{
+	double value = json_get_number(item, key);
+
+	text_table_add(table, STYLE_PLAIN, "%s",
+		       isnan(value) ? "-" : words_number(value, decimals, unit).text);
+}
+
+static void print_mavlink_items(const json_t *state)
+{
+	const json_t *items =
+		json_object_get(json_array_get(json_object_get(state, "missions"), 0), "mission");
+	struct text_table *table =
+		text_table_new("rlrrrlrrr", "ITEM\tCOMMAND\tLAT\tLON\tALT\tABOVE\tP1\tP2\tP3");
+
+	for (size_t i = 0; i < json_array_size(items); i++) {
+		const json_t *item = json_array_get(items, i);
+
+		text_table_add(table, STYLE_PLAIN, "%zu", i + 1);
+		text_table_add(table, STYLE_PLAIN, "%s", json_get_text(item, "command"));
+		add_number(table, item, "lat", 7, "");
+		add_number(table, item, "lon", 7, "");
+		add_number(table, item, "alt", 1, " m");
+		text_table_add(table, STYLE_PLAIN, "%s",
+			       isnan(json_get_number(item, "alt")) ? "-" : json_get_text(item, "datum"));
+		text_table_add(table, STYLE_PLAIN, "%g", json_get_number(item, "p1"));
+		text_table_add(table, STYLE_PLAIN, "%g", json_get_number(item, "p2"));
+		text_table_add(table, STYLE_PLAIN, "%g", json_get_number(item, "p3"));
+	}
+	text_table_print(table);
+}
+
 static void print_items(const json_t *state)
 {
 	struct mission_file file;
 	struct error error;
 
 	print_state(state);
+	if (json_object_get(state, "plan")) {
+		print_mavlink_items(state);
+		return;
+	}
 	if (!mission_file_from_json((json_t *)state, &file, &error))
 		return;
 
@@ -192,6 +230,8 @@ static void download(struct ctl *ctl, const struct options *options)
 			 json_get_text(state, "state"));
 	if (!mission_file_from_json(state, &file, &error))
 		ctl_fail(EXIT_FAILURE, "the aircraft's mission: %s", error.text);
+	if (!options->format && strcmp(path, "-") == 0 && file.format == MISSION_PLAN)
+		format = MISSION_PLAN;
 	write_file(ctl, &file, format, path);
 	json_decref(state);
 }

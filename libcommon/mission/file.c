@@ -54,6 +54,9 @@ void mission_file_clear(struct mission_file *file)
 
 static bool read_json(struct reading *reading, json_t *root)
 {
+	if (json_is_object(json_object_get(root, "plan")))
+		root = json_object_get(root, "plan");
+
 	bool is_plan = params_member(root, "fileType");
 
 	if (!is_plan && params_member(root, "groundStation"))
@@ -182,6 +185,27 @@ bool mission_file_convert(struct mission_file *file, enum mission_format format,
 	mission_file_clear(file);
 	*file = converted;
 	return true;
+}
+
+bool mission_file_to_rows(struct mission_file *file, struct error *error)
+{
+	const struct mission_file before = *file;
+
+	json_decref(file->plan);
+	file->plan = NULL;
+	file->zones = NULL;
+	file->zone_count = 0;
+	file->rally_points = (struct mission){ 0 };
+
+	bool ok = !file->count || mission_file_convert(file, MISSION_WPL, error);
+
+	file->zones = before.zones;
+	file->zone_count = before.zone_count;
+	file->rally_points = before.rally_points;
+	file->is_for_px4 = before.is_for_px4;
+	if (ok)
+		file->format = MISSION_PLAN;
+	return ok;
 }
 
 /* Writing */

@@ -86,6 +86,7 @@ struct mission_zone {
 struct mission_file {
 	enum mission_format format;
 	enum mission_vehicle vehicle; /* a link sets its own before it converts */
+	bool is_for_px4; /* to which a height or a heading of 0 is one, and not "as it is" */
 	struct planned_mission *missions;
 	size_t count;
 	struct mission_zone *zones;
@@ -119,8 +120,16 @@ size_t mission_file_item_count(const struct mission_file *file);
 bool mission_file_convert(struct mission_file *file, enum mission_format format,
 			  struct error *error);
 
+/* Makes it a .plan of MAVLink's rows alone, with its fence and rally points, as a vehicle would
+ * hold it. A refusal changes nothing that would be flown. */
+bool mission_file_to_rows(struct mission_file *file, struct error *error);
+
 /* Its text in the format that it has, for free(). */
 char *mission_file_write(const struct mission_file *file) NEVER_NULL;
 
 /* mwp's {"missions": [...]}, which is also the API's form. The file must be of that family. */
 json_t *mission_file_to_json(const struct mission_file *file);
+
+/* The same for either family, of which a .plan must hold only rows. MAVLink's rows come whole as
+ * the member `plan`, which is what a reader of this JSON takes. */
+json_t *mission_file_show(const struct mission_file *file);

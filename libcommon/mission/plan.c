@@ -243,7 +243,7 @@ bool plan_read(struct reading *reading, json_t *root)
 	bool ok = true;
 
 	params_number(params_member(mission, "firmwareType"), &firmware);
-	reader.zero_is_a_height = firmware == FIRMWARE_PX4;
+	reader.zero_is_a_height = reading->file->is_for_px4 = firmware == FIRMWARE_PX4;
 	reading->file->plan = json_incref(root);
 	reading->file->vehicle = vehicle_of(params_member(mission, "vehicleType"));
 	read_home(reading, params_member(mission, "plannedHomePosition"));
@@ -297,22 +297,66 @@ static json_t *row_to_json(const struct mavlink_row *row, size_t index)
 			 "params", params);
 }
 
-/* It names ArduPilot, whose reading of a height of 0 the rows follow. */
+static json_t *point_to_json(const struct mission_item *item)
+{
+	return json_pack("[ff]", item->point.lat, item->point.lon);
+}
+
+static json_t *fence_of(const struct mission_file *file)
+{
+	json_t *circles = json_array(), *polygons = json_array();
+
+	for (size_t i = 0; i < file->zone_count; i++) {
+		const struct mission_zone *zone = &file->zones[i];
+		json_t *json = json_pack("{si sb}", "version", 1, "inclusion", zone->stay_inside);
+
+		json_array_append_new(zone->radius > 0 ? circles : polygons, json);
+		if (zone->radius > 0) {
+			json_object_set_new(json, "circle",
+					    json_pack("{so sf}", "center", point_to_json(zone->points.items),
+						      "radius", zone->radius));
+			continue;
+		}
+
+		json_t *corners = json_array();
+
+		for (size_t corner = 0; corner < zone->points.count; corner++)
+			json_array_append_new(corners, point_to_json(&zone->points.items[corner]));
+		json_object_set_new(json, "polygon", corners);
+	}
+	return json_pack("{si so so}", "version", 2, "circles", circles, "polygons", polygons);
+}
+
+static json_t *rally_points_of(const struct mission_file *file)
+{
+	json_t *points = json_array();
+
+	for (size_t i = 0; i < file->rally_points.count; i++) {
+		const struct mission_item *item = &file->rally_points.items[i];
+
+		json_array_append_new(points, json_pack("[fff]", item->point.lat, item->point.lon,
+							number_or_zero(item->altitude)));
+	}
+	return json_pack("{si so}", "version", 2, "points", points);
+}
+
+/* It names the firmware whose reading of a height of 0 the rows follow. */
 json_t *plan_to_json(const struct mission_file *file)
 {
 	static const int types[] = { [PLANNED_FOR_ANY] = TYPE_GENERIC,
 				     [PLANNED_FOR_COPTER] = TYPE_QUADROTOR,
 				     [PLANNED_FOR_PLANE] = TYPE_PLANE,
 				     [PLANNED_FOR_ROVER] = TYPE_ROVER };
-	const struct planned_mission *mission = file->missions;
+	static const struct planned_mission none;
+	const struct planned_mission *mission = file->count ? file->missions : &none;
 	json_t *items = json_array();
 
 	for (size_t i = 0; i < mission->route.count; i++)
 		json_array_append_new(items, row_to_json(&mission->rows[i].mavlink, i));
-	return json_pack("{ss si ss s{si si si s[fff] so} s{si s[] s[]} s{si s[]}}", "fileType",
-			 "Plan", "version", 1, "groundStation", "Muster", "mission", "version", 2,
-			 "firmwareType", FIRMWARE_ARDUPILOT, "vehicleType", types[file->vehicle],
-			 "plannedHomePosition", mission->home.lat, mission->home.lon,
-			 mission->home_altitude, "items", items, "geoFence", "version", 2,
-			 "circles", "polygons", "rallyPoints", "version", 2, "points");
+	return json_pack("{ss si ss s{si si si s[fff] so} so so}", "fileType", "Plan", "version", 1,
+			 "groundStation", "Muster", "mission", "version", 2, "firmwareType",
+			 file->is_for_px4 ? FIRMWARE_PX4 : FIRMWARE_ARDUPILOT, "vehicleType",
+			 types[file->vehicle], "plannedHomePosition", mission->home.lat,
+			 mission->home.lon, mission->home_altitude, "items", items, "geoFence",
+			 fence_of(file), "rallyPoints", rally_points_of(file));
 }

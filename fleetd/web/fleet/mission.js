@@ -13,11 +13,11 @@ import { Button, Check, Note, Pill, Problem, Progress, Section, Table } from "..
 import { notify, run } from "../ui/notices.js";
 
 const AT_HOME = 72;
-const FLOWN_TO = ["WAYPOINT", "POSHOLD_TIME", "POSHOLD_UNLIM", "LAND"];
+const FLOWN_TO = ["WAYPOINT", "POSHOLD_TIME", "POSHOLD_UNLIM", "LAND", "TAKEOFF", "CIRCLE"];
 
-/** @typedef {LatLon & {no: number, action: string, alt: number, p1: number, p2: number, p3: number, flag: number}} Item */
+/** @typedef {LatLon & {no: number, action: string, alt: number | null, p1: number, p2: number, p3: number, flag: number, datum?: string, command?: string}} Item */
 /** @typedef {{mission: Item[]}} Part */
-/** @typedef {{missions: Part[], items: number, problem: string | null, omitted: string[], notes: string[]}} Parsed */
+/** @typedef {{missions: Part[], items: number, problem: string | null, omitted: string[], notes: string[], plan?: object}} Parsed */
 /** @typedef {{file: File, parsed: Parsed}} Draft */
 
 /** The files that wait to be uploaded, by vehicle. */
@@ -30,7 +30,8 @@ const setDraft = (name, draft) => drafts.set({ ...drafts.value, [name]: draft })
 export const takesMissions = ({ features }) => features.includes("missions");
 
 /** @param {Item} item */
-const hasPlace = ({ action }) => FLOWN_TO.includes(action) || action === "SET_POI";
+const hasPlace = ({ action, lat }) =>
+	lat !== null && (FLOWN_TO.includes(action) || action === "SET_POI");
 
 /** @type {(parts: Part[], home: LatLon | null, kind: string) => Shape[]} */
 const shapesOf = (parts, home, kind) =>
@@ -55,8 +56,11 @@ const shapesOf = (parts, home, kind) =>
 	});
 
 /** @param {Item} item */
-function describe({ action, alt, p1, p2, p3 }) {
-	if (FLOWN_TO.includes(action)) return `${number(alt)} m${p3 & 1 ? " above sea" : ""}`;
+function describe({ action, alt, p1, p2, p3, datum = p3 & 1 ? "sea" : "home", command }) {
+	if (FLOWN_TO.includes(action))
+		return alt === null ? "" : `${number(alt)} m${datum === "home" ? "" : ` above ${datum}`}`;
+	if (action === "COMMAND") return command;
+	if (action === "SET_SPEED") return p2 > 0 ? `${p2} m/s` : "its usual";
 	if (action === "JUMP") return `to ${p1}, ${p2 < 0 ? "for ever" : plural(p2, "time")}`;
 	return action === "SET_HEAD" && p1 >= 0 ? `${p1}°` : "";
 }
@@ -95,7 +99,8 @@ const Items = ({ parts }) =>
 	});
 
 /** @param {{name: string, file: File, parsed: Parsed, onDone: () => void}} props */
-function Upload({ name, file, parsed: { missions, items, problem, omitted, notes }, onDone }) {
+function Upload({ name, file, parsed, onDone }) {
+	const { missions, items, problem, omitted, notes, plan } = parsed;
 	const [save, setSave] = useState(false);
 	const [partial, setPartial] = useState(false);
 	const path = `/drones/${name}/mission?save=${save}&partial=${partial}`;
@@ -113,7 +118,7 @@ function Upload({ name, file, parsed: { missions, items, problem, omitted, notes
 		[...omitted, ...notes].map((text, key) => h(Note, { key, tone: "warn" }, sentence(text))),
 		omitted.length > 0 &&
 			h(Check, { checked: partial, onChange: setPartial }, "Leave out what this vehicle cannot do"),
-		h(Check, { checked: save, onChange: setSave }, "Keep it over a reboot"),
+		!plan && h(Check, { checked: save, onChange: setSave }, "Keep it over a reboot"),
 		h(
 			"div",
 			{ className: "row" },
@@ -132,8 +137,9 @@ function Stored({ name, stored }) {
 			await request("GET", path, undefined, { timeoutMs: TRANSFER_MS });
 		});
 	const keep = () => run(`Save the mission of ${name}`, () => api("POST", `${path}/save`));
+	const format = stored.plan ? "plan" : "mission";
 	const fetchFile = () =>
-		run("Download", () => download(`${path}?format=mission`, `${name}.mission`));
+		run("Download", () => download(`${path}?format=${format}`, `${name}.${format}`));
 	const isWhole = stored.state === "ready";
 	/** @type {Record<string, string | undefined>} */
 	const states = {
