@@ -39,6 +39,9 @@ http_handler api_drones, api_drone, api_patrol;
 http_handler api_cameras, api_camera_access, api_plugin_snapshot, api_snapshot, api_detections,
 	api_sightings;
 
+/* parameters.c */
+http_handler api_parameters, api_parameter, api_compare_parameters, api_set_parameter;
+
 /* doctor.c */
 http_handler api_doctor;
 

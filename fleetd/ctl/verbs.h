@@ -52,6 +52,9 @@ int ctl_backup(struct ctl *ctl);
 /* doctor.c */
 int ctl_doctor(struct ctl *ctl);
 
+/* param.c */
+int ctl_param(struct ctl *ctl);
+
 /* patrol.c */
 int ctl_patrol(struct ctl *ctl);
 int ctl_route(struct ctl *ctl);

@@ -94,6 +94,7 @@ enum link_feature {
 	FEATURE_DOCTOR,
 	FEATURE_ROVECOMM,
 	FEATURE_DRIVE,
+	FEATURE_PARAMETERS,
 	FEATURE_COUNT
 };
 extern const char *const link_feature_names[];
