@@ -7,18 +7,20 @@
 
 #define SET "param_set"
 
-static const char *const format_names[] = { [PARAMETERS_MISSION_PLANNER] = "param",
-					    [PARAMETERS_QGROUNDCONTROL] = "params", NULL };
+static const char *const format_names[] = {
+	[PARAMETERS_MISSION_PLANNER] = "param", [PARAMETERS_QGROUNDCONTROL] = "params", NULL
+};
 
 static const struct param list_params[] = { { .name = "format", .type = PARAM_TEXT }, { 0 } };
-static const struct param set_params[] = { { .name = "value", .type = PARAM_NUMBER, .required = true },
-					   { 0 } };
+static const struct param set_params[] = {
+	{ .name = "value", .type = PARAM_NUMBER, .required = true }, { 0 }
+};
 
 /* NULL means that the request has been answered. */
 static const struct drone *find_drone(struct fleetd *fleetd, struct http_request *request,
 				      const char *action)
 {
-	const struct drone *drone = relay_find_drone(fleetd, request, action);
+	struct drone *drone = relay_find_drone(fleetd, request, action);
 
 	if (!drone || drone_status(drone)->features[FEATURE_PARAMETERS])
 		return drone;
@@ -37,7 +39,8 @@ struct reader {
 
 static void reply_report(const struct reader *reader, json_t *report)
 {
-	struct parameter_list list = parameter_list_from_json(json_object_get(report, "parameters"));
+	struct parameter_list list =
+		parameter_list_from_json(json_object_get(report, "parameters"));
 
 	if (reader->file.count) {
 		http_reply_json(reader->request, 200, parameter_compare(&list, &reader->file));
@@ -46,7 +49,8 @@ static void reply_report(const struct reader *reader, json_t *report)
 						  (int)json_get_integer(report, "sysid"),
 						  json_get_text(report, "model"));
 
-		http_reply_bytes(reader->request, 200, "text/plain; charset=utf-8", text, strlen(text));
+		http_reply_bytes(reader->request, 200, "text/plain; charset=utf-8", text,
+				 strlen(text));
 		free(text);
 	} else {
 		http_reply_json(reader->request, 200, json_incref(report));
@@ -88,11 +92,13 @@ void api_parameters(struct http_request *request, void *context)
 	const struct drone *drone = find_drone(context, request, NULL);
 	const json_t *query = drone ? http_checked_query(request, list_params) : NULL;
 	const char *format = json_get_text(query, "format");
-	const struct reader reader = { .request = request, .format = text_index(format_names, format) };
+	const struct reader reader = { .request = request,
+				       .format = text_index(format_names, format) };
 
 	if (query && *format && reader.format < 0)
-		http_reply_error(request, 422,
-				 "format must be param for Mission Planner, or params for QGroundControl");
+		http_reply_error(
+			request, 422,
+			"format must be param for Mission Planner, or params for QGroundControl");
 	else if (query)
 		ask(context, drone, "", &reader);
 }

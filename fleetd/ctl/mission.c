@@ -131,7 +131,8 @@ static void print_mavlink_items(const json_t *state)
 		add_number(table, item, "lon", 7, "");
 		add_number(table, item, "alt", 1, " m");
 		text_table_add(table, STYLE_PLAIN, "%s",
-			       isnan(json_get_number(item, "alt")) ? "-" : json_get_text(item, "datum"));
+			       isnan(json_get_number(item, "alt")) ? "-"
+								   : json_get_text(item, "datum"));
 		text_table_add(table, STYLE_PLAIN, "%g", json_get_number(item, "p1"));
 		text_table_add(table, STYLE_PLAIN, "%g", json_get_number(item, "p2"));
 		text_table_add(table, STYLE_PLAIN, "%g", json_get_number(item, "p3"));

@@ -19,7 +19,8 @@ static json_t *call(struct ctl *ctl, enum http_method method, const char *part, 
 
 	TEXT_SET(path, "/drones/%s/parameters%s%s", ctl_vehicle(ctl, ctl->operands[1]),
 		 *part ? "/" : "", part);
-	return ctl_call(ctl, &(struct fleet_request){ method, path, .timeout_ms = TIMEOUT_MS, .text = text });
+	return ctl_call(ctl, &(struct fleet_request){ method, path, .timeout_ms = TIMEOUT_MS,
+						      .text = text });
 }
 
 static void read_name(const struct ctl *ctl, char name[PARAMETER_NAME_SIZE])
@@ -61,15 +62,17 @@ static enum parameter_format format_for(const char *path, const char *model)
 
 	if (strcasecmp(ending, ".param") == 0 || strcasecmp(ending, ".parm") == 0)
 		return PARAMETERS_MISSION_PLANNER;
-	return strcasecmp(ending, ".params") == 0 || strstr(model, "PX4") ? PARAMETERS_QGROUNDCONTROL
-									  : PARAMETERS_MISSION_PLANNER;
+	return strcasecmp(ending, ".params") == 0 || strstr(model, "PX4")
+		       ? PARAMETERS_QGROUNDCONTROL
+		       : PARAMETERS_MISSION_PLANNER;
 }
 
 static int save(struct ctl *ctl)
 {
 	json_t *report = call(ctl, HTTP_GET, "", NULL);
 	const char *path = ctl->operands[2], *model = json_get_text(report, "model");
-	struct parameter_list list = parameter_list_from_json(json_object_get(report, "parameters"));
+	struct parameter_list list =
+		parameter_list_from_json(json_object_get(report, "parameters"));
 	char *text = parameter_file_write(&list, format_for(path, model),
 					  (int)json_get_integer(report, "sysid"), model);
 
@@ -100,8 +103,9 @@ static void print_comparison(const json_t *comparison)
 	}
 	if (table)
 		text_table_print(table);
-	screen_line(count ? STYLE_AMBER : STYLE_GREEN, "%zu different, %lld the same, %lld not in the file",
-		    count, (long long)json_get_integer(comparison, "same"),
+	screen_line(count ? STYLE_AMBER : STYLE_GREEN,
+		    "%zu different, %lld the same, %lld not in the file", count,
+		    (long long)json_get_integer(comparison, "same"),
 		    (long long)json_get_integer(comparison, "only_on_vehicle"));
 }
 
@@ -144,8 +148,8 @@ static int set(struct ctl *ctl)
 	if (!text_to_number(ctl->operands[3], &value))
 		usage_error(ctl->program, "'%.40s' is not a number", ctl->operands[3]);
 	ctl_show(ctl,
-		 ctl_send(ctl, HTTP_PUT, json_pack("{sf}", "value", value), "/drones/%s/parameters/%s",
-			  ctl_vehicle(ctl, ctl->operands[1]), name),
+		 ctl_send(ctl, HTTP_PUT, json_pack("{sf}", "value", value),
+			  "/drones/%s/parameters/%s", ctl_vehicle(ctl, ctl->operands[1]), name),
 		 print_change);
 	return EXIT_SUCCESS;
 }

@@ -127,9 +127,6 @@ bool mission_file_to_rows(struct mission_file *file, struct error *error);
 /* Its text in the format that it has, for free(). */
 char *mission_file_write(const struct mission_file *file) NEVER_NULL;
 
-/* mwp's {"missions": [...]}, which is also the API's form. The file must be of that family. */
+/* The API's form, which is mwp's {"missions": [...]}. MAVLink's rows are only shown there, and come
+ * whole as the member `plan`, which is what a reader takes. A .plan must hold only rows. */
 json_t *mission_file_to_json(const struct mission_file *file);
-
-/* The same for either family, of which a .plan must hold only rows. MAVLink's rows come whole as
- * the member `plan`, which is what a reader of this JSON takes. */
-json_t *mission_file_show(const struct mission_file *file);

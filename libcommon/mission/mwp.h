@@ -32,5 +32,6 @@ char *mwp_write_xml(const struct mission_file *file) NEVER_NULL;
 
 bool mwp_read_json(struct reading *reading, const json_t *root);
 json_t *mwp_mission_to_json(const struct mission_file *file, size_t index);
+json_t *mwp_file_to_json(const struct mission_file *file);
 
 bool mwp_from_mavlink(struct reading *reading, const struct planned_mission *from);

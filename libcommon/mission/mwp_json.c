@@ -130,7 +130,7 @@ json_t *mwp_mission_to_json(const struct mission_file *file, size_t index)
 			 approach_to_json(&mission->approach, (int)index));
 }
 
-json_t *mission_file_to_json(const struct mission_file *file)
+json_t *mwp_file_to_json(const struct mission_file *file)
 {
 	json_t *missions = json_array();
 

@@ -313,8 +313,9 @@ static json_t *fence_of(const struct mission_file *file)
 		json_array_append_new(zone->radius > 0 ? circles : polygons, json);
 		if (zone->radius > 0) {
 			json_object_set_new(json, "circle",
-					    json_pack("{so sf}", "center", point_to_json(zone->points.items),
-						      "radius", zone->radius));
+					    json_pack("{so sf}", "center",
+						      point_to_json(zone->points.items), "radius",
+						      zone->radius));
 			continue;
 		}
 

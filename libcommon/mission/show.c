@@ -1,15 +1,20 @@
 /* A file in the API's form, which shows MAVLink's rows in the same words as mwp's. */
 #include "libcommon/mission/mavlink.h"
+#include "libcommon/mission/mwp.h"
 
 #include <math.h>
 
 static const char *action_of(const struct mission_item *item)
 {
 	static const char *const names[] = {
-		[MISSION_CIRCLE] = "CIRCLE",	    [MISSION_TAKEOFF] = "TAKEOFF",
-		[MISSION_LAND] = "LAND",	    [MISSION_RETURN] = "RTH",
-		[MISSION_JUMP] = "JUMP",	    [MISSION_SET_SPEED] = "SET_SPEED",
-		[MISSION_SET_HEADING] = "SET_HEAD", [MISSION_LOOK_AT] = "SET_POI",
+		[MISSION_CIRCLE] = "CIRCLE",
+		[MISSION_TAKEOFF] = "TAKEOFF",
+		[MISSION_LAND] = "LAND",
+		[MISSION_RETURN] = "RTH",
+		[MISSION_JUMP] = "JUMP",
+		[MISSION_SET_SPEED] = "SET_SPEED",
+		[MISSION_SET_HEADING] = "SET_HEAD",
+		[MISSION_LOOK_AT] = "SET_POI",
 		[MISSION_COMMAND] = "COMMAND",
 	};
 
@@ -20,21 +25,22 @@ static const char *action_of(const struct mission_item *item)
 
 static json_t *show_item(const struct mission_item *item, const struct mavlink_row *row, size_t no)
 {
-	double p1 = item->action == MISSION_SET_HEADING && isnan(item->heading) ? -1 : row->params[0];
+	double p1 =
+		item->action == MISSION_SET_HEADING && isnan(item->heading) ? -1 : row->params[0];
 
-	return json_pack("{si ss ss so so so ss sf sf sf si}", "no", (int)no, "action", action_of(item),
-			 "command", mavlink_name(row->command).text, "lat",
-			 json_number_or_null(item->point.lat), "lon",
-			 json_number_or_null(item->point.lon), "alt",
-			 json_number_or_null(item->altitude), "datum",
-			 mission_datum_names[item->datum], "p1", number_or_zero(p1), "p2",
-			 number_or_zero(row->params[1]), "p3", number_or_zero(row->params[2]), "flag", 0);
+	return json_pack(
+		"{si ss ss so so so ss sf sf sf si}", "no", (int)no, "action", action_of(item),
+		"command", mavlink_name(row->command).text, "lat",
+		json_number_or_null(item->point.lat), "lon", json_number_or_null(item->point.lon),
+		"alt", json_number_or_null(item->altitude), "datum",
+		mission_datum_names[item->datum], "p1", number_or_zero(p1), "p2",
+		number_or_zero(row->params[1]), "p3", number_or_zero(row->params[2]), "flag", 0);
 }
 
-json_t *mission_file_show(const struct mission_file *file)
+json_t *mission_file_to_json(const struct mission_file *file)
 {
 	if (file->format == MISSION_XML || file->format == MISSION_JSON)
-		return mission_file_to_json(file);
+		return mwp_file_to_json(file);
 
 	json_t *missions = json_array(), *items = json_array();
 

@@ -146,12 +146,12 @@ json_t *parameter_compare(const struct parameter_list *vehicle, const struct par
 		if (held && agrees(held, written->value))
 			same++;
 		else
-			json_array_append_new(differences,
-					      json_pack("{so so so}", "name",
-							json_foreign_text((held ?: written)->name),
-							"vehicle",
-							json_number_or_null(held ? held->value : NAN),
-							"file", json_number_or_null(written->value)));
+			json_array_append_new(
+				differences,
+				json_pack("{so so so}", "name",
+					  json_foreign_text((held ?: written)->name), "vehicle",
+					  json_number_or_null(held ? held->value : NAN), "file",
+					  json_number_or_null(written->value)));
 	}
 	for (size_t i = 0; i < vehicle->count; i++)
 		only_on_vehicle += !parameter_list_find(file, vehicle->items[i].name);

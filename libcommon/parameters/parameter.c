@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const type_names[] = { "",	    "uint8", "int8",   "uint16", "int16", "uint32",
-					  "int32", "uint64", "int64", "float",	 NULL };
+static const char *const type_names[] = { "",	   "uint8",  "int8",  "uint16", "int16", "uint32",
+					  "int32", "uint64", "int64", "float",	NULL };
 
 static const char *const renamings[][2] = {
 	{ "SYSID_MYGCS", "MAV_GCS_SYSID" },
@@ -26,7 +26,8 @@ bool parameter_read_name(const char *text, char out[PARAMETER_NAME_SIZE], struct
 		out[length] = (char)toupper((unsigned char)text[length]);
 	out[length] = '\0';
 	return (length && !text[length]) ||
-	       FAIL(error, "'%.40s' is not a parameter's name, which is up to 16 letters, digits and _",
+	       FAIL(error,
+		    "'%.40s' is not a parameter's name, which is up to 16 letters, digits and _",
 		    text);
 }
 
@@ -88,9 +89,9 @@ void parameter_list_clear(struct parameter_list *list)
 
 static const struct parameter *find(const struct parameter_list *list, const char *name)
 {
-	return name && list->count
-		       ? bsearch(name, list->items, list->count, sizeof(*list->items), compare_names)
-		       : NULL;
+	return name && list->count ? bsearch(name, list->items, list->count, sizeof(*list->items),
+					     compare_names)
+				   : NULL;
 }
 
 const struct parameter *parameter_list_find(const struct parameter_list *list, const char *name)

@@ -17,7 +17,8 @@ const char *const task_outcome_names[] = {
 const char *const landing_verdict_names[] = {
 	"none", "landed_at_home", "landed", "fell", "unknown", NULL,
 };
-const char *const link_feature_names[] = { "missions", "doctor", "rovecomm", "drive", "parameters", NULL };
+const char *const link_feature_names[] = { "missions", "doctor",     "rovecomm",
+					   "drive",    "parameters", NULL };
 
 bool vehicle_is_online(const struct vehicle_status *status, int64_t now_ms)
 {

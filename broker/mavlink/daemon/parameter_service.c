@@ -25,8 +25,8 @@ static void refuse(struct mav_parameter_call *call, const char *cause)
 	if (call->query && call->query->state == MAV_QUERY_BUSY)
 		mav_query_fail(call->query, cause);
 	answer(call, json_pack("{sb so sb}", "ok", false, "message",
-			       json_foreign_text(call->query ? call->query->error.text : cause), "absent",
-			       call->query && call->query->state == MAV_QUERY_ABSENT));
+			       json_foreign_text(call->query ? call->query->error.text : cause),
+			       "absent", call->query && call->query->state == MAV_QUERY_ABSENT));
 }
 
 /* Taking calls */
@@ -55,13 +55,16 @@ static void on_read(void *context, struct bus_call *asked)
 	struct mav_parameter_service *parameters = context;
 	const struct mav_settings *settings = &parameters->settings;
 	const char *name = json_get_text(bus_call_json(asked), "name");
-	struct mav_parameter_call *call = admit(parameters, asked, *name ? MAV_CALL_GET : MAV_CALL_LIST);
+	struct mav_parameter_call *call =
+		admit(parameters, asked, *name ? MAV_CALL_GET : MAV_CALL_LIST);
 
 	if (call && *name) {
 		call->query = NEW(struct mav_query);
-		*call->query = mav_query_read(settings->out, settings->autopilot, name, MAV_PRIORITY_TRANSFER);
+		*call->query = mav_query_read(settings->out, settings->autopilot, name,
+					      MAV_PRIORITY_TRANSFER);
 	} else if (call && parameters->listing.state != MAV_QUERY_BUSY) {
-		mav_listing_begin(&parameters->listing, settings->out, settings->autopilot, clock_now_ms());
+		mav_listing_begin(&parameters->listing, settings->out, settings->autopilot,
+				  clock_now_ms());
 	}
 }
 
@@ -74,8 +77,9 @@ static void on_set(void *context, struct bus_call *asked)
 	if (!call)
 		return;
 	call->query = NEW(struct mav_query);
-	*call->query = mav_query_set(parameters->settings.out, parameters->settings.autopilot,
-				     json_get_text(payload, "name"), json_get_number(payload, "value"));
+	*call->query =
+		mav_query_set(parameters->settings.out, parameters->settings.autopilot,
+			      json_get_text(payload, "name"), json_get_number(payload, "value"));
 }
 
 static void on_doctor(void *context, struct bus_call *asked)
@@ -137,7 +141,8 @@ static int64_t step_query(const struct mav_parameter_service *parameters,
 	/* A vehicle that has been killed is disarmed while it still falls or glides. */
 	if (call->kind == MAV_CALL_SET && call->query->state == MAV_QUERY_BUSY &&
 	    (status->armed != TRUTH_NO || status->landed == TRUTH_NO))
-		mav_query_fail(call->query, "a parameter is set only while it is disarmed on the ground");
+		mav_query_fail(call->query,
+			       "a parameter is set only while it is disarmed on the ground");
 
 	int64_t due_ms = mav_query_step(call->query, now_ms);
 
@@ -148,14 +153,16 @@ static int64_t step_query(const struct mav_parameter_service *parameters,
 	return due_ms;
 }
 
-static void step_list(const struct mav_parameter_service *parameters, struct mav_parameter_call *call)
+static void step_list(const struct mav_parameter_service *parameters,
+		      struct mav_parameter_call *call)
 {
 	const struct mav_listing *listing = &parameters->listing;
 
 	if (listing->state == MAV_QUERY_DONE)
 		answer(call, json_pack("{sb s{so si so}}", "ok", true, "report", "model",
 				       json_foreign_text(status_of(parameters)->model), "sysid",
-				       parameters->sysid, "parameters", parameter_list_to_json(&listing->list)));
+				       parameters->sysid, "parameters",
+				       parameter_list_to_json(&listing->list)));
 	else if (listing->state == MAV_QUERY_FAILED)
 		refuse(call, listing->error.text);
 }

@@ -50,7 +50,8 @@ void mav_services_open(struct mav_vehicle *vehicle)
 		.service = vehicle->service,
 		.sysid = vehicle->sysid,
 		.watches = vehicle->driver.authority > MAV_AUTHORITY_OBSERVE,
-		.settings = { .out = &vehicle->out, .station_sysid = vehicle->router->sender.sysid },
+		.settings = { .out = &vehicle->out,
+			      .station_sysid = vehicle->router->sender.sysid },
 	};
 	mav_parameter_service_open(&services->parameters);
 	features[FEATURE_MISSIONS] = features[FEATURE_DOCTOR] = features[FEATURE_PARAMETERS] = true;
@@ -90,7 +91,8 @@ void mav_services_restart(struct mav_vehicle *vehicle)
 int64_t mav_services_step(struct mav_vehicle *vehicle, int64_t now_ms)
 {
 	int64_t missions_due_ms = mav_stored_step(&vehicle->services.stored, now_ms);
-	int64_t parameters_due_ms = mav_parameter_service_step(&vehicle->services.parameters, now_ms);
+	int64_t parameters_due_ms =
+		mav_parameter_service_step(&vehicle->services.parameters, now_ms);
 
 	return MIN(missions_due_ms, parameters_due_ms);
 }

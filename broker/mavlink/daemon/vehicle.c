@@ -138,8 +138,10 @@ static void restart(void *context)
 					     .has_stations = vehicle->router->forwards != NULL };
 	vehicle->uptime_ms = 0;
 	identity_doubt(&vehicle->identity, now_ms);
-	if (vehicle->link.status.at_ms)
-		mav_driver_restart(&vehicle->driver, now_ms);
+	if (!vehicle->link.status.at_ms)
+		return;
+	mav_driver_restart(&vehicle->driver, now_ms);
+	mav_services_restart(vehicle);
 }
 
 static void move_to(struct mav_vehicle *vehicle, struct mav_source *source, uint8_t compid)
@@ -277,6 +279,12 @@ static void wake_for(struct mav_vehicle *vehicle, uint32_t id, int64_t now_ms)
 		link_service_wake(vehicle->service);
 }
 
+static void deliver(struct mav_vehicle *vehicle, const struct mav_message *message, int64_t now_ms)
+{
+	mav_driver_receive(&vehicle->driver, message, now_ms);
+	mav_services_receive(vehicle, message, now_ms);
+}
+
 /* The connector calls this for a frame that it admits. */
 static bool on_frame(void *context, UNUSED const uint8_t *bytes, UNUSED size_t length)
 {
@@ -292,13 +300,13 @@ static bool on_frame(void *context, UNUSED const uint8_t *bytes, UNUSED size_t l
 		return true;
 	if (vehicle->owes_heartbeat) {
 		vehicle->owes_heartbeat = false;
-		mav_driver_receive(&vehicle->driver,
-				   &(struct mav_message){ .id = MAV_HEARTBEAT,
-							  .heartbeat = vehicle->heartbeat },
-				   now_ms);
+		deliver(vehicle,
+			&(struct mav_message){ .id = MAV_HEARTBEAT,
+					       .heartbeat = vehicle->heartbeat },
+			now_ms);
 	}
 	if (is_for_driver)
-		mav_driver_receive(&vehicle->driver, &message, now_ms);
+		deliver(vehicle, &message, now_ms);
 	return true;
 }
 
@@ -430,11 +438,13 @@ static int64_t step(void *context, int64_t now_ms)
 	raw_log_step(vehicle->raw_log, vehicle->link.status.armed == TRUTH_YES, now_ms);
 
 	int64_t driver_due_ms = mav_driver_step(&vehicle->driver, now_ms);
+	int64_t services_due_ms = mav_services_step(vehicle, now_ms);
 	int64_t asking_due_ms = ask_vehicle(vehicle, now_ms);
 	int64_t report_due_ms = connector_step(vehicle->connector, now_ms);
 	int64_t samples_due_ms = book_step(vehicle, now_ms);
 
-	return MIN(MIN(driver_due_ms, samples_due_ms), MIN(asking_due_ms, report_due_ms));
+	return MIN(MIN(MIN(driver_due_ms, services_due_ms), samples_due_ms),
+		   MIN(asking_due_ms, report_due_ms));
 }
 
 /* Opening */
@@ -465,10 +475,12 @@ static void open_services(struct mav_vehicle *vehicle)
 	vehicle->raw_log = raw_log_open(host->disk, host->dir, link_service_name(vehicle->service),
 					half_budget_mib(vehicle) << 20);
 	bus_offer_metrics(link_service_bus(vehicle->service), mav_report_vehicle, vehicle);
+	mav_services_open(vehicle);
 }
 
 static void close_services(struct mav_vehicle *vehicle)
 {
+	mav_services_close(vehicle);
 	connector_close(vehicle->connector);
 	raw_log_close(vehicle->raw_log);
 }

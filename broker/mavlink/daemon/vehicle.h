@@ -4,6 +4,7 @@
 
 #include "broker/mavlink/daemon/identity.h"
 #include "broker/mavlink/daemon/router.h"
+#include "broker/mavlink/daemon/services.h"
 #include "broker/mavlink/radio/sequence.h"
 #include "broker/mavlink/radio/streams.h"
 
@@ -13,6 +14,7 @@ struct mav_vehicle {
 	struct link link;
 	struct mav_out out;
 	struct mav_driver driver;
+	struct mav_services services;
 	struct link_service *service;
 	struct connector *connector;
 	struct raw_log *raw_log;

@@ -10,14 +10,19 @@
 /* A longer plan would not pass jobd in one request, nor a radio in the time that it allows. */
 enum { MOST_ITEMS = 1500 };
 
-enum { COPTER = 1 << MAV_COPTER, PLANE = 1 << MAV_PLANE, ROVER = 1 << MAV_ROVER, PX4 = 1 << MAV_PX4 };
+enum {
+	COPTER = 1 << MAV_COPTER,
+	PLANE = 1 << MAV_PLANE,
+	ROVER = 1 << MAV_ROVER,
+	PX4 = 1 << MAV_PX4
+};
 enum { ARDUPILOT = COPTER | PLANE | ROVER, ALL = ARDUPILOT | PX4 };
 enum { LAST_NAVIGATION_COMMAND = 95 };
 
 enum {
-	HAS_PLACE = 1,	  /* parameters 5 and 6 are degrees */
-	HAS_YAW = 2,	  /* in parameter 4, for PX4 */
-	MAY_BE_LEFT = 4,  /* without it, the vehicle still goes the same way */
+	HAS_PLACE = 1,	 /* parameters 5 and 6 are degrees */
+	HAS_YAW = 2,	 /* in parameter 4, for PX4 */
+	MAY_BE_LEFT = 4, /* without it, the vehicle still goes the same way */
 	GOES_UNSEEN = 8, /* where it leads, or what it does to the fence, cannot be told here */
 };
 
@@ -36,7 +41,7 @@ static const struct command_facts {
 	{ 22, ALL & ~ROVER, HAS_PLACE | HAS_YAW | MAY_BE_LEFT, 0 },
 	{ 30, PLANE, HAS_PLACE | GOES_UNSEEN, 0 }, /* continue and change altitude */
 	{ 31, ALL & ~ROVER, HAS_PLACE, 2 },
-	{ 82, COPTER, HAS_PLACE, 0 }, /* spline */
+	{ 82, COPTER, HAS_PLACE, 0 },  /* spline */
 	{ 83, PLANE, GOES_UNSEEN, 0 }, /* wait for an altitude */
 	{ 84, ALL & ~ROVER, HAS_PLACE | HAS_YAW, 0 },
 	{ 85, ALL & ~ROVER, HAS_PLACE | HAS_YAW, 0 },
@@ -145,7 +150,8 @@ static bool fit_to_px4(struct conversion *conversion, const struct mission_item 
 		return true;
 	}
 	if (item->datum == DATUM_GROUND)
-		return REFUSE(reading, "PX4 has no height above terrain: plan it above home or above sea");
+		return REFUSE(reading,
+			      "PX4 has no height above terrain: plan it above home or above sea");
 	if ((facts.traits & HAS_YAW) && !conversion->file->is_for_px4 && row->params[3] == 0)
 		row->params[3] = NAN;
 	if (row->command == MAVLINK_WAYPOINT && number_or_zero(row->params[2]) != 0) {
@@ -155,7 +161,8 @@ static bool fit_to_px4(struct conversion *conversion, const struct mission_item 
 	if (!mission_item_is_place(item))
 		return true;
 	if (item->action == MISSION_TAKEOFF && !geo_is_valid(item->point) && geo_is_valid(home)) {
-		reading_note(reading, "PX4 needs a place for a takeoff, so it is given the present home");
+		reading_note(reading,
+			     "PX4 needs a place for a takeoff, so it is given the present home");
 		row->params[MAVLINK_LAT] = home.lat;
 		row->params[MAVLINK_LON] = home.lon;
 	} else if (!geo_is_valid(item->point)) {
@@ -168,7 +175,8 @@ static bool fit_to_px4(struct conversion *conversion, const struct mission_item 
 		return true;
 	}
 	return !isnan(item->altitude) ||
-	       REFUSE(reading, "PX4 does not keep its height for a height of 0, but descends: give one");
+	       REFUSE(reading,
+		      "PX4 does not keep its height for a height of 0, but descends: give one");
 }
 
 static void fit_to_ardupilot(struct conversion *conversion, const struct mission_item *item,
@@ -190,7 +198,8 @@ static void fit_to_ardupilot(struct conversion *conversion, const struct mission
 static bool to_item(struct conversion *conversion, const struct mavlink_row *row,
 		    struct mav_mission_item_int *out)
 {
-	bool has_place = (facts_of(row->command).traits & HAS_PLACE) && row->frame != MAVLINK_NO_PLACE;
+	bool has_place =
+		(facts_of(row->command).traits & HAS_PLACE) && row->frame != MAVLINK_NO_PLACE;
 	double scale = has_place ? MAV_DEGREES_SCALE : 1;
 	double x = number_or_zero(row->params[MAVLINK_LAT]) * scale;
 	double y = number_or_zero(row->params[MAVLINK_LON]) * scale;
@@ -224,7 +233,8 @@ static bool add_row(struct conversion *conversion, const struct mission_item *it
 		if (!(facts.traits & MAY_BE_LEFT))
 			return REFUSE(&conversion->reading, "%s cannot fly %s", firmware,
 				      mavlink_name(row.command).text);
-		reading_omit(&conversion->reading, "%s has no %s", firmware, mavlink_name(row.command).text);
+		reading_omit(&conversion->reading, "%s has no %s", firmware,
+			     mavlink_name(row.command).text);
 		return true;
 	}
 	if (!keeps_to_fence(conversion, item, &row))
@@ -246,12 +256,13 @@ static bool add_mission(struct conversion *conversion, const struct planned_miss
 	bool ok = true;
 
 	if (conversion->family != MAV_PX4)
-		mav_items_append(list, (struct mav_mission_item_int){
-					       .command = MAV_CMD_NAV_WAYPOINT,
-					       .x = (int32_t)llround(mission->home.lat * MAV_DEGREES_SCALE),
-					       .y = (int32_t)llround(mission->home.lon * MAV_DEGREES_SCALE),
-					       .z = (float)mission->home_altitude,
-					       .autocontinue = true });
+		mav_items_append(
+			list, (struct mav_mission_item_int){
+				      .command = MAV_CMD_NAV_WAYPOINT,
+				      .x = (int32_t)llround(mission->home.lat * MAV_DEGREES_SCALE),
+				      .y = (int32_t)llround(mission->home.lon * MAV_DEGREES_SCALE),
+				      .z = (float)mission->home_altitude,
+				      .autocontinue = true });
 
 	size_t first = list->count;
 
@@ -295,7 +306,9 @@ static size_t count_items(const struct mission_file *file)
 bool mav_plan_from_file(const struct mav_heartbeat *vehicle, const struct link *link,
 			struct mission_file *file, struct mav_plan *out, struct error *error)
 {
-	struct conversion conversion = { .file = file, .link = link, .family = mav_family_of(vehicle) };
+	struct conversion conversion = { .file = file,
+					 .link = link,
+					 .family = mav_family_of(vehicle) };
 	struct mission_file remarks;
 
 	*out = (struct mav_plan){ 0 };
@@ -305,15 +318,17 @@ bool mav_plan_from_file(const struct mav_heartbeat *vehicle, const struct link *
 	if (!mission_file_to_rows(file, error))
 		return false;
 	if (count_items(file) > MOST_ITEMS)
-		return FAIL(error, "%zu items, corners and rally points are more than the limit of %d",
+		return FAIL(error,
+			    "%zu items, corners and rally points are more than the limit of %d",
 			    count_items(file), MOST_ITEMS);
 	conversion.reading = reading_begin(&remarks, MISSION_PLAN, error);
 
-	bool ok = (!file->count ||
-		   add_mission(&conversion, file->missions, &out->lists[MAV_MISSION_TYPE_MISSION])) &&
+	bool ok = (!file->count || add_mission(&conversion, file->missions,
+					       &out->lists[MAV_MISSION_TYPE_MISSION])) &&
 		  mav_fence_from_zones(file->zones, file->zone_count,
 				       &out->lists[MAV_MISSION_TYPE_FENCE], error) &&
-		  mav_rally_from_points(&file->rally_points, &out->lists[MAV_MISSION_TYPE_RALLY], error);
+		  mav_rally_from_points(&file->rally_points, &out->lists[MAV_MISSION_TYPE_RALLY],
+					error);
 
 	if (reading_end(&conversion.reading, ok)) {
 		take_remarks(&file->omitted, remarks.omitted);
@@ -334,15 +349,17 @@ static double number_of(float value)
 
 static struct mavlink_draft draft_of(const struct mav_mission_item_int *item, size_t seq)
 {
-	bool has_place = (facts_of(item->command).traits & HAS_PLACE) && item->frame != MAV_FRAME_MISSION;
+	bool has_place =
+		(facts_of(item->command).traits & HAS_PLACE) && item->frame != MAV_FRAME_MISSION;
 	double scale = has_place ? MAV_DEGREES_SCALE : 1;
 
 	return (struct mavlink_draft){
 		.id = (double)seq,
 		.command = item->command,
 		.frame = has_place ? mav_plain_frame(item->frame) : MAV_FRAME_MISSION,
-		.params = { number_of(item->param1), number_of(item->param2), number_of(item->param3),
-			    number_of(item->param4), item->x == INT32_MAX ? NAN : item->x / scale,
+		.params = { number_of(item->param1), number_of(item->param2),
+			    number_of(item->param3), number_of(item->param4),
+			    item->x == INT32_MAX ? NAN : item->x / scale,
 			    item->y == INT32_MAX ? NAN : item->y / scale, number_of(item->z) },
 		.pauses = !item->autocontinue,
 	};
@@ -364,8 +381,8 @@ bool mav_plan_to_file(const struct mav_heartbeat *vehicle, const struct mav_plan
 
 		TEXT_SET(reading.where, "item %zu", seq + 1 - first);
 		if (seq < first)
-			reading_set_home(&reading, draft.params[MAVLINK_LAT], draft.params[MAVLINK_LON],
-					 draft.params[MAVLINK_ALT]);
+			reading_set_home(&reading, draft.params[MAVLINK_LAT],
+					 draft.params[MAVLINK_LON], draft.params[MAVLINK_ALT]);
 		else
 			ok = mavlink_add(&reader, &draft);
 	}

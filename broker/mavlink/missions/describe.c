@@ -10,14 +10,16 @@ static void note_lists(const struct mav_stored *stored, const struct mission_fil
 	if (zones)
 		json_array_append_new(
 			notes,
-			json_sprintf("%s a fence of %zu zone%s%s", subject, zones, zones == 1 ? "" : "s",
-				     is_ardupilot ? ", which ArduPilot keeps to only while FENCE_ENABLE is 1"
-						  : ""));
+			json_sprintf(
+				"%s a fence of %zu zone%s%s", subject, zones, zones == 1 ? "" : "s",
+				is_ardupilot
+					? ", which ArduPilot keeps to only while FENCE_ENABLE is 1"
+					: ""));
 	if (points)
-		json_array_append_new(notes,
-				      json_sprintf("%s %zu rally point%s, to which a return may lead "
-						   "instead of home",
-						   subject, points, points == 1 ? "" : "s"));
+		json_array_append_new(
+			notes, json_sprintf("%s %zu rally point%s, to which a return may lead "
+					    "instead of home",
+					    subject, points, points == 1 ? "" : "s"));
 }
 
 bool mav_stored_check(const struct mav_stored *stored, struct mission_file *file, json_t *answer,
@@ -39,7 +41,7 @@ bool mav_stored_check(const struct mav_stored *stored, struct mission_file *file
 		json_t *notes = json_array();
 
 		note_lists(stored, &sent, "it replaces the vehicle's own with", notes);
-		json_object_set_new(answer, "upload", mission_file_show(&sent));
+		json_object_set_new(answer, "upload", mission_file_to_json(&sent));
 		json_object_del(json_object_get(answer, "upload"), "missions");
 		json_object_set_new(answer, "vehicle_notes", notes);
 	}
@@ -77,12 +79,12 @@ static json_t *describe_held(const struct mav_stored *stored, json_t *notes)
 	}
 
 	bool is_empty = !file.count && !file.zone_count && !file.rally_points.count;
-	json_t *json = is_empty ? json_object() : mission_file_show(&file);
+	json_t *json = is_empty ? json_object() : mission_file_to_json(&file);
 
 	note_lists(stored, &file, "it holds", notes);
 	json_array_extend(notes, file.omitted);
-	json_object_update_new(json, json_pack("{ss si}", "state", is_empty ? "empty" : "ready", "items",
-					       (int)mission_file_item_count(&file)));
+	json_object_update_new(json, json_pack("{ss si}", "state", is_empty ? "empty" : "ready",
+					       "items", (int)mission_file_item_count(&file)));
 	mission_file_clear(&file);
 	return json;
 }
@@ -93,14 +95,16 @@ json_t *mav_stored_describe(const struct mav_stored *stored, int64_t now_ms)
 	json_t *notes = json_array();
 	json_t *json = json_pack("{ss ss sn sn so so s[] so}", "state", "unknown", "storage",
 				 is_known ? "saved" : "unknown", "items", "capacity", "age_s",
-				 is_known ? json_real((double)(now_ms - stored->read_ms) / 1000) : json_null(),
+				 is_known ? json_real((double)(now_ms - stored->read_ms) / 1000)
+					  : json_null(),
 				 "progress", progress_of(stored), "missions", "notes", notes);
 
 	if (is_known)
 		json_object_update_new(json, describe_held(stored, notes));
 	for (int list = MAV_MISSION_TYPE_FENCE; is_known && list < MAV_LIST_COUNT; list++)
 		if (!stored->is_known[list] && stored->step == MAV_STORED_IDLE)
-			json_array_append_new(notes, json_sprintf("its %s could not be read", mav_list_name(list)));
+			json_array_append_new(notes, json_sprintf("its %s could not be read",
+								  mav_list_name(list)));
 	if (stored->step == MAV_STORED_IDLE &&
 	    mav_transfer_is_half_written(stored->transfer, MAV_MISSION_TYPE_MISSION) &&
 	    stored->transfer->state != MAV_TRANSFER_BUSY)

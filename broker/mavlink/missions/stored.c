@@ -77,7 +77,8 @@ static void succeed(struct mav_stored *stored)
 	if (stored->enables_fence)
 		TEXT_SET(message, "the fence is uploaded, read back and in force");
 	else if (count || has_fence || has_rally)
-		TEXT_SET(message, "%zu item%s%s%s uploaded and read back", count, count == 1 ? "" : "s",
+		TEXT_SET(message, "%zu item%s%s%s uploaded and read back", count,
+			 count == 1 ? "" : "s",
 			 !has_fence  ? ""
 			 : has_rally ? ", the fence"
 				     : " and the fence",
@@ -90,7 +91,8 @@ static void succeed(struct mav_stored *stored)
 
 static bool is_online(const struct mav_stored *stored, int64_t now_ms, struct error *reason)
 {
-	return vehicle_is_online(&stored->link->status, now_ms) || FAIL(reason, "the vehicle is offline");
+	return vehicle_is_online(&stored->link->status, now_ms) ||
+	       FAIL(reason, "the vehicle is offline");
 }
 
 static void begin(struct mav_stored *stored, enum mav_stored_step step, bool changes,
@@ -126,9 +128,12 @@ static bool may_write(const struct mav_stored *stored, const struct mav_plan *pl
 	if (link_has_task(stored->link) && status->task.kind == COMMAND_PATROL)
 		return FAIL(reason, "it is on a patrol");
 	if (status->armed != TRUTH_NO && status->mode == MODE_MISSION)
-		return FAIL(reason, "it is armed in its mission mode, and would follow the new one at once");
+		return FAIL(
+			reason,
+			"it is armed in its mission mode, and would follow the new one at once");
 	if (status->armed != TRUTH_NO && (has_fence || has_rally))
-		return FAIL(reason, "its fence and rally points are changed only while it is disarmed");
+		return FAIL(reason,
+			    "its fence and rally points are changed only while it is disarmed");
 	return *stored->speaks_v2 || !(has_fence || has_rally) ||
 	       FAIL(reason, "it speaks MAVLink 1, which has no fences or rally points");
 }
@@ -168,8 +173,8 @@ bool mav_stored_change(struct mav_stored *stored, struct mission_file *file, int
 	       begin_writing(stored, &plan, deadline_ms, reason);
 }
 
-bool mav_stored_push_fence(struct mav_stored *stored, const struct mission_zone *zones, size_t count,
-			   int64_t deadline_ms, int64_t now_ms, struct error *reason)
+bool mav_stored_push_fence(struct mav_stored *stored, const struct mission_zone *zones,
+			   size_t count, int64_t deadline_ms, int64_t now_ms, struct error *reason)
 {
 	struct mav_plan plan = { 0 };
 
@@ -216,7 +221,8 @@ static void end_transfer(struct mav_stored *stored, int list, int64_t now_ms)
 
 	stored->transfer_number = 0;
 	if (transfer->state == MAV_TRANSFER_DONE) {
-		stored->held.lists[list] = mav_items_copy(transfer->items.items, transfer->items.count);
+		stored->held.lists[list] =
+			mav_items_copy(transfer->items.items, transfer->items.count);
 		stored->is_known[list] = true;
 		stored->read_ms = now_ms;
 	} else if (stored->step == MAV_STORED_WRITING ||
@@ -291,8 +297,9 @@ static struct mav_query next_fence_query(struct mav_stored *stored)
 	case 0:
 		return mav_query_read(out, autopilot, "FENCE_ENABLE", MAV_PRIORITY_TRANSFER);
 	case 1:
-		return last != 0 ? mav_query_read(out, autopilot, "FENCE_TYPE", MAV_PRIORITY_TRANSFER)
-				 : mav_query_set(out, autopilot, "FENCE_TYPE", FENCE_TYPE_ZONES);
+		return last != 0
+			       ? mav_query_read(out, autopilot, "FENCE_TYPE", MAV_PRIORITY_TRANSFER)
+			       : mav_query_set(out, autopilot, "FENCE_TYPE", FENCE_TYPE_ZONES);
 	case 2:
 		return mav_query_set(out, autopilot, "FENCE_TYPE", (int)last | FENCE_TYPE_ZONES);
 	case 3:
@@ -346,12 +353,14 @@ static bool step_settling(struct mav_stored *stored, int64_t now_ms)
 	} else if (is_at_start && (is_fresh || !is_px4(stored) || !stored->current_ms)) {
 		enter(stored, MAV_STORED_READING);
 	} else if (now_ms >= stored->written_ms + SETTLE_WITHIN_MS) {
-		fail(stored, "the mission is stored, but the vehicle does not show that it would begin "
-			     "at its first item");
+		fail(stored,
+		     "the mission is stored, but the vehicle does not show that it would begin "
+		     "at its first item");
 	} else {
 		if (!is_at_start && now_ms >= stored->rewound_ms + REWIND_PERIOD_MS) {
 			stored->rewound_ms = now_ms;
-			mav_send(stored->transfer->out, &(struct mav_message){ .id = MAV_MISSION_SET_CURRENT },
+			mav_send(stored->transfer->out,
+				 &(struct mav_message){ .id = MAV_MISSION_SET_CURRENT },
 				 MAV_PRIORITY_TRANSFER);
 		}
 		return false;
@@ -369,21 +378,23 @@ static void hear_current(struct mav_stored *stored, const struct mav_mission_cur
 	/* The first reports after our own upload may still be about the old mission. */
 	if (stored->step == MAV_STORED_IDLE && stored->current_ms > stored->read_ms + JUDGING_MS &&
 	    (current->total != before->total || current->mission_id != before->mission_id ||
-	     current->fence_id != before->fence_id || current->rally_points_id != before->rally_points_id))
+	     current->fence_id != before->fence_id ||
+	     current->rally_points_id != before->rally_points_id))
 		forget(stored);
 	stored->current = *current;
 	stored->current_ms = now_ms;
 }
 
-void mav_stored_receive(struct mav_stored *stored, const struct mav_message *message, int64_t now_ms)
+void mav_stored_receive(struct mav_stored *stored, const struct mav_message *message,
+			int64_t now_ms)
 {
 	const struct mav_statustext *text = &message->statustext;
 
 	mav_query_receive(&stored->query, message);
 	if (message->id == MAV_MISSION_CURRENT)
 		hear_current(stored, &message->mission_current, now_ms);
-	if (message->id == MAV_STATUSTEXT && text->severity <= MAV_SEVERITY_WARNING && !text->chunk_seq &&
-	    !*stored->complaint)
+	if (message->id == MAV_STATUSTEXT && text->severity <= MAV_SEVERITY_WARNING &&
+	    !text->chunk_seq && !*stored->complaint)
 		TEXT_SET(stored->complaint, "%.*s", (int)sizeof(text->text), text->text);
 }
 
@@ -398,7 +409,8 @@ static void notice_writes(struct mav_stored *stored)
 {
 	const struct mav_transfer *transfer = stored->transfer;
 
-	if (stored->uploads == transfer->uploads && stored->station_writes == transfer->out->station_writes)
+	if (stored->uploads == transfer->uploads &&
+	    stored->station_writes == transfer->out->station_writes)
 		return;
 	stored->uploads = transfer->uploads;
 	stored->station_writes = transfer->out->station_writes;

@@ -52,8 +52,8 @@ bool mav_stored_change(struct mav_stored *stored, struct mission_file *file, int
 		       int64_t now_ms, struct error *reason);
 
 /* Writes the fence, puts it in force, and reads both back. */
-bool mav_stored_push_fence(struct mav_stored *stored, const struct mission_zone *zones, size_t count,
-			   int64_t deadline_ms, int64_t now_ms, struct error *reason);
+bool mav_stored_push_fence(struct mav_stored *stored, const struct mission_zone *zones,
+			   size_t count, int64_t deadline_ms, int64_t now_ms, struct error *reason);
 
 /* As in struct mission_driver. */
 bool mav_stored_check(const struct mav_stored *stored, struct mission_file *file, json_t *answer,

@@ -11,7 +11,8 @@ static struct mav_mission_item_int item_at(int command, int frame, struct geo_po
 	return (struct mav_mission_item_int){ .command = (uint16_t)command,
 					      .frame = (uint8_t)frame,
 					      .x = (int32_t)llround(point.lat * MAV_DEGREES_SCALE),
-					      .y = (int32_t)llround(point.lon * MAV_DEGREES_SCALE) };
+					      .y = (int32_t)llround(point.lon *
+								    MAV_DEGREES_SCALE) };
 }
 
 static int command_of(const struct mission_zone *zone)
@@ -31,11 +32,13 @@ bool mav_fence_from_zones(const struct mission_zone *zones, size_t count, struct
 		size_t corners = zone->points.count;
 
 		if (!(zone->radius > 0) && (corners < LEAST_CORNERS || corners > MOST_CORNERS))
-			return FAIL(error, "a polygon of the fence has %zu corners, and needs %d to %d",
+			return FAIL(error,
+				    "a polygon of the fence has %zu corners, and needs %d to %d",
 				    corners, LEAST_CORNERS, MOST_CORNERS);
 		for (size_t corner = 0; corner < corners; corner++) {
-			struct mav_mission_item_int item = item_at(command_of(zone), MAV_FRAME_GLOBAL,
-								   zone->points.items[corner].point);
+			struct mav_mission_item_int item =
+				item_at(command_of(zone), MAV_FRAME_GLOBAL,
+					zone->points.items[corner].point);
 
 			item.param1 = zone->radius > 0 ? (float)zone->radius : (float)corners;
 			mav_items_append(out, item);
@@ -80,16 +83,19 @@ void mav_read_fence(struct reading *reading, const struct mav_items *fence)
 		if (item->command < MAV_CMD_NAV_FENCE_POLYGON_VERTEX_INCLUSION ||
 		    item->command > MAV_CMD_NAV_FENCE_CIRCLE_EXCLUSION ||
 		    !(item->param1 > 0 && isfinite(item->param1))) {
-			reading_omit(reading,
-				     "its fence also has an item that is no zone (MAVLink command %d)",
-				     item->command);
+			reading_omit(
+				reading,
+				"its fence also has an item that is no zone (MAVLink command %d)",
+				item->command);
 			continue;
 		}
 		if (is_circle || corners_left < 1) {
-			file->zones = xreallocarray(file->zones, file->zone_count + 1, sizeof(*file->zones));
+			file->zones = xreallocarray(file->zones, file->zone_count + 1,
+						    sizeof(*file->zones));
 			file->zones[file->zone_count++] = (struct mission_zone){
-				.stay_inside = item->command == MAV_CMD_NAV_FENCE_CIRCLE_INCLUSION ||
-					       item->command == MAV_CMD_NAV_FENCE_POLYGON_VERTEX_INCLUSION,
+				.stay_inside =
+					item->command == MAV_CMD_NAV_FENCE_CIRCLE_INCLUSION ||
+					item->command == MAV_CMD_NAV_FENCE_POLYGON_VERTEX_INCLUSION,
 				.radius = is_circle ? parameter_shorten(item->param1) : 0,
 			};
 			corners_left = is_circle ? 1 : item->param1;
@@ -108,7 +114,8 @@ void mav_read_rally(struct reading *reading, const struct mav_items *rally)
 		if (mav_plain_frame(rally->items[i].frame) == MAV_FRAME_GLOBAL_RELATIVE_ALT)
 			mission_append(&reading->file->rally_points, point);
 		else
-			reading_omit(reading, "it also has a rally point whose height is not above home, "
-					      "which a .plan cannot hold");
+			reading_omit(reading,
+				     "it also has a rally point whose height is not above home, "
+				     "which a .plan cannot hold");
 	}
 }

@@ -7,9 +7,12 @@
 static const struct {
 	double least, most;
 } ranges[] = {
-	[MAV_PARAM_TYPE_UINT8] = { 0, UINT8_MAX },   [MAV_PARAM_TYPE_INT8] = { INT8_MIN, INT8_MAX },
-	[MAV_PARAM_TYPE_UINT16] = { 0, UINT16_MAX }, [MAV_PARAM_TYPE_INT16] = { INT16_MIN, INT16_MAX },
-	[MAV_PARAM_TYPE_UINT32] = { 0, UINT32_MAX }, [MAV_PARAM_TYPE_INT32] = { INT32_MIN, INT32_MAX },
+	[MAV_PARAM_TYPE_UINT8] = { 0, UINT8_MAX },
+	[MAV_PARAM_TYPE_INT8] = { INT8_MIN, INT8_MAX },
+	[MAV_PARAM_TYPE_UINT16] = { 0, UINT16_MAX },
+	[MAV_PARAM_TYPE_INT16] = { INT16_MIN, INT16_MAX },
+	[MAV_PARAM_TYPE_UINT32] = { 0, UINT32_MAX },
+	[MAV_PARAM_TYPE_INT32] = { INT32_MIN, INT32_MAX },
 };
 
 static bool is_integer(int type)
@@ -58,8 +61,8 @@ bool mav_parameter_encode(int autopilot, const struct parameter *parameter,
 			    ranges[type].least, ranges[type].most);
 	if (autopilot != MAV_AUTOPILOT_PX4)
 		return out->param_value == value ||
-		       FAIL(error, "MAVLink would round %.0f to %.0f on its way to this firmware", value,
-			    (double)out->param_value);
+		       FAIL(error, "MAVLink would round %.0f to %.0f on its way to this firmware",
+			    value, (double)out->param_value);
 
 	uint32_t bytes = (uint32_t)(int64_t)value;
 

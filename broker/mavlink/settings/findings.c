@@ -28,7 +28,8 @@ static const struct rule {
 	  "its long failsafe does not bring it home", false },
 	{ BIT(MAV_ROVER), "FS_GCS_ENABLE", BIT(1) | BIT(2), 1, STATION,
 	  "it drives on when the ground station falls silent", false },
-	{ BIT(MAV_ROVER), "FS_ACTION", ALL_BUT_0, 2, STATION, "its failsafes do not stop it", false },
+	{ BIT(MAV_ROVER), "FS_ACTION", ALL_BUT_0, 2, STATION, "its failsafes do not stop it",
+	  false },
 	{ ARDUPILOT, "SYSID_MYGCS", 0, 0, STATION,
 	  "its failsafe watches another ground station than mavlinkd", false },
 	{ BIT(MAV_PX4), "NAV_DLL_ACT", BIT(1) | BIT(2) | BIT(3), 2, STATION,
@@ -46,8 +47,8 @@ static const struct rule {
 	  "it does not hold, return or land when the pilot's radio is lost", true },
 	{ ARDUPILOT, "BATT_MONITOR", ALL_BUT_0, -1, ADVICE,
 	  "it does not measure its battery, so neither it nor Muster can act on a low one", true },
-	{ BIT(MAV_COPTER), "BATT_FS_LOW_ACT", ALL_BUT_0, 2, ADVICE, "it flies on with a low battery",
-	  true },
+	{ BIT(MAV_COPTER), "BATT_FS_LOW_ACT", ALL_BUT_0, 2, ADVICE,
+	  "it flies on with a low battery", true },
 	{ BIT(MAV_PLANE) | BIT(MAV_ROVER), "BATT_FS_LOW_ACT", ALL_BUT_0, 1, ADVICE,
 	  "it goes on with a low battery", true },
 	{ BIT(MAV_PX4), "COM_LOW_BAT_ACT", ALL_BUT_0, 3, ADVICE, "it flies on with a low battery",
@@ -74,7 +75,8 @@ enum truth mav_station_failsafe(const struct mav_settings *settings)
 	enum truth all = settings->family == MAV_OTHER_FAMILY ? TRUTH_UNKNOWN : TRUTH_YES;
 
 	for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
-		enum truth kept = rules[i].topic == STATION ? is_kept(settings, &rules[i]) : TRUTH_YES;
+		enum truth kept =
+			rules[i].topic == STATION ? is_kept(settings, &rules[i]) : TRUTH_YES;
 
 		if (kept == TRUTH_NO)
 			return TRUTH_NO;
@@ -101,13 +103,14 @@ static json_t *finding_of(const struct mav_settings *settings, const struct rule
 	json_t *lines = json_array();
 
 	if (held && remedy >= 0)
-		json_array_append_new(
-			lines, json_sprintf("fleetctl param set %s %s %d", vehicle, held->name, remedy));
-	return json_pack("{ss sb so so}", "level", mav_authority_names[level], "blocks",
-			 rule->topic != ADVICE, "problem",
-			 held ? json_sprintf("%s (%s is %.10g)", rule->problem, held->name, held->value)
-			      : json_sprintf("it did not answer about %s", rule->name),
-			 "lines", lines);
+		json_array_append_new(lines, json_sprintf("fleetctl param set %s %s %d", vehicle,
+							  held->name, remedy));
+	return json_pack(
+		"{ss sb so so}", "level", mav_authority_names[level], "blocks",
+		rule->topic != ADVICE, "problem",
+		held ? json_sprintf("%s (%s is %.10g)", rule->problem, held->name, held->value)
+		     : json_sprintf("it did not answer about %s", rule->name),
+		"lines", lines);
 }
 
 json_t *mav_diagnose(const struct mav_settings *settings, const struct vehicle_status *status,
@@ -118,10 +121,10 @@ json_t *mav_diagnose(const struct mav_settings *settings, const struct vehicle_s
 
 	if (settings->family == MAV_OTHER_FAMILY) {
 		ready_for = MAV_AUTHORITY_OBSERVE;
-		json_array_append_new(findings,
-				      json_pack("{ss sb ss s[]}", "level", "guided", "blocks", true,
-						"problem", "Muster does not know this firmware's failsafes",
-						"lines"));
+		json_array_append_new(
+			findings,
+			json_pack("{ss sb ss s[]}", "level", "guided", "blocks", true, "problem",
+				  "Muster does not know this firmware's failsafes", "lines"));
 	}
 	for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
 		enum mav_authority level = level_of(&rules[i], status);

@@ -5,7 +5,13 @@
 
 #include <sys/param.h>
 
-enum { STREAM_PAUSE_MS = 1500, LEAST_WAIT_MS = 150, STALL_MS = 10000, BATCH = 10, MAX_RECOUNTS = 5 };
+enum {
+	STREAM_PAUSE_MS = 1500,
+	LEAST_WAIT_MS = 150,
+	STALL_MS = 10000,
+	BATCH = 10,
+	MAX_RECOUNTS = 5
+};
 
 void mav_listing_clear(struct mav_listing *listing)
 {
@@ -24,7 +30,8 @@ void mav_listing_begin(struct mav_listing *listing, const struct mav_out *out, i
 
 static int64_t wait_ms(const struct mav_listing *listing)
 {
-	return 2 * listing->out->round_trip_ms + (listing->fills_gaps ? LEAST_WAIT_MS : STREAM_PAUSE_MS);
+	return 2 * listing->out->round_trip_ms +
+	       (listing->fills_gaps ? LEAST_WAIT_MS : STREAM_PAUSE_MS);
 }
 
 /* A firmware brings more parameters into use as it runs, which moves the indexes of the others. */
@@ -60,7 +67,8 @@ void mav_listing_receive(struct mav_listing *listing, const struct mav_message *
 	*slot = mav_parameter_decode(listing->autopilot, value);
 	listing->fills_gaps |= value->param_index + 1 == value->param_count;
 	listing->awaited -= listing->awaited > 0;
-	listing->due_ms = listing->fills_gaps && !listing->awaited ? now_ms : now_ms + wait_ms(listing);
+	listing->due_ms =
+		listing->fills_gaps && !listing->awaited ? now_ms : now_ms + wait_ms(listing);
 	if (listing->received == listing->list.count) {
 		parameter_list_sort(&listing->list);
 		listing->state = MAV_QUERY_DONE;
@@ -98,7 +106,8 @@ int64_t mav_listing_step(struct mav_listing *listing, int64_t now_ms)
 		if (listing->received)
 			ask_for_gaps(listing);
 		else
-			mav_send(listing->out, &(struct mav_message){ .id = MAV_PARAM_REQUEST_LIST },
+			mav_send(listing->out,
+				 &(struct mav_message){ .id = MAV_PARAM_REQUEST_LIST },
 				 MAV_PRIORITY_TRANSFER);
 		listing->due_ms = now_ms + wait_ms(listing);
 	}

@@ -7,7 +7,8 @@
 /* All zeros is idle. */
 struct mav_listing {
 	enum mav_query_state state;
-	struct parameter_list list; /* whole and sorted when done; before that by index, with gaps */
+	struct parameter_list
+		list; /* whole and sorted when done; before that by index, with gaps */
 	struct error error;
 
 	/* The rest is private. */

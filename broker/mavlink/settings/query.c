@@ -48,7 +48,8 @@ static void end_absent(struct mav_query *query)
 /* Once the vehicle has answered, it is known which of the two names it uses. */
 static const char *other_name(const struct mav_query *query)
 {
-	return query->phase == MAV_QUERY_READING ? parameter_other_name(query->parameter.name) : NULL;
+	return query->phase == MAV_QUERY_READING ? parameter_other_name(query->parameter.name)
+						 : NULL;
 }
 
 static bool is_about(const struct mav_query *query, const char *id)
@@ -76,8 +77,8 @@ static void on_value(struct mav_query *query, const struct parameter *held)
 		query->unanswered = 0;
 	} else {
 		query->state = MAV_QUERY_FAILED;
-		error_set(&query->error, "the vehicle did not take that value: %s is %.10g", held->name,
-			  held->value);
+		error_set(&query->error, "the vehicle did not take that value: %s is %.10g",
+			  held->name, held->value);
 	}
 }
 
@@ -87,10 +88,12 @@ void mav_query_receive(struct mav_query *query, const struct mav_message *messag
 		return;
 	query->was_heard = true;
 	if (message->id == MAV_PARAM_VALUE && is_about(query, message->param_value.param_id)) {
-		struct parameter held = mav_parameter_decode(query->autopilot, &message->param_value);
+		struct parameter held =
+			mav_parameter_decode(query->autopilot, &message->param_value);
 
 		on_value(query, &held);
-	} else if (message->id == MAV_PARAM_ERROR && is_about(query, message->param_error.param_id) &&
+	} else if (message->id == MAV_PARAM_ERROR &&
+		   is_about(query, message->param_error.param_id) &&
 		   message->param_error.error == ERROR_DOES_NOT_EXIST && !other_name(query)) {
 		end_absent(query);
 	}

@@ -85,13 +85,15 @@ void mav_settings_forget(struct mav_settings *settings)
 
 void mav_settings_receive(struct mav_settings *settings, const struct mav_message *message)
 {
-	if (message->id == MAV_HEARTBEAT && mav_family_of(&message->heartbeat) != settings->family) {
+	if (message->id == MAV_HEARTBEAT &&
+	    mav_family_of(&message->heartbeat) != settings->family) {
 		mav_settings_forget(settings);
 		settings->family = mav_family_of(&message->heartbeat);
 		settings->autopilot = message->heartbeat.autopilot;
 	}
 	if (message->id == MAV_PARAM_VALUE) {
-		struct parameter heard = mav_parameter_decode(settings->autopilot, &message->param_value);
+		struct parameter heard =
+			mav_parameter_decode(settings->autopilot, &message->param_value);
 		int index = index_of(settings, heard.name);
 
 		if (index >= 0)
@@ -129,8 +131,8 @@ int64_t mav_settings_step(struct mav_settings *settings, int64_t now_ms)
 {
 	int64_t due_ms = NEVER;
 
-	if (!settings->queries &&
-	    (now_ms >= settings->due_ms || settings->station_writes != settings->out->station_writes))
+	if (!settings->queries && (now_ms >= settings->due_ms ||
+				   settings->station_writes != settings->out->station_writes))
 		begin_reading(settings);
 	if (!settings->queries)
 		return settings->due_ms;

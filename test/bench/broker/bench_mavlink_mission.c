@@ -43,7 +43,8 @@ static void on_frame(void *context, const struct mav_frame *frame)
 
 	if (lane->count == QUEUE)
 		return;
-	lane->free_us = MAX(lane->free_us, clock_now_ns() / 1000) + frame->length * 1000000 / BYTES_PER_S;
+	lane->free_us =
+		MAX(lane->free_us, clock_now_ns() / 1000) + frame->length * 1000000 / BYTES_PER_S;
 	if (rand_r(&lane->seed) % 100 < LOSS_PERCENT)
 		return;
 	lane->frames[at].due_us = lane->free_us + AIR_US;
@@ -58,11 +59,14 @@ static void carry(struct lane *lane)
 	uint8_t bytes[2048];
 	ssize_t length;
 
-	while ((length = recvfrom(lane->from, bytes, sizeof(bytes), 0, &from.any, &from.length)) > 0)
+	while ((length = recvfrom(lane->from, bytes, sizeof(bytes), 0, &from.any, &from.length)) >
+	       0)
 		if (connect(lane->from, &from.any, from.length) == 0)
 			mav_decode_stream(&lane->decoder, bytes, (size_t)length, on_frame, lane);
-	for (; lane->count && lane->frames[lane->first].due_us <= clock_now_ns() / 1000; lane->count--) {
-		send(lane->to, lane->frames[lane->first].bytes, lane->frames[lane->first].length, 0);
+	for (; lane->count && lane->frames[lane->first].due_us <= clock_now_ns() / 1000;
+	     lane->count--) {
+		send(lane->to, lane->frames[lane->first].bytes, lane->frames[lane->first].length,
+		     0);
 		lane->first = (lane->first + 1) % QUEUE;
 	}
 }
@@ -88,10 +92,11 @@ static struct firmware *start_vehicle(struct radio *radio, const char *station)
 	int ground = network_listen("127.0.0.1:0", SOCK_DGRAM);
 
 	ck_assert_int_eq(connect(ground, &to.any, to.length), 0);
-	*radio = (struct radio){ .down = { air, ground, .seed = 1 }, .up = { ground, air, .seed = 2 } };
+	*radio = (struct radio){ .down = { air, ground, .seed = 1 },
+				 .up = { ground, air, .seed = 2 } };
 	ck_assert_int_eq(pthread_create(&radio->thread, NULL, run_radio, radio), 0);
-	return firmware_start(test_folder(),
-			      &(struct firmware_options){ .kind = FIRMWARE_COPTER, network_name(air) });
+	return firmware_start(test_folder(), &(struct firmware_options){ .kind = FIRMWARE_COPTER,
+									 network_name(air) });
 }
 
 static void stop_vehicle(struct radio *radio, struct firmware *firmware)
@@ -109,26 +114,28 @@ static const char *survey(void)
 	int length = sprintf(text, "QGC WPL 110\n");
 
 	for (int i = 0; i <= ITEMS; i++)
-		length += sprintf(text + length, "%d\t0\t%d\t16\t0\t0\t0\t0\t%.7f\t%.7f\t30\t1\n", i,
-				  i ? 3 : 0, FIRMWARE_LAT + i * 1e-5, FIRMWARE_LON + i % 2 * 1e-3);
+		length +=
+			sprintf(text + length, "%d\t0\t%d\t16\t0\t0\t0\t0\t%.7f\t%.7f\t30\t1\n", i,
+				i ? 3 : 0, FIRMWARE_LAT + i * 1e-5, FIRMWARE_LON + i % 2 * 1e-3);
 	return text;
 }
 
 static double time_muster(struct radio *radio)
 {
 	struct stack stack = stack_start(NULL);
-	struct process *mavlinkd =
-		process_start(stack.dir, ARGS("mavlinkd", "--udp", "127.0.0.1:0", "--vehicle", "1=craft"));
+	struct process *mavlinkd = process_start(
+		stack.dir, ARGS("mavlinkd", "--udp", "127.0.0.1:0", "--vehicle", "1=craft"));
 	struct firmware *firmware = start_vehicle(radio, mavlinkd->address);
 	const char *path = test_file(stack.dir, "survey.waypoints", survey());
 
-	WAIT_UNTIL(json_get_bool(api_call(&stack.admin, "GET", "/drones/craft", NULL).json, "home_valid"),
+	WAIT_UNTIL(json_get_bool(api_call(&stack.admin, "GET", "/drones/craft", NULL).json,
+				 "home_valid"),
 		   180);
 
 	int64_t began_ms = clock_now_ms();
 
-	process_expect(process_run(stack.dir, ARGS("fleetctl", "mission", "upload", "craft", path)), 0,
-		       "500 items uploaded and read back");
+	process_expect(process_run(stack.dir, ARGS("fleetctl", "mission", "upload", "craft", path)),
+		       0, "500 items uploaded and read back");
 
 	double seconds = (double)(clock_now_ms() - began_ms) / 1000;
 
@@ -142,9 +149,10 @@ static double time_mavproxy(struct radio *radio, const char *modules)
 	const char *dir = test_folder(), *station = "127.0.0.1:14550";
 	struct firmware *firmware = start_vehicle(radio, station);
 	struct process *mavproxy = process_spawn(
-		dir, ARGS("env", "-C", dir, test_text("HOME=%s", dir), test_text("PYTHONPATH=%s", modules),
-			  "/usr/bin/python3", "-u", "-m", "MAVProxy.mavproxy", "--default-modules", "wp",
-			  "--streamrate=-1", test_text("--master=udpin:%s", station)));
+		dir, ARGS("env", "-C", dir, test_text("HOME=%s", dir),
+			  test_text("PYTHONPATH=%s", modules), "/usr/bin/python3", "-u", "-m",
+			  "MAVProxy.mavproxy", "--default-modules", "wp", "--streamrate=-1",
+			  test_text("--master=udpin:%s", station)));
 	const char *path = test_file(dir, "survey.waypoints", survey());
 
 	mavproxy->foreign = true;
@@ -173,8 +181,8 @@ START_TEST(a_long_mission_over_a_poor_radio)
 
 	double ours = time_muster(&radio);
 
-	printf("\n%d items at 57,600 baud with %d%% loss\nMuster, written and read back %6.1f s\n", ITEMS,
-	       LOSS_PERCENT, ours);
+	printf("\n%d items at 57,600 baud with %d%% loss\nMuster, written and read back %6.1f s\n",
+	       ITEMS, LOSS_PERCENT, ours);
 	fflush(stdout);
 
 	double theirs = time_mavproxy(&radio, modules);

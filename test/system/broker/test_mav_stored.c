@@ -7,7 +7,7 @@
 #define CRAFT "/drones/craft"
 #define PLAN "test/fixtures/missions/fenced.plan"
 #define WPL "QGC WPL 110\n1 0 3 22 0 0 0 0 0 0 20 1\n"
-#define FENCE(west)                                                                               \
+#define FENCE(west)                                                                                \
 	"{\"inclusion\": [[47.396, " west "], [47.396, 8.548], [47.4, 8.548], [47.4, " west "]], " \
 	"\"max_altitude_m\": 100}"
 #define CTL(status, words, ...) \
@@ -53,7 +53,8 @@ static void assert_plan_goes_up_and_comes_down(bool is_px4)
 			if (at < 2 || at >= MAVLINK_LAT)
 				ck_assert_double_eq_tol(one->params[at], other->params[at], 1.1e-7);
 	}
-	ck_assert(back.zone_count == 3 && back.zones[2].radius == 25 && back.rally_points.count == 1);
+	ck_assert(back.zone_count == 3 && back.zones[2].radius == 25 &&
+		  back.rally_points.count == 1);
 	mission_file_clear(&sent);
 	mission_file_clear(&back);
 	CTL(0, "7 items", "mission", "upload", "craft", path);
@@ -62,7 +63,8 @@ static void assert_plan_goes_up_and_comes_down(bool is_px4)
 		 WPL "2 0 3 16 0 0 0 0 47.398 8.546 30 1\n3 0 3 21 0 0 0 0 47.398 8.546 0 1\n",
 		 "it holds a fence of 3 zones");
 	if (is_px4)
-		API_SAYS(api, 422, "PUT", CRAFT "/mission", WPL "2 0 3 18 2 0 9 0 47.398 8.546 30 1\n",
+		API_SAYS(api, 422, "PUT", CRAFT "/mission",
+			 WPL "2 0 3 18 2 0 9 0 47.398 8.546 30 1\n",
 			 "PX4 cannot fly NAV_LOITER_TURNS");
 	else
 		API_SAYS(api, 422, "PUT", CRAFT "/mission", WPL "2 0 0 31999 0 0 0 0 0 0 0 1\n",
@@ -74,10 +76,12 @@ static void assert_geofence_binds(void)
 	const struct api *api = &stack.admin;
 
 	API_EXPECT(api, 200, "PUT", "/geofence", FENCE("8.5452"));
-	API_SAYS(api, 422, "PUT", CRAFT "/mission", fixture_text(PLAN), "fence"); /* its rally point */
+	API_SAYS(api, 422, "PUT", CRAFT "/mission", fixture_text(PLAN),
+		 "fence"); /* its rally point */
 	API_EXPECT(api, 200, "PUT", "/geofence", FENCE("8.544"));
 	API_EXPECT(api, 200, "PUT", CRAFT "/mission", fixture_text(PLAN));
-	API_SAYS(api, 422, "PUT", CRAFT "/mission", WPL "2 0 0 16 0 0 0 0 47.398 8.546 600 1\n", "fence");
+	API_SAYS(api, 422, "PUT", CRAFT "/mission", WPL "2 0 0 16 0 0 0 0 47.398 8.546 600 1\n",
+		 "fence");
 	API_SAYS(api, 422, "PUT", CRAFT "/mission", WPL "2 0 3 19 5 0 300 0 47.398 8.546 30 1\n",
 		 "its circle of 300 m");
 }
@@ -90,10 +94,12 @@ static void assert_parameters_are_served(bool is_px4, const char *pilot_token)
 
 	CTL(1, test_text("\nfleetctl param set craft %s %s\n", name, value), "doctor", "craft");
 	CTL(0, " parameters", "param", "save", "craft", path);
-	ASSERT_CONTAINS(fixture_text(path), is_px4 ? "\n1\t1\tNAV_DLL_ACT\t0\t6\n" : "\nFS_GCS_ENABLE,0\n");
+	ASSERT_CONTAINS(fixture_text(path),
+			is_px4 ? "\n1\t1\tNAV_DLL_ACT\t0\t6\n" : "\nFS_GCS_ENABLE,0\n");
 	API_EXPECT(&pilot, 403, "PUT", test_text(CRAFT "/parameters/%s", name), "{\"value\": 1}");
 	CTL(1, "holds a whole number", "param", "set", "craft", name, "0.5");
-	CTL(0, test_text("was 0, and reads back as %s", value), "param", "set", "craft", name, value);
+	CTL(0, test_text("was 0, and reads back as %s", value), "param", "set", "craft", name,
+	    value);
 	CTL(0, test_text(" %s\n", value), "param", "get", "craft", name);
 	CTL(1, name, "param", "compare", "craft", path);
 	CTL(0, "is set up for arm", "doctor", "craft");
@@ -115,17 +121,19 @@ START_TEST(the_mission_and_the_parameters_are_served)
 	stack = stack_start(NULL);
 
 	const char *pilot_token = stack_add_account(&stack, "second", "pilot");
-	const char *station = process_start(stack.dir, ARGS("mavlinkd", "--udp", "127.0.0.1:0", "--vehicle",
-							    "1=craft", "--authority", "arm"))
-				      ->address;
+	const char *station =
+		process_start(stack.dir, ARGS("mavlinkd", "--udp", "127.0.0.1:0", "--vehicle",
+					      "1=craft", "--authority", "arm"))
+			->address;
 
 	if (vehicle->is_real)
-		firmware = firmware_start(stack.dir, &(struct firmware_options){ vehicle->kind, station,
-										 .speedup = is_px4 ? 1 : 2 });
+		firmware = firmware_start(stack.dir,
+					  &(struct firmware_options){ vehicle->kind, station,
+								      .speedup = is_px4 ? 1 : 2 });
 	else
-		mavsim = process_start(stack.dir,
-				       ARGS("mavsim", "--udp", station, "--firmware",
-					    firmware_names[vehicle->kind], "--home", "47.397742,8.545594,488"));
+		mavsim = process_start(stack.dir, ARGS("mavsim", "--udp", station, "--firmware",
+						       firmware_names[vehicle->kind], "--home",
+						       "47.397742,8.545594,488"));
 	WAIT_UNTIL(shows("home_valid"), 120);
 	assert_plan_goes_up_and_comes_down(is_px4);
 	assert_geofence_binds();

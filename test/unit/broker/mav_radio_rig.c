@@ -5,7 +5,8 @@
 
 enum { DELAY_MS = 20, TICK_MS = 5 };
 
-static void put(struct radio_rig *rig, struct radio_rig_lane *lane, const struct mav_message *message)
+static void put(struct radio_rig *rig, struct radio_rig_lane *lane,
+		const struct mav_message *message)
 {
 	size_t at = (lane->first + lane->count) % RADIO_RIG_QUEUE;
 
@@ -26,7 +27,8 @@ static bool take(const struct radio_rig *rig, struct radio_rig_lane *lane, struc
 	return true;
 }
 
-static void send_up(void *context, const struct mav_message *message, UNUSED enum mav_priority priority)
+static void send_up(void *context, const struct mav_message *message,
+		    UNUSED enum mav_priority priority)
 {
 	struct radio_rig *rig = context;
 	struct mav_message sent = *message;
@@ -70,8 +72,8 @@ void radio_rig_run(struct radio_rig *rig, int64_t ms)
 	for (int64_t end_ms = rig->now_ms + ms; rig->now_ms < end_ms;) {
 		rig->now_ms += TICK_MS;
 		while (take(rig, &rig->up, &message))
-			mavsim_vehicle_receive(&rig->vehicle, (struct mav_target){ 255, 190 }, &message,
-					       rig->now_ms);
+			mavsim_vehicle_receive(&rig->vehicle, (struct mav_target){ 255, 190 },
+					       &message, rig->now_ms);
 		mavsim_vehicle_step(&rig->vehicle, rig->now_ms);
 		while (take(rig, &rig->down, &message))
 			hear(rig, &message);
@@ -87,9 +89,10 @@ void radio_rig_run(struct radio_rig *rig, int64_t ms)
 static void ask_for_stream(struct radio_rig *rig, uint32_t id)
 {
 	mav_send(&rig->out,
-		 &(struct mav_message){ .id = MAV_COMMAND_LONG,
-					.command_long = { (float)id, 500000,
-							  .command = MAV_CMD_SET_MESSAGE_INTERVAL } },
+		 &(struct mav_message){
+			 .id = MAV_COMMAND_LONG,
+			 .command_long = { (float)id, 500000,
+					   .command = MAV_CMD_SET_MESSAGE_INTERVAL } },
 		 MAV_PRIORITY_BACKGROUND);
 }
 

@@ -41,7 +41,8 @@ struct radio_rig {
 };
 
 /* Returns once the vehicle has been heard. */
-struct radio_rig *radio_rig_start(enum mavsim_firmware firmware, double loss_percent, unsigned seed);
+struct radio_rig *radio_rig_start(enum mavsim_firmware firmware, double loss_percent,
+				  unsigned seed);
 void radio_rig_stop(struct radio_rig *rig);
 void radio_rig_run(struct radio_rig *rig, int64_t ms);
 

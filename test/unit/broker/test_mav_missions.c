@@ -17,14 +17,16 @@ static const char *survey(int count, int height)
 	int length = sprintf(text, WPL);
 
 	for (int i = 1; i <= count; i++)
-		length += sprintf(text + length, "%d 0 3 16 0 0 0 0 %.7f 8 %d 1\n", i, 47 + i * 1e-5, height);
+		length += sprintf(text + length, "%d 0 3 16 0 0 0 0 %.7f 8 %d 1\n", i,
+				  47 + i * 1e-5, height);
 	return text;
 }
 
 static bool begin_upload(struct radio_rig *rig, const char *text)
 {
 	struct mission_file file = fixture_mission(text);
-	bool ok = mav_stored_change(&rig->stored, &file, rig->now_ms + 138000, rig->now_ms, &rig->message);
+	bool ok = mav_stored_change(&rig->stored, &file, rig->now_ms + 138000, rig->now_ms,
+				    &rig->message);
 
 	rig->is_done = false;
 	mission_file_clear(&file);
@@ -78,17 +80,21 @@ START_TEST(a_plan_comes_down_as_it_went_up_whatever_is_lost)
 		const char *back = download(rig);
 
 		ASSERT_CONTAINS(back, "47.3981234,8.5456789,30.5]");
-		ASSERT_CONTAINS(back, "'command':206,'frame':2,'autoContinue':true,'params':[25.0,");
+		ASSERT_CONTAINS(back,
+				"'command':206,'frame':2,'autoContinue':true,'params':[25.0,");
 		ASSERT_CONTAINS(back, "'command':19,'frame':0");
-		ASSERT_CONTAINS(back, "'command':177,'frame':2,'autoContinue':true,'params':[3.0,2.0,");
-		ASSERT_CONTAINS(back, "'inclusion':false,'polygon':[[47.4,8.543],[47.4005,8.543],[47.4,8.544]]");
+		ASSERT_CONTAINS(back,
+				"'command':177,'frame':2,'autoContinue':true,'params':[3.0,2.0,");
+		ASSERT_CONTAINS(
+			back,
+			"'inclusion':false,'polygon':[[47.4,8.543],[47.4005,8.543],[47.4,8.544]]");
 		ASSERT_CONTAINS(back, "'circle':{'center':[47.396,8.549],'radius':25.0}");
 		ASSERT_CONTAINS(back, "'points':[[47.3975,8.545,35.0]]");
 
 		/* The jump's target is item 3, which only ArduPilot counts after home. */
 		ck_assert_float_eq(rig->vehicle.lists[0].items[_i ? 5 : 6].wire.param1, _i ? 2 : 3);
 		upload(rig, test_requote(back));
-		upload(rig, WPL POINT);
+		upload(rig, WPL "1 0 3 16 0 0 0 0 47.398 8.546 30 1\n");
 		ck_assert_uint_eq(rig->vehicle.lists[MAV_MISSION_TYPE_FENCE].count, 8);
 		radio_rig_stop(rig);
 	}
@@ -114,7 +120,8 @@ START_TEST(a_radio_that_dies_leaves_no_mixture)
 
 	upload(rig, survey(40, 30));
 	ck_assert(begin_upload(rig, survey(40, 60)));
-	RADIO_RIG_UNTIL(rig, rig->vehicle.upload.active && rig->vehicle.upload.received.count == 20);
+	RADIO_RIG_UNTIL(rig,
+			rig->vehicle.upload.active && rig->vehicle.upload.received.count == 20);
 	rig->loss_percent = 100;
 	ck_assert(!finish(rig));
 	ASSERT_CONTAINS(rig->message.text, is_px4 ? "stopped answering" : "must not be flown");
@@ -198,7 +205,8 @@ START_TEST(an_upload_gives_way_to_flying)
 	ASSERT_CONTAINS(download(rig), "'items':2,");
 	rig->out.station_writes++;
 	radio_rig_run(rig, 5);
-	ASSERT_CONTAINS(text_of(mav_stored_describe(&rig->stored, rig->now_ms)), "'state':'unknown'");
+	ASSERT_CONTAINS(text_of(mav_stored_describe(&rig->stored, rig->now_ms)),
+			"'state':'unknown'");
 
 	rig->speaks_v2 = false;
 	ck_assert(!begin_upload(rig, FENCED_PLAN));
@@ -212,7 +220,8 @@ static const struct {
 	bool is_fenced;
 	const char *rows, *words;
 } verdicts[] = {
-	{ MAVSIM_PX4, false, "1 0 10 16 0 0 0 0 47 8 30 1\n", "line 2: PX4 has no height above terrain" },
+	{ MAVSIM_PX4, false, "1 0 10 16 0 0 0 0 47 8 30 1\n",
+	  "line 2: PX4 has no height above terrain" },
 	{ MAVSIM_PX4, false, "1 0 3 18 2 0 9 0 47 8 30 1\n", "PX4 cannot fly NAV_LOITER_TURNS" },
 	{ MAVSIM_PX4, false, "1 0 3 16 0 0 0 0 47 8 0 1\n", "but descends" },
 	{ MAVSIM_PX4, false, "1 0 3 19 5 0 0 0 0 0 30 1\n", "PX4 needs a place" },
@@ -221,13 +230,16 @@ static const struct {
 	{ MAVSIM_PX4, false, POINT "2 0 3 20 0 0 0 0 0 0 0 1\n", "'command':20,'frame':2" },
 	{ MAVSIM_PX4, false, "1 0 0 183 9 1500 0 0 0 0 0 1\n" POINT "3 0 0 177 2 4 0 0 0 0 0 1\n",
 	  "'params':[1.0,4.0," },
-	{ MAVSIM_PX4, false, "1 0 0 183 9 1500 0 0 0 0 0 1\n" POINT, "line 2: PX4 has no DO_SET_SERVO" },
+	{ MAVSIM_PX4, false, "1 0 0 183 9 1500 0 0 0 0 0 1\n" POINT,
+	  "line 2: PX4 has no DO_SET_SERVO" },
 	{ MAVSIM_PLANE, false, "1 0 3 82 0 0 0 0 47 8 30 1\n", "ArduPlane cannot fly NAV_SPLINE" },
 	{ MAVSIM_PLANE, false, "1 0 3 16 9 0 0 0 47 8 30 1\n", "does not wait at a waypoint" },
-	{ MAVSIM_ROVER, false, POINT "2 0 3 21 0 0 0 0 47 8 0 1\n", "ArduRover cannot fly NAV_LAND" },
+	{ MAVSIM_ROVER, false, POINT "2 0 3 21 0 0 0 0 47 8 0 1\n",
+	  "ArduRover cannot fly NAV_LAND" },
 	{ MAVSIM_COPTER, false, POINT "2 0 3 203 0 0 0 0 1 0 0 1\n", "0.0,1.0,0.0,0.0]" },
 	{ MAVSIM_COPTER, false, "1 0 3 94 0 0 0 0 48 8 30 1\n", "'command':94" },
-	{ MAVSIM_COPTER, true, "1 0 3 94 0 0 0 0 48 8 30 1\n", "cannot be checked against the geofence" },
+	{ MAVSIM_COPTER, true, "1 0 3 94 0 0 0 0 48 8 30 1\n",
+	  "cannot be checked against the geofence" },
 	{ MAVSIM_COPTER, true, "1 0 3 18 2 0 200 0 47 8 30 1\n", "its circle of 200 m" },
 	{ MAVSIM_COPTER, true, "1 0 3 18 2 0 20 0 47 8 30 1\n", "'command':18" },
 };
@@ -238,9 +250,9 @@ START_TEST(each_firmware_gets_only_what_it_can_fly)
 	struct radio_rig *rig = radio_rig_start(verdicts[_i].firmware, 0, 1);
 	struct mission_file file = fixture_mission(test_text(WPL "%s", verdicts[_i].rows));
 	json_t *answer = json_object();
-	json_t *square = json_loads(
-		"{\"inclusion\": [[46.999, 7.999], [46.999, 8.001], [47.001, 8.001], [47.001, 7.999]]}", 0,
-		NULL);
+	json_t *square = json_loads("{\"inclusion\": [[46.999, 7.999], [46.999, 8.001], [47.001, "
+				    "8.001], [47.001, 7.999]]}",
+				    0, NULL);
 	struct error error = { "" };
 
 	ck_assert(fence_from_json(square, &fence, &error));
@@ -278,12 +290,13 @@ START_TEST(a_pushed_fence_is_in_force_and_brings_no_other_limit)
 	const double *settings = rig->vehicle.parameters.settings;
 
 	ck_assert(!is_px4 || mavsim_vehicle_set(&rig->vehicle, "GF_ACTION", 0, &rig->message));
-	ck_assert(mav_stored_push_fence(&rig->stored, plan.zones, plan.zone_count, NEVER, rig->now_ms,
-					&rig->message));
+	ck_assert(mav_stored_push_fence(&rig->stored, plan.zones, plan.zone_count, NEVER,
+					rig->now_ms, &rig->message));
 	ck_assert_msg(finish(rig), "%s", rig->message.text);
 	ck_assert_uint_eq(rig->vehicle.lists[MAV_MISSION_TYPE_FENCE].count, 8);
 	ck_assert(is_px4 ? settings[MAVSIM_FENCE_ACTION] == 2
-			 : settings[MAVSIM_FENCE_ENABLED] == 1 && settings[MAVSIM_FENCE_KINDS] == 4);
+			 : settings[MAVSIM_FENCE_ENABLED] == 1 &&
+				   settings[MAVSIM_FENCE_KINDS] == 4);
 	mission_file_clear(&plan);
 	radio_rig_stop(rig);
 }
@@ -294,7 +307,8 @@ TEST_MAIN(60, EACH(a_plan_comes_down_as_it_went_up_whatever_is_lost, firmwares),
 	  EACH(a_radio_that_dies_leaves_no_mixture, firmwares),
 	  EACH(a_mission_that_reads_back_otherwise_is_cleared, firmwares),
 	  ONCE(a_mission_too_long_for_the_vehicle_leaves_the_old_one),
-	  EACH(a_new_mission_begins_at_its_first_item, firmwares), ONCE(an_upload_gives_way_to_flying),
+	  EACH(a_new_mission_begins_at_its_first_item, firmwares),
+	  ONCE(an_upload_gives_way_to_flying),
 	  EACH(each_firmware_gets_only_what_it_can_fly, verdicts),
 	  ONCE(the_geofence_is_shown_rally_points_and_both_ways_from_a_takeoff),
 	  EACH(a_pushed_fence_is_in_force_and_brings_no_other_limit, firmwares))

@@ -9,7 +9,8 @@ static const struct {
 	enum vehicle_kind kind;
 	const char *ready_for, *failsafe, *whole, *real;
 } vehicles[] = {
-	{ MAVSIM_COPTER, KIND_MULTIROTOR, "modes", "FS_GCS_ENABLE", "BATT_CAPACITY", "FENCE_MARGIN" },
+	{ MAVSIM_COPTER, KIND_MULTIROTOR, "modes", "FS_GCS_ENABLE", "BATT_CAPACITY",
+	  "FENCE_MARGIN" },
 	{ MAVSIM_PLANE, KIND_PLANE, "observe", "FS_GCS_ENABL", "BATT_CAPACITY", "FENCE_MARGIN" },
 	{ MAVSIM_ROVER, KIND_ROVER, "observe", "FS_GCS_ENABLE", "BATT_CAPACITY", "FENCE_MARGIN" },
 	{ MAVSIM_PX4, KIND_MULTIROTOR, "modes", "NAV_DLL_ACT", "COM_DL_LOSS_T", "BAT_LOW_THR" },
@@ -44,7 +45,8 @@ START_TEST(a_value_is_set_and_the_whole_list_shows_it)
 		ck_assert_int_eq(set(rig, vehicles[_i].whole, 1.5), MAV_QUERY_FAILED);
 		ASSERT_CONTAINS(rig->query.error.text, "holds a whole number");
 		ck_assert_int_eq(set(rig, "NO_SUCH", 1), MAV_QUERY_ABSENT);
-		mav_listing_begin(&rig->listing, &rig->out, rig->transfer.vehicle.autopilot, rig->now_ms);
+		mav_listing_begin(&rig->listing, &rig->out, rig->transfer.vehicle.autopilot,
+				  rig->now_ms);
 		RADIO_RIG_UNTIL(rig, rig->listing.state != MAV_QUERY_BUSY);
 		ck_assert_int_eq(rig->listing.state, MAV_QUERY_DONE);
 		ck_assert_uint_eq(list->count, rig->vehicle.parameters.count);
@@ -111,16 +113,19 @@ START_TEST(the_doctors_lines_set_the_station_failsafe)
 	const json_t *findings = json_object_get(report, "findings");
 
 	ck_assert_str_eq(json_get_text(report, "ready_for"), vehicles[_i].ready_for);
-	ASSERT_CONTAINS(json_get_text(json_array_get(findings, 0), "problem"), vehicles[_i].failsafe);
+	ASSERT_CONTAINS(json_get_text(json_array_get(findings, 0), "problem"),
+			vehicles[_i].failsafe);
 	for (size_t i = 0; i < json_array_size(findings); i++) {
 		const json_t *finding = json_array_get(findings, i);
-		const char *line = json_string_value(json_array_get(json_object_get(finding, "lines"), 0));
+		const char *line =
+			json_string_value(json_array_get(json_object_get(finding, "lines"), 0));
 
 		if (json_get_bool(finding, "blocks"))
 			ck_assert_int_eq(mav_station_failsafe(&rig->settings), TRUTH_NO);
-		ck_assert(mavsim_vehicle_say(&rig->vehicle,
-					     test_text("set %s", line + strlen("fleetctl param set craft ")),
-					     &rig->message));
+		ck_assert(mavsim_vehicle_say(
+			&rig->vehicle,
+			test_text("set %s", line + strlen("fleetctl param set craft ")),
+			&rig->message));
 		rig->out.station_writes++;
 		radio_rig_run(rig, 5000);
 	}
