@@ -28,7 +28,10 @@ test("jobs are paged, filtered and exported, and their words stay text", async (
 	const rows = page.getByRole("table", { name: "Jobs" }).locator("tbody tr");
 	const untilRows = (count) => until(`${count} rows`, async () => (await rows.count()) === count);
 	await untilRows(25);
-	assert.match(await rows.first().textContent(), /^<i>Survey<\/i>quad1Completed.*strip 27$/);
+	await rows
+		.first()
+		.filter({ hasText: /^<i>Survey<\/i>quad1Completed.*strip 27$/ })
+		.waitFor();
 
 	const file = await saved(page, button(page, "Export CSV"));
 	const lines = file.text.trim().split("\r\n");

@@ -50,7 +50,7 @@ test("a screen gets every member of the contract, and fetch and storage of its o
 		failure: ["no such route", 404],
 		ran: false,
 	});
-	await notice(page, "Survey: CheckNo good").waitFor();
+	await notice(page, "Survey: Check").getByText("No good").waitFor();
 	await button(page, "All jobs").click();
 	await openPlanner(page, "Survey");
 	assert.equal(await ready.evaluate(() => localStorage.getItem("colour")), "green");
