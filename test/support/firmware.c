@@ -15,7 +15,7 @@
 enum {
 	PILOT_SYSID = 254,
 	STICK_PERIOD_MS = 20,
-	STICK_PUSH_MS = 400,
+	STICK_PUSH_MS = 250,
 	ARDUPILOT_RC_PORT = 5501,
 	SWITCH_IDLE = 1100, /* the first, third, fourth and sixth of its six positions */
 	SWITCH_LOITER = 1425,
@@ -69,7 +69,11 @@ static void send_sticks(const struct firmware *firmware, int64_t now_ms)
 	uint16_t position = (uint16_t)firmware->mode_switch;
 	uint16_t throttle = firmware->options.kind == FIRMWARE_ROVER ? 1500 : 1000;
 	const uint16_t channels[] = { 1500, 1500, throttle, 1500, position, 1000, 1000, position };
-	int16_t roll = now_ms < firmware->pushed_until_ms ? 900 : 0;
+	int64_t left_ms = firmware->pushed_until_ms - now_ms;
+
+	/* PX4 takes a movement for the pilot's, and a jump for a glitch. */
+	int16_t roll =
+		(int16_t)(left_ms > 0 ? 1000 * (STICK_PUSH_MS - left_ms) / STICK_PUSH_MS : 0);
 
 	if (firmware->options.kind != FIRMWARE_PX4)
 		sendto(firmware->station_fd, channels, sizeof(channels), 0, &firmware->sticks.any,
