@@ -67,7 +67,6 @@ int main(int argc, char **argv)
 		.rejoin = patrol_rejoin,
 		.conclude = point_log_conclude,
 		.routes = patrol_routes,
-		.on_event = turns_on_event,
 		.work = turns_work,
 	};
 

@@ -82,7 +82,6 @@ bool schedule_spares_route(struct muster_call *call);
 
 /* turns.c */
 double turns_work(struct muster *muster);
-void turns_on_event(struct muster *muster, json_t *event);
 
 /* Makes turns_work() look at the schedules by that time. */
 void turns_expect(time_t turn);

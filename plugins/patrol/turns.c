@@ -13,7 +13,6 @@ enum {
 	LONGEST_REST_S = 20, /* so that a step of the clock is noticed within the grace */
 	RETRY_S = 2,
 	LEAST_STEP_MS = 2000,
-	STATUS_STOPPED = 423, /* a problem's status when a person has stopped the vehicle */
 };
 
 /* No turn comes before this, so the schedules need not be read after every event and call. */
@@ -57,7 +56,7 @@ static bool may_start(struct muster *muster, const json_t *schedule, struct must
 		/* Nothing was sent, so an absent fleetd may be asked again. */
 		problem->status = problem->status ?: 503;
 	} else if (json_is_object(stopped)) {
-		problem->status = STATUS_STOPPED;
+		problem->status = 409;
 		TEXT_SET(problem->text, "stopped by %s (%s), until a person releases it",
 			 json_get_text(stopped, "by"), json_get_text(stopped, "command"));
 	} else if (strcmp(warning, "LOW") == 0 || strcmp(warning, "CRITICAL") == 0) {
@@ -112,10 +111,8 @@ static time_t take_turn(struct muster *muster, json_t *schedule, time_t due, tim
 	else
 		record_turn(muster, schedule, due, job, json_string_value(message));
 	json_object_set_new(schedule, "last",
-			    json_pack("{so sO? so so*}", "time", time_text(now), "job",
-				      json_object_get(job, "id"), "message", message,
-				      "stopped_turn",
-				      problem.status == STATUS_STOPPED ? time_text(due) : NULL));
+			    json_pack("{so sO? so}", "time", time_text(now), "job",
+				      json_object_get(job, "id"), "message", message));
 	muster_store(muster, SCHEDULE_SHELF, name, schedule);
 	json_decref(job);
 	return stack_is_starting ? now + RETRY_S : next;
@@ -159,24 +156,4 @@ double turns_work(struct muster *muster)
 	if (step || soonest_turn <= time_now())
 		soonest_turn = take_due_turns(muster, step);
 	return (double)(soonest_turn * 1000 - clock_wall_ms()) / 1000;
-}
-
-/* A turn that only a stop prevented is taken at the release, if it is not yet too late for it. */
-void turns_on_event(struct muster *muster, json_t *event)
-{
-	if (!json_has_text(event, "command", "vehicle_released"))
-		return;
-
-	json_t *all = muster_load_all(muster, SCHEDULE_SHELF), *schedule;
-	const char *name;
-
-	json_object_foreach(all, name, schedule) {
-		time_t due = timing_member(json_object_get(schedule, "last"), "stopped_turn");
-		time_t now = time_now();
-
-		if (json_has_text(schedule, "drone", json_get_text(event, "drone")) && due &&
-		    due <= now && now - due <= GRACE_S)
-			turns_expect(take_turn(muster, schedule, due, now));
-	}
-	json_decref(all);
 }

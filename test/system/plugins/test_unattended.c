@@ -174,7 +174,7 @@ START_TEST(skipped_turns_and_refusals_are_logged)
 	finish();
 }
 
-START_TEST(a_turn_that_met_a_stop_is_taken_at_the_release)
+START_TEST(a_release_sets_off_no_skipped_turn)
 {
 	start("muster-patrol");
 	send_as(&ada, "POST", "/drones/quad1/hold", NULL);
@@ -188,7 +188,7 @@ START_TEST(a_turn_that_met_a_stop_is_taken_at_the_release)
 					   "a.command = 'patrol.turn_started'"
 					   " AND b.command = 'patrol.turn_skipped' AND a.args ->> "
 					   "'due' = b.args ->> 'due'"),
-			 "1");
+			 "0");
 	finish();
 }
 
@@ -271,5 +271,5 @@ TEST_MAIN(90, EACH(a_schedule_has_its_owners_present_rights, losses),
 	  ONCE(skipped_turns_and_refusals_are_logged),
 	  ONCE(only_a_plugin_logs_and_under_its_own_id),
 	  EACH(a_step_of_the_clock_changes_no_turn, steps),
-	  ONCE(a_turn_that_met_a_stop_is_taken_at_the_release),
-	  ONCE(a_schedule_follows_its_route_and_keeps_it), ONCE(a_rover_does_not_climb))
+	  ONCE(a_release_sets_off_no_skipped_turn), ONCE(a_schedule_follows_its_route_and_keeps_it),
+	  ONCE(a_rover_does_not_climb))
