@@ -34,12 +34,13 @@ void send_to_link(struct vehicle_control *control, struct decision *decision,
 	decision->order =
 		(struct order){ .source = source, .kind = kind, .task = ++control->last_task };
 	TEXT_SET(decision->order.job, "%s", job->id);
+	if (has_job(control))
+		revoke_grant(control, decision, OPERATOR_SYSTEM, "a job started");
 	if (is_homing(kind) || kind == COMMAND_KILL) {
 		abandon_movements(control, decision);
 		job->patrol = PATROL_NONE;
 	} else if (is_movement(kind)) {
 		control->record.moving = control->last_task;
-		control->record.steered = true;
 	}
 	if (has_job(control) && (is_movement(kind) || is_homing(kind)))
 		job->task = control->last_task;
@@ -160,6 +161,8 @@ struct arbiter_event *job_end(struct vehicle_control *control, struct decision *
 	free_control(control);
 	if (result == RESULT_FAILED)
 		undo_start(control, decision, &record->job);
+	if (!*record->controller)
+		revoke_grant(control, decision, by, "a job started");
 	memset(&record->job, 0, sizeof(record->job));
 	control->pending_hold = control->pending_resume = 0;
 	return event;

@@ -315,11 +315,12 @@ void arbiter_observe(struct vehicle_control *control, struct decision *decision)
 	control->checked = true;
 }
 
-/* A person's order gains control and ends a stop only if the link accepts it. */
+/* An order gains control, ends a stop or a grant, and steers only if the link accepts it. */
 static void settle_request(struct vehicle_control *control, struct decision *decision,
 			   const struct order *order, enum answer_kind answer)
 {
 	bool refused = answer == ANSWER_REFUSED || answer == ANSWER_NOT_SENT;
+	bool is_command = order->source != ORDER_DRIVER;
 
 	if (control->claims.count && order->replies && order->task >= control->claims.first_task &&
 	    !command_is_safety(order->kind)) {
@@ -328,6 +329,13 @@ static void settle_request(struct vehicle_control *control, struct decision *dec
 		else if (!--control->claims.count)
 			free_control(control);
 	}
+	if (!refused && order->task > control->grant.id &&
+	    (is_command ? order->source == ORDER_REQUESTED : *order->moved_by))
+		revoke_grant(control, decision, control->record.controller,
+			     is_command ? command_names[order->kind] : "a command was sent");
+	if (!refused && is_command && is_movement(order->kind) &&
+	    order->task == control->record.moving && order->task > control->record.stop_task)
+		control->record.steered = true;
 	if (*order->moved_by && answer == ANSWER_DONE && order->task > control->record.stop_task &&
 	    same(order->job, control->record.job.id)) {
 		control->record.control_by_stop = false;

@@ -24,7 +24,6 @@ void request_driver(struct vehicle_control *control, struct decision *decision,
 	claim_control(control, decision, caller);
 	if (request->moves) {
 		TEXT_SET(decision->order.moved_by, "%s", caller->name);
-		revoke_grant(control, decision, caller->name, "a command was sent");
 		control->record.moving = control->last_task;
 	}
 }

@@ -163,7 +163,6 @@ static void command_outside_job(struct vehicle_control *control, struct decision
 	    (kind != COMMAND_DISARM && refuse_grounded(control, decision)) ||
 	    refuse_unreachable(decision) || refuse_disarm_in_flight(decision, kind))
 		return;
-	revoke_grant(control, decision, caller->name, command_names[kind]);
 	forward_command(control, decision, kind);
 	claim_control(control, decision, caller);
 	if (is_movement(kind) || kind == COMMAND_RESUME)
@@ -268,7 +267,6 @@ static void start(struct vehicle_control *control, struct decision *decision,
 	}
 	job->displaced.stop = record->stop;
 	stop_end(control, decision, person_behind(caller), "given a job");
-	revoke_grant(control, decision, caller->name, "a job started");
 	TEXT_SET(job->id, "%s", request->job);
 	TEXT_SET(job->plugin, "%s", request->plugin);
 	job->onboard = *request->onboard_mode;
@@ -341,6 +339,13 @@ static void end(struct vehicle_control *control, struct decision *decision,
 		stop_begin(control, decision, caller->name, STOP_JOB);
 }
 
+/* fleetd sends an update once the plugin has accepted the job. Its start can then not be undone. */
+static void accept_job(struct vehicle_control *control, struct decision *decision)
+{
+	memset(&control->record.job.displaced, 0, sizeof(control->record.job.displaced));
+	revoke_grant(control, decision, OPERATOR_SYSTEM, "a job started");
+}
+
 static void change_job(struct vehicle_control *control, struct decision *decision,
 		       const struct request *request)
 {
@@ -354,9 +359,8 @@ static void change_job(struct vehicle_control *control, struct decision *decisio
 	else if (!trusted)
 		REFUSE(decision, REFUSAL_FORBIDDEN, "the job belongs to the plugin %s",
 		       control->record.job.plugin);
-	else if (caller->role ==
-		 CALLER_SYSTEM) /* fleetd sends an update once the plugin has accepted the job */
-		memset(&control->record.job.displaced, 0, sizeof(control->record.job.displaced));
+	else if (caller->role == CALLER_SYSTEM)
+		accept_job(control, decision);
 }
 
 void arbiter_request(struct vehicle_control *control, struct decision *decision,

@@ -46,8 +46,7 @@ void unattended_observe(struct vehicle_control *control, struct decision *decisi
 	if (running && status->armed == TRUTH_YES)
 		record->steered = true;
 	else if (status->takeovers > record->takeovers || status->failsafes > record->failsafes ||
-		 (!is_open(task) && task->id >= record->moving &&
-		  (status->armed == TRUTH_NO || status->mode == MODE_MANUAL)))
+		 (!is_open(task) && (status->armed == TRUTH_NO || status->mode == MODE_MANUAL)))
 		record->steered = false;
 }
 

@@ -232,8 +232,12 @@ struct jobs_grant vehicle_grant_message(const struct vehicle *vehicle)
 	struct jobs_grant message = { .id = grant->id };
 
 	if (grant->id) {
+		const struct control_record *record = &vehicle->control.record;
+
 		TEXT_SET(message.stream, "%s", grant->stream);
-		TEXT_SET(message.holder, "%s", vehicle->control.record.controller);
+		/* A grant lasts until a job's plugin has accepted the job. */
+		TEXT_SET(message.holder, "%s",
+			 *record->job.id ? record->job.displaced.controller : record->controller);
 		message.lasts_ms = grant->until_ms - clock_now_ms();
 	}
 	return message;

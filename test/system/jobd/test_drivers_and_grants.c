@@ -149,7 +149,8 @@ static void bring_about(size_t ending, int64_t id)
 	else if (ending == 1)
 		site_ask(&site, "take", AS_BOB ROVER ",'force':true");
 	else if (ending == 2)
-		site_start(&site, "rover1", STEERED);
+		site_ask(&site, "update", "'operator':'system','role':'system','id':'%s'",
+			 site_start(&site, "rover1", STEERED));
 	else if (ending == 3)
 		site_ask(&site, "service", AS_BOB ROVER ",'in_service':false");
 	else if (ending >= 6)

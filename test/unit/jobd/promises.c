@@ -26,6 +26,12 @@ static bool is_command(const struct request *request, enum command_kind kind)
 	return request && request->kind == REQUEST_COMMAND && request->command == kind;
 }
 
+/* The person who has control, or who gets it back if a job's plugin refuses the job. */
+static const char *holder_of(const struct control_record *record)
+{
+	return *record->job.id ? record->job.displaced.controller : record->controller;
+}
+
 static void check_one_holder(const struct control_record *before,
 			     const struct vehicle_control *control, const struct decision *decision,
 			     const struct request *request)
@@ -38,7 +44,8 @@ static void check_one_holder(const struct control_record *before,
 	PROMISE(!*before->job.id || !*after->job.id || same(before->job.id, after->job.id),
 		"1: one job replaced another");
 	PROMISE(!control->grant.id ||
-			(!*after->job.id && same(before->controller, after->controller)) ||
+			(*holder_of(after) && same(holder_of(before), holder_of(after)) &&
+			 !after->job.task) ||
 			(request && request->kind == REQUEST_GRANT && !*after->job.id),
 		"1: a grant outlived its holder's control");
 	if (!request)

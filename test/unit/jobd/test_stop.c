@@ -213,6 +213,67 @@ START_TEST(only_a_move_that_the_link_accepts_ends_a_stop)
 }
 END_TEST
 
+static void drive_by_hand(void)
+{
+	harness_open(&harness);
+	harness_ask(&harness,
+		    (struct request){ REQUEST_GRANT, ADA, .stream = "drive", .lasts_ms = 900 });
+	ck_assert(harness.control.grant.id);
+}
+
+static const enum answer_kind answers[] = { ANSWER_DONE, ANSWER_REFUSED, ANSWER_NOT_SENT,
+					    ANSWER_UNKNOWN };
+
+static bool is_refusal(enum answer_kind answer)
+{
+	return answer == ANSWER_REFUSED || answer == ANSWER_NOT_SENT;
+}
+
+START_TEST(a_grant_outlives_only_a_command_that_the_link_refuses)
+{
+	drive_by_hand();
+	harness_command(&harness, ADA, COMMAND_GOTO);
+	harness_answer(&harness, harness.decision.order, answers[_i]);
+	ck_assert_int_eq(harness.control.grant.id != 0, is_refusal(answers[_i]));
+
+	drive_by_hand();
+	harness_ask(&harness, (struct request){ REQUEST_DRIVER, ADA, .moves = true });
+	harness_answer(&harness, harness.decision.order, answers[_i]);
+	ck_assert_int_eq(harness.control.grant.id != 0, is_refusal(answers[_i]));
+}
+END_TEST
+
+START_TEST(a_grant_outlives_only_a_start_that_the_plugin_refuses)
+{
+	drive_by_hand();
+	ck_assert_int_eq(harness_start(&harness, ADA, "j1", ""), REFUSAL_NONE);
+	harness_end(&harness, SYSTEM, "j1", RESULT_FAILED);
+	ck_assert(harness.control.grant.id);
+
+	harness_start(&harness, ADA, "j2", "");
+	harness_ask(&harness, (struct request){ REQUEST_UPDATE, SYSTEM, .job = "j2" });
+	ck_assert(!harness.control.grant.id);
+
+	drive_by_hand();
+	harness_start(&harness, ADA, "j3", "");
+	harness_command(&harness, PLUGIN, COMMAND_GOTO);
+	ck_assert(!harness.control.grant.id);
+}
+END_TEST
+
+START_TEST(a_refused_move_leaves_the_pilots_own_hover_alone)
+{
+	harness_open(&harness);
+	harness_command(&harness, ADA, COMMAND_GOTO);
+	harness_answer(&harness, harness.decision.order, ANSWER_REFUSED);
+	harness_observe(&harness);
+	harness.status.armed = TRUTH_YES;
+	harness.status.landed = TRUTH_NO;
+	harness.status.mode = MODE_HOLD;
+	ck_assert_int_eq(harness_wait(&harness, HOUR_MS), -1);
+}
+END_TEST
+
 START_TEST(a_start_that_its_plugin_refuses_puts_all_back)
 {
 	harness_open(&harness);
@@ -372,6 +433,9 @@ TEST_MAIN(60, EACH(a_safety_command_stops_even_an_offline_vehicle_for_good, job_
 	  ONCE(anybody_releases_in_one_step_and_nothing_moves),
 	  ONCE(only_a_move_that_the_link_accepts_ends_a_stop),
 	  ONCE(a_start_that_its_plugin_refuses_puts_all_back),
+	  EACH(a_grant_outlives_only_a_command_that_the_link_refuses, answers),
+	  ONCE(a_grant_outlives_only_a_start_that_the_plugin_refuses),
+	  ONCE(a_refused_move_leaves_the_pilots_own_hover_alone),
 	  ONCE(no_aircraft_is_disarmed_in_the_air), ONCE(a_task_that_ends_early_is_reported_once),
 	  ONCE(an_aircraft_left_hovering_goes_home_after_a_minute),
 	  ONCE(what_is_not_musters_to_fetch_stays),
