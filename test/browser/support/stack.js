@@ -116,6 +116,15 @@ export class Stack {
 		await this.untilView(name, (view) => view.commands.patrol === true && view.position.valid);
 	}
 
+	/** mavsim (label NAME.sim) behind a real mavlinkd (label NAME) that may arm it. */
+	async addMavlinkVehicle(name, firmware, simulator = []) {
+		const link = ["--udp", "127.0.0.1:0", "--vehicle", `1=${name}`, "--authority", "arm"];
+		const address = addressIn(await this.spawn(name, "mavlinkd", link));
+		const flags = ["--firmware", firmware, "--udp", address, ...simulator];
+		await this.spawn(`${name}.sim`, "mavsim", flags);
+		await this.untilView(name, (view) => view.commands.arm === true && view.position.valid);
+	}
+
 	/** rovesim (label NAME.sim) behind a real rovecommd, on loopback addresses of this process's own. */
 	async addRover(name) {
 		const own = 0x2000 + (process.pid % 0xd000);
