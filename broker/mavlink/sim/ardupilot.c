@@ -166,7 +166,7 @@ static uint8_t set_current(struct mavsim_vehicle *vehicle, const struct mavsim_c
 	size_t index = (size_t)sim_clamp(command->wire.param1, 0, UINT16_MAX);
 
 	if (index >= vehicle->lists[MAV_MISSION_TYPE_MISSION].count)
-		return MAV_RESULT_FAILED;
+		return MAV_RESULT_DENIED;
 	if (command->wire.param2 == 1)
 		mavsim_mission_rewind(vehicle);
 	mavsim_mission_set_index(vehicle, index);

@@ -173,7 +173,7 @@ void mavsim_mission_run(struct mavsim_vehicle *vehicle)
 	struct mavsim_mission *mission = &vehicle->mission;
 
 	if (mavsim_is(vehicle, ON_PX4)) {
-		if (!vehicle->armed)
+		if (!vehicle->armed || !mavsim_has_mission(vehicle))
 			return;
 		if (mission->complete) {
 			mavsim_text(vehicle, MAV_SEVERITY_INFO, "Mission finished, loitering");

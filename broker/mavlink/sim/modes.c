@@ -8,15 +8,13 @@ enum { LANDING_DETECTED_MS = 1000 };
 static const char *mode_obstacle(const struct mavsim_vehicle *vehicle,
 				 const struct mavsim_mode *mode)
 {
-	bool is_px4 = mavsim_is(vehicle, ON_PX4);
-
 	if (mavsim_in(vehicle, MAVSIM_TERMINATED))
 		return "terminated";
 	if (mode->needs_position && vehicle->failsafes.position_lost && vehicle->armed)
 		return "requires position";
 	if (mode->behaviour != MAVSIM_AUTO || mavsim_is(vehicle, ON_PLANE))
 		return NULL;
-	if (!mavsim_has_mission(vehicle) && (!is_px4 || vehicle->armed))
+	if (!mavsim_has_mission(vehicle) && (mavsim_is(vehicle, ON_ROVER) || vehicle->armed))
 		return "init failed";
 	if (mavsim_is(vehicle, ON_COPTER) && vehicle->armed && !vehicle->airborne &&
 	    !mavsim_mission_begins_with_takeoff(vehicle))
@@ -113,10 +111,8 @@ const char *mavsim_arming_obstacle(const struct mavsim_vehicle *vehicle)
 static bool may_arm(struct mavsim_vehicle *vehicle)
 {
 	const char *obstacle = mavsim_arming_obstacle(vehicle);
-	bool lacks_mission = mavsim_is(vehicle, ON_PX4) && mavsim_in(vehicle, MAVSIM_AUTO) &&
-			     !mavsim_has_mission(vehicle);
 
-	if (!obstacle && !vehicle->mode->refuses_arming && !lacks_mission)
+	if (!obstacle && !vehicle->mode->refuses_arming)
 		return true;
 	if (mavsim_is(vehicle, ON_PX4)) {
 		mavsim_text(vehicle, MAV_SEVERITY_CRITICAL,
