@@ -54,6 +54,11 @@ void mission_file_clear(struct mission_file *file)
 
 static bool read_json(struct reading *reading, json_t *root)
 {
+	const json_t *missing = json_object_get(root, "not_in_plan");
+
+	/* The API's answer about a MAVLink vehicle. */
+	for (size_t i = 0; i < json_array_size(missing); i++)
+		reading_omit(reading, "%s", json_string_value(json_array_get(missing, i)) ?: "");
 	if (json_is_object(json_object_get(root, "plan")))
 		root = json_object_get(root, "plan");
 

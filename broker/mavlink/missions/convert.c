@@ -239,6 +239,11 @@ static bool add_row(struct conversion *conversion, const struct mission_item *it
 	}
 	if (!keeps_to_fence(conversion, item, &row))
 		return false;
+	if (mission_item_is_place(item) && item->datum == DATUM_SEA &&
+	    conversion->family != MAV_ROVER &&
+	    item->altitude < conversion->link->telemetry.home.altitude)
+		reading_note(&conversion->reading,
+			     "its height above sea is lower than this vehicle's home");
 	if (conversion->family != MAV_PX4)
 		fit_to_ardupilot(conversion, item, &row);
 	else if (!fit_to_px4(conversion, item, &row))

@@ -68,6 +68,17 @@ static json_t *progress_of(const struct mav_stored *stored)
 			 "items", (int)(transfer->read.count ?: transfer->sent.count));
 }
 
+static void note_unread(const struct mav_stored *stored, struct mission_file *file)
+{
+	for (int list = MAV_MISSION_TYPE_FENCE; list < MAV_LIST_COUNT; list++) {
+		if (stored->is_known[list] || !*stored->speaks_v2)
+			continue;
+		file->omitted = file->omitted ?: json_array();
+		json_array_append_new(file->omitted, json_sprintf("its %s has not been read",
+								  mav_list_name(list)));
+	}
+}
+
 static json_t *describe_held(const struct mav_stored *stored, json_t *notes)
 {
 	struct mission_file file;
@@ -82,7 +93,10 @@ static json_t *describe_held(const struct mav_stored *stored, json_t *notes)
 	json_t *json = is_empty ? json_object() : mission_file_to_json(&file);
 
 	note_lists(stored, &file, "it holds", notes);
+	note_unread(stored, &file);
 	json_array_extend(notes, file.omitted);
+	if (json_array_size(file.omitted))
+		json_object_set(json, "not_in_plan", file.omitted);
 	json_object_update_new(json, json_pack("{ss si}", "state", is_empty ? "empty" : "ready",
 					       "items", (int)mission_file_item_count(&file)));
 	mission_file_clear(&file);
@@ -101,10 +115,6 @@ json_t *mav_stored_describe(const struct mav_stored *stored, int64_t now_ms)
 
 	if (is_known)
 		json_object_update_new(json, describe_held(stored, notes));
-	for (int list = MAV_MISSION_TYPE_FENCE; is_known && list < MAV_LIST_COUNT; list++)
-		if (!stored->is_known[list] && stored->step == MAV_STORED_IDLE)
-			json_array_append_new(notes, json_sprintf("its %s could not be read",
-								  mav_list_name(list)));
 	if (stored->step == MAV_STORED_IDLE &&
 	    mav_transfer_is_half_written(stored->transfer, MAV_MISSION_TYPE_MISSION) &&
 	    stored->transfer->state != MAV_TRANSFER_BUSY)

@@ -89,6 +89,19 @@ static void succeed(struct mav_stored *stored)
 	stored->done(stored->context, stored->changes, true, message);
 }
 
+/* An upload ends by reading the lists that it has left alone, which is only for showing them. */
+static void give_up(struct mav_stored *stored, const char *cause)
+{
+	bool has_written = false;
+
+	for (int list = 0; list < MAV_LIST_COUNT; list++)
+		has_written |= stored->step == MAV_STORED_READING && stored->work.lists[list].count;
+	if (has_written)
+		succeed(stored);
+	else
+		fail(stored, cause);
+}
+
 static bool is_online(const struct mav_stored *stored, int64_t now_ms, struct error *reason)
 {
 	return vehicle_is_online(&stored->link->status, now_ms) ||
@@ -220,17 +233,16 @@ static void end_transfer(struct mav_stored *stored, int list, int64_t now_ms)
 	const struct mav_transfer *transfer = stored->transfer;
 
 	stored->transfer_number = 0;
-	if (transfer->state == MAV_TRANSFER_DONE) {
+	if (transfer->state == MAV_TRANSFER_DONE ||
+	    (transfer->is_unsupported && stored->step == MAV_STORED_READING)) {
 		stored->held.lists[list] =
 			mav_items_copy(transfer->items.items, transfer->items.count);
 		stored->is_known[list] = true;
 		stored->read_ms = now_ms;
-	} else if (stored->step == MAV_STORED_WRITING ||
-		   (list == MAV_MISSION_TYPE_MISSION && !stored->enables_fence)) {
-		fail(stored, transfer->error.text);
-		return;
+		stored->turn++;
+	} else {
+		give_up(stored, transfer->error.text);
 	}
-	stored->turn++;
 }
 
 static void end_lists(struct mav_stored *stored, int64_t now_ms)
@@ -428,7 +440,7 @@ int64_t mav_stored_step(struct mav_stored *stored, int64_t now_ms)
 	for (bool has_moved = true; has_moved && stored->step != MAV_STORED_IDLE;) {
 		due_ms = stored->deadline_ms;
 		if (!may_go_on(stored, now_ms, &reason)) {
-			fail(stored, reason.text);
+			give_up(stored, reason.text);
 		} else if (stored->step == MAV_STORED_ENABLING) {
 			due_ms = mav_query_step(&stored->query, now_ms);
 			has_moved = step_enabling(stored);

@@ -86,14 +86,9 @@ enum truth mav_station_failsafe(const struct mav_settings *settings)
 	return all;
 }
 
-/* A copter stops at its target and waits for its pilot. At `arm` it may have none. */
-static enum mav_authority level_of(const struct rule *rule, const struct vehicle_status *status)
-{
-	if (rule->topic == ADVICE)
-		return MAV_AUTHORITY_OBSERVE;
-	return rule->topic == STATION && status->kind != KIND_MULTIROTOR ? MAV_AUTHORITY_GUIDED
-									 : MAV_AUTHORITY_ARM;
-}
+static const enum mav_authority levels[] = { [STATION] = MAV_AUTHORITY_GUIDED,
+					     [CHECKS] = MAV_AUTHORITY_ARM,
+					     [ADVICE] = MAV_AUTHORITY_OBSERVE };
 
 static json_t *finding_of(const struct mav_settings *settings, const struct rule *rule,
 			  enum mav_authority level, const char *vehicle)
@@ -127,7 +122,7 @@ json_t *mav_diagnose(const struct mav_settings *settings, const struct vehicle_s
 				  "Muster does not know this firmware's failsafes", "lines"));
 	}
 	for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
-		enum mav_authority level = level_of(&rules[i], status);
+		enum mav_authority level = levels[rules[i].topic];
 
 		if (is_kept(settings, &rules[i]) == TRUTH_YES)
 			continue;

@@ -122,6 +122,7 @@ static void begin(struct mav_transfer *transfer, enum mav_transfer_purpose purpo
 	transfer->number++;
 	transfer->lacks_room = false;
 	transfer->error = (struct error){ "" };
+	transfer->is_unsupported = false;
 	mav_items_clear(&transfer->items);
 }
 
@@ -255,6 +256,8 @@ static void fail_refused(struct mav_transfer *transfer, int result, int64_t now_
 	struct error cause;
 
 	transfer->lacks_room = result == MAV_MISSION_NO_SPACE;
+	transfer->is_unsupported =
+		result == MAV_MISSION_UNSUPPORTED && transfer->phase == MAV_PHASE_COUNTING;
 	if (transfer->phase == MAV_PHASE_SENDING && result != MAV_MISSION_OPERATION_CANCELLED)
 		error_set(&cause, "the vehicle refused item %zu of the %s (MAVLink command %d): %s",
 			  seq + 1 - mav_first_item(&transfer->vehicle, transfer->list), list,

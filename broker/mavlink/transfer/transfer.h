@@ -39,6 +39,7 @@ struct mav_transfer {
 	enum mav_transfer_state state;
 	uint64_t number; /* rises with each, so that a caller can tell that its own was replaced */
 	struct error error;
+	bool is_unsupported;	/* it failed because the firmware has no such list */
 	bool lacks_room;	/* why an upload failed */
 	struct mav_items items; /* as the vehicle holds them, when it is done */
 

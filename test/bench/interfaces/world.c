@@ -229,6 +229,12 @@ static void start_vehicles(void)
 
 	process_start(world.dir, ARGS("mspd", "--name", "craft", "--udp", sim->address, "--bind",
 				      "127.0.0.1:0"));
+
+	const struct process *mavlinkd = process_start(
+		world.dir, ARGS("mavlinkd", "--udp", "127.0.0.1:0", "--vehicle", "1=quad"));
+
+	process_start(world.dir, ARGS("mavsim", "--udp", mavlinkd->address, "--firmware", "copter",
+				      "--home", "47.003,8.003,400"));
 	rover_start_sim(world.dir, "rovesim", NULL);
 	rover_start_link(world.dir, "rovesim", NULL);
 	process_start(world.dir, ARGS("muster-spiral", "--vehicle", "rover"));

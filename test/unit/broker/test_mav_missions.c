@@ -215,6 +215,41 @@ START_TEST(an_upload_gives_way_to_flying)
 }
 END_TEST
 
+static void lose_questions_about_the_fence(struct mav_message *message)
+{
+	if (message->id == MAV_MISSION_REQUEST_LIST &&
+	    message->mission_request_list.mission_type == MAV_MISSION_TYPE_FENCE)
+		*message = (struct mav_message){ .id = MAV_PING };
+}
+
+START_TEST(a_plan_without_its_fence_never_passes_for_a_whole_one)
+{
+	struct radio_rig *rig = radio_rig_start(MAVSIM_COPTER, 0, 1);
+
+	rig->alter = lose_questions_about_the_fence;
+	upload(rig, WPL POINT);
+
+	struct mission_file file = fixture_mission(
+		test_requote(text_of(mav_stored_describe(&rig->stored, rig->now_ms))));
+
+	ASSERT_CONTAINS(json_string_value(json_array_get(file.omitted, 0)),
+			"its fence has not been read");
+	ck_assert(mav_stored_read(&rig->stored, rig->now_ms, &rig->message) && !finish(rig));
+	mission_file_clear(&file);
+	radio_rig_stop(rig);
+}
+END_TEST
+
+START_TEST(a_mission_that_px4_takes_and_will_not_fly_is_a_failure)
+{
+	struct radio_rig *rig = radio_rig_start(MAVSIM_PX4, 10, 1);
+
+	ck_assert(begin_upload(rig, WPL "1 0 3 21 0 0 0 0 47 8 0 1\n") && !finish(rig));
+	ASSERT_CONTAINS(rig->message.text, "will not fly it");
+	radio_rig_stop(rig);
+}
+END_TEST
+
 static const struct {
 	enum mavsim_firmware firmware;
 	bool is_fenced;
@@ -236,6 +271,7 @@ static const struct {
 	{ MAVSIM_PLANE, false, "1 0 3 16 9 0 0 0 47 8 30 1\n", "does not wait at a waypoint" },
 	{ MAVSIM_ROVER, false, POINT "2 0 3 21 0 0 0 0 47 8 0 1\n",
 	  "ArduRover cannot fly NAV_LAND" },
+	{ MAVSIM_COPTER, false, "1 0 0 16 0 0 0 0 47 8 30 1\n", "lower than this vehicle's home" },
 	{ MAVSIM_COPTER, false, POINT "2 0 3 203 0 0 0 0 1 0 0 1\n", "0.0,1.0,0.0,0.0]" },
 	{ MAVSIM_COPTER, false, "1 0 3 94 0 0 0 0 48 8 30 1\n", "'command':94" },
 	{ MAVSIM_COPTER, true, "1 0 3 94 0 0 0 0 48 8 30 1\n",
@@ -259,6 +295,7 @@ START_TEST(each_firmware_gets_only_what_it_can_fly)
 	rig->link.fence = verdicts[_i].is_fenced ? &fence : NULL;
 	mav_stored_check(&rig->stored, &file, answer, &error);
 	json_object_set(answer, "omitted", file.omitted);
+	json_object_set(answer, "notes", file.notes);
 	ASSERT_CONTAINS(test_text("%s%s", error.text, text_of(answer)), verdicts[_i].words);
 	json_decref(square);
 	mission_file_clear(&file);
@@ -309,6 +346,8 @@ TEST_MAIN(60, EACH(a_plan_comes_down_as_it_went_up_whatever_is_lost, firmwares),
 	  ONCE(a_mission_too_long_for_the_vehicle_leaves_the_old_one),
 	  EACH(a_new_mission_begins_at_its_first_item, firmwares),
 	  ONCE(an_upload_gives_way_to_flying),
+	  ONCE(a_plan_without_its_fence_never_passes_for_a_whole_one),
+	  ONCE(a_mission_that_px4_takes_and_will_not_fly_is_a_failure),
 	  EACH(each_firmware_gets_only_what_it_can_fly, verdicts),
 	  ONCE(the_geofence_is_shown_rally_points_and_both_ways_from_a_takeoff),
 	  EACH(a_pushed_fence_is_in_force_and_brings_no_other_limit, firmwares))

@@ -6,14 +6,12 @@
 
 static const struct {
 	enum mavsim_firmware firmware;
-	enum vehicle_kind kind;
-	const char *ready_for, *failsafe, *whole, *real;
+	const char *failsafe, *whole, *real;
 } vehicles[] = {
-	{ MAVSIM_COPTER, KIND_MULTIROTOR, "modes", "FS_GCS_ENABLE", "BATT_CAPACITY",
-	  "FENCE_MARGIN" },
-	{ MAVSIM_PLANE, KIND_PLANE, "observe", "FS_GCS_ENABL", "BATT_CAPACITY", "FENCE_MARGIN" },
-	{ MAVSIM_ROVER, KIND_ROVER, "observe", "FS_GCS_ENABLE", "BATT_CAPACITY", "FENCE_MARGIN" },
-	{ MAVSIM_PX4, KIND_MULTIROTOR, "modes", "NAV_DLL_ACT", "COM_DL_LOSS_T", "BAT_LOW_THR" },
+	{ MAVSIM_COPTER, "FS_GCS_ENABLE", "BATT_CAPACITY", "FENCE_MARGIN" },
+	{ MAVSIM_PLANE, "FS_GCS_ENABL", "BATT_CAPACITY", "FENCE_MARGIN" },
+	{ MAVSIM_ROVER, "FS_GCS_ENABLE", "BATT_CAPACITY", "FENCE_MARGIN" },
+	{ MAVSIM_PX4, "NAV_DLL_ACT", "COM_DL_LOSS_T", "BAT_LOW_THR" },
 };
 
 static enum mav_query_state run(struct radio_rig *rig, struct mav_query query)
@@ -101,7 +99,7 @@ END_TEST
 START_TEST(the_doctors_lines_set_the_station_failsafe)
 {
 	struct radio_rig *rig = radio_rig_start(vehicles[_i].firmware, 10, 4);
-	const struct vehicle_status status = { .kind = vehicles[_i].kind };
+	const struct vehicle_status status = { .authority = "arm" };
 
 	ck_assert_int_eq(mav_station_failsafe(&rig->settings), TRUTH_UNKNOWN);
 	rig->reads_settings = true;
@@ -112,7 +110,7 @@ START_TEST(the_doctors_lines_set_the_station_failsafe)
 	json_t *report = mav_diagnose(&rig->settings, &status, "craft");
 	const json_t *findings = json_object_get(report, "findings");
 
-	ck_assert_str_eq(json_get_text(report, "ready_for"), vehicles[_i].ready_for);
+	ck_assert_str_eq(json_get_text(report, "ready_for"), "observe");
 	ASSERT_CONTAINS(json_get_text(json_array_get(findings, 0), "problem"),
 			vehicles[_i].failsafe);
 	for (size_t i = 0; i < json_array_size(findings); i++) {
