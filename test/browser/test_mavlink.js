@@ -37,7 +37,7 @@ for (const { name, firmware, failsafe } of VEHICLES) {
 		await button(page, "Upload").click();
 		await page.getByText("Saved", { exact: true }).waitFor();
 		const items = await page.getByRole("table", { name: "Mission items" }).innerText();
-		assert.match(items, /20 m[^]*25 m[^]*Return home/);
+		assert.match(items, /20 m.*25 m.*Return home/s);
 		await screenshot(page, `${firmware}-stored`);
 		assert.match((await saved(page, button(page, "Download"))).text, /47\.0005/);
 	});

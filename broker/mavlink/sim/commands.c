@@ -37,13 +37,9 @@ static uint8_t arm_or_disarm(struct mavsim_vehicle *vehicle, const struct mavsim
 static uint8_t run_checks(struct mavsim_vehicle *vehicle,
 			  const struct mavsim_command *command UNUSED)
 {
-	const char *obstacle = mavsim_arming_obstacle(vehicle);
-
 	if (vehicle->armed)
 		return MAV_RESULT_TEMPORARILY_REJECTED;
-	if (obstacle)
-		mavsim_text(vehicle, MAV_SEVERITY_CRITICAL, "%s: %s",
-			    mavsim_is(vehicle, ON_PX4) ? "Preflight" : "PreArm", obstacle);
+	mavsim_report_checks(vehicle);
 	return MAV_RESULT_ACCEPTED;
 }
 

@@ -108,6 +108,16 @@ const char *mavsim_arming_obstacle(const struct mavsim_vehicle *vehicle)
 	return NULL;
 }
 
+void mavsim_report_checks(struct mavsim_vehicle *vehicle)
+{
+	const char *obstacle = mavsim_arming_obstacle(vehicle);
+
+	vehicle->texts.checks_ms = vehicle->now_ms;
+	if (obstacle)
+		mavsim_text(vehicle, MAV_SEVERITY_CRITICAL, "%s: %s",
+			    mavsim_is(vehicle, ON_PX4) ? "Preflight" : "PreArm", obstacle);
+}
+
 static bool may_arm(struct mavsim_vehicle *vehicle)
 {
 	const char *obstacle = mavsim_arming_obstacle(vehicle);

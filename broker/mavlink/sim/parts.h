@@ -41,6 +41,7 @@ struct mavsim_global mavsim_global_of(const struct mavsim_vehicle *vehicle,
 bool mavsim_enter(struct mavsim_vehicle *vehicle, const struct mavsim_mode *mode);
 bool mavsim_switch_to(struct mavsim_vehicle *vehicle, enum mavsim_behaviour behaviour);
 const char *mavsim_arming_obstacle(const struct mavsim_vehicle *vehicle); /* or NULL */
+void mavsim_report_checks(struct mavsim_vehicle *vehicle);
 bool mavsim_arm(struct mavsim_vehicle *vehicle, bool forced);
 void mavsim_disarm(struct mavsim_vehicle *vehicle);
 void mavsim_watch_ground(struct mavsim_vehicle *vehicle);

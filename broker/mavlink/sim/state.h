@@ -111,7 +111,14 @@ struct mavsim_streams {
 	int interval_ms[MAVSIM_MAX_STREAMS]; /* 0 is off */
 	int64_t due_ms[MAVSIM_MAX_STREAMS];
 	int slowdown_ms; /* ArduPilot adds it to each interval while its radio is full */
-	uint16_t text_id;
+};
+
+/* Texts wait here, so that they follow the answer to the command that caused them. */
+struct mavsim_texts {
+	struct mav_statustext chunks[16];
+	size_t count;
+	uint16_t next_id;
+	int64_t checks_ms; /* when it last said why it will not arm */
 };
 
 enum mavsim_charge { MAVSIM_CHARGE_OK = 1, MAVSIM_CHARGE_LOW, MAVSIM_CHARGE_CRITICAL };

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { LONGEST_STEP_MS = 100, BUSY_STEP_MS = 20 };
+enum { LONGEST_STEP_MS = 100, BUSY_STEP_MS = 20, REPEAT_CHECKS_MS = 30000 };
 
 struct mavsim_config mavsim_config_of(enum mavsim_firmware firmware, uint8_t sysid)
 {
@@ -66,9 +66,9 @@ void mavsim_send(struct mavsim_vehicle *vehicle, const struct mav_message *messa
 /* PX4 ends its texts with a tab. A text that fills its last chunk is ended by an empty one. */
 void mavsim_text(struct mavsim_vehicle *vehicle, uint8_t severity, const char *format, ...)
 {
-	struct mav_message message = { .id = MAV_STATUSTEXT, .statustext.severity = severity };
-	struct mav_statustext *chunk = &message.statustext;
-	char text[4 * sizeof(chunk->text)] = "";
+	struct mavsim_texts *texts = &vehicle->texts;
+	struct mav_statustext chunk = { .severity = severity };
+	char text[4 * sizeof(chunk.text)] = "";
 	va_list args;
 
 	va_start(args, format);
@@ -79,12 +79,22 @@ void mavsim_text(struct mavsim_vehicle *vehicle, uint8_t severity, const char *f
 
 	if (mavsim_is(vehicle, ON_PX4))
 		text[length++] = '\t';
-	if (length >= sizeof(chunk->text))
-		chunk->id = vehicle->streams.text_id++ + mavsim_is(vehicle, ON_ARDUPILOT);
-	for (size_t at = 0; at <= length; at += sizeof(chunk->text), chunk->chunk_seq++) {
-		memcpy(chunk->text, text + at, sizeof(chunk->text));
-		mavsim_send(vehicle, &message);
+	if (length >= sizeof(chunk.text))
+		chunk.id = texts->next_id++ + mavsim_is(vehicle, ON_ARDUPILOT);
+	for (size_t at = 0; at <= length; at += sizeof(chunk.text), chunk.chunk_seq++) {
+		memcpy(chunk.text, text + at, sizeof(chunk.text));
+		if (texts->count < ARRAY_LEN(texts->chunks))
+			texts->chunks[texts->count++] = chunk;
 	}
+}
+
+static void send_texts(struct mavsim_vehicle *vehicle)
+{
+	for (size_t i = 0; i < vehicle->texts.count; i++)
+		mavsim_send(vehicle,
+			    &(struct mav_message){ .id = MAV_STATUSTEXT,
+						   .statustext = vehicle->texts.chunks[i] });
+	vehicle->texts.count = 0;
 }
 
 struct mavsim_place mavsim_here(const struct mavsim_vehicle *vehicle)
@@ -211,6 +221,7 @@ void mavsim_vehicle_receive(struct mavsim_vehicle *vehicle, struct mav_target fr
 	for (size_t i = 0; i < ARRAY_LEN(receivers); i++)
 		if (receivers[i].id == message->id && mavsim_is(vehicle, receivers[i].firmwares))
 			receivers[i].receive(vehicle, message);
+	send_texts(vehicle);
 }
 
 int64_t mavsim_vehicle_step(struct mavsim_vehicle *vehicle, int64_t now_ms)
@@ -218,6 +229,9 @@ int64_t mavsim_vehicle_step(struct mavsim_vehicle *vehicle, int64_t now_ms)
 	advance(vehicle, now_ms);
 	mavsim_upload_step(vehicle);
 	mavsim_parameters_step(vehicle);
+	if (!vehicle->armed && now_ms - vehicle->texts.checks_ms >= REPEAT_CHECKS_MS)
+		mavsim_report_checks(vehicle);
+	send_texts(vehicle);
 
 	bool is_busy = vehicle->upload.active || vehicle->parameters.left_to_list;
 	int64_t stream_ms = mavsim_streams_step(vehicle);

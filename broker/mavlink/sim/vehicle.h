@@ -43,6 +43,7 @@ struct mavsim_vehicle {
 	struct mavsim_mission mission;
 	struct mavsim_parameters parameters;
 	struct mavsim_streams streams;
+	struct mavsim_texts texts;
 	struct mavsim_failsafes failsafes;
 	struct mavsim_faults faults;
 	struct mavsim_pilot pilot;
