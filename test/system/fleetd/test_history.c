@@ -136,6 +136,10 @@ START_TEST(sqlite3_reads_the_report_while_the_stack_runs)
 
 	const json_t *job = API_EXPECT(&rig.bob, 200, "DELETE", JOB, "{\"reason\":\"it's late\"}");
 	const char *started = json_get_text(job, "started"), *ended = json_get_text(job, "ended");
+
+	/* The file follows the API by a moment, and this waits for it. */
+	API_GET(&rig.bob, "/jobs");
+
 	struct outcome report =
 		process_run(rig.stack.dir, ARGS("sqlite3", "-init", "/dev/null", "-batch",
 						"-header", test_text("%s/fleet.db", rig.stack.dir),

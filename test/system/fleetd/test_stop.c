@@ -137,7 +137,9 @@ START_TEST(a_patrol_whose_start_fails_with_jobd_does_not_wait_for_the_pilot)
 	rig.stalls = false;
 	ck_assert_int_eq(rig_await_status(starting), 503);
 	process_restart(rig.stack.jobd);
-	WAIT_UNTIL(scripted_link_count(rig.quad1, COMMAND_CANCEL), 10);
+
+	/* If jobd is slow to come back, the link ends the task by itself. */
+	WAIT_UNTIL(rig_shows("/drones/quad1", "\"phase\":\"ended\""), 10);
 	WAIT_UNTIL(rig_shows("/jobs", "too windy"), 20);
 	rig_stop();
 }

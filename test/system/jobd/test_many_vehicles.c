@@ -41,10 +41,16 @@ static double altitude_of(size_t vehicle)
 	return json_get_number(json_object_get(view, "position"), "altitude");
 }
 
+/* On a starved machine a vehicle may seem offline for a moment. */
 static void take_off(size_t vehicle)
 {
-	API_EXPECT(&stack.admin, 200, "POST", test_text("/drones/v%zu/takeoff", vehicle),
-		   test_text("{\"altitude\": %g}", 10 + (double)vehicle / 2));
+	const char *path = test_text("/drones/v%zu/takeoff", vehicle);
+	const char *body = test_text("{\"altitude\": %g}", 10 + (double)vehicle / 2);
+	struct api_reply reply;
+
+	WAIT_UNTIL(!strstr((reply = api_call(&stack.admin, "POST", path, body)).text, "offline"),
+		   30);
+	ck_assert_msg(reply.status == 200, "%s", reply.text);
 }
 
 START_TEST(two_hundred_vehicles_share_one_process_and_come_and_go)

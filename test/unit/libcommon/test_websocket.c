@@ -119,10 +119,12 @@ START_TEST(pings_that_are_never_read_end_the_socket)
 	echo_start(NULL);
 
 	int fd = echo_ask("/socket", SOCKET_READER_HANDSHAKE);
-	const char *ping = test_text("\x89\xfd\x01\x01\x01\x01%125s", "");
+	const char *pings = "";
 
-	for (int i = 0; i < 200000 && !echo.far.code; i++) {
-		loopback_send(echo.base, fd, ping);
+	for (int i = 0; i < 16; i++)
+		pings = test_text("%s\x89\xfd\x01\x01\x01\x01%125s", pings, "");
+	for (int i = 0; i < 20000 && !echo.far.code; i++) {
+		loopback_send(echo.base, fd, pings);
 		event_base_loop(echo.base, EVLOOP_NONBLOCK);
 	}
 	LOOP_UNTIL(echo.base, echo.far.code, 20);
