@@ -126,7 +126,7 @@ static uint8_t turn(struct mavsim_vehicle *vehicle, const struct mavsim_command 
 	if (!(wire->param1 >= 0 && wire->param1 <= 360) || (wire->param4 != 0 && wire->param4 != 1))
 		return MAV_RESULT_FAILED;
 	vehicle->nav.heading =
-		wire->param4 ? vehicle->body.heading + copysign(wire->param1, wire->param3)
+		wire->param4 ? vehicle->body.heading + copysignf(wire->param1, wire->param3)
 			     : wire->param1;
 	if (vehicle->nav.leg == MAVSIM_IDLE && mavsim_in(vehicle, MAVSIM_GUIDED))
 		vehicle->nav.leg = MAVSIM_GOING;
