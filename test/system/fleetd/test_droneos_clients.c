@@ -62,7 +62,7 @@ START_TEST(its_command_line_flies)
 	CLI(0, "landed", "kill", "drone1", "--yes");
 	CLI(0, "control -", "control", "drone1", "release");
 	CLI(0, "control admin", "control", "drone1", "take", "--force");
-	CLI(1, "error: altitude must be", "takeoff", "drone1", "--alt", "500");
+	CLI(1, "above the ceiling of 120 m", "takeoff", "drone1", "--alt", "500");
 	CLI(1, "error: no such drone", "status", "drone9");
 	CLI(0, "takeoff {\"altitude\": 12.0}  ok", "log", "--drone", "drone1", "-n", "50");
 	stop();
