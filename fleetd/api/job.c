@@ -106,12 +106,17 @@ static void reply_whole_job(struct fleetd *fleetd, struct http_request *request,
 			 on_args, xmemdup(&reply, sizeof(reply)));
 }
 
+void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id)
+{
+	ended_job_find(fleetd, request, id, reply_whole_job);
+}
+
 void api_reply_any_job(struct fleetd *fleetd, struct http_request *request, const char *id)
 {
 	const struct drone *drone = fleet_find_job(fleetd->fleet, auth_scope(request), id);
 
 	if (!drone) {
-		ended_job_find(fleetd, request, id, reply_whole_job);
+		api_reply_ended_job(fleetd, request, id);
 		return;
 	}
 

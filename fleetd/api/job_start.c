@@ -42,28 +42,32 @@ static void ask_as_system(const struct relay *relay, struct jobs_request asked,
 	fleet_ask(relay->fleetd->fleet, relay->arbiter, asked, done, context);
 }
 
-/* Any reply from the arbiter says that the start is stored, unless the job is gone. */
+/* Only a reply with the vehicle's control says whether the job runs: the mirror may still show a
+ * start that was never stored. */
 static void on_updated(void *context, const struct fleet_answer *answer)
 {
 	struct relay *relay = context;
-	bool is_gone =
-		answer->arbiter_reply && !fleet_find_job(relay->fleetd->fleet, "", job_id(relay));
+	bool has_control = answer->arbiter_reply && *answer->arbiter_reply->control.arbiter;
+	bool is_gone = answer->status == 404 ||
+		       (has_control && !fleet_find_job(relay->fleetd->fleet, "", job_id(relay)));
 
 	if (answer->status == 200) {
 		relay_reply_job(relay, answer->arbiter_reply);
 		return;
 	}
 	/* A notice that came before the plugin had the job may have meant nothing to it. */
-	if (is_gone || answer->status == 404)
+	if (is_gone)
 		notices_send(relay->fleetd->notices, json_get_text(relay->job, "plugin"),
 			     job_id(relay), "the job ended while it was starting");
-	if (!answer->arbiter_reply)
-		http_reply_error(relay->request, 503,
-				 "the job may or may not have started: jobd was lost meanwhile");
-	else if (is_gone && answer->status == 503)
+	if (is_gone && answer->status == 503)
 		http_reply_error(relay->request, 503, "%s", answer->message);
-	else
+	else if (is_gone)
+		api_reply_ended_job(relay->fleetd, relay->request, job_id(relay));
+	else if (has_control)
 		api_reply_any_job(relay->fleetd, relay->request, job_id(relay));
+	else
+		http_reply_error(relay->request, 503, "the job may or may not have started: %s",
+				 answer->message);
 	relay_free(relay);
 }
 

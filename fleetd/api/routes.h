@@ -71,8 +71,9 @@ http_handler api_start_job;
 /* job.c */
 http_handler api_job, api_active_jobs, api_job_by_id, api_update_job, api_end_job;
 
-/* Answers with the job of that id, active or ended, or 404. */
+/* Answers with the job of that id, or 404. The second looks only among those that have ended. */
 void api_reply_any_job(struct fleetd *fleetd, struct http_request *request, const char *id);
+void api_reply_ended_job(struct fleetd *fleetd, struct http_request *request, const char *id);
 
 /* operators.c */
 http_handler api_operators, api_add_operator, api_operator_role, api_operator_token,

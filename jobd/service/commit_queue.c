@@ -108,7 +108,11 @@ static void answer_unstored(struct commit_queue *queue, struct bus_call *call, c
 				? xasprintf("not started: %s", cause)
 				: xasprintf("%s, but not recorded: %s",
 					    reply.ok ? "carried out" : reply.message, cause);
+	const struct vehicle *vehicle = table_get(&queue->service->vehicles, reply.control.vehicle);
 
+	/* The failure may have withdrawn its job since the reply was made. */
+	if (vehicle)
+		reply.control = vehicle_control_message(vehicle);
 	if (reply.ok && reply.task)
 		reply.warnings = json_pack("[o]", json_foreign_text(message));
 	else if (reply.ok)
