@@ -19,6 +19,8 @@ void mav_fail(struct mav_driver *driver, const char *format, ...)
 	text_vformat(text, sizeof(text), format, args);
 	va_end(args);
 	link_task_end(driver->link, OUTCOME_FAILED, "%s", text);
+	if (driver->activity == MAV_KILLING)
+		mav_set_activity(driver, MAV_IDLE);
 	if (was_halting)
 		driver->guidance.halt = MAV_FREE;
 	else if (is_steered && mode != MODE_RETURN && mode != MODE_LAND)

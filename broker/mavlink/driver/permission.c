@@ -49,7 +49,10 @@ static bool has_home(const struct mav_driver *driver, struct error *reason)
 /* By default both firmwares would stay at their last target until the battery is flat. */
 static bool survives_silence(const struct mav_driver *driver, struct error *reason)
 {
-	return driver->station_failsafe != TRUTH_NO ||
+	if (driver->station_failsafe == TRUTH_UNKNOWN)
+		return FAIL(reason,
+			    "not reached: its ground station failsafe has not been read yet");
+	return driver->station_failsafe == TRUTH_YES ||
 	       FAIL(reason,
 		    "it would be left out there if the radio died: set %s; see fleetctl doctor",
 		    profile_of(driver)->station_failsafe);
@@ -78,6 +81,17 @@ static bool can_guide(const struct mav_driver *driver, struct error *reason)
 {
 	return takes_targets(driver, reason) && can_set_off(driver, reason) &&
 	       is_located(driver, reason) && survives_silence(driver, reason);
+}
+
+/* Arming would replace a task that the vehicle then went on with. */
+static bool can_arm(const struct mav_driver *driver, struct error *reason)
+{
+	if (!has_authority(driver, MAV_AUTHORITY_ARM, reason))
+		return false;
+	if (driver->link->status.landed == TRUTH_NO)
+		return FAIL(reason, "it is in the air");
+	return !is_armed(driver) || driver->activity < MAV_TAKING_OFF ||
+	       FAIL(reason, "it is armed and under way");
 }
 
 static bool can_take_off(const struct mav_driver *driver, struct error *reason)
@@ -128,6 +142,10 @@ static bool can_land(const struct mav_driver *driver, struct error *reason)
 {
 	if (is_rover(driver))
 		return FAIL(reason, "a rover does not fly");
+	if (profile_of(driver)->landing == MAV_NO_MODE &&
+	    mav_transfer_is_half_written(&driver->transfer, MAV_MISSION_TYPE_MISSION))
+		return FAIL(reason,
+			    "its mission, which holds its landing pattern, is half written");
 	return has_authority(driver, MAV_AUTHORITY_MODES, reason) &&
 	       can_stop(driver, COMMAND_LAND, reason) &&
 	       (driver->link->status.hovers || !is_grounded(driver) ||
@@ -181,9 +199,7 @@ bool mav_can(const struct mav_driver *driver, enum command_kind kind, struct err
 			    driver->link->status.mode_name);
 	switch (kind) {
 	case COMMAND_ARM:
-		return has_authority(driver, MAV_AUTHORITY_ARM, reason) &&
-		       (is_armed(driver) || driver->link->status.landed != TRUTH_NO ||
-			FAIL(reason, "it is in the air"));
+		return can_arm(driver, reason);
 	case COMMAND_DISARM:
 	case COMMAND_KILL:
 		return has_authority(driver, MAV_AUTHORITY_ARM, reason);

@@ -241,6 +241,10 @@ END_TEST
 START_TEST(it_is_not_steered_unless_it_would_outlive_a_dead_radio)
 {
 	set_out(all[_i]);
+	expect_refusal(command_of(COMMAND_ARM),
+		       status->kind == KIND_ROVER ? "under way" : "in the air");
+	flight.driver.station_failsafe = TRUTH_UNKNOWN;
+	expect_refusal(going_to(0, 50, 30), "not been read yet");
 	flight.driver.station_failsafe = TRUTH_NO;
 	expect_silent_refusal(going_to(0, 50, 30), "if the radio died");
 	ASSERT_CONTAINS(status->warnings, "no_ground_station_failsafe");

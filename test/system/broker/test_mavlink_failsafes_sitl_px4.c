@@ -1,0 +1,6 @@
+#include "test/system/broker/mavlink_flights.h"
+
+int main(void)
+{
+	return mavlink_flights_run_failsafes((struct mavlink_kind){ FIRMWARE_PX4, .real = true });
+}
