@@ -1,6 +1,7 @@
 #include "fleetd/ctl/await.h"
 
 #include "fleetd/ctl/poll_timer.h"
+#include "libcommon/vehicle/status.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,7 +9,6 @@
 enum { POLL_MS = 200, LINE_EVERY_S = 2 };
 
 #define VERDICT_WAIT_S 3.0 /* the link judges a landing about 2 s after the disarming */
-#define PARKED_AT_HOME_M 25.0
 
 #define REPLACED "not reached: another command took its place"
 #define SAY(status, ...) (TEXT_SET(words->text, __VA_ARGS__), status)
@@ -71,16 +71,18 @@ static int judge_undone(const json_t *task, struct words *words)
 	return SAY(status, "not reached: %s", words_member(task, "text"));
 }
 
-/* With no verdict to come, the link has seen no flight: the vehicle stood here all along. */
-static int judge_parked(const struct goal *goal, const json_t *view, struct words *words)
+/* The link has seen no flight, or a landing at home. The vehicle may have been carried since. */
+static int judge_parked(const struct goal *goal, const json_t *view, double waited_s,
+			struct words *words)
 {
+	enum vehicle_kind kind = text_index(vehicle_kind_names, json_get_text(view, "kind"));
 	double from_home = distance_to(goal, view);
 
 	if (goal->kind == COMMAND_LAND)
 		return SAY(EXIT_SUCCESS, "landed and disarmed");
-	if (isnan(from_home))
+	if (isnan(from_home) || !(words_age_of(view, "position") <= waited_s))
 		return SAY(GOAL_PENDING, "disarmed, but where is unknown");
-	if (from_home <= (goal->within ?: PARKED_AT_HOME_M))
+	if (from_home <= (goal->within ?: vehicle_near_home_m(kind)))
 		return SAY(EXIT_SUCCESS, "home and disarmed");
 	return SAY(EXIT_JOB_FAILED, "disarmed %.0f m from home", from_home);
 }
@@ -91,17 +93,18 @@ static int judge_disarmed(const struct goal *goal, const json_t *view, const jso
 {
 	const json_t *landing = json_object_get(view, "landing");
 	bool landed = json_has_text(landing, "verdict", "landed");
+	bool at_home = json_has_text(landing, "verdict", "landed_at_home");
 
 	if (!json_has_text(view, "landed_state", "LANDED"))
 		return SAY(GOAL_PENDING, "disarmed, but not seen on the ground");
 	if ((task && !has_ended(task)) ||
 	    (!json_is_object(landing) && (goal->was_armed || waited_s < VERDICT_WAIT_S)))
 		return SAY(GOAL_PENDING, "disarmed, but the landing is not yet shown");
-	if (!json_is_object(landing))
-		return judge_parked(goal, view, words);
+	if (!json_is_object(landing) || (at_home && !task && !goal->was_armed))
+		return judge_parked(goal, view, waited_s, words);
 	if (landed && goal->kind == COMMAND_RETURN_HOME && !is_near_enough(goal, view, waited_s))
 		return SAY(EXIT_JOB_FAILED, "%s", words_member(landing, "text"));
-	if (landed || json_has_text(landing, "verdict", "landed_at_home"))
+	if (landed || at_home)
 		return SAY(EXIT_SUCCESS, "%s and disarmed",
 			   goal->kind == COMMAND_LAND ? "landed" : "home");
 	return SAY(json_has_text(landing, "verdict", "fell") ? EXIT_JOB_FAILED : EXIT_NOT_SEEN,

@@ -15,12 +15,6 @@ enum { SETTLE_MS = 10000, DROP_MS = 1500 };
 #define UPRIGHT_DEGREES 60.0
 #define STILL_M_S 1.0
 
-/* A landing this near to home is one at home. A plane spirals down around it, and a rover brakes
- * after coming within reach. */
-#define NEAR_HOME_M 25.0
-#define PLANE_NEAR_HOME_M 200.0
-#define ROVER_NEAR_HOME_M 6.0
-
 bool link_is_still(const struct link *link)
 {
 	const struct telemetry *telemetry = &link->telemetry;
@@ -36,11 +30,7 @@ double link_distance_from_home(const struct link *link)
 
 bool link_is_at_home(const struct link *link)
 {
-	enum vehicle_kind kind = link->status.kind;
-
-	return link_distance_from_home(link) <= (kind == KIND_PLANE   ? PLANE_NEAR_HOME_M
-						 : kind == KIND_ROVER ? ROVER_NEAR_HOME_M
-								      : NEAR_HOME_M);
+	return link_distance_from_home(link) <= vehicle_near_home_m(link->status.kind);
 }
 
 /* Arrival */

@@ -148,20 +148,17 @@ static bool halt_if_possible(struct link *link, int64_t now_ms)
 	return true;
 }
 
-static enum link_way choose_way(struct link *link, const struct command *command, int64_t now_ms,
-				struct error *reason)
+static enum link_way choose_way(const struct link *link, const struct command *command,
+				int64_t now_ms, struct error *reason)
 {
-	if (command->kind == COMMAND_HOLD) {
-		link_halt(link, now_ms);
+	if (command->kind == COMMAND_HOLD)
 		return LINK_BY_DRIVER;
-	}
 
-	enum link_way way = link->driver.begin(link->driver.context, command, now_ms, reason);
+	enum link_way way = link->driver.choose_way(link->driver.context, command, reason);
 
-	if (way != LINK_BY_TARGETS || link_can_follow(link, command, now_ms, reason))
-		return way;
-	link->driver.forget(link->driver.context);
-	return LINK_REFUSED;
+	return way != LINK_BY_TARGETS || link_can_follow(link, command, now_ms, reason)
+		       ? way
+		       : LINK_REFUSED;
 }
 
 /* A height that cannot be worked out would otherwise be flown as "keep the present one". */
@@ -186,24 +183,25 @@ static bool begin_task(struct link *link, const struct command *given, void *tic
 {
 	struct command own = *given, *command = &own;
 	struct task *task = &link->status.task;
-	bool was_guided = link->by_targets && is_under_way(link);
 
 	if (!link_can(link, command->kind, now_ms, reason) ||
 	    !knows_heights(link, command, reason) ||
 	    !onboard_can_select(link, command, now_ms, reason))
 		return false;
+
+	enum link_way way = choose_way(link, command, now_ms, reason);
+
+	if (way == LINK_REFUSED)
+		return false;
 	gap_forget(link);
 	end_for(link, "replaced", command->kind, now_ms);
 	mission_clear(&link->route);
 	own.route = link->route = mission_copy(&given->route);
-
-	enum link_way way = choose_way(link, command, now_ms, reason);
-
-	if (way == LINK_REFUSED) {
-		if (was_guided)
-			halt_if_possible(link, now_ms);
-		return false;
-	}
+	link->first_item = command->start;
+	if (command->kind == COMMAND_HOLD)
+		link_halt(link, now_ms);
+	else
+		link->driver.begin(link->driver.context, command, way, now_ms);
 	*task = (struct task){
 		.id = command->task,
 		.kind = command->kind == COMMAND_ADOPT ? COMMAND_PATROL : command->kind,
@@ -278,8 +276,10 @@ static void refuse_safety(struct link *link, const struct command *command, void
 		instead =
 			repeats_stop ? "; a stop is repeated until it shows" : "; told it to hold";
 	if (repeats_stop && offline && command->kind == COMMAND_KILL &&
-	    link->driver.begin(link->driver.context, command, now_ms, &ignored))
+	    choose_way(link, command, now_ms, &ignored) == LINK_BY_DRIVER) {
+		link->driver.begin(link->driver.context, command, LINK_BY_DRIVER, now_ms);
 		link->driver.forget(link->driver.context);
+	}
 	TEXT_SET(message, "%s%s", reason, instead);
 	answer(link, ticket, shown != NULL, shown ? shown : message, now_ms);
 }
@@ -382,7 +382,7 @@ static bool take_on(struct link *link, const struct link_request *request, int64
 	return begin_task(link, request->command, request->ticket, now_ms, reason);
 }
 
-void link_command(struct link *link, const struct link_request *request, int64_t now_ms)
+bool link_command(struct link *link, const struct link_request *request, int64_t now_ms)
 {
 	const struct command *command = request->command;
 	struct error reason;
@@ -396,16 +396,19 @@ void link_command(struct link *link, const struct link_request *request, int64_t
 		link->gap.owes_hold = command->kind == COMMAND_HOLD && link_is_interrupted(link);
 	}
 
-	if (command->kind == COMMAND_CANCEL)
+	if (command->kind == COMMAND_CANCEL) {
 		cancel(link, request, now_ms);
-	else if (command->kind == COMMAND_HOLD)
+	} else if (command->kind == COMMAND_HOLD) {
 		hold(link, command, request->ticket, now_ms);
-	else if (command_is_safety(command->kind))
+	} else if (command_is_safety(command->kind)) {
 		drop_route(link, command, request->ticket, now_ms);
-	else if (is_tracked(link, command))
+	} else if (is_tracked(link, command)) {
 		answer(link, request->ticket, true, link->status.task.text, now_ms);
-	else if (!take_on(link, request, now_ms, &reason))
+	} else if (!take_on(link, request, now_ms, &reason)) {
 		answer(link, request->ticket, false, reason.text, now_ms);
+		return false;
+	}
+	return true;
 }
 
 /* Without the arbiter */

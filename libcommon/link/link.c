@@ -114,6 +114,17 @@ void link_task_end(struct link *link, enum task_outcome outcome, const char *for
 	link->driver.forget(link->driver.context);
 }
 
+void link_task_end_at_rest(struct link *link, const char *how)
+{
+	if (link->status.task.kind != COMMAND_PATROL)
+		link_task_end(link, OUTCOME_DONE, "%s", how);
+	else if (link->first_item)
+		link_task_end(link, OUTCOME_DONE, "began at point %d and passed the rest, %s",
+			      link->first_item + 1, how);
+	else
+		link_task_end(link, OUTCOME_DONE, "passed every point, %s", how);
+}
+
 void link_taken_over(struct link *link, const char *how)
 {
 	if (link_has_task(link))

@@ -35,11 +35,16 @@ struct link_driver {
 	 * task is paused. */
 	bool (*can)(void *context, enum command_kind kind, struct error *reason);
 
-	/* Accepts any command but hold and resume, or refuses it and changes nothing. An accepted
-	 * task starts in the phase preparing, and its sender is answered when it leaves that phase.
-	 * An adopt is given even while the vehicle is offline. */
-	enum link_way (*begin)(void *context, const struct command *command, int64_t now_ms,
-			       struct error *reason);
+	/* How it would carry out a command other than hold and resume, or why it refuses it. This
+	 * changes nothing: the task under way goes on after a refusal. An adopt is asked even while
+	 * the vehicle is offline. */
+	enum link_way (*choose_way)(void *context, const struct command *command,
+				    struct error *reason);
+
+	/* Takes on a command for which it has just chosen that way. The task starts in the phase
+	 * preparing, and its sender is answered when it leaves that phase. */
+	void (*begin)(void *context, const struct command *command, enum link_way way,
+		      int64_t now_ms);
 
 	/* The task has ended, for whatever cause. Nothing more of it may reach the vehicle. */
 	void (*forget)(void *context);
@@ -140,6 +145,7 @@ struct link {
 	int64_t task_due_ms; /* when preparing, waiting or a change is given up */
 	bool by_targets, needs_halt;
 	struct mission route; /* the task's; the course and the driver borrow it */
+	int first_item;	      /* of that route, if it was not begun at its start */
 	struct course course;
 	struct onboard onboard;
 	struct link_target goal; /* of the task's command, as far as that names one */
@@ -165,7 +171,8 @@ void link_init(struct link *link, const struct link_options *options,
 /* Answers a command that is still open. The task is not ended: the vehicle may well fly on. */
 void link_close(struct link *link);
 
-void link_command(struct link *link, const struct link_request *request, int64_t now_ms);
+/* Returns false if the command was refused and so changed nothing, which no safety command is. */
+bool link_command(struct link *link, const struct link_request *request, int64_t now_ms);
 int64_t link_step(struct link *link, int64_t now_ms);
 
 /* What is known of jobd: its heartbeat, whether it is on the bus, the vehicle's active job or "",
@@ -207,6 +214,9 @@ void link_task_proceed(struct link *link, int64_t now_ms); /* from waiting to pr
 void link_task_run(struct link *link, int item);
 void link_task_end(struct link *link, enum task_outcome outcome, const char *format, ...)
 	PRINTF_LIKE(3, 4);
+
+/* The task is done, with the vehicle at rest as `how` says. A patrol adds what it has passed. */
+void link_task_end_at_rest(struct link *link, const char *how);
 
 /* The pilot has taken the vehicle from the link. That counts between two tasks of a job too. */
 void link_taken_over(struct link *link, const char *how);

@@ -211,8 +211,8 @@ static void on_command(void *context, struct bus_call *call)
 	if (barring_reason(service, command.kind)) {
 		on_answer(service, call, false, barring_reason(service, command.kind));
 	} else {
-		grant_note_command(&service->grant, command.task);
-		link_command(service->link, &request, clock_now_ms());
+		if (link_command(service->link, &request, clock_now_ms()))
+			grant_note_command(&service->grant, command.task);
 		take_turn(service);
 	}
 	mission_clear(&command.route);

@@ -184,6 +184,12 @@ json_t *task_to_json(const struct task *task)
 	return task->phase == PHASE_NONE ? json_null() : shape_to_json(task_shape, task, 0);
 }
 
+/* A plane spirals down around its home, and a rover brakes after coming within reach. */
+double vehicle_near_home_m(enum vehicle_kind kind)
+{
+	return kind == KIND_PLANE ? 200 : kind == KIND_ROVER ? 6 : 25;
+}
+
 json_t *arrival_to_json(const struct arrival *arrival)
 {
 	return arrival->radius > 0 ? shape_to_json(arrival_shape, arrival, 0) : json_null();

@@ -147,3 +147,6 @@ json_t *arrival_to_json(const struct arrival *arrival);
 json_t *landing_to_json(const struct landing_report *landing);
 json_t *truth_to_json(enum truth truth);
 enum truth truth_of(bool known_value);
+
+/* A vehicle that comes to rest within this many metres of home is at home. */
+double vehicle_near_home_m(enum vehicle_kind kind);

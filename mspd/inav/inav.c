@@ -185,8 +185,8 @@ static bool is_mode_task(const struct inav *inav, enum command_kind kind)
 
 /* iNAV knows nothing of onboard modes. They are flown by targets, and only the takeoff and the
  * landing are missions. */
-static enum link_way begin_mode(struct inav *inav, const struct command *command, int64_t now_ms,
-				struct error *reason)
+static enum link_way way_of_mode(struct inav *inav, const struct command *command,
+				 struct error *reason)
 {
 	struct error why;
 
@@ -196,30 +196,46 @@ static enum link_way begin_mode(struct inav *inav, const struct command *command
 	if (can_guide(inav, reason))
 		return LINK_BY_TARGETS;
 	if (can_start(inav, &why))
-		return mode_task_begin(&inav->mode_task, command, now_ms, reason) ? LINK_BY_DRIVER
-										  : LINK_REFUSED;
+		return mode_task_can_begin(&inav->mode_task, command, reason) ? LINK_BY_DRIVER
+									      : LINK_REFUSED;
 	if (inav->aircraft.link->status.landed == TRUTH_YES)
 		error_set(reason, "it cannot start from the ground: %s", why.text);
 	return LINK_REFUSED;
 }
 
-static enum link_way begin(void *context, const struct command *command, int64_t now_ms,
-			   struct error *reason)
+static bool is_flown_by_pilot(const struct inav *inav, const struct command *command)
+{
+	return !*command->mode &&
+	       (command->kind == COMMAND_ADOPT ||
+		(command->kind == COMMAND_PATROL && way_of_patrol(inav) == PATROL_BY_PILOT));
+}
+
+static enum link_way choose_way(void *context, const struct command *command, struct error *reason)
 {
 	struct inav *inav = context;
-	enum command_kind kind = command->kind;
-	bool begun;
+	bool able;
 
 	if (*command->mode)
-		return begin_mode(inav, command, now_ms, reason);
-	if (is_mode_task(inav, kind))
-		begun = mode_task_begin(&inav->mode_task, command, now_ms, reason);
-	else if (kind == COMMAND_ADOPT ||
-		 (kind == COMMAND_PATROL && way_of_patrol(inav) == PATROL_BY_PILOT))
-		begun = patrol_begin(&inav->patrol, &inav->aircraft, command, now_ms, reason);
+		return way_of_mode(inav, command, reason);
+	if (is_flown_by_pilot(inav, command))
+		able = patrol_can_begin(&inav->aircraft, command, reason);
+	else if (is_mode_task(inav, command->kind))
+		able = mode_task_can_begin(&inav->mode_task, command, reason);
 	else
 		return LINK_BY_TARGETS;
-	return begun ? LINK_BY_DRIVER : LINK_REFUSED;
+	return able ? LINK_BY_DRIVER : LINK_REFUSED;
+}
+
+static void begin(void *context, const struct command *command, enum link_way way, int64_t now_ms)
+{
+	struct inav *inav = context;
+
+	if (way == LINK_BY_TARGETS)
+		return;
+	if (is_flown_by_pilot(inav, command))
+		patrol_begin(&inav->patrol, &inav->aircraft, command, now_ms);
+	else
+		mode_task_begin(&inav->mode_task, command, now_ms);
 }
 
 static void forget(void *context)
@@ -365,6 +381,7 @@ struct link_driver inav_init(struct inav *inav, struct link *link)
 	eraser_init(&inav->eraser, &inav->scheduler, &inav->control.override);
 	mode_task_init(&inav->mode_task, &inav->control, &inav->eraser);
 	return (struct link_driver){ .can = can,
+				     .choose_way = choose_way,
 				     .begin = begin,
 				     .forget = forget,
 				     .context = inav,

@@ -117,8 +117,8 @@ static double climb_height(const struct link *link, const struct command *comman
 	return command->kind == COMMAND_PATROL ? MISSION_HEIGHT_M : TAKEOFF_HEIGHT_M;
 }
 
-bool mode_task_begin(struct mode_task *mode_task, const struct command *command, int64_t now_ms,
-		     struct error *reason)
+bool mode_task_can_begin(const struct mode_task *mode_task, const struct command *command,
+			 struct error *reason)
 {
 	bool starts = command->kind == COMMAND_PATROL || command->kind == COMMAND_TAKEOFF;
 	bool grounded = aircraft_is_grounded(aircraft_of(mode_task));
@@ -126,10 +126,13 @@ bool mode_task_begin(struct mode_task *mode_task, const struct command *command,
 
 	if (command->kind == COMMAND_PATROL && !mission_check_patrol(command, reason))
 		return false;
-	if (starts && grounded &&
-	    !find_climb_target(link_of(mode_task), climb_height(link_of(mode_task), command), &end,
-			       reason))
-		return false;
+	return !starts || !grounded ||
+	       find_climb_target(link_of(mode_task), climb_height(link_of(mode_task), command),
+				 &end, reason);
+}
+
+void mode_task_begin(struct mode_task *mode_task, const struct command *command, int64_t now_ms)
+{
 	mode_task->command = *command;
 	mode_task->by_targets = mode_task->resumed = false;
 	mode_task->lapses = 0;
@@ -142,10 +145,9 @@ bool mode_task_begin(struct mode_task *mode_task, const struct command *command,
 		start_return(mode_task, now_ms);
 	} else {
 		enter(mode_task, MODE_TASK_WAITING, now_ms);
-		mode_task->from_ground = grounded;
+		mode_task->from_ground = aircraft_is_grounded(aircraft_of(mode_task));
 		control_await_pilot(mode_task->control);
 	}
-	return true;
 }
 
 static void await_landing(struct mode_task *mode_task, int64_t now_ms)
@@ -421,7 +423,6 @@ static void judge_above_home(struct mode_task *mode_task)
 static void judge_disarmed(struct mode_task *mode_task)
 {
 	struct link *link = link_of(mode_task);
-	bool patrols = link->status.task.kind == COMMAND_PATROL;
 
 	if (!mode_task->shown || mode_task->stage == MODE_TASK_PAUSED) {
 		link_task_end(link, OUTCOME_FAILED, "disarmed while %s", link->status.task.text);
@@ -429,8 +430,7 @@ static void judge_disarmed(struct mode_task *mode_task)
 	}
 	if (link_task_has_landed(link) && (mode_task->stage != MODE_TASK_PATROLLING ||
 					   mission_runner_is_confirmed(&mode_task->runner)))
-		link_task_end(link, OUTCOME_DONE, "%slanded and disarmed",
-			      patrols ? "passed every point, " : "");
+		link_task_end_at_rest(link, "landed and disarmed");
 }
 
 void mode_task_judge(struct mode_task *mode_task, int64_t now_ms)

@@ -35,8 +35,9 @@ struct mode_task {
 void mode_task_init(struct mode_task *mode_task, struct control *control, struct eraser *eraser);
 
 /* For takeoff, patrol, land and return_home. A return that might have to take off is a landing. */
-bool mode_task_begin(struct mode_task *mode_task, const struct command *command, int64_t now_ms,
-		     struct error *reason);
+bool mode_task_can_begin(const struct mode_task *mode_task, const struct command *command,
+			 struct error *reason);
+void mode_task_begin(struct mode_task *mode_task, const struct command *command, int64_t now_ms);
 
 /* Call when targets have brought it home. A patrol lands there if mspd may select a landing. */
 void mode_task_finish(struct mode_task *mode_task, const struct command *command, int64_t now_ms);

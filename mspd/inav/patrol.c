@@ -38,24 +38,29 @@ static bool allows_arming(const struct aircraft *aircraft, const struct command 
 		    command->start + 1, distance, limit);
 }
 
-bool patrol_begin(struct patrol *patrol, struct aircraft *aircraft, const struct command *command,
-		  int64_t now_ms, struct error *reason)
+bool patrol_can_begin(const struct aircraft *aircraft, const struct command *command,
+		      struct error *reason)
 {
-	bool uploads = command->kind == COMMAND_PATROL;
-	struct msp_mission mission = { 0 };
+	struct msp_mission mission;
 
-	if (uploads && (!mission_for_patrol(command, &aircraft->identity, &mission, reason) ||
-			!allows_arming(aircraft, command, reason)))
-		return false;
+	return command->kind == COMMAND_ADOPT ||
+	       (mission_for_patrol(command, &aircraft->identity, &mission, reason) &&
+		allows_arming(aircraft, command, reason));
+}
+
+void patrol_begin(struct patrol *patrol, struct aircraft *aircraft, const struct command *command,
+		  int64_t now_ms)
+{
+	struct error ignored;
+
 	*patrol = (struct patrol){
 		.aircraft = aircraft,
 		.command = *command,
-		.mission = mission,
 		.idle_number = aircraft->nav.number,
 	};
-	if (uploads)
+	if (command->kind == COMMAND_PATROL &&
+	    mission_for_patrol(command, &aircraft->identity, &patrol->mission, &ignored))
 		patrol->transfer = transfer_upload(&patrol->mission, now_ms);
-	return true;
 }
 
 void patrol_forget(struct patrol *patrol)
@@ -226,7 +231,7 @@ static void judge_disarmed(struct patrol *patrol)
 	}
 	if (link_task_has_landed(link) && patrol->transfer.stage == TRANSFER_VERIFIED &&
 	    !patrol->needs_check)
-		link_task_end(link, OUTCOME_DONE, "passed every point, landed and disarmed");
+		link_task_end_at_rest(link, "landed and disarmed");
 }
 
 /* The aircraft has left the mission. A failsafe, a disarming and a reboot all begin that way, so

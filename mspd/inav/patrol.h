@@ -26,9 +26,11 @@ struct patrol {
 
 bool patrol_is_possible(const struct aircraft *aircraft, struct error *reason);
 
-/* For COMMAND_PATROL and COMMAND_ADOPT. A refusal leaves the patrol as it was. */
-bool patrol_begin(struct patrol *patrol, struct aircraft *aircraft, const struct command *command,
-		  int64_t now_ms, struct error *reason);
+/* For COMMAND_PATROL and COMMAND_ADOPT. */
+bool patrol_can_begin(const struct aircraft *aircraft, const struct command *command,
+		      struct error *reason);
+void patrol_begin(struct patrol *patrol, struct aircraft *aircraft, const struct command *command,
+		  int64_t now_ms);
 void patrol_forget(struct patrol *patrol);
 
 /* Call after each reply and each timeout, but never with a request of the patrol's open. */

@@ -77,19 +77,25 @@ static bool autonomy_is_at_work(const struct rover *rover)
 	       !pilot_is_unanswered(&rover->pilot, rover->sense.heard_ms);
 }
 
-static bool begin_arming(struct rover *rover, const struct command *command, struct error *reason)
+static bool can_arm(const struct rover *rover, const struct command *command, struct error *reason)
 {
-	if (!has_power(rover, reason)) {
-		if (*command->job || !PARTS_NEED(rover->options.parts, reason, PART_ENABLE_BUS))
-			return false;
-		if (autonomy_is_at_work(rover))
-			return FAIL(reason,
-				    "Autonomy is not idle, and would drive off: hold first");
+	if (has_power(rover, reason))
+		return true;
+	if (*command->job || !PARTS_NEED(rover->options.parts, reason, PART_ENABLE_BUS))
+		return false;
+	return !autonomy_is_at_work(rover) ||
+	       FAIL(reason, "Autonomy is not idle, and would drive off: hold first");
+}
+
+static void begin_arming(struct rover *rover)
+{
+	struct error ignored;
+
+	if (!has_power(rover, &ignored)) {
 		rover->releasing = true;
 		rover->power_asked_ms = rover->power_send_ms = 0;
 	}
 	rover->goal = GOAL_ARMED;
-	return true;
 }
 
 /* Autonomy keeps its last limit, so where Muster sets limits, every leg has one. */
@@ -106,34 +112,43 @@ static void lead(struct rover *rover, const struct leg *leg)
 	pilot_go(&rover->pilot, &limited);
 }
 
-static enum link_way begin(void *context, const struct command *command, UNUSED int64_t now_ms,
-			   struct error *reason)
+static enum link_way choose_way(void *context, const struct command *command, struct error *reason)
 {
-	struct rover *rover = context;
+	const struct rover *rover = context;
 
-	rover->halted = false;
 	switch (command->kind) {
 	case COMMAND_ADOPT:
 		error_set(reason, "the rover was stopped when its link restarted");
 		return LINK_REFUSED;
 	case COMMAND_ARM:
 	case COMMAND_TAKEOFF:
-		return begin_arming(rover, command, reason) ? LINK_BY_DRIVER : LINK_REFUSED;
+		return can_arm(rover, command, reason) ? LINK_BY_DRIVER : LINK_REFUSED;
 	case COMMAND_DISARM:
 	case COMMAND_LAND:
-		rover->goal = GOAL_AT_REST;
-		rover_stop(rover);
-		return LINK_BY_DRIVER;
 	case COMMAND_KILL:
-		rover->goal = GOAL_MOTORS_OFF;
-		rover_latch_kill(rover);
 		return LINK_BY_DRIVER;
 	default:
-		if (!rover->search)
-			return LINK_BY_TARGETS;
+		return rover->search ? LINK_BY_DRIVER : LINK_BY_TARGETS;
+	}
+}
+
+static void begin(void *context, const struct command *command, enum link_way way,
+		  UNUSED int64_t now_ms)
+{
+	struct rover *rover = context;
+
+	rover->halted = false;
+	if (command->kind == COMMAND_ARM || command->kind == COMMAND_TAKEOFF) {
+		begin_arming(rover);
+	} else if (command->kind == COMMAND_DISARM || command->kind == COMMAND_LAND) {
+		rover->goal = GOAL_AT_REST;
+		rover_stop(rover);
+	} else if (command->kind == COMMAND_KILL) {
+		rover->goal = GOAL_MOTORS_OFF;
+		rover_latch_kill(rover);
+	} else if (way == LINK_BY_DRIVER) {
 		rover->goal = GOAL_FIND;
 		lead(rover, rover->search);
-		return LINK_BY_DRIVER;
 	}
 }
 
@@ -214,6 +229,7 @@ struct link_driver rover_init(struct rover *rover, struct link *link,
 	 * state only in answer to a command. */
 	pilot_stop(&rover->pilot);
 	return (struct link_driver){ .can = rover_can,
+				     .choose_way = choose_way,
 				     .begin = begin,
 				     .forget = forget,
 				     .go = go,

@@ -20,21 +20,27 @@ static bool can(void *context, enum command_kind kind, struct error *reason)
 	return !vehicle->refusals[kind] || FAIL(reason, "%s", vehicle->refusals[kind]);
 }
 
-static enum link_way begin(void *context, const struct command *command, UNUSED int64_t now_ms,
-			   struct error *reason)
+static enum link_way choose_way(void *context, UNUSED const struct command *command,
+				struct error *reason)
+{
+	const struct scripted_vehicle *vehicle = context;
+
+	if (vehicle->manner != SCRIPTED_REFUSES)
+		return LINK_BY_DRIVER;
+	error_set(reason, REFUSAL);
+	return LINK_REFUSED;
+}
+
+static void begin(void *context, const struct command *command, UNUSED enum link_way way,
+		  UNUSED int64_t now_ms)
 {
 	struct scripted_vehicle *vehicle = context;
 
-	if (vehicle->manner == SCRIPTED_REFUSES) {
-		error_set(reason, REFUSAL);
-		return LINK_REFUSED;
-	}
 	vehicle->doing = SCRIPTED_BEGIN;
 	vehicle->target = command->target;
 	vehicle->height = command->height;
 	vehicle->first_item = MAX(command->item, command->start);
 	vehicle->ran_ms = 0;
-	return LINK_BY_DRIVER;
 }
 
 static void forget(void *context)
@@ -65,6 +71,7 @@ static bool suspend(void *context, UNUSED int64_t now_ms)
 struct link_driver scripted_vehicle_driver(struct scripted_vehicle *vehicle)
 {
 	return (struct link_driver){ .can = can,
+				     .choose_way = choose_way,
 				     .begin = begin,
 				     .forget = forget,
 				     .halt = halt,

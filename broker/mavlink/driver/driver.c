@@ -60,18 +60,23 @@ static enum mav_activity activity_for(const struct mav_driver *driver,
 	}
 }
 
-static enum link_way begin(void *context, const struct command *command, int64_t now_ms,
-			   struct error *reason)
+static enum link_way choose_way(void *context, const struct command *command, struct error *reason)
 {
-	struct mav_driver *driver = context;
+	const struct mav_driver *driver = context;
 
-	driver->now_ms = now_ms;
 	if (!mav_can_begin(driver, command, reason) ||
 	    (command->kind == COMMAND_KILL && !mav_can(driver, COMMAND_KILL, reason)))
 		return LINK_REFUSED;
+	return activity_for(driver, command) == MAV_GUIDING ? LINK_BY_TARGETS : LINK_BY_DRIVER;
+}
 
+static void begin(void *context, const struct command *command, UNUSED enum link_way way,
+		  int64_t now_ms)
+{
+	struct mav_driver *driver = context;
 	enum mav_activity activity = activity_for(driver, command);
 
+	driver->now_ms = now_ms;
 	driver->command = *command;
 	driver->guidance =
 		(struct mav_guidance){ .altitude = NAN, .speed = NAN, .target.height = NAN };
@@ -81,7 +86,6 @@ static enum link_way begin(void *context, const struct command *command, int64_t
 	if (activity == MAV_PATROLLING)
 		mav_patrol_begin(driver);
 	set_handling(driver);
-	return activity == MAV_GUIDING ? LINK_BY_TARGETS : LINK_BY_DRIVER;
 }
 
 static void forget(void *context)
@@ -166,8 +170,17 @@ struct link_driver mav_driver_init(struct mav_driver *driver, struct link *link,
 		.control = { MAV_NO_MODE, MAV_NO_MODE, MAV_NO_MODE, .failsafe_mode = MAV_NO_MODE },
 		.transfer.out = out,
 	};
-	return (struct link_driver){ can,    begin,  forget,  driver,	     go,   halt,
-				     resume, finish, suspend, check_control, false };
+	return (struct link_driver){ .can = can,
+				     .choose_way = choose_way,
+				     .begin = begin,
+				     .forget = forget,
+				     .context = driver,
+				     .go = go,
+				     .halt = halt,
+				     .resume = resume,
+				     .finish = finish,
+				     .suspend = suspend,
+				     .check_control = check_control };
 }
 
 void mav_driver_close(struct mav_driver *driver)

@@ -156,14 +156,6 @@ static void take_off(struct mav_driver *driver)
 
 /* Return and landing */
 
-static void end_at_rest(struct mav_driver *driver, const char *how)
-{
-	bool patrols = driver->link->status.task.kind == COMMAND_PATROL;
-
-	link_task_end(driver->link, OUTCOME_DONE, "%s%s", patrols ? "passed every point, " : "",
-		      how);
-}
-
 static void park(struct mav_driver *driver)
 {
 	bool disarms = driver->authority >= MAV_AUTHORITY_ARM;
@@ -171,7 +163,8 @@ static void park(struct mav_driver *driver)
 	link_task_say(driver->link, "stopping at home");
 	if ((driver->authority < MAV_AUTHORITY_MODES || is_parked(driver)) &&
 	    (!disarms || mav_disarm(driver, false)))
-		end_at_rest(driver, disarms ? "stopped at home and disarmed" : "stopped at home");
+		link_task_end_at_rest(driver->link,
+				      disarms ? "stopped at home and disarmed" : "stopped at home");
 }
 
 static void follow_descent(struct mav_driver *driver, const char *before)
@@ -181,8 +174,9 @@ static void follow_descent(struct mav_driver *driver, const char *before)
 	if (is_armed(driver))
 		link_task_say(link, "%s", link->status.mode == MODE_LAND ? "landing" : before);
 	else if (link_task_has_landed(link))
-		end_at_rest(driver, is_rover(driver) ? "stopped at home and disarmed"
-						     : "landed and disarmed");
+		link_task_end_at_rest(driver->link, is_rover(driver)
+							    ? "stopped at home and disarmed"
+							    : "landed and disarmed");
 }
 
 /* Without a landing in its mission a plane circles home for ever, as anything does at `guided`. */
@@ -221,7 +215,7 @@ static void return_home(struct mav_driver *driver)
 {
 	if (!driver->is_shown && !is_armed(driver) && is_rover(driver) &&
 	    link_is_at_home(driver->link)) {
-		end_at_rest(driver, "at home and disarmed");
+		link_task_end_at_rest(driver->link, "at home and disarmed");
 		return;
 	}
 	if (!driver->is_shown) {

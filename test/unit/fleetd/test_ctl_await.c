@@ -44,8 +44,10 @@ static const struct {
 	{ COMMAND_LAND, EXIT_SUCCESS, "{'armed': false, 'landed_state': 'LANDED'}" },
 	{ COMMAND_RETURN_HOME, EXIT_JOB_FAILED,
 	  "{'armed': false, 'landed_state': 'LANDED', " VERDICT("landed") "}" },
-	{ COMMAND_RETURN_HOME, EXIT_SUCCESS,
+	{ COMMAND_RETURN_HOME, EXIT_SUCCESS, "{" DOWN ", " VERDICT("landed_at_home") "}" },
+	{ COMMAND_RETURN_HOME, EXIT_JOB_FAILED,
 	  "{'armed': false, 'landed_state': 'LANDED', " VERDICT("landed_at_home") "}" },
+	{ COMMAND_RETURN_HOME, GOAL_PENDING, "{" DOWN ", 'ages': {'position': 60}}" },
 	{ COMMAND_LAND, GOAL_PENDING, "{'armed': false}" },
 	{ COMMAND_LAND, GOAL_PENDING, "{'armed': false, 'landed_state': 'UNKNOWN'}" },
 	{ COMMAND_LAND, GOAL_PENDING, LANDING("'phase': 'running'") },
@@ -127,6 +129,28 @@ START_TEST(without_within_only_the_link_judges_arrival)
 }
 END_TEST
 
-TEST_MAIN(30, ONCE(without_within_only_the_link_judges_arrival),
+static const struct {
+	const char *kind;
+	int metres, status;
+} parked[] = {
+	{ "rover", 5, EXIT_SUCCESS },	    { "rover", 20, EXIT_JOB_FAILED },
+	{ "multirotor", 20, EXIT_SUCCESS }, { "multirotor", 30, EXIT_JOB_FAILED },
+	{ "plane", 150, EXIT_SUCCESS },
+};
+
+START_TEST(a_parked_vehicle_is_home_where_its_link_would_say_so)
+{
+	struct goal goal = goals[COMMAND_RETURN_HOME];
+
+	goal.within = 0;
+	ck_assert_int_eq(judge(&goal, test_text("{'armed': false, 'landed_state': 'LANDED',"
+						" 'kind': '%s', 'position': {'north': %d}}",
+						parked[_i].kind, parked[_i].metres)),
+			 parked[_i].status);
+}
+END_TEST
+
+TEST_MAIN(30, EACH(a_parked_vehicle_is_home_where_its_link_would_say_so, parked),
+	  ONCE(without_within_only_the_link_judges_arrival),
 	  EACH(only_what_the_vehicle_shows_after_the_command_ends_a_wait, cases),
 	  EACH(a_landing_with_no_task_waits_for_the_links_verdict, unjudged))

@@ -17,10 +17,15 @@ static bool can(UNUSED void *context, enum command_kind kind, struct error *reas
 	return kind == COMMAND_PATROL || kind == COMMAND_DISARM || FAIL(reason, "use the radio");
 }
 
-static enum link_way begin(UNUSED void *context, const struct command *command,
-			   UNUSED int64_t at_ms, struct error *reason)
+static enum link_way choose_way(UNUSED void *context, const struct command *command,
+				struct error *reason)
 {
 	return command->loops < 10 || FAIL(reason, "too long");
+}
+
+static void begin(UNUSED void *context, UNUSED const struct command *command,
+		  UNUSED enum link_way way, UNUSED int64_t at_ms)
+{
 }
 
 static void forget(UNUSED void *context)
@@ -59,7 +64,8 @@ static void report_after(int64_t delay_ms)
 static void start(void)
 {
 	link_init(&subject, &(struct link_options){ "boot", "observe", 120000 },
-		  &(struct link_driver){ .can = can, .begin = begin, .forget = forget },
+		  &(struct link_driver){
+			  .can = can, .choose_way = choose_way, .begin = begin, .forget = forget },
 		  &(struct link_output){ on_status, on_telemetry, on_answer, NULL });
 	subject.status.armed = TRUTH_YES;
 	subject.status.mode = MODE_MANUAL;
@@ -146,6 +152,35 @@ START_TEST(a_refusal_leaves_the_last_outcome)
 	ck_assert_str_eq(last.message, "too long");
 	ck_assert_int_eq(published.task.outcome, OUTCOME_PILOT);
 	ck_assert_int_eq(published.takeovers, 1);
+}
+END_TEST
+
+START_TEST(a_refusal_leaves_the_task_under_way)
+{
+	start();
+	subject.status.landed = TRUTH_YES;
+	send(COMMAND_DISARM, 1);
+	send_looping(COMMAND_PATROL, 2, 10);
+	ck_assert_str_eq(last.message, "too long");
+	ck_assert_int_eq(published.task.id, 1);
+	ck_assert_int_eq(published.task.phase, PHASE_PREPARING);
+	ck_assert_int_eq(forgotten, 0);
+}
+END_TEST
+
+static const char *const patrol_ends[] = { "passed every point, landed",
+					   "began at point 2 and passed the rest, landed" };
+
+START_TEST(a_patrol_claims_no_point_before_its_start)
+{
+	struct command command = command_of(COMMAND_PATROL);
+
+	start();
+	command.route = test_route(3);
+	command.start = _i;
+	ck_assert(link_command(&subject, &(struct link_request){ &command, 1, &last }, now_ms));
+	link_task_end_at_rest(&subject, "landed");
+	ck_assert_str_eq(subject.status.task.text, patrol_ends[_i]);
 }
 END_TEST
 
@@ -274,7 +309,8 @@ START_TEST(publishing_is_paced)
 END_TEST
 
 TEST_MAIN(20, ONCE(a_patrol_is_answered_once_and_after_its_status), ONCE(a_second_job_is_refused),
-	  ONCE(a_refusal_leaves_the_last_outcome),
+	  ONCE(a_refusal_leaves_the_last_outcome), ONCE(a_refusal_leaves_the_task_under_way),
+	  EACH(a_patrol_claims_no_point_before_its_start, patrol_ends),
 	  EACH(a_stop_drops_the_route_even_if_it_cannot_be_obeyed, stops),
 	  ONCE(a_stop_is_ok_only_on_a_fresh_report), ONCE(waiting_lapses),
 	  ONCE(preparing_is_answered_before_its_sender_gives_up),
