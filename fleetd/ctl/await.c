@@ -82,9 +82,14 @@ static int judge_parked(const struct goal *goal, const json_t *view, double wait
 		return SAY(EXIT_SUCCESS, "landed and disarmed");
 	if (isnan(from_home) || !(words_age_of(view, "position") <= waited_s))
 		return SAY(GOAL_PENDING, "disarmed, but where is unknown");
-	if (from_home <= (goal->within ?: vehicle_near_home_m(kind)))
-		return SAY(EXIT_SUCCESS, "home and disarmed");
-	return SAY(EXIT_JOB_FAILED, "disarmed %.0f m from home", from_home);
+	if (from_home > (goal->within ?: vehicle_near_home_m(kind)))
+		return SAY(EXIT_JOB_FAILED, "disarmed %.0f m from home", from_home);
+
+	/* Many autopilots take the place where they stand disarmed for their home. */
+	if (kind != KIND_ROVER && !json_is_object(json_object_get(view, "landing")))
+		return SAY(EXIT_SUCCESS,
+			   "parked and disarmed; its link saw no flight to return from");
+	return SAY(EXIT_SUCCESS, "home and disarmed");
 }
 
 /* An aircraft is also disarmed on the ground after a crash, so its link's verdict decides. */

@@ -81,6 +81,10 @@ static void watch_flight(struct link *link, int64_t now_ms)
 		*landing = (struct link_landing){ 0 };
 	link->status.landing = (struct landing_report){ 0 };
 	landing->armed_ms = status->at_ms;
+	if (status->landed == TRUTH_NO || !landing->has_flown || !geo_is_valid(landing->home) ||
+	    status->kind == KIND_ROVER)
+		landing->home = telemetry->home.point;
+	landing->has_flown |= status->landed == TRUTH_NO;
 	landing->touched_down |= link->autopilot_found_landing;
 	if (status->mode == MODE_LAND && !*status->failsafe && !landing->began) {
 		landing->began = true;
@@ -114,6 +118,11 @@ static void note_disarming(struct link *link)
 					   : NAN;
 }
 
+static double distance_from_flights_home(const struct link *link)
+{
+	return geo_distance(link->landing.home, link->telemetry.position.point);
+}
+
 static PRINTF_LIKE(3, 4) void conclude(struct link *link, enum landing_verdict verdict,
 				       const char *format, ...)
 {
@@ -123,7 +132,7 @@ static PRINTF_LIKE(3, 4) void conclude(struct link *link, enum landing_verdict v
 	report->verdict = verdict;
 	report->from_home = link->telemetry.position.at_ms > link->landing.disarmed_ms ||
 					    link->status.kind == KIND_ROVER
-				    ? round(link_distance_from_home(link))
+				    ? round(distance_from_flights_home(link))
 				    : NAN;
 	va_start(args, format);
 	text_vformat(report->text, sizeof(report->text), format, args);
@@ -133,14 +142,14 @@ static PRINTF_LIKE(3, 4) void conclude(struct link *link, enum landing_verdict v
 static void conclude_landed(struct link *link, bool located)
 {
 	const char *did = link->status.kind == KIND_ROVER ? "stopped" : "came down";
+	double from_home = distance_from_flights_home(link);
 
-	located &= !isnan(link_distance_from_home(link));
-	if ((located && link_is_at_home(link)) ||
+	located &= !isnan(from_home);
+	if ((located && from_home <= vehicle_near_home_m(link->status.kind)) ||
 	    (link->landing.began_at_home && link->status.kind != KIND_ROVER))
 		conclude(link, LANDING_AT_HOME, "%s at home", did);
 	else if (located)
-		conclude(link, LANDING_LANDED, "%s %.0f m from home", did,
-			 link_distance_from_home(link));
+		conclude(link, LANDING_LANDED, "%s %.0f m from home", did, from_home);
 	else
 		conclude(link, LANDING_LANDED, "%s at a place unknown", did);
 }

@@ -122,6 +122,8 @@ struct link_landing {
 	int64_t armed_ms;	   /* the last report that showed it armed, or 0 */
 	bool began, began_at_home; /* the autopilot's own descent */
 	bool touched_down;	   /* by the autopilot's word */
+	bool has_flown;
+	struct geo_point home; /* the flight's: autopilots move theirs to where they disarm */
 	int64_t disarmed_ms;
 	double disarmed_height; /* NAN until that is known */
 	bool watched;		/* without a gap, as it disarmed */

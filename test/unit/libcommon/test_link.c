@@ -168,6 +168,35 @@ START_TEST(a_refusal_leaves_the_task_under_way)
 }
 END_TEST
 
+static void report_at(struct geo_point place, struct geo_point home, enum truth armed,
+		      enum truth landed)
+{
+	struct telemetry *telemetry = &subject.telemetry;
+
+	subject.status.armed = armed;
+	subject.status.landed = landed;
+	telemetry->position.point = place;
+	telemetry->home.point = home;
+	telemetry->height.above_home = telemetry->height.climb = 0;
+	telemetry->position.at_ms = telemetry->height.at_ms = now_ms + 1000;
+	report_after(1000);
+}
+
+START_TEST(a_home_that_follows_the_aircraft_makes_no_landing_at_home)
+{
+	const struct geo_point home = { 47, 8 }, field = geo_point_towards(home, 0, 150);
+
+	start();
+	report_at(home, home, TRUTH_YES, TRUTH_YES);
+	report_at(field, home, TRUTH_YES, TRUTH_NO);
+	report_at(field, field, TRUTH_YES, TRUTH_YES);
+	for (int i = 0; i < 4; i++)
+		report_at(field, field, TRUTH_NO, TRUTH_YES);
+	ck_assert_str_eq(subject.status.landing.text, "came down 150 m from home");
+	ck_assert_double_eq(subject.status.landing.from_home, 150);
+}
+END_TEST
+
 static const char *const patrol_ends[] = { "passed every point, landed",
 					   "began at point 2 and passed the rest, landed" };
 
@@ -309,7 +338,9 @@ START_TEST(publishing_is_paced)
 END_TEST
 
 TEST_MAIN(20, ONCE(a_patrol_is_answered_once_and_after_its_status), ONCE(a_second_job_is_refused),
-	  ONCE(a_refusal_leaves_the_last_outcome), ONCE(a_refusal_leaves_the_task_under_way),
+	  ONCE(a_refusal_leaves_the_last_outcome),
+	  ONCE(a_home_that_follows_the_aircraft_makes_no_landing_at_home),
+	  ONCE(a_refusal_leaves_the_task_under_way),
 	  EACH(a_patrol_claims_no_point_before_its_start, patrol_ends),
 	  EACH(a_stop_drops_the_route_even_if_it_cannot_be_obeyed, stops),
 	  ONCE(a_stop_is_ok_only_on_a_fresh_report), ONCE(waiting_lapses),
