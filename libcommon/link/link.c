@@ -119,7 +119,7 @@ void link_task_end_at_rest(struct link *link, const char *how)
 	if (link->status.task.kind != COMMAND_PATROL)
 		link_task_end(link, OUTCOME_DONE, "%s", how);
 	else if (link->first_item)
-		link_task_end(link, OUTCOME_DONE, "began at point %d and passed the rest, %s",
+		link_task_end(link, OUTCOME_DONE, "passed every point from point %d on, %s",
 			      link->first_item + 1, how);
 	else
 		link_task_end(link, OUTCOME_DONE, "passed every point, %s", how);

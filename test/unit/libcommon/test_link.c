@@ -198,7 +198,7 @@ START_TEST(a_home_that_follows_the_aircraft_makes_no_landing_at_home)
 END_TEST
 
 static const char *const patrol_ends[] = { "passed every point, landed",
-					   "began at point 2 and passed the rest, landed" };
+					   "passed every point from point 2 on, landed" };
 
 START_TEST(a_patrol_claims_no_point_before_its_start)
 {
