@@ -4,7 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { STEP_MS = 100 };
+enum { STEP_MS = 100, HEARTBEAT_LATE_MS = 1300, HEARTBEAT_ASK_MS = 300 };
 
 /* A plane flies its circle about a tenth wider than it is set. */
 #define CIRCLE_SLACK 1.25
@@ -209,12 +209,30 @@ static void judge_heartbeat(struct mav_driver *driver)
 			      "Muster does not command this kind of vehicle");
 }
 
+/* Only a heartbeat has the mode, so only that counts as contact. A lossy radio drops a few in a row
+ * while other reports pass, and PX4 will not send it more often. */
+static void ask_for_late_heartbeat(struct mav_driver *driver)
+{
+	int64_t late_ms = driver->now_ms - driver->reports.heartbeat_ms;
+
+	if (late_ms < HEARTBEAT_LATE_MS || late_ms > VEHICLE_OFFLINE_MS ||
+	    driver->now_ms - driver->heartbeat_asked_ms < HEARTBEAT_ASK_MS)
+		return;
+
+	const struct mav_message request =
+		mav_long_command(MAV_CMD_REQUEST_MESSAGE, MAV_HEARTBEAT, 0, 0);
+
+	driver->heartbeat_asked_ms = driver->now_ms;
+	mav_send(driver->out, &request, MAV_PRIORITY_BACKGROUND);
+}
+
 void mav_driver_receive(struct mav_driver *driver, const struct mav_message *message,
 			int64_t now_ms)
 {
 	driver->now_ms = now_ms;
 	mav_reports_read(&driver->reports, driver->link, message, now_ms);
 	mav_transfer_receive(&driver->transfer, message, now_ms);
+	ask_for_late_heartbeat(driver);
 	if (message->id == MAV_HEARTBEAT)
 		judge_heartbeat(driver);
 	else if (message->id == MAV_COMMAND_ACK)

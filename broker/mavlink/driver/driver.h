@@ -79,7 +79,7 @@ struct mav_driver {
 	struct command command;
 	int64_t now_ms, begun_ms;
 	bool is_shown; /* the vehicle has begun the activity */
-	int64_t progress_ms;
+	int64_t progress_ms, heartbeat_asked_ms;
 	double top_height; /* of a takeoff so far */
 };
 
