@@ -13,10 +13,10 @@ struct journal_receiver;
 struct journal_receiver *journal_receiver_new(struct event_base *base, struct bus *bus,
 					      struct line *line) NEVER_NULL;
 
-/* After bus_close(). */
+/* Call it only after bus_close(). */
 void journal_receiver_free(struct journal_receiver *receiver);
 
-/* For each new connection. */
+/* Call it each time that the NATS connection, `line`, has been made again. */
 void journal_receiver_restart(struct journal_receiver *receiver);
 
 void journal_receiver_hear_answer(struct journal_receiver *receiver,
@@ -24,4 +24,5 @@ void journal_receiver_hear_answer(struct journal_receiver *receiver,
 void journal_receiver_hear_page(struct journal_receiver *receiver, const char *site,
 				const struct line_message *page);
 
+/* How many pages fleetd has stored so far. */
 uint64_t journal_receiver_pages(const struct journal_receiver *receiver);

@@ -1,4 +1,4 @@
-/* What the files behind unit.h share. */
+/* Private declarations of the files that implement unit.h, a vehicle in the DroneEngage cloud. */
 #pragma once
 
 #include "broker/uplink/unit.h"
@@ -8,7 +8,7 @@
 /* The server's name as a sender. It checks no sender's name, so anyone can take this one. */
 #define UNIT_SERVER_PARTY "_SYS_"
 
-/* Bits of `p`. */
+/* Bits of a message's permissions, the member `p` of its envelope. */
 enum {
 	MAY_BE_STATION = 0x1,
 	MAY_PLAN = 0x100,
@@ -16,7 +16,8 @@ enum {
 	MAY_DO_ALL = 0xf00,
 };
 
-/* In a unit's ID: the bits of `AR`, and a value each of `GM` and `TP`. */
+/* In a unit's ID message: bits of `AR` (arming), and the values that we send as `GM` (the source of
+ * GPS) and `TP` (the telemetry protocol). */
 enum { READY_TO_ARM = 1, ARMED = 2, GPS_OF_CONTROLLER = 2, STOCK_TELEMETRY = 4 };
 
 /* A message from the cloud, or a plan's command, which has no sender and no permissions. */
@@ -37,7 +38,8 @@ void unit_send_system(struct unit *unit, uint32_t type, json_t *body);
 void unit_send_to_modules(struct unit *unit, enum de_routing routing, uint32_t type, json_t *body);
 void unit_send_to_both(struct unit *unit, const char *party, uint32_t type, json_t *body);
 
-/* Both tell the sender and both logs, within bounds. A party of "" is the plan. */
+/* Both report a refusal to the sender, the daemon's log and the activity log. Repeats and floods
+ * are only counted. A party of "" means that the command came from the plan. */
 void unit_refuse_party(struct unit *unit, const char *party, const char *what, const char *why);
 void unit_refuse(struct unit *unit, const struct unit_message *message, const char *what,
 		 const char *why);

@@ -1,4 +1,4 @@
-/* What the server says of itself and of the caller. */
+/* The routes for the server's health, the caller's identity and the configuration. */
 #include "fleetd/api/routes.h"
 #include "fleetd/fleet/fleet.h"
 

@@ -79,7 +79,8 @@ void auth_refuse(struct fleetd *fleetd, struct http_request *request, int status
 		answer_refused(refused, NULL);
 }
 
-/* Readers of events go by an entry's command, so a caller's own word must not become one. */
+/* The name under which a refusal is logged. Event readers act on that name, so it must never be
+ * text that the caller chose. */
 static const char *action_of(struct http_request *request)
 {
 	const struct order_type *type =
@@ -168,7 +169,8 @@ bool auth_query_is_only_site(struct http_request *request, struct error *error)
 	return true;
 }
 
-/* Site limits hold here for every route: one that does not say that it keeps to them is closed. */
+/* Enforces a caller's site limits for every route. A route without ACCESS_BY_SITE is closed to a
+ * limited caller, unless it names a vehicle at one of the caller's sites. */
 static bool passes_site_limits(struct fleetd *fleetd, struct http_request *request, int access)
 {
 	struct caller *caller = http_request_note(request);

@@ -1,4 +1,4 @@
-/* Snapshots, detections and sightings, all of which are camerad's. */
+/* Snapshots, detections and sightings, passed on to camerad. */
 #include "fleetd/api/relay.h"
 #include "fleetd/plugins/plugins.h"
 #include "libcommon/base/scan.h"

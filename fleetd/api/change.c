@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* No longer than the connections are many, since each waits for its answer. */
+/* The connection limit bounds this queue, since each change keeps its request open. */
 static STAILQ_HEAD(, change) waiting = STAILQ_HEAD_INITIALIZER(waiting);
 
 static void run_waiting(struct fleetd *fleetd);
@@ -35,7 +35,8 @@ static void on_released(void *context, const struct fleet_answer *answer UNUSED)
 		change_answer(change);
 }
 
-/* The request names the holder, so that it cannot touch a newer one. */
+/* Each release names the expected controller, so that it cannot affect one who took control
+ * since. */
 void change_release_and_answer(struct change *change)
 {
 	struct fleet *fleet = change->fleetd->fleet;

@@ -27,7 +27,7 @@ static void send_command(struct relay *relay, const struct drone *drone,
 static json_t *read_order(struct http_request *request, const struct order_type *type,
 			  struct drone *drone, struct command *out, struct error *error)
 {
-	/* Nothing in its body can be worth holding up a safety command. */
+	/* A safety command is never refused or delayed because of its request body. */
 	if (command_is_safety(type->kind)) {
 		*out = command_of(type->kind);
 		return json_object();

@@ -1,4 +1,4 @@
-/* What an aircraft's settings still lack, as its link reads them. */
+/* The doctor route: asks an aircraft's link which flight controller settings need changing. */
 #include "fleetd/api/relay.h"
 
 enum { TIMEOUT_MS = 25000 };

@@ -3,7 +3,7 @@
 #include "fleetd/api/relay.h"
 #include "libcommon/flightlog/export.h"
 #include "libcommon/flightlog/keeper.h"
-#include "libcommon/flightlog/shelf.h"
+#include "libcommon/flightlog/store.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,7 +24,8 @@ static const struct param export_params[] = {
 	{ 0 },
 };
 
-/* If it has not, the request has been answered. A busy link says so in JSON. */
+/* Whether the link gave a usable reply. If not, the HTTP request has been answered. A busy link
+ * says so in JSON. */
 static bool link_served(struct http_request *request, const struct fleet_answer *answer)
 {
 	bool served = answer->reply ? json_get_bool(answer->reply, "ok") : answer->length > 0;
@@ -112,7 +113,7 @@ struct download {
 	int64_t offset;
 };
 
-/* Each holds its whole text until it is done. */
+/* The exports in progress. Each keeps its whole output in memory until it is done. */
 static size_t exports;
 
 /* Unless it is `whole`, the request has been answered. */

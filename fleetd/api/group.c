@@ -1,5 +1,5 @@
 /* One call for many vehicles, with a result for each. All are asked at once, so that none waits for
- * another's silence. */
+ * one that does not answer. */
 #include "fleetd/api/relay.h"
 #include "fleetd/store/history.h"
 
@@ -258,7 +258,8 @@ static json_t *select_names(const struct fleet *fleet, const char *scope, const 
 	return NULL;
 }
 
-/* What is unknown is refused, because a misspelt or misplaced `drones` would mean every vehicle. */
+/* Unknown members are refused, because a misspelt or misplaced `drones` would mean every
+ * vehicle. */
 static json_t *read_body(struct http_request *request, const struct param *table,
 			 struct error *error)
 {

@@ -104,7 +104,7 @@ static void apply_install(struct change *change)
 		.timeout_ms = REACH_TIMEOUT_MS,
 	};
 
-	/* With the old token goes the address that was announced under it. */
+	/* Revoking the old token also forgets the service address that was announced with it. */
 	if (plugin && *change->token.text) {
 		tokens_revoke(fleetd->tokens, json_get_text(plugin->manifest, "operator"));
 		plugins_set(fleetd->plugins, id, PLUGIN_INSTALLED, NULL);
@@ -150,7 +150,7 @@ static int check_removal(struct change *change, struct error *error)
 
 	if (status != 200)
 		return status;
-	/* It leaves now, so that none of its jobs starts before the commit. */
+	/* The plugin is unregistered now, so that none of its jobs starts before the commit. */
 	change->manifest = json_incref(plugin->manifest);
 	plugins_set(change->fleetd->plugins, id, PLUGIN_INSTALLED, NULL);
 	TEXT_SET(change->message, "removed %s", id);

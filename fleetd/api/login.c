@@ -1,4 +1,4 @@
-/* Links that sign a browser in once. */
+/* One-time sign-in links for browsers. */
 #include "fleetd/api/routes.h"
 #include "fleetd/page/logins.h"
 #include "fleetd/store/history.h"

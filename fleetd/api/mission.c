@@ -47,7 +47,8 @@ static bool is_whole(const json_t *omitted, const char *advice, struct error *er
 		    json_array_size(omitted) > 1 ? " (and there is more)" : "", advice);
 }
 
-/* A file has no place to say what it lacks, so only a whole one is given. Clears it. */
+/* Replies with the mission as a file, and clears it. A file cannot say that items are missing, so
+ * an incomplete mission is refused. */
 static void reply_file(struct http_request *request, struct mission_file *file, int format)
 {
 	static const char *const types[] = { [MISSION_XML] = "application/xml",
@@ -81,7 +82,8 @@ static json_t *list_of(const json_t *sentences)
 	return json_is_array(sentences) ? json_deep_copy(sentences) : json_array();
 }
 
-/* What a vehicle can fly is its link's to say. A preview and an upload both begin by asking it. */
+/* What a vehicle can fly is decided by its link. A preview and an upload both begin by asking
+ * it. */
 
 struct check {
 	struct fleetd *fleetd;

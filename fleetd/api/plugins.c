@@ -26,7 +26,8 @@ void api_announce_service(struct http_request *request, void *context)
 		return;
 	if (!plugin)
 		http_reply_error(request, 404, "this token's plugin has no manifest");
-	/* Loopback is fleetd's, which the proxy would open to a plugin on another machine. */
+	/* A loopback address means fleetd's machine. If a remote plugin could announce one, it
+	 * could reach local services through the proxy. */
 	else if (!json_object_get(plugin->manifest, "service_url") &&
 		 !http_request_is_local(request))
 		http_reply_error(request, 403,

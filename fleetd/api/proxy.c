@@ -113,7 +113,8 @@ static void forward(struct fleetd *fleetd, struct http_request *request, struct 
 	free(target);
 }
 
-/* What a plugin tells or does may concern any of its sites. Its page's script is only code. */
+/* A plugin's routes may concern any of its sites, so the caller needs them all. Its page's script
+ * holds no data, and is exempt. */
 static bool may_use(struct http_request *request, const struct plugin *plugin)
 {
 	const char *ui = json_get_text(plugin->manifest, "ui");
@@ -188,8 +189,8 @@ static void forward_hook(struct proxied call, const char *key, struct http_call_
 	free(escaped);
 }
 
-/* The key is the plugin's to judge. These calls have a share of their own, so that strangers can
- * crowd out no operator. */
+/* The plugin checks the webhook's key. Webhook calls have their own limit, so that unauthenticated
+ * callers cannot crowd out operators. */
 void api_webhook(struct http_request *request, void *context)
 {
 	struct fleetd *fleetd = context;

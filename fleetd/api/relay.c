@@ -129,7 +129,8 @@ bool relay_is_timely(const struct http_request *request, struct error *error)
 	       FAIL(error, "not sent: it waited %.1f s for fleetd", (double)age_ms / 1000);
 }
 
-/* A release does so by letting plugins start jobs. */
+/* Whether the request could set a vehicle moving. A release can, since it lets plugins start
+ * jobs. */
 static bool may_set_moving(const struct jobs_request *asked)
 {
 	return (asked->kind == REQUEST_COMMAND && !jobs_request_is_safety(asked)) ||

@@ -1,4 +1,5 @@
-/* A request on its way to a vehicle's arbiter, and what such routes have in common. */
+/* Forwards an HTTP request to the vehicle's arbiter, jobd; and helpers for the routes that do
+ * so. */
 #pragma once
 
 #include "fleetd/api/routes.h"
@@ -56,8 +57,8 @@ const char *relay_pilot(const struct fleetd *fleetd, struct http_request *reques
  * for whatever can set a vehicle moving. */
 bool relay_is_timely(const struct http_request *request, struct error *error);
 
-/* Signs a request and sends it to the relay's arbiter. A refusal answers the request and
- * ends the relay. */
+/* Adds the vehicle and the caller to a request, and sends it to the relay's arbiter. A refusal
+ * answers the request and ends the relay. */
 void relay_ask(struct relay *relay, struct jobs_request asked, relay_agreed *agreed);
 
 /* Answers with the reply's `job`. */

@@ -1,4 +1,4 @@
-/* The sites, and how each one's line is doing. */
+/* The route that lists the sites, with the state of each one's connection to the centre. */
 #include "fleetd/api/routes.h"
 #include "fleetd/fleet/fleet.h"
 #include "libcommon/base/clock.h"

@@ -15,7 +15,7 @@ struct camerad {
 	struct db *db;
 	const struct camera_settings *settings;
 	struct table cameras; /* by vehicle */
-	size_t shoots;	      /* under way */
+	size_t captures;      /* snapshots being taken now */
 	size_t ticks;
 	bool cannot_store;
 	uint64_t frames, bad_frames, snapshots, failed_snapshots;
@@ -41,7 +41,7 @@ struct camera {
 	bool publishing;
 
 	struct de_module *module;
-	struct shoot *shoot, *next_shoot;
+	struct capture *capture, *next_capture;
 	struct error trouble; /* of the last snapshot; "" if that worked */
 };
 
@@ -70,12 +70,12 @@ json_t *camera_describe_frame(const struct camera *camera, const struct frame *f
 			      const struct pose *pose, struct moment moment);
 json_t *camera_describe_sighting(const struct camera *camera, const struct sighting *sighting);
 
-/* keeping.c: camera.db, so that sightings survive a restart and no id is used twice. */
+/* sighting_store.c: camera.db, so that sightings survive a restart and no id is used twice. */
 
-bool keeping_open(struct camerad *camerad, const char *dir, struct error *error);
+bool sighting_store_open(struct camerad *camerad, const char *dir, struct error *error);
 
 /* Stores the sightings that have changed. Those above `known` are then announced. */
-void keeping_save(struct camera *camera, int64_t known);
+void sighting_store_save(struct camera *camera, int64_t known);
 
 /* snapshots.c */
 

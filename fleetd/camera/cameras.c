@@ -1,4 +1,5 @@
-/* A vehicle's pose over the last moments, and the way of a frame from a detector to the bus. */
+/* Keeps each vehicle's recent positions and attitudes, and takes a detector's frame through
+ * locating and tracking to the bus. */
 #include "fleetd/camera/camerad.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/bus/shaped.h"
@@ -137,7 +138,7 @@ bool camera_take_frame(struct camera *camera, const json_t *json, int64_t sent_m
 	bus_retain_json(camera->camerad->bus, topic,
 			camera_describe_frame(camera, &frame, &pose, moment), moment.now_ms);
 	if (camera->tracker.last_sighting > known)
-		keeping_save(camera, known);
+		sighting_store_save(camera, known);
 	return true;
 }
 

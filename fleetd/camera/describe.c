@@ -1,4 +1,4 @@
-/* Cameras, frames and sightings in DroneOS's words. */
+/* Cameras, frames and sightings as JSON, in the form of the DroneOS API. */
 #include "fleetd/camera/camerad.h"
 
 #include <math.h>

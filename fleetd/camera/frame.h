@@ -22,7 +22,7 @@ struct object {
 struct frame {
 	char model[65];
 	int64_t age_ms;	    /* of the picture, when the detector sent this */
-	struct mount mount; /* the vehicle's, less what the detector said otherwise */
+	struct mount mount; /* the vehicle's, with the detector's overrides */
 	size_t count;
 	struct object objects[FRAME_MAX_OBJECTS]; /* the best first */
 };

@@ -1,4 +1,4 @@
-/* camerad: its verbs, its timers and its life. */
+/* camerad's main(): its bus requests, timers, start-up and shutdown. */
 #include "fleetd/camera/camerad.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/bus/metrics.h"
@@ -146,7 +146,7 @@ static void simulate_detector(struct camera *camera)
 	json_decref(frame);
 }
 
-/* Cameras take turns at the slower chores, so that a large fleet's do not come all at once. */
+/* The slower periodic work is spread over the ticks, so that a large fleet causes no spike. */
 static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct camerad *camerad = context;
@@ -160,7 +160,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 		if (++turn % TICKS_PER_TIDY == 0)
 			camera_tidy(camera);
 		if (turn % TICKS_PER_SAVE == 0)
-			keeping_save(camera, INT64_MAX);
+			sighting_store_save(camera, INT64_MAX);
 	}
 }
 
@@ -185,7 +185,7 @@ static void open_camerad(struct camerad *camerad, const char *dir)
 
 	TABLE_FOREACH(slot, &camerad->settings->setups)
 		camera_named(camerad, slot->key);
-	if (!keeping_open(camerad, dir, &error))
+	if (!sighting_store_open(camerad, dir, &error))
 		log_fatal("%s", error.text);
 	camerad->bus = bus_open(
 		camerad->base,
@@ -207,7 +207,7 @@ static void close_camerad(struct camerad *camerad)
 {
 	TABLE_FOREACH(slot, &camerad->cameras) {
 		snapshots_close(slot->value);
-		keeping_save(slot->value, INT64_MAX);
+		sighting_store_save(slot->value, INT64_MAX);
 	}
 	db_close(camerad->db);
 	bus_close(camerad->bus);

@@ -188,7 +188,7 @@ static void paint_actors(const struct scene *scene, double seconds, const struct
 	}
 }
 
-/* So that nobody takes it for evidence. */
+/* Marks the picture as simulated, so that nobody takes it for a real photo. */
 static void paint_caption(const struct picture *picture)
 {
 	static const char *const rows[] = {

@@ -33,10 +33,10 @@ static uint8_t *pixel(const struct picture *picture, int x, int y)
 	return picture->rgb + 3 * ((size_t)y * picture->width + x);
 }
 
-void picture_fit(struct wish wish, int *width, int *height)
+void picture_fit(struct picture_spec spec, int *width, int *height)
 {
-	double scale = fmin(wish.width ? (double)wish.width / *width : 1,
-			    wish.height ? (double)wish.height / *height : 1);
+	double scale = fmin(spec.width ? (double)spec.width / *width : 1,
+			    spec.height ? (double)spec.height / *height : 1);
 
 	if (scale < 1) {
 		*width = (int)fmax(1, round(*width * scale));
@@ -128,7 +128,7 @@ static bool admit(struct reading *reading, uint32_t width, uint32_t height, stru
 	return true;
 }
 
-static bool read_jpeg_rows(struct jpeg_decompress_struct *jpeg, struct wish wish,
+static bool read_jpeg_rows(struct jpeg_decompress_struct *jpeg, struct picture_spec spec,
 			   struct reading *out, struct error *error)
 {
 	jpeg_read_header(jpeg, TRUE);
@@ -137,7 +137,7 @@ static bool read_jpeg_rows(struct jpeg_decompress_struct *jpeg, struct wish wish
 
 	int width = out->width, height = out->height;
 
-	picture_fit(wish, &width, &height);
+	picture_fit(spec, &width, &height);
 	while (jpeg->scale_denom < 8 && out->width >= 2 * width * (int)jpeg->scale_denom &&
 	       out->height >= 2 * height * (int)jpeg->scale_denom)
 		jpeg->scale_denom *= 2;
@@ -149,7 +149,7 @@ static bool read_jpeg_rows(struct jpeg_decompress_struct *jpeg, struct wish wish
 	return true;
 }
 
-static bool decode_jpeg(struct decoder *decoder, struct bytes sent, struct wish wish,
+static bool decode_jpeg(struct decoder *decoder, struct bytes sent, struct picture_spec spec,
 			struct reading *out, struct error *error)
 {
 	char why[JMSG_LENGTH_MAX];
@@ -161,10 +161,11 @@ static bool decode_jpeg(struct decoder *decoder, struct bytes sent, struct wish 
 	jpeg_create_decompress(&decoder->jpeg);
 	decoder->jpeg.progress = &decoder->progress;
 	jpeg_mem_src(&decoder->jpeg, sent.data, sent.length);
-	return read_jpeg_rows(&decoder->jpeg, wish, out, error);
+	return read_jpeg_rows(&decoder->jpeg, spec, out, error);
 }
 
-static bool read_jpeg(struct bytes sent, struct wish wish, struct reading *out, struct error *error)
+static bool read_jpeg(struct bytes sent, struct picture_spec spec, struct reading *out,
+		      struct error *error)
 {
 	struct decoder decoder = { .progress.progress_monitor = on_jpeg_progress };
 
@@ -172,7 +173,7 @@ static bool read_jpeg(struct bytes sent, struct wish wish, struct reading *out, 
 	decoder.errors.error_exit = on_jpeg_error;
 	decoder.errors.emit_message = on_jpeg_message;
 
-	bool ok = decode_jpeg(&decoder, sent, wish, out, error);
+	bool ok = decode_jpeg(&decoder, sent, spec, out, error);
 
 	jpeg_destroy_decompress(&decoder.jpeg);
 	return ok;
@@ -200,39 +201,40 @@ static bool starts_with(struct bytes sent, const char *magic)
 	return sent.length >= strlen(magic) && memcmp(sent.data, magic, strlen(magic)) == 0;
 }
 
-static struct bytes print(const struct reading *reading, struct wish wish)
+static struct bytes shrink_to_jpeg(const struct reading *reading, struct picture_spec spec)
 {
 	int width = reading->width, height = reading->height;
 
-	picture_fit(wish, &width, &height);
+	picture_fit(spec, &width, &height);
 	if (width == reading->picture.width && height == reading->picture.height)
-		return picture_to_jpeg(&reading->picture, wish.quality);
+		return picture_to_jpeg(&reading->picture, spec.quality);
 
 	struct picture small = shrunk(&reading->picture, width, height);
-	struct bytes jpeg = picture_to_jpeg(&small, wish.quality);
+	struct bytes jpeg = picture_to_jpeg(&small, spec.quality);
 
 	free(small.rgb);
 	return jpeg;
 }
 
-static bool fits(const struct reading *reading, struct wish wish)
+static bool fits(const struct reading *reading, struct picture_spec spec)
 {
-	return reading->width <= (wish.width ?: reading->width) &&
-	       reading->height <= (wish.height ?: reading->height);
+	return reading->width <= (spec.width ?: reading->width) &&
+	       reading->height <= (spec.height ?: reading->height);
 }
 
-bool picture_develop(struct bytes sent, struct wish wish, struct bytes *out, struct error *error)
+bool picture_convert(struct bytes sent, struct picture_spec spec, struct bytes *out,
+		     struct error *error)
 {
 	struct reading reading = { 0 };
 	bool is_jpeg = starts_with(sent, "\xff\xd8");
-	bool ok = is_jpeg			 ? read_jpeg(sent, wish, &reading, error)
+	bool ok = is_jpeg			 ? read_jpeg(sent, spec, &reading, error)
 		  : starts_with(sent, "\x89PNG") ? read_png(sent, &reading, error)
 						 : FAIL(error, "the camera sent no JPEG or PNG");
 
-	if (ok && is_jpeg && !wish.quality && fits(&reading, wish))
+	if (ok && is_jpeg && !spec.quality && fits(&reading, spec))
 		*out = (struct bytes){ xmemdup(sent.data, sent.length), sent.length };
 	else if (ok)
-		*out = print(&reading, wish);
+		*out = shrink_to_jpeg(&reading, spec);
 	free(reading.picture.rgb);
 	if (reading.has_turn)
 		pthread_mutex_unlock(&large_turn);

@@ -1,4 +1,5 @@
-/* Follows a job to its end. Only the arbiter's result ends it: nothing is concluded here. */
+/* Shows a job's progress until jobd reports that it has ended. fleetctl never infers the end or the
+ * result from telemetry. */
 #pragma once
 
 #include "fleetd/ctl/ctl.h"

@@ -101,7 +101,7 @@ static void finish(struct scraper *scraper)
 	scraper->request_count = scraper->next_module = 0;
 }
 
-/* With each client's report, since all at once they would hold the loop. */
+/* Called as each client answers, because adding every client's at once would block the loop. */
 static void add_bus_figures(struct scraper *scraper, const json_t *module)
 {
 	const char *client = json_get_text(module, "name");
@@ -150,7 +150,8 @@ static void add_module(struct scraper *scraper, json_t *module, struct table *pi
 {
 	char pid[24];
 
-	/* Each run has a new name, which would be a new series. */
+	/* fleetctl has a new client name at each run, and each name would start a new time
+	 * series. */
 	if (strcmp(json_get_text(module, "class"), "fleetctl") == 0)
 		return;
 	TEXT_SET(pid, "%lld", (long long)json_get_integer(module, "pid"));

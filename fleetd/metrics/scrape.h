@@ -1,5 +1,5 @@
-/* /metrics: asks every client on the bus for its figures. Requests that come meanwhile share the
- * answer. */
+/* Serves /metrics for Prometheus by asking every client on the bus for its metrics. Requests that
+ * arrive during a scrape get that scrape's answer. */
 #pragma once
 
 #include "fleetd/fleetd.h"
@@ -7,7 +7,7 @@
 
 struct scraper;
 
-/* Needs the fleet. */
+/* fleetd->fleet must exist already. */
 struct scraper *scraper_new(struct fleetd *fleetd) NEVER_NULL;
 
 /* Only after fleet_stop(). */

@@ -39,7 +39,8 @@ bool plugin_is_idle(const struct fleetd *fleetd, const char *id, struct error *e
 	return true;
 }
 
-/* A job keeps the plugin that it has, also while an editor has the manifest half saved. */
+/* A plugin with an active job is not removed, even if its manifest is unreadable for a moment while
+ * an editor saves it. */
 static bool replace(struct bundled *bundled, const char *id, json_t *manifest, struct error *error)
 {
 	struct fleetd *fleetd = bundled->fleetd;

@@ -49,7 +49,7 @@ static void ask(struct plugins *plugins, const struct check *check)
 						   .target = "/health",
 						   .timeout_ms = TIMEOUT_MS };
 
-	/* A hung plugin must keep connections free for the calls about its jobs. */
+	/* Health checks of a hung plugin must not use up the connections that its jobs need. */
 	if (check->plugin->health_checks == MAX_OPEN_PER_PLUGIN) {
 		set_problem(check->service, "earlier checks are still unanswered");
 		return;

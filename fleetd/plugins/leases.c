@@ -102,7 +102,8 @@ static bool probe(struct leases *leases, struct lease *lease, const struct drone
 	return true;
 }
 
-/* With no service to say what the job is doing, the link's words do. */
+/* A plugin that is only an onboard mode reports nothing, so the link's task text becomes the
+ * job's. */
 static void show_task(struct leases *leases, struct lease *lease, struct drone *drone,
 		      int64_t now_ms)
 {
@@ -121,13 +122,14 @@ static void show_task(struct leases *leases, struct lease *lease, struct drone *
 }
 
 /* `renewals` maps an arbiter to a list of job ids. False if its check must wait. */
-static bool tend(struct leases *leases, struct drone *drone, json_t *renewals, int64_t now_ms)
+static bool check_lease(struct leases *leases, struct drone *drone, json_t *renewals,
+			int64_t now_ms)
 {
 	const json_t *job = drone_job(drone);
 	struct lease *lease = lease_of(leases, json_get_text(job, "id"));
 	bool due = now_ms >= lease->due_ms && !lease->probed;
 	const struct plugin *plugin = plugins_find(leases->plugins, json_get_text(job, "plugin"));
-	bool stands_in = plugin && plugin_is_only_onboard(plugin), tended = true;
+	bool stands_in = plugin && plugin_is_only_onboard(plugin), checked = true;
 
 	lease->seen_ms = now_ms;
 	if (*lease->refusal.text) {
@@ -143,20 +145,21 @@ static bool tend(struct leases *leases, struct drone *drone, json_t *renewals, i
 		lease->due_ms = now_ms + PROBE_EVERY_MS;
 		lease->earned = true;
 	} else if (due) {
-		tended = probe(leases, lease, drone, now_ms);
+		checked = probe(leases, lease, drone, now_ms);
 	}
 	if (!lease->earned)
-		return tended;
+		return checked;
 	lease->earned = false;
 	if (!json_object_get(renewals, drone_arbiter(drone)))
 		json_object_set_new(renewals, drone_arbiter(drone), json_array());
 	json_array_append(json_object_get(renewals, drone_arbiter(drone)),
 			  json_object_get(job, "id"));
-	return tended;
+	return checked;
 }
 
-/* The first job that had to wait leads the next time, or the last ones would never be checked. */
-static void tend_all(struct leases *leases, json_t *renewals, int64_t now_ms)
+/* The next tick starts at the first job that had to wait, or the last ones would never be
+ * checked. */
+static void check_leases(struct leases *leases, json_t *renewals, int64_t now_ms)
 {
 	size_t count = fleet_size(leases->fleet), first = leases->first;
 	bool none_waits = true;
@@ -166,7 +169,7 @@ static void tend_all(struct leases *leases, json_t *renewals, int64_t now_ms)
 		struct drone *drone = fleet_at(leases->fleet, at);
 
 		if (drone_job_is_ours(drone) && drone_has_arbiter(drone) &&
-		    !tend(leases, drone, renewals, now_ms) && none_waits) {
+		    !check_lease(leases, drone, renewals, now_ms) && none_waits) {
 			leases->first = at;
 			none_waits = false;
 		}
@@ -180,7 +183,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	json_t *renewals = json_object(), *ids;
 	const char *arbiter;
 
-	tend_all(leases, renewals, now_ms);
+	check_leases(leases, renewals, now_ms);
 	json_object_foreach(renewals, arbiter, ids)
 		fleet_ask(leases->fleet, arbiter,
 			  (struct jobs_request){ REQUEST_RENEW, .ids = ids }, NULL, NULL);

@@ -1,5 +1,5 @@
-/* Tells a plugin that its job was ended for it, and tries again if it does not hear, also
- * after a restart. The arbiter has cut the plugin off already. */
+/* Stop notices: tells a plugin that someone else has ended its job, and retries until the plugin
+ * answers, even across a restart of fleetd. jobd already refuses the plugin's commands by then. */
 #pragma once
 
 #include "fleetd/plugins/plugins.h"
@@ -7,11 +7,11 @@
 
 struct notices;
 
-/* Takes up those that fleet.db still has. */
+/* Loads the undelivered notices from fleet.db, and sends them again. */
 struct notices *notices_open(struct event_base *base, struct plugins *plugins, struct db *db,
 			     struct history *history, struct error *error);
 
-/* Only after plugins_stop(). */
+/* Call it only after plugins_stop(). */
 void notices_free(struct notices *notices);
 
 void notices_send(struct notices *notices, const char *plugin_id, const char *job_id,
@@ -21,5 +21,6 @@ void notices_send(struct notices *notices, const char *plugin_id, const char *jo
  * name its job in commands must get no new job there meanwhile. Tries again at once if so. */
 bool notices_are_overdue(struct notices *notices, const char *plugin_id, const char *vehicle);
 
-/* Sends one for each job_end that asks for it. Its context is the struct notices. */
+/* Sends a notice for each job_end entry that has `notify` set. Its context is the struct
+ * notices. */
 history_watcher notices_hear_entry;

@@ -86,7 +86,8 @@ void plugins_set(struct plugins *plugins, const char *id, enum plugin_source sou
 		TEXT_SET(plugin->id, "%s", id);
 		table_put(&plugins->by_id, id, plugin);
 	}
-	/* Whoever announced was another program, or is gone. */
+	/* A plugin that is added or removed loses the announced address, which was an earlier
+	 * program's. */
 	if (!manifest || !plugin->manifests[source]) {
 		free(plugin->announced_url);
 		plugin->announced_url = NULL;

@@ -39,7 +39,7 @@ void plugins_free(struct plugins *plugins);
 void plugins_set(struct plugins *plugins, const char *id, enum plugin_source source,
 		 json_t *manifest);
 
-/* Sets those that fleet.db has. */
+/* Loads the installed plugins from fleet.db. */
 struct db;
 bool plugins_load_installed(struct plugins *plugins, struct db *db, struct error *error);
 
@@ -60,7 +60,8 @@ bool plugin_announce(struct plugin *plugin, const char *url, struct error *error
 const char *plugin_service(const struct plugin *plugin);
 #define PLUGIN_ABSENT "has not announced itself: is it running?"
 
-/* Whether its onboard mode is all there is of it, so that fleetd stands in for a service. */
+/* Whether the plugin has only an onboard mode and no service, so that fleetd does a service's
+ * work. */
 bool plugin_is_only_onboard(const struct plugin *plugin);
 
 /* `options` has no URL and no headers. `operator_name` marks a proxied call, and is NULL for

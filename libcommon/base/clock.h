@@ -1,4 +1,4 @@
-/* Logic is told the time; only a daemon's shell reads these clocks. */
+/* Clocks and timers. Only I/O code reads a clock; logic gets the time as an argument, for tests. */
 #pragma once
 
 #include <stdbool.h>

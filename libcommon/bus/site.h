@@ -8,10 +8,11 @@
 #define SITE_PREFIX "site."
 #define SITE_CLASS "site"
 
-/* Retained, and orphaned while the site is cut off: {round_trip_ms}. */
+/* The state of a site's connection to the centre: {round_trip_ms}. It is retained, and marked as
+ * orphaned (its publisher is gone) while the site is unreachable. */
 #define SITE_LINE_TOPIC "line"
 
-/* At a site, the class of the client that asks on the centre's behalf. */
+/* The bus class of sitelinkd at a site, where it passes on the centre's requests. */
 #define SITELINK_CLASS "sitelink"
 
 /* The name under which the centre acknowledges a site's journal. */

@@ -34,7 +34,8 @@ struct de_envelope {
  * NULL, or what is wrong. */
 const char *de_envelope_parse(const void *bytes, size_t length, struct de_envelope *out);
 
-/* ms, as a new reference. NULL for the little that jansson refuses, such as a repeated key. */
+/* The body (`ms`), as a new reference. NULL for the little that jansson refuses, such as a repeated
+ * key. */
 json_t *de_envelope_body(const struct de_envelope *envelope);
 
 /* The message, for free(), and terminated beyond `length`. Body and tail are copied as they are, so

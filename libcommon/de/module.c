@@ -23,7 +23,7 @@ static void on_delivery(void *context, const struct bus_message *message)
 		module->on_message(module->context, &envelope);
 }
 
-/* What a stock module sends as the ms of its ID. */
+/* The body (`ms`) of the ID message with which a stock DroneEngage module registers. */
 static json_t *introduce(const struct de_module_options *options)
 {
 	json_t *types = must(json_array());

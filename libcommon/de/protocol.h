@@ -1,5 +1,5 @@
-/* DroneEngage's numbers, and the names under which a module port appears on the bus. See
- * muster-droneengage(7). */
+/* DroneEngage's message types and constants, and the names under which a module port appears on the
+ * bus. See muster-droneengage(7). */
 #pragma once
 
 #include "libcommon/bus/client.h"
@@ -47,7 +47,7 @@ enum de_type {
 	DE_TYPE_LOCATION = 9102,
 };
 
-/* `g` in the broker's ID. */
+/* The state of the cloud connection: the member `g` of the broker's ID message. */
 enum de_uplink_state {
 	DE_UPLINK_FRESH = 1,
 	DE_UPLINK_CONNECTING,

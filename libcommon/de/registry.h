@@ -1,4 +1,4 @@
-/* The one registry: the clients of the bus and the modules of every port, asked for together. */
+/* Fetches one combined list of the clients of the bus and the DroneEngage modules on every port. */
 #pragma once
 
 #include "libcommon/bus/client.h"

@@ -4,7 +4,7 @@
 #include "libcommon/daemon/log.h"
 #include "libcommon/daemon/worker.h"
 #include "libcommon/flightlog/recorder.h"
-#include "libcommon/flightlog/shelf.h"
+#include "libcommon/flightlog/store.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -13,15 +13,16 @@
 #include <sys/param.h>
 
 enum {
-	MAX_WRITES = 4096, /* over ten minutes of a disk that takes nothing */
+	MAX_WRITES = 4096, /* enough for a disk that stalls for over ten minutes */
 	MAX_READS = 16,
 	SYNC_PERIOD_MS = 1000,
 	POSITION_PERIOD_MS = 1000,
 };
 
 struct flight_keeper {
-	/* The worker's, except that the loop reads the last three once the shelf is open. */
-	struct flight_shelf *shelf;
+	/* Owned by the worker thread. The event loop reads the last three once the store is
+	 * open. */
+	struct flight_store *store;
 	char *folder;
 	int64_t budget_bytes, unfinished_ms;
 	struct flight_record last_position;
@@ -30,7 +31,7 @@ struct flight_keeper {
 	atomic_size_t writes; /* that wait for the worker */
 	atomic_bool is_syncing;
 
-	/* The loop's. */
+	/* Owned by the event loop. */
 	struct flight_keeper_options options;
 	size_t reads;
 	bool is_open, dropping, unsynced;
@@ -42,7 +43,7 @@ struct flight_keeper {
 
 struct write {
 	struct flight_keeper *keeper;
-	void (*store)(struct flight_shelf *shelf, const struct flight_record *record);
+	void (*store)(struct flight_store *store, const struct flight_record *record);
 	struct flight_record record;
 };
 
@@ -66,7 +67,7 @@ static void list_flights(void *context)
 	json_begin_object(&out, NULL);
 	json_write_bool(&out, "ok", true);
 	json_begin_array(&out, "flights");
-	flight_shelf_list(read->keeper->shelf, json_get_text(read->question, "job"),
+	flight_store_list(read->keeper->store, json_get_text(read->question, "job"),
 			  json_get_text(read->question, "before"),
 			  limit > 0 ? MIN(limit, FLIGHTS_MAX_LISTED) : FLIGHTS_MAX_LISTED, &out);
 	json_end_array(&out);
@@ -80,7 +81,7 @@ static void read_piece(void *context)
 {
 	struct read *read = context;
 	uint8_t *answer = xmalloc(1 + FLIGHT_PIECE_BYTES);
-	int64_t length = flight_shelf_read(read->keeper->shelf, json_get_text(read->question, "id"),
+	int64_t length = flight_store_read(read->keeper->store, json_get_text(read->question, "id"),
 					   json_get_integer(read->question, "offset"), answer + 1);
 
 	answer[0] = length >= 0;
@@ -92,33 +93,33 @@ static void write_record(void *context)
 {
 	struct write *write = context;
 
-	write->store(write->keeper->shelf, &write->record);
+	write->store(write->keeper->store, &write->record);
 	write->keeper->writes--;
 	free(write);
 }
 
-static void sync_shelf(void *context)
+static void sync_store(void *context)
 {
 	struct flight_keeper *keeper = context;
 
-	flight_shelf_sync(keeper->shelf);
+	flight_store_sync(keeper->store);
 	keeper->is_syncing = false;
 }
 
-static void open_shelf(void *context)
+static void open_store(void *context)
 {
 	struct flight_keeper *keeper = context;
 
-	keeper->shelf = flight_shelf_open(keeper->folder, keeper->budget_bytes);
-	keeper->unfinished_ms = flight_shelf_unfinished(keeper->shelf);
-	keeper->has_last_position = flight_shelf_position(keeper->shelf, &keeper->last_position);
+	keeper->store = flight_store_open(keeper->folder, keeper->budget_bytes);
+	keeper->unfinished_ms = flight_store_unfinished(keeper->store);
+	keeper->has_last_position = flight_store_position(keeper->store, &keeper->last_position);
 }
 
-static void close_shelf(void *context)
+static void close_store(void *context)
 {
 	struct flight_keeper *keeper = context;
 
-	flight_shelf_close(keeper->shelf);
+	flight_store_close(keeper->store);
 	free(keeper->folder);
 }
 
@@ -140,8 +141,9 @@ static void on_record(void *context, const struct flight_record *record)
 {
 	struct flight_keeper *keeper = context;
 
-	/* Events have room of their own, since a lost header would cost a whole flight. */
-	bool taken = submit((struct write){ keeper, flight_shelf_append, *record },
+	/* Events have a higher queue limit than samples, since a lost header would lose a whole
+	 * flight. */
+	bool taken = submit((struct write){ keeper, flight_store_append, *record },
 			    record->type == FLIGHT_SAMPLE ? MAX_WRITES : 2 * MAX_WRITES);
 
 	if (!taken && !keeper->dropping)
@@ -184,7 +186,7 @@ static void note_position(struct flight_keeper *keeper, const struct telemetry *
 	if (!at_ms || at_ms == keeper->position_at_ms || now_ms < keeper->position_due_ms)
 		return;
 
-	const struct write write = { keeper, flight_shelf_keep_position,
+	const struct write write = { keeper, flight_store_keep_position,
 				     flight_sample_of(telemetry, at_ms,
 						      wall_ms - (now_ms - at_ms)) };
 
@@ -210,7 +212,7 @@ void flight_keeper_note(struct flight_keeper *keeper, const struct vehicle_statu
 	keeper->unsynced = false;
 	keeper->is_syncing = true;
 	keeper->sync_due_ms = now_ms + SYNC_PERIOD_MS;
-	worker_submit(keeper->options.worker, sync_shelf, NULL, keeper);
+	worker_submit(keeper->options.worker, sync_store, NULL, keeper);
 }
 
 void flight_keeper_recall(const struct flight_keeper *keeper, struct telemetry *telemetry)
@@ -260,7 +262,7 @@ struct flight_keeper *flight_keeper_open(const struct flight_keeper_options *opt
 						     .emit = on_record,
 						     .context = keeper };
 	keeper->recalled = telemetry_unknown();
-	worker_submit(options->worker, open_shelf, on_opened, keeper);
+	worker_submit(options->worker, open_store, on_opened, keeper);
 	bus_serve(options->bus, FLIGHTS_VERB_LIST, on_call, keeper);
 	bus_serve(options->bus, FLIGHTS_VERB_READ, on_call, keeper);
 	return keeper;
@@ -269,5 +271,5 @@ struct flight_keeper *flight_keeper_open(const struct flight_keeper_options *opt
 void flight_keeper_close(struct flight_keeper *keeper)
 {
 	keeper->options.on_recalled = NULL;
-	worker_submit(keeper->options.worker, close_shelf, free, keeper);
+	worker_submit(keeper->options.worker, close_store, free, keeper);
 }

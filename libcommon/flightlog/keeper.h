@@ -1,5 +1,5 @@
-/* A link's flight logs: records its vehicle, writes on a worker that many may share, and answers
- * the requests `flights` and `flight` of muster-link(7). */
+/* The flight log service of one vehicle's link. It records telemetry, writes it on a worker thread
+ * that links may share, and answers the requests `flights` and `flight` of muster-link(7). */
 #pragma once
 
 #include "libcommon/bus/client.h"
@@ -42,6 +42,6 @@ void flight_keeper_close(struct flight_keeper *keeper);
 void flight_keeper_note(struct flight_keeper *keeper, const struct vehicle_status *status,
 			const struct telemetry *telemetry, int64_t now_ms);
 
-/* Where the telemetry has no position yet, puts in the last that an earlier run knew, as old as
- * it truly is. */
+/* If the telemetry has no position yet, fills in the last one that an earlier run saved, with its
+ * true age. */
 void flight_keeper_recall(const struct flight_keeper *keeper, struct telemetry *telemetry);

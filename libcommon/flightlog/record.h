@@ -47,7 +47,7 @@ enum flight_field {
 struct flight_field_info {
 	const char *name;		/* with its unit */
 	int width;			/* in bytes */
-	int decimals;			/* a value counts in this place of its unit */
+	int decimals;			/* a stored value is scaled by 10 to this power */
 	size_t at_offset, value_offset; /* in struct telemetry */
 };
 extern const struct flight_field_info flight_fields[FLIGHT_FIELDS];

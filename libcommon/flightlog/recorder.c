@@ -19,7 +19,7 @@ void flight_recorder_resume(struct flight_recorder *recorder, int64_t last_wall_
 	recorder->heard_ms = now_ms - (silence_ms < 0 ? FLIGHT_MAX_SILENCE_MS : silence_ms);
 	recorder->active_ms = recorder->heard_ms;
 	for (size_t i = 0; i < ARRAY_LEN(recorder->told); i++)
-		recorder->told[i].text[0] = '\n'; /* like no event, so that each is told again */
+		recorder->told[i].text[0] = '\n'; /* matches no event, so each is logged again */
 }
 
 static void emit(struct flight_recorder *recorder, struct flight_record record)

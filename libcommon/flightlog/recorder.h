@@ -6,7 +6,7 @@
 
 enum {
 	FLIGHT_MAX_SILENCE_MS = 30 * 60 * 1000, /* a longer one ends the flight */
-	FLIGHT_ROVER_REST_MS = 30000, /* a rover disarms at each stop, so only a rest does */
+	FLIGHT_ROVER_REST_MS = 30000, /* a rover disarms at each stop; this long ends a log */
 };
 
 /* Zero all but the first three members to start. */

@@ -17,7 +17,8 @@
 #include <sys/queue.h>
 
 enum {
-	/* Below the 5 s after which common servers close, so that no call crosses their close. */
+	/* Common servers close an idle connection after 5 s. Ours expire sooner, so that no call
+	 * races with that close. */
 	KEEP_ALIVE_MS = 3000,
 	MAX_SPARES = 32,
 	MAX_HEADER_BYTES = 64 << 10,
@@ -174,7 +175,7 @@ static struct evhttp_connection *take_connection(struct service *service)
 		client->base, NULL, stream, service->numeric_host, service->endpoint.port));
 
 	evhttp_connection_set_max_headers_size(connection, MAX_HEADER_BYTES);
-	/* Puts evhttp's own 45 s out of the way of a call's deadline. */
+	/* Lifts evhttp's default timeout of 45 s, so that only the call's own deadline applies. */
 	evhttp_connection_set_timeout(connection, 24 * 3600);
 	return connection;
 }

@@ -40,11 +40,11 @@ typedef void http_response_handler(const struct http_response *response, void *c
 
 struct http_client *http_client_new(struct event_base *base) NEVER_NULL;
 
-/* Other trust than the system's. Before the first call. */
+/* Sets which certificates to trust in place of the system's. Call it before the first request. */
 bool http_client_trust(struct http_client *client, const struct tls_trust *trust,
 		       struct error *error);
 
-/* Calls in progress end without their callbacks. Not from within one. Accepts NULL. */
+/* Calls in progress end without their callbacks. Never call it from a callback. Accepts NULL. */
 void http_client_free(struct http_client *client);
 
 /* `done`, which may be NULL, runs exactly once and never before this returns. The result is valid

@@ -92,7 +92,7 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
 	if (evbuffer_get_length(input) > most ||
 	    (connection->held > SMALL_INPUT && all->held > MAX(SHARED_INPUT, most))) {
 		enter(connection, DOOMED);
-		hold(connection, 0); /* or all that are read in this round would follow it */
+		hold(connection, 0); /* frees its share, or others would be dropped too */
 		event_active(connection->attention, 0, 0);
 	}
 }
@@ -245,7 +245,8 @@ static void on_attention(evutil_socket_t fd UNUSED, short what UNUSED, void *con
 	}
 }
 
-/* Past the limit, new clients wait in the kernel's queue unless a quiet one can go. */
+/* At the connection limit, new clients wait in the listen queue unless an idle one can be
+ * closed. */
 static void make_room(struct http_connections *all)
 {
 	struct http_connection *each;
@@ -267,7 +268,8 @@ static void make_room(struct http_connections *all)
 	}
 }
 
-/* Drops the clients that have longest taken nothing, but lets one reply be as large as it is. */
+/* Over the output limit, drops the clients that have gone longest without reading. A single reply
+ * may exceed the limit. */
 static void shed_replies(struct http_connections *all)
 {
 	while (all->unsent > SHARED_OUTPUT) {
@@ -429,7 +431,8 @@ bool http_connection_answered(struct http_connection *connection, int status)
 	if (connection->phase != DOOMED)
 		enter(connection, REPLYING);
 	all->figures.replies[MIN((unsigned)status / 100, 5)]++;
-	/* Busy connections are never the quietest, and would keep new clients out for ever. */
+	/* Over the limit, close after the reply: a busy connection is never evicted as idle, and
+	 * would keep new clients out for ever. */
 	return all->figures.connections <= all->limits.connections;
 }
 

@@ -27,7 +27,7 @@ void http_connection_await_answer(struct http_connections *all, struct evhttp_re
 /* Counts the request in its route's `waiting` until the answer. False if too many wait. */
 bool http_connection_join_queue(struct http_connection *connection, size_t *waiting);
 
-/* False if connections are so short that this one should close after the reply. */
+/* False if there are too many connections, so that this one should close after the reply. */
 bool http_connection_answered(struct http_connection *connection, int status);
 
 /* In place of an answer: the stream is the caller's until it releases the connection, or is told
@@ -36,6 +36,7 @@ bool http_connection_may_upgrade(const struct http_connection *connection);
 void http_connection_upgrade(struct http_connection *connection, void (*on_lost)(void *context),
 			     void *context);
 
-/* Both take an upgraded connection. After the first, it may be dropped for a newer one. */
+/* Both take an upgraded connection. The first allows it to be dropped for a newer one, and the
+ * second frees it. */
 void http_connection_give_way(void *context);
 void http_connection_release(void *context);

@@ -1,4 +1,4 @@
-/* `muster demo` keeps a folder of its own, which a client takes only while nothing else runs. */
+/* Finds the state folder of `muster demo`, which a client uses only if no real stack is running. */
 #include "libcommon/base/file.h"
 #include "libcommon/http/fleet_client.h"
 

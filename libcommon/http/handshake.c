@@ -1,4 +1,5 @@
-/* OpenSSL 3's way to SHA-1 starts its providers, which costs megabytes in a daemon without TLS. */
+/* The WebSocket handshake. It avoids OpenSSL 3's usual SHA-1 call, which loads providers that cost
+ * megabytes in a daemon without TLS. */
 #define OPENSSL_API_COMPAT 10101
 
 #include "libcommon/http/handshake.h"

@@ -1,3 +1,4 @@
+/* Method names, and parsing and checking of URLs. */
 #include "libcommon/http/http.h"
 
 #include <arpa/inet.h>

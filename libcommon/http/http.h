@@ -22,7 +22,7 @@ struct http_header {
 	const char *value;
 };
 
-/* What a call came to. */
+/* How an HTTP call ended. */
 enum http_outcome {
 	HTTP_ANSWERED,	/* with any status */
 	HTTP_NOT_SENT,	/* could not connect: the peer has seen nothing */
@@ -30,7 +30,7 @@ enum http_outcome {
 	HTTP_TOO_LARGE, /* an answer past the size limit */
 };
 
-/* Makes text safe as one path segment or query value. For free(). */
+/* Makes text safe as one path segment or query value. The caller frees the result. */
 char *http_escape(const char *text) NEVER_NULL;
 
 /* Where a service is: http://HOST[:PORT][/PREFIX], or https. */
@@ -48,7 +48,8 @@ bool http_url_parse(const char *text, struct http_url *out, struct error *error)
 enum { HTTP_AUTHORITY_SIZE = 272 };
 void http_url_authority(const struct http_url *url, char out[HTTP_AUTHORITY_SIZE]);
 
-/* Refuses what would break out of its place in a request. `headers` may be NULL. */
+/* Guards against request injection: refuses a line break in a header, and a space or a control
+ * character in the target. `headers` may be NULL. */
 bool http_check_call(const char *target, const struct http_header *headers, struct error *error);
 
 /* Whether the host is localhost or a loopback address. Looks nothing up. */

@@ -1,4 +1,4 @@
-/* Answering a request, which ends it. */
+/* Sends the answer to a request, and frees the request. */
 #include "libcommon/http/request.h"
 
 #include <event2/buffer.h>
@@ -57,7 +57,8 @@ static void add_headers(struct http_request *request, int status, const char *co
 		TEXT_SET(length, "%zu", evbuffer_get_length(body));
 		http_reply_header(request, "Content-Length", length);
 	}
-	/* evhttp would send it, and the client would take it for the next reply. */
+	/* These replies have no body. evhttp would send one, and the client would read it as the
+	 * next reply. */
 	if (head || status == HTTP_NOCONTENT || status == HTTP_NOTMODIFIED)
 		evbuffer_drain(body, evbuffer_get_length(body));
 }

@@ -21,7 +21,7 @@ struct http_route {
 	unsigned methods; /* enum http_method */
 	const char *path; /* NULL ends a table */
 	http_handler *handle;
-	int access; /* the owner's, for its guard */
+	int access; /* passed to the guard, which defines its meaning */
 };
 
 bool http_route_matches(const struct http_route *route, const char *path);

@@ -147,7 +147,7 @@ static void on_drained(struct bufferevent *stream, void *context)
 		tell(socket, socket->handlers->on_drained);
 }
 
-/* Left to itself, a stream spends two more system calls on each write than the write. */
+/* Writes straight to the socket, because a bufferevent adds two system calls to each write. */
 static void write_now(struct websocket *socket)
 {
 	struct evbuffer *output = output_of(socket);
@@ -243,7 +243,8 @@ static ssize_t take_bytes(wslay_event_context_ptr framer, uint8_t *out, size_t s
 	return -1;
 }
 
-/* It always takes all, so that a frame which passes wslay by never lands inside another. */
+/* Accepts all of wslay's bytes at once, so that a frame written without wslay never lands inside
+ * one of wslay's. */
 static ssize_t give_bytes(wslay_event_context_ptr framer UNUSED, const uint8_t *bytes,
 			  size_t length, int flags UNUSED, void *socket)
 {
@@ -308,7 +309,8 @@ void session_open(struct websocket *socket, struct bufferevent *stream, size_t m
 	socket->stream = stream;
 	socket->tls = bufferevent_openssl_get_ssl(stream);
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-	/* Or megabytes of old news wait in the kernel, where the backlog does not show them. */
+	/* Otherwise megabytes of stale messages queue in the kernel, unseen by
+	 * websocket_backlog(). */
 	setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent, sizeof(unsent));
 	must(evbuffer_add_cb(output_of(socket), on_output, socket));
 	bufferevent_setcb(stream, on_readable, on_drained, on_trouble, socket);

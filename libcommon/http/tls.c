@@ -20,7 +20,7 @@ static struct tls *tls_new(const SSL_METHOD *method)
 
 	tls->context = must(SSL_CTX_new(method));
 	SSL_CTX_set_min_proto_version(tls->context, TLS1_2_VERSION);
-	/* HTTP and WebSocket mark their own ends, and few peers say goodbye in TLS. */
+	/* HTTP and WebSocket mark their own ends, and few peers send TLS close_notify. */
 	SSL_CTX_set_options(tls->context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
 	SSL_CTX_set_mode(tls->context, SSL_MODE_RELEASE_BUFFERS);
 	SSL_CTX_set_session_cache_mode(tls->context, SSL_SESS_CACHE_OFF);
@@ -66,7 +66,7 @@ struct tls *tls_server_new(const char *certificate_file, const char *key_file, s
 	static char no_passphrase[] = "";
 	struct tls *tls = tls_new(TLS_server_method());
 
-	/* Or OpenSSL would ask for one on the terminal. */
+	/* Otherwise OpenSSL would prompt for a passphrase on the terminal. */
 	SSL_CTX_set_default_passwd_cb_userdata(tls->context, no_passphrase);
 	if (SSL_CTX_use_certificate_chain_file(tls->context, certificate_file) != 1)
 		return give_up(tls, certificate_file, "a certificate in PEM", error);
@@ -110,7 +110,8 @@ struct tls *tls_client_new(const struct tls_trust *trust, struct error *error)
 	}
 	if (file && *file && SSL_CTX_load_verify_file(tls->context, file) != 1)
 		return give_up(tls, file, "a list of authorities in PEM", error);
-	/* The folder is read as needed, where the system's one file would hold up the loop. */
+	/* The certificate folder is read on demand; loading the system's whole bundle would block
+	 * the loop. */
 	if (!trust->ca_file || trust->system_too)
 		SSL_CTX_set_default_verify_dir(tls->context);
 	return tls;

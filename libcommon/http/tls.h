@@ -11,7 +11,7 @@ struct tls;
 /* "sha256//BASE64" of a public key, as curl's --pinnedpubkey takes it. */
 enum { TLS_PIN_SIZE = 56 };
 
-/* What a client believes. Zeroed: the system's authorities, and those in SSL_CERT_FILE. */
+/* Which servers a client trusts. Zeroed: the system's authorities, and those in SSL_CERT_FILE. */
 struct tls_trust {
 	const char *ca_file; /* only these authorities */
 	const char *pin;     /* only this key, whatever its certificate says */
@@ -26,7 +26,7 @@ struct tls *tls_client_new(const struct tls_trust *trust, struct error *error);
 /* Accepts NULL. A client's streams must be freed first. */
 void tls_free(struct tls *tls);
 
-/* A server's own. */
+/* The pin of a server's own public key. */
 const char *tls_pin(const struct tls *tls) NEVER_NULL;
 
 /* Streams that have no socket yet, and close the one that they get. */

@@ -19,7 +19,7 @@ struct filter {
 		struct filter_sample believed, doubted;
 		int doubts; /* reports in a row that were held back */
 	} kinds[FILTER_KINDS];
-	bool held_back; /* the last reply that it was given */
+	bool held_back; /* whether filter_accepts() rejected the latest reply */
 };
 
 bool filter_accepts(struct filter *filter, const struct msp_frame *reply, int64_t now_ms);

@@ -39,8 +39,8 @@ struct share {
 	struct share_options options;
 	struct cache cache;
 	struct client *clients[SHARE_MAX_CLIENTS];
-	size_t latest; /* to have had the radio */
-	bool is_open;  /* its request still is */
+	size_t latest; /* the client whose request went out last */
+	bool is_open;  /* that request has no reply yet */
 	struct share_counts counts;
 	int64_t quiet_until_ms;
 };
@@ -54,8 +54,9 @@ static bool is_at_rest(const struct share *share, int64_t now_ms)
 	       !link_has_task(aircraft->link) && !*aircraft->link->job;
 }
 
-/* NULL if it may pass. */
-static const char *objection(const struct share *share, const struct wanted *wanted, int64_t now_ms)
+/* Why the request is refused, or NULL if it may go to the aircraft. */
+static const char *refusal_reason(const struct share *share, const struct wanted *wanted,
+				  int64_t now_ms)
 {
 	if (wanted->effect == MSP_EFFECT_READ)
 		return NULL;
@@ -68,7 +69,7 @@ static const char *objection(const struct share *share, const struct wanted *wan
 
 /* The queues */
 
-static struct wanted *wish_at(struct client *client, size_t index)
+static struct wanted *queued_at(struct client *client, size_t index)
 {
 	return &client->queue[(client->first + index) % SHARE_QUEUE];
 }
@@ -80,11 +81,12 @@ static void pop(struct client *client)
 	client->needs_radio = false;
 }
 
-/* A client that polls by the clock would otherwise fill its queue with one question. */
+/* Whether the same read is queued already. A client that polls on a timer would otherwise fill its
+ * queue with it. */
 static bool is_repeat(struct client *client, const struct wanted *wanted)
 {
 	for (size_t i = client->count; wanted->effect == MSP_EFFECT_READ && i-- > 0;) {
-		const struct wanted *other = wish_at(client, i);
+		const struct wanted *other = queued_at(client, i);
 
 		if (other->effect == MSP_EFFECT_WRITE)
 			break;
@@ -97,7 +99,7 @@ static bool is_repeat(struct client *client, const struct wanted *wanted)
 	return false;
 }
 
-static struct wanted wish_of(const struct msp_frame *frame, int64_t now_ms)
+static struct wanted wanted_from(const struct msp_frame *frame, int64_t now_ms)
 {
 	struct wanted wanted = {
 		.request = request_of(frame->function),
@@ -130,13 +132,13 @@ void share_receive(struct share *share, size_t number, const uint8_t *bytes, siz
 	struct client *client = share->clients[number];
 
 	while (msp_decode(&client->decoder, &input, &frame)) {
-		struct wanted wanted = wish_of(&frame, now_ms);
+		struct wanted wanted = wanted_from(&frame, now_ms);
 
 		if (frame.direction != MSP_REQUEST || client->count == SHARE_QUEUE ||
 		    is_repeat(client, &wanted))
 			share->counts.dropped++;
 		else
-			*wish_at(client, client->count++) = wanted;
+			*queued_at(client, client->count++) = wanted;
 	}
 }
 
@@ -154,7 +156,7 @@ void share_leave(struct share *share, size_t number)
 static void answer(struct share *share, size_t number, enum msp_direction direction,
 		   const uint8_t *payload, size_t length)
 {
-	const struct wanted *wanted = wish_at(share->clients[number], 0);
+	const struct wanted *wanted = queued_at(share->clients[number], 0);
 	const struct msp_frame frame = { direction,    wanted->v1,
 					 wanted->flag, wanted->request.function,
 					 payload,      length };
@@ -168,7 +170,7 @@ static void answer(struct share *share, size_t number, enum msp_direction direct
 
 static void refuse(struct share *share, size_t number, const char *reason, int64_t now_ms)
 {
-	const struct wanted *wanted = wish_at(share->clients[number], 0);
+	const struct wanted *wanted = queued_at(share->clients[number], 0);
 
 	share->counts.refused++;
 	if (now_ms >= share->quiet_until_ms) {
@@ -181,9 +183,9 @@ static void refuse(struct share *share, size_t number, const char *reason, int64
 static void serve(struct share *share, size_t number, int64_t now_ms)
 {
 	struct client *client = share->clients[number];
-	const struct wanted *wanted = wish_at(client, 0);
+	const struct wanted *wanted = queued_at(client, 0);
 	const struct cache_entry *entry = cache_get(&share->cache, &wanted->request, now_ms);
-	const char *reason = objection(share, wanted, now_ms);
+	const char *reason = refusal_reason(share, wanted, now_ms);
 
 	if (reason) {
 		refuse(share, number, reason, now_ms);
@@ -206,7 +208,7 @@ int64_t share_step(struct share *share, int64_t now_ms)
 
 		if (!client || (share->is_open && number == share->latest))
 			continue;
-		while (client->count && now_ms >= wish_at(client, 0)->until_ms) {
+		while (client->count && now_ms >= queued_at(client, 0)->until_ms) {
 			share->counts.dropped++;
 			pop(client);
 		}
@@ -227,7 +229,8 @@ static size_t next_in_line(const struct share *share, int64_t now_ms)
 		size_t number = (share->latest + i) % SHARE_MAX_CLIENTS;
 		struct client *client = share->clients[number];
 
-		if (client && client->needs_radio && !objection(share, wish_at(client, 0), now_ms))
+		if (client && client->needs_radio &&
+		    !refusal_reason(share, queued_at(client, 0), now_ms))
 			return number;
 	}
 	return SHARE_MAX_CLIENTS;
@@ -241,11 +244,11 @@ static bool next(void *context, int64_t now_ms, struct request *out, UNUSED int6
 	if (number == SHARE_MAX_CLIENTS)
 		return false;
 
-	const struct wanted *wanted = wish_at(share->clients[number], 0);
+	const struct wanted *wanted = queued_at(share->clients[number], 0);
 
 	*out = wanted->request;
 
-	/* In flight, a safety command must not have to wait long for a guest's timeout. */
+	/* In flight, a safety command must not have to wait long for a client's timeout. */
 	if (is_at_rest(share, now_ms))
 		out->extra_ms = wanted->effect == MSP_EFFECT_READ ? LONG_REPLY_MS : SAVE_MS;
 	return true;
@@ -269,7 +272,8 @@ static void sent(void *context, const struct request *request, int64_t now_ms)
 	}
 }
 
-/* What is lost stays lost, as on a radio of the client's own: it knows whether to ask again. */
+/* A lost request is not retried. As on a radio of its own, the client decides whether to ask
+ * again. */
 static void take(void *context, const struct msp_frame *reply, UNUSED int64_t now_ms)
 {
 	struct share *share = context;

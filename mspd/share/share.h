@@ -1,7 +1,7 @@
-/* Lets other MSP programs use the link. Their bytes never pass: each whole, valid request is
- * judged, answered from the cache if it can be, and otherwise asked anew in a turn of the
- * scheduler's. A client is answered in the order, and the MSP version, that it asked in. It knows
- * no socket and no clock. */
+/* Lets other MSP programs share the radio link. Their bytes are never forwarded as they are: each
+ * whole, valid request is checked, answered from the cache if possible, and otherwise sent when the
+ * scheduler gives it a turn. A client gets its replies in the order and the MSP version of its
+ * requests. There is no I/O and no clock here. */
 #pragma once
 
 #include "mspd/inav/scheduler.h"
@@ -23,12 +23,12 @@ struct share_counts {
 	uint64_t cached, forwarded, refused, dropped;
 };
 
-/* It becomes one of the scheduler's sources, which must not step once it is freed. */
+/* Registers as a source of requests with the scheduler, which must not run after share_free(). */
 struct share *share_new(struct scheduler *scheduler,
 			const struct share_options *options) NEVER_NULL;
 void share_free(struct share *share);
 
-/* Clients have numbers below SHARE_MAX_CLIENTS. Step afterwards. */
+/* Clients have numbers below SHARE_MAX_CLIENTS. Call share_step() afterwards. */
 void share_receive(struct share *share, size_t number, const uint8_t *bytes, size_t length,
 		   int64_t now_ms);
 void share_leave(struct share *share, size_t number);

@@ -8,7 +8,8 @@
 
 enum {
 	SIM_TICK_MS = 10,
-	/* After the last fix, the estimate is trusted for a while, and flown on for longer. */
+	/* After the last GPS fix, the position counts as good for SIM_TRUST_MS. A mission or a
+	 * return that is under way goes on for SIM_COAST_MS. */
 	SIM_TRUST_MS = 3800,
 	SIM_COAST_MS = 7900,
 };
@@ -30,7 +31,7 @@ enum sim_phase {
 
 struct sim_nav {
 	enum sim_phase phase;
-	double phase_s; /* in the time of motion */
+	double phase_s; /* in simulated seconds */
 	struct geo_offset target, home, poi;
 	double target_height, leg_bearing, speed, heading;
 	bool home_known;
@@ -50,7 +51,7 @@ struct sim_approaches {
 	struct mission_approach slots[MSP_FIRST_APPROACH + MSP_MAX_PARTS];
 };
 
-/* All that a reboot loses. */
+/* The firmware's state in RAM, which a reboot clears. */
 struct sim_firmware {
 	int64_t boot_ms, flight_ms, arm_switch_ms, rest_ms, radio_up_ms, radio_down_ms;
 	int64_t fix_ms, real_fix_ms; /* the first may be an estimate */

@@ -11,7 +11,7 @@ struct sim_mission {
 	bool valid;
 };
 
-/* False if the item was dropped, which the ground is never told. */
+/* False if the item was dropped, which iNAV never reports over MSP. */
 bool sim_mission_write(struct sim_mission *mission, const struct msp_waypoint *item);
 
 /* How many items can be read: while armed, only those of the mission that would be flown. */

@@ -82,7 +82,8 @@ static void start_hold(struct sim_aircraft *aircraft)
 		 (struct geo_offset){ body->position.north + braking_s * body->velocity.north,
 				      body->position.east + braking_s * body->velocity.east },
 		 body->height);
-	/* So a multirotor whose throttle stick lies at idle sinks in a hold. */
+	/* With the throttle low, mid-stick becomes neutral, so a multirotor descends in the
+	 * hold. */
 	aircraft->firmware.nav.neutral_throttle_us =
 		throttle < SIM_THROTTLE_LOW_US ? 1500 : throttle;
 }
@@ -119,7 +120,8 @@ static void fly_to_item(struct sim_aircraft *aircraft, const struct msp_waypoint
 			     sim_settings_metres(&aircraft->firmware.settings, SIM_MAX_AUTO_SPEED));
 }
 
-/* Runs through the items that take no time. The bound ends a ring of JUMPs. */
+/* Carries out items such as JUMP and SET_POI until one needs flying. The loop is bounded in case
+ * JUMPs point at each other. */
 static void start_item(struct sim_aircraft *aircraft)
 {
 	struct sim_mission *mission = &aircraft->firmware.mission;
@@ -172,6 +174,7 @@ static void start_mission(struct sim_aircraft *aircraft)
 	start_item(aircraft);
 }
 
+/* Switching NAV POSHOLD on five times in quick succession toggles iNAV's emergency landing. */
 static void count_hold_entries(struct sim_nav *nav, bool on, int64_t now_ms)
 {
 	if (nav->hold_entries && now_ms > nav->hold_window_ms) {
@@ -249,7 +252,7 @@ void sim_nav_select(struct sim_aircraft *aircraft)
 			 aircraft->body.position, aircraft->body.height);
 }
 
-/* Whatever the height. */
+/* Only the horizontal position counts, not the height. */
 static bool has_arrived(const struct sim_aircraft *aircraft)
 {
 	const struct sim_nav *nav = &aircraft->firmware.nav;

@@ -202,7 +202,7 @@ static bool noise(struct sim_pilot *pilot, const struct sim_line *line)
 	return true;
 }
 
-/* Whoever is told that it is done does the quitting. */
+/* Does nothing itself: the program exits when it is told that this line is done. */
 static bool quit(struct sim_pilot *pilot UNUSED, const struct sim_line *line UNUSED)
 {
 	return true;

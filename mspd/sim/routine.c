@@ -1,5 +1,5 @@
-/* The automatic pilot. It knows only what the aircraft does, and works through the same lines as a
- * script would, between any that it is given. */
+/* A scripted stand-in for the human pilot. It sees only what the aircraft does, and acts by
+ * queueing the same command lines as a script would, between any that it is given. */
 #include "mspd/sim/pilot.h"
 
 enum {
@@ -62,7 +62,7 @@ static bool is_asked(const struct sim_aircraft *aircraft)
 	return override->up && aircraft->now_ms - override->frame_ms < ASKING_MS;
 }
 
-/* The ground has to see it armed without consent first. */
+/* mspd must first see the aircraft armed with the consent switch off. */
 static void consent(struct sim_routine *routine, struct sim_pilot *pilot)
 {
 	pilot->aircraft->transmitter[SIM_YAW] = 1500;
@@ -72,7 +72,8 @@ static void consent(struct sim_routine *routine, struct sim_pilot *pilot)
 	routine->step = SIM_HANDING_OVER;
 }
 
-/* A plane's hold would set it rolling, so the ground must still be asking. */
+/* NAV POSHOLD would start a plane rolling, so it is selected only while mspd still sends its RC
+ * override. */
 static void hand_over(struct sim_routine *routine, struct sim_pilot *pilot)
 {
 	if (sim_aircraft_is_armed(pilot->aircraft) && is_asked(pilot->aircraft)) {

@@ -39,7 +39,7 @@ static struct sim_demand by_hand(const struct sim_aircraft *aircraft)
 	return demand;
 }
 
-/* No message tells the ground of this. */
+/* In NAV POSHOLD the sticks move the held position. No MSP message reports that they did. */
 static void let_sticks_move_hold(struct sim_aircraft *aircraft, double seconds)
 {
 	const struct sim_rc *rc = &aircraft->firmware.rc;
@@ -75,7 +75,8 @@ static void steer_copter(const struct sim_aircraft *aircraft, struct sim_demand 
 	else if (nav->phase == SIM_WP_ENROUTE || nav->phase == SIM_RTH_ENROUTE)
 		demand->heading = bearing;
 
-	/* A hold on the ground keeps the throttle of a hover, unless the pilot closes it. */
+	/* In NAV POSHOLD on the ground, the motors stay at hover power unless the throttle stick is
+	 * low. */
 	demand->powered = nav->phase != SIM_HOLD || aircraft->body.height > 0 ||
 			  aircraft->firmware.rc.us[SIM_THROTTLE] >= SIM_THROTTLE_LOW_US;
 }

@@ -1,4 +1,5 @@
-/* The person behind something that acts later, and that person's present rights. */
+/* Records which operator set up a later action, such as a schedule, and checks before it runs that
+ * the operator still has the right. */
 #include "plugins/sdk/service.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* What reading a manifest and searching it share. */
+/* Private to load.c and manifest.c, which read and search a RoveComm manifest.json. */
 #pragma once
 
 #include "rovecommd/manifest/manifest.h"

@@ -1,5 +1,6 @@
-/* What must outlast a restart: the home, since the rover has none, and a latched kill. Without the
- * first, a link that restarted in the field would take that spot for home. */
+/* The file rover.NAME.json, which keeps two things across a restart of rovecommd: the home
+ * position, which the rover itself does not store, and whether its motors were killed and must stay
+ * off. Without it, a restart in the field would make that spot the new home. */
 #pragma once
 
 #include "libcommon/daemon/saver.h"
@@ -24,8 +25,8 @@ struct memory {
 struct remembered memory_open(struct memory *memory, struct event_base *base, const char *dir,
 			      const char *name);
 
-/* Whether the remembered home is still the home of a rover that is first found here. The clock
- * alone never decides that, because it may have been set meanwhile. */
+/* Whether the saved home is still valid for a rover whose first fix is at `found`. Age alone never
+ * invalidates it, because the clock may have been set since. */
 bool memory_home_holds(const struct memory *memory, struct geo_point found, int64_t wall_ms);
 
 /* Writes what has changed, or could not be written. Call it often: it waits for no disk. */

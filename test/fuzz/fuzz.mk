@@ -24,7 +24,7 @@ fuzz-run:
 
 # fuzz.c replaces the few of Check's functions that these helpers reach.
 FUZZ_LIBRARIES = -fsanitize=fuzzer -Wl,--allow-multiple-definition $(CHECK_LIBRARIES)
-FUZZ_HELPERS := $(wildcard test/support/*.c) test/unit/mspd/inav_rig.c test/unit/rovecommd/yard.c \
+FUZZ_HELPERS := $(wildcard test/support/*.c) test/unit/mspd/inav_rig.c test/unit/rovecommd/rover_rig.c \
 	test/unit/broker/uplink_sandbox.c
 $(BUILD)/lib/fuzz.a: $(call objects,$(FUZZ_HELPERS))
 	@mkdir -p $(@D)

@@ -1,4 +1,4 @@
-/** How the way to a vehicle is doing, and what an aircraft's settings still need. */
+/** The Link tab: the state of a vehicle's radio link, and the doctor's check of its settings. */
 import { api, mayCommand, request, useApi } from "../core/api.js";
 import { useSecondsSince } from "../core/clock.js";
 import { LOST_S } from "../core/fleet.js";

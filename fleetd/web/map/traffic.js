@@ -1,4 +1,4 @@
-/** The vehicles on the live map. Trails are painted with each report, and symbols in between too. */
+/** Draws vehicles on the live map. Trails are redrawn at each report; symbols glide between. */
 import { now, tick } from "../core/clock.js";
 import { ageOf, ageTone, framePeriodMs, homeOf, views } from "../core/fleet.js";
 import { age, number } from "../core/format.js";
@@ -21,7 +21,7 @@ const FRAME_MS = 17;
 /** @typedef {import("./labels.js").Spot} Spot */
 /** @typedef {Spot & {view: View, tone: string, isSelected: boolean}} Mark */
 
-/** @type {(map: L.Map) => (point: L.Point) => Spot} From zoom 0 to the map's window. */
+/** @type {(map: L.Map) => (point: L.Point) => Spot} Turns zoom 0 pixels into screen pixels. */
 function windowOf(map) {
 	const scale = 2 ** map.getZoom();
 	const corner = /** @type {L.Point} */ (map.getPixelBounds().min);
@@ -157,7 +157,7 @@ function timeToMove(map) {
 	return (framePeriodMs() * VISIBLE_PX) / (longest * 2 ** map.getZoom());
 }
 
-/** @param {import("./field.js").FieldMap} field Returns what takes them off again. */
+/** @param {import("./field.js").FieldMap} field Returns a function that removes the layers. */
 export function addTraffic(field) {
 	const map = field.leaflet;
 	let timer = 0;

@@ -1,7 +1,7 @@
 #include "test/bench/interfaces/world.h"
 
 #include "libcommon/daemon/daemon.h"
-#include "libcommon/flightlog/shelf.h"
+#include "libcommon/flightlog/store.h"
 #include "test/support/filled_history.h"
 #include "test/support/network.h"
 #include "test/support/rover.h"
@@ -151,26 +151,26 @@ static void draw_shapes(void)
 /* The newest is the long one. */
 static void record_flights(void)
 {
-	struct flight_shelf *shelf =
-		flight_shelf_open(test_text("%s/flights/craft", world.dir), 256 << 20);
+	struct flight_store *store =
+		flight_store_open(test_text("%s/flights/craft", world.dir), 256 << 20);
 	int64_t wall_ms = clock_wall_ms() - YEAR_S * 1000LL;
 
 	for (int left = world_size("flight_logs"); left--; wall_ms += 3600000) {
 		struct flight_record record = flight_event_of(FLIGHT_HEADER, "craft", wall_ms);
 
-		flight_shelf_append(shelf, &record);
+		flight_store_append(store, &record);
 		for (int i = 0; i < (left ? 10 : 300 * world_size("flight_minutes")); i++) {
 			record = (struct flight_record){
 				FLIGHT_SAMPLE, wall_ms += 200,
 				.values = { 470000000 + i, 80000000 - i, 45000, 5000 + i % 999, -35,
 					    1520, i % 3600, -125, 31, i % 3600, 1184, 1250, 73 }
 			};
-			flight_shelf_append(shelf, &record);
+			flight_store_append(store, &record);
 		}
 		record = flight_event_of(FLIGHT_END, "disarmed", wall_ms);
-		flight_shelf_append(shelf, &record);
+		flight_store_append(store, &record);
 	}
-	flight_shelf_close(shelf);
+	flight_store_close(store);
 }
 
 static void paint_picture(unsigned width)

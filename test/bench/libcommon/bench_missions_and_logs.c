@@ -1,6 +1,6 @@
 /* Processor time to convert the largest mission files, and to record and export the longest log. */
 #include "libcommon/flightlog/export.h"
-#include "libcommon/flightlog/shelf.h"
+#include "libcommon/flightlog/store.h"
 #include "libcommon/mission/file.h"
 #include "test/support/test.h"
 
@@ -98,7 +98,7 @@ START_TEST(conversion)
 }
 END_TEST
 
-static void export(const struct flight_shelf *shelf, const char *id, enum flight_format format)
+static void export(const struct flight_store *store, const char *id, enum flight_format format)
 {
 	static uint8_t piece[FLIGHT_PIECE_BYTES];
 	double began_ms = cpu_ms();
@@ -106,7 +106,7 @@ static void export(const struct flight_shelf *shelf, const char *id, enum flight
 	struct error error;
 	size_t size, pieces = 0;
 
-	for (int64_t at = 0, length; (length = flight_shelf_read(shelf, id, at, piece)) > 0;
+	for (int64_t at = 0, length; (length = flight_store_read(store, id, at, piece)) > 0;
 	     at += length, pieces++)
 		ck_assert(flight_export_feed(export, piece, length, &error));
 	free(flight_export_finish(export, &size));
@@ -117,12 +117,12 @@ static void export(const struct flight_shelf *shelf, const char *id, enum flight
 START_TEST(exports)
 {
 	enum { SAMPLES = 14 * 3600 * 5 };
-	struct flight_shelf *shelf = flight_shelf_open(test_folder(), 256 << 20);
+	struct flight_store *store = flight_store_open(test_folder(), 256 << 20);
 	struct flight_record record = flight_event_of(FLIGHT_HEADER, "wing1", clock_wall_ms());
 	char id[FLIGHT_ID_SIZE];
 	double began_ms = cpu_ms();
 
-	flight_shelf_append(shelf, &record);
+	flight_store_append(store, &record);
 	flight_id_format(record.wall_ms, id);
 	for (int i = 0; i < SAMPLES; i++, record.wall_ms += 200) {
 		record = (struct flight_record){ FLIGHT_SAMPLE, record.wall_ms,
@@ -130,14 +130,14 @@ START_TEST(exports)
 							     45000 + i % 999, 5000 + i % 999, -35,
 							     1520, i % 3600, -125, 31, i % 3600,
 							     1184, 1250, 73, i / 100, 14, 97 } };
-		flight_shelf_append(shelf, &record);
+		flight_store_append(store, &record);
 	}
 	printf("%-34s %9s %9s %9s\n", "14 hours at 5 Hz", "bytes", "CPU ms", "a piece");
 	printf("%-34s %9d %9.1f\n", "recording", SAMPLES * FLIGHT_RECORD_SIZE, cpu_ms() - began_ms);
 	for (int format = 0; flight_format_names[format]; format++)
-		export(shelf, id, format);
+		export(store, id, format);
 	fflush(stdout);
-	flight_shelf_close(shelf);
+	flight_store_close(store);
 }
 END_TEST
 

@@ -5,7 +5,7 @@
 #include "libcommon/http/websocket.h"
 #include "test/bench/fleetd/load.h"
 #include "test/system/fleetd/stock_plugin.h"
-#include "test/system/sites/realm.h"
+#include "test/system/sites/sites_rig.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -67,20 +67,20 @@ static void start_locally(void)
 /* With TLS, as in the example, and every value of telemetry carried. */
 static void start_through_nats(void)
 {
-	struct stack *centre = &realm.centre.stack;
+	struct stack *centre = &sites_rig.centre.stack;
 
-	realm_prepare();
-	realm_start_nats();
+	sites_rig_prepare();
+	sites_rig_start_nats();
 	bench.site.dir = test_folder();
 	centre->dir = test_folder();
 	add_part("brokerd", process_start(bench.site.dir, ARGS("brokerd")));
 	add_part("jobd", process_start(bench.site.dir, ARGS("jobd")));
-	realm.rate_hz = "10";
+	sites_rig.rate_hz = "10";
 	add_part("sitelinkd",
-		 realm_start_sitelinkd(bench.site.dir, "north", "north", realm.nats_port));
-	add_part("nats-server", realm.nats);
+		 sites_rig_start_sitelinkd(bench.site.dir, "north", "north", sites_rig.nats_port));
+	add_part("nats-server", sites_rig.nats);
 	add_part("centre's sitelinkd",
-		 realm_start_sitelinkd(centre->dir, NULL, "centre", realm.nats_port));
+		 sites_rig_start_sitelinkd(centre->dir, NULL, "centre", sites_rig.nats_port));
 	add_part("centre's brokerd", process_start(centre->dir, ARGS("brokerd")));
 	stack_start_fleetd(centre, NULL);
 	add_part("centre's fleetd", centre->fleetd);

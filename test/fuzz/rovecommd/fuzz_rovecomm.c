@@ -2,7 +2,7 @@
  * the manifest knows its layout. */
 #include "rovecommd/station/render.h"
 #include "test/fuzz/fuzz.h"
-#include "test/unit/rovecommd/yard.h"
+#include "test/unit/rovecommd/rover_rig.h"
 
 static void expect_json(const struct sighting *sighting)
 {
@@ -22,22 +22,22 @@ static void expect_json(const struct sighting *sighting)
 
 void fuzz_one(const uint8_t *data, size_t size)
 {
-	struct yard *yard = yard_open((struct yard_options){ 0 });
+	struct rover_rig *rig = rover_rig_open((struct rover_rig_options){ 0 });
 	struct sighting sighting = { 0 };
 	const struct rove_packet *packet = &sighting.packet;
 
-	yard_give(yard, yard_patrol(1));
+	rover_rig_give(rig, rover_rig_patrol(1));
 	for (size_t at = 0; rove_packet_read(data + at, size - at, &sighting.packet) == ROVE_WHOLE;
 	     at += packet->length) {
-		const struct entry *entry = manifest_first_with_id(yard->manifest, packet->id);
+		const struct entry *entry = manifest_first_with_id(rig->manifest, packet->id);
 
 		sighting.entry = entry;
 		expect_json(&sighting);
 		if (!entry || entry->section == SECTION_COMMANDS || !entry_matches(entry, packet))
 			continue;
-		yard_run(yard, 50);
-		rover_receive(&yard->rover, entry, packet, yard->now_ms);
-		yard->due_ms = 0;
+		rover_rig_run(rig, 50);
+		rover_receive(&rig->rover, entry, packet, rig->now_ms);
+		rig->due_ms = 0;
 	}
-	yard_run(yard, 50);
+	rover_rig_run(rig, 50);
 }

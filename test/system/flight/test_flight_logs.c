@@ -1,4 +1,4 @@
-#include "libcommon/flightlog/shelf.h"
+#include "libcommon/flightlog/store.h"
 #include "test/support/aircraft.h"
 #include "test/support/fixture.h"
 #include "test/support/rover.h"
@@ -86,22 +86,22 @@ START_TEST(a_long_log_from_last_week_comes_whole_and_as_old_as_it_is)
 	enum { SAMPLES = 5 * FLIGHT_PIECE_BYTES / FLIGHT_RECORD_SIZE - 2, WEEK_S = 7 * 86400 };
 	struct aircraft aircraft = { .stack = stack_start(NULL) };
 	const char *dir = aircraft.stack.dir;
-	struct flight_shelf *shelf = flight_shelf_open(test_text("%s/flights/craft", dir), 1 << 20);
+	struct flight_store *store = flight_store_open(test_text("%s/flights/craft", dir), 1 << 20);
 	struct flight_record record = flight_event_of(
 		FLIGHT_HEADER, "craft", clock_wall_ms() - (WEEK_S + SAMPLES) * 1000LL);
 	struct process *sim =
 		process_start(dir, ARGS("mspsim", "--udp", "127.0.0.1:0", "--loss", "100"));
 
-	flight_shelf_append(shelf, &record);
+	flight_store_append(store, &record);
 	for (int i = 0; i < SAMPLES; i++) {
 		record = (struct flight_record){ FLIGHT_SAMPLE, record.wall_ms + 1000,
 						 .values = { 470000000 + i, 80000000 } };
-		flight_shelf_append(shelf, &record);
+		flight_store_append(store, &record);
 	}
 	record.type = FLIGHT_END;
 	TEXT_SET(record.text, "disarmed");
-	flight_shelf_append(shelf, &record);
-	flight_shelf_close(shelf);
+	flight_store_append(store, &record);
+	flight_store_close(store);
 
 	process_start(dir, ARGS("mspd", "--name", "craft", "--udp", sim->address, "--bind",
 				"127.0.0.1:0"));

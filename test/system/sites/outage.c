@@ -23,16 +23,16 @@ static struct api install(const struct api *admin, const char *id, const char *m
  */
 static void start_jobs(void)
 {
-	struct api central_survey = install(realm.admin, "survey", "");
+	struct api central_survey = install(sites_rig.admin, "survey", "");
 	struct api local_survey = install(local, "survey", "");
-	struct api rounds = install(realm.admin, "rounds", ",\"onboard_mode\":\"PATROL\"");
+	struct api rounds = install(sites_rig.admin, "rounds", ",\"onboard_mode\":\"PATROL\"");
 
-	patrol = realm_start_job(realm.admin, "n1", "{\"plugin\":\"rounds\"}");
+	patrol = sites_rig_start_job(sites_rig.admin, "n1", "{\"plugin\":\"rounds\"}");
 	API_EXPECT(&rounds, 200, "POST", "/drones/n1/patrol", PATROL);
-	SCRIPT(realm.n1, vehicle->status.armed = TRUTH_YES; vehicle->status.landed = TRUTH_NO);
-	survey = realm_start_job(realm.admin, "n2", "{\"plugin\":\"survey\"}");
+	SCRIPT(sites_rig.n1, vehicle->status.armed = TRUTH_YES; vehicle->status.landed = TRUTH_NO);
+	survey = sites_rig_start_job(sites_rig.admin, "n2", "{\"plugin\":\"survey\"}");
 	API_EXPECT(&central_survey, 200, "POST", "/drones/n2/takeoff", NULL);
-	ck_assert_str_eq(json_string_value(realm_member("/drones/n2/job", "site")), "north");
+	ck_assert_str_eq(json_string_value(sites_rig_member("/drones/n2/job", "site")), "north");
 
 	WAIT_UNTIL(json_object_size(API_GET(local, "/jobs/active")) == 2, 20);
 	ck_assert_uint_eq(json_object_size(API_GET(&local_survey, "/jobs/active")), 0);
@@ -47,9 +47,9 @@ static void start_jobs(void)
 /* They leave the centre before it can know of the outage. */
 static void command_into_the_outage(void)
 {
-	int fds[] = { rig_post(realm.admin, "/drones/n3/takeoff", "", "{}"),
-		      rig_post(realm.admin, "/drones/n3/kill", "", "{}"),
-		      rig_post(realm.admin, "/drones/n1/land", "", "{}") };
+	int fds[] = { rig_post(sites_rig.admin, "/drones/n3/takeoff", "", "{}"),
+		      rig_post(sites_rig.admin, "/drones/n3/kill", "", "{}"),
+		      rig_post(sites_rig.admin, "/drones/n1/land", "", "{}") };
 
 	for (size_t i = 0; i < ARRAY_LEN(fds); i++)
 		ck_assert_int_eq(rig_await_status(fds[i]), 503);
@@ -57,15 +57,15 @@ static void command_into_the_outage(void)
 
 static void check_the_centre_meanwhile(bool south_is_spared)
 {
-	WAIT_UNTIL(realm_shows("/sites?site=north", "\"online\":false") &&
-			   json_is_true(realm_member("/drones/n2/job", "stale")) &&
-			   json_is_false(realm_member("/drones/n1", "online")),
+	WAIT_UNTIL(sites_rig_shows("/sites?site=north", "\"online\":false") &&
+			   json_is_true(sites_rig_member("/drones/n2/job", "stale")) &&
+			   json_is_false(sites_rig_member("/drones/n1", "online")),
 		   20);
-	ck_assert(realm_shows("/drones/n1", "its site is cut off"));
-	API_SAYS(realm.admin, 503, "POST", "/drones/n3/land", NULL,
+	ck_assert(sites_rig_shows("/drones/n1", "its site is cut off"));
+	API_SAYS(sites_rig.admin, 503, "POST", "/drones/n3/land", NULL,
 		 "not sent: the site is cut off");
 	if (south_is_spared)
-		API_EXPECT(realm.admin, 200, "POST", "/drones/s1/takeoff", NULL);
+		API_EXPECT(sites_rig.admin, 200, "POST", "/drones/s1/takeoff", NULL);
 }
 
 static const char *result_at(const struct api *api, const char *job)
@@ -81,11 +81,11 @@ static void work_at_the_site(void)
 
 	WAIT_UNTIL_DOING(*result_at(local, survey), 30, usleep(100000));
 	ck_assert_str_eq(result_at(local, survey), "failed");
-	WAIT_UNTIL(scripted_link_count(realm.n2, COMMAND_RETURN_HOME) == 1, 20);
+	WAIT_UNTIL(scripted_link_count(sites_rig.n2, COMMAND_RETURN_HOME) == 1, 20);
 
 	WAIT_UNTIL(strstr(api_call(local, "GET", "/log?drone=n1", NULL).text, "plugin_lost"), 20);
 	ck_assert_str_eq(result_at(local, patrol), "");
-	scripted_link_end_task(realm.n1, OUTCOME_DONE, "");
+	scripted_link_end_task(sites_rig.n1, OUTCOME_DONE, "");
 	WAIT_UNTIL(*result_at(local, patrol), 20);
 	ck_assert_str_eq(result_at(local, patrol), "completed");
 	ck_assert_int_eq(stock.stops, 0);
@@ -94,12 +94,12 @@ static void work_at_the_site(void)
 static void check_nothing_was_played_late(void)
 {
 	/* This follows whatever the line still held. */
-	API_EXPECT(realm.admin, 200, "POST", "/drones/n3/hold", NULL);
-	ck_assert_uint_eq(scripted_link_count(realm.n3, COMMAND_TAKEOFF), 1);
-	ck_assert_uint_eq(scripted_link_count(realm.n3, COMMAND_KILL), 0);
-	ck_assert_uint_eq(scripted_link_count(realm.n3, COMMAND_LAND), 0);
-	ck_assert_uint_eq(scripted_link_count(realm.n1, COMMAND_LAND), 0);
-	ck_assert_uint_eq(scripted_link_count(realm.n1, COMMAND_RETURN_HOME), 0);
+	API_EXPECT(sites_rig.admin, 200, "POST", "/drones/n3/hold", NULL);
+	ck_assert_uint_eq(scripted_link_count(sites_rig.n3, COMMAND_TAKEOFF), 1);
+	ck_assert_uint_eq(scripted_link_count(sites_rig.n3, COMMAND_KILL), 0);
+	ck_assert_uint_eq(scripted_link_count(sites_rig.n3, COMMAND_LAND), 0);
+	ck_assert_uint_eq(scripted_link_count(sites_rig.n1, COMMAND_LAND), 0);
+	ck_assert_uint_eq(scripted_link_count(sites_rig.n1, COMMAND_RETURN_HOME), 0);
 }
 
 static void check_events(struct socket_reader *reader)
@@ -124,12 +124,12 @@ static void check_events(struct socket_reader *reader)
 void outage_run(int64_t clock_offset_s, void (*begin)(void), void (*end)(void),
 		bool south_is_spared)
 {
-	realm_start(clock_offset_s);
+	sites_rig_start(clock_offset_s);
 	stock_start();
-	local = &realm.north.stack.admin;
+	local = &sites_rig.north.stack.admin;
 
-	struct socket_reader *reader = socket_reader_open(realm.admin, "/events?site=north");
-	struct socket_reader *clock = socket_reader_open(realm.admin, "/telemetry");
+	struct socket_reader *reader = socket_reader_open(sites_rig.admin, "/events?site=north");
+	struct socket_reader *clock = socket_reader_open(sites_rig.admin, "/telemetry");
 	double ahead_s =
 		json_get_number(socket_reader_next(clock), "time") - (double)clock_wall_ms() / 1000;
 
@@ -143,15 +143,15 @@ void outage_run(int64_t clock_offset_s, void (*begin)(void), void (*end)(void),
 	work_at_the_site();
 	end();
 
-	WAIT_UNTIL(realm_is_ready("n3") && realm_is_ready("s1"), 40);
+	WAIT_UNTIL(sites_rig_is_ready("n3") && sites_rig_is_ready("s1"), 40);
 	check_nothing_was_played_late();
-	realm_await_same_history();
+	sites_rig_await_same_history();
 	check_events(reader);
-	WAIT_UNTIL(!json_object_size(API_GET(realm.admin, "/jobs/active")), 20);
-	ck_assert_str_eq(result_at(realm.admin, patrol), "completed");
-	ck_assert_str_eq(result_at(realm.admin, survey), "failed");
+	WAIT_UNTIL(!json_object_size(API_GET(sites_rig.admin, "/jobs/active")), 20);
+	ck_assert_str_eq(result_at(sites_rig.admin, patrol), "completed");
+	ck_assert_str_eq(result_at(sites_rig.admin, survey), "failed");
 	WAIT_UNTIL(stock.stops >= 2, 20);
 	socket_reader_close(reader);
-	realm_stop();
+	sites_rig_stop();
 	stock_stop();
 }

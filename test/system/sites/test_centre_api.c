@@ -1,78 +1,81 @@
 /* The API at a centre: sites, their fences, names that two use, and callers who are limited. */
 #include "test/support/socket_reader.h"
 #include "test/system/fleetd/stock_plugin.h"
-#include "test/system/sites/realm.h"
+#include "test/system/sites/sites_rig.h"
 
 #define FENCE "{\"inclusion\":[[46.999,7.999],[46.999,8.001],[47.001,8.001],[47.001,7.999]]}"
 #define FAR "{\"north\":500,\"east\":0,\"altitude\":20}"
-#define CTL(part, ...) \
-	process_expect(process_run(realm.centre.stack.dir, ARGS("fleetctl", __VA_ARGS__)), 0, part)
+#define CTL(part, ...)                                                                            \
+	process_expect(process_run(sites_rig.centre.stack.dir, ARGS("fleetctl", __VA_ARGS__)), 0, \
+		       part)
 
 START_TEST(each_site_has_its_fence_and_its_arbiter)
 {
-	const struct api *local = &realm.north.stack.admin;
+	const struct api *local = &sites_rig.north.stack.admin;
 
-	realm_start(0);
-	ck_assert_str_eq(json_string_value(realm_member("/drones/s1", "site")), "south");
-	ck_assert_uint_eq(json_array_size(API_GET(realm.admin, "/drones?site=north")), 3);
+	sites_rig_start(0);
+	ck_assert_str_eq(json_string_value(sites_rig_member("/drones/s1", "site")), "south");
+	ck_assert_uint_eq(json_array_size(API_GET(sites_rig.admin, "/drones?site=north")), 3);
 	CTL("in reach", "sites");
 	CTL("s1@south", "drones");
 
-	API_SAYS(realm.admin, 422, "PUT", "/geofence", FENCE, "say which site");
-	API_SAYS(realm.admin, 404, "PUT", "/geofence?site=west", FENCE, "no such site");
-	CTL("", "fence", "--site", "north", "set", test_file(realm.folder, "f.json", FENCE));
-	ck_assert(json_is_object(realm_member("/geofence?site=north", "fence")));
-	WAIT_UNTIL(json_is_null(realm_member("/geofence?site=south", "fence")), 20);
-	API_EXPECT(realm.admin, 200, "POST", "/drones/n1/takeoff", NULL);
-	API_EXPECT(realm.admin, 200, "POST", "/drones/s1/takeoff", NULL);
-	API_SAYS(realm.admin, 422, "POST", "/drones/n1/goto", FAR, "refused");
-	API_EXPECT(realm.admin, 200, "POST", "/drones/s1/goto", FAR);
+	API_SAYS(sites_rig.admin, 422, "PUT", "/geofence", FENCE, "say which site");
+	API_SAYS(sites_rig.admin, 404, "PUT", "/geofence?site=west", FENCE, "no such site");
+	CTL("", "fence", "--site", "north", "set", test_file(sites_rig.folder, "f.json", FENCE));
+	ck_assert(json_is_object(sites_rig_member("/geofence?site=north", "fence")));
+	WAIT_UNTIL(json_is_null(sites_rig_member("/geofence?site=south", "fence")), 20);
+	API_EXPECT(sites_rig.admin, 200, "POST", "/drones/n1/takeoff", NULL);
+	API_EXPECT(sites_rig.admin, 200, "POST", "/drones/s1/takeoff", NULL);
+	API_SAYS(sites_rig.admin, 422, "POST", "/drones/n1/goto", FAR, "refused");
+	API_EXPECT(sites_rig.admin, 200, "POST", "/drones/s1/goto", FAR);
 
 	/* Both are called admin. */
 	API_SAYS(local, 409, "POST", "/drones/n1/takeoff", NULL, "admin at the centre");
 	API_EXPECT(local, 200, "POST", "/drones/n1/control", "{\"force\":true}");
-	API_SAYS(realm.admin, 409, "POST", "/drones/n1/takeoff", NULL, "admin at the site");
+	API_SAYS(sites_rig.admin, 409, "POST", "/drones/n1/takeoff", NULL, "admin at the site");
 
-	json_t *held = API_EXPECT(realm.admin, 200, "POST", "/fleet/hold", "{\"site\":\"south\"}");
+	json_t *held =
+		API_EXPECT(sites_rig.admin, 200, "POST", "/fleet/hold", "{\"site\":\"south\"}");
 
 	ck_assert_uint_eq(json_array_size(json_object_get(held, "results")), 1);
-	ck_assert_uint_eq(scripted_link_count(realm.s1, COMMAND_HOLD), 1);
-	ck_assert_uint_eq(scripted_link_count(realm.n2, COMMAND_HOLD), 0);
-	realm_stop();
+	ck_assert_uint_eq(scripted_link_count(sites_rig.s1, COMMAND_HOLD), 1);
+	ck_assert_uint_eq(scripted_link_count(sites_rig.n2, COMMAND_HOLD), 0);
+	sites_rig_stop();
 }
 END_TEST
 
 START_TEST(a_name_at_two_sites_is_reported_and_never_guessed)
 {
-	realm_start(0);
+	sites_rig_start(0);
 
-	struct scripted_link *twin = scripted_link_start(realm.south.stack.dir, "n1");
-	struct api nora = realm_add_operator("nora", "pilot", "[\"north\"]");
+	struct scripted_link *twin = scripted_link_start(sites_rig.south.stack.dir, "n1");
+	struct api nora = sites_rig_add_operator("nora", "pilot", "[\"north\"]");
 
-	WAIT_UNTIL(realm_is_ready("n1@south") && realm_shows("/log?drone=n1", "name_clash"), 20);
-	ck_assert(realm_shows("/sites?site=north", "\"name_clashes\":[\"n1\"]"));
-	ck_assert(json_is_true(realm_member("/drones/n1@north", "name_clash")));
-	API_SAYS(realm.admin, 409, "POST", "/drones/n1/land", NULL, "NAME@SITE");
-	API_SAYS(realm.admin, 200, "POST", "/fleet/hold", "{\"drones\":[\"n1\"]}", "409");
-	API_EXPECT(realm.admin, 200, "POST", "/drones/n1@south/hold", NULL);
-	ck_assert_uint_eq(scripted_link_count(realm.n1, COMMAND_HOLD), 0);
+	WAIT_UNTIL(sites_rig_is_ready("n1@south") && sites_rig_shows("/log?drone=n1", "name_clash"),
+		   20);
+	ck_assert(sites_rig_shows("/sites?site=north", "\"name_clashes\":[\"n1\"]"));
+	ck_assert(json_is_true(sites_rig_member("/drones/n1@north", "name_clash")));
+	API_SAYS(sites_rig.admin, 409, "POST", "/drones/n1/land", NULL, "NAME@SITE");
+	API_SAYS(sites_rig.admin, 200, "POST", "/fleet/hold", "{\"drones\":[\"n1\"]}", "409");
+	API_EXPECT(sites_rig.admin, 200, "POST", "/drones/n1@south/hold", NULL);
+	ck_assert_uint_eq(scripted_link_count(sites_rig.n1, COMMAND_HOLD), 0);
 	API_EXPECT(&nora, 200, "POST", "/drones/n1/hold", NULL);
 	CTL("", "hold", "n1@north");
-	ck_assert_uint_eq(scripted_link_count(realm.n1, COMMAND_HOLD), 2);
+	ck_assert_uint_eq(scripted_link_count(sites_rig.n1, COMMAND_HOLD), 2);
 	ck_assert_uint_eq(scripted_link_count(twin, COMMAND_HOLD), 1);
 	ck_assert_uint_eq(scripted_link_count(twin, COMMAND_LAND) +
-				  scripted_link_count(realm.n1, COMMAND_LAND),
+				  scripted_link_count(sites_rig.n1, COMMAND_LAND),
 			  0);
 
 	/* A link that dies shows as down, and keeps its claim until its site forgets it. */
 	scripted_link_stop(twin);
-	WAIT_UNTIL(realm_shows("/drones/n1@south", "its link is down"), 20);
-	API_EXPECT(realm.admin, 409, "GET", "/drones/n1", NULL);
-	process_stop(realm.south.stack.brokerd);
-	process_restart(realm.south.stack.brokerd);
-	WAIT_UNTIL_DOING(realm_is_ready("n1") && realm_is_ready("s1"), 40, usleep(100000));
-	ck_assert(json_is_false(realm_member("/drones/n1", "name_clash")));
-	realm_stop();
+	WAIT_UNTIL(sites_rig_shows("/drones/n1@south", "its link is down"), 20);
+	API_EXPECT(sites_rig.admin, 409, "GET", "/drones/n1", NULL);
+	process_stop(sites_rig.south.stack.brokerd);
+	process_restart(sites_rig.south.stack.brokerd);
+	WAIT_UNTIL_DOING(sites_rig_is_ready("n1") && sites_rig_is_ready("s1"), 40, usleep(100000));
+	ck_assert(json_is_false(sites_rig_member("/drones/n1", "name_clash")));
+	sites_rig_stop();
 }
 END_TEST
 
@@ -127,8 +130,8 @@ static void check_sockets(const struct api *api)
 	ck_assert_int_eq(refused->http_status, 403);
 	ck_assert_uint_eq(json_array_size(json_object_get(socket_reader_next(frames), "drones")),
 			  3);
-	API_EXPECT(realm.admin, 200, "POST", "/drones/s1/hold", NULL);
-	API_EXPECT(realm.admin, 200, "POST", "/drones/n3/kill", NULL);
+	API_EXPECT(sites_rig.admin, 200, "POST", "/drones/s1/hold", NULL);
+	API_EXPECT(sites_rig.admin, 200, "POST", "/drones/n3/kill", NULL);
 	do {
 		event = socket_reader_next(events);
 		ck_assert_str_eq(json_get_text(event, "site"), "north");
@@ -144,26 +147,28 @@ static void check_sockets(const struct api *api)
 
 START_TEST(an_operator_is_kept_to_its_sites)
 {
-	realm_start(0);
+	sites_rig_start(0);
 	stock_start();
-	API_EXPECT(realm.admin, 200, "POST", "/plugins", stock_manifest("survey", ""));
-	realm_add_operator("nora", "admin", "[\"north\",\"west\"]");
+	API_EXPECT(sites_rig.admin, 200, "POST", "/plugins", stock_manifest("survey", ""));
+	sites_rig_add_operator("nora", "admin", "[\"north\",\"west\"]");
 
 	const char *token = json_get_text(
-		API_EXPECT(realm.admin, 200, "POST", "/operators/nora/token", NULL), "token");
+		API_EXPECT(sites_rig.admin, 200, "POST", "/operators/nora/token", NULL), "token");
 
-	process_stop(realm.centre.stack.fleetd);
-	stack_start_fleetd(&realm.centre.stack, NULL);
-	WAIT_UNTIL(realm_is_ready("s1") && realm_is_ready("n3"), 20);
+	process_stop(sites_rig.centre.stack.fleetd);
+	stack_start_fleetd(&sites_rig.centre.stack, NULL);
+	WAIT_UNTIL(sites_rig_is_ready("s1") && sites_rig_is_ready("n3"), 20);
 
-	const struct api nora = { realm.admin->url, token };
-	const char *ended = realm_start_job(realm.admin, "s1", "{\"plugin\":\"survey\"}");
+	const struct api nora = { sites_rig.admin->url, token };
+	const char *ended = sites_rig_start_job(sites_rig.admin, "s1", "{\"plugin\":\"survey\"}");
 
-	API_EXPECT(realm.admin, 200, "DELETE", "/drones/s1/job", NULL);
+	API_EXPECT(sites_rig.admin, 200, "DELETE", "/drones/s1/job", NULL);
 	WAIT_UNTIL(stock.stops > 0, 20);
 	check_every_route(&nora, ended);
-	check_every_route(&nora, realm_start_job(realm.admin, "s1", "{\"plugin\":\"survey\"}"));
-	ck_assert(realm_shows("/reports/vehicle", "\"s1\"") && realm_shows("/jobs", "south"));
+	check_every_route(&nora,
+			  sites_rig_start_job(sites_rig.admin, "s1", "{\"plugin\":\"survey\"}"));
+	ck_assert(sites_rig_shows("/reports/vehicle", "\"s1\"") &&
+		  sites_rig_shows("/jobs", "south"));
 	ck_assert_int_eq(api_metrics(&nora).status, 403);
 	API_EXPECT(&nora, 403, "POST", "/operators", "{\"name\":\"eve\"}");
 	API_EXPECT(&nora, 403, "PUT", "/geofence?site=south", FENCE);
@@ -171,33 +176,33 @@ START_TEST(an_operator_is_kept_to_its_sites)
 	API_EXPECT(&nora, 422, "POST", "/fleet/hold", "{\"site\":\"south\"}");
 	API_SAYS(&nora, 200, "POST", "/fleet/hold", "{\"drones\":[\"s1@south\"]}", "404");
 	API_EXPECT(&nora, 200, "POST", "/fleet/hold", NULL);
-	ck_assert_uint_eq(scripted_link_count(realm.n2, COMMAND_HOLD), 1);
-	ck_assert_uint_eq(scripted_link_count(realm.s1, COMMAND_HOLD), 0);
+	ck_assert_uint_eq(scripted_link_count(sites_rig.n2, COMMAND_HOLD), 1);
+	ck_assert_uint_eq(scripted_link_count(sites_rig.s1, COMMAND_HOLD), 0);
 	check_sockets(&nora);
-	realm_stop();
+	sites_rig_stop();
 	stock_stop();
 }
 END_TEST
 
 START_TEST(a_plugin_is_kept_to_its_sites)
 {
-	realm_start(0);
+	sites_rig_start(0);
 	stock_start();
 
-	json_t *installed = API_EXPECT(realm.admin, 200, "POST", "/plugins",
+	json_t *installed = API_EXPECT(sites_rig.admin, 200, "POST", "/plugins",
 				       stock_manifest("survey", ",\"sites\":[\"north\"]"));
-	const struct api survey = { realm.admin->url, json_get_text(installed, "token") };
-	struct api nora = realm_add_operator("nora", "pilot", "[\"north\"]");
+	const struct api survey = { sites_rig.admin->url, json_get_text(installed, "token") };
+	struct api nora = sites_rig_add_operator("nora", "pilot", "[\"north\"]");
 
 	ck_assert_uint_eq(json_array_size(API_GET(&survey, "/drones")), 3);
 	API_EXPECT(&survey, 404, "POST", "/drones/s1/job", "{\"plugin\":\"survey\"}");
-	API_SAYS(realm.admin, 403, "POST", "/drones/s1/job", "{\"plugin\":\"survey\"}",
+	API_SAYS(sites_rig.admin, 403, "POST", "/drones/s1/job", "{\"plugin\":\"survey\"}",
 		 "limited to north");
-	realm_start_job(&survey, "n1", "{\"plugin\":\"survey\"}");
+	sites_rig_start_job(&survey, "n1", "{\"plugin\":\"survey\"}");
 	API_EXPECT(&nora, 200, "GET", "/plugins/survey/report", NULL);
-	API_SAYS(realm.admin, 422, "POST", "/plugins", stock_manifest("other", ",\"sites\":[]"),
+	API_SAYS(sites_rig.admin, 422, "POST", "/plugins", stock_manifest("other", ",\"sites\":[]"),
 		 "sites must list");
-	realm_stop();
+	sites_rig_stop();
 	stock_stop();
 }
 END_TEST

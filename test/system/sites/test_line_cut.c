@@ -1,13 +1,14 @@
+/* A site loses its network connection to the centre, and gets it back. */
 #include "test/system/sites/outage.h"
 
 static void cut(void)
 {
-	wan_set_cut(realm.north.wan, true);
+	wan_set_cut(sites_rig.north.wan, true);
 }
 
 static void mend(void)
 {
-	wan_set_cut(realm.north.wan, false);
+	wan_set_cut(sites_rig.north.wan, false);
 }
 
 START_TEST(a_site_is_cut_off_from_a_centre_that_is_days_ahead)

@@ -1,5 +1,5 @@
 /* A real link and camerad at a site that joins through a leaf node of its own. */
-#include "test/system/sites/realm.h"
+#include "test/system/sites/sites_rig.h"
 
 /* The hub gets a port for leaves, and south the rights that muster-sites(7) gives for a leaf. */
 static int start_leaf(void)
@@ -9,35 +9,35 @@ static int start_leaf(void)
 				    "\"muster.north.up.>\" }/";
 	int port;
 
-	process_run(realm.folder,
-		    ARGS("sed", "-i", widen, test_text("%s/nats-server.conf", realm.folder)));
-	test_file(realm.folder, "hub.conf",
+	process_run(sites_rig.folder,
+		    ARGS("sed", "-i", widen, test_text("%s/nats-server.conf", sites_rig.folder)));
+	test_file(sites_rig.folder, "hub.conf",
 		  "include nats-server.conf\nleafnodes { host: \"127.0.0.1\", port: -1 }\n");
-	realm.nats = realm_spawn_nats("hub.conf", &realm.nats_port);
-	WAIT_UNTIL(process_printed(realm.nats, marker), 20);
+	sites_rig.nats = sites_rig_spawn_nats("hub.conf", &sites_rig.nats_port);
+	WAIT_UNTIL(process_printed(sites_rig.nats, marker), 20);
 
-	const char *at = strstr(process_output(realm.nats), marker) + strlen(marker);
+	const char *at = strstr(process_output(sites_rig.nats), marker) + strlen(marker);
 
-	test_file(realm.folder, "leaf.conf",
+	test_file(sites_rig.folder, "leaf.conf",
 		  test_text("max_payload: 5MB\nleafnodes { remotes: [{ url: "
 			    "\"nats://south:of%%20south@127.0.0.1:%.*s\" }] }\n",
 			    (int)strcspn(at, "\n"), at));
-	realm_spawn_nats("leaf.conf", &port);
+	sites_rig_spawn_nats("leaf.conf", &port);
 	return port;
 }
 
 START_TEST(the_centre_reads_from_a_site_behind_a_leaf_node)
 {
-	realm_prepare();
+	sites_rig_prepare();
 
 	int port = start_leaf();
 	struct stack centre = { .dir = test_folder() };
 	const char *site = test_folder();
 
 	process_start(centre.dir, ARGS("brokerd"));
-	realm_start_sitelinkd(centre.dir, NULL, "centre", realm.nats_port);
+	sites_rig_start_sitelinkd(centre.dir, NULL, "centre", sites_rig.nats_port);
 	stack_start_fleetd(&centre, NULL);
-	realm.admin = &centre.admin;
+	sites_rig.admin = &centre.admin;
 	process_start(site, ARGS("brokerd"));
 	process_start(site, ARGS("jobd"));
 	process_start(site, ARGS("sitelinkd", "--site", "south", "--nats",
@@ -48,18 +48,19 @@ START_TEST(the_centre_reads_from_a_site_behind_a_leaf_node)
 	process_start(site, ARGS("mspd", "--name", "wing1", "--udp", sim->address, "--bind",
 				 "127.0.0.1:0"));
 	process_start(site, ARGS("camerad", "--simulate", "wing1"));
-	WAIT_UNTIL_DOING(realm_is_ready("wing1") && realm_shows("/cameras", "\"site\":\"south\""),
+	WAIT_UNTIL_DOING(sites_rig_is_ready("wing1") &&
+				 sites_rig_shows("/cameras", "\"site\":\"south\""),
 			 60, usleep(100000));
 
-	WAIT_UNTIL(realm_shows("/drones/wing1/link", "round_trip_ms"), 20);
-	API_SAYS(realm.admin, 200, "GET", "/drones/wing1/doctor", NULL, "findings");
-	API_SAYS(realm.admin, 200, "GET", "/drones/wing1/mission", NULL, "capacity");
-	ck_assert(json_is_array(API_GET(realm.admin, "/drones/wing1/flights")));
-	API_SAYS(realm.admin, 200, "GET", "/drones/wing1/snapshot", NULL, "\xff\xd8\xff");
+	WAIT_UNTIL(sites_rig_shows("/drones/wing1/link", "round_trip_ms"), 20);
+	API_SAYS(sites_rig.admin, 200, "GET", "/drones/wing1/doctor", NULL, "findings");
+	API_SAYS(sites_rig.admin, 200, "GET", "/drones/wing1/mission", NULL, "capacity");
+	ck_assert(json_is_array(API_GET(sites_rig.admin, "/drones/wing1/flights")));
+	API_SAYS(sites_rig.admin, 200, "GET", "/drones/wing1/snapshot", NULL, "\xff\xd8\xff");
 
-	API_EXPECT(realm.admin, 200, "POST", "/drones/wing1/control", NULL);
-	WAIT_UNTIL(realm_shows("/log?site=south", "take_control"), 20);
-	WAIT_UNTIL(api_metric(realm.admin, "sitelink_journal_pages_total") > 0, 30);
+	API_EXPECT(sites_rig.admin, 200, "POST", "/drones/wing1/control", NULL);
+	WAIT_UNTIL(sites_rig_shows("/log?site=south", "take_control"), 20);
+	WAIT_UNTIL(api_metric(sites_rig.admin, "sitelink_journal_pages_total") > 0, 30);
 	process_stop_all();
 }
 END_TEST

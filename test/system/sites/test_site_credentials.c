@@ -1,6 +1,6 @@
 /* The example configurations, and what a site's credentials are good for. */
 #include "test/support/network.h"
-#include "test/system/sites/realm.h"
+#include "test/system/sites/sites_rig.h"
 
 #include <nats/nats.h>
 #include <openssl/ssl.h>
@@ -10,9 +10,9 @@ START_TEST(the_examples_pass_their_check)
 {
 	static const char *const files[] = { "centre.conf", "north.conf", "south.conf" };
 
-	realm_prepare();
+	sites_rig_prepare();
 	for (size_t i = 0; i < ARRAY_LEN(files); i++) {
-		struct outcome run = process_run(test_folder(), ARGS("env", "-C", realm.folder,
+		struct outcome run = process_run(test_folder(), ARGS("env", "-C", sites_rig.folder,
 								     "muster", "check", files[i]));
 
 		ck_assert_msg(run.status == 0, "%s", run.output);
@@ -62,9 +62,9 @@ static bool south_may(const char *subject, bool subscribe)
 	const char *text;
 
 	natsOptions_Create(&options);
-	natsOptions_SetURL(options, test_text("tls://localhost:%d", realm.nats_port));
+	natsOptions_SetURL(options, test_text("tls://localhost:%d", sites_rig.nats_port));
 	natsOptions_SetSecure(options, true);
-	natsOptions_LoadCATrustedCertificates(options, test_text("%s/nats.crt", realm.folder));
+	natsOptions_LoadCATrustedCertificates(options, test_text("%s/nats.crt", sites_rig.folder));
 	natsOptions_SetUserInfo(options, "south", "of south");
 	natsOptions_SetErrorHandler(options, ignore_error, NULL);
 	ck_assert_int_eq(natsConnection_Connect(&connection, options), NATS_OK);
@@ -101,39 +101,39 @@ START_TEST(a_site_speaks_only_for_itself)
 {
 	/* The library's threads outlive the test. */
 	OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
-	realm_start(0);
+	sites_rig_start(0);
 	check_permissions();
-	process_stop(realm.north.sitelinkd);
-	process_stop(realm.south.sitelinkd);
+	process_stop(sites_rig.north.sitelinkd);
+	process_stop(sites_rig.south.sitelinkd);
 
-	struct process *misnamed =
-		realm_start_sitelinkd(realm.south.stack.dir, "north", "south", realm.nats_port);
+	struct process *misnamed = sites_rig_start_sitelinkd(sites_rig.south.stack.dir, "north",
+							     "south", sites_rig.nats_port);
 
 	WAIT_UNTIL(process_printed(misnamed, "Permissions Violation"), 20);
-	WAIT_UNTIL(!realm_shows("/sites", "\"online\":true"), 20);
+	WAIT_UNTIL(!sites_rig_shows("/sites", "\"online\":true"), 20);
 	usleep(1000000);
-	ck_assert(!realm_shows("/sites", "\"online\":true"));
-	API_EXPECT(realm.admin, 404, "GET", "/drones/s1@north", NULL);
+	ck_assert(!sites_rig_shows("/sites", "\"online\":true"));
+	API_EXPECT(sites_rig.admin, 404, "GET", "/drones/s1@north", NULL);
 	process_stop(misnamed);
 
-	test_file(realm.folder, "south.password", "guess\n");
-	process_restart(realm.south.sitelinkd);
-	WAIT_UNTIL(strcasestr(process_output(realm.south.sitelinkd), "Authorization Violation"),
+	test_file(sites_rig.folder, "south.password", "guess\n");
+	process_restart(sites_rig.south.sitelinkd);
+	WAIT_UNTIL(strcasestr(process_output(sites_rig.south.sitelinkd), "Authorization Violation"),
 		   20);
-	realm_stop();
+	sites_rig_stop();
 }
 END_TEST
 
 START_TEST(a_server_that_is_not_trusted_is_refused)
 {
-	realm_prepare();
-	realm_start_nats();
+	sites_rig_prepare();
+	sites_rig_start_nats();
 
-	struct process *site =
-		process_start(test_folder(), ARGS("sitelinkd", "--site", "north", "--nats",
-						  test_text("tls://localhost:%d", realm.nats_port),
-						  "--user", "north", "--password-file",
-						  test_text("%s/north.password", realm.folder)));
+	struct process *site = process_start(
+		test_folder(),
+		ARGS("sitelinkd", "--site", "north", "--nats",
+		     test_text("tls://localhost:%d", sites_rig.nats_port), "--user", "north",
+		     "--password-file", test_text("%s/north.password", sites_rig.folder)));
 
 	WAIT_UNTIL(process_printed(site, "cannot connect"), 20);
 	ASSERT_CONTAINS(process_output(site), "certificate");

@@ -1,10 +1,10 @@
 /* A site and its centre lose power, and with it every write that was never synced. */
 #include "test/support/power.h"
-#include "test/system/sites/realm.h"
+#include "test/system/sites/sites_rig.h"
 
 enum { ORDERS = 10 };
 
-static void cut(struct realm_machine *machine)
+static void cut(struct sites_rig_machine *machine)
 {
 	struct stack *stack = &machine->stack;
 
@@ -12,7 +12,7 @@ static void cut(struct realm_machine *machine)
 						    stack->brokerd, stack->jobd, NULL });
 }
 
-static void restore(struct realm_machine *machine)
+static void restore(struct sites_rig_machine *machine)
 {
 	struct stack *stack = &machine->stack;
 
@@ -30,26 +30,26 @@ static const struct {
 START_TEST(what_the_centre_acknowledged_survives_at_both_ends)
 {
 	power_track_syncs();
-	realm_start(0);
+	sites_rig_start(0);
 	for (int i = 0; i < ORDERS; i++)
-		API_EXPECT(realm.admin, 200, "POST", "/drones/n1/hold", NULL);
+		API_EXPECT(sites_rig.admin, 200, "POST", "/drones/n1/hold", NULL);
 	if (cuts[_i].centre)
-		cut(&realm.centre);
+		cut(&sites_rig.centre);
 	if (cuts[_i].site) {
-		cut(&realm.north);
-		restore(&realm.north);
+		cut(&sites_rig.north);
+		restore(&sites_rig.north);
 	}
 	if (cuts[_i].centre)
-		restore(&realm.centre);
-	WAIT_UNTIL(realm_is_ready("n1"), 30);
-	ck_assert(realm_shows("/drones/n1", "\"stopped\":{\"by\":\"admin\""));
-	API_GET(&realm.north.stack.admin, "/log");
-	realm_await_same_history();
-	ck_assert_str_eq(stack_sql(&realm.centre.stack,
+		restore(&sites_rig.centre);
+	WAIT_UNTIL(sites_rig_is_ready("n1"), 30);
+	ck_assert(sites_rig_shows("/drones/n1", "\"stopped\":{\"by\":\"admin\""));
+	API_GET(&sites_rig.north.stack.admin, "/log");
+	sites_rig_await_same_history();
+	ck_assert_str_eq(stack_sql(&sites_rig.centre.stack,
 				   "SELECT count(*) FROM activity WHERE command = 'hold' AND ok"),
 			 test_text("%d", ORDERS));
-	ck_assert(!realm_shows("/log", "history_"));
-	realm_stop();
+	ck_assert(!sites_rig_shows("/log", "history_"));
+	sites_rig_stop();
 }
 END_TEST
 

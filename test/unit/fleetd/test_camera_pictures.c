@@ -24,7 +24,7 @@ static struct bytes black_png(uint32_t width, uint32_t height)
 
 static void *develop(void *out)
 {
-	picture_develop(sent, (struct wish){ .width = 64 }, out, &(struct error){ 0 });
+	picture_convert(sent, (struct picture_spec){ .width = 64 }, out, &(struct error){ 0 });
 	return NULL;
 }
 
@@ -52,7 +52,7 @@ START_TEST(a_picture_past_the_limit_is_refused_unread)
 
 	sent = black_png(8192, 6401);
 	process_cap_memory(NULL, 32);
-	ck_assert(!picture_develop(sent, (struct wish){ 0 }, &(struct bytes){ 0 }, &error));
+	ck_assert(!picture_convert(sent, (struct picture_spec){ 0 }, &(struct bytes){ 0 }, &error));
 	ASSERT_CONTAINS(error.text, "50 megapixels");
 	free(sent.data);
 }

@@ -1,7 +1,7 @@
-/* The recorder, the shelf and the exports together, in virtual time. */
+/* The recorder, the store and the exports together, in virtual time. */
 #include "libcommon/flightlog/export.h"
 #include "libcommon/flightlog/recorder.h"
-#include "libcommon/flightlog/shelf.h"
+#include "libcommon/flightlog/store.h"
 #include "test/support/test.h"
 
 #include <expat.h>
@@ -17,7 +17,7 @@
 static struct {
 	const char *folder;
 	int64_t now_ms, to_wall_ms, budget;
-	struct flight_shelf *shelf;
+	struct flight_store *store;
 	struct flight_recorder recorder;
 	struct vehicle_status status;
 	struct telemetry telemetry;
@@ -27,17 +27,17 @@ static struct {
 
 static void on_record(UNUSED void *context, const struct flight_record *record)
 {
-	flight_shelf_append(rig.shelf, record);
+	flight_store_append(rig.store, record);
 }
 
 static void restart(void)
 {
-	if (rig.shelf)
-		flight_shelf_close(rig.shelf);
-	rig.shelf = flight_shelf_open(rig.folder, rig.budget);
+	if (rig.store)
+		flight_store_close(rig.store);
+	rig.store = flight_store_open(rig.folder, rig.budget);
 	rig.recorder = (struct flight_recorder){ .vehicle = "wing1", .emit = on_record };
-	if (flight_shelf_unfinished(rig.shelf))
-		flight_recorder_resume(&rig.recorder, flight_shelf_unfinished(rig.shelf),
+	if (flight_store_unfinished(rig.store))
+		flight_recorder_resume(&rig.recorder, flight_store_unfinished(rig.store),
 				       rig.now_ms, rig.now_ms + rig.to_wall_ms);
 }
 
@@ -58,7 +58,7 @@ static void start(int64_t budget)
 
 static void stop(void)
 {
-	flight_shelf_close(rig.shelf);
+	flight_store_close(rig.store);
 	json_decref(rig.list);
 }
 
@@ -88,7 +88,7 @@ static json_t *list_flights(const char *job)
 	struct json_writer out = { 0 };
 
 	json_begin_array(&out, NULL);
-	flight_shelf_list(rig.shelf, job, "", 1000, &out);
+	flight_store_list(rig.store, job, "", 1000, &out);
 	json_end_array(&out);
 
 	json_t *list = must(json_loadb(out.text, out.length, 0, NULL));
@@ -134,7 +134,7 @@ static const char *export(const json_t *flight, enum flight_format format, int64
 	struct error error;
 	size_t size;
 
-	for (int64_t at = 0, length; (length = flight_shelf_read(rig.shelf, id, at, piece)) > 0;
+	for (int64_t at = 0, length; (length = flight_store_read(rig.store, id, at, piece)) > 0;
 	     at += length)
 		ck_assert(flight_export_feed(export, piece, length, &error));
 

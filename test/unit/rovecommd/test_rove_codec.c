@@ -1,3 +1,4 @@
+/* Decoding and encoding RoveComm packets, and writing them as JSON. */
 #include "rovecommd/station/render.h"
 #include "test/support/fixture.h"
 #include "test/support/test.h"

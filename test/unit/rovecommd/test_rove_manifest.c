@@ -1,3 +1,4 @@
+/* Reading RoveComm manifests, and checking a user's packet against one. */
 #include "rovecommd/manifest/compose.h"
 #include "test/support/test.h"
 

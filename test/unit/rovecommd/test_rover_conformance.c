@@ -1,44 +1,45 @@
+/* Runs the conformance suite for links against the rover's driver. */
 #include "test/support/conformance.h"
-#include "test/unit/rovecommd/yard.h"
+#include "test/unit/rovecommd/rover_rig.h"
 
-static struct yard *yard;
+static struct rover_rig *rig;
 
 static struct link *start(void)
 {
-	yard = yard_open((struct yard_options){ .delay_ms = 20 });
-	return &yard->link;
+	rig = rover_rig_open((struct rover_rig_options){ .delay_ms = 20 });
+	return &rig->link;
 }
 
 static int64_t run(int64_t duration_ms)
 {
-	yard->due_ms = 0;
-	yard_run(yard, duration_ms);
-	return yard->now_ms;
+	rig->due_ms = 0;
+	rover_rig_run(rig, duration_ms);
+	return rig->now_ms;
 }
 
 static void set_radio(bool works)
 {
-	yard_say(yard, works ? "radio on" : "radio off");
+	rover_rig_say(rig, works ? "radio on" : "radio off");
 }
 
 static void take_over(void)
 {
-	yard_say(yard, "disable");
+	rover_rig_say(rig, "disable");
 }
 
 static void enter_failsafe(void)
 {
-	yard_say(yard, "fix off");
+	rover_rig_say(rig, "fix off");
 }
 
 static struct geo_point position(void)
 {
-	return yard->sim.position;
+	return rig->sim.position;
 }
 
 static bool is_moving(void)
 {
-	return yard->sim.left != 0 || yard->sim.right != 0;
+	return rig->sim.left != 0 || rig->sim.right != 0;
 }
 
 int main(void)

@@ -1,3 +1,4 @@
+/* The file that keeps a rover's home and kill across restarts. */
 #include "libcommon/base/file.h"
 #include "rovecommd/station/memory.h"
 #include "test/support/test.h"

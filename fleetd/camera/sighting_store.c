@@ -1,3 +1,4 @@
+/* Stores sightings and their counters in camera.db, and announces each new sighting. */
 #include "fleetd/camera/camerad.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/db/db.h"
@@ -69,7 +70,7 @@ static void load(struct db_session *session, void *camerad)
 	}
 }
 
-bool keeping_open(struct camerad *camerad, const char *dir, struct error *error)
+bool sighting_store_open(struct camerad *camerad, const char *dir, struct error *error)
 {
 	char *path = xasprintf("%s/camera.db", dir);
 
@@ -136,7 +137,7 @@ static void on_stored(void *context, const struct error *error)
 	free(saving);
 }
 
-void keeping_save(struct camera *camera, int64_t known)
+void sighting_store_save(struct camera *camera, int64_t known)
 {
 	struct tracker *tracker = &camera->tracker;
 	struct saving *saving =
