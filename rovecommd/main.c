@@ -1,3 +1,4 @@
+/* rovecommd's main(): reads the flags and the manifest, and runs the event loop. */
 #include "libcommon/flightlog/keeper.h"
 #include "rovecommd/manifest/options.h"
 #include "rovecommd/station/station.h"

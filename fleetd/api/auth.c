@@ -1,3 +1,4 @@
+/* Checks each request's token, role and sites, and logs refusals. */
 #include "fleetd/api/auth.h"
 
 #include "fleetd/api/relay.h"

@@ -1,3 +1,4 @@
+/* Queues an admin's changes, and checks, stores and applies one at a time. */
 #include "fleetd/api/change.h"
 
 #include "fleetd/fleet/fleet.h"

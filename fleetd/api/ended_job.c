@@ -1,3 +1,4 @@
+/* Looks up an ended job for the routes that take a job's id. */
 #include "fleetd/api/ended_job.h"
 
 #include "fleetd/api/auth.h"

@@ -1,3 +1,4 @@
+/* Builds the OpenAPI description from its JSON files and the route table. */
 #include "fleetd/api/openapi.h"
 
 #include "fleetd/api/routes.h"

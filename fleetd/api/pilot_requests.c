@@ -1,3 +1,4 @@
+/* Finds the pilot on whose behalf a plugin is acting. */
 #include "fleetd/api/pilot_requests.h"
 
 #include "fleetd/api/auth.h"

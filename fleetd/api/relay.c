@@ -1,3 +1,4 @@
+/* Sends API requests on to jobd, and turns its replies into HTTP answers. */
 #include "fleetd/api/relay.h"
 
 #include "fleetd/api/pilot_requests.h"

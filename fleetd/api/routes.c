@@ -1,3 +1,4 @@
+/* The table of the fleet API's routes, with the roles that may use each. */
 #include "fleetd/api/routes.h"
 
 #include "fleetd/fleet/order.h"

@@ -1,3 +1,4 @@
+/* Downloads one picture from a camera's URL. */
 #include "fleetd/camera/fetch.h"
 
 #include <curl/curl.h>

@@ -1,3 +1,4 @@
+/* Parses a detector's frame, and locates its objects on the ground. */
 #include "fleetd/camera/frame.h"
 
 #include "libcommon/base/params.h"

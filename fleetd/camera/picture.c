@@ -1,3 +1,4 @@
+/* Decodes JPEG and PNG, scales pictures down and encodes JPEG. */
 #include "fleetd/camera/picture.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* The objects of the simulated scene, and the simulated detector. */
 #include "fleetd/camera/scene.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Parses camerad's flags. */
 #include "fleetd/camera/settings.h"
 
 #include "fleetd/camera/fetch.h"

@@ -1,3 +1,4 @@
+/* Matches detected objects to tracks, and confirms tracks as sightings. */
 #include "fleetd/camera/tracker.h"
 
 #include <math.h>

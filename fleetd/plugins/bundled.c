@@ -1,3 +1,4 @@
+/* Watches the folder of bundled plugins, and registers what it finds. */
 #include "fleetd/plugins/bundled.h"
 
 #include "fleetd/fleet/fleet.h"

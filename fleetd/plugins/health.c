@@ -1,3 +1,4 @@
+/* Health checks of the plugins' services, for GET /modules. */
 #include "fleetd/plugins/health.h"
 
 #include <stdlib.h>

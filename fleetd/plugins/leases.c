@@ -1,3 +1,4 @@
+/* Asks plugins about their active jobs, and renews those jobs' leases at jobd. */
 #include "fleetd/plugins/leases.h"
 
 #include "libcommon/base/clock.h"

@@ -1,3 +1,4 @@
+/* Reads and checks plugin manifests. */
 #include "fleetd/plugins/manifest.h"
 
 #include "fleetd/store/tokens.h"

@@ -1,3 +1,4 @@
+/* Sends stop notices to plugins, and retries those that fail. */
 #include "fleetd/plugins/notices.h"
 
 #include "libcommon/base/backoff.h"

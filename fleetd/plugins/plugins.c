@@ -1,3 +1,4 @@
+/* The registry of plugins, and signed HTTP calls to their services. */
 #include "fleetd/plugins/plugins.h"
 
 #include "fleetd/plugins/manifest.h"

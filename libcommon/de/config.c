@@ -1,3 +1,4 @@
+/* Reads de_comm's configuration and state files, and writes the state. */
 #include "libcommon/de/config.h"
 
 #include "libcommon/base/file.h"

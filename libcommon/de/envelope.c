@@ -1,3 +1,4 @@
+/* Parses and writes the envelope of a DroneEngage message. */
 #include "libcommon/de/envelope.h"
 
 #include "libcommon/base/cursor.h"

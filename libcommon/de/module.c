@@ -1,3 +1,4 @@
+/* Lets a bus client send and receive as a DroneEngage module. */
 #include "libcommon/de/module.h"
 
 #include "libcommon/base/clock.h"

@@ -1,3 +1,4 @@
+/* Asks for the bus's clients and each port's modules, and merges the lists. */
 #include "libcommon/de/registry.h"
 
 #include "libcommon/de/protocol.h"

@@ -1,3 +1,4 @@
+/* Writes a flight log as GPX, KML, CSV or JSON. */
 #include "libcommon/flightlog/export.h"
 
 #include "libcommon/base/clock.h"

@@ -1,3 +1,4 @@
+/* Passes flight log writes and reads between the event loop and the worker thread. */
 #include "libcommon/flightlog/keeper.h"
 
 #include "libcommon/base/clock.h"

@@ -1,3 +1,4 @@
+/* Reads and writes the file with a vehicle's last known position. */
 #include "libcommon/flightlog/position.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* Encodes and decodes the records of a flight log. */
 #include "libcommon/flightlog/record.h"
 
 #include "libcommon/base/cursor.h"

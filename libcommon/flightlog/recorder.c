@@ -1,3 +1,4 @@
+/* Turns a vehicle's status and telemetry into flight log records. */
 #include "libcommon/flightlog/recorder.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Writes, lists and reads flight log files, and removes the oldest when over budget. */
 #include "libcommon/flightlog/store.h"
 
 #include "libcommon/base/clock.h"

@@ -1,3 +1,4 @@
+/* Adds up a flight's records into its summary. */
 #include "libcommon/flightlog/summary.h"
 
 #include "libcommon/base/clock.h"

@@ -1,3 +1,4 @@
+/* The non-blocking HTTP client, with its pool of kept-alive connections. */
 #include "libcommon/http/client.h"
 
 #include "libcommon/base/clock.h"

@@ -1,3 +1,4 @@
+/* Tracks the HTTP server's connections, and enforces their limits and timeouts. */
 #include "libcommon/http/connections.h"
 
 #include "libcommon/base/clock.h"

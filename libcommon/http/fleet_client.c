@@ -1,3 +1,4 @@
+/* Finds fleetd's address and token, and calls its API through libcurl. */
 #include "libcommon/http/fleet_client.h"
 
 #include "libcommon/base/file.h"

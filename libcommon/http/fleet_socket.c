@@ -1,3 +1,4 @@
+/* Opens a WebSocket to the fleet API. */
 #include "libcommon/http/fleet_socket.h"
 
 #include <stdlib.h>

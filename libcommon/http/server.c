@@ -1,3 +1,4 @@
+/* Starts the HTTP server, and matches each request to a route. */
 #include "libcommon/http/server.h"
 
 #include "libcommon/http/request.h"

@@ -1,3 +1,4 @@
+/* An open WebSocket: frames through wslay, pings and closing. */
 #include "libcommon/http/session.h"
 
 #include "libcommon/base/clock.h"

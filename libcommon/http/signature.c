@@ -1,3 +1,4 @@
+/* Signs fleetd's calls to plugins, and verifies them, refusing replays. */
 #include "libcommon/http/signature.h"
 
 #include "libcommon/base/table.h"

@@ -1,3 +1,4 @@
+/* OpenSSL contexts and streams for servers and clients. */
 #include "libcommon/http/tls.h"
 
 #include <event2/bufferevent.h>

@@ -1,3 +1,4 @@
+/* Caches MSP telemetry replies for the programs that share the link. */
 #include "mspd/share/cache.h"
 
 enum {

@@ -1,3 +1,4 @@
+/* Checks, queues and answers the MSP requests of programs that share the link. */
 #include "mspd/share/share.h"
 
 #include "libcommon/base/clock.h"

@@ -1,3 +1,4 @@
+/* The simulated flight controller's boot, arming and failsafe. */
 #include "mspd/sim/aircraft.h"
 
 #include <math.h>

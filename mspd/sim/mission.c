@@ -1,3 +1,4 @@
+/* The simulated flight controller's waypoint list. */
 #include "mspd/sim/mission.h"
 
 #include <stdlib.h>

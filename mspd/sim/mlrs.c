@@ -1,3 +1,4 @@
+/* Simulates how an mLRS radio handles MSP. */
 #include "mspd/sim/mlrs.h"
 
 enum { HEADER_AIR_BYTES = 10, FLAG_FOR_PILOT = 2, OWN_POLL_PAUSE_MS = 3500 };

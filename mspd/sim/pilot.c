@@ -1,3 +1,4 @@
+/* Parses and carries out the simulated pilot's commands, such as "takeoff 15". */
 #include "mspd/sim/pilot.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* The simulated flight controller's RC channels, MSP override and mode switches. */
 #include "mspd/sim/rc.h"
 
 #include <stdlib.h>

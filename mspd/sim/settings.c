@@ -1,3 +1,4 @@
+/* The iNAV settings that the simulator has, with their defaults and ranges. */
 #include "mspd/sim/settings.h"
 
 #include <inttypes.h>

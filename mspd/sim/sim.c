@@ -1,3 +1,4 @@
+/* Joins the simulated aircraft, its pilot and its radio, and advances their time. */
 #include "mspd/sim/sim.h"
 
 #include "mspd/sim/mlrs.h"

@@ -1,3 +1,4 @@
+/* Builds a packet from a user's values, and lists the dangerous packets. */
 #include "rovecommd/manifest/compose.h"
 
 #include "libcommon/base/params.h"

@@ -1,3 +1,4 @@
+/* Looks up boards, packets and enum labels in a loaded manifest. */
 #include "libcommon/base/params.h"
 #include "rovecommd/manifest/load.h"
 

@@ -1,3 +1,4 @@
+/* Parses the flags for the manifest and the boards' addresses. */
 #include "rovecommd/manifest/options.h"
 
 #include "libcommon/base/file.h"

@@ -1,3 +1,4 @@
+/* Finds the packets that the driver needs in a manifest, and sends them. */
 #include "rovecommd/manifest/parts.h"
 
 #include <math.h>

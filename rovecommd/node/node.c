@@ -1,3 +1,4 @@
+/* A RoveComm node's sockets, subscribers and ping replies. */
 #include "libcommon/net/address.h"
 #include "rovecommd/node/internal.h"
 

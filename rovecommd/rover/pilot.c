@@ -1,3 +1,4 @@
+/* The state machine that stops Autonomy, gives it a leg and watches it drive. */
 #include "rovecommd/rover/pilot.h"
 
 #include "libcommon/base/clock.h"

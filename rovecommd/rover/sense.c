@@ -1,3 +1,4 @@
+/* Turns the boards' packets into telemetry. */
 #include "rovecommd/rover/sense.h"
 
 #include <math.h>

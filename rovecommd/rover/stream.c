@@ -1,3 +1,4 @@
+/* Repeats an operator's packet at a fixed rate, as for manual driving. */
 #include "rovecommd/rover/stream.h"
 
 #include "libcommon/base/clock.h"

@@ -1,3 +1,4 @@
+/* Filters GPS fixes, and estimates the velocity from them. */
 #include "rovecommd/rover/track.h"
 
 #include "libcommon/base/base.h"

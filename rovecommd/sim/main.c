@@ -1,3 +1,4 @@
+/* rovesim's main(): puts the simulated boards on sockets and the real clock. */
 #include "libcommon/base/clock.h"
 #include "libcommon/daemon/daemon.h"
 #include "libcommon/sim/console.h"

@@ -1,3 +1,4 @@
+/* Simulates a rover's motion and its Core, Nav and PMS boards. */
 #include "rovecommd/sim/sim.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Reads and writes rover.NAME.json. */
 #include "rovecommd/station/memory.h"
 
 #include "libcommon/base/clock.h"

@@ -1,3 +1,4 @@
+/* A ring buffer of the latest packets, and queries on it. */
 #include "rovecommd/station/recent.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Writes a RoveComm packet as JSON. */
 #include "rovecommd/station/render.h"
 
 #include "libcommon/base/decimal.h"

@@ -1,3 +1,4 @@
+/* Sets up and shuts down rovecommd, and runs its periodic work. */
 #include "rovecommd/station/station.h"
 
 #include "libcommon/base/clock.h"

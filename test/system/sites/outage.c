@@ -1,3 +1,4 @@
+/* The scenario that the tests of a site's outage share. */
 #include "test/system/sites/outage.h"
 
 #include "test/support/socket_reader.h"

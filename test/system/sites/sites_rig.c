@@ -1,3 +1,4 @@
+/* Starts and stops NATS, a centre and two sites for a test. */
 #include "test/system/sites/sites_rig.h"
 
 #include "test/support/certificate.h"

@@ -1,3 +1,4 @@
+/* A TCP proxy that stands for a site's network connection, which a test can cut. */
 #include "test/system/sites/wan.h"
 
 #include "test/support/test.h"

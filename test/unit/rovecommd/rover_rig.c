@@ -1,3 +1,4 @@
+/* Carries packets between the rover's driver and the simulator, in virtual time. */
 #include "test/unit/rovecommd/rover_rig.h"
 
 #include <math.h>
