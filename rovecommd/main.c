@@ -1,7 +1,7 @@
 /* rovecommd's main(): reads the flags and the manifest, and runs the event loop. */
 #include "libcommon/flightlog/keeper.h"
 #include "rovecommd/manifest/options.h"
-#include "rovecommd/station/station.h"
+#include "rovecommd/service/rovecommd.h"
 
 #include <arpa/inet.h>
 #include <math.h>
@@ -39,7 +39,7 @@ static bool *find_unlocked(const struct manifest *manifest, const struct names *
 	return unlocked;
 }
 
-/* A simulated rover opens no port to the outside. */
+/* If the boards are on loopback, as a simulator's are, it listens only on loopback. */
 static struct in_addr default_address(const struct manifest *manifest)
 {
 	for (size_t i = 0; i < manifest->board_count; i++)
@@ -52,10 +52,10 @@ int main(int argc, char **argv)
 {
 	static const char *const kills[] = { "motors", "estop", NULL };
 	static struct manifest_options manifest_options;
-	struct station_options options = { .address = { INADDR_NONE },
-					   .home = { NAN, NAN },
-					   .top_speed = NAN,
-					   .effort = AUTONOMY_DEFAULT_EFFORT };
+	struct rovecommd_options options = { .address = { INADDR_NONE },
+					     .home = { NAN, NAN },
+					     .top_speed = NAN,
+					     .effort = AUTONOMY_DEFAULT_EFFORT };
 	struct names unlock = { 0 };
 	int64_t port = 0;
 	int kill;
@@ -97,14 +97,14 @@ int main(int argc, char **argv)
 		options.address = default_address(manifest);
 	daemon_start(&daemon);
 
-	struct station *station = station_open(&daemon, &options);
+	struct rovecommd *rovecommd = rovecommd_open(&daemon, &options);
 
 	daemon_ready("%s, with %zu boards and %zu packets, on %s:%u", options.name,
 		     manifest->board_count, manifest->entry_count, inet_ntoa(options.address),
 		     options.port ?: manifest->udp_port);
 	daemon_run(&daemon);
 
-	station_close(station);
+	rovecommd_close(rovecommd);
 	free(unlocked);
 	manifest_free(manifest);
 	daemon_finish(&daemon);

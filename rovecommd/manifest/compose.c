@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* By the entry's own name, since these have moved between boards over the years. */
+/* The dangerous packets, by name without the board, since they have moved between boards over the
+ * years. */
 static const struct {
 	const char *name, *effect;
 	unsigned harmless; /* one above the highest value that does no harm */
@@ -57,7 +58,7 @@ static bool read_text(const struct entry *entry, const json_t *text, double *val
 {
 	size_t length = json_string_length(text);
 
-	/* Boards read up to a NUL, so text that has room to be text keeps one. */
+	/* Boards read up to a NUL, so one byte is kept for it unless the packet has only one. */
 	size_t room = entry->count > 1 ? entry->count - 1U : entry->count;
 
 	if (length > room)

@@ -1,7 +1,7 @@
 /* Turns what a user gives into a packet, and knows which packets can do harm. */
 #pragma once
 
-#include "rovecommd/manifest/parts.h"
+#include "rovecommd/manifest/packet_map.h"
 
 struct composed {
 	const struct entry *entry;

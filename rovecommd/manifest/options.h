@@ -1,4 +1,4 @@
-/* The flags that name a manifest and move its boards, for rovecommd and rovesim. */
+/* The flags that name a manifest and override its boards' addresses, for rovecommd and rovesim. */
 #pragma once
 
 #include "libcommon/daemon/flags.h"
@@ -32,7 +32,7 @@ flag_parser flag_ipv4, flag_all_boards; /* struct in_addr */
 flag_parser flag_board;			/* struct manifest_options; NAME=ADDR */
 flag_parser flag_place;			/* struct geo_point; LAT,LON */
 
-/* Loads it, moves the boards and logs what was skipped; or says why not and exits. */
+/* Loads it, applies the addresses and logs what was skipped; or says why not and exits. */
 struct manifest *manifest_open(const struct manifest_options *options) NEVER_NULL;
 
 bool ipv4_is_loopback(struct in_addr address);

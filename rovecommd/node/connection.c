@@ -1,4 +1,4 @@
-/* Cuts TCP streams into packets. A stream has no marker to find its step by, so a bad header ends
+/* Splits TCP streams into packets. RoveComm has no sync marker to recover by, so a bad header ends
  * the connection. */
 #include "rovecommd/node/internal.h"
 
@@ -9,7 +9,7 @@
 
 enum { MAX_ACCEPTED = 64 };
 
-/* False if the stream is out of step. */
+/* False if the stream has a bad header. */
 static bool deliver_packets(struct connection *connection)
 {
 	struct node *node = connection->node;

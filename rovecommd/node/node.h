@@ -62,5 +62,5 @@ void node_send_tcp(struct node *node, const struct board *to, const struct rove_
 /* Gives up every packet that still waits for a connection. */
 void node_cancel_tcp(struct node *node, const char *why);
 
-/* The same for those alone that were given no `done`. */
+/* Gives up only the waiting packets that have no `done` callback. */
 void node_recall_tcp(struct node *node);

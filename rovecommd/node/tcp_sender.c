@@ -138,7 +138,7 @@ static void dial(struct tcp_sender *sender)
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 	setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof(buffer_bytes));
 
-	/* Or the kernel would deliver a command minutes late, when the radio is back. */
+	/* Otherwise the kernel would deliver a command minutes late, when the radio is back. */
 	setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){ PATIENCE_MS }, sizeof(int));
 	if (bind(fd, (struct sockaddr *)&own, sizeof(own)) != 0 ||
 	    (connect(fd, (struct sockaddr *)&sender->peer, sizeof(sender->peer)) != 0 &&

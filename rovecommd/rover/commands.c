@@ -1,4 +1,4 @@
-/* What the driver takes on, from the link's core and from operators. */
+/* Checks and starts the commands that come from the link's core and from operators. */
 #include "libcommon/base/clock.h"
 #include "rovecommd/rover/rover.h"
 
@@ -10,14 +10,14 @@ void rover_stop(struct rover *rover)
 {
 	rover->roll_until_ms = 0;
 	stream_end(&rover->stream);
-	pilot_stop(&rover->pilot);
+	autonomy_stop(&rover->autonomy);
 	if (rover->options.on_stop)
 		rover->options.on_stop(rover->options.context);
 }
 
 void rover_latch_kill(struct rover *rover)
 {
-	rover->killed = rover->pilot.clears = true;
+	rover->killed = rover->autonomy.clears = true;
 	rover->armed = rover->releasing = false;
 	rover->power_asked_ms = rover->power_send_ms = 0;
 	rover_stop(rover);
@@ -29,37 +29,40 @@ static bool has_power(const struct rover *rover, struct error *reason)
 		return FAIL(reason, "its link is stopping");
 	if (rover->killed)
 		return FAIL(reason, "it was killed: an operator must arm it first");
-	return rover->sense.motors_on != TRUTH_NO ||
+	return rover->readings.motors_on != TRUTH_NO ||
 	       FAIL(reason, "its motors are off: an operator must arm it first");
 }
 
 static bool can_navigate(const struct rover *rover, struct error *reason)
 {
-	const struct sense *sense = &rover->sense;
+	const struct readings *readings = &rover->readings;
 
-	if (!PARTS_NEED(rover->options.parts, reason, PART_POSITION, PART_STATE, PART_DISABLE,
-			PART_CLEAR, PART_POSITION_LEG, PART_START) ||
+	if (!PACKET_MAP_NEED(rover->options.packet_map, reason, PACKET_POSITION, PACKET_STATE,
+			     PACKET_DISABLE, PACKET_CLEAR, PACKET_POSITION_LEG, PACKET_START) ||
 	    !has_power(rover, reason))
 		return false;
-	if (!sense->state_ms)
+	if (!readings->state_ms)
 		return FAIL(reason, "Autonomy has not answered");
-	return sense_is_located(sense, sense->heard_ms) || FAIL(reason, "it has no position");
+	return readings_have_position(readings, readings->heard_ms) ||
+	       FAIL(reason, "it has no position");
 }
 
 static bool rover_can(void *context, enum command_kind kind, struct error *reason)
 {
 	const struct rover *rover = context;
-	const struct parts *parts = rover->options.parts;
+	const struct packet_map *packet_map = rover->options.packet_map;
 
 	switch (kind) {
 	case COMMAND_HOLD:
 	case COMMAND_LAND:
 	case COMMAND_DISARM:
-		return PARTS_NEED(parts, reason,
-				  parts->entry[PART_STATE] ? PART_DISABLE : PART_DRIVE);
+		return PACKET_MAP_NEED(packet_map, reason,
+				       packet_map->entry[PACKET_STATE] ? PACKET_DISABLE
+								       : PACKET_DRIVE);
 	case COMMAND_KILL:
-		return PARTS_NEED(parts, reason, PART_BUS_STATUS, PART_ENABLE_BUS,
-				  rover->options.kills_by_estop ? PART_ESTOP : PART_DISABLE_BUS);
+		return PACKET_MAP_NEED(packet_map, reason, PACKET_BUS_STATUS, PACKET_ENABLE_BUS,
+				       rover->options.kills_by_estop ? PACKET_ESTOP
+								     : PACKET_DISABLE_BUS);
 	case COMMAND_ARM:
 		return !rover->closing || FAIL(reason, "its link is stopping");
 	case COMMAND_TAKEOFF:
@@ -69,19 +72,19 @@ static bool rover_can(void *context, enum command_kind kind, struct error *reaso
 	}
 }
 
-/* However old its last word is, since the newer Autonomy speaks only of changes. One that does not
- * answer a stop has died. */
+/* Trusts Autonomy's last report however old it is, since newer versions report only changes. If it
+ * does not answer a stop, it is taken to be dead. */
 static bool autonomy_is_at_work(const struct rover *rover)
 {
-	return sense_is_busy(&rover->sense) &&
-	       !pilot_is_unanswered(&rover->pilot, rover->sense.heard_ms);
+	return readings_autonomy_is_busy(&rover->readings) &&
+	       !autonomy_is_unanswered(&rover->autonomy, rover->readings.heard_ms);
 }
 
 static bool can_arm(const struct rover *rover, const struct command *command, struct error *reason)
 {
 	if (has_power(rover, reason))
 		return true;
-	if (*command->job || !PARTS_NEED(rover->options.parts, reason, PART_ENABLE_BUS))
+	if (*command->job || !PACKET_MAP_NEED(rover->options.packet_map, reason, PACKET_ENABLE_BUS))
 		return false;
 	return !autonomy_is_at_work(rover) ||
 	       FAIL(reason, "Autonomy is not idle, and would drive off: hold first");
@@ -109,7 +112,7 @@ static void lead(struct rover *rover, const struct leg *leg)
 	rover->armed = true;
 	rover->halted = false;
 	rover->roll_until_ms = 0;
-	pilot_go(&rover->pilot, &limited);
+	autonomy_go(&rover->autonomy, &limited);
 }
 
 static enum link_way choose_way(void *context, const struct command *command, struct error *reason)
@@ -160,9 +163,9 @@ static void forget(void *context)
 	rover->goal = GOAL_NONE;
 	rover->releasing = false;
 	if (task->kind == COMMAND_GOTO && task->outcome == OUTCOME_DONE &&
-	    rover->pilot.phase == PILOT_DRIVING)
+	    rover->autonomy.phase == AUTONOMY_DRIVING)
 		rover->roll_until_ms = NEVER;
-	else if (pilot_is_leading(&rover->pilot))
+	else if (autonomy_has_leg(&rover->autonomy))
 		rover_stop(rover);
 }
 
@@ -171,7 +174,7 @@ static void go(void *context, const struct link_target *target, UNUSED int64_t n
 	struct rover *rover = context;
 	double power = target->speed / rover->options.top_speed;
 	const struct leg leg = {
-		.part = PART_POSITION_LEG,
+		.packet_kind = PACKET_POSITION_LEG,
 		.point = target->point,
 		.kind = -1, /* stop there */
 		.power = isnan(power) ? NAN : fmax(LEAST_POWER, fmin(power, 1)),
@@ -192,7 +195,7 @@ static void resume(void *context, UNUSED int64_t now_ms)
 {
 	struct rover *rover = context;
 
-	lead(rover, &rover->pilot.leg);
+	lead(rover, &rover->autonomy.leg);
 }
 
 static void finish(void *context, UNUSED int64_t now_ms)
@@ -218,16 +221,16 @@ struct link_driver rover_init(struct rover *rover, struct link *link,
 	*rover = (struct rover){
 		.link = link,
 		.options = *options,
-		.outlet = { options->parts, options->sink, options->context },
-		.stream_outlet = { options->parts, send_streamed, rover },
-		.pilot = { .outlet = &rover->outlet, .sense = &rover->sense },
-		.stream = { &rover->stream_outlet, options->tcp_recall, options->context },
+		.sender = { options->packet_map, options->sink, options->context },
+		.stream_sender = { options->packet_map, send_streamed, rover },
+		.autonomy = { .sender = &rover->sender, .readings = &rover->readings },
+		.stream = { &rover->stream_sender, options->tcp_recall, options->context },
 	};
-	sense_init(&rover->sense, options->parts, &link->telemetry);
+	readings_init(&rover->readings, options->packet_map, &link->telemetry);
 
 	/* It may be driving a leg that nobody watches any more, and the newer Autonomy tells its
 	 * state only in answer to a command. */
-	pilot_stop(&rover->pilot);
+	autonomy_stop(&rover->autonomy);
 	return (struct link_driver){ .can = rover_can,
 				     .choose_way = choose_way,
 				     .begin = begin,
@@ -245,7 +248,7 @@ bool rover_search(struct rover *rover, const struct leg *leg, int64_t task, uint
 {
 	struct command command = command_of(COMMAND_GOTO);
 
-	if (!PARTS_NEED(rover->options.parts, reason, leg->part) ||
+	if (!PACKET_MAP_NEED(rover->options.packet_map, reason, leg->packet_kind) ||
 	    !link_allows(rover->link, &(struct link_target){ leg->point, NAN, NAN, NAN }, reason) ||
 	    !link_allows_search(rover->link, leg->point, leg->radius, reason))
 		return false;
@@ -260,30 +263,30 @@ bool rover_search(struct rover *rover, const struct leg *leg, int64_t task, uint
 
 bool rover_lets_send(const struct rover *rover, const struct entry *entry, struct error *reason)
 {
-	const struct pilot *pilot = &rover->pilot;
+	const struct autonomy_client *autonomy = &rover->autonomy;
 
-	switch (parts_identify(rover->options.parts, entry)) {
-	case PART_ENABLE_BUS:
-	case PART_SET_BUS:
-	case PART_REBOOT:
+	switch (packet_map_identify(rover->options.packet_map, entry)) {
+	case PACKET_ENABLE_BUS:
+	case PACKET_SET_BUS:
+	case PACKET_REBOOT:
 		return !rover->killed || has_power(rover, reason);
-	case PART_DRIVE:
-	case PART_DRIVE_WHEELS:
+	case PACKET_DRIVE:
+	case PACKET_DRIVE_WHEELS:
 		if (!has_power(rover, reason))
 			return false;
-		if (pilot_is_leading(pilot) || autonomy_is_at_work(rover))
+		if (autonomy_has_leg(autonomy) || autonomy_is_at_work(rover))
 			return FAIL(reason, "Autonomy is driving it: hold first");
 		return true;
-	case PART_START:
-	case PART_POSITION_LEG:
-	case PART_MARKER_LEG:
-	case PART_OBJECT_LEG:
-	case PART_CLEAR:
+	case PACKET_START:
+	case PACKET_POSITION_LEG:
+	case PACKET_MARKER_LEG:
+	case PACKET_OBJECT_LEG:
+	case PACKET_CLEAR:
 		if (!has_power(rover, reason))
 			return false;
-		if (pilot_is_leading(pilot))
+		if (autonomy_has_leg(autonomy))
 			return FAIL(reason, "it is on a leg of Muster's: hold first");
-		return pilot->phase == PILOT_FREE ||
+		return autonomy->phase == AUTONOMY_FREE ||
 		       FAIL(reason, "it has not yet shown that it has stopped");
 	default:
 		return true;
@@ -299,7 +302,7 @@ bool rover_stream(struct rover *rover, int64_t grant, const struct composed *com
 	    !stream_ask(&rover->stream, grant, composed, hz, by_tcp, now_ms, reason))
 		return false;
 	if (!stream_drives(&rover->stream) ||
-	    reported_within(rover->sense.heard_ms, now_ms, POSITION_LOST_MS))
+	    reported_within(rover->readings.heard_ms, now_ms, POSITION_LOST_MS))
 		return true;
 	stream_end(&rover->stream);
 	return FAIL(reason, "not reached: the rover is not heard");
@@ -307,8 +310,9 @@ bool rover_stream(struct rover *rover, int64_t grant, const struct composed *com
 
 bool rover_may_be_moving(const struct rover *rover, int64_t now_ms)
 {
-	return rover->started || pilot_is_leading(&rover->pilot) || sense_is_busy(&rover->sense) ||
-	       stream_drives(&rover->stream) || sense_is_moving(&rover->sense, now_ms);
+	return rover->started || autonomy_has_leg(&rover->autonomy) ||
+	       readings_autonomy_is_busy(&rover->readings) || stream_drives(&rover->stream) ||
+	       readings_show_motion(&rover->readings, now_ms);
 }
 
 void rover_close(struct rover *rover, int64_t now_ms)
@@ -324,9 +328,9 @@ void rover_close(struct rover *rover, int64_t now_ms)
 
 bool rover_has_stopped(const struct rover *rover)
 {
-	const struct pilot *pilot = &rover->pilot;
-	bool was_never_led = !rover->sense.state_ms && !pilot->clears;
+	const struct autonomy_client *autonomy = &rover->autonomy;
+	bool was_never_led = !rover->readings.state_ms && !autonomy->clears;
 
-	return !rover->stream.zeros_left && (pilot->phase == PILOT_FREE || was_never_led) &&
-	       (!rover->killed || rover->sense.motors_on == TRUTH_NO);
+	return !rover->stream.zeros_left && (autonomy->phase == AUTONOMY_FREE || was_never_led) &&
+	       (!rover->killed || rover->readings.motors_on == TRUTH_NO);
 }

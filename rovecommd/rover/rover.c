@@ -1,4 +1,5 @@
-/* The driver's turn: guards, the pilot's news, the motor bus, and the evidence that ends a task. */
+/* The driver's periodic step: safety checks, Autonomy's events, motor power, and the evidence that
+ * ends a task. */
 #include "rovecommd/rover/rover.h"
 
 #include "libcommon/base/clock.h"
@@ -17,8 +18,8 @@ void rover_receive(struct rover *rover, const struct entry *entry, const struct 
 {
 	const struct telemetry *telemetry = &rover->link->telemetry;
 
-	sense_take(&rover->sense, entry, packet, now_ms);
-	if (!telemetry->home.at_ms && rover->sense.has_believed_fix)
+	readings_take(&rover->readings, entry, packet, now_ms);
+	if (!telemetry->home.at_ms && rover->readings.has_believed_fix)
 		rover_set_home(rover, telemetry->position.point, now_ms);
 }
 
@@ -29,47 +30,49 @@ void rover_set_home(struct rover *rover, struct geo_point home, int64_t now_ms)
 }
 
 /* The position is lost together with everything else, so the radio is at fault and not the fix. */
-static bool is_out_of_contact(const struct sense *sense, int64_t now_ms)
+static bool is_out_of_contact(const struct readings *readings, int64_t now_ms)
 {
-	return !sense_is_located(sense, now_ms) &&
-	       sense->heard_ms - sense->telemetry->position.at_ms < POSITION_LOST_MS / 2;
+	return !readings_have_position(readings, now_ms) &&
+	       readings->heard_ms - readings->telemetry->position.at_ms < POSITION_LOST_MS / 2;
 }
 
 static const char *failsafe_cause(const struct rover *rover, int64_t now_ms)
 {
-	const struct sense *sense = &rover->sense;
-	bool leading = pilot_is_leading(&rover->pilot);
+	const struct readings *readings = &rover->readings;
+	bool leading = autonomy_has_leg(&rover->autonomy);
 
-	if ((leading || sense_is_busy(sense)) && !sense_is_located(sense, now_ms))
+	if ((leading || readings_autonomy_is_busy(readings)) &&
+	    !readings_have_position(readings, now_ms))
 		return "position_lost";
-	return leading && sense->motors_on == TRUTH_NO ? "motors_off" : "";
+	return leading && readings->motors_on == TRUTH_NO ? "motors_off" : "";
 }
 
 /* A failsafe lasts until the stop shows. An Autonomy that has died never shows it, and the rover
  * must then still be armed and fetched by hand. */
 static bool has_outlived_autonomy(const struct rover *rover, int64_t now_ms)
 {
-	const struct sense *sense = &rover->sense;
+	const struct readings *readings = &rover->readings;
 
-	return !link_has_task(rover->link) && pilot_is_unanswered(&rover->pilot, now_ms) &&
-	       reported_within(sense->heard_ms, now_ms, AGE_FRESH_MS);
+	return !link_has_task(rover->link) && autonomy_is_unanswered(&rover->autonomy, now_ms) &&
+	       reported_within(readings->heard_ms, now_ms, AGE_FRESH_MS);
 }
 
 static void guard(struct rover *rover, int64_t now_ms)
 {
 	struct link *link = rover->link;
-	const struct sense *sense = &rover->sense;
+	const struct readings *readings = &rover->readings;
 	const char *cause = failsafe_cause(rover, now_ms);
-	bool unled_drive = sense_is_busy(sense) && rover->pilot.phase == PILOT_FREE;
-	const struct leg *leg = &rover->pilot.leg;
+	bool unled_drive =
+		readings_autonomy_is_busy(readings) && rover->autonomy.phase == AUTONOMY_FREE;
+	const struct leg *leg = &rover->autonomy.leg;
 	struct error why;
 
 	if (rover->goal == GOAL_FIND && !link_allows_search(link, leg->point, leg->radius, &why))
 		link_task_end(link, OUTCOME_FAILED, "%s", why.text);
-	if (pilot_is_leading(&rover->pilot) && is_out_of_contact(sense, now_ms)) {
+	if (autonomy_has_leg(&rover->autonomy) && is_out_of_contact(readings, now_ms)) {
 		link_interrupt(link, now_ms);
 		rover_stop(rover);
-	} else if (*cause && rover->pilot.phase != PILOT_STOPPING) {
+	} else if (*cause && rover->autonomy.phase != AUTONOMY_STOPPING) {
 		TEXT_SET(link->status.failsafe, "%s", cause);
 		rover_stop(rover);
 	} else if (unled_drive && (rover->killed || rover->closing)) {
@@ -80,7 +83,7 @@ static void guard(struct rover *rover, int64_t now_ms)
 	if (*link->status.failsafe && has_outlived_autonomy(rover, now_ms))
 		*link->status.failsafe = '\0';
 	if (stream_drives(&rover->stream) &&
-	    (unled_drive || !reported_within(sense->heard_ms, now_ms, POSITION_LOST_MS)))
+	    (unled_drive || !reported_within(readings->heard_ms, now_ms, POSITION_LOST_MS)))
 		stream_end(&rover->stream);
 	if (rover->roll_until_ms == NEVER)
 		rover->roll_until_ms = now_ms + ROLL_MS;
@@ -92,7 +95,7 @@ static void judge_home(struct rover *rover, int64_t now_ms)
 {
 	struct link *link = rover->link;
 
-	if (!sense_is_located(&rover->sense, now_ms))
+	if (!readings_have_position(&rover->readings, now_ms))
 		link_task_end(link, OUTCOME_FAILED,
 			      "it stopped, but has no position to show where");
 	else if (link_is_at_home(link))
@@ -130,7 +133,8 @@ static void on_started(struct rover *rover)
 	link_task_run(link, link->status.task.item);
 	if (rover->goal == GOAL_FIND)
 		link_task_say(link, "looking for its %s",
-			      rover->pilot.leg.part == PART_MARKER_LEG ? "marker" : "object");
+			      rover->autonomy.leg.packet_kind == PACKET_MARKER_LEG ? "marker"
+										   : "object");
 	else
 		link_task_say(link, "returning home");
 }
@@ -145,40 +149,41 @@ static void on_arrived(struct rover *rover)
 		link_target_reached(rover->link);
 }
 
-static void follow_pilot(struct rover *rover, int64_t now_ms)
+static void handle_autonomy_event(struct rover *rover, int64_t now_ms)
 {
 	struct link *link = rover->link;
-	struct pilot *pilot = &rover->pilot;
+	struct autonomy_client *autonomy = &rover->autonomy;
 
-	if (rover->goal == GOAL_AT_HOME && pilot->phase == PILOT_DRIVING &&
-	    sense_distance(&rover->sense, pilot->leg.point) <= PILOT_REACH_M / 2)
+	if (rover->goal == GOAL_AT_HOME && autonomy->phase == AUTONOMY_DRIVING &&
+	    readings_distance(&rover->readings, autonomy->leg.point) <= AUTONOMY_REACH_M / 2)
 		rover_stop(rover);
 	else if (rover->goal == GOAL_AT_HOME && !rover->halted &&
-		 (pilot->phase == PILOT_FREE || (pilot->phase == PILOT_DRIVING && pilot->verified)))
-		pilot_stop(pilot);
-	pilot->hushed = stream_drives(&rover->stream);
-	switch (pilot_step(pilot, now_ms)) {
-	case PILOT_STOPPED:
+		 (autonomy->phase == AUTONOMY_FREE ||
+		  (autonomy->phase == AUTONOMY_DRIVING && autonomy->verified)))
+		autonomy_stop(autonomy);
+	autonomy->manual_driving = stream_drives(&rover->stream);
+	switch (autonomy_step(autonomy, now_ms)) {
+	case AUTONOMY_STOPPED:
 		on_stopped(rover, now_ms);
 		break;
-	case PILOT_STARTED:
+	case AUTONOMY_STARTED:
 		on_started(rover);
 		break;
-	case PILOT_ARRIVED:
+	case AUTONOMY_ARRIVED:
 		on_arrived(rover);
 		break;
-	case PILOT_INTERRUPTED:
+	case AUTONOMY_INTERRUPTED:
 		rover->roll_until_ms = 0;
 		link_task_end(link, OUTCOME_PILOT,
 			      "Autonomy went idle on the way: someone stopped it, or it gave up");
 		break;
-	case PILOT_UNSURE:
+	case AUTONOMY_UNSURE:
 		link_task_end(link, OUTCOME_FAILED, "Autonomy went idle without signalling a find");
 		break;
-	case PILOT_ASTRAY:
+	case AUTONOMY_ASTRAY:
 		link_task_end(link, OUTCOME_FAILED, "Autonomy kept driving somewhere else");
 		break;
-	case PILOT_STALLED:
+	case AUTONOMY_STALLED:
 		link_task_end(link, OUTCOME_FAILED, "it has not moved for two minutes");
 		break;
 	default:
@@ -189,12 +194,13 @@ static void follow_pilot(struct rover *rover, int64_t now_ms)
 void rover_note_sent(struct rover *rover, const struct entry *entry,
 		     const struct rove_packet *packet, int64_t now_ms)
 {
-	enum part part = parts_identify(rover->options.parts, entry);
+	enum packet_kind packet_kind = packet_map_identify(rover->options.packet_map, entry);
 
-	rover->started |= part == PART_START;
-	if (part == PART_MAX_SPEED)
+	rover->started |= packet_kind == PACKET_START;
+	if (packet_kind == PACKET_MAX_SPEED)
 		rover->options.effort = rove_packet_value(packet, 0);
-	if (part == PART_ENABLE_BUS || part == PART_SET_BUS || part == PART_REBOOT)
+	if (packet_kind == PACKET_ENABLE_BUS || packet_kind == PACKET_SET_BUS ||
+	    packet_kind == PACKET_REBOOT)
 		rover->switched_on_ms = now_ms;
 }
 
@@ -203,8 +209,8 @@ static bool has_shown_motors(const struct rover *rover, bool on)
 {
 	int64_t contrary_ms = on ? rover->switched_off_ms : rover->switched_on_ms;
 
-	return rover->sense.motors_on == truth_of(on) &&
-	       rover->sense.motors_ms > MAX(rover->power_asked_ms, contrary_ms + SWITCHING_MS);
+	return rover->readings.motors_on == truth_of(on) &&
+	       rover->readings.motors_ms > MAX(rover->power_asked_ms, contrary_ms + SWITCHING_MS);
 }
 
 /* Returns when it is next due. */
@@ -226,10 +232,10 @@ static int64_t work_motor_bus(struct rover *rover, int64_t now_ms)
 	}
 	if (now_ms >= rover->power_send_ms) {
 		if (rover->releasing)
-			OUTLET_SEND(&rover->outlet, PART_ENABLE_BUS,
+			SEND_PACKET(&rover->sender, PACKET_ENABLE_BUS,
 				    by_estop ? BUS_SWITCHABLE : BUS_MOTORS);
 		else
-			OUTLET_SEND(&rover->outlet, by_estop ? PART_ESTOP : PART_DISABLE_BUS,
+			SEND_PACKET(&rover->sender, by_estop ? PACKET_ESTOP : PACKET_DISABLE_BUS,
 				    BUS_MOTORS);
 		*(rover->releasing ? &rover->switched_on_ms : &rover->switched_off_ms) = now_ms;
 		rover->power_send_ms =
@@ -247,15 +253,15 @@ static void say_what_is_awaited(struct rover *rover)
 	if (rover->goal == GOAL_MOTORS_OFF || rover->releasing)
 		link_task_say(link, "waiting for PMS to show the motors %s",
 			      rover->releasing ? "on" : "off");
-	else if (rover->pilot.phase == PILOT_STOPPING)
+	else if (rover->autonomy.phase == AUTONOMY_STOPPING)
 		link_task_say(link, "waiting for the rover to show that it has stopped");
 }
 
 int64_t rover_step(struct rover *rover, int64_t now_ms)
 {
 	guard(rover, now_ms);
-	rover_show(rover, now_ms);
-	follow_pilot(rover, now_ms);
+	rover_update_status(rover, now_ms);
+	handle_autonomy_event(rover, now_ms);
 
 	int64_t due_ms = work_motor_bus(rover, now_ms);
 	int64_t stream_due_ms = stream_step(&rover->stream, now_ms);
@@ -265,8 +271,9 @@ int64_t rover_step(struct rover *rover, int64_t now_ms)
 		link_task_end(rover->link, OUTCOME_DONE, "armed; a rover stays on the ground");
 	}
 	say_what_is_awaited(rover);
-	rover_show(rover, now_ms);
-	if (sense_is_busy(&rover->sense) && sense_is_located(&rover->sense, now_ms))
+	rover_update_status(rover, now_ms);
+	if (readings_autonomy_is_busy(&rover->readings) &&
+	    readings_have_position(&rover->readings, now_ms))
 		due_ms = MIN(due_ms, rover->link->telemetry.position.at_ms + POSITION_LOST_MS + 1);
-	return MIN(MIN(due_ms, stream_due_ms), pilot_due_ms(&rover->pilot, now_ms));
+	return MIN(MIN(due_ms, stream_due_ms), autonomy_due_ms(&rover->autonomy, now_ms));
 }

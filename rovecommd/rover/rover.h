@@ -1,18 +1,18 @@
-/* The rover as a vehicle: the driver under the link's core. It takes packets and the time, and
- * gives packets to a sink. The rover has no failsafe of its own, so whenever this is in doubt it
- * stops the rover, and goes on saying so until the rover shows it. */
+/* The rover's driver for libcommon/link. It takes packets and the time, and sends packets through
+ * callbacks. The rover has no failsafe of its own, so in any doubt the driver sends a stop, and
+ * repeats it until the rover's reports show that it has stopped. */
 #pragma once
 
 #include "libcommon/link/link.h"
-#include "rovecommd/rover/pilot.h"
+#include "rovecommd/rover/autonomy_client.h"
 #include "rovecommd/rover/stream.h"
 
 struct rover_options {
-	const struct parts *parts;
+	const struct packet_map *packet_map;
 	double top_speed; /* m/s at full power, or NAN */
 	double effort;	  /* the share of full power for a command that names no speed */
 	bool kills_by_estop;
-	parts_sink *sink, *tcp_sink;
+	packet_sink *sink, *tcp_sink;
 	void (*tcp_recall)(void *context); /* drops what tcp_sink has yet to send */
 	void (*on_stop)(void *context); /* for whatever else is on its way to the rover; or NULL */
 	void *context;
@@ -21,22 +21,22 @@ struct rover_options {
 /* What Autonomy drives with until it is told otherwise. */
 #define AUTONOMY_DEFAULT_EFFORT 0.5
 
-/* What the driver must still show before it ends its task. */
+/* What the rover must still report before the driver ends its task. */
 enum rover_goal { GOAL_NONE, GOAL_ARMED, GOAL_AT_REST, GOAL_AT_HOME, GOAL_FIND, GOAL_MOTORS_OFF };
 
 struct rover {
 	struct link *link;
 	struct rover_options options;
-	struct outlet outlet, stream_outlet;
-	struct sense sense;
-	struct pilot pilot;
+	struct packet_sender sender, stream_sender;
+	struct readings readings;
+	struct autonomy_client autonomy;
 	struct stream stream;
 
 	enum rover_goal goal;
 	const struct leg *search; /* while rover_search() hands it to the core */
-	bool armed;   /* a rover has no such state: it is between a start and a landing */
-	bool halted;  /* by the core, whose task may be paused */
-	bool started; /* Autonomy was told to start, and no stop has shown since */
+	bool armed;		  /* our own state: true from a start until a land command */
+	bool halted;		  /* by the core, whose task may be paused */
+	bool started;		  /* Autonomy was told to start, and no stop has shown since */
 	bool killed, releasing, closing;
 	int64_t power_asked_ms, power_send_ms;
 	int64_t switched_on_ms, switched_off_ms; /* when PMS was last told either */
@@ -81,8 +81,8 @@ bool rover_may_be_moving(const struct rover *rover, int64_t now_ms);
 void rover_close(struct rover *rover, int64_t now_ms);
 bool rover_has_stopped(const struct rover *rover);
 
-/* Between the driver's files. */
+/* Private to the files in this folder. */
 
 /* Ends the stream and any leg. */
 void rover_stop(struct rover *rover);
-void rover_show(struct rover *rover, int64_t now_ms);
+void rover_update_status(struct rover *rover, int64_t now_ms);

@@ -9,15 +9,15 @@
 
 enum { ZEROS = 4 }; /* one may be lost */
 
-static enum part part_of(const struct stream *stream)
+static enum packet_kind packet_kind_of(const struct stream *stream)
 {
-	return parts_identify(stream->outlet->parts, stream->composed.entry);
+	return packet_map_identify(stream->sender->packet_map, stream->composed.entry);
 }
 
 bool stream_drives(const struct stream *stream)
 {
-	return stream->running &&
-	       (part_of(stream) == PART_DRIVE || part_of(stream) == PART_DRIVE_WHEELS);
+	return stream->running && (packet_kind_of(stream) == PACKET_DRIVE ||
+				   packet_kind_of(stream) == PACKET_DRIVE_WHEELS);
 }
 
 void stream_end(struct stream *stream)
@@ -44,7 +44,7 @@ bool stream_ask(struct stream *stream, int64_t grant, const struct composed *com
 		return FAIL(error, "only the values of a running stream can change");
 	if (!stream->running) {
 		if (stream->zeros_left)
-			OUTLET_SEND(stream->outlet, part_of(stream), 0);
+			SEND_PACKET(stream->sender, packet_kind_of(stream), 0);
 		stream->began_ms = 0;
 		stream->zeros_left = 0;
 	}
@@ -67,7 +67,7 @@ static int64_t turn_ms(const struct stream *stream)
 
 int64_t stream_step(struct stream *stream, int64_t now_ms)
 {
-	const struct outlet *outlet = stream->outlet;
+	const struct packet_sender *sender = stream->sender;
 
 	if (stream->running && now_ms >= stream->until_ms)
 		stream_end(stream);
@@ -79,13 +79,13 @@ int64_t stream_step(struct stream *stream, int64_t now_ms)
 	}
 	if (now_ms >= turn_ms(stream)) {
 		if (stream->running) {
-			outlet->sink(outlet->context, stream->composed.entry,
+			sender->sink(sender->context, stream->composed.entry,
 				     &stream->composed.packet);
 		} else {
-			OUTLET_SEND(outlet, part_of(stream), 0);
+			SEND_PACKET(sender, packet_kind_of(stream), 0);
 			stream->zeros_left--;
 		}
-		/* Turns that were missed are not made up for. */
+		/* Sends that were missed are skipped, not sent late. */
 		while (now_ms >= turn_ms(stream))
 			stream->turns++;
 	}

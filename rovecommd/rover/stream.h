@@ -7,7 +7,7 @@
 enum { STREAM_LAPSE_MS = 400, STREAM_DRIVE_HZ = 60 };
 
 struct stream {
-	const struct outlet *outlet;
+	const struct packet_sender *sender;
 	void (*tcp_recall)(void *context); /* when one by TCP ends, whose packets may still wait */
 	void *context;
 
@@ -23,7 +23,7 @@ struct stream {
 bool stream_ask(struct stream *stream, int64_t grant, const struct composed *composed, double hz,
 		bool by_tcp, int64_t now_ms, struct error *error);
 
-/* Wheels are then told zero. */
+/* If it was driving the wheels, it then sends zero speeds. */
 void stream_end(struct stream *stream);
 
 /* Whether it runs, and turns wheels. */

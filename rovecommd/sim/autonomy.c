@@ -1,5 +1,5 @@
-/* Autonomy's queue of legs and its state machine. It knows nothing of who commands it, and drives
- * on whatever becomes of them. */
+/* Simulates Autonomy's queue of legs and its state machine. Like the real one, it keeps driving if
+ * the base station goes away. */
 #include "rovecommd/sim/sim.h"
 
 #include <math.h>
@@ -28,10 +28,10 @@ static bool is_in(const struct sim *sim, const char *state)
 
 static void tell_state(struct sim *sim)
 {
-	double number = parts_state_number(sim->options.parts, sim->state);
+	double number = packet_map_state_number(sim->options.packet_map, sim->state);
 
 	if (!isnan(number))
-		OUTLET_SEND(&sim->outlet, PART_STATE, number);
+		SEND_PACKET(&sim->sender, PACKET_STATE, number);
 }
 
 static void enter(struct sim *sim, const char *state)
@@ -54,32 +54,33 @@ static void start(struct sim *sim)
 	sim->leg = sim->legs[0];
 	sim_note(sim, "leg to %.7f,%.7f, with %zu queued", sim->leg.point.lat, sim->leg.point.lon,
 		 sim->leg_count);
-	OUTLET_SEND(&sim->outlet, PART_STATE_DISPLAY, DISPLAY_AUTONOMY);
+	SEND_PACKET(&sim->sender, PACKET_STATE_DISPLAY, DISPLAY_AUTONOMY);
 	enter(sim, "Navigating");
 }
 
-void autonomy_receive(struct sim *sim, enum part part, const struct rove_packet *packet)
+void autonomy_receive(struct sim *sim, enum packet_kind packet_kind,
+		      const struct rove_packet *packet)
 {
 	struct geo_point point = { rove_packet_value(packet, 0), rove_packet_value(packet, 1) };
 
-	switch (part) {
-	case PART_START:
+	switch (packet_kind) {
+	case PACKET_START:
 		start(sim);
 		break;
-	case PART_DISABLE:
+	case PACKET_DISABLE:
 		enter(sim, "Idle");
 		break;
-	case PART_CLEAR:
+	case PACKET_CLEAR:
 		sim->leg_count = 0;
 		break;
-	case PART_MAX_SPEED:
+	case PACKET_MAX_SPEED:
 		sim->power = fmax(0, fmin(point.lat, 1));
 		break;
-	case PART_POSITION_LEG:
-	case PART_MARKER_LEG:
-	case PART_OBJECT_LEG:
+	case PACKET_POSITION_LEG:
+	case PACKET_MARKER_LEG:
+	case PACKET_OBJECT_LEG:
 		if (sim->leg_count < SIM_MAX_LEGS && geo_is_valid(point))
-			sim->legs[sim->leg_count++] = (struct sim_leg){ part, point };
+			sim->legs[sim->leg_count++] = (struct sim_leg){ packet_kind, point };
 		break;
 	default:
 		break;
@@ -90,8 +91,8 @@ static void reach_goal(struct sim *sim)
 {
 	if (sim->leg_count)
 		memmove(sim->legs, sim->legs + 1, --sim->leg_count * sizeof(*sim->legs));
-	OUTLET_SEND(&sim->outlet, PART_STATE_DISPLAY, DISPLAY_REACHED);
-	OUTLET_SEND(&sim->outlet, PART_REACHED_GOAL, 1);
+	SEND_PACKET(&sim->sender, PACKET_STATE_DISPLAY, DISPLAY_REACHED);
+	SEND_PACKET(&sim->sender, PACKET_REACHED_GOAL, 1);
 	enter(sim, "Idle");
 }
 
@@ -104,15 +105,16 @@ static void navigate(struct sim *sim, double seconds)
 		       fmax(0, 1 - fabs(error) / 30);
 
 	if (distance <= ARRIVAL_M) {
-		enter(sim, sim->leg.part == PART_POSITION_LEG ? "VerifyingGPS" : "SearchPattern");
+		enter(sim, sim->leg.packet_kind == PACKET_POSITION_LEG ? "VerifyingGPS"
+								       : "SearchPattern");
 	} else if (sim->blocked && sim->state_s > 5) {
 		enter(sim, "Stuck");
 	} else {
 		sim_drive(sim, ahead + turn, ahead - turn);
 		/* The real one copies whatever it sends to its subscribers. */
-		sim->speaker = sim->options.parts->entry[PART_START]->board;
+		sim->speaker = sim->options.packet_map->entry[PACKET_START]->board;
 		if (sim->ticks % RELAY_TICKS == 0)
-			OUTLET_SEND(&sim->outlet, PART_DRIVE, sim->left, sim->right);
+			SEND_PACKET(&sim->sender, PACKET_DRIVE, sim->left, sim->right);
 		sim->speaker = NULL;
 	}
 }
@@ -123,8 +125,8 @@ void autonomy_tick(struct sim *sim, double seconds)
 	if (is_in(sim, "Navigating"))
 		navigate(sim, seconds);
 	else if (is_in(sim, "SearchPattern") && sim->state_s >= 3)
-		enter(sim,
-		      sim->leg.part == PART_MARKER_LEG ? "ApproachingMarker" : "ApproachingObject");
+		enter(sim, sim->leg.packet_kind == PACKET_MARKER_LEG ? "ApproachingMarker"
+								     : "ApproachingObject");
 	for (size_t i = 0; i < ARRAY_LEN(timed); i++) {
 		if (!is_in(sim, timed[i].state) || sim->state_s < timed[i].lasts_s)
 			continue;

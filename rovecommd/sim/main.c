@@ -18,8 +18,8 @@ struct host {
 
 static struct shell {
 	struct sim sim;
-	struct parts parts;
-	struct host hosts[PARTS];
+	struct packet_map packet_map;
+	struct host hosts[PACKET_KINDS];
 	size_t host_count;
 	struct event *timer;
 	struct sim_console console;
@@ -88,8 +88,8 @@ static void on_tick(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED void *c
 
 static void find_hosts(void)
 {
-	for (int part = PART_NONE + 1; part < PARTS; part++) {
-		const struct entry *entry = shell.parts.entry[part];
+	for (int packet_kind = PACKET_NONE + 1; packet_kind < PACKET_KINDS; packet_kind++) {
+		const struct entry *entry = shell.packet_map.entry[packet_kind];
 
 		if (!entry)
 			continue;
@@ -103,8 +103,9 @@ static void find_hosts(void)
 				    board->name, inet_ntoa(board->address));
 		host->address = board->address;
 
-		/* Only the microcontrollers do. */
-		host->answers_ping |= part == PART_DRIVE || part == PART_BUS_STATUS;
+		/* Only the microcontroller boards answer pings. */
+		host->answers_ping |=
+			packet_kind == PACKET_DRIVE || packet_kind == PACKET_BUS_STATUS;
 	}
 	if (!shell.host_count)
 		log_fatal("the manifest has none of Core, Nav, PMS and Autonomy");
@@ -116,7 +117,7 @@ static void open_hosts(struct event_base *base)
 
 	for (size_t i = 0; i < shell.host_count; i++) {
 		struct host *host = &shell.hosts[i];
-		const struct node_options options = { host->address, shell.parts.manifest,
+		const struct node_options options = { host->address, shell.packet_map.manifest,
 						      on_packet,     lets_pass,
 						      answers_ping,  .context = host };
 
@@ -130,7 +131,7 @@ int main(int argc, char **argv)
 {
 	static const char *const state_styles[] = { "periodic", "events", NULL };
 	static struct manifest_options manifest_options;
-	struct sim_options options = { &shell.parts, .send = on_send, .note = on_note,
+	struct sim_options options = { &shell.packet_map, .send = on_send, .note = on_note,
 				       .on_reboot = on_reboot };
 	int64_t seed;
 	int state_style;
@@ -161,7 +162,7 @@ int main(int argc, char **argv)
 
 	struct manifest *manifest = manifest_open(&manifest_options);
 
-	parts_find(&shell.parts, manifest);
+	packet_map_init(&shell.packet_map, manifest);
 	find_hosts();
 	daemon_start(&daemon);
 	options.loss /= 100;

@@ -42,7 +42,7 @@ void sim_init(struct sim *sim, const struct sim_options *options, int64_t now_ms
 {
 	*sim = (struct sim){
 		.options = *options,
-		.outlet = { options->parts, emit, sim },
+		.sender = { options->packet_map, emit, sim },
 		.random = sim_random_of(options->seed),
 		.now_ms = now_ms,
 		.position = options->start,
@@ -89,40 +89,41 @@ static void reboot(struct sim *sim)
 }
 
 /* These boards act on the id alone. */
-static void receive_firmware(struct sim *sim, enum part part, const struct rove_packet *packet)
+static void receive_firmware(struct sim *sim, enum packet_kind packet_kind,
+			     const struct rove_packet *packet)
 {
 	double first = rove_packet_value(packet, 0);
 	unsigned bits = rove_type_holds(ROVE_UINT8, first) ? (unsigned)first : 0;
 
-	switch (part) {
-	case PART_DRIVE:
+	switch (packet_kind) {
+	case PACKET_DRIVE:
 		sim_drive(sim, first, rove_packet_value(packet, 1));
 		break;
-	case PART_DRIVE_WHEELS:
+	case PACKET_DRIVE_WHEELS:
 		sim_drive(sim, first, rove_packet_value(packet, 3));
 		break;
-	case PART_WATCHDOG_MODE:
+	case PACKET_WATCHDOG_MODE:
 		sim->watchdog_ms = bits ? AUTONOMY_WATCHDOG_MS : TELEOP_WATCHDOG_MS;
 		break;
-	case PART_WATCHDOG_OVERRIDE:
+	case PACKET_WATCHDOG_OVERRIDE:
 		sim->watchdog_overridden = bits;
 		break;
-	case PART_ESTOP:
+	case PACKET_ESTOP:
 		set_buses(sim, sim->buses & ~(unsigned)BUS_SWITCHABLE);
 		break;
-	case PART_SUICIDE:
+	case PACKET_SUICIDE:
 		set_buses(sim, 0);
 		break;
-	case PART_REBOOT:
+	case PACKET_REBOOT:
 		reboot(sim);
 		break;
-	case PART_ENABLE_BUS:
+	case PACKET_ENABLE_BUS:
 		set_buses(sim, sim->buses | bits);
 		break;
-	case PART_DISABLE_BUS:
+	case PACKET_DISABLE_BUS:
 		set_buses(sim, sim->buses & ~bits);
 		break;
-	case PART_SET_BUS:
+	case PACKET_SET_BUS:
 		set_buses(sim, bits | BUS_NETWORK);
 		break;
 	default:
@@ -130,34 +131,37 @@ static void receive_firmware(struct sim *sim, enum part part, const struct rove_
 	}
 }
 
-static void note_setting(const struct sim *sim, enum part part, const struct rove_packet *packet)
+static void note_setting(const struct sim *sim, enum packet_kind packet_kind,
+			 const struct rove_packet *packet)
 {
-	if (part == PART_LED_TEXT)
-		sim_note(sim, "%s is '%.*s'", parts_name(part), packet->count,
+	if (packet_kind == PACKET_LED_TEXT)
+		sim_note(sim, "%s is '%.*s'", packet_kind_name(packet_kind), packet->count,
 			 (const char *)packet->bytes + ROVE_HEADER_SIZE);
-	else if (part == PART_LED_COLOR || part == PART_LOG_LEVELS)
-		sim_note(sim, "%s is %g %g %g", parts_name(part), rove_packet_value(packet, 0),
-			 rove_packet_value(packet, 1), rove_packet_value(packet, 2));
-	else if (part == PART_LED_STATE || part == PART_BRIGHTNESS)
-		sim_note(sim, "%s is %g", parts_name(part), rove_packet_value(packet, 0));
+	else if (packet_kind == PACKET_LED_COLOR || packet_kind == PACKET_LOG_LEVELS)
+		sim_note(sim, "%s is %g %g %g", packet_kind_name(packet_kind),
+			 rove_packet_value(packet, 0), rove_packet_value(packet, 1),
+			 rove_packet_value(packet, 2));
+	else if (packet_kind == PACKET_LED_STATE || packet_kind == PACKET_BRIGHTNESS)
+		sim_note(sim, "%s is %g", packet_kind_name(packet_kind),
+			 rove_packet_value(packet, 0));
 }
 
 void sim_receive(struct sim *sim, struct in_addr at, const struct rove_packet *packet, bool by_tcp)
 {
-	const struct parts *parts = sim->options.parts;
-	const struct entry *entry = manifest_identify(parts->manifest, packet->id, at);
-	const struct entry *start = parts->entry[PART_START];
-	enum part part = parts_identify(parts, entry);
+	const struct packet_map *packet_map = sim->options.packet_map;
+	const struct entry *entry = manifest_identify(packet_map->manifest, packet->id, at);
+	const struct entry *start = packet_map->entry[PACKET_START];
+	enum packet_kind packet_kind = packet_map_identify(packet_map, entry);
 
-	if (!part || entry->board->address.s_addr != at.s_addr)
+	if (!packet_kind || entry->board->address.s_addr != at.s_addr)
 		return;
 	if (!start || entry->board != start->board)
-		receive_firmware(sim, part, packet);
+		receive_firmware(sim, packet_kind, packet);
 	else if (!by_tcp && packet->type == entry->type)
-		autonomy_receive(sim, part, packet);
+		autonomy_receive(sim, packet_kind, packet);
 	else
 		return;
-	note_setting(sim, part, packet);
+	note_setting(sim, packet_kind, packet);
 }
 
 static void move(struct sim *sim, double seconds)
@@ -184,7 +188,7 @@ static struct geo_point measure_position(struct sim *sim)
 	if (!sim->options.noise)
 		return point;
 
-	/* Box and Muller's way to a normal distribution. */
+	/* The Box-Muller transform gives a normal distribution. */
 	double error = sim->options.noise * sqrt(-2 * log(1 - sim_random_share(&sim->random)));
 
 	return geo_point_towards(point, 360 * sim_random_share(&sim->random), error);
@@ -195,15 +199,16 @@ static void report_nav(struct sim *sim)
 	struct geo_point point = measure_position(sim);
 	double fix = sim->has_fix ? 3 : 0;
 
-	OUTLET_SEND(&sim->outlet, PART_ACCURACY, 0.5, 1, 2, fix);
-	OUTLET_SEND(&sim->outlet, PART_POSITION, point.lat, point.lon, ALTITUDE_M, 0.5, 1, 2, fix);
-	OUTLET_SEND(&sim->outlet, PART_COMPASS, sim->heading);
-	OUTLET_SEND(&sim->outlet, PART_SATELLITES, sim->has_fix ? 14 : 2);
+	SEND_PACKET(&sim->sender, PACKET_ACCURACY, 0.5, 1, 2, fix);
+	SEND_PACKET(&sim->sender, PACKET_POSITION, point.lat, point.lon, ALTITUDE_M, 0.5, 1, 2,
+		    fix);
+	SEND_PACKET(&sim->sender, PACKET_COMPASS, sim->heading);
+	SEND_PACKET(&sim->sender, PACKET_SATELLITES, sim->has_fix ? 14 : 2);
 }
 
 static void report_power(const struct sim *sim)
 {
-	const struct entry *power = sim->options.parts->entry[PART_POWER];
+	const struct entry *power = sim->options.packet_map->entry[PACKET_POWER];
 	double load = sim->buses & BUS_MOTORS ? fabs(sim->left) + fabs(sim->right) : 0;
 	double values[32] = { 1.5 + 6 * load };
 	double cell = CELL_VOLTS - 0.05 * load;
@@ -211,13 +216,13 @@ static void report_power(const struct sim *sim)
 	for (size_t i = 0; power && i < power->count && i < ARRAY_LEN(values); i++)
 		if (i + CELL_COUNT >= power->count)
 			values[i] = cell;
-	outlet_send(&sim->outlet, PART_POWER, values, ARRAY_LEN(values));
-	OUTLET_SEND(&sim->outlet, PART_PACK_CURRENT, values[0]);
-	OUTLET_SEND(&sim->outlet, PART_PACK_VOLTAGE, cell * CELL_COUNT);
-	OUTLET_SEND(&sim->outlet, PART_BUS_STATUS, sim->buses);
-	OUTLET_SEND(&sim->outlet, PART_WHEEL_SPEEDS, sim->left, sim->left, sim->left, sim->right,
+	send_packet(&sim->sender, PACKET_POWER, values, ARRAY_LEN(values));
+	SEND_PACKET(&sim->sender, PACKET_PACK_CURRENT, values[0]);
+	SEND_PACKET(&sim->sender, PACKET_PACK_VOLTAGE, cell * CELL_COUNT);
+	SEND_PACKET(&sim->sender, PACKET_BUS_STATUS, sim->buses);
+	SEND_PACKET(&sim->sender, PACKET_WHEEL_SPEEDS, sim->left, sim->left, sim->left, sim->right,
 		    sim->right, sim->right);
-	OUTLET_SEND(&sim->outlet, PART_TILT, 0, 0);
+	SEND_PACKET(&sim->sender, PACKET_TILT, 0, 0);
 }
 
 int64_t sim_advance(struct sim *sim, int64_t now_ms)
@@ -253,9 +258,9 @@ bool sim_say(struct sim *sim, const char *line, struct error *error)
 	if (index < 2 * (int)ARRAY_LEN(switches)) {
 		*switches[index / 2] = index % 2;
 	} else if (strcmp(line, "disable") == 0) {
-		autonomy_receive(sim, PART_DISABLE, &(struct rove_packet){ 0 });
+		autonomy_receive(sim, PACKET_DISABLE, &(struct rove_packet){ 0 });
 	} else {
-		OUTLET_SEND(&sim->outlet, PART_CELL_LOW, 1);
+		SEND_PACKET(&sim->sender, PACKET_CELL_LOW, 1);
 		set_buses(sim, sim->buses & ~(unsigned)BUS_SWITCHABLE);
 	}
 	return true;

@@ -4,12 +4,12 @@
 
 #include "libcommon/geo/geo.h"
 #include "libcommon/sim/random.h"
-#include "rovecommd/manifest/parts.h"
+#include "rovecommd/manifest/packet_map.h"
 
 enum { SIM_TICK_MS = 20, SIM_MAX_LEGS = 64 };
 
 struct sim_options {
-	const struct parts *parts;
+	const struct packet_map *packet_map;
 	struct geo_point start;
 	double top_speed;  /* m/s */
 	double time_scale; /* of motion and of Autonomy's checks; not of rates or watchdogs */
@@ -26,13 +26,13 @@ struct sim_options {
 };
 
 struct sim_leg {
-	enum part part;
+	enum packet_kind packet_kind;
 	struct geo_point point;
 };
 
 struct sim {
 	struct sim_options options;
-	struct outlet outlet;
+	struct packet_sender sender;
 	const struct board *speaker; /* who sends a packet that is another board's command */
 	struct sim_random random;
 	int64_t now_ms, ticks;
@@ -70,5 +70,6 @@ bool sim_say(struct sim *sim, const char *line, struct error *error);
 /* Between the simulator's files. */
 void sim_note(const struct sim *sim, const char *format, ...) PRINTF_LIKE(2, 3);
 void sim_drive(struct sim *sim, double left, double right);
-void autonomy_receive(struct sim *sim, enum part part, const struct rove_packet *packet);
+void autonomy_receive(struct sim *sim, enum packet_kind packet_kind,
+		      const struct rove_packet *packet);
 void autonomy_tick(struct sim *sim, double seconds);

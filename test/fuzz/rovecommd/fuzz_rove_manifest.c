@@ -22,14 +22,14 @@ void fuzz_one(const uint8_t *data, size_t size)
 {
 	struct error error = { "" };
 	struct manifest *manifest = manifest_load(fuzz_file(data, size), &error);
-	struct parts parts;
+	struct packet_map packet_map;
 
 	if (!manifest) {
 		fuzz_expect_reason(&error);
 		return;
 	}
-	parts_find(&parts, manifest);
-	parts_state_label(&parts, parts_state_number(&parts, "Idle"));
+	packet_map_init(&packet_map, manifest);
+	packet_map_state_label(&packet_map, packet_map_state_number(&packet_map, "Idle"));
 	for (size_t i = 0; i < manifest->entry_count; i++)
 		use(manifest, manifest->entries[i]);
 	manifest_free(manifest);

@@ -1,16 +1,16 @@
 /* A stream of RoveComm packets. Each is rendered, and reaches the driver of a rover on patrol if
  * the manifest knows its layout. */
-#include "rovecommd/station/render.h"
+#include "rovecommd/service/render.h"
 #include "test/fuzz/fuzz.h"
 #include "test/unit/rovecommd/rover_rig.h"
 
-static void expect_json(const struct sighting *sighting)
+static void expect_json(const struct packet_record *record)
 {
 	struct json_writer out = { 0 };
 	json_error_t error;
 
 	json_begin_object(&out, NULL);
-	render_members(&out, sighting);
+	render_members(&out, record);
 	json_end_object(&out);
 
 	json_t *json = json_loads(json_writer_finish(&out), 0, &error);
@@ -23,16 +23,16 @@ static void expect_json(const struct sighting *sighting)
 void fuzz_one(const uint8_t *data, size_t size)
 {
 	struct rover_rig *rig = rover_rig_open((struct rover_rig_options){ 0 });
-	struct sighting sighting = { 0 };
-	const struct rove_packet *packet = &sighting.packet;
+	struct packet_record record = { 0 };
+	const struct rove_packet *packet = &record.packet;
 
 	rover_rig_give(rig, rover_rig_patrol(1));
-	for (size_t at = 0; rove_packet_read(data + at, size - at, &sighting.packet) == ROVE_WHOLE;
+	for (size_t at = 0; rove_packet_read(data + at, size - at, &record.packet) == ROVE_WHOLE;
 	     at += packet->length) {
 		const struct entry *entry = manifest_first_with_id(rig->manifest, packet->id);
 
-		sighting.entry = entry;
-		expect_json(&sighting);
+		record.entry = entry;
+		expect_json(&record);
 		if (!entry || entry->section == SECTION_COMMANDS || !entry_matches(entry, packet))
 			continue;
 		rover_rig_run(rig, 50);

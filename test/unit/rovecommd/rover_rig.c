@@ -10,7 +10,7 @@ static void enqueue_packet(struct rover_rig *rig, const struct entry *to,
 	const struct entry *entry = manifest_first_with_id(rig->manifest, packet->id);
 	struct rover_rig_packet *queued = &rig->packets[rig->enqueued % ROVER_RIG_IN_FLIGHT];
 
-	if (!sim_lets_pass(&rig->sim) || rig->dropped[parts_identify(&rig->parts, entry)])
+	if (!sim_lets_pass(&rig->sim) || rig->dropped[packet_map_identify(&rig->packet_map, entry)])
 		return;
 	if (++rig->enqueued - rig->delivered > ROVER_RIG_IN_FLIGHT ||
 	    packet->length > ROVER_RIG_PACKET_BYTES)
@@ -24,10 +24,10 @@ static void enqueue_packet(struct rover_rig *rig, const struct entry *to,
 static void from_driver(void *context, const struct entry *entry, const struct rove_packet *packet)
 {
 	struct rover_rig *rig = context;
-	enum part part = parts_identify(&rig->parts, entry);
+	enum packet_kind packet_kind = packet_map_identify(&rig->packet_map, entry);
 
-	rig->sent[part]++;
-	rig->last_sent_ms[part] = rig->now_ms;
+	rig->sent[packet_kind]++;
+	rig->last_sent_ms[packet_kind] = rig->now_ms;
 	enqueue_packet(rig, entry, packet);
 }
 
@@ -66,7 +66,7 @@ static void on_answer(UNUSED void *context, void *ticket, bool ok, const char *m
 
 void rover_rig_restart_link(struct rover_rig *rig)
 {
-	const struct rover_options options = { .parts = &rig->parts,
+	const struct rover_options options = { .packet_map = &rig->packet_map,
 					       .top_speed = 2,
 					       .effort = 1,
 					       .kills_by_estop = rig->options.kills_by_estop,
@@ -93,14 +93,15 @@ struct rover_rig *rover_rig_open(struct rover_rig_options options)
 	rig = (struct rover_rig){ .options = options, .now_ms = 1000000 };
 	rig.manifest = manifest_load(options.manifest ?: ROVER_RIG_MANIFEST, &error);
 	ck_assert_msg(rig.manifest, "%s", error.text);
-	parts_find(&rig.parts, rig.manifest);
+	packet_map_init(&rig.packet_map, rig.manifest);
 	sim_init(&rig.sim,
-		 &(struct sim_options){ &rig.parts, ROVER_RIG_START, 2, 1, options.loss,
+		 &(struct sim_options){ &rig.packet_map, ROVER_RIG_START, 2, 1, options.loss,
 					options.seed, options.states_on_events, from_sim, on_note,
 					NULL, &rig, options.noise, 1 },
 		 rig.now_ms);
 	rover_rig_restart_link(&rig);
-	ROVER_RIG_UNTIL(&rig, rig.rover.pilot.phase == PILOT_FREE && rig.link.telemetry.home.at_ms,
+	ROVER_RIG_UNTIL(&rig,
+			rig.rover.autonomy.phase == AUTONOMY_FREE && rig.link.telemetry.home.at_ms,
 			20);
 	return &rig;
 }

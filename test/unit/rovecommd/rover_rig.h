@@ -27,7 +27,7 @@ struct rover_rig_answer {
 struct rover_rig {
 	struct rover_rig_options options;
 	struct manifest *manifest;
-	struct parts parts;
+	struct packet_map packet_map;
 	struct sim sim;
 	struct link link;
 	struct rover rover;
@@ -41,10 +41,10 @@ struct rover_rig {
 	} packets[ROVER_RIG_IN_FLIGHT];
 	size_t enqueued, delivered;
 
-	bool link_dead;	     /* the driver neither hears nor acts */
-	bool dropped[PARTS]; /* packets that never arrive, either way */
-	int sent[PARTS];     /* by the driver */
-	int64_t last_sent_ms[PARTS];
+	bool link_dead;		    /* the driver neither hears nor acts */
+	bool dropped[PACKET_KINDS]; /* packets that never arrive, either way */
+	int sent[PACKET_KINDS];	    /* by the driver */
+	int64_t last_sent_ms[PACKET_KINDS];
 
 	/* Each leg that Autonomy set out on, and the most that it ever had queued. */
 	struct geo_point legs[ROVER_RIG_MAX_LEGS];

@@ -1,5 +1,5 @@
 /* Decoding and encoding RoveComm packets, and writing them as JSON. */
-#include "rovecommd/station/render.h"
+#include "rovecommd/service/render.h"
 #include "test/support/fixture.h"
 #include "test/support/test.h"
 
@@ -25,7 +25,7 @@ static void expect_rendered_exactly(const struct rove_packet *packet)
 	struct error error;
 
 	json_begin_object(&out, NULL);
-	render_members(&out, &(struct sighting){ .packet = *packet });
+	render_members(&out, &(struct packet_record){ .packet = *packet });
 	json_end_object(&out);
 
 	json_t *json = json_parse(out.text, out.length, &error);

@@ -100,7 +100,7 @@ START_TEST(the_teams_manifests_mean_different_things_by_one_number)
 		manifest_load(test_need_shared("captures/rovecomm/manifest.json"), &error);
 	struct manifest *then =
 		manifest_load(test_need_shared("captures/rovecomm/manifest-2024-10.json"), &error);
-	struct parts parts;
+	struct packet_map packet_map;
 
 	ck_assert_uint_eq(now->entry_count, 137);
 	ck_assert_uint_eq(json_array_size(now->warnings), 2);
@@ -108,10 +108,10 @@ START_TEST(the_teams_manifests_mean_different_things_by_one_number)
 	expect_skipped(now, "RoveSoSimulator.IMU");
 	ck_assert_str_eq(manifest_find(now, "11007", &error)->name, "Autonomy.SetMinTravScore");
 	ck_assert_str_eq(manifest_find(then, "11007", &error)->name, "Autonomy.SetLoggingLevels");
-	parts_find(&parts, now);
-	ck_assert_str_eq(parts_state_label(&parts, 9), "Stuck");
-	parts_find(&parts, then);
-	ck_assert_str_eq(parts_state_label(&parts, 9), "Reversing");
+	packet_map_init(&packet_map, now);
+	ck_assert_str_eq(packet_map_state_label(&packet_map, 9), "Stuck");
+	packet_map_init(&packet_map, then);
+	ck_assert_str_eq(packet_map_state_label(&packet_map, 9), "Reversing");
 	ck_assert(try_compose(now, "ADDOBJECTLEG", "[1, 2, \"mallet\", 5]"));
 	ck_assert_double_eq(rove_packet_value(&composed.packet, 2), -2);
 	manifest_free(now);

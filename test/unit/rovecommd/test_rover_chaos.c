@@ -40,7 +40,7 @@ static void judge_task(struct walk *walk)
 		return;
 	walk->judged_task = task->id;
 	REQUIRE(walk, is_idle(rig) && geo_distance(rig->sim.position, ROVER_RIG_START) <=
-					      2 * PILOT_REACH_M);
+					      2 * AUTONOMY_REACH_M);
 	REQUIRE(walk, task->kind != COMMAND_PATROL || walk->points_seen == 3);
 	patrols_done += task->kind == COMMAND_PATROL;
 }
@@ -55,7 +55,7 @@ static void judge(struct walk *walk)
 	if (walk->points_seen < 3 &&
 	    geo_distance(rig->sim.position,
 			 geo_point_at(ROVER_RIG_START, route[walk->points_seen])) <=
-		    PILOT_REACH_M + 0.1)
+		    AUTONOMY_REACH_M + 0.1)
 		walk->points_seen++;
 	judge_task(walk);
 	if (walk->stop && walk->stop->given && walk->stop->ok) {

@@ -24,7 +24,7 @@ static void expect_patrol(struct rover_rig *rig, int loops, bool may_restart)
 	ck_assert_uint_eq(at, rig->leg_count);
 	ck_assert_uint_eq(rig->longest_queue, 1);
 	ck_assert_uint_eq(rig->sim.leg_count, 0);
-	ck_assert_double_lt(geo_distance(rig->sim.position, ROVER_RIG_START), PILOT_REACH_M);
+	ck_assert_double_lt(geo_distance(rig->sim.position, ROVER_RIG_START), AUTONOMY_REACH_M);
 	ck_assert_int_eq(rig->link.status.armed, TRUTH_NO);
 	ck_assert_int_eq(rig->link.status.landed, TRUTH_YES);
 	rover_rig_expect_standing(rig);
@@ -92,7 +92,7 @@ START_TEST(a_wide_radius_and_a_long_dwell_still_end_at_home)
 	patrol.dwell = 50;
 	rover_rig_do(rig, patrol);
 	rover_rig_expect_end(rig, OUTCOME_DONE, "idle at home");
-	ck_assert_double_lt(geo_distance(rig->sim.position, ROVER_RIG_START), PILOT_REACH_M);
+	ck_assert_double_lt(geo_distance(rig->sim.position, ROVER_RIG_START), AUTONOMY_REACH_M);
 }
 END_TEST
 
@@ -131,18 +131,19 @@ START_TEST(a_rover_that_is_stuck_fails)
 }
 END_TEST
 
-static void queue_foreign_leg(struct rover_rig *rig, enum part part, struct geo_point point)
+static void queue_foreign_leg(struct rover_rig *rig, enum packet_kind packet_kind,
+			      struct geo_point point)
 {
-	rig->sim.legs[0] = (struct sim_leg){ part, point };
+	rig->sim.legs[0] = (struct sim_leg){ packet_kind, point };
 	rig->sim.leg_count = 1;
-	rig->dropped[PART_CLEAR] = true;
+	rig->dropped[PACKET_CLEAR] = true;
 }
 
 START_TEST(a_leg_that_will_not_clear_is_never_taken_for_ours)
 {
 	struct rover_rig *rig = rover_rig_open((struct rover_rig_options){ 0 });
 
-	queue_foreign_leg(rig, PART_POSITION_LEG, rover_rig_point(-1000, 0));
+	queue_foreign_leg(rig, PACKET_POSITION_LEG, rover_rig_point(-1000, 0));
 	rover_rig_do(rig, rover_rig_goto(20, 0));
 	rover_rig_expect_end(rig, OUTCOME_FAILED, "somewhere else");
 	rover_rig_run(rig, 500);
@@ -152,7 +153,7 @@ END_TEST
 
 static void search(struct rover_rig *rig)
 {
-	const struct leg leg = { PART_MARKER_LEG, rover_rig_point(40, 0), 1, 5, NAN };
+	const struct leg leg = { PACKET_MARKER_LEG, rover_rig_point(40, 0), 1, 5, NAN };
 	struct rover_rig_answer *answer = &rig->answers[0];
 	struct error error;
 
@@ -176,7 +177,7 @@ START_TEST(a_search_is_done_only_on_the_signal)
 	rover_rig_expect_end(rig, OUTCOME_DONE, "found");
 
 	rig = rover_rig_open((struct rover_rig_options){ 0 });
-	rig->dropped[PART_STATE_DISPLAY] = true;
+	rig->dropped[PACKET_STATE_DISPLAY] = true;
 	search(rig);
 	rover_rig_expect_end(rig, OUTCOME_FAILED, "without signalling");
 }
@@ -186,7 +187,7 @@ START_TEST(the_signal_of_another_search_is_not_ours)
 {
 	struct rover_rig *rig = rover_rig_open((struct rover_rig_options){ 0 });
 
-	queue_foreign_leg(rig, PART_MARKER_LEG, rover_rig_point(2, 0));
+	queue_foreign_leg(rig, PACKET_MARKER_LEG, rover_rig_point(2, 0));
 	search(rig);
 	rover_rig_expect_end(rig, OUTCOME_DONE, "found");
 	ck_assert_double_lt(geo_distance(rig->sim.position, rover_rig_point(40, 0)), 2);
@@ -206,8 +207,8 @@ START_TEST(a_search_must_lie_wholly_inside_the_fence)
 	rover_rig_expect_end(rig, OUTCOME_FAILED, "a search of 5 m");
 	rover_rig_run(rig, 100);
 	rover_rig_expect_standing(rig);
-	ck_assert(!rover_search(&rig->rover, &rig->rover.pilot.leg, 9, 9, rig->answers, rig->now_ms,
-				&error));
+	ck_assert(!rover_search(&rig->rover, &rig->rover.autonomy.leg, 9, 9, rig->answers,
+				rig->now_ms, &error));
 	ASSERT_CONTAINS(error.text, "a search of 5 m");
 }
 END_TEST
@@ -267,7 +268,7 @@ START_TEST(noise_does_not_hide_a_rover_that_creeps_on)
 		struct rover_rig *rig =
 			rover_rig_open((struct rover_rig_options){ .noise = 1, .seed = seed });
 
-		rig->dropped[PART_DRIVE] = rig->sim.watchdog_overridden = true;
+		rig->dropped[PACKET_DRIVE] = rig->sim.watchdog_overridden = true;
 		sim_drive(&rig->sim, 0.4, 0.4);
 		ck_assert(!rover_rig_ask(rig, command_of(COMMAND_HOLD))->ok);
 	}
@@ -291,7 +292,7 @@ START_TEST(a_speed_is_for_one_command_only)
 	ck_assert_double_eq(rig->sim.power, 1);
 
 	/* The limit that an operator sends by hand stays. */
-	ck_assert(compose(rig->parts.entry[PART_MAX_SPEED], values, &own, &error));
+	ck_assert(compose(rig->packet_map.entry[PACKET_MAX_SPEED], values, &own, &error));
 	json_decref(values);
 	rover_note_sent(&rig->rover, own.entry, &own.packet, rig->now_ms);
 	rover_rig_do(rig, command_of(COMMAND_RETURN_HOME));

@@ -60,10 +60,10 @@ START_TEST(a_hold_that_does_not_arrive_is_not_confirmed)
 {
 	struct rover_rig *rig = driving((struct rover_rig_options){ .states_on_events = both[_i] });
 
-	rig->dropped[PART_DISABLE] = true;
+	rig->dropped[PACKET_DISABLE] = true;
 	expect_refusal(rig, command_of(COMMAND_HOLD), "");
 	ASSERT_CONTAINS(rig->link.status.warnings, "stop_not_shown");
-	rig->dropped[PART_DISABLE] = false;
+	rig->dropped[PACKET_DISABLE] = false;
 	rover_rig_run(rig, 600);
 	rover_rig_expect_standing(rig);
 }
@@ -134,7 +134,7 @@ START_TEST(a_kill_is_latched_until_an_operator_arms)
 	expect_refusal(rig, command_of(COMMAND_RETURN_HOME), "killed");
 	TEXT_SET(jobs_arm.job, "a-job");
 	expect_refusal(rig, jobs_arm, "an operator must arm");
-	ck_assert(!rover_lets_send(&rig->rover, rig->parts.entry[PART_ENABLE_BUS], &error));
+	ck_assert(!rover_lets_send(&rig->rover, rig->packet_map.entry[PACKET_ENABLE_BUS], &error));
 
 	rig->sim.buses |= BUS_SWITCHABLE;
 	rover_rig_run(rig, 700);
@@ -155,10 +155,10 @@ START_TEST(a_kill_that_pms_does_not_show_is_not_done_and_goes_on)
 		rover_rig_say(rig, "radio off");
 		rover_rig_run(rig, 4000);
 	}
-	rig->dropped[PART_DISABLE_BUS] = true;
+	rig->dropped[PACKET_DISABLE_BUS] = true;
 	expect_refusal(rig, command_of(COMMAND_KILL), both[_i] ? "not reached" : "waiting for PMS");
 	rover_rig_say(rig, "radio on");
-	rig->dropped[PART_DISABLE_BUS] = false;
+	rig->dropped[PACKET_DISABLE_BUS] = false;
 	rover_rig_run(rig, 600);
 	ck_assert_uint_eq(rig->sim.buses & BUS_MOTORS, 0);
 }
@@ -182,7 +182,7 @@ static bool ask_to_drive(struct rover_rig *rig, int64_t grant, struct error *err
 	static struct composed composed;
 	json_t *values = json_pack("[ff]", 0.6, 0.6);
 
-	ck_assert(compose(rig->parts.entry[PART_DRIVE], values, &composed, error));
+	ck_assert(compose(rig->packet_map.entry[PACKET_DRIVE], values, &composed, error));
 	json_decref(values);
 	rig->due_ms = 0;
 	return rover_stream(&rig->rover, grant, &composed, STREAM_DRIVE_HZ, false, rig->now_ms,
@@ -195,12 +195,12 @@ START_TEST(manual_drive_dies_with_its_sender)
 	struct error error;
 
 	rig->sim.watchdog_overridden = true;
-	rig->sent[PART_DRIVE] = 0;
+	rig->sent[PACKET_DRIVE] = 0;
 	for (int i = 0; i < 20; i++) {
 		ck_assert(ask_to_drive(rig, 7, &error));
 		rover_rig_run(rig, 100);
 	}
-	ck_assert_int_eq(rig->sent[PART_DRIVE], 120);
+	ck_assert_int_eq(rig->sent[PACKET_DRIVE], 120);
 	ck_assert_float_eq((float)rig->sim.left, 0.6F);
 	ck_assert_int_eq(rig->link.status.mode, MODE_MANUAL);
 
@@ -208,7 +208,7 @@ START_TEST(manual_drive_dies_with_its_sender)
 
 	rover_rig_run(rig, 5000);
 	ck_assert_double_eq(rig->sim.left, 0);
-	ck_assert_int_lt(rig->last_sent_ms[PART_DRIVE] - last_asked_ms, 500);
+	ck_assert_int_lt(rig->last_sent_ms[PACKET_DRIVE] - last_asked_ms, 500);
 	ck_assert(!ask_to_drive(rig, 7, &error));
 	ASSERT_CONTAINS(error.text, "new grant");
 	rover_rig_expect_standing(rig);
@@ -246,11 +246,11 @@ START_TEST(without_autonomy_it_can_be_driven_but_not_sent)
 	struct rover_rig *rig = rover_rig_open((struct rover_rig_options){ 0 });
 	struct error error;
 
-	rig->dropped[PART_STATE] = true;
+	rig->dropped[PACKET_STATE] = true;
 	rover_rig_restart_link(rig);
 	rover_rig_run(rig, 10000);
 	ck_assert_int_eq(rig->link.status.armed, TRUTH_UNKNOWN);
-	ck_assert_int_gt(rig->now_ms - rig->last_sent_ms[PART_DRIVE], 5000);
+	ck_assert_int_gt(rig->now_ms - rig->last_sent_ms[PACKET_DRIVE], 5000);
 	expect_refusal(rig, rover_rig_goto(5, 5), "Autonomy has not answered");
 	ck_assert(ask_to_drive(rig, 7, &error));
 }
@@ -261,7 +261,7 @@ START_TEST(a_rover_whose_autonomy_died_on_the_way_can_be_fetched_by_hand)
 	struct rover_rig *rig = driving((struct rover_rig_options){ 0 });
 	struct error error;
 
-	rig->dropped[PART_STATE] = true;
+	rig->dropped[PACKET_STATE] = true;
 	rover_rig_say(rig, "low cell");
 	rover_rig_expect_end(rig, OUTCOME_FAILSAFE, "motors_off");
 	rover_rig_run(rig, 5000);
@@ -283,7 +283,7 @@ START_TEST(a_kill_on_the_heels_of_an_arm_waits_for_a_fresh_report)
 		rover_rig_run(rig, after_ms);
 		rover_rig_give(rig, command_of(COMMAND_ARM));
 		rover_rig_run(rig, 10);
-		rig->dropped[PART_DISABLE_BUS] = true;
+		rig->dropped[PACKET_DISABLE_BUS] = true;
 		expect_refusal(rig, command_of(COMMAND_KILL), "waiting for PMS");
 	}
 }
@@ -295,7 +295,7 @@ START_TEST(an_outage_does_not_confirm_the_hold_of_a_rover_that_was_moving)
 	struct rover_rig *rig =
 		rover_rig_open((struct rover_rig_options){ .states_on_events = both[_i] });
 
-	rig->dropped[PART_DRIVE] = rig->sim.watchdog_overridden = true;
+	rig->dropped[PACKET_DRIVE] = rig->sim.watchdog_overridden = true;
 	sim_drive(&rig->sim, 0.5, 0.5);
 	rover_rig_run(rig, 2000);
 
@@ -305,7 +305,7 @@ START_TEST(an_outage_does_not_confirm_the_hold_of_a_rover_that_was_moving)
 	rover_rig_say(rig, "radio off");
 	ROVER_RIG_UNTIL(rig, answer->given, 60);
 	ck_assert_msg(!answer->ok, "%s", answer->message);
-	rig->dropped[PART_DRIVE] = false;
+	rig->dropped[PACKET_DRIVE] = false;
 	rover_rig_say(rig, "radio on");
 	rover_rig_run(rig, 600);
 	rover_rig_expect_standing(rig);
@@ -314,9 +314,9 @@ END_TEST
 
 static void start_a_strangers_leg(struct rover_rig *rig)
 {
-	rig->sim.legs[0] = (struct sim_leg){ PART_POSITION_LEG, rover_rig_point(500, 0) };
+	rig->sim.legs[0] = (struct sim_leg){ PACKET_POSITION_LEG, rover_rig_point(500, 0) };
 	rig->sim.leg_count = 1;
-	autonomy_receive(&rig->sim, PART_START, &(struct rove_packet){ 0 });
+	autonomy_receive(&rig->sim, PACKET_START, &(struct rove_packet){ 0 });
 }
 
 START_TEST(motors_stay_off_while_autonomy_would_drive_off_with_them)
@@ -340,7 +340,7 @@ START_TEST(an_operators_start_is_undone_when_the_link_ends_before_it_shows)
 	struct rover_rig *rig = rover_rig_open((struct rover_rig_options){ .delay_ms = 100 });
 
 	start_a_strangers_leg(rig);
-	rover_note_sent(&rig->rover, rig->parts.entry[PART_START], NULL, rig->now_ms);
+	rover_note_sent(&rig->rover, rig->packet_map.entry[PACKET_START], NULL, rig->now_ms);
 	rover_close(&rig->rover, rig->now_ms);
 	ROVER_RIG_UNTIL(rig, rover_has_stopped(&rig->rover), 3);
 	rover_rig_expect_standing(rig);

@@ -1,16 +1,17 @@
-/* rovecommd's shell: the node, the driver and the bus on one loop. */
+/* The state of a running rovecommd: its sockets, the rover's driver and the bus, on one event
+ * loop. */
 #pragma once
 
 #include "libcommon/link/service.h"
 #include "libcommon/rove/protocol.h"
 #include "rovecommd/node/node.h"
 #include "rovecommd/rover/rover.h"
-#include "rovecommd/station/memory.h"
-#include "rovecommd/station/recent.h"
+#include "rovecommd/service/recent.h"
+#include "rovecommd/service/state_file.h"
 
 #include <sys/queue.h>
 
-struct station_options {
+struct rovecommd_options {
 	const char *name;
 	const struct manifest *manifest;
 	struct in_addr address;
@@ -22,28 +23,28 @@ struct station_options {
 	int64_t log_budget_mib;
 };
 
-/* What has come under one entry of the manifest. */
-struct tally {
+/* Counters of the packets received for one entry of the manifest. */
+struct entry_stats {
 	char *topic; /* NULL until the first */
 	int64_t received, mismatched, misaddressed, last_ms;
 	enum rove_type odd_type; /* of the last mismatch */
 	uint16_t odd_count;
 };
 
-struct station {
-	struct station_options options;
+struct rovecommd {
+	struct rovecommd_options options;
 	struct daemon *daemon;
-	struct parts parts;
+	struct packet_map packet_map;
 	struct link link;
 	struct rover rover;
 	struct link_host *host;
 	struct link_service *service;
 	struct bus *bus;
 	struct node *node;
-	struct memory memory;
+	struct state_file state_file;
 	bool awaits_first_fix; /* which shows whether the remembered home still holds */
 
-	struct tally *tallies;
+	struct entry_stats *entry_stats;
 	int64_t heard_ms[MANIFEST_MAX_BOARDS];
 	int64_t unknown, mismatched, misaddressed, unpublished;
 	struct recent recent;
@@ -59,24 +60,24 @@ struct station {
 };
 
 /* Exits if it cannot listen. The first signal then stops the rover, and the loop after it. */
-struct station *station_open(struct daemon *daemon, const struct station_options *options);
-void station_close(struct station *station);
+struct rovecommd *rovecommd_open(struct daemon *daemon, const struct rovecommd_options *options);
+void rovecommd_close(struct rovecommd *rovecommd);
 
-/* Between the station's files. */
+/* Private to the files in this folder. */
 
 /* traffic.c */
-void station_receive(void *context, const struct rove_packet *packet,
-		     const struct node_origin *origin);
-parts_sink station_send, station_send_tcp;
-void station_note_sent(struct station *station, const struct entry *entry,
-		       const struct rove_packet *packet, bool by_tcp);
+void rovecommd_receive(void *context, const struct rove_packet *packet,
+		       const struct node_origin *origin);
+packet_sink rovecommd_send, rovecommd_send_tcp;
+void rovecommd_note_sent(struct rovecommd *rovecommd, const struct entry *entry,
+			 const struct rove_packet *packet, bool by_tcp);
 
 /* requests.c and inquiries.c */
-void station_serve_requests(struct station *station);
-void station_serve_inquiries(struct station *station);
-void station_answer(struct bus_call *call, bool ok, const char *format, ...) PRINTF_LIKE(3, 4);
+void rovecommd_serve_requests(struct rovecommd *rovecommd);
+void rovecommd_serve_inquiries(struct rovecommd *rovecommd);
+void rovecommd_answer(struct bus_call *call, bool ok, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* ping.c */
-bus_call_fn station_ping;
-void station_hear_ping_reply(struct station *station, struct in_addr from);
-void station_drop_pings(struct station *station);
+bus_call_fn rovecommd_ping;
+void rovecommd_hear_ping_reply(struct rovecommd *rovecommd, struct in_addr from);
+void rovecommd_drop_pings(struct rovecommd *rovecommd);

@@ -1,14 +1,14 @@
 /* The last packets in and out, numbered, for readers that poll. */
 #pragma once
 
-#include "rovecommd/station/render.h"
+#include "rovecommd/service/render.h"
 
 enum { RECENT_PACKETS = 512 };
 
 struct recent {
 	int64_t count; /* of all so far, which is the number of the newest */
 	struct recent_slot {
-		struct sighting sighting;
+		struct packet_record record;
 		int64_t at_ms;
 		uint8_t *bytes;
 		size_t capacity;
@@ -21,7 +21,7 @@ struct recent_query {
 	const struct entry *entry; /* likewise */
 };
 
-void recent_add(struct recent *recent, const struct sighting *sighting, int64_t now_ms);
+void recent_add(struct recent *recent, const struct packet_record *record, int64_t now_ms);
 void recent_clear(struct recent *recent);
 
 /* The answer {ok, packets, missed, next} as JSON text, for free(). */

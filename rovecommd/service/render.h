@@ -8,7 +8,7 @@
 enum suspicion { SUSPECT_NOT, SUSPECT_LAYOUT, SUSPECT_SENDER };
 
 /* A packet, and what is known about it. */
-struct sighting {
+struct packet_record {
 	struct rove_packet packet;
 	const struct entry *entry; /* NULL for an id that the manifest lacks */
 	struct in_addr peer;
@@ -17,4 +17,4 @@ struct sighting {
 };
 
 /* Writes an object's members, without its braces. */
-void render_members(struct json_writer *out, const struct sighting *sighting);
+void render_members(struct json_writer *out, const struct packet_record *record);

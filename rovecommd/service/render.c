@@ -1,5 +1,5 @@
 /* Writes a RoveComm packet as JSON. */
-#include "rovecommd/station/render.h"
+#include "rovecommd/service/render.h"
 
 #include "libcommon/base/decimal.h"
 
@@ -16,20 +16,20 @@ static void write_address(struct json_writer *out, const char *key, struct in_ad
 	json_write_text(out, key, text);
 }
 
-void render_members(struct json_writer *out, const struct sighting *sighting)
+void render_members(struct json_writer *out, const struct packet_record *record)
 {
-	const struct rove_packet *packet = &sighting->packet;
+	const struct rove_packet *packet = &record->packet;
 
 	json_write_integer(out, "id", packet->id);
-	if (sighting->entry)
-		json_write_text(out, "name", sighting->entry->name);
+	if (record->entry)
+		json_write_text(out, "name", record->entry->name);
 	json_write_text(out, "type", rove_type_names[packet->type]);
-	write_address(out, sighting->sent ? "to" : "from", sighting->peer);
-	if (sighting->by_tcp)
+	write_address(out, record->sent ? "to" : "from", record->peer);
+	if (record->by_tcp)
 		json_write_bool(out, "tcp", true);
-	if (sighting->suspicion)
+	if (record->suspicion)
 		json_write_text(out, "suspect",
-				sighting->suspicion == SUSPECT_LAYOUT ? "layout" : "sender");
+				record->suspicion == SUSPECT_LAYOUT ? "layout" : "sender");
 	json_begin_array(out, "values");
 	for (size_t i = 0; i < packet->count; i++) {
 		double value = rove_packet_value(packet, i);

@@ -1,6 +1,6 @@
 /* The file that keeps a rover's home and kill across restarts. */
 #include "libcommon/base/file.h"
-#include "rovecommd/station/memory.h"
+#include "rovecommd/service/state_file.h"
 #include "test/support/test.h"
 
 #include <event2/event.h>
@@ -9,20 +9,20 @@
 START_TEST(a_kill_that_could_not_be_stored_is_stored_later)
 {
 	const char *dir = test_text("%s/absent", test_folder());
-	const struct remembered killed = { .home = { NAN, NAN }, .killed = true };
+	const struct saved_state killed = { .home = { NAN, NAN }, .killed = true };
 	struct event_base *base = event_base_new();
-	struct memory memory, restarted;
+	struct state_file state_file, restarted;
 	struct error error;
 
-	memory_open(&memory, base, dir, "rover");
-	memory_keep(&memory, &killed, 1000);
-	saver_drain(memory.saver);
+	state_file_open(&state_file, base, dir, "rover");
+	state_file_save(&state_file, &killed, 1000);
+	saver_drain(state_file.saver);
 	ck_assert(file_make_folders(dir, &error));
-	memory_keep(&memory, &killed, 6000);
-	saver_drain(memory.saver);
-	ck_assert(memory_open(&restarted, base, dir, "rover").killed);
-	memory_close(&restarted, &killed);
-	memory_close(&memory, &killed);
+	state_file_save(&state_file, &killed, 6000);
+	saver_drain(state_file.saver);
+	ck_assert(state_file_open(&restarted, base, dir, "rover").killed);
+	state_file_close(&restarted, &killed);
+	state_file_close(&state_file, &killed);
 	event_base_free(base);
 }
 END_TEST
@@ -47,18 +47,19 @@ static const struct {
 START_TEST(a_step_of_the_clock_does_not_move_home)
 {
 	const struct geo_point home = { 47, 8 };
-	const struct remembered before = { home, geo_point_towards(home, 0, restarts[_i].parked),
-					   HOUR_MS, false };
+	const struct saved_state before = { home, geo_point_towards(home, 0, restarts[_i].parked),
+					    HOUR_MS, false };
 	struct event_base *base = event_base_new();
 	const char *dir = test_folder();
-	struct memory memory;
+	struct state_file state_file;
 
-	memory_open(&memory, base, dir, "rover");
-	memory_close(&memory, &before);
-	memory_open(&memory, base, dir, "rover");
-	ck_assert(memory_home_holds(&memory, geo_point_towards(home, 0, restarts[_i].found),
-				    HOUR_MS + restarts[_i].clock_moves_ms) == restarts[_i].holds);
-	memory_close(&memory, &before);
+	state_file_open(&state_file, base, dir, "rover");
+	state_file_close(&state_file, &before);
+	state_file_open(&state_file, base, dir, "rover");
+	ck_assert(state_file_home_is_valid(
+			  &state_file, geo_point_towards(home, 0, restarts[_i].found),
+			  HOUR_MS + restarts[_i].clock_moves_ms) == restarts[_i].holds);
+	state_file_close(&state_file, &before);
 	event_base_free(base);
 }
 END_TEST

@@ -1,16 +1,16 @@
-/* What the boards have told of the rover. */
+/* The latest readings from the rover's boards: position, power and Autonomy's state. */
 #pragma once
 
 #include "libcommon/vehicle/status.h"
 #include "libcommon/vehicle/telemetry.h"
-#include "rovecommd/manifest/parts.h"
+#include "rovecommd/manifest/packet_map.h"
 #include "rovecommd/rover/track.h"
 
 enum { POSITION_LOST_MS = 2000 };
 
 /* Each time is that of the last report, or 0. */
-struct sense {
-	const struct parts *parts;
+struct readings {
+	const struct packet_map *packet_map;
 	struct telemetry *telemetry;
 	int64_t heard_ms, nav_ms, power_ms, core_ms;
 
@@ -27,18 +27,19 @@ struct sense {
 	int64_t speed_from_ms; /* the start of the stretch over which the speed was measured */
 };
 
-void sense_init(struct sense *sense, const struct parts *parts, struct telemetry *telemetry);
+void readings_init(struct readings *readings, const struct packet_map *packet_map,
+		   struct telemetry *telemetry);
 
 /* For a packet of the manifest's type and count, from its own board. */
-void sense_take(struct sense *sense, const struct entry *entry, const struct rove_packet *packet,
-		int64_t now_ms);
+void readings_take(struct readings *readings, const struct entry *entry,
+		   const struct rove_packet *packet, int64_t now_ms);
 
-bool sense_is_located(const struct sense *sense, int64_t now_ms);
+bool readings_have_position(const struct readings *readings, int64_t now_ms);
 
 /* Whether Autonomy, when it last spoke, was in any state but Idle. */
-bool sense_is_busy(const struct sense *sense);
+bool readings_autonomy_is_busy(const struct readings *readings);
 
 /* False also when there is no position to tell by. */
-bool sense_is_moving(const struct sense *sense, int64_t now_ms);
+bool readings_show_motion(const struct readings *readings, int64_t now_ms);
 
-double sense_distance(const struct sense *sense, struct geo_point to);
+double readings_distance(const struct readings *readings, struct geo_point to);

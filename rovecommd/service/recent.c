@@ -1,5 +1,5 @@
 /* A ring buffer of the latest packets, and queries on it. */
-#include "rovecommd/station/recent.h"
+#include "rovecommd/service/recent.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,18 +8,18 @@
 /* An answer is written on the loop that stops the rover, so it is kept short. */
 enum { ANSWER_BYTES = 128 << 10 };
 
-void recent_add(struct recent *recent, const struct sighting *sighting, int64_t now_ms)
+void recent_add(struct recent *recent, const struct packet_record *record, int64_t now_ms)
 {
 	struct recent_slot *slot = &recent->slots[++recent->count % RECENT_PACKETS];
-	const struct rove_packet *packet = &sighting->packet;
+	const struct rove_packet *packet = &record->packet;
 
 	if (slot->capacity < packet->length) {
 		slot->capacity = packet->length;
 		slot->bytes = xreallocarray(slot->bytes, slot->capacity, 1);
 	}
 	slot->at_ms = now_ms;
-	slot->sighting = *sighting;
-	slot->sighting.packet.bytes = memcpy(slot->bytes, packet->bytes, packet->length);
+	slot->record = *record;
+	slot->record.packet.bytes = memcpy(slot->bytes, packet->bytes, packet->length);
 }
 
 void recent_clear(struct recent *recent)
@@ -39,7 +39,7 @@ char *recent_answer(const struct recent *recent, const struct recent_query *quer
 {
 	struct json_writer out = { 0 };
 
-	/* A number from the future is one from before a restart. */
+	/* A sequence number above the newest comes from before a restart. */
 	int64_t after = query->after < 0	       ? recent->count
 			: query->after > recent->count ? 0
 						       : query->after;
@@ -52,12 +52,12 @@ char *recent_answer(const struct recent *recent, const struct recent_query *quer
 	while (last < recent->count && out.length < ANSWER_BYTES) {
 		const struct recent_slot *slot = &recent->slots[++last % RECENT_PACKETS];
 
-		if (!is_wanted(query, slot->sighting.entry))
+		if (!is_wanted(query, slot->record.entry))
 			continue;
 		json_begin_object(&out, NULL);
 		json_write_integer(&out, "number", last);
 		json_write_integer(&out, "age_ms", now_ms - slot->at_ms);
-		render_members(&out, &slot->sighting);
+		render_members(&out, &slot->record);
 		json_end_object(&out);
 	}
 	json_end_array(&out);
