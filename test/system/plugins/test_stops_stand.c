@@ -29,7 +29,7 @@ struct operator_thread {
 	pthread_t thread;
 	char name[NAME_SIZE];
 	struct process *sim;
-	struct fleet_client *api;
+	struct fleet_client *api, *plugin;
 	json_t *view;
 	char incidents[2][24];
 	struct error error; /* of the last call */
@@ -149,10 +149,22 @@ static void require(struct operator_thread *self, bool holds, enum press kind, c
 		      problem, json_to_text(json_object_get(self->view, "task")));
 }
 
+/* The bundled plugins leave a stopped vehicle alone by themselves, so they never try the arbiter.
+ */
+static bool starts_regardless(struct operator_thread *self)
+{
+	return succeeded(
+		fleet_call(self->plugin, HTTP_POST,
+			   json_pack("{ss s{ss}}", "plugin", "patrol", "args", "route", "60,0"),
+			   &self->error, "/drones/%s/job", self->name));
+}
+
 static void watch(struct operator_thread *self, enum press kind)
 {
 	require(self, comes_true(self, shows_the_stop, SHOW_PATIENCE_MS), kind,
 		"it never showed the stop");
+	require(self, !starts_regardless(self), kind, "a plugin started a job");
+	require(self, strstr(self->error.text, "stopped by"), kind, self->error.text);
 	for (int64_t until_ms = clock_now_ms() + WATCH_MS; clock_now_ms() < until_ms;
 	     rest_ms(POLL_MS)) {
 		require(self, is_stopped(look(self)), kind, "the stop lapsed");
@@ -198,6 +210,8 @@ static void add_aircraft(const struct stack *stack, struct operator_thread *self
 	TEXT_SET(self->name, "quad%d", number);
 	self->api = fleet_client_new(
 		&(struct fleet_access){ .dir = stack->dir, .token_name = "admin.token" });
+	self->plugin = fleet_client_new(
+		&(struct fleet_access){ .dir = stack->dir, .token_name = "plugin-patrol.token" });
 	self->sim = process_start(stack->dir,
 				  ARGS("mspsim", "--airframe", "copter", "--udp", "127.0.0.1:0",
 				       "--uid", test_text("%d", number), "--time-scale", "4",
@@ -255,6 +269,7 @@ START_TEST(no_stop_is_undone)
 	for (int i = 0; i < count; i++) {
 		pthread_join(operators[i].thread, NULL);
 		fleet_client_free(operators[i].api);
+		fleet_client_free(operators[i].plugin);
 		json_decref(operators[i].view);
 	}
 	ck_assert_str_eq(starts_while_stopped(&stack), "");
