@@ -247,7 +247,7 @@ struct decision {
 	int64_t now_ms, wall_ms;
 	const struct vehicle_status *status;
 	int64_t status_ms;
-	bool battery_low; /* only a tick of a stopped, hovering aircraft needs it */
+	bool battery_low; /* only for a tick of an aircraft that hovers and waits for a person */
 
 	/* Outputs, which must be zero at first. */
 	enum refusal refusal;
@@ -278,6 +278,9 @@ void arbiter_observe(struct vehicle_control *control, struct decision *decision)
 
 /* Whether an aircraft that Muster steered now stays in the air with nowhere to go. */
 bool arbiter_is_hovering(const struct vehicle_control *control, const struct decision *decision);
+
+/* Whether the vehicle is stopped or its job is held, which a release does not end. */
+bool arbiter_waits_for_person(const struct vehicle_control *control);
 
 /* Call arbiter_tick() a few times a second for as long as arbiter_has_deadlines() is true. */
 bool arbiter_has_deadlines(const struct vehicle_control *control);

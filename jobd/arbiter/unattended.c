@@ -66,6 +66,11 @@ bool arbiter_is_hovering(const struct vehicle_control *control, const struct dec
 	       (status->mode == MODE_HOLD || status->mode == MODE_ORBIT);
 }
 
+bool arbiter_waits_for_person(const struct vehicle_control *control)
+{
+	return is_stopped(control) || control->record.job.held;
+}
+
 /* One that Muster may not send home is reported once, and sent as soon as that changes. */
 static void send_home(struct vehicle_control *control, struct decision *decision,
 		      enum event_kind kind, const char *why)
@@ -89,8 +94,8 @@ static void send_home(struct vehicle_control *control, struct decision *decision
 
 void unattended_tick(struct vehicle_control *control, struct decision *decision)
 {
-	bool stopped = is_stopped(control);
-	bool needs_home = stopped ? decision->battery_low : !*control->record.controller;
+	bool waits = arbiter_waits_for_person(control);
+	bool needs_home = waits ? decision->battery_low : !*control->record.controller;
 
 	if (!decision->status && !has_job(control) &&
 	    decision->now_ms - control->heard_ms >= JOB_SILENCE_MS)
@@ -109,11 +114,12 @@ void unattended_tick(struct vehicle_control *control, struct decision *decision)
 		control->hovering.since_ms = decision->now_ms;
 	if (decision->order.source || decision->now_ms < control->hovering.retry_ms ||
 	    decision->now_ms - control->hovering.since_ms <
-		    (stopped ? BATTERY_LOW_MS : HOVER_LIMIT_MS))
+		    (waits ? BATTERY_LOW_MS : HOVER_LIMIT_MS))
 		return;
-	if (stopped)
+	if (waits)
 		send_home(control, decision, EVENT_BATTERY_RETURN,
-			  "its battery ran low while it was stopped");
+			  is_stopped(control) ? "its battery ran low while it was stopped"
+					      : "its battery ran low while its job was paused");
 	else
 		send_home(control, decision, EVENT_LEFT_HOVERING,
 			  "left hovering for a minute with no job and nobody in control");

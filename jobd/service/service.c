@@ -114,7 +114,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 
 		struct decision decision = vehicle_begin_decision(vehicle);
 
-		decision.battery_low = vehicle->control.record.stop.cause &&
+		decision.battery_low = arbiter_waits_for_person(&vehicle->control) &&
 				       arbiter_is_hovering(&vehicle->control, &decision) &&
 				       battery_is_low(vehicle, decision.now_ms);
 		arbiter_tick(&vehicle->control, &decision);

@@ -405,6 +405,18 @@ START_TEST(a_low_battery_sends_a_stopped_aircraft_home)
 }
 END_TEST
 
+START_TEST(a_release_leaves_no_held_job_to_hover_its_battery_empty)
+{
+	harness_fly_patrol(&harness);
+	hold(ADA);
+	release(ADA);
+	require_stillness();
+	harness.battery_low = true;
+	ck_assert_int_eq(harness_wait(&harness, HOUR_MS), BATTERY_LOW_MS + 1000);
+	ASSERT_DECIDED(&harness, "failed", "return_home");
+}
+END_TEST
+
 START_TEST(the_arbiter_outwaits_the_links_rule_for_gaps)
 {
 	struct order order = harness_fly_goto(&harness);
@@ -440,4 +452,5 @@ TEST_MAIN(60, EACH(a_safety_command_stops_even_an_offline_vehicle_for_good, job_
 	  ONCE(an_aircraft_left_hovering_goes_home_after_a_minute),
 	  ONCE(what_is_not_musters_to_fetch_stays),
 	  ONCE(a_low_battery_sends_a_stopped_aircraft_home),
+	  ONCE(a_release_leaves_no_held_job_to_hover_its_battery_empty),
 	  ONCE(the_arbiter_outwaits_the_links_rule_for_gaps))
