@@ -28,7 +28,8 @@ void api_job(struct http_request *request, void *context)
 {
 	const struct drone *drone = relay_find_drone(context, request, NULL);
 
-	/* A client takes null to mean that its job is over, so it is never a guess. */
+	/* A client takes null to mean that its job is over, so null is never sent while the job is
+	 * unknown. */
 	if (drone && !*drone->control.arbiter)
 		http_reply_error(request, 503, "whether %s has a job is unknown: jobd is away",
 				 drone->name);

@@ -55,7 +55,7 @@ static void on_updated(void *context, const struct fleet_answer *answer)
 		relay_reply_job(relay, answer->arbiter_reply);
 		return;
 	}
-	/* A notice that came before the plugin had the job may have meant nothing to it. */
+	/* A stop notice that arrived before the plugin had the job may have been ignored. */
 	if (is_gone)
 		notices_send(relay->fleetd->notices, json_get_text(relay->job, "plugin"),
 			     job_id(relay), "the job ended while it was starting");
@@ -152,7 +152,8 @@ static void on_selected(void *context, const struct fleet_answer *answer)
 		end_refused(relay, answer->status, answer->message);
 }
 
-/* In the place of a service, and with no more right than it would have. */
+/* For a plugin without a service, fleetd selects its onboard mode, with only the plugin's
+ * rights. */
 static void select_mode(struct relay *relay)
 {
 	const struct jobs_request asked = {
@@ -314,7 +315,7 @@ void api_start_job(struct http_request *request, void *context)
 	} else if (only_onboard && !selection) {
 		auth_refuse(fleetd, request, 422, drone->name, ACTION, NULL, "%s", error.text);
 	} else if (!only_onboard && !plugin_service(plugin) && !drone_job(drone)) {
-		/* That a vehicle is busy matters more, and is the arbiter's to say. */
+		/* If the vehicle is busy, that is the better refusal, and jobd gives it. */
 		auth_refuse(fleetd, request, 503, drone->name, ACTION, NULL,
 			    "the plugin %s " PLUGIN_ABSENT, id);
 	} else if (may_mistake_jobs(fleetd, plugin, drone)) {

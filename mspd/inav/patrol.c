@@ -80,8 +80,9 @@ static int visits(const struct patrol *patrol)
 	return command_visits(&patrol->command);
 }
 
-/* A return that was ordered earlier keeps the number of the item that it interrupted. A plane's
- * automatic landing passes through several navigation modes. */
+/* Whether it is flying the RTH item that ends the mission. An RTH ordered before that shows the
+ * number of the item that it interrupted. A plane's automatic landing passes through several
+ * navigation modes. */
 static bool is_on_own_return(const struct patrol *patrol)
 {
 	const struct msp_nav_status *nav = &patrol->aircraft->nav;
@@ -272,7 +273,8 @@ static void judge_flight(struct patrol *patrol)
 		if (own_return) {
 			report_progress(patrol, visits(patrol));
 		} else if (aircraft->nav_ms > patrol->loop_ms) {
-			/* A number from before the counter was read may belong to the last loop. */
+			/* An item number older than the JUMP counter may be from the previous
+			 * loop. */
 			report_progress(patrol,
 					patrol->command.start +
 						patrol->loop * (int)patrol->command.route.count +

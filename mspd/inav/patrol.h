@@ -1,9 +1,8 @@
-/* A patrol that the pilot starts: uploads it, waits, follows it and says how it ended.
- *
- * iNAV passes a mission's items strictly in order, so the item number is evidence for all before
- * it, even across a silence, given two things that are checked here. The mission must have begun
- * at item 1, although the number survives an upload. And it must be ours, although any program may
- * replace it outside NAV WP; so it is read again once it is flown, and after each silence. */
+/* A patrol that the pilot starts: uploads it, waits, follows it and says how it ended. iNAV flies a
+ * mission's items strictly in order, so the current item number proves that all earlier items were
+ * flown, even across a radio gap. That needs two checks. The mission must have begun at item 1,
+ * since an upload does not reset the number. And it must still be ours, since any program may
+ * replace it outside NAV WP; so it is read back once it starts, and after each radio gap. */
 #pragma once
 
 #include "mspd/inav/transfer.h"
@@ -19,14 +18,16 @@ struct patrol {
 	int64_t left_mode_ms; /* since when it has not been flying the mission, or 0 */
 	bool homing;	      /* on the mission's own return */
 
-	/* With a JUMP, whose counter tells the loop. */
+	/* For a patrol of several loops: the current loop, from the JUMP item's counter, and when
+	 * that was read. */
 	int loop;
 	int64_t loop_ms;
 };
 
 bool patrol_is_possible(const struct aircraft *aircraft, struct error *reason);
 
-/* For COMMAND_PATROL and COMMAND_ADOPT. */
+/* For COMMAND_PATROL, and for COMMAND_ADOPT, which takes up a patrol that is already being
+ * flown. */
 bool patrol_can_begin(const struct aircraft *aircraft, const struct command *command,
 		      struct error *reason);
 void patrol_begin(struct patrol *patrol, struct aircraft *aircraft, const struct command *command,
@@ -40,5 +41,5 @@ void patrol_judge(struct patrol *patrol, int64_t now_ms);
 bool patrol_request(const struct patrol *patrol, int64_t now_ms, struct request *out);
 void patrol_take_reply(struct patrol *patrol, const struct msp_frame *reply, int64_t now_ms);
 
-/* Puts the task's item into words. */
+/* Sets the task's text from its current item, such as "flying to ..." or "returning home". */
 void patrol_say_progress(struct link *link, const struct command *route);

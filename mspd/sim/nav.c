@@ -10,7 +10,7 @@ enum { EMERGENCY_ENTRIES = 5, EMERGENCY_WINDOW_MS = 4000, MIN_ITEM_SPEED_CMS = 5
 
 static const struct {
 	uint8_t mode, state, error;
-} shown[] = {
+} msp_status_of_phase[] = {
 	[SIM_IDLE] = { MSP_NAV_MODE_NONE, MSP_NAV_STATE_NONE, 0 },
 	[SIM_HOLD] = { MSP_NAV_MODE_HOLD, MSP_NAV_STATE_HOLD, 0 },
 	[SIM_WP_ENROUTE] = { MSP_NAV_MODE_MISSION, MSP_NAV_STATE_WP_ENROUTE, 0 },
@@ -30,7 +30,7 @@ static const struct {
 
 enum msp_nav_mode sim_nav_mode(const struct sim_nav *nav)
 {
-	return shown[nav->phase].mode;
+	return msp_status_of_phase[nav->phase].mode;
 }
 
 struct msp_nav_status sim_nav_status(const struct sim_aircraft *aircraft)
@@ -38,9 +38,9 @@ struct msp_nav_status sim_nav_status(const struct sim_aircraft *aircraft)
 	const struct sim_nav *nav = &aircraft->firmware.nav;
 	const struct sim_mission *mission = &aircraft->firmware.mission;
 
-	return (struct msp_nav_status){ .mode = shown[nav->phase].mode,
-					.state = shown[nav->phase].state,
-					.error = shown[nav->phase].error,
+	return (struct msp_nav_status){ .mode = msp_status_of_phase[nav->phase].mode,
+					.state = msp_status_of_phase[nav->phase].state,
+					.error = msp_status_of_phase[nav->phase].error,
 					.action = mission->items[mission->index].action,
 					.number = mission->index + 1,
 					.heading_target_deg = lround(nav->heading) % 360 };
@@ -198,7 +198,7 @@ static enum msp_nav_mode wanted_mode(const struct sim_aircraft *aircraft)
 	enum msp_nav_mode now = sim_nav_mode(&firmware->nav);
 	bool mission = sim_rc_switch(rc, MSP_BOX_NAV_WP),
 	     manual = sim_rc_switch(rc, MSP_BOX_MANUAL);
-	bool spent = firmware->nav.mission_used && now != MSP_NAV_MODE_MISSION;
+	bool mission_was_flown = firmware->nav.mission_used && now != MSP_NAV_MODE_MISSION;
 	bool under_way = now == MSP_NAV_MODE_RTH || now == MSP_NAV_MODE_MISSION;
 	bool located = sim_aircraft_had_fix(aircraft, under_way ? SIM_COAST_MS : SIM_TRUST_MS);
 	bool returns = firmware->settings.values[SIM_FAILSAFE_PROCEDURE] == MSP_FAILSAFE_RTH;
@@ -210,7 +210,7 @@ static enum msp_nav_mode wanted_mode(const struct sim_aircraft *aircraft)
 	if (!located && (mission || sim_rc_switch(rc, MSP_BOX_NAV_RTH)))
 		return now > MSP_NAV_MODE_HOLD ? MSP_NAV_MODE_EMERGENCY : now;
 	if (sim_rc_switch(rc, MSP_BOX_NAV_RTH) ||
-	    (mission && !manual && (spent || !firmware->mission.valid)))
+	    (mission && !manual && (mission_was_flown || !firmware->mission.valid)))
 		return MSP_NAV_MODE_RTH;
 	if (manual)
 		return MSP_NAV_MODE_NONE;

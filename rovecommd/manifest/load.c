@@ -1,5 +1,5 @@
-/* Reads a manifest. Only a file that is no manifest is refused; a part that cannot work is named
- * and skipped. */
+/* Reads a manifest. Only a file that is no manifest is refused; a board or entry that cannot work
+ * is named and skipped. */
 #include "rovecommd/manifest/load.h"
 
 #include "libcommon/base/params.h"

@@ -7,8 +7,7 @@
 #include "rovecommd/rover/readings.h"
 
 #define AUTONOMY_REACH_M 3.0
-#define AUTONOMY_DETOUR_M \
-	25.0 /* by which Autonomy may leave the straight way, around an obstacle */
+#define AUTONOMY_DETOUR_M 25.0 /* allowed detour around an obstacle */
 
 struct leg {
 	enum packet_kind packet_kind; /* a position, marker or object leg */
@@ -45,7 +44,7 @@ struct autonomy_client {
 	bool manual_driving; /* a manual stream drives the wheels, so a stop sends them no zeros */
 
 	int64_t began_ms;	   /* of this phase; 0 until its first step */
-	int64_t stopping_since_ms; /* also over a stop that was asked for again; or 0 */
+	int64_t stopping_since_ms; /* kept when the stop is asked for again; or 0 */
 	int64_t send_ms;	   /* of its next packet */
 	int sent, sent_while_idle;
 	int64_t proof_from_ms; /* an Idle reported after this proves the stop */

@@ -42,7 +42,7 @@ struct rovecommd {
 	struct bus *bus;
 	struct node *node;
 	struct state_file state_file;
-	bool awaits_first_fix; /* which shows whether the remembered home still holds */
+	bool awaits_first_fix; /* which shows whether the saved home is still valid */
 
 	struct entry_stats *entry_stats;
 	int64_t heard_ms[MANIFEST_MAX_BOARDS];

@@ -10,10 +10,13 @@ import { LABEL_PX, placeLabels } from "./labels.js";
 import { SPRITE_PX, sprite } from "./sprites.js";
 import { glide, project, shownAt, tracks } from "./tracks.js";
 
+/** With more vehicles than this, symbols shrink and most labels are hidden. */
 const CROWD = 40;
 /** The map's buttons cover this much of its right side. */
 const TOOLS_PX = 56;
+/** A click within this distance of a vehicle selects it. */
 const REACH_PX = 26;
+/** A symbol is redrawn once it has moved this far. */
 const VISIBLE_PX = 0.5;
 const FRAME_MS = 17;
 
