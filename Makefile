@@ -73,6 +73,13 @@ $(call archive,$1): $(call objects,$(filter-out %/main.c $(TEST_SOURCES) $(BENCH
 endef
 $(foreach folder,$(FOLDERS) test,$(eval $(call archive_rule,$(folder))))
 
+# The linker takes the first of two archive members that define one name, and says nothing.
+programs: $(FOLDERS:%=$(BUILD)/lib/%.checked)
+$(BUILD)/lib/%.checked: $(call archive,%) $(call archive,libcommon)
+	@nm -g --defined-only $^ >$@
+	@awk '$$2 ~ /^[BDRT]$$/ && seen[$$3]++ { print "defined twice in $*/ and libcommon/:", $$3; \
+		failed = 1 } END { exit failed }' $@
+
 define program_rule
 programs: $(BUILD)/bin/$1
 $(BUILD)/bin/$1: $(call objects,$2/main.c) $(call archive,$(call part,1,$2) libcommon)

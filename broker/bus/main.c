@@ -15,7 +15,7 @@ static struct port **start_ports(const char *dir, const struct settings *setting
 		if (!ports[i])
 			log_fatal("%s", error.text);
 		log_info("the modules of %s are served on %s", settings->ports[i].vehicle,
-			 port_address(ports[i]));
+			 port_listen_address(ports[i]));
 	}
 	return ports;
 }
@@ -57,7 +57,7 @@ int main(int argc, char **argv)
 	struct port **ports = start_ports(daemon.dir, &settings);
 
 	if (*ports)
-		daemon_ready("on %s, modules on %s", address.sun_path, port_address(*ports));
+		daemon_ready("on %s, modules on %s", address.sun_path, port_listen_address(*ports));
 	else
 		daemon_ready("on %s", address.sun_path);
 	daemon_run(&daemon);

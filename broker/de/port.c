@@ -300,7 +300,7 @@ void port_stop(struct port *port)
 	free(port);
 }
 
-const char *port_address(const struct port *port)
+const char *port_listen_address(const struct port *port)
 {
 	return *port->address ? port->address : port->settings.unix_socket.sun_path;
 }

@@ -11,4 +11,4 @@ struct port *port_start(const char *dir, const struct port_settings *settings, s
 void port_stop(struct port *port);
 
 /* The UDP address, with the port that the kernel picked, or else the socket's path. */
-const char *port_address(const struct port *port);
+const char *port_listen_address(const struct port *port);

@@ -14,6 +14,8 @@ enum mav_priority {
 	MAV_PRIORITY_STATION,	  /* what other ground stations ask */
 };
 
+enum { MAV_LIST_COUNT = MAV_MISSION_TYPE_RALLY + 1 };
+
 struct mav_out {
 	/* Addresses the message to the vehicle's autopilot, numbers it and signs it. Neither
 	 * function calls back. */
@@ -24,6 +26,8 @@ struct mav_out {
 	/* Kept up to date by whoever provides the functions. */
 	int64_t round_trip_ms;	 /* smoothed; 0 until it has been measured */
 	uint64_t station_writes; /* rises when another station may have changed what is stored */
+	uint64_t station_uploads[MAV_LIST_COUNT]; /* rises when another station writes that list */
+	int64_t station_uploads_until_ms;	  /* a read before then would break that off */
 };
 
 static inline void mav_send(const struct mav_out *out, const struct mav_message *message,

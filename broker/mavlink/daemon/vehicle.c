@@ -13,6 +13,7 @@ enum {
 	REBOOT_STEP_MS = 3000, /* uptime that falls by less is a late frame */
 	TAKEOVER_PERIOD_MS = 5000,
 	SAMPLE_STEP_MS = 25,
+	STATION_UPLOAD_GAP_MS = 3000, /* ArduPilot asks for a lost item again each second */
 };
 
 /* Sending */
@@ -85,6 +86,18 @@ static void yield_to_station(struct mav_vehicle *vehicle, const char *station, i
 	link_service_wake(vehicle->service);
 }
 
+/* A write to a file may be to any list. */
+static void note_station_upload(struct mav_vehicle *vehicle, uint32_t id, int64_t now_ms)
+{
+	uint8_t written = mission_turn_covers(id) ? vehicle->mission_turn.station_list : UINT8_MAX;
+
+	if (!mission_turn_covers(id) && id != MAV_FILE_TRANSFER_PROTOCOL)
+		return;
+	vehicle->out.station_uploads_until_ms = now_ms + STATION_UPLOAD_GAP_MS;
+	for (int list = 0; list < MAV_LIST_COUNT; list++)
+		vehicle->out.station_uploads[list] += written == list || written == UINT8_MAX;
+}
+
 bool mav_vehicle_pass(struct mav_vehicle *vehicle, const struct mav_frame *frame,
 		      enum sharing_effect effect, const char *station, int64_t now_ms)
 {
@@ -101,6 +114,8 @@ bool mav_vehicle_pass(struct mav_vehicle *vehicle, const struct mav_frame *frame
 		return false;
 	if (sharing_takes_over(effect, &vehicle->link))
 		yield_to_station(vehicle, station, now_ms);
+	if (effect == SHARING_CHANGES_MISSION)
+		note_station_upload(vehicle, frame->id, now_ms);
 	vehicle->out.station_writes +=
 		effect == SHARING_CHANGES_SETUP || effect == SHARING_CHANGES_MISSION;
 	mav_source_send(vehicle->source, frame->bytes, frame->length, priority, vehicle->sysid,

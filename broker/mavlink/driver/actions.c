@@ -111,6 +111,11 @@ bool mav_arm(struct mav_driver *driver)
 		return false;
 	}
 	link_task_say(driver->link, "arming");
+
+	/* It may have been disarmed again between two heartbeats, which a repeat would undo. */
+	if (driver->request.accepted_ms && driver->request.message.id == message.id &&
+	    driver->request.message.command_long.command == MAV_CMD_COMPONENT_ARM_DISARM)
+		return false;
 	if (keeps_mode || mav_select_mode(driver, profile_of(driver)->arming))
 		mav_command(driver, &message, "to arm");
 	return false;

@@ -115,6 +115,12 @@ static void judge_change(struct mav_driver *driver, uint32_t from)
 	if (control->asked_ms && (is_in_mode(driver, control->asked_mode) ||
 				  is_in_mode(driver, control->superseded_mode)))
 		return;
+
+	/* The pilot's own flight may go on in a mission, a return or a landing. */
+	if (!control->is_ours && is_armed(driver) && kind != MODE_MANUAL &&
+	    !is_in_mode(driver, profile_of(driver)->guided) &&
+	    mav_mode_of(profile_of(driver), from).kind == MODE_MANUAL)
+		control->is_pilots = true;
 	if (!control->is_ours || follows_by_itself(driver, from) ||
 	    mav_patrol_explains_mode(driver) || driver->link->status.task.phase == PHASE_WAITING)
 		return;
@@ -129,6 +135,41 @@ static void judge_change(struct mav_driver *driver, uint32_t from)
 		yield_to_pilot(driver);
 }
 
+/* A rover that its pilot stops for a moment is still the pilot's. */
+static void notice_driving(struct mav_driver *driver)
+{
+	if (is_rover(driver) && driver->reports.mode.kind == MODE_MANUAL &&
+	    !driver->control.asked_ms && !isnan(driver->link->telemetry.motion.speed) &&
+	    !mav_is_free(driver, &(struct error){ "" }))
+		driver->control.is_pilots = true;
+}
+
+/* Whoever disarmed it may be standing beside it, so a task that has yet to set off must not arm it
+ * again. Below `arm` the next arming is the pilot's, who may simply have waited too long. */
+static void notice_disarming(struct mav_driver *driver)
+{
+	bool is_yet_to_start = driver->activity == MAV_PATROLLING
+				       ? driver->patrol.stage <= MAV_PATROL_STARTING
+				       : !driver->is_shown && (driver->activity == MAV_TAKING_OFF ||
+							       driver->activity == MAV_GUIDING);
+
+	if (driver->reports.has_just_disarmed && is_yet_to_start &&
+	    (driver->authority == MAV_AUTHORITY_ARM || driver->is_shown))
+		link_task_end(driver->link, OUTCOME_FAILED, "disarmed while %s",
+			      driver->link->status.task.text);
+}
+
+/* A start that was on its way when its task ended would be flown with nobody following it. */
+static void notice_late_start(struct mav_driver *driver)
+{
+	enum vehicle_mode kind = driver->reports.mode.kind;
+
+	if (driver->control.asked_ms && is_in_mode(driver, driver->control.asked_mode) &&
+	    (kind == MODE_MISSION || kind == MODE_TAKEOFF) && !link_has_task(driver->link) &&
+	    driver->command.kind != COMMAND_LAND)
+		mav_halt(driver);
+}
+
 void mav_judge_heartbeat(struct mav_driver *driver)
 {
 	struct vehicle_status *status = &driver->link->status;
@@ -141,6 +182,9 @@ void mav_judge_heartbeat(struct mav_driver *driver)
 		control->is_ours = false;
 	if (driver->reports.is_flown && from != control->mode && from != MAV_NO_MODE)
 		judge_change(driver, from);
+	notice_driving(driver);
+	notice_disarming(driver);
+	notice_late_start(driver);
 	if (is_in_mode(driver, control->asked_mode) ||
 	    driver->now_ms - control->asked_ms > ASKED_LIFE_MS) {
 		control->asked_ms = 0;

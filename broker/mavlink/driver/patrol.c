@@ -88,10 +88,14 @@ static void leave_mission(struct mav_driver *driver)
 
 static void read_landing(struct mav_driver *driver)
 {
+	const struct mav_transfer *transfer = &driver->transfer;
+	bool is_overwritten = mav_transfer_is_half_written(transfer, MAV_MISSION_TYPE_MISSION);
+
 	link_task_say(driver->link, "reading its landing pattern");
-	if (!download(driver))
+	if (!is_overwritten && !download(driver))
 		return;
-	driver->patrol.landing = mav_route_landing(&driver->transfer.items);
+	driver->patrol.landing =
+		mav_route_landing(is_overwritten ? &transfer->fallback : &transfer->items);
 	driver->patrol.knows_landing = true;
 	enter(driver, MAV_PATROL_UPLOADING);
 }
@@ -128,6 +132,10 @@ static void send_part(struct mav_driver *driver)
 	mav_transfer_upload(&driver->transfer, MAV_MISSION_TYPE_MISSION, patrol->route.list.items,
 			    patrol->route.list.count, driver->now_ms);
 	patrol->transfer = driver->transfer.number;
+
+	/* A plane that is left without its landing pattern cannot be landed. */
+	if (patrol->landing.count)
+		driver->transfer.fallback = mav_route_way_down(&plan);
 }
 
 static void upload(struct mav_driver *driver)
@@ -175,6 +183,7 @@ static bool set_index(struct mav_driver *driver)
 static void go_to_first_item(struct mav_driver *driver)
 {
 	link_task_say(driver->link, "selecting the first point");
+	driver->patrol.stored = driver->reports.mission;
 	if (set_index(driver))
 		enter(driver, MAV_PATROL_STARTING);
 	else if (driver->now_ms - driver->patrol.stage_ms > INDEX_LIMIT_MS &&
@@ -258,6 +267,7 @@ static void adopt(struct mav_driver *driver)
 
 	patrol->seq = patrol->reached = has_finished ? patrol->route.end : reports->mission.seq;
 	patrol->seq_uptime_ms = reports->uptime_ms;
+	patrol->stored = reports->mission;
 	if (flies_mission(driver) || (is_armed(driver) && patrol->seq >= patrol->route.end &&
 				      is_in_mode(driver, profile_of(driver)->returning))) {
 		begin_tracking(driver);

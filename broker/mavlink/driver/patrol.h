@@ -28,6 +28,7 @@ struct mav_patrol {
 	bool is_led; /* Muster started it, not the pilot */
 
 	size_t seq, reached; /* the furthest item under way, and one past the last reported done */
-	uint32_t seq_uptime_ms; /* when the vehicle was last seen at that item */
+	uint32_t seq_uptime_ms;		   /* when the vehicle was last seen at that item */
+	struct mav_mission_current stored; /* a report that is known to be about this route */
 	bool was_active, is_paced;
 };

@@ -67,15 +67,27 @@ static void hear_current(struct mav_driver *driver, const struct mav_mission_cur
 		advance(driver, current->seq);
 }
 
+/* Another station may reach the vehicle by a radio of its own. Only PX4 reports an id. */
+static bool is_replaced(const struct mav_patrol *patrol, const struct mav_mission_current *current)
+{
+	return patrol->stage >= MAV_PATROL_STARTING && patrol->stage != MAV_PATROL_ADOPTING &&
+	       patrol->seq < patrol->route.end &&
+	       (current->total != patrol->stored.total ||
+		(patrol->stored.mission_id && current->mission_id != patrol->stored.mission_id));
+}
+
 void mav_patrol_hear(struct mav_driver *driver, const struct mav_message *message)
 {
 	struct mav_patrol *patrol = &driver->patrol;
 
-	if (!is_tracked(driver)) {
+	if (message->id == MAV_MISSION_CURRENT && is_replaced(patrol, &message->mission_current)) {
+		link_taken_over(driver->link, "another mission was stored on the vehicle");
+	} else if (!is_tracked(driver)) {
 		patrol->seq_uptime_ms = driver->reports.uptime_ms;
 	} else if (message->id == MAV_MISSION_CURRENT) {
 		hear_current(driver, &message->mission_current);
-	} else if (message->mission_item_reached.seq == patrol->seq) {
+	} else if (message->mission_item_reached.seq == patrol->seq &&
+		   patrol->seq < patrol->route.end && may_have_passed(driver, patrol->seq)) {
 		patrol->reached = patrol->seq + 1;
 	}
 }

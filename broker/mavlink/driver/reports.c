@@ -78,6 +78,8 @@ static void read_heartbeat(struct mav_reports *reports, struct link *link,
 	status->kind = reports->is_flown ? reports->profile->kind : KIND_UNKNOWN;
 	status->hovers = reports->is_flown && status->kind != KIND_PLANE;
 	status->takes_heading = status->kind == KIND_MULTIROTOR;
+	reports->has_just_disarmed =
+		status->armed == TRUTH_YES && !(beat->base_mode & MAV_MODE_FLAG_SAFETY_ARMED);
 	status->armed = truth_of(beat->base_mode & MAV_MODE_FLAG_SAFETY_ARMED);
 	status->landed = judge_landed(reports, link, now_ms);
 	status->mode = reports->mode.kind;

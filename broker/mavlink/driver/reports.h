@@ -16,6 +16,7 @@ struct mav_reports {
 	int64_t contact_ms; /* when the last silence ended */
 	struct mav_mode mode;
 	bool flags_failsafe;
+	bool has_just_disarmed; /* it was armed in the heartbeat before */
 
 	uint8_t landed_state;
 	int64_t landed_ms;

@@ -120,6 +120,19 @@ struct mav_route mav_route_build(const struct mav_route_plan *plan)
 	return route;
 }
 
+struct mav_items mav_route_way_down(const struct mav_route_plan *plan)
+{
+	struct mav_items list = { 0 };
+
+	if (plan->profile->has_home_item)
+		mav_items_append(&list, item_at(plan->profile, MAV_CMD_NAV_WAYPOINT, plan->place, 0,
+						DATUM_SEA));
+	mav_items_append(&list, placeless(MAV_CMD_NAV_RETURN_TO_LAUNCH));
+	for (size_t i = 0; i < plan->landing->count; i++)
+		mav_items_append(&list, plan->landing->items[i]);
+	return list;
+}
+
 /* A jump would lead somewhere else once the items have new numbers. */
 struct mav_items mav_route_landing(const struct mav_items *held)
 {

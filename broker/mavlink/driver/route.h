@@ -34,6 +34,9 @@ bool mav_route_recognise(const struct mav_profile *profile, const struct command
 /* The landing pattern at the end of a mission, or nothing. */
 struct mav_items mav_route_landing(const struct mav_items *held);
 
+/* A mission that only returns, and holds the plan's landing pattern. */
+struct mav_items mav_route_way_down(const struct mav_route_plan *plan);
+
 /* The visit that is under way at this item; after the last, first + visits. */
 int mav_route_visit(const struct mav_route *route, size_t seq);
 

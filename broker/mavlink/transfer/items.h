@@ -1,10 +1,7 @@
 /* Lists of mission items, and whether a vehicle has stored what it was sent. */
 #pragma once
 
-#include "broker/mavlink/codec/messages.h"
-#include "libcommon/base/base.h"
-
-enum { MAV_LIST_COUNT = MAV_MISSION_TYPE_RALLY + 1 };
+#include "broker/mavlink/out.h"
 
 /* All zeros is an empty one. */
 struct mav_items {

@@ -1,5 +1,6 @@
 #include "broker/mavlink/transfer/transfer.h"
 
+#include "broker/mavlink/driver/profile.h"
 #include "libcommon/base/clock.h"
 
 #include <string.h>
@@ -17,6 +18,15 @@ enum {
 static bool is_ardupilot(const struct mav_transfer *transfer)
 {
 	return transfer->vehicle.autopilot == MAV_AUTOPILOT_ARDUPILOTMEGA;
+}
+
+static bool flies_mission(const struct mav_heartbeat *vehicle)
+{
+	bool is_flown;
+	const struct mav_profile *profile = mav_profile_of(vehicle, &is_flown);
+
+	return vehicle->base_mode & MAV_MODE_FLAG_SAFETY_ARMED && profile &&
+	       vehicle->custom_mode == profile->mission;
 }
 
 /* Sending */
@@ -60,6 +70,14 @@ static void ask(struct mav_transfer *transfer, struct mav_question *question, in
 	struct mav_message message = message_for(transfer, question->seq);
 	bool opens = transfer->phase == MAV_PHASE_OFFERING || transfer->phase == MAV_PHASE_COUNTING;
 
+	/* ArduPilot would be left with half of the station's list. */
+	if (transfer->purpose == MAV_TO_DOWNLOAD &&
+	    now_ms < transfer->out->station_uploads_until_ms) {
+		question->tries = 1;
+		question->sent_ms = transfer->progress_ms = now_ms;
+		return;
+	}
+
 	/* PX4 begins nothing new while it misses the end of the last download. */
 	if (opens && question->tries && transfer->has_fetched)
 		send_ack(transfer, transfer->fetched_list, MAV_MISSION_ACCEPTED);
@@ -92,7 +110,8 @@ static void enter(struct mav_transfer *transfer, enum mav_transfer_phase phase, 
 static void mark_half_written(struct mav_transfer *transfer, int64_t now_ms)
 {
 	transfer->half_written[transfer->list].since_ms = MAX(now_ms, 1);
-	transfer->half_written[transfer->list].station_writes = transfer->out->station_writes;
+	transfer->half_written[transfer->list].station_uploads =
+		transfer->out->station_uploads[transfer->list];
 }
 
 bool mav_transfer_is_half_written(const struct mav_transfer *transfer, int list)
@@ -129,6 +148,10 @@ static void begin(struct mav_transfer *transfer, enum mav_transfer_purpose purpo
 static void begin_clearing(struct mav_transfer *transfer, int list, int64_t now_ms)
 {
 	begin(transfer, MAV_TO_CLEAR, list);
+
+	/* In its mission mode it would turn at once to the same item, which may be the landing. */
+	if (list == MAV_MISSION_TYPE_MISSION && !flies_mission(&transfer->vehicle))
+		transfer->sent = mav_items_copy(transfer->fallback.items, transfer->fallback.count);
 	enter(transfer, MAV_PHASE_OFFERING, now_ms);
 }
 
@@ -139,6 +162,8 @@ void mav_transfer_upload(struct mav_transfer *transfer, int list,
 
 	begin(transfer, MAV_TO_UPLOAD, list);
 	transfer->sent = copy;
+	if (list == MAV_MISSION_TYPE_MISSION)
+		mav_items_clear(&transfer->fallback);
 	transfer->marked_before_ms = transfer->half_written[list].since_ms;
 
 	/* ArduPilot writes over these lists as the items come. PX4 keeps the old to the end. */
@@ -174,8 +199,9 @@ static void end_clearing(struct mav_transfer *transfer, bool is_clear)
 	if (transfer->state == MAV_TRANSFER_BUSY) {
 		transfer->state = MAV_TRANSFER_FAILED;
 		error_set(&transfer->error,
-			  is_clear ? "%s; its %s is now empty"
-				   : "%s; its %s may be half written and must not be flown",
+			  !is_clear ? "%s; its %s may be half written and must not be flown"
+			  : transfer->sent.count ? "%s; its %s is now only a return and its landing"
+						 : "%s; its %s is now empty",
 			  cause.text, mav_list_name(transfer->list));
 	}
 	stop(transfer);
@@ -387,6 +413,8 @@ static void on_item(struct mav_transfer *transfer, const struct mav_mission_item
 			continue;
 		note_answer(transfer, &transfer->questions[i], now_ms);
 		transfer->read.items[item->seq] = *item;
+		transfer->read.items[item->seq].target_system = 0; /* it may be sent back */
+		transfer->read.items[item->seq].target_component = 0;
 		transfer->fetched++;
 		fetch_more(transfer, now_ms);
 		return;
@@ -440,7 +468,8 @@ static void clear_leftovers(struct mav_transfer *transfer, int64_t now_ms)
 	for (int list = 0; list < MAV_LIST_COUNT && transfer->phase == MAV_PHASE_NONE; list++) {
 		int64_t *since_ms = &transfer->half_written[list].since_ms;
 
-		if (transfer->half_written[list].station_writes != transfer->out->station_writes)
+		if (transfer->half_written[list].station_uploads !=
+		    transfer->out->station_uploads[list])
 			*since_ms = 0;
 		if (*since_ms && now_ms - *since_ms < CLEAR_WITHIN_MS &&
 		    now_ms - transfer->heard_ms < HEARD_WITHIN_MS)
@@ -476,6 +505,7 @@ int64_t mav_transfer_step(struct mav_transfer *transfer, int64_t now_ms)
 void mav_transfer_close(struct mav_transfer *transfer)
 {
 	mav_items_clear(&transfer->items);
+	mav_items_clear(&transfer->fallback);
 	mav_items_clear(&transfer->sent);
 	mav_items_clear(&transfer->read);
 }

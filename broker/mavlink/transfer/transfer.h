@@ -43,6 +43,10 @@ struct mav_transfer {
 	bool lacks_room;	/* why an upload failed */
 	struct mav_items items; /* as the vehicle holds them, when it is done */
 
+	/* What a half-written mission is replaced with. Each upload of a mission empties it, and
+	 * its caller may then hand over a list. */
+	struct mav_items fallback;
+
 	struct mav_heartbeat vehicle; /* the latest */
 	uint64_t uploads;	      /* rises whenever we may have changed what is stored */
 
@@ -60,7 +64,7 @@ struct mav_transfer {
 	int64_t marked_before_ms; /* the list's since_ms before this upload */
 	struct {
 		int64_t since_ms; /* 0 if the list is whole */
-		uint64_t station_writes;
+		uint64_t station_uploads;
 	} half_written[MAV_LIST_COUNT];
 };
 

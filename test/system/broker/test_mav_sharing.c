@@ -83,6 +83,30 @@ START_TEST(a_station_writes_only_while_the_vehicle_is_disarmed)
 }
 END_TEST
 
+START_TEST(reading_the_mission_waits_for_a_stations_upload)
+{
+	start_with_station("write");
+	ask((struct mav_message){ MAV_MISSION_COUNT, .mission_count.count = 50 });
+	MAV_UNTIL(mav_peer_count(vehicle, MAV_MISSION_COUNT));
+
+	struct process *reader = process_spawn(
+		mav_rig.stack.dir, ARGS("fleetctl", "mission", "download", "quad", "held.plan"));
+
+	for (uint16_t seq = 0; seq < 15; seq++) {
+		size_t reports = mav_peer_count(station, MAV_GLOBAL_POSITION_INT);
+
+		ask((struct mav_message){ MAV_MISSION_ITEM_INT, .mission_item_int.seq = seq });
+		MAV_UNTIL(mav_peer_count(station, MAV_GLOBAL_POSITION_INT) > reports);
+	}
+	ck_assert_uint_eq(mav_peer_count(vehicle, MAV_MISSION_ACK) +
+				  mav_peer_count(vehicle, MAV_MISSION_REQUEST_LIST),
+			  0);
+	MAV_UNTIL(mav_peer_count(vehicle, MAV_MISSION_REQUEST_LIST));
+	process_kill(reader);
+	mav_rig_stop();
+}
+END_TEST
+
 START_TEST(a_station_that_steers_has_taken_the_vehicle_from_muster)
 {
 	start_with_station("fly");
@@ -249,6 +273,7 @@ END_TEST
 
 TEST_MAIN(90, ONCE(a_station_reads_and_is_told_that_it_may_do_no_more),
 	  ONCE(a_station_writes_only_while_the_vehicle_is_disarmed),
+	  ONCE(reading_the_mission_waits_for_a_stations_upload),
 	  ONCE(a_station_that_steers_has_taken_the_vehicle_from_muster),
 	  ONCE(the_rtcm_crc_is_the_standards),
 	  ONCE(a_base_receivers_corrections_reach_every_vehicle),

@@ -1,0 +1,273 @@
+/* A pilot, another station or the radio acts while the driver is in the middle of something. */
+#include "test/unit/broker/mav_flight.h"
+
+#define HOME ((struct geo_point){ 47, 8 })
+
+static const enum mavsim_firmware stoppers[] = { MAVSIM_COPTER, MAVSIM_PX4, MAVSIM_ROVER };
+static const enum mavsim_firmware multirotors[] = { MAVSIM_COPTER, MAVSIM_PX4 };
+
+static const struct vehicle_status *const status = &flight.link.status;
+static const struct mavsim_list *const mission = &flight.vehicle.lists[MAV_MISSION_TYPE_MISSION];
+
+static struct geo_point place(double north, double east)
+{
+	return geo_point_at(HOME, (struct geo_offset){ north, east });
+}
+
+static struct command patrol_of(int loops)
+{
+	static struct mission_item points[3];
+	struct command command = command_of(COMMAND_PATROL);
+
+	for (size_t i = 0; i < ARRAY_LEN(points); i++) {
+		points[i] = mission_item_of(MISSION_WAYPOINT);
+		points[i].point = place(i == 2 ? 0 : 200, i == 0 ? 0 : 200);
+	}
+	command.route = (struct mission){ points, ARRAY_LEN(points) };
+	command.loops = loops;
+	command.height = 30;
+	return command;
+}
+
+static struct command going_north(void)
+{
+	struct command command = command_of(COMMAND_GOTO);
+
+	command.target = place(400, 0);
+	command.height = 30;
+	return command;
+}
+
+static void give_without_waiting(struct command command)
+{
+	command.task = command.task ?: (int64_t)flight.sequence + 1;
+	link_command(&flight.link, &(struct link_request){ &command, ++flight.sequence, NULL },
+		     flight.now_ms);
+}
+
+static void expect_to_stay_disarmed(void)
+{
+	for (int second = 0; second < 30; second++) {
+		mav_flight_run(1000);
+		ck_assert(!flight.vehicle.armed);
+	}
+}
+
+static void let_the_pilot_fly(enum mavsim_firmware firmware)
+{
+	mav_flight_start(firmware, MAV_AUTHORITY_ARM);
+	mav_flight_say("pilot loiter");
+	mav_flight_say("arm");
+	mav_flight_say("takeoff 20");
+	mav_flight_run(20000);
+}
+
+/* The pilot */
+
+START_TEST(a_patrol_that_waited_for_the_pilot_does_not_arm_what_the_pilot_has_landed)
+{
+	let_the_pilot_fly(multirotors[_i]);
+	mav_flight_give(patrol_of(1));
+	ck_assert_int_eq(status->task.phase, PHASE_WAITING);
+	mav_flight_say("land");
+	FLIGHT_UNTIL(!flight.vehicle.armed, 90);
+	expect_to_stay_disarmed();
+	mav_flight_expect_end(OUTCOME_FAILED, "disarmed");
+	mav_flight_stop();
+}
+END_TEST
+
+START_TEST(a_takeoff_does_not_arm_again_what_someone_has_disarmed)
+{
+	mav_flight_start(multirotors[_i], MAV_AUTHORITY_ARM);
+	give_without_waiting(command_of(COMMAND_TAKEOFF));
+	FLIGHT_UNTIL(status->armed == TRUTH_YES, 10);
+	mav_flight_say("disarm");
+	expect_to_stay_disarmed();
+	mav_flight_expect_end(OUTCOME_FAILED, "disarmed");
+	mav_flight_stop();
+}
+END_TEST
+
+START_TEST(a_return_that_ends_the_pilots_own_flight_is_the_pilots)
+{
+	let_the_pilot_fly(multirotors[_i]);
+	mav_flight_say("pilot return");
+	mav_flight_run(3000);
+	ck_assert_msg(!mav_flight_ask(going_north()), "%s", flight.answer);
+	ASSERT_CONTAINS(flight.answer, "the pilot has it");
+	mav_flight_say("pilot guided");
+	mav_flight_run(2000);
+	mav_flight_give(going_north());
+	mav_flight_stop();
+}
+END_TEST
+
+START_TEST(a_rover_whose_pilot_stops_for_a_moment_is_still_the_pilots)
+{
+	mav_flight_start(MAVSIM_ROVER, MAV_AUTHORITY_ARM);
+	mav_flight_say("pilot manual");
+	mav_flight_say("arm");
+	mav_flight_run(2000);
+
+	/* The simulator's pilot has no throttle for a rover. */
+	flight.link.telemetry.motion.speed = 2;
+	mav_driver_receive(&flight.driver,
+			   &(struct mav_message){ .id = MAV_HEARTBEAT,
+						  .heartbeat = flight.driver.transfer.vehicle },
+			   flight.now_ms);
+	mav_flight_run(3000);
+	ck_assert_msg(!mav_flight_ask(going_north()), "%s", flight.answer);
+	ASSERT_CONTAINS(flight.answer, "the pilot has it");
+	mav_flight_stop();
+}
+END_TEST
+
+/* Another station, on a radio of its own */
+
+static void tell_vehicle(struct mav_message message)
+{
+	mavsim_vehicle_receive(&flight.vehicle, (struct mav_target){ 254, 190 }, &message,
+			       flight.now_ms);
+}
+
+static void store_mission(const struct mav_items *list)
+{
+	flight.radio_is_off = true;
+	tell_vehicle((struct mav_message){ .id = MAV_MISSION_COUNT,
+					   .mission_count.count = (uint16_t)list->count });
+	for (size_t seq = 0; seq < list->count; seq++) {
+		struct mav_message item = { .id = MAV_MISSION_ITEM_INT,
+					    .mission_item_int = list->items[seq] };
+
+		item.mission_item_int.seq = (uint16_t)seq;
+		tell_vehicle(item);
+	}
+	flight.radio_is_off = false;
+}
+
+static void await_pilot_with_patrol(enum mavsim_firmware firmware, enum mav_authority authority)
+{
+	mav_flight_start(firmware, authority);
+	mav_flight_give(patrol_of(1));
+	mav_flight_run(5000);
+	ck_assert_int_eq(status->task.phase, PHASE_WAITING);
+}
+
+START_TEST(another_mission_of_the_same_length_does_not_pass_for_the_patrol)
+{
+	await_pilot_with_patrol(MAVSIM_ROVER, MAV_AUTHORITY_OBSERVE);
+
+	const struct mav_items *route = &flight.driver.patrol.route.list;
+	struct mav_items other = mav_items_copy(route->items, route->count);
+
+	for (size_t i = 0; i < other.count; i++)
+		other.items[i].x -= other.items[i].x ? 30000 : 0;
+	store_mission(&other);
+	mav_flight_say("arm");
+	mav_flight_say("pilot auto");
+	mav_flight_expect_end(OUTCOME_FAILED, "skipped");
+	mav_items_clear(&other);
+	mav_flight_stop();
+}
+END_TEST
+
+START_TEST(a_patrol_does_not_start_a_mission_that_has_taken_its_place)
+{
+	await_pilot_with_patrol(stoppers[_i], MAV_AUTHORITY_MODES);
+
+	struct mav_items shorter = flight.driver.patrol.route.list;
+
+	shorter.count--;
+	store_mission(&shorter);
+	mav_flight_run(5000);
+	mav_flight_expect_end(OUTCOME_PILOT, "another mission");
+	mav_flight_stop();
+}
+END_TEST
+
+/* Uploads and starts that are cut short */
+
+static void upload_a_little(void)
+{
+	give_without_waiting(patrol_of(40));
+	FLIGHT_UNTIL(flight.driver.transfer.questions[0].seq > 20, 30);
+}
+
+START_TEST(half_a_mission_is_cleared_although_a_station_has_set_a_parameter)
+{
+	mav_flight_start(MAVSIM_COPTER, MAV_AUTHORITY_ARM);
+	upload_a_little();
+	flight.out.station_writes++;
+	mav_flight_ask(command_of(COMMAND_HOLD));
+	mav_flight_run(15000);
+	ck_assert_uint_le(mission->count, 1);
+	mav_flight_stop();
+}
+END_TEST
+
+static const bool pauses[] = { false, true };
+
+START_TEST(a_hold_during_an_upload_leaves_a_plane_its_landing)
+{
+	const int32_t lat = 470000000, lon = 80000000;
+	const uint8_t frame = MAV_FRAME_GLOBAL_RELATIVE_ALT;
+	struct mav_mission_item_int pattern[] = {
+		{ .command = MAV_CMD_NAV_WAYPOINT, .x = lat, .y = lon },
+		{ .command = MAV_CMD_DO_LAND_START },
+		{ .command = MAV_CMD_NAV_WAYPOINT,
+		  .frame = frame,
+		  .x = lat - 50000,
+		  .y = lon,
+		  .z = 30 },
+		{ .command = MAV_CMD_NAV_LAND, .frame = frame, .x = lat, .y = lon },
+	};
+
+	mav_flight_start(MAVSIM_PLANE, MAV_AUTHORITY_ARM);
+	mav_flight_take_off(40);
+	store_mission(&(struct mav_items){ pattern, ARRAY_LEN(pattern) });
+	upload_a_little();
+	give_without_waiting(command_of(COMMAND_HOLD));
+	if (pauses[_i]) {
+		mav_flight_run(15000);
+		ck_assert_uint_lt(mission->count, 10);
+	} else {
+		mav_flight_give(patrol_of(1));
+	}
+	mav_flight_give(command_of(COMMAND_LAND));
+	mav_flight_expect_end(OUTCOME_DONE, "landed");
+	mav_flight_stop();
+}
+END_TEST
+
+START_TEST(a_patrol_that_is_cancelled_as_it_starts_is_not_flown)
+{
+	struct command cancel = command_of(COMMAND_CANCEL);
+
+	mav_flight_start(stoppers[_i], MAV_AUTHORITY_ARM);
+	mav_flight_take_off(30);
+	give_without_waiting(patrol_of(1));
+	for (int tick = 0;
+	     flight.driver.control.asked_mode != flight.driver.reports.profile->mission; tick++) {
+		ck_assert_int_lt(tick, 1000);
+		mav_flight_run(50);
+	}
+	cancel.task = status->task.id;
+	give_without_waiting(cancel);
+	mav_flight_run(30000);
+	ck_assert_double_lt(geo_distance(mav_flight_truth().point, HOME), 20);
+	mav_flight_stop();
+}
+END_TEST
+
+TEST_MAIN(60,
+	  EACH(a_patrol_that_waited_for_the_pilot_does_not_arm_what_the_pilot_has_landed,
+	       multirotors),
+	  EACH(a_takeoff_does_not_arm_again_what_someone_has_disarmed, multirotors),
+	  EACH(a_return_that_ends_the_pilots_own_flight_is_the_pilots, multirotors),
+	  ONCE(a_rover_whose_pilot_stops_for_a_moment_is_still_the_pilots),
+	  ONCE(another_mission_of_the_same_length_does_not_pass_for_the_patrol),
+	  EACH(a_patrol_does_not_start_a_mission_that_has_taken_its_place, stoppers),
+	  ONCE(half_a_mission_is_cleared_although_a_station_has_set_a_parameter),
+	  EACH(a_hold_during_an_upload_leaves_a_plane_its_landing, pauses),
+	  EACH(a_patrol_that_is_cancelled_as_it_starts_is_not_flown, stoppers))
