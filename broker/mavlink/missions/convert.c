@@ -17,7 +17,7 @@ enum {
 	PX4 = 1 << MAV_PX4
 };
 enum { ARDUPILOT = COPTER | PLANE | ROVER, ALL = ARDUPILOT | PX4 };
-enum { LAST_NAVIGATION_COMMAND = 95 };
+enum { LAST_NAVIGATION_COMMAND = 95, OLD_LOOK_AT = 201 };
 
 enum {
 	HAS_PLACE = 1,	 /* parameters 5 and 6 are degrees */
@@ -145,7 +145,20 @@ static bool fit_to_px4(struct conversion *conversion, const struct mission_item 
 
 	if (item->action == MISSION_JUMP && item->jump.repeats < 0)
 		return REFUSE(reading, "PX4 has no jump that repeats for ever: give it a count");
-	if (!(facts.traits & HAS_PLACE) || row->command == MAVLINK_LAND_START) {
+
+	/* PX4 refuses values that it has no use for, and ArduPilot's form of a look at a place. */
+	if (row->command == MAVLINK_LAND_START || row->command == MAVLINK_RETURN ||
+	    (row->command == OLD_LOOK_AT && item->action != MISSION_LOOK_AT)) {
+		*row = (struct mavlink_row){ row->command == OLD_LOOK_AT ? MAVLINK_ROI_NONE
+									 : row->command,
+					     MAVLINK_NO_PLACE, .pauses = row->pauses };
+		return true;
+	}
+	if (row->command == OLD_LOOK_AT) {
+		row->command = MAVLINK_ROI_LOCATION;
+		row->params[0] = 0;
+	}
+	if (!(facts.traits & HAS_PLACE)) {
 		row->frame = MAVLINK_NO_PLACE;
 		return true;
 	}

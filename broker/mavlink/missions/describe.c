@@ -93,6 +93,11 @@ static json_t *describe_held(const struct mav_stored *stored, json_t *notes)
 	json_t *json = is_empty ? json_object() : mission_file_to_json(&file);
 
 	note_lists(stored, &file, "it holds", notes);
+	if (file.count && file.is_for_px4 &&
+	    stored->current.mission_state == MAV_MISSION_STATE_NO_MISSION)
+		json_array_append_new(
+			notes, json_string("PX4 would not fly this mission now: it has found fault "
+					   "with it, or does not yet know where it is"));
 	note_unread(stored, &file);
 	json_array_extend(notes, file.omitted);
 	if (json_array_size(file.omitted))

@@ -8,7 +8,8 @@
 
 enum {
 	JUDGING_MS = 700, /* that PX4 may take to find fault with a new mission */
-	SETTLE_WITHIN_MS = 8000,
+	DECLINING_MS = 4000,
+	SETTLE_WITHIN_MS = 10000,
 	REWIND_PERIOD_MS = 500,
 	LAST_NAVIGATION_COMMAND = 95,
 	FENCE_TYPE_ZONES = 4,
@@ -349,20 +350,22 @@ static size_t first_navigation_seq(const struct mav_stored *stored)
 }
 
 /* Both firmwares would go on from the old mission's item. PX4 accepts a mission that it will not
- * fly, and says so only afterwards. Without a home it says so of every mission. */
+ * fly, and shows that only afterwards. It shows the same while it does not know where it is. */
 static bool step_settling(struct mav_stored *stored, int64_t now_ms)
 {
 	const struct mav_mission_current *current = &stored->current;
-	bool is_fresh = stored->current_ms > stored->written_ms + (is_px4(stored) ? JUDGING_MS : 0);
+	bool has_judged = !is_px4(stored) || !stored->current_ms ||
+			  (stored->current_ms > stored->written_ms + JUDGING_MS &&
+			   current->mission_state != MAV_MISSION_STATE_NO_MISSION);
+	bool has_declined = !has_judged && stored->current_ms > stored->written_ms + DECLINING_MS;
 	bool is_at_start = !stored->current_ms || current->seq <= first_navigation_seq(stored);
 	struct error cause;
 
-	if (is_px4(stored) && is_fresh && current->mission_state == MAV_MISSION_STATE_NO_MISSION &&
-	    geo_is_valid(stored->link->telemetry.home.point)) {
+	if (has_declined && stored->link->status.can_arm == TRUTH_YES) {
 		error_set(&cause, "PX4 has stored the mission, but will not fly it%s%s",
 			  *stored->complaint ? ": " : "", stored->complaint);
 		fail(stored, cause.text);
-	} else if (is_at_start && (is_fresh || !is_px4(stored) || !stored->current_ms)) {
+	} else if (is_at_start && (has_judged || has_declined)) {
 		enter(stored, MAV_STORED_READING);
 	} else if (now_ms >= stored->written_ms + SETTLE_WITHIN_MS) {
 		fail(stored,
@@ -406,7 +409,8 @@ void mav_stored_receive(struct mav_stored *stored, const struct mav_message *mes
 	if (message->id == MAV_MISSION_CURRENT)
 		hear_current(stored, &message->mission_current, now_ms);
 	if (message->id == MAV_STATUSTEXT && text->severity <= MAV_SEVERITY_WARNING &&
-	    !text->chunk_seq && !*stored->complaint)
+	    !text->chunk_seq && !*stored->complaint &&
+	    strncmp(text->text, "Preflight", strlen("Preflight")) != 0)
 		TEXT_SET(stored->complaint, "%.*s", (int)sizeof(text->text), text->text);
 }
 

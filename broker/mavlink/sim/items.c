@@ -24,6 +24,7 @@ static const struct form {
 	{ 0, MAV_CMD_NAV_RETURN_TO_LAUNCH, false, "0000", "xxxx" },
 	{ 0, MAV_CMD_NAV_LAND, true, "w00s", "kwxy" },
 	{ 0, MAV_CMD_NAV_TAKEOFF, true, "w00n", "0xxn" },
+	{ 0, 31 /* circle to an altitude */, true, "0w0w", "wkxw" },
 	{ 0, 82 /* spline waypoint */, true, "w00n", NULL },
 	{ 0, 93 /* delay */, false, "kwww", "kkkk" },
 	{ 0, MAV_CMD_CONDITION_YAW, false, "kkww", NULL },

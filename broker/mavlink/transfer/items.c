@@ -6,7 +6,7 @@
 
 enum { P1 = 1, P2 = 2, PLACE = 4, HEIGHT = 8 };
 
-/* What both firmwares keep of each command. Of any other, only a place is compared. */
+/* What both firmwares keep of each command. Of any other, only the number is compared. */
 static const struct {
 	uint16_t command;
 	uint8_t kept;
@@ -18,7 +18,21 @@ static const struct {
 	{ MAV_CMD_NAV_RETURN_TO_LAUNCH, 0 },
 	{ MAV_CMD_NAV_LAND, PLACE | HEIGHT },
 	{ MAV_CMD_NAV_TAKEOFF, PLACE | HEIGHT },
+	{ 30 /* continue and change altitude */, HEIGHT },
+	{ 31 /* circle to an altitude */, PLACE | HEIGHT },
+	{ 82 /* spline waypoint */, P1 | PLACE | HEIGHT },
+	{ 84 /* VTOL takeoff */, PLACE | HEIGHT },
+	{ 85 /* VTOL landing */, PLACE | HEIGHT },
+	{ 93 /* delay */, P1 },
+	{ 94 /* place a payload */, PLACE | HEIGHT },
 	{ MAV_CMD_CONDITION_YAW, P1 },
+	{ MAV_CMD_DO_SET_HOME, PLACE },
+	{ 181 /* relay */, P1 | P2 },
+	{ 183 /* servo */, P1 | P2 },
+	{ MAV_CMD_DO_LAND_START, PLACE },
+	{ 195 /* look at a place */, PLACE },
+	{ 201 /* the same */, PLACE },
+	{ 206 /* photograph by distance */, P1 },
 	{ MAV_CMD_DO_JUMP, P1 | P2 },
 	{ MAV_CMD_DO_CHANGE_SPEED, P1 | P2 },
 	{ MAV_CMD_NAV_FENCE_RETURN_POINT, PLACE },
@@ -78,7 +92,7 @@ static int kept_of(const struct mav_heartbeat *vehicle, const struct mav_mission
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		if (commands[i].command == read->command)
 			return commands[i].kept;
-	return read->frame != MAV_FRAME_MISSION && (read->x || read->y) ? PLACE | HEIGHT : 0;
+	return 0;
 }
 
 static bool is_near(float sent, float read, double tolerance)

@@ -23,9 +23,25 @@ static const struct vehicle {
 
 static struct stack stack;
 
+/* As Mission Planner writes them. Each firmware keeps other parts of these. */
+static const char many_kinds[] = WPL "2 0 3 201 0 0 0 0 47.3985 8.546 5 1\n"
+				     "3 0 3 16 2.5 0 0 0 47.3981239 8.5456781 30.129 1\n"
+				     "4 0 2 203 0 0 0 0 1 0 0 1\n"
+				     "5 0 2 205 -45 0 0 0 0 0 2 1\n"
+				     "6 0 3 206 12.5 0 1 0 0 0 0 1\n"
+				     "7 0 3 201 0 0 0 0 0 0 0 1\n"
+				     "8 0 3 93 3 -1 -1 -1 0 0 0 1\n"
+				     "9 0 2 2000 0 2 5 0 0 0 0 1\n"
+				     "10 0 3 195 0 0 0 0 47.3985 8.546 5 1\n"
+				     "11 0 2 197 0 0 0 0 0 0 0 1\n"
+				     "12 0 3 189 0 0 0 0 47.398 8.546 30 1\n"
+				     "13 0 3 31 1 -20 0 1 47.398 8.546 15 1\n"
+				     "14 0 3 21 0 0 0 0 47.3979 8.5457 0 1\n";
+
 static bool shows(const char *member)
 {
-	return json_get_bool(api_call(&stack.admin, "GET", CRAFT, NULL).json, member);
+	return strstr(api_call(&stack.admin, "GET", CRAFT, NULL).text,
+		      test_text("\"%s\":true", member));
 }
 
 static void assert_plan_goes_up_and_comes_down(bool is_px4)
@@ -59,9 +75,14 @@ static void assert_plan_goes_up_and_comes_down(bool is_px4)
 	mission_file_clear(&back);
 	CTL(0, "7 items", "mission", "upload", "craft", path);
 	CTL(0, "saved", "mission", "save", "craft");
+	API_SAYS(api, 200, "PUT", CRAFT "/mission", many_kinds, "14 items uploaded and read back");
 	API_SAYS(api, 200, "PUT", CRAFT "/mission",
 		 WPL "2 0 3 16 0 0 0 0 47.398 8.546 30 1\n3 0 3 21 0 0 0 0 47.398 8.546 0 1\n",
 		 "it holds a fence of 3 zones");
+	if (is_px4)
+		API_SAYS(api, 422, "PUT", CRAFT "/mission",
+			 WPL "2 0 3 16 0 0 0 0 47.402 8.546 30 1\n",
+			 "but will not fly it"); /* outside its own fence */
 	if (is_px4)
 		API_SAYS(api, 422, "PUT", CRAFT "/mission",
 			 WPL "2 0 3 18 2 0 9 0 47.398 8.546 30 1\n",
@@ -134,7 +155,7 @@ START_TEST(the_mission_and_the_parameters_are_served)
 		mavsim = process_start(stack.dir, ARGS("mavsim", "--udp", station, "--firmware",
 						       firmware_names[vehicle->kind], "--home",
 						       "47.397742,8.545594,488"));
-	WAIT_UNTIL(shows("home_valid"), 120);
+	WAIT_UNTIL(shows("home_valid") && (!is_px4 || shows("can_arm")), 120);
 	assert_plan_goes_up_and_comes_down(is_px4);
 	assert_geofence_binds();
 	assert_parameters_are_served(is_px4, pilot_token);

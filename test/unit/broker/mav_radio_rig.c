@@ -108,6 +108,7 @@ struct radio_rig *radio_rig_start(enum mavsim_firmware firmware, double loss_per
 	rig->speaks_v2 = true;
 	rig->out = (struct mav_out){ send_up, .context = rig, .round_trip_ms = 2 * DELAY_MS };
 	rig->link.status.armed = TRUTH_NO;
+	rig->link.status.can_arm = TRUTH_YES;
 	rig->link.telemetry.home.point = config.place;
 	rig->link.telemetry.home.altitude = config.altitude;
 	rig->transfer.out = rig->settings.out = &rig->out;

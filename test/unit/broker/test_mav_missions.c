@@ -246,6 +246,11 @@ START_TEST(a_mission_that_px4_takes_and_will_not_fly_is_a_failure)
 
 	ck_assert(begin_upload(rig, WPL "1 0 3 21 0 0 0 0 47 8 0 1\n") && !finish(rig));
 	ASSERT_CONTAINS(rig->message.text, "will not fly it");
+
+	/* Before it is ready, it says the same of every mission. */
+	rig->link.status.can_arm = TRUTH_NO;
+	upload(rig, WPL "1 0 3 21 0 0 0 0 47 8 0 1\n");
+	ASSERT_CONTAINS(download(rig), "would not fly this mission now");
 	radio_rig_stop(rig);
 }
 END_TEST
