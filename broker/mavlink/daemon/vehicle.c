@@ -568,9 +568,10 @@ struct mav_vehicle *mav_vehicle_open(struct router *router, uint8_t sysid, struc
 
 void mav_vehicle_close(struct mav_vehicle *vehicle)
 {
+	/* The driver goes first, as it still sends if an upload is under way. */
+	mav_driver_close(&vehicle->driver);
 	close_services(vehicle);
 	link_service_close(vehicle->service);
-	mav_driver_close(&vehicle->driver);
 	if (vehicle->source)
 		mav_outbox_clear(&vehicle->source->outbox);
 	free(vehicle);

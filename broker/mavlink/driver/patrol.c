@@ -6,6 +6,7 @@
 enum {
 	MAX_ITEMS = 500, /* more would not pass a slow radio before its sender gives up */
 	MIN_ITEMS = 8,
+	LAST_NAVIGATION_COMMAND = 95,
 	INDEX_LIMIT_MS = 15000,
 	START_LIMIT_MS = 20000,
 	RESTART_WATCH_MS = 6000,
@@ -86,10 +87,34 @@ static void leave_mission(struct mav_driver *driver)
 		enter(driver, keeps_landing ? MAV_PATROL_READING : MAV_PATROL_UPLOADING);
 }
 
+/* jobd has checked the route, but does not know the pattern, which may be older than the fence. */
+static bool lands_within_fence(const struct mav_driver *driver, struct error *why)
+{
+	const struct link *link = driver->link;
+	const struct mav_items *landing = &driver->patrol.landing;
+	struct geo_point from =
+		command_waypoint(&driver->command, command_visits(&driver->command) - 1).point;
+
+	if (!link->fence || !fence_applies(link->fence, link->telemetry.home.point))
+		return true;
+	for (size_t i = 0; i < landing->count; i++) {
+		const struct mav_mission_item_int *item = &landing->items[i];
+		struct geo_point to = { item->x / 1e7, item->y / 1e7 };
+
+		if (item->command > LAST_NAVIGATION_COMMAND || !(item->x || item->y))
+			continue;
+		if (!fence_check_leg(link->fence, from, to, why))
+			return false;
+		from = to;
+	}
+	return true;
+}
+
 static void read_landing(struct mav_driver *driver)
 {
 	const struct mav_transfer *transfer = &driver->transfer;
 	bool is_overwritten = mav_transfer_is_half_written(transfer, MAV_MISSION_TYPE_MISSION);
+	struct error why;
 
 	link_task_say(driver->link, "reading its landing pattern");
 	if (!is_overwritten && !download(driver))
@@ -97,7 +122,10 @@ static void read_landing(struct mav_driver *driver)
 	driver->patrol.landing =
 		mav_route_landing(is_overwritten ? &transfer->fallback : &transfer->items);
 	driver->patrol.knows_landing = true;
-	enter(driver, MAV_PATROL_UPLOADING);
+	if (lands_within_fence(driver, &why))
+		enter(driver, MAV_PATROL_UPLOADING);
+	else
+		mav_fail(driver, "the way through its landing pattern %s", why.text);
 }
 
 static void send_part(struct mav_driver *driver)

@@ -116,7 +116,8 @@ static void mark_half_written(struct mav_transfer *transfer, int64_t now_ms)
 
 bool mav_transfer_is_half_written(const struct mav_transfer *transfer, int list)
 {
-	return transfer->half_written[list].since_ms != 0;
+	return transfer->half_written[list].since_ms != 0 &&
+	       transfer->half_written[list].station_uploads == transfer->out->station_uploads[list];
 }
 
 static void stop(struct mav_transfer *transfer)
@@ -164,7 +165,9 @@ void mav_transfer_upload(struct mav_transfer *transfer, int list,
 	transfer->sent = copy;
 	if (list == MAV_MISSION_TYPE_MISSION)
 		mav_items_clear(&transfer->fallback);
-	transfer->marked_before_ms = transfer->half_written[list].since_ms;
+	transfer->marked_before_ms = mav_transfer_is_half_written(transfer, list)
+					     ? transfer->half_written[list].since_ms
+					     : 0;
 
 	/* ArduPilot writes over these lists as the items come. PX4 keeps the old to the end. */
 	if (is_ardupilot(transfer) && list != MAV_MISSION_TYPE_FENCE)
@@ -462,19 +465,19 @@ void mav_transfer_receive(struct mav_transfer *transfer, const struct mav_messag
 			transfer, message->mission_ack.type, now_ms);
 }
 
+static bool should_clear(const struct mav_transfer *transfer, int list, int64_t now_ms)
+{
+	return mav_transfer_is_half_written(transfer, list) &&
+	       now_ms - transfer->half_written[list].since_ms < CLEAR_WITHIN_MS &&
+	       now_ms - transfer->heard_ms < HEARD_WITHIN_MS;
+}
+
 /* What could not be cleared at once is cleared when the vehicle is heard again. */
 static void clear_leftovers(struct mav_transfer *transfer, int64_t now_ms)
 {
-	for (int list = 0; list < MAV_LIST_COUNT && transfer->phase == MAV_PHASE_NONE; list++) {
-		int64_t *since_ms = &transfer->half_written[list].since_ms;
-
-		if (transfer->half_written[list].station_uploads !=
-		    transfer->out->station_uploads[list])
-			*since_ms = 0;
-		if (*since_ms && now_ms - *since_ms < CLEAR_WITHIN_MS &&
-		    now_ms - transfer->heard_ms < HEARD_WITHIN_MS)
+	for (int list = 0; list < MAV_LIST_COUNT && transfer->phase == MAV_PHASE_NONE; list++)
+		if (should_clear(transfer, list, now_ms))
 			begin_clearing(transfer, list, now_ms);
-	}
 }
 
 int64_t mav_transfer_step(struct mav_transfer *transfer, int64_t now_ms)
@@ -504,8 +507,13 @@ int64_t mav_transfer_step(struct mav_transfer *transfer, int64_t now_ms)
 
 void mav_transfer_close(struct mav_transfer *transfer)
 {
-	mav_items_clear(&transfer->items);
+	/* There is no time for an answer, but an empty list takes only one message. */
+	mav_transfer_cancel(transfer, "its link is stopping");
 	mav_items_clear(&transfer->fallback);
+	for (int list = 0; list < MAV_LIST_COUNT; list++)
+		if (should_clear(transfer, list, transfer->heard_ms))
+			begin_clearing(transfer, list, transfer->heard_ms);
+	mav_items_clear(&transfer->items);
 	mav_items_clear(&transfer->sent);
 	mav_items_clear(&transfer->read);
 }

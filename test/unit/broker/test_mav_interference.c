@@ -206,9 +206,18 @@ START_TEST(half_a_mission_is_cleared_although_a_station_has_set_a_parameter)
 }
 END_TEST
 
-static const bool pauses[] = { false, true };
+START_TEST(a_link_that_stops_during_an_upload_leaves_no_half_mission)
+{
+	mav_flight_start(MAVSIM_COPTER, MAV_AUTHORITY_ARM);
+	upload_a_little();
+	mav_flight_restart_link(MAV_AUTHORITY_ARM);
+	mav_flight_run(15000);
+	ck_assert_uint_le(mission->count, 1);
+	mav_flight_stop();
+}
+END_TEST
 
-START_TEST(a_hold_during_an_upload_leaves_a_plane_its_landing)
+static void fly_plane_with_landing(void)
 {
 	const int32_t lat = 470000000, lon = 80000000;
 	const uint8_t frame = MAV_FRAME_GLOBAL_RELATIVE_ALT;
@@ -226,6 +235,29 @@ START_TEST(a_hold_during_an_upload_leaves_a_plane_its_landing)
 	mav_flight_start(MAVSIM_PLANE, MAV_AUTHORITY_ARM);
 	mav_flight_take_off(40);
 	store_mission(&(struct mav_items){ pattern, ARRAY_LEN(pattern) });
+}
+
+START_TEST(a_patrol_does_not_end_in_a_landing_that_leaves_the_geofence)
+{
+	struct fence fence = { .set = true, .ceiling = 120, .inclusion.count = 4 };
+
+	for (int i = 0; i < 4; i++)
+		fence.inclusion.corners[i] = place(i < 2 ? -400 : 900, i % 3 ? 900 : -900);
+	fly_plane_with_landing();
+	link_set_fence(&flight.link, &fence, flight.now_ms);
+	ck_assert(!mav_flight_ask(patrol_of(1)));
+	ASSERT_CONTAINS(flight.answer, "its landing pattern");
+	ASSERT_CONTAINS(flight.answer, "geofence");
+	ck_assert_uint_eq(mission->count, 4);
+	mav_flight_stop();
+}
+END_TEST
+
+static const bool pauses[] = { false, true };
+
+START_TEST(a_hold_during_an_upload_leaves_a_plane_its_landing)
+{
+	fly_plane_with_landing();
 	upload_a_little();
 	give_without_waiting(command_of(COMMAND_HOLD));
 	if (pauses[_i]) {
@@ -269,5 +301,7 @@ TEST_MAIN(60,
 	  ONCE(another_mission_of_the_same_length_does_not_pass_for_the_patrol),
 	  EACH(a_patrol_does_not_start_a_mission_that_has_taken_its_place, stoppers),
 	  ONCE(half_a_mission_is_cleared_although_a_station_has_set_a_parameter),
+	  ONCE(a_link_that_stops_during_an_upload_leaves_no_half_mission),
+	  ONCE(a_patrol_does_not_end_in_a_landing_that_leaves_the_geofence),
 	  EACH(a_hold_during_an_upload_leaves_a_plane_its_landing, pauses),
 	  EACH(a_patrol_that_is_cancelled_as_it_starts_is_not_flown, stoppers))
