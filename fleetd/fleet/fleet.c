@@ -238,13 +238,22 @@ static void on_status(void *context, const struct bus_message *message)
 	}
 }
 
-/* A link's report is not part of the view, and does not add a vehicle to the fleet. */
+/* A link's report is not part of the view. That of a running link may come just before its first
+ * status, so it adds the vehicle; what a link has left behind does not. */
 static void on_link(void *context, const struct bus_message *message)
 {
+	bool is_live = !message->cleared && !message->orphaned;
 	struct drone *drone = known_drone_of_topic(context, message->topic);
 
-	if (drone)
-		drone_hear_link(drone, message);
+	if (!drone && is_live) {
+		drone = add_drone_of_topic(context, message);
+		fleet_outdate_views(context);
+	}
+	if (!drone)
+		return;
+	drone_hear_link(drone, message);
+	if (!is_live)
+		changed(context, drone);
 }
 
 /* Detections are pasted into views as text, so what another site sends must be exactly one JSON

@@ -212,9 +212,6 @@ int64_t connector_step(struct connector *connector, int64_t now_ms)
 {
 	bool is_time = now_ms >= connector->report_due_ms;
 
-	/* Listeners learn of a vehicle from its status, and drop what comes before that. */
-	if (!link_service_link(connector->service)->status_due_ms)
-		return now_ms;
 	if (is_time && connector->options.shared)
 		connection_step(connector->connection, now_ms);
 	if (is_time || connector->connection->state != connector->state_published)

@@ -6,7 +6,6 @@
 enum {
 	MAX_ITEMS = 500, /* more would not pass a slow radio before its sender gives up */
 	MIN_ITEMS = 8,
-	LAST_NAVIGATION_COMMAND = 95,
 	INDEX_LIMIT_MS = 15000,
 	START_LIMIT_MS = 20000,
 	RESTART_WATCH_MS = 6000,
@@ -101,7 +100,7 @@ static bool lands_within_fence(const struct mav_driver *driver, struct error *wh
 		const struct mav_mission_item_int *item = &landing->items[i];
 		struct geo_point to = { item->x / 1e7, item->y / 1e7 };
 
-		if (item->command > LAST_NAVIGATION_COMMAND || !(item->x || item->y))
+		if (item->command > MAV_CMD_NAV_LAST || !(item->x || item->y))
 			continue;
 		if (!fence_check_leg(link->fence, from, to, why))
 			return false;

@@ -17,7 +17,7 @@ enum {
 	PX4 = 1 << MAV_PX4
 };
 enum { ARDUPILOT = COPTER | PLANE | ROVER, ALL = ARDUPILOT | PX4 };
-enum { LAST_NAVIGATION_COMMAND = 95, OLD_LOOK_AT = 201 };
+enum { OLD_LOOK_AT = 201 };
 
 enum {
 	HAS_PLACE = 1,	 /* parameters 5 and 6 are degrees */
@@ -79,7 +79,7 @@ static struct command_facts facts_of(int command)
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		if (commands[i].command == command)
 			return commands[i];
-	return (struct command_facts){ command, command > LAST_NAVIGATION_COMMAND ? ALL : 0, 0, 0 };
+	return (struct command_facts){ command, command > MAV_CMD_NAV_LAST ? ALL : 0, 0, 0 };
 }
 
 static enum mission_vehicle kind_of(const struct mav_heartbeat *vehicle)

@@ -11,7 +11,6 @@ enum {
 	DECLINING_MS = 4000,
 	SETTLE_WITHIN_MS = 10000,
 	REWIND_PERIOD_MS = 500,
-	LAST_NAVIGATION_COMMAND = 95,
 	FENCE_TYPE_ZONES = 4,
 	GF_ACTION_HOLD = 2,
 };
@@ -344,7 +343,7 @@ static size_t first_navigation_seq(const struct mav_stored *stored)
 	const struct mav_items *mission = &stored->work.lists[MAV_MISSION_TYPE_MISSION];
 	size_t seq = mav_first_item(&stored->transfer->vehicle, MAV_MISSION_TYPE_MISSION);
 
-	while (seq + 1 < mission->count && mission->items[seq].command > LAST_NAVIGATION_COMMAND)
+	while (seq + 1 < mission->count && mission->items[seq].command > MAV_CMD_NAV_LAST)
 		seq++;
 	return seq;
 }

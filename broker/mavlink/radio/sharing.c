@@ -5,7 +5,6 @@ const char *const sharing_level_names[] = { "read", "write", "fly", NULL };
 enum {
 	MISSION_REQUEST_PARTIAL_LIST = 37,
 	MISSION_WRITE_PARTIAL_LIST = 38,
-	LAST_NAVIGATION_COMMAND = 95,
 	PREFLIGHT_CALIBRATION = 241,
 	FTP_OPCODE_AT = 3,
 	MUSTER_TURN_MS = 3000,
@@ -108,7 +107,7 @@ static enum sharing_effect look_up(const struct effect_row *rows, size_t count, 
 /* COMMAND_INT and COMMAND_LONG differ only in the types of the fifth and sixth parameters. */
 static enum sharing_effect command_effect(const struct mav_command_long *command)
 {
-	if (command->command <= LAST_NAVIGATION_COMMAND)
+	if (command->command <= MAV_CMD_NAV_LAST)
 		return SHARING_STEERS;
 	/* The calibrations of motor interference and of ESCs turn the motors. */
 	if (command->command == PREFLIGHT_CALIBRATION &&

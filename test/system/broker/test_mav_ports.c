@@ -1,3 +1,5 @@
+#include "libcommon/base/clock.h"
+#include "test/support/bus_wire.h"
 #include "test/support/tlog.h"
 #include "test/system/broker/mav_rig.h"
 
@@ -91,6 +93,27 @@ START_TEST(fleetctl_shows_a_link_and_one_vehicle_can_be_released)
 	MAV_UNTIL(!mav_rig_is_online("quad") && mav_rig_is_online("mav-2"));
 	API_EXPECT(&mav_rig.stack.admin, 200, "POST", "/drones/quad/link/up", NULL);
 	MAV_UNTIL(mav_rig_is_online("quad"));
+	mav_rig_stop();
+}
+END_TEST
+
+/* A link that joins the bus late sends its reports in any order. */
+START_TEST(a_links_report_that_comes_before_its_status_is_kept)
+{
+	static const char report[] = "{\"state\":\"early\"}";
+	struct frame frame = frame_of(FRAME_STATE, "vehicle.late.link", report, sizeof(report) - 1);
+
+	mav_rig_start(NULL);
+	mav_rig_add_vehicle(1);
+	MAV_UNTIL(mav_rig_is_online("quad"));
+
+	struct bus_wire wire = bus_wire_join(mav_rig.stack.dir, "link.late");
+
+	frame.time_ms = clock_now_ms();
+	bus_wire_send(wire.telemetry, frame);
+	MAV_UNTIL(mav_rig_shows("/drones/late/link", "'state':'early'"));
+	close(wire.telemetry);
+	close(wire.commands);
 	mav_rig_stop();
 }
 END_TEST
@@ -223,6 +246,7 @@ END_TEST
 TEST_MAIN(90, ONCE(vehicles_on_one_port_are_links_of_their_own),
 	  ONCE(a_companion_computer_is_neither_the_vehicle_nor_a_second_one),
 	  ONCE(fleetctl_shows_a_link_and_one_vehicle_can_be_released),
+	  ONCE(a_links_report_that_comes_before_its_status_is_kept),
 	  ONCE(serial_and_tcp_ports_work_beside_udp),
 	  ONCE(noise_and_wrong_signatures_are_counted_and_harm_nobody),
 	  EACH(a_mistake_in_the_flags_is_named, mistakes))
