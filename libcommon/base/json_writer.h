@@ -1,6 +1,5 @@
-/* Writes compact JSON text straight into a growing buffer. It takes whole jansson values, or
- *members one by one on the paths where a tree would cost too much. The text is always valid,
- *whatever bytes and numbers it is given.
+/* Writes compact JSON text straight into a growing buffer: whole jansson values, or members one by
+ * one where a tree would cost too much. The text is valid whatever bytes and numbers it is given.
  *
  *	struct json_writer out = { 0 };
  *

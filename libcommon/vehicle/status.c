@@ -91,7 +91,10 @@ json_t *link_features_to_json(const bool features[FEATURE_COUNT])
 
 static void write_features(struct json_writer *out, const char *key, const void *value)
 {
-	json_write_value(out, key, link_features_to_json(value));
+	json_t *names = link_features_to_json(value);
+
+	json_write_value(out, key, names);
+	json_decref(names);
 }
 
 static bool read_features(const json_t *json, void *value)

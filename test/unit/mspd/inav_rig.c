@@ -118,6 +118,7 @@ void inav_rig_restart_link(void)
 {
 	struct link_driver driver = inav_init(&inav_rig.inav, &inav_rig.link);
 
+	mission_clear(&inav_rig.link.route);
 	link_init(&inav_rig.link,
 		  &(struct link_options){ "boot", authority_names[inav_rig.authority], 120000 },
 		  &driver, &(struct link_output){ on_status, on_telemetry, on_answer, NULL });
@@ -131,6 +132,7 @@ void inav_rig_start(const struct sim_config *config)
 
 void inav_rig_start_at(const struct sim_config *config, enum authority authority)
 {
+	mission_clear(&inav_rig.link.route);
 	memset(&inav_rig, 0, sizeof(inav_rig));
 	inav_rig.now_ms = 1000;
 	inav_rig.sim = sim_new(config, inav_rig.now_ms);

@@ -74,6 +74,7 @@ void rover_rig_restart_link(struct rover_rig *rig)
 					       .context = rig };
 	struct link_driver driver = rover_init(&rig->rover, &rig->link, &options);
 
+	mission_clear(&rig->link.route);
 	link_init(&rig->link, &(struct link_options){ .boot = "boot", .authority = "full" },
 		  &driver,
 		  &(struct link_output){
@@ -90,6 +91,7 @@ struct rover_rig *rover_rig_open(struct rover_rig_options options)
 
 	if (rig.manifest)
 		manifest_free(rig.manifest);
+	mission_clear(&rig.link.route);
 	rig = (struct rover_rig){ .options = options, .now_ms = 1000000 };
 	rig.manifest = manifest_load(options.manifest ?: ROVER_RIG_MANIFEST, &error);
 	ck_assert_msg(rig.manifest, "%s", error.text);
