@@ -1,6 +1,6 @@
 /** Nothing that an operator has drawn or dropped is lost, or overwrites another's work. */
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { button, openPage, screenshot, startStack } from "./support/browser.js";
 import { notice } from "./support/screens.js";
@@ -117,22 +117,32 @@ test("a mission is taken wherever it is dropped, also over a draft", async (t) =
 	await panel.getByText("two.mission").waitFor();
 });
 
+async function previewAgreesWithUpload(page, name, body) {
+	const headers = { Authorization: `Bearer ${stack.adminToken}` };
+	const upload = `${stack.url}/api/v1/drones/quad1/mission`;
+	const reply = await fetch(upload, { method: "PUT", headers, body });
+	assert.equal(reply.ok, false);
+	const { detail } = await reply.json();
+	await drop(page, { [name]: body });
+	await page.locator(".panel").getByText(name).waitFor();
+	await page.locator(".panel").getByRole("alert").getByText(detail).waitFor();
+	assert.ok(await button(page, "Upload").isDisabled());
+}
+
 test("a preview refuses what the upload would", async (t) => {
 	const page = await openPage(t, stack, { at: "#/fleet/quad1/mission" });
-	const panel = page.locator(".panel");
 	await stack.api("PUT", "/geofence", { inclusion: square(47, 8, 0.0005) });
 	t.after(() => stack.api("DELETE", "/geofence"));
 	const files = {
 		"several.mission": missionOf(waypoint(1, 47.0002, 165), waypoint(1, 47.0003, 165)),
 		"outside.mission": missionOf(waypoint(1, 47.0009, 165)),
 	};
-	for (const [name, body] of Object.entries(files)) {
-		const headers = { Authorization: `Bearer ${stack.adminToken}` };
-		const upload = `${stack.url}/api/v1/drones/quad1/mission`;
-		const { detail } = await (await fetch(upload, { method: "PUT", headers, body })).json();
-		await drop(page, { [name]: body });
-		await panel.getByText(name).waitFor();
-		await panel.getByRole("alert").getByText(detail).waitFor();
-		assert.ok(await button(page, "Upload").isDisabled());
-	}
+	for (const [name, body] of Object.entries(files)) await previewAgreesWithUpload(page, name, body);
+});
+
+test("a preview of mwp's own file with three missions says what the upload would", async (t) => {
+	const path = `${process.env.MUSTER_SHARED ?? "../shared"}/captures/missions/multi-meta.mission`;
+	if (!existsSync(path)) return t.skip(`${path} is absent`);
+	const page = await openPage(t, stack, { at: "#/fleet/quad1/mission" });
+	await previewAgreesWithUpload(page, "multi-meta.mission", readFileSync(path, "utf8"));
 });

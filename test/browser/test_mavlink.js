@@ -58,3 +58,13 @@ for (const { name, firmware, failsafe } of VEHICLES) {
 		await page.getByText("Up", { exact: true }).waitFor();
 	});
 }
+
+test("a MAVLink vehicle's failsafe is told in words", async (t) => {
+	const page = await openPage(t, stack, { at: "#/fleet/ardu1/manual" });
+	await stack.pilot("ardu1", "set BATT_FS_CRT_ACT 1", "pilot guided", "arm", "takeoff 30");
+	await stack.untilView("ardu1", (view) => view.landed_state === "AIRBORNE");
+	await stack.pilot("ardu1", "battery critical");
+	await stack.untilView("ardu1", (view) => view.failsafe);
+	await page.locator(".summary").getByText("Failsafe: its battery is nearly empty.").waitFor();
+	assert.doesNotMatch(await page.locator(".app").innerText(), /[a-z]_[a-z]/);
+});

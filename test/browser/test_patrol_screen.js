@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { EventEmitter, once } from "node:events";
 import { test } from "node:test";
-import { button, openPage, screenshot, startStack } from "./support/browser.js";
+import { button, dock, openPage, screenshot, startStack } from "./support/browser.js";
 import {
 	notice,
 	openPlanner,
@@ -207,4 +207,22 @@ test("schedules that cannot be read are not shown as none, nor replaced unseen",
 	await planner.getByText("the database is away").waitFor();
 	await planner.getByRole("combobox", { name: "Route" }).selectOption("gate");
 	assert.ok(await planner.getByRole("button", { name: "Add schedule" }).isDisabled());
+});
+
+test("a patrol of 10,000 points starts from the page", async (t) => {
+	await stack.addRover("rover1");
+	const { home } = await stack.api("GET", "/drones/rover1");
+	const points = Array.from({ length: 10_000 }, (_, at) => ({
+		lat: home.lat + (10 + at) / 300_000,
+		lon: home.lon,
+	}));
+	await patrol("PUT", "/drafts/rover1", { points });
+	const page = await openPage(t, stack, { at: "#/fleet/rover1" });
+	const planner = await openPlanner(page, "Patrol");
+	await press(planner, "Start patrol");
+	await planner.getByText(/^\d+ of 10,?000$/).waitFor();
+	const { id } = await stack.api("GET", "/drones/rover1/job");
+	assert.equal((await stack.api("GET", `/jobs/${id}`)).args.points.length, points.length);
+	await button(dock(page), "Hold").click();
+	await stack.untilView("rover1", (view) => view.task.phase === "paused");
 });

@@ -8,14 +8,20 @@ import { until } from "./support/stack.js";
 const PHONE_ON_ITS_SIDE = { width: 740, height: 340 };
 const NARROW_PHONE = { width: 320, height: 568 };
 
-const stack = await startStack({ plugins: ["patrol", "dispatch", "inspect"] });
+const stack = await startStack({ plugins: ["patrol", "dispatch", "inspect", "search", "follow"] });
 await stack.addAircraft("quad1", { pilot: "lines" });
 await stack.addAircraft("quad2", {
 	pilot: "lines",
 	home: "47.001,8,450",
 	simulator: ["--uid", "2"],
 });
-await stack.addRover("rover1");
+await Promise.all([stack.addRover("rover1"), stack.addMavlinkVehicle("ardu1", "copter")]);
+await stack.spawn("camerad", "camerad", ["--simulate", "quad1"]);
+const search = await stack.api("POST", "/drones/quad1/job", {
+	plugin: "search",
+	args: { points: [[20, 0]] },
+});
+await stack.api("DELETE", "/drones/quad1/job", {});
 await stack.addOperator("crew");
 await stack.api("POST", "/drones/quad2/control", {}, await stack.addOperator("other"));
 await stack.api("POST", "/plugins/dispatch/api/dispatch/mode", { mode: "manual" });
@@ -40,6 +46,26 @@ await stack.api("PUT", "/geofence", {
 const ASKER = moduleWith(`h("button", {
 	onClick: () => command(ctx.drone, "takeoff").catch(() => {}) }, "Ask")`);
 
+const FIND = { n: 1, label: "person", score: 0.9, lat: 47.0005, lon: 8, north: 55, east: 0 };
+
+/** Three states that only a flight or a swap of aircraft would bring about. */
+const AMENDED = {
+	"**/plugins/search/reports/*": (report) => ({ ...report, found: [FIND] }),
+	"**/drones/quad2/link": (link) => ({ ...link, state: "refused", reason: "another aircraft" }),
+	"**/incidents/active": ([fire]) => [
+		fire,
+		{ ...fire, id: "flood", type: "flood", status: "on_scene", assigned_to: "quad2" },
+	],
+};
+
+async function amendAnswers(page) {
+	for (const [url, amend] of Object.entries(AMENDED))
+		await page.route(url, async (route) => {
+			const path = route.request().url().split("/api/v1")[1];
+			await route.fulfill({ json: amend(await stack.api("GET", path)) });
+		});
+}
+
 const dialog = (page) => page.getByRole("dialog");
 const prompt = (page) => page.locator(".map-prompt[data-asking=true]");
 const menu = (page) => page.locator(".menu[data-open=true]");
@@ -62,7 +88,11 @@ const PROMPTS = {
 	"Take off": ["fleet/quad1/manual", dialog, click("Take off")],
 	"Go to": ["fleet/rover1/manual", prompt, click("Go to")],
 	"Go to, typed": ["fleet/rover1/manual", prompt, click("Go to"), click("Type coordinates")],
+	Orbit: ["fleet/rover1/manual", prompt, click("Orbit")],
+	Arm: ["fleet/ardu1/manual", dialog, click("Arm")],
+	Disarm: ["fleet/ardu1/manual", dialog, click("Disarm")],
 	"Take over": ["fleet/quad2", dialog, click("Take over")],
+	"Accept another aircraft": ["fleet/quad2/link", dialog, click("Accept another aircraft")],
 	"Release the link": ["fleet/quad1/link", dialog, click("Release the link")],
 	"Remove the fence": ["fleet/quad1/fence", dialog, click("Remove fence")],
 	"a route's points": ["fleet/quad1", prompt, planner("Patrol"), inScreen("Add points")],
@@ -75,8 +105,11 @@ const PROMPTS = {
 	],
 	"a job's place": ["fleet/quad1", prompt, planner("Inspect"), inScreen("Pick on the map")],
 	"a screen's command": ["fleet/quad1", dialog, planner("Asker"), inScreen("Ask")],
+	"dispatching to a find": [`reports/${search.id}`, dialog, inScreen("Dispatch to Person 1")],
+	"following a find": [`reports/${search.id}`, dialog, inScreen("Follow Person 1")],
 	"an incident's place": ["work/dispatch/incidents", prompt, inScreen("Pick on the map")],
 	"cancelling an incident": ["work/dispatch/incidents", dialog, inScreen("Cancel Fire")],
+	"resolving an incident": ["work/dispatch/incidents", dialog, inScreen("Resolve Flood")],
 	"automatic dispatch": [
 		"work/dispatch/incidents",
 		dialog,
@@ -145,6 +178,7 @@ async function openEverything(t, viewport) {
 	await installPlugin(t, stack, { id: "asker", name: "Asker" }, ASKER);
 	const page = await openPage(t, stack, { viewport });
 	page.hasTouch = viewport === PHONE;
+	await amendAnswers(page);
 	const writes = [];
 	page.on("request", (request) => request.method() !== "GET" && writes.push(request.url()));
 	for (const [what, [path, shown, ...steps]] of Object.entries(PROMPTS)) {
@@ -155,6 +189,7 @@ async function openEverything(t, viewport) {
 		await shown(page).waitFor({ state: "detached" });
 		await hearsAll(page);
 	}
+	await page.unrouteAll({ behavior: "wait" });
 	assert.deepEqual(
 		writes.filter((url) => !url.endsWith("/hold")),
 		[],

@@ -35,12 +35,19 @@ export const latLon = ({ lat, lon }) => `${number(lat, 6)}, ${number(lon, 6)}`;
 /** @param {string} word Such as return_home. */
 export const words = (word) => plainWords(word).replaceAll("_", " ");
 
-/** @type {Record<string, string>} Why a vehicle is in failsafe, as links report it. */
+/** @type {Record<string, string>} Causes of failsafes, and warnings, as links report them. */
 const FAILSAFES = {
 	rc_link_lost: "the pilot's radio is lost",
 	emergency_landing: "emergency landing",
 	position_lost: "its position is lost",
 	motors_off: "its motors are off",
+	station_link_lost: "it has lost contact with the station",
+	battery_low: "its battery is low",
+	battery_critical: "its battery is nearly empty",
+	fence_breach: "it has crossed its own fence",
+	unknown_cause: "it has not said why",
+	duplicate_sysid: "another vehicle has its system ID",
+	no_ground_station_failsafe: "it has no failsafe for losing the station",
 };
 const FAILSAFE = new RegExp(
 	`\\b(${Object.keys(FAILSAFES).join("|")})\\b|(?<=failsafe: )[a-z_]+`,

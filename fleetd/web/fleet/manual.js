@@ -17,11 +17,14 @@ const JOB_FATES = [
 
 const TAKEOFF_M = 10;
 
+/** @type {(view: View) => boolean} */
+const isAirborne = ({ landed_state }) => landed_state === "AIRBORNE";
+
 /** @type {(view: View, height: string) => string} */
-function takeoffWords({ landed_state, position: { altitude } }, height) {
+function takeoffWords(view, height) {
+	const { altitude } = view.position;
 	const to = Number(height || TAKEOFF_M);
-	if (landed_state !== "AIRBORNE" || altitude === null)
-		return `It climbs to ${to} m and holds there.`;
+	if (!isAirborne(view) || altitude === null) return `It climbs to ${to} m and holds there.`;
 	const way = to < altitude ? "descends" : "climbs";
 	return `It is in the air already. It ${way} from ${number(altitude)} m to ${to} m and holds there.`;
 }
@@ -48,9 +51,10 @@ function Commands({ view }) {
 	const prompt = picking && promptOf(view, picking.verb, height, radius);
 	useEffect(() => void (prompt && liveMap.rewordPick(prompt)), [prompt]);
 	useEffect(() => () => liveMap.cancelPick(), []);
+	const about = { vehicle: name, restsOn: isAirborne };
 	/** @type {(title: string, verb: string, text: string, args?: object) => Promise<unknown>} */
 	const ask = async (title, verb, text, args) =>
-		(await confirm({ title: `${title} ${name}?`, text, action: title, vehicle: name })) &&
+		(await confirm({ title: `${title} ${name}?`, text, action: title, ...about })) &&
 		run(`${title} ${name}`, () => command(name, verb, args));
 	/** @type {(title: string, verb: string) => Promise<unknown>} */
 	const toPlace = async (title, verb) => {
@@ -64,7 +68,7 @@ function Commands({ view }) {
 	/** @type {typeof reasonAgainstSteering} */
 	const why = (_, verb) =>
 		reasonAgainstSteering(view, verb) ||
-		(verb === "takeoff" && view.landed_state === "AIRBORNE" && !height
+		(verb === "takeoff" && isAirborne(view) && !height
 			? "It is in the air. Give a height to send it to"
 			: "");
 	const climb = takeoffWords(view, height);

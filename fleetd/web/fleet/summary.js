@@ -49,9 +49,14 @@ function Control({ view: { name, controller, job, stopped } }) {
 	const path = `/drones/${name}/control`;
 	const holder = controller ? actorName(controller).replace(/^the /, "The ") : "Nobody";
 	const take = async () => {
-		const text = `${holder} has control.${job ? ` The ${job} job ends.` : ""}`;
-		if (controller && !(await confirm({ title: `Take over ${name}?`, text, action: "Take over" })))
-			return;
+		const question = {
+			title: `Take over ${name}?`,
+			text: `${holder} has control.${job ? ` The ${job} job ends.` : ""}`,
+			action: "Take over",
+			vehicle: name,
+			restsOn: (/** @type {View} */ now) => `${now.controller} ${now.job}`,
+		};
+		if (controller && !(await confirm(question))) return;
 		await run(`Take control of ${name}`, () => api("POST", path, { force: controller !== null }));
 	};
 	return h(

@@ -1,4 +1,5 @@
 /** A question before an action. It covers the view, and never the safety commands. */
+import { views } from "../core/fleet.js";
 import { onInterruption } from "../core/interruptions.js";
 import { h, useEffect, useRef } from "../core/react.js";
 import { route } from "../core/route.js";
@@ -12,6 +13,7 @@ import { Button } from "./kit.js";
  * @property {string} action
  * @property {boolean} [danger]
  * @property {string} [vehicle] The one that would move. A safety command to it ends the question.
+ * @property {(view: View) => unknown} [restsOn] What the text assumes of it. A change ends it too.
  */
 /** @typedef {Question & {id: number, answer: (yes: boolean) => void}} OpenQuestion */
 
@@ -21,13 +23,24 @@ let lastId = 0;
 export const isAsking = () => question.value !== null;
 export const useAsking = () => usePart(question, Boolean);
 
+/** @param {Question} asked */
+function assumptionOf({ vehicle = "", restsOn }) {
+	const view = views.value.get(vehicle);
+	return view ? restsOn?.(view) : undefined;
+}
+
 /** @type {(asked: Question) => Promise<boolean>} Leaving the view, or a safety command, is a no. */
 export function confirm(asked) {
 	question.value?.answer(false);
 	const opener = /** @type {HTMLElement | null} */ (document.activeElement);
 	return new Promise((resolve) => {
 		const decline = () => answer(false);
-		const stops = [onInterruption(asked.vehicle, decline), route.watch(decline)];
+		const assumed = assumptionOf(asked);
+		const stops = [
+			onInterruption(asked.vehicle, decline),
+			route.watch(decline),
+			views.watch(() => assumptionOf(asked) !== assumed && decline()),
+		];
 		const answer = (/** @type {boolean} */ yes) => {
 			for (const stop of stops) stop();
 			question.set(null);

@@ -33,9 +33,6 @@ export class Stack {
 	static async start({ fleetd = [], plugins = [], tls = false } = {}) {
 		const stack = new Stack();
 		if (tls) stack.#makeCertificate();
-		process.on("exit", () => {
-			for (const child of stack.processes.values()) child.kill("SIGKILL");
-		});
 		await stack.spawn("brokerd", "brokerd");
 		await stack.spawn("jobd", "jobd");
 		await stack.startFleetd(fleetd);
@@ -55,7 +52,8 @@ export class Stack {
 	/** Starts any program in the stack's folder. Its output goes to LABEL.log. */
 	launch(label, program, args) {
 		const log = openSync(join(this.dir, `${label}.log`), "a");
-		const child = spawn(program, args, {
+		// The kernel ends it with the test: node runs no handler when a file's setup throws.
+		const child = spawn("setpriv", ["--pdeathsig", "KILL", program, ...args], {
 			cwd: this.dir,
 			env: { PATH: process.env.PATH, MUSTER_DIR: this.dir, MUSTER_READY_FD: "3" },
 			stdio: ["pipe", log, log, "pipe"],
