@@ -26,7 +26,8 @@ void report_open(struct muster_job *job)
 			  job->plugin->id, "drone", job->drone, "operator", job->operator_name,
 			  "started", job->started, "ended", "status", "running", "reason", "",
 			  "summary", "", "args", job->args, "photos", "events");
-	muster_save(job);
+	/* Large arguments must not make the plugin's own first save wait. */
+	archive_save_report(job->muster->archive, job->report);
 }
 
 json_t *muster_report(struct muster_job *job)

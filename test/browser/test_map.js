@@ -164,4 +164,13 @@ test("a vehicle's name keeps off its neighbours", async (t) => {
 		[230, 126],
 		[336, 90],
 	]);
+
+	// On a map this low, the middle one's name could only lie on a neighbour.
+	const isNamed = (isNeeded) =>
+		page.evaluate(async (needed) => {
+			const { placeLabels } = await import("/web/map/labels.js");
+			const inRow = [255, 200, 310].map((x) => ({ x, y: 20, width: 50, isNeeded: needed }));
+			return Boolean(placeLabels(inRow, window.L.point(500, 40))[0]);
+		}, isNeeded);
+	assert.deepEqual([await isNamed(false), await isNamed(true)], [false, true]);
 });

@@ -220,7 +220,8 @@ test("a patrol of 10,000 points starts from the page", async (t) => {
 	const page = await openPage(t, stack, { at: "#/fleet/rover1" });
 	const planner = await openPlanner(page, "Patrol");
 	await press(planner, "Start patrol");
-	await planner.getByText(/^\d+ of 10,?000$/).waitFor();
+	// A long report is saved only every 30 s, but must list its points from the start.
+	await planner.getByText(/^\d+ of 10000$/).waitFor({ timeout: 25_000 });
 	const { id } = await stack.api("GET", "/drones/rover1/job");
 	assert.equal((await stack.api("GET", `/jobs/${id}`)).args.points.length, points.length);
 	await button(dock(page), "Hold").click();

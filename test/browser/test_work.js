@@ -97,6 +97,11 @@ test("a stop shows who and when, and is released in one step, singly or all at o
 	await button(page, "Release all").click();
 	await notice(page, "Release all").getByText("2 vehicles answered").waitFor();
 	assert.deepEqual([await isStopped("quad1"), await isStopped("quad2")], [false, false]);
+
+	await stack.api("POST", "/fleet/return_home", {});
+	await stack.api("POST", "/fleet/release", {});
+	await page.getByRole("link", { name: "Activity" }).click();
+	await page.getByText("stopped by admin (return home)").first().waitFor();
 });
 
 test("a named vehicle is sent, and calling it back is no failure", async (t) => {

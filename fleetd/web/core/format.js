@@ -50,11 +50,11 @@ const FAILSAFES = {
 	no_ground_station_failsafe: "it has no failsafe for losing the station",
 };
 const FAILSAFE = new RegExp(
-	`\\b(${Object.keys(FAILSAFES).join("|")})\\b|(?<=failsafe: )[a-z_]+`,
+	`\\b(${Object.keys(FAILSAFES).join("|")})\\b|(?<=failsafe: |stopped by \\S+ \\()[a-z_]+`,
 	"g",
 );
 
-/** @param {string} text With each failsafe's code put into words. */
+/** @param {string} text With the code of each failsafe, warning and stop put into words. */
 export const plainWords = (text) =>
 	text.replace(FAILSAFE, (code) =>
 		Object.hasOwn(FAILSAFES, code) ? FAILSAFES[code] : code.replaceAll("_", " "),

@@ -20,8 +20,8 @@ const placesBeside = ({ x, y }, width) =>
 
 /**
  * A box for each label that finds room, the first having first choice. No label covers another,
- * and one covers a symbol only if it must.
- * @type {(labels: (Spot & {width: number})[], size: L.Point) => (L.Bounds | undefined)[]}
+ * and only one that is needed covers a symbol, if it must: it would read as that vehicle's name.
+ * @type {(labels: (Spot & {width: number, isNeeded?: boolean})[], size: L.Point) => (L.Bounds | undefined)[]}
  */
 export function placeLabels(labels, size) {
 	const symbols = labels.map(({ x, y }) =>
@@ -34,7 +34,8 @@ export function placeLabels(labels, size) {
 		const free = placesBeside(label, label.width).filter(
 			(box) => sight.contains(box) && !taken.some((other) => other.overlaps(box)),
 		);
-		const best = free.find((box) => !symbols.some((symbol) => symbol.overlaps(box))) ?? free[0];
+		const clear = free.find((box) => !symbols.some((symbol) => symbol.overlaps(box)));
+		const best = clear ?? (label.isNeeded ? free[0] : undefined);
 		if (best) taken.push(best);
 		return best;
 	});

@@ -119,6 +119,9 @@ function captionOf({ view, tone }) {
 	return flies ? `${name} · ${number(position.altitude)} m` : name;
 }
 
+/** @param {Mark} mark */
+const worthNaming = ({ isSelected, tone }) => isSelected || tone !== "ok";
+
 /** @type {(pen: CanvasRenderingContext2D, marks: Mark[], size: L.Point) => void} */
 function paintLabels(pen, marks, size) {
 	pen.font = `600 13px ${colour("font")}`;
@@ -126,7 +129,7 @@ function paintLabels(pen, marks, size) {
 	const labels = marks
 		.toReversed()
 		.slice(0, CROWD)
-		.map((mark) => ({ ...mark, text: captionOf(mark) }))
+		.map((mark) => ({ ...mark, text: captionOf(mark), isNeeded: worthNaming(mark) }))
 		.map((label) => ({ ...label, width: pen.measureText(label.text).width + 12 }));
 	for (const [at, box] of placeLabels(labels, size.subtract([TOOLS_PX, 0])).entries()) {
 		if (!box) continue;
@@ -147,7 +150,6 @@ function paintMarks(pen, map, size) {
 	const marks = marksOn(map);
 	const isCrowded = marks.length > CROWD;
 	for (const mark of marks) paintSymbol(pen, mark, isCrowded ? SPRITE_PX * 0.6 : SPRITE_PX);
-	const worthNaming = (/** @type {Mark} */ mark) => mark.isSelected || mark.tone !== "ok";
 	paintLabels(pen, isCrowded ? marks.filter(worthNaming) : marks, size);
 }
 
