@@ -126,11 +126,25 @@ static void show_progress(struct follower *follower, const json_t *job)
 	json_decref(view);
 }
 
-/* The job as it is now, or NULL while the API is away, as during a restart. */
-static json_t *poll_job(struct follower *follower, const char *id)
+/* Asking by id brings a job's arguments whole, however large. Its vehicle shows it without them,
+ * for as long as it runs. */
+static json_t *fetch_job(struct ctl *ctl, const json_t *known, struct error *error)
 {
+	const char *id = json_get_text(known, "id");
+	json_t *active = ctl_try_get(ctl, error, "/drones/%s/job", words_address(known).text);
+
+	if (json_has_text(active, "id", id))
+		return active;
+	json_decref(active);
+	return ctl_try_get(ctl, error, "/jobs/%s", id);
+}
+
+/* The job as it is now, or NULL while the API is away, as during a restart. */
+static json_t *poll_job(struct follower *follower, const json_t *known)
+{
+	const char *id = json_get_text(known, "id");
 	struct error error;
-	json_t *job = ctl_try_get(follower->ctl, &error, "/jobs/%s", id);
+	json_t *job = fetch_job(follower->ctl, known, &error);
 
 	if (job) {
 		if (follower->lost_ms)
@@ -201,7 +215,7 @@ int follow_job(struct ctl *ctl, json_t *job)
 		if (!poll_timer_sleep(&follower.timer, INFINITY))
 			leave(&follower, json_get_text(job, "id"));
 
-		json_t *latest = poll_job(&follower, json_get_text(job, "id"));
+		json_t *latest = poll_job(&follower, job);
 
 		if (latest) {
 			json_decref(job);

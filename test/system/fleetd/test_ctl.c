@@ -150,6 +150,41 @@ START_TEST(following_outlasts_a_restart_of_the_api)
 }
 END_TEST
 
+/* Only jobd has them, so a poll that asked for them would hang while it is frozen. */
+START_TEST(following_fetches_large_arguments_only_at_the_end)
+{
+	enum { POINTS = 2500 };
+	json_t *points = json_array();
+
+	for (int i = 0; i < POINTS; i++)
+		json_array_append_new(points, json_pack("[ii]", i / 50 * 10, i % 50 * 10));
+
+	char *text = json_to_text(points);
+
+	start();
+	API_EXPECT(&stack.admin, 200, "POST", "/drones/wing1/job",
+		   test_text("{\"plugin\":\"patrol\",\"args\":{\"points\":%s}}", text));
+	WAIT_UNTIL(scripted_link_count(wing, COMMAND_PATROL) == 1, 20);
+
+	struct process *follower =
+		process_spawn(stack.dir, ARGS("fleetctl", "job", "wing1", "--wait"));
+
+	API_SAYS(&stack.admin, 200, "GET", "/drones/wing1/job", NULL, "\"args_omitted\":true");
+	kill(stack.jobd->pid, SIGSTOP);
+	for (int step = 0; step < 3; step++) {
+		SCRIPT(wing, TEXT_SET(vehicle->status.task.text, "step %d", step));
+		WAIT_UNTIL(process_printed(follower, test_text("step %d", step)), 20);
+	}
+	kill(stack.jobd->pid, SIGCONT);
+	ck_assert(!process_printed(follower, "trying again"));
+	scripted_link_end_task(wing, OUTCOME_DONE, "landed");
+	ck_assert_int_eq(process_wait(follower), 0);
+	free(text);
+	json_decref(points);
+	stop();
+}
+END_TEST
+
 START_TEST(refusals_are_passed_on)
 {
 	start();
@@ -212,5 +247,5 @@ END_TEST
 TEST_MAIN(60, ONCE(vehicles_are_shown_with_their_age),
 	  EACH(the_exit_status_tells_how_a_patrol_ended, endings),
 	  ONCE(an_interrupt_leaves_the_job_running), ONCE(following_outlasts_a_restart_of_the_api),
-	  ONCE(refusals_are_passed_on), ONCE(the_bus_is_listed_and_watched),
-	  EACH(mistakes_are_named, without_a_stack))
+	  ONCE(following_fetches_large_arguments_only_at_the_end), ONCE(refusals_are_passed_on),
+	  ONCE(the_bus_is_listed_and_watched), EACH(mistakes_are_named, without_a_stack))
