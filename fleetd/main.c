@@ -250,6 +250,8 @@ int main(int argc, char **argv)
 
 	daemon_parse(&daemon, "fleetd", "Serves the fleet API and keeps the fleet's history.",
 		     flags, argc, argv);
+	/* To count its memory, SQLite would take a lock at each allocation. */
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 
 	if (daemon.check_only)
 		check_tiles(tile_source);
