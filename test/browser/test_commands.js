@@ -53,28 +53,6 @@ test("one operator holds and resumes a patrol, and a second takes over", async (
 	await stack.untilView("quad1", ({ position }) => position.east < -7);
 });
 
-test("a question ends when what it says is no longer so", async (t) => {
-	await stack.addAircraft("quad2", { simulator: ["--uid", "2"] });
-	t.after(() => Promise.all(["quad2", "quad2.sim"].map((label) => stack.stop(label))));
-	const page = await openPage(t, stack, { at: "#/fleet/quad2/manual" });
-	const question = page.getByRole("dialog");
-
-	// A yes would bring it down from 40 m.
-	await button(page, "Take off").click();
-	await question.getByText("It climbs to 10 m").waitFor();
-	await stack.api("POST", "/drones/quad2/takeoff", { altitude: 40 });
-	await question.waitFor({ state: "detached" });
-
-	// A yes would end a job of which the question says nothing.
-	const third = await stack.addOperator("third");
-	await stack.api("POST", "/drones/quad2/control", { force: true }, third);
-	await button(page, "Take over").click();
-	await question.getByText("third has control.", { exact: true }).waitFor();
-	await stack.api("POST", "/drones/quad2/job", { plugin: "patrol", args: { route } }, third);
-	await question.waitFor({ state: "detached" });
-	await stack.api("DELETE", "/drones/quad2/job", {});
-});
-
 test("a command that a vehicle cannot do says why, and so does a wait", async (t) => {
 	const page = await openPage(t, stack, { at: "#/fleet/wing1" });
 	const { commands } = await stack.api("GET", "/drones/wing1");
@@ -171,4 +149,25 @@ test("a viewer gets no commands", async (t) => {
 	assert.ok(await button(dock(page), "Hold").isDisabled());
 	assert.equal(await page.getByRole("button", { name: /Take |all$|fence/ }).count(), 0);
 	assert.equal(await page.getByRole("link", { name: "Operators" }).count(), 0);
+});
+
+// Last, since its aircraft stays in the fleet.
+test("a question ends when what it says is no longer so", async (t) => {
+	await stack.addAircraft("quad2", { simulator: ["--uid", "2"] });
+	const page = await openPage(t, stack, { at: "#/fleet/quad2/manual" });
+	const question = page.getByRole("dialog");
+
+	// A yes would bring it down from 40 m.
+	await button(page, "Take off").click();
+	await question.getByText("It climbs to 10 m").waitFor();
+	await stack.api("POST", "/drones/quad2/takeoff", { altitude: 40 });
+	await question.waitFor({ state: "detached" });
+
+	// A yes would end a job of which the question says nothing.
+	const third = await stack.addOperator("third");
+	await stack.api("POST", "/drones/quad2/control", { force: true }, third);
+	await button(page, "Take over").click();
+	await question.getByText("third has control.", { exact: true }).waitFor();
+	await stack.api("POST", "/drones/quad2/job", { plugin: "patrol", args: { route } }, third);
+	await question.waitFor({ state: "detached" });
 });
