@@ -128,6 +128,7 @@ test("ending the job of an observed plane says that it flies on", async (t) => {
 	await button(page, "End job").click();
 	await notice(page, "wing1 flies on").getByText("Take it back with the radio").waitFor();
 	await dock(page).getByText("Flies on", { exact: true }).waitFor();
+	await page.getByText(/^\d+ told to stop$/).waitFor();
 	assert.equal(await page.locator(".summary, .dock").getByText("Stopped").count(), 0);
 	await screenshot(page, "flies-on");
 	await button(page, "Hold all").click();

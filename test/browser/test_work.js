@@ -92,7 +92,7 @@ test("a stop shows who and when, and is released in one step, singly or all at o
 	await button(dock(page), "Land").click();
 	await page.getByRole("link", { name: "Work" }).click();
 	await page.getByText(/(Stopped|Told to land) by ada/).waitFor();
-	await page.getByText("2 stopped").waitFor();
+	await page.getByText(/2 (stopped|told to stop)/).waitFor();
 	await screenshot(page, "work-stopped");
 	await button(page, "Release all").click();
 	await notice(page, "Release all").getByText("2 vehicles answered").waitFor();

@@ -61,13 +61,16 @@ export function ReleaseAll() {
 	const names = usePart(views, (all) =>
 		[...all.values()].flatMap(({ name, stopped }) => (stopped ? name : [])).join(" "),
 	);
+	const allRest = usePart(views, (all) =>
+		[...all.values()].every((view) => !view.stopped || isAtRest(view)),
+	);
 	if (!names) return null;
 	const drones = names.split(" ");
 	const onClick = () => commandAll("Release all", "release", { drones });
 	return h(
 		"div",
 		{ className: "note warn stopped" },
-		h("strong", null, `${drones.length} stopped`),
+		h("strong", null, `${drones.length} ${allRest ? "stopped" : "told to stop"}`),
 		mayCommand() && h(ReleaseButton, { onClick }, "Release all"),
 	);
 }

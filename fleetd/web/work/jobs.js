@@ -50,6 +50,6 @@ export function JobsTab() {
 		h(List, { title: "At work", some: working }),
 		!working.length &&
 			h(Empty, { title: "No vehicle is at work" }, "Start a job from a vehicle in the Fleet view."),
-		h(List, { title: "Stopped", some: stopped }),
+		h(List, { title: "Waiting for release", some: stopped }),
 	);
 }
