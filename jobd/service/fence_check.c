@@ -154,7 +154,7 @@ static bool check_loops(const struct fence *fence, const struct vehicle_place *v
 {
 	size_t count = command->route.count, item = MAX(command->item, command->start);
 
-	if (item >= count * command->loops)
+	if (!count || item >= count * command->loops)
 		return check_trip_home(fence, vehicle, vehicle->position, error);
 
 	bool goes_round = item / count + 1 < (size_t)command->loops;
