@@ -35,6 +35,16 @@ bool mav_is_autopilot_heartbeat(const struct mav_frame *frame)
 	       !is_accessory(message.heartbeat.type);
 }
 
+bool mav_is_armed_heartbeat(const struct mav_frame *frame)
+{
+	struct mav_message message;
+
+	if (!mav_is_autopilot_heartbeat(frame))
+		return false;
+	mav_unpack(frame, &message);
+	return message.heartbeat.base_mode & MAV_MODE_FLAG_SAFETY_ARMED;
+}
+
 /* The system id is part of it, as simulators on one machine share the rest. "" if there is none. */
 static void format_serial(const struct mav_autopilot_version *version, uint8_t sysid,
 			  char serial[PIN_SIZE])

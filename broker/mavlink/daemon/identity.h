@@ -20,6 +20,7 @@ struct identity {
 };
 
 bool mav_is_autopilot_heartbeat(const struct mav_frame *frame);
+bool mav_is_armed_heartbeat(const struct mav_frame *frame);
 
 /* The serial number of a PX4 simulator with this system id, which they all share. */
 void identity_simulated_serial(uint8_t sysid, char serial[PIN_SIZE]);

@@ -37,6 +37,13 @@ void mav_source_send(struct mav_source *source, const uint8_t *bytes, size_t len
 
 /* Sources */
 
+bool mav_source_gets_heartbeats(const struct mav_source *source, int64_t now_ms)
+{
+	enum { STRANDED_LIFE_MS = 5000 }; /* outlasts a few lost frames */
+
+	return !reported_within(source->stranded_ms, now_ms, STRANDED_LIFE_MS);
+}
+
 const char *mav_source_name(const struct mav_source *source, char out[ADDRESS_TEXT_SIZE])
 {
 	if (source->address.length)

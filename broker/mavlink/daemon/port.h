@@ -18,7 +18,8 @@ struct mav_source {
 	struct event *timer;		/* for the outbox */
 	size_t vehicles, live_vehicles; /* that are reached through it, and heard now */
 	int64_t heard_ms;
-	int64_t rival_ms; /* when it last spoke with the id of a vehicle that is elsewhere */
+	int64_t rival_ms;    /* when it last spoke with the id of a vehicle that is elsewhere */
+	int64_t stranded_ms; /* when an armed vehicle that cannot be commanded last spoke here */
 	uint64_t bad_signatures;
 	double signal_percent; /* from its radio, at signal_ms */
 	int64_t signal_ms;
@@ -47,6 +48,10 @@ struct mav_port_counts mav_port_counts(const struct mav_port *port);
 /* Sends now if the radio has room, and else queues. `sysid` is the vehicle's, or 0 for all. */
 void mav_source_send(struct mav_source *source, const uint8_t *bytes, size_t length,
 		     enum mav_priority priority, uint8_t sysid, int64_t now_ms);
+
+/* Not while an armed vehicle there has only its ground station failsafe to bring it back. A
+ * heartbeat has no addressee, so the other vehicles on that radio go without too. */
+bool mav_source_gets_heartbeats(const struct mav_source *source, int64_t now_ms);
 
 /* Its address, or its port's device. Returns `out` or a text of the port's. */
 const char *mav_source_name(const struct mav_source *source, char out[ADDRESS_TEXT_SIZE]);

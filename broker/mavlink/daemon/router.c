@@ -34,16 +34,28 @@ void router_finish_frame(struct router *router, struct mav_outbox_frame *frame)
 }
 
 /* A stream is always sent to, since some autopilots and radios wait to be spoken to. */
-void router_broadcast(struct router *router, const uint8_t *bytes, size_t length,
-		      enum mav_priority priority, int64_t now_ms)
+static bool leads_to_vehicle(const struct mav_source *source, int64_t now_ms)
+{
+	return source->vehicles || !source->address.length ||
+	       reported_within(source->rival_ms, now_ms, VEHICLE_OFFLINE_MS);
+}
+
+static void broadcast(struct router *router, const uint8_t *bytes, size_t length,
+		      enum mav_priority priority, bool is_heartbeat, int64_t now_ms)
 {
 	struct mav_source *source;
 
 	for (size_t i = 0; i < router->options->port_count; i++)
 		TAILQ_FOREACH(source, &router->ports[i].sources, list)
-			if (source->vehicles || !source->address.length ||
-			    reported_within(source->rival_ms, now_ms, VEHICLE_OFFLINE_MS))
+			if (leads_to_vehicle(source, now_ms) &&
+			    (!is_heartbeat || mav_source_gets_heartbeats(source, now_ms)))
 				mav_source_send(source, bytes, length, priority, 0, now_ms);
+}
+
+void router_broadcast(struct router *router, const uint8_t *bytes, size_t length,
+		      enum mav_priority priority, int64_t now_ms)
+{
+	broadcast(router, bytes, length, priority, false, now_ms);
 }
 
 void router_announce(struct router *router, const struct mav_message *message,
@@ -51,8 +63,8 @@ void router_announce(struct router *router, const struct mav_message *message,
 {
 	uint8_t bytes[MAV_FRAME_MAX];
 
-	router_broadcast(router, bytes, mav_encode(&router->sender, message, bytes), priority,
-			 now_ms);
+	broadcast(router, bytes, mav_encode(&router->sender, message, bytes), priority,
+		  message->id == MAV_HEARTBEAT, now_ms);
 }
 
 static void on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *context)

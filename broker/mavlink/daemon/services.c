@@ -45,6 +45,9 @@ void mav_services_open(struct mav_vehicle *vehicle)
 						.speaks_v2 = &vehicle->speaks_v2,
 						.done = on_mission_done,
 						.context = services };
+	services->upload_mark =
+		upload_mark_open(vehicle->router->host->disk, vehicle->router->host->dir,
+				 link_service_name(vehicle->service));
 	services->missions = mission_service_open(vehicle->service, &missions);
 	services->parameters = (struct mav_parameter_service){
 		.service = vehicle->service,
@@ -62,6 +65,7 @@ void mav_services_close(struct mav_vehicle *vehicle)
 	mav_parameter_service_reset(&vehicle->services.parameters, "its link is stopping");
 	mission_service_close(vehicle->services.missions);
 	mav_stored_close(&vehicle->services.stored);
+	upload_mark_close(&vehicle->services.upload_mark);
 }
 
 static void tell_driver(struct mav_vehicle *vehicle)
@@ -94,5 +98,6 @@ int64_t mav_services_step(struct mav_vehicle *vehicle, int64_t now_ms)
 	int64_t parameters_due_ms =
 		mav_parameter_service_step(&vehicle->services.parameters, now_ms);
 
+	upload_mark_step(&vehicle->services.upload_mark, &vehicle->driver.transfer, now_ms);
 	return MIN(missions_due_ms, parameters_due_ms);
 }

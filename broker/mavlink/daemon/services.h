@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/mavlink/daemon/parameter_service.h"
+#include "broker/mavlink/daemon/upload_mark.h"
 #include "broker/mavlink/missions/stored.h"
 #include "libcommon/link/mission_service.h"
 
@@ -9,6 +10,7 @@ struct mav_vehicle;
 
 struct mav_services {
 	struct mav_stored stored;
+	struct upload_mark upload_mark;
 	struct mission_service *missions;
 	struct mav_parameter_service parameters;
 };

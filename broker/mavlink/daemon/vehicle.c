@@ -190,6 +190,8 @@ static void judge_doubling(struct mav_vehicle *vehicle, int64_t now_ms)
 	struct connection *connection = connector_connection(vehicle->connector);
 	struct error reason;
 
+	vehicle->is_stranded = is_doubled && vehicle->driver.authority > MAV_AUTHORITY_OBSERVE &&
+			       can_be_reached(vehicle);
 	if (is_doubled == vehicle->is_doubled)
 		return;
 	vehicle->is_doubled = is_doubled;
@@ -360,6 +362,9 @@ bool mav_vehicle_shares(const struct mav_vehicle *vehicle, const struct mav_sour
 bool mav_vehicle_receive(struct mav_vehicle *vehicle, struct mav_source *source,
 			 const struct mav_frame *frame, int64_t now_ms)
 {
+	if (vehicle->is_stranded && mav_is_armed_heartbeat(frame))
+		source->stranded_ms = now_ms;
+
 	/* The usual component comes before any other that calls itself an autopilot. */
 	if (frame->compid == MAV_COMP_ID_AUTOPILOT1 && vehicle->compid != frame->compid &&
 	    mav_is_autopilot_heartbeat(frame))

@@ -47,6 +47,7 @@ struct mav_vehicle {
 	char rival[ADDRESS_TEXT_SIZE];
 	int64_t rival_ms, doubled_ms;
 	bool is_doubled;
+	bool is_stranded; /* Muster would command it, but for that */
 
 	uint64_t bad_signatures, sent_frames, sent_bytes;
 };

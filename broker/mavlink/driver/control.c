@@ -10,7 +10,8 @@
 
 enum {
 	ASKED_LIFE_MS = 5000,
-	CAUSE_WAIT_MS = 1900, /* two heartbeats */
+	CAUSE_WAIT_MS = 1900,	     /* two heartbeats */
+	SLOW_REPORTS_WAIT_MS = 3000, /* for the battery's and the estimator's */
 	UNLOCATED_LIMIT_MS = 1500,
 	SILENCE_BLAMED_MS = 4000,
 };
@@ -23,12 +24,10 @@ bool mav_is_in_doubt(const struct mav_driver *driver)
 
 /* Failsafes */
 
-static const char *find_cause(const struct mav_driver *driver)
+static const char *find_cause(const struct mav_driver *driver, bool was_silent)
 {
 	const struct mav_reports *reports = &driver->reports;
 	double battery = driver->link->telemetry.battery.warning;
-	bool was_silent = driver->station_failsafe != TRUTH_NO &&
-			  reported_within(reports->contact_ms, driver->now_ms, SILENCE_BLAMED_MS);
 
 	if (reports->unlocated_ms)
 		return "position_lost";
@@ -47,7 +46,9 @@ static const char *find_cause(const struct mav_driver *driver)
 static const char *judge_failsafe(struct mav_driver *driver)
 {
 	const struct mav_reports *reports = &driver->reports;
-	const char *cause = find_cause(driver), *known = driver->link->status.failsafe;
+	bool was_silent = driver->station_failsafe != TRUTH_NO &&
+			  reported_within(reports->contact_ms, driver->now_ms, SILENCE_BLAMED_MS);
+	const char *cause = find_cause(driver, was_silent), *known = driver->link->status.failsafe;
 	struct mav_control *control = &driver->control;
 	int64_t now_ms = driver->now_ms;
 
@@ -71,6 +72,23 @@ static const char *judge_failsafe(struct mav_driver *driver)
 	    reports->mode.kind != MODE_MANUAL && control->is_ours && !is_grounded(driver))
 		return "position_lost";
 	return reports->unlocated_ms && strcmp(known, "position_lost") == 0 ? known : "";
+}
+
+/* The silence alone proves nothing here, since the pilot may have landed it meanwhile. */
+bool mav_blame_unheard_failsafe(struct mav_driver *driver)
+{
+	const struct mav_reports *reports = &driver->reports;
+	bool says_it_lost_us =
+		reported_within(reports->station_lost_ms, reports->contact_ms, SILENCE_BLAMED_MS);
+	const char *cause = find_cause(driver, says_it_lost_us);
+
+	if (!reports->disarmed_unheard)
+		return false;
+	if (driver->now_ms - reports->contact_ms < SLOW_REPORTS_WAIT_MS)
+		return true;
+	if (cause)
+		link_task_end(driver->link, OUTCOME_FAILSAFE, "failsafe: %s", cause);
+	return cause != NULL;
 }
 
 /* Changes of mode */

@@ -88,10 +88,21 @@ static void begin(void *context, const struct command *command, UNUSED enum link
 	set_handling(driver);
 }
 
+/* Copter takes off without a change of mode, so nothing would show that it set off after all. */
+static bool leaves_takeoff_behind(const struct mav_driver *driver)
+{
+	const struct mav_message *asked = &driver->request.message;
+
+	return driver->link->status.task.outcome == OUTCOME_CANCELLED &&
+	       asked->id == MAV_COMMAND_LONG &&
+	       asked->command_long.command == MAV_CMD_NAV_TAKEOFF &&
+	       profile_of(driver)->takeoff == profile_of(driver)->guided;
+}
+
 static void forget(void *context)
 {
 	struct mav_driver *driver = context;
-	bool keeps_stopping = is_rover(driver);
+	bool keeps_stopping = is_rover(driver), may_climb = leaves_takeoff_behind(driver);
 
 	mav_withdraw(driver->out);
 	mav_patrol_forget(driver);
@@ -99,6 +110,8 @@ static void forget(void *context)
 		mav_set_activity(driver, MAV_IDLE);
 	if (!keeps_stopping || driver->guidance.halt == MAV_HALTED)
 		driver->guidance.halt = MAV_FREE;
+	if (may_climb)
+		mav_halt(driver);
 }
 
 static void go(void *context, const struct link_target *target, int64_t now_ms)
@@ -263,7 +276,8 @@ static void act(struct mav_driver *driver)
 		return;
 	if (driver->guidance.halt == MAV_HALTING && driver->activity != MAV_KILLING)
 		mav_keep_halting(driver);
-	else if (driver->guidance.halt == MAV_HALTED && !is_armed(driver))
+	else if (driver->guidance.halt == MAV_HALTED && !is_armed(driver) &&
+		 !mav_blame_unheard_failsafe(driver))
 		link_task_end(link, OUTCOME_FAILED, "disarmed while it was held");
 	else if (driver->activity == MAV_KILLING ||
 		 (driver->guidance.halt == MAV_FREE && !link_is_interrupted(link)))

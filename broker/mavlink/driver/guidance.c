@@ -206,6 +206,12 @@ void mav_keep_halting(struct mav_driver *driver)
 		       (!driver->control.is_ours ||
 			(!is_rover(driver) && driver->now_ms - guidance->halt_ms > HALT_LIMIT_MS));
 
+	/* Below `modes` a halt is a target, which must wait until a late takeoff has lifted it. */
+	bool is_early = !link_has_task(link) && driver->authority == MAV_AUTHORITY_GUIDED &&
+			is_armed(driver) && is_grounded(driver);
+
+	if (is_early && !is_moot)
+		return;
 	if (is_moot) {
 		guidance->halt = MAV_FREE;
 	} else if (!mav_can(driver, COMMAND_HOLD, &reason)) {

@@ -46,6 +46,10 @@ void mav_judge_heartbeat(struct mav_driver *driver);
 /* Whether it is open who has the vehicle, so that nothing may be sent. */
 bool mav_is_in_doubt(const struct mav_driver *driver);
 
+/* For a vehicle that is found disarmed. Ends the task if that happened in a silence and the vehicle
+ * still shows a failsafe's cause. False once it is clear that no failsafe is to blame. */
+bool mav_blame_unheard_failsafe(struct mav_driver *driver);
+
 /* actions.c. Those that return bool are true once the vehicle has shown or accepted it. Call them
  * at each step until then; a refusal fails the task. */
 

@@ -377,7 +377,8 @@ static void fly(struct mav_driver *driver)
 	course_name_item(&driver->command, visit, name, sizeof(name));
 	if (!is_armed(driver)) {
 		/* The report that it has finished may come after the heartbeat. */
-		if (driver->reports.mission_ms >= driver->reports.heartbeat_ms)
+		if (driver->reports.mission_ms >= driver->reports.heartbeat_ms &&
+		    !mav_blame_unheard_failsafe(driver))
 			mav_fail(driver, "disarmed on the way to %s", name);
 	} else if (patrol->seq >= patrol->route.end) {
 		go_to_next_part(driver);

@@ -80,6 +80,8 @@ static void read_heartbeat(struct mav_reports *reports, struct link *link,
 	status->takes_heading = status->kind == KIND_MULTIROTOR;
 	reports->has_just_disarmed =
 		status->armed == TRUTH_YES && !(beat->base_mode & MAV_MODE_FLAG_SAFETY_ARMED);
+	if (reports->has_just_disarmed)
+		reports->disarmed_unheard = reports->contact_ms == now_ms;
 	status->armed = truth_of(beat->base_mode & MAV_MODE_FLAG_SAFETY_ARMED);
 	status->landed = judge_landed(reports, link, now_ms);
 	status->mode = reports->mode.kind;

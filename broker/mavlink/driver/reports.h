@@ -17,6 +17,7 @@ struct mav_reports {
 	struct mav_mode mode;
 	bool flags_failsafe;
 	bool has_just_disarmed; /* it was armed in the heartbeat before */
+	bool disarmed_unheard;	/* its last disarming fell in a silence */
 
 	uint8_t landed_state;
 	int64_t landed_ms;

@@ -327,6 +327,9 @@ bool mav_plan_from_file(const struct mav_heartbeat *vehicle, const struct link *
 	struct conversion conversion = { .file = file,
 					 .link = link,
 					 .family = mav_family_of(vehicle) };
+	bool has_breach_return =
+		json_array_size(json_object_get(json_object_get(file->plan, "geoFence"),
+						"breachReturn")) > 0;
 	struct mission_file remarks;
 
 	*out = (struct mav_plan){ 0 };
@@ -340,6 +343,9 @@ bool mav_plan_from_file(const struct mav_heartbeat *vehicle, const struct link *
 			    "%zu items, corners and rally points are more than the limit of %d",
 			    count_items(file), MOST_ITEMS);
 	conversion.reading = reading_begin(&remarks, MISSION_PLAN, error);
+	if (has_breach_return)
+		reading_omit(&conversion.reading,
+			     "the fence's breach return point is not uploaded");
 
 	bool ok = (!file->count || add_mission(&conversion, file->missions,
 					       &out->lists[MAV_MISSION_TYPE_MISSION])) &&

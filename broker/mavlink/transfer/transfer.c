@@ -480,6 +480,15 @@ static void clear_leftovers(struct mav_transfer *transfer, int64_t now_ms)
 			begin_clearing(transfer, list, now_ms);
 }
 
+/* A mission that is being flown by now may well be another, and is its pilot's. */
+void mav_transfer_inherit(struct mav_transfer *transfer, int64_t age_ms, int64_t now_ms)
+{
+	if (age_ms < 0 || age_ms >= CLEAR_WITHIN_MS || flies_mission(&transfer->vehicle) ||
+	    transfer->uploads || transfer->out->station_uploads[MAV_MISSION_TYPE_MISSION])
+		return;
+	transfer->half_written[MAV_MISSION_TYPE_MISSION].since_ms = MAX(now_ms, 1);
+}
+
 int64_t mav_transfer_step(struct mav_transfer *transfer, int64_t now_ms)
 {
 	if (transfer->phase != MAV_PHASE_NONE && now_ms >= transfer->progress_ms + STALL_MS)

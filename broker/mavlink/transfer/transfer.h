@@ -86,4 +86,8 @@ int64_t mav_transfer_step(struct mav_transfer *transfer, int64_t now_ms);
 /* Whether an upload has left part of a list that has yet to be cleared. It must not be flown. */
 bool mav_transfer_is_half_written(const struct mav_transfer *transfer, int list);
 
+/* An earlier process began to write the mission that long ago, and never finished. Call it once the
+ * vehicle's heartbeat has come. */
+void mav_transfer_inherit(struct mav_transfer *transfer, int64_t age_ms, int64_t now_ms);
+
 void mav_transfer_close(struct mav_transfer *transfer);

@@ -20,6 +20,8 @@ static void send_up(UNUSED void *context, const struct mav_message *message,
 		    enum mav_priority priority)
 {
 	flight.commands_sent += priority <= MAV_PRIORITY_COMMAND;
+	if (flight.watch)
+		flight.watch(message);
 	enqueue(&flight.up, message);
 }
 
@@ -66,7 +68,7 @@ static void tick(void)
 	const struct mav_target station = { MAV_STATION_SYSID, MAV_COMP_ID_MISSIONPLANNER };
 
 	flight.now_ms += TICK_MS;
-	if (flight.now_ms % HEARTBEAT_MS == 0)
+	if (flight.now_ms % HEARTBEAT_MS == 0 && !flight.heartbeats_are_off)
 		enqueue(&flight.up, &(struct mav_message){
 					    .id = MAV_HEARTBEAT,
 					    .heartbeat = { .type = MAV_TYPE_GCS,

@@ -19,9 +19,10 @@ struct mav_flight {
 	struct mavsim_vehicle vehicle;
 	int64_t now_ms;
 
-	bool radio_is_off;
+	bool radio_is_off, heartbeats_are_off;
 	int loss_percent;
-	unsigned int commands_sent; /* by the driver */
+	unsigned int commands_sent;		       /* by the driver */
+	void (*watch)(const struct mav_message *sent); /* may be NULL */
 
 	/* To the last command. */
 	bool is_answered, is_ok;

@@ -1,5 +1,11 @@
 /* A pilot, another station or the radio acts while the driver is in the middle of something. */
+#include "broker/mavlink/daemon/vehicle.h"
+#include "libcommon/daemon/worker.h"
 #include "test/unit/broker/mav_flight.h"
+
+#include <event2/event.h>
+#include <unistd.h>
+#include <utime.h>
 
 #define HOME ((struct geo_point){ 47, 8 })
 
@@ -292,7 +298,161 @@ START_TEST(a_patrol_that_is_cancelled_as_it_starts_is_not_flown)
 }
 END_TEST
 
-TEST_MAIN(60,
+static const struct {
+	enum mavsim_firmware firmware;
+	enum mav_authority authority;
+} takeoffs[] = { { MAVSIM_COPTER, MAV_AUTHORITY_ARM },
+		 { MAVSIM_COPTER, MAV_AUTHORITY_GUIDED },
+		 { MAVSIM_PX4, MAV_AUTHORITY_ARM } };
+
+START_TEST(a_takeoff_that_is_cancelled_as_it_starts_does_not_climb)
+{
+	struct command takeoff = command_of(COMMAND_TAKEOFF), cancel = command_of(COMMAND_CANCEL);
+
+	mav_flight_start(takeoffs[_i].firmware, takeoffs[_i].authority);
+	mav_flight_say("pilot guided");
+	mav_flight_say("arm");
+	takeoff.height = 40;
+	give_without_waiting(takeoff);
+	FLIGHT_UNTIL(flight.driver.request.message.command_long.command == MAV_CMD_NAV_TAKEOFF, 9);
+	ck_assert_int_eq(status->task.phase, PHASE_PREPARING);
+	cancel.task = status->task.id;
+	give_without_waiting(cancel);
+	mav_flight_run(30000);
+	ck_assert_double_lt(mav_flight_truth().height, 8);
+	ck_assert_int_eq(status->takeovers, 0);
+	mav_flight_stop();
+}
+END_TEST
+
+static const struct {
+	bool is_killed, is_flown, is_old, is_cleared;
+} endings[] = { { .is_killed = true, .is_cleared = true },
+		{ .is_killed = true, .is_flown = true },
+		{ .is_killed = true, .is_old = true },
+		{ .is_killed = false } };
+
+static void run_with_mark(struct upload_mark *mark, int seconds)
+{
+	for (int tick = 0; tick < 10 * seconds; tick++)
+		upload_mark_step(mark, &flight.driver.transfer, mav_flight_run(100));
+	saver_drain(mark->saver);
+}
+
+START_TEST(the_next_start_clears_what_a_killed_link_left_half_written)
+{
+	struct event_base *base = event_base_new();
+	struct worker *disk = worker_new(base, &(struct error){ "" });
+	const char *dir = test_folder();
+	struct upload_mark mark = upload_mark_open(disk, dir, "quad");
+
+	mav_flight_start(MAVSIM_COPTER, MAV_AUTHORITY_MODES);
+	upload_a_little();
+	run_with_mark(&mark, endings[_i].is_killed ? 1 : 30);
+	ck_assert_int_eq(access(mark.path, F_OK) == 0, endings[_i].is_killed);
+	if (endings[_i].is_old)
+		ck_assert(utime(mark.path, &(struct utimbuf){ 1, time(NULL) - 601 }) == 0);
+	upload_mark_close(&mark);
+	flight.radio_is_off = true;
+	mav_flight_restart_link(MAV_AUTHORITY_MODES);
+	mav_flight_run(10000);
+	ck_assert_uint_gt(mission->count, 20);
+	if (endings[_i].is_flown) {
+		mav_flight_say("pilot guided");
+		mav_flight_say("arm");
+		mav_flight_say("pilot auto");
+	}
+	flight.radio_is_off = false;
+	mark = upload_mark_open(disk, dir, "quad");
+	run_with_mark(&mark, 5);
+	ck_assert_int_eq(mission->count <= 1, endings[_i].is_cleared);
+	ck_assert(access(mark.path, F_OK) != 0);
+	upload_mark_close(&mark);
+	worker_free(disk);
+	event_base_free(base);
+	mav_flight_stop();
+}
+END_TEST
+
+/* Out of reach */
+
+static const struct {
+	enum mavsim_firmware firmware;
+	const char *lines[2];
+	enum task_outcome outcome;
+	const char *words;
+} landings[] = {
+	{ MAVSIM_COPTER,
+	  { "set BATT_FS_CRT_ACT 1", "battery critical" },
+	  OUTCOME_FAILSAFE,
+	  "battery_critical" },
+	{ MAVSIM_COPTER,
+	  { "set FS_GCS_ENABLE 5", "set FS_GCS_TIMEOUT 5" },
+	  OUTCOME_FAILSAFE,
+	  "station_link_lost" },
+	{ MAVSIM_PX4, { "set NAV_DLL_ACT 2", "gps off" }, OUTCOME_FAILSAFE, "position_lost" },
+	{ MAVSIM_COPTER, { "pilot loiter", "land" }, OUTCOME_FAILED, "disarmed on the way" },
+};
+
+START_TEST(a_patrol_that_came_down_in_a_gap_is_a_failsafe_only_if_the_cause_shows)
+{
+	struct command patrol = patrol_of(1);
+
+	mav_flight_start(landings[_i].firmware, MAV_AUTHORITY_ARM);
+	patrol.height = 5;
+	mav_flight_give(patrol);
+	FLIGHT_UNTIL(geo_distance(mav_flight_truth().point, HOME) > 20, 60);
+	flight.radio_is_off = true;
+	mav_flight_say(landings[_i].lines[0]);
+	mav_flight_say(landings[_i].lines[1]);
+	FLIGHT_UNTIL(!flight.vehicle.armed, 60);
+	flight.radio_is_off = false;
+	mav_flight_expect_end(landings[_i].outcome, landings[_i].words);
+	mav_flight_stop();
+}
+END_TEST
+
+/* The flight's vehicle speaks from a second source, while the first is heard too. */
+static void run_as_twin(struct mav_vehicle *vehicle, struct mav_source *source)
+{
+	const struct mav_message heartbeat = { .id = MAV_HEARTBEAT,
+					       .heartbeat = flight.driver.transfer.vehicle };
+	struct mav_sender sender = { .sysid = 1, .compid = MAV_COMP_ID_AUTOPILOT1 };
+	uint8_t bytes[MAV_FRAME_MAX];
+	struct mav_frame frame;
+
+	ck_assert(mav_parse(bytes, mav_encode(&sender, &heartbeat, bytes), &frame) == MAV_PARSED);
+	vehicle->heard_ms = vehicle->rival_ms = source->rival_ms = flight.now_ms;
+	mav_vehicle_receive(vehicle, source, &frame, flight.now_ms);
+	flight.heartbeats_are_off = !mav_source_gets_heartbeats(source, flight.now_ms);
+	mav_flight_run(1000);
+}
+
+START_TEST(one_of_two_with_the_same_id_is_brought_back_by_its_failsafe)
+{
+	static struct mav_source first, second;
+	static struct mav_vehicle vehicle = { .source = &first, .compid = MAV_COMP_ID_AUTOPILOT1 };
+
+	mav_flight_start(multirotors[_i], MAV_AUTHORITY_ARM);
+	mav_flight_say(_i ? "set COM_DL_LOSS_T 10" : "set FS_GCS_TIMEOUT 5");
+	mav_flight_take_off(30);
+	mav_flight_give(going_north());
+	for (int i = 0; i < 20; i++)
+		run_as_twin(&vehicle, &second);
+	ck_assert_int_eq(status->failsafes, 0);
+	vehicle.is_stranded = true;
+	for (int i = 0; i < 300; i++)
+		run_as_twin(&vehicle, &second);
+	ck_assert(!flight.vehicle.armed && geo_distance(mav_flight_truth().point, HOME) < 5);
+	ck_assert(!flight.heartbeats_are_off);
+	mav_flight_stop();
+}
+END_TEST
+
+TEST_MAIN(60, EACH(a_takeoff_that_is_cancelled_as_it_starts_does_not_climb, takeoffs),
+	  EACH(the_next_start_clears_what_a_killed_link_left_half_written, endings),
+	  EACH(a_patrol_that_came_down_in_a_gap_is_a_failsafe_only_if_the_cause_shows, landings),
+	  EACH(one_of_two_with_the_same_id_is_brought_back_by_its_failsafe, multirotors),
 	  EACH(a_patrol_that_waited_for_the_pilot_does_not_arm_what_the_pilot_has_landed,
 	       multirotors),
 	  EACH(a_takeoff_does_not_arm_again_what_someone_has_disarmed, multirotors),

@@ -308,6 +308,22 @@ START_TEST(each_firmware_gets_only_what_it_can_fly)
 }
 END_TEST
 
+START_TEST(a_breach_return_point_is_not_left_out_in_silence)
+{
+	struct radio_rig *rig = radio_rig_start(firmwares[_i], 0, 1);
+	struct mission_file file = fixture_mission(FENCED_PLAN);
+	json_t *answer = json_object();
+
+	json_object_set_new(json_object_get(file.plan, "geoFence"), "breachReturn",
+			    json_pack("[ffi]", 47.398, 8.546, 30));
+	ck_assert(mav_stored_check(&rig->stored, &file, answer, &rig->message));
+	ASSERT_CONTAINS(text_of(json_incref(file.omitted)), "breach return point is not uploaded");
+	json_decref(answer);
+	mission_file_clear(&file);
+	radio_rig_stop(rig);
+}
+END_TEST
+
 START_TEST(the_geofence_is_shown_rally_points_and_both_ways_from_a_takeoff)
 {
 	struct mission_file plan = fixture_mission(FENCED_PLAN);
@@ -354,5 +370,6 @@ TEST_MAIN(60, EACH(a_plan_comes_down_as_it_went_up_whatever_is_lost, firmwares),
 	  ONCE(a_plan_without_its_fence_never_passes_for_a_whole_one),
 	  ONCE(a_mission_that_px4_takes_and_will_not_fly_is_a_failure),
 	  EACH(each_firmware_gets_only_what_it_can_fly, verdicts),
+	  EACH(a_breach_return_point_is_not_left_out_in_silence, firmwares),
 	  ONCE(the_geofence_is_shown_rally_points_and_both_ways_from_a_takeoff),
 	  EACH(a_pushed_fence_is_in_force_and_brings_no_other_limit, firmwares))

@@ -1,4 +1,5 @@
 #include "broker/mavlink/daemon/raw_log.h"
+#include "broker/mavlink/daemon/vehicle.h"
 #include "libcommon/daemon/worker.h"
 #include "test/support/test.h"
 #include "test/support/tlog.h"
@@ -71,4 +72,26 @@ START_TEST(time_on_the_ground_gives_way_to_flights_and_old_flights_to_new)
 }
 END_TEST
 
-TEST_MAIN(30, ONCE(time_on_the_ground_gives_way_to_flights_and_old_flights_to_new))
+START_TEST(a_signing_key_that_a_station_sends_is_not_logged)
+{
+	static struct mav_vehicle vehicle;
+	static const struct mav_message sent[] = { { .id = MAV_SETUP_SIGNING },
+						   { .id = MAV_PING } };
+	struct mav_sender sender = { .sysid = MAV_STATION_SYSID };
+	uint8_t frame[MAV_FRAME_MAX];
+	off_t bytes;
+
+	dir = test_folder();
+	disk = worker_new(NULL, &(struct error){ "" });
+	vehicle.raw_log = raw_log_open(disk, dir, "quad", BUDGET);
+	for (size_t i = 0; i < ARRAY_LEN(sent); i++)
+		mav_vehicle_note_sent(&vehicle, frame, mav_encode(&sender, &sent[i], frame));
+	raw_log_close(vehicle.raw_log);
+	worker_drain(disk);
+	ck_assert_uint_eq(count_frames("*", &bytes), 1);
+	worker_free(disk);
+}
+END_TEST
+
+TEST_MAIN(30, ONCE(a_signing_key_that_a_station_sends_is_not_logged),
+	  ONCE(time_on_the_ground_gives_way_to_flights_and_old_flights_to_new))
