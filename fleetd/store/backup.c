@@ -26,19 +26,13 @@ enum { FILES = ARRAY_LEN(names) - 1 };
 /* All else in the state folder is copied, so that no kind of state can be forgotten. Left out are
  * the secrets that fleetd makes anew, and what only a running process needs. */
 static const char *const left_out[] = {
-	"*.token",
-	"api.url",
-	"api.pin",
-	"*.lock",
-	"*.log",
-	"*.log.1",
-	"muster.status*",
-	"*.db-wal",
-	"*.db-shm",
-	"*.db.new",
-	"*.db-journal",
-	"lost+found",
-	"unfinished-backup-*",
+	"*.token",	 "api.url",
+	"api.pin",	 "*.lock",
+	"link.*.upload", "*.log",
+	"*.log.1",	 "muster.status*",
+	"*.db-wal",	 "*.db-shm",
+	"*.db.new",	 "*.db-journal",
+	"lost+found",	 "unfinished-backup-*",
 };
 
 static bool run(sqlite3 *db, const char *sql)
