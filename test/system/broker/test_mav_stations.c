@@ -1,9 +1,7 @@
-/* The real firmwares behind mavlinkd: with MAVProxy as a second station, and with signing. MAVPROXY
- * is a Python path that has MAVProxy and pymavlink. */
+/* The real firmwares behind mavlinkd: with MAVProxy as a second station, and with signing. */
 #include "test/support/firmware.h"
+#include "test/support/mavproxy.h"
 #include "test/system/broker/mav_rig.h"
-
-#include <stdlib.h>
 
 #define PORT "127.0.0.1:14600"
 #define STATION "127.0.0.1:14601"
@@ -29,30 +27,6 @@ static void start_mavlinkd(const char *level, const char *key)
 					      key ? "--signing-key" : NULL, key));
 }
 
-static struct process *start_mavproxy(const char *folder)
-{
-	struct process *mavproxy =
-		process_spawn(folder, ARGS("env", "-C", folder, test_text("HOME=%s", folder),
-					   test_text("PYTHONPATH=%s", getenv("MAVPROXY")),
-					   "/usr/bin/python3", "-u", "-m", "MAVProxy.mavproxy",
-					   "--master", test_text("udpin:%s", STATION), "--mav20",
-					   "--no-state", "--default-modules", "ftp,param,wp,arm"));
-
-	mavproxy->foreign = true;
-	WAIT_UNTIL(process_printed(mavproxy, " parameters"), 120);
-	return mavproxy;
-}
-
-static void say_until(const struct process *mavproxy, const char *line, const char *answer)
-{
-	for (int tries = 0; !process_printed(mavproxy, answer); tries++) {
-		ck_assert_msg(tries < 300, "no %s in: %s", answer, process_output(mavproxy));
-		if (tries % 50 == 0)
-			process_say(mavproxy, line);
-		usleep(100000);
-	}
-}
-
 START_TEST(mavproxy_writes_when_allowed_and_otherwise_only_reads)
 {
 	test_need_env("MAVPROXY");
@@ -66,18 +40,19 @@ START_TEST(mavproxy_writes_when_allowed_and_otherwise_only_reads)
 		  "2\t0\t3\t16\t0\t0\t0\t0\t47.3985\t8.5467\t30\t1\n");
 	start_mavlinkd("write", NULL);
 
-	struct process *mavproxy = start_mavproxy(folder);
+	struct process *mavproxy = mavproxy_start(folder, STATION);
 
-	say_until(mavproxy, "wp load route.txt", "TYPE_MISSION: ACCEPTED");
+	mavproxy_say_until(mavproxy, "wp load route.txt", "TYPE_MISSION: ACCEPTED");
 	process_kill(mavproxy);
 	start_mavlinkd("read", NULL);
-	mavproxy = start_mavproxy(folder);
-	say_until(mavproxy, "wp clear", "TYPE_MISSION: DENIED");
-	say_until(mavproxy, "wp list", "47.3985");
-	say_until(mavproxy, "arm throttle", "COMPONENT_ARM_DISARM: DENIED");
-	say_until(mavproxy,
-		  kinds[_i] == FIRMWARE_PX4 ? "param show MAV_SYS_ID" : "param show SYSID_THISMAV",
-		  " 9");
+	mavproxy = mavproxy_start(folder, STATION);
+	mavproxy_say_until(mavproxy, "wp clear", "TYPE_MISSION: DENIED");
+	mavproxy_say_until(mavproxy, "wp list", "47.3985");
+	mavproxy_say_until(mavproxy, "arm throttle", "COMPONENT_ARM_DISARM: DENIED");
+	mavproxy_say_until(mavproxy,
+			   kinds[_i] == FIRMWARE_PX4 ? "param show MAV_SYS_ID"
+						     : "param show SYSID_THISMAV",
+			   " 9");
 	ASSERT_CONTAINS(process_output(mavproxy), "Muster: this connection is read-only");
 	ck_assert(mav_rig_is_online("quad"));
 	ck_assert(!process_printed(mav_rig.mavlinkd, "two vehicles"));
