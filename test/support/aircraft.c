@@ -4,6 +4,8 @@
 
 enum { MAX_ARGS = 48, POLL_US = 100000, FLIGHT_LIMIT_S = 240 };
 
+const char *aircraft_time_scale = "6";
+
 static struct process *launch(struct process *(*how)(const char *, const char *const *),
 			      const char *dir, const char *const *first, const char *const *more)
 {
@@ -59,7 +61,7 @@ struct aircraft aircraft_start(struct aircraft_kind kind, const char *const *msp
 	} else {
 		aircraft.pilot = launch(process_start, dir,
 					ARGS("mspsim", "--airframe", kind.airframe, "--udp",
-					     "127.0.0.1:0", "--time-scale", "6"),
+					     "127.0.0.1:0", "--time-scale", aircraft_time_scale),
 					pilot_flags);
 		aircraft.mspd = launch(process_start, dir,
 				       ARGS("mspd", "--name", "craft", "--udp",

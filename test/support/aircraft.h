@@ -9,6 +9,9 @@ struct aircraft_kind {
 	bool real;	      /* the SITL that INAV_SITL names; skips the test without it */
 };
 
+/* How much faster than real time mspsim flies. A test may lower it before aircraft_start(). */
+extern const char *aircraft_time_scale;
+
 struct aircraft {
 	struct stack stack;
 	struct process *pilot, *mspd, *patrol;

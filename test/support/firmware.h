@@ -27,7 +27,7 @@ struct firmware;
 void firmware_need(enum firmware_kind kind);
 
 /* Returns once it speaks. ArduPilot can arm some 40 simulated seconds later. */
-struct firmware *firmware_start(const char *dir, const struct firmware_options *options);
+struct firmware *firmware_start(const char *dir, const struct firmware_options *given);
 void firmware_stop(struct firmware *firmware);
 
 /* Takes one of these lines: radio on, radio off, rc on, rc off, gps on, gps off, battery critical,

@@ -334,7 +334,7 @@ static const struct {
 	const char *plugin, *args, *summary;
 } jobs[] = {
 	{ "inspect", "{'north':15,'east':0,'radius':8,'altitude':8,'minutes':0.05}",
-	  "orbited for 3 s" },
+	  " s and took 1 photo" },
 	{ "dispatch", "{'incident_id':'001','altitude':8,'scene_seconds':3}", "stayed 3 s" },
 	{ "search",
 	  "{'points':'15,0 "

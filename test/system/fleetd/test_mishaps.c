@@ -111,8 +111,13 @@ START_TEST(safety_commands_go_out_when_neither_file_can_grow)
 	API_EXPECT(&rig.survey, 200, "POST", GOTO, NORTH);
 	process_limit_files(rig.stack.jobd, 4096);
 	process_limit_files(rig.stack.fleetd, 4096);
-	API_SAYS(&rig.ada, 503, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}",
-		 "not started: ");
+
+	/* The job is gone either before its plugin answers or after. */
+	const char *why = json_get_text(
+		API_EXPECT(&rig.ada, 503, "POST", "/drones/quad2/job", "{\"plugin\":\"survey\"}"),
+		"detail");
+
+	ck_assert_msg(strstr(why, "not started: ") || strstr(why, "not stored yet"), "%s", why);
 	API_SAYS(&rig.survey, 503, "POST", GOTO, NORTH, "jobd.db");
 	API_SAYS(&rig.ada, 200, "POST", "/drones/quad1/land", NULL,
 		 "carried out, but not recorded");

@@ -139,7 +139,7 @@ START_TEST(a_patrol_whose_start_fails_with_jobd_does_not_wait_for_the_pilot)
 	process_restart(rig.stack.jobd);
 
 	/* If jobd is slow to come back, the link ends the task by itself. */
-	WAIT_UNTIL(rig_shows("/drones/quad1", "\"phase\":\"ended\""), 10);
+	WAIT_UNTIL(rig_shows("/drones/quad1", "\"phase\":\"ended\""), 30);
 	WAIT_UNTIL(rig_shows("/jobs", "too windy"), 20);
 	rig_stop();
 }

@@ -361,7 +361,8 @@ static const char *longest_route(void)
 		fprintf(out,
 			"%s{\"lat\": %.7f, \"lon\": %.7f, \"altitude\": 42.125, \"speed\": 5.125, "
 			"\"hold\": 1.125}%30s",
-			i ? "," : "", 47.0003 + i / 100 * 1.1e-5, 8.0003 + i % 100 * 1.1e-5, "");
+			i ? "," : "", 47.0003 + (i - i % 100) * 1.1e-7, 8.0003 + i % 100 * 1.1e-5,
+			"");
 	fclose(out);
 
 	const char *args = test_text("\"points\":[%s]", text);

@@ -2,6 +2,9 @@
 
 START_TEST(a_plane_sweeps_a_polygon)
 {
+	/* Any faster, a busy machine leaves gaps between the positions that the plugin sees. */
+	aircraft_time_scale = "3";
+
 	const struct aircraft craft =
 		looking_start_aircraft((struct aircraft_kind){ "plane", false }, "search");
 

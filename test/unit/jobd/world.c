@@ -71,7 +71,7 @@ static void finish_decision(struct model_vehicle *modelled, const struct vehicle
 			  (struct model_message){ (int32_t)order->task, ++modelled->sequence,
 						  order->source, order->kind,
 						  promises_job_number(order->job), 0,
-						  promises_person_wants(request) &&
+						  request && promises_person_wants(request) &&
 							  request->kind == REQUEST_COMMAND &&
 							  !command_is_safety(request->command),
 						  *order->moved_by });
