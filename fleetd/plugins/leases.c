@@ -14,6 +14,8 @@ enum {
 	TEXT_EVERY_MS = 1000,
 	PROBE_EVERY_MS = 3000,
 	PROBE_TIMEOUT_MS = 3000,
+	/* A refusal must outlast jobd's absence, or its job would run on when jobd is back. */
+	REFUSAL_KEPT_MS = 24 * 3600000,
 	/* Leaves most of a plugin's connections to starts and stop notices. */
 	PROBES_PER_PLUGIN = HTTP_CALLS_PER_SERVICE / 4,
 };
@@ -56,7 +58,10 @@ void leases_set_starting(struct leases *leases, const char *job_id, bool startin
 
 void leases_set_refused(struct leases *leases, const char *job_id, const char *why)
 {
-	error_set(&lease_of(leases, job_id)->refusal, "%s", why);
+	struct lease *lease = lease_of(leases, job_id);
+
+	lease->seen_ms = clock_now_ms();
+	error_set(&lease->refusal, "%s", why);
 }
 
 static void tell_arbiter(struct leases *leases, const struct drone *drone,
@@ -191,8 +196,9 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	json_decref(renewals);
 	TABLE_FOREACH(slot, &leases->by_job) {
 		const struct lease *lease = slot->value;
+		int64_t kept_ms = *lease->refusal.text ? REFUSAL_KEPT_MS : 0;
 
-		if (lease->seen_ms != now_ms && !lease->starting && !lease->probed)
+		if (now_ms - lease->seen_ms > kept_ms && !lease->starting && !lease->probed)
 			free(table_remove(&leases->by_job, slot->key));
 	}
 	timer_after(leases->timer, TICK_MS);

@@ -136,6 +136,7 @@ START_TEST(a_patrol_whose_start_fails_with_jobd_does_not_wait_for_the_pilot)
 	process_kill(rig.stack.jobd);
 	rig.stalls = false;
 	ck_assert_int_eq(rig_await_status(starting), 503);
+	sleep(1); /* longer than fleetd keeps what it knows of a job that it no longer sees */
 	process_restart(rig.stack.jobd);
 
 	/* If jobd is slow to come back, the link ends the task by itself. */
