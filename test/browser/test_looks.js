@@ -43,10 +43,13 @@ const job = await stack.api("POST", "/drones/quad2/job", {
 const untilFlown = () =>
 	until("a job's end", async () => (await stack.api("GET", `/jobs/${job.id}`)).ended);
 
-/** The job waits for a pilot who never comes, and after two minutes gives up. */
+/** The job waits for a pilot who never comes, and gives up after two minutes. So an old one is
+ * replaced, or it could end while a slow machine is looking at it. */
 async function keepAtWork() {
-	if (!(await stack.api("GET", "/jobs/active")).wing1)
-		await stack.api("POST", "/drones/wing1/job", { plugin: "patrol", args: { route: ROUTE } });
+	const running = (await stack.api("GET", "/jobs/active")).wing1;
+	if (running && Date.now() - Date.parse(running.started) < 50_000) return;
+	if (running) await stack.api("DELETE", "/drones/wing1/job");
+	await stack.api("POST", "/drones/wing1/job", { plugin: "patrol", args: { route: ROUTE } });
 }
 
 const visit = (page, place) => page.evaluate((hash) => location.assign(hash), `#/${place}`);
