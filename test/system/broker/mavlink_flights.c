@@ -194,7 +194,9 @@ START_TEST(every_command_shows_on_the_vehicle)
 	expect_to_stay();
 	command("resume", NULL);
 	expect_done();
-	ck_assert_double_lt(distance_to(side(), side()), is_plane() ? 160 : 3.5);
+
+	/* The view's position may trail its task by one report. */
+	AWAIT(distance_to(side(), side()) < (is_plane() ? 160 : 3.5), 2);
 	if (turns)
 		AWAIT(fabs(json_get_number(part("position"), "heading") - 270) < 10, 20);
 	orbit(side(), side() / 2);
