@@ -147,11 +147,18 @@ START_TEST(a_module_that_stops_reading_harms_only_itself)
 				      de_rig_join(de_rig.local, "r1", "[7]") };
 	char *message = de_rig_long_message(7, 8000);
 
-	for (int i = 0; i < 1200; i++) {
-		message[7999] = (char)i;
-		de_peer_send_bytes(readers[0], message, 8000, 0);
-		for (size_t k = 0; k < ARRAY_LEN(readers); k++)
-			expect_bytes(readers[k], message, 8000);
+	/* In bursts, because on a busy machine each wait for the port costs a turn of the
+	 * scheduler. */
+	for (int first = 0; first < 1200; first += 6) {
+		for (int i = first; i < first + 6; i++) {
+			message[7999] = (char)i;
+			de_peer_send_bytes(readers[0], message, 8000, 0);
+		}
+		for (int i = first; i < first + 6; i++) {
+			message[7999] = (char)i;
+			for (size_t k = 0; k < ARRAY_LEN(readers); k++)
+				expect_bytes(readers[k], message, 8000);
+		}
 	}
 	ck_assert_int_gt(json_get_integer(de_rig_module("stuck"), "dropped"), 0);
 	ck_assert_int_le(json_get_integer(de_rig_module("stuck"), "queue_peak_bytes"), 8 << 20);
