@@ -148,6 +148,8 @@ static void finish_when_due(struct scripted_vehicle *vehicle)
 	if (kind == COMMAND_PATROL && vehicle->task_ms)
 		link_task_run(&vehicle->link, (int)(vehicle->status.task.items * vehicle->ran_ms /
 						    vehicle->task_ms));
+	if (kind == COMMAND_ORBIT && vehicle->finishes)
+		vehicle->status.task.arrived = true;
 	if (!vehicle->finishes || vehicle->ran_ms < vehicle->task_ms || kind == COMMAND_ORBIT ||
 	    (kind == COMMAND_PATROL && !vehicle->task_ms))
 		return;
