@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 
 #define BRIDGE "192.168.4.55"
 #define FAR_HOST "198.51.100.1"
@@ -70,8 +71,10 @@ START_TEST(telemetry_flows_on_one_network_and_the_other_stays_usable)
 	ck_assert_int_eq(setns(station, CLONE_NEWNET), 0);
 	shell("ip address add 10.0.0.2/24 dev wan; ip link set wan up; "
 	      "ip route add default via 10.0.0.1; ip route add 192.168.4.0/25 via 10.0.0.1");
-	process_start(stack.dir,
-		      ARGS("mspd", "--name", "wing1", "--udp", ":14550", "--interface", "radio"));
+
+	struct process *mspd = process_start(stack.dir, ARGS("mspd", "--name", "wing1", "--udp",
+							     ":14550", "--interface", "radio"));
+
 	cable_await_state(&stack, "wing1", "waiting");
 
 	for (int round = 0; round < 2; round++) {
@@ -82,8 +85,12 @@ START_TEST(telemetry_flows_on_one_network_and_the_other_stays_usable)
 			stack.dir, ARGS("mspsim", "--udp", "0.0.0.0:14550", "--bridge"));
 
 		ck_assert_int_eq(setns(station, CLONE_NEWNET), 0);
+
+		/* Or it could find the interface up before its route is there. */
+		kill(mspd->pid, SIGSTOP);
 		shell(test_text("ip address add 192.168.4.2/24 dev radio; ip link set radio up; %s",
 				setups[_i].route));
+		kill(mspd->pid, SIGCONT);
 		cable_await_state(&stack, "wing1", "up");
 		cable_await_online(&stack, "wing1", true);
 		check_internet(server);
