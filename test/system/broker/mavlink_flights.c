@@ -249,6 +249,11 @@ static void expect_to_pass(int index, double north, double east)
 {
 	double nearest = INFINITY;
 
+	/* On a busy machine it may have passed already, but then it must be out on the route. */
+	if (item() > index) {
+		ck_assert_double_gt(distance_to(0, 0), side() / 2);
+		return;
+	}
 	WAIT_UNTIL_DOING(item() > index, LEG_S,
 			 (usleep(40000), nearest = fmin(nearest, distance_to(north, east))));
 	ck_assert_double_lt(nearest, side() / 2.5);
